@@ -1,0 +1,166 @@
+// One field to one cell: nulls, conversion, constraints, and evidence for the column's type.
+// Mirrors src/values/cell.rs.
+#pragma once
+
+#include "float.cuh"
+#include "table.cuh"
+#include "temporal.cuh"
+
+constexpr uint32_t INTEGER_DIGITS = 20;
+
+// A Tally in registers, with rows for places.
+struct Evidence {
+    uint32_t traits, pattern_misfits, whole_digits[STYLES], fraction_digits[STYLES], values, fits[FAMILIES], first_stray[FAMILIES];
+};
+
+DEVICE Evidence no_evidence() { return {0, 0, {}, {}, 0, {}, {NONE, NONE, NONE, NONE}}; }
+
+DEVICE bool is_null_word(Bytes text) {
+    if (text.length == 0) return true;
+    if (text.length > 4 || ((text[0] | 0x20) != 'n' && text[0] != '#')) return false;
+    return is_word(text, "NA") || is_word(text, "N/A") || is_word(text, "n/a") || is_word(text, "#N/A") || is_word(text, "NULL") || is_word(text, "null");
+}
+
+DEVICE bool is_among(const Rulebook& rules, Span words, Bytes value) {
+    for (uint32_t i = words.start; i < words.start + words.length; i++)
+        if (rules.words[i].length == value.length && starts_with(value, bytes_at(rules.word_bytes, rules.words[i]))) return true;
+    return false;
+}
+
+// The status of a converted field whose column has limits.
+DEVICE_RARE Status within_limits(Rulebook rules, const ColumnRule* rule, Bytes field, int128 cell) {
+    if (rule->kind == Kind::Text) {
+        uint32_t length = 0;
+        for (uint32_t i = 0; i < field.length; i++) length += (field[i] & 0xc0) != 0x80;
+        if (length > rule->capacity) return Status::Mismatch;
+        if (length < rule->min_length || length > rule->max_length) return Status::Violation;
+    } else {
+        int128 key = order_key(rule->kind, rule->width, cell);
+        if (key < widened(rule->minimum) || key > widened(rule->maximum)) return Status::Violation;
+        field = {reinterpret_cast<const uint8_t*>(&cell), rule->width};
+    }
+    return rule->allowed.length == 0 || is_among(rules, rule->allowed, field) ? Status::Valid : Status::Violation;
+}
+
+// Reads the fields of one column. Declared and inferred columns share each parser's one call, which
+// keeps the kernel small.
+struct Reader {
+    const Rulebook& rules;
+    const ColumnRule& rule;
+    Evidence seen;
+    int128 cell;
+    bool converted;
+
+    DEVICE bool is_declared() const { return rule.flags & RULE_DECLARED; }
+    DEVICE bool is_numeric() const { return rule.kind >= Kind::Signed && rule.kind <= Kind::Decimal; }
+    DEVICE bool is_temporal() const { return rule.kind >= Kind::Date; }
+
+    DEVICE bool number_cell(const Number& number) {
+        if (rule.kind == Kind::Float) return to_float(number, rule.width, rules.powers, cell);
+        bool decimal = rule.kind == Kind::Decimal;
+        if (!to_scaled(number, decimal ? rule.precision : INTEGER_DIGITS, rule.scale, cell)) return false;
+        return decimal || cell == cell_value(rule.kind, rule.width, uint64_t(cell) & UINT64_MAX >> (64 - 8 * rule.width));
+    }
+
+    DEVICE void note_number(const Number& number, uint32_t index, bool is_bare) {
+#pragma unroll
+        for (uint32_t style = 0; style < STYLES; style++) {
+            if (style != index && !(is_bare && style > index)) continue;
+            seen.traits |= number.traits << style * NUMBER_TRAITS;
+            seen.whole_digits[style] = greater(seen.whole_digits[style], number.whole_digits);
+            seen.fraction_digits[style] = greater(seen.fraction_digits[style], number.fraction_digits);
+        }
+    }
+
+    DEVICE bool read_number(Bytes text) {
+        if (is_declared() && !is_numeric()) return false;
+        bool minus = rule.affix_length > 0 && strip_affix(text, {rule.affix, rule.affix_length});
+        bool fits = false;
+#pragma unroll 1
+        for (uint32_t index = 0; index < (is_declared() ? 1 : STYLES); index++) {
+            NumberStyle style = is_declared() ? rule.style : rules.spellings->styles[index];
+            if (style.mark == 0) continue;
+            Number number;
+            if (!scan_number(text, style, number) || (minus && number.negative) || !(is_declared() || is_in_float_range(number, rules.powers))) {
+                seen.traits |= NUMBER_MISFIT << index * NUMBER_TRAITS;
+                continue;
+            }
+            number.negative |= minus;
+            fits = true;
+            // Bare digits read alike in every style.
+            bool is_bare = !(number.traits & (NUMBER_FRACTION | NUMBER_GROUPED));
+            note_number(number, index, is_bare);
+            if (is_numeric() && (is_bare || (style.mark == rule.style.mark && style.group == rule.style.group))) converted = number_cell(number);
+            if (is_bare) break;
+        }
+        return fits;
+    }
+
+    DEVICE bool read_bool(Bytes text) {
+        uint8_t letter = is_declared() && text.length == 1 ? text[0] : 0;
+        bool yes = is_word(text, "true", true) || letter == '1' || (letter | 0x20) == 't';
+        bool fits = yes || is_word(text, "false", true) || letter == '0' || (letter | 0x20) == 'f';
+        if (fits && rule.kind == Kind::Bool) cell = yes, converted = true;
+        return fits;
+    }
+
+    DEVICE uint32_t candidates_for(Bytes text, bool is_number) const {
+        if (is_declared()) return is_temporal() ? 1u << rule.pattern : 0;
+        // Built-in patterns read no number, and each needs a digit near the start.
+        if (!is_number)
+            for (uint32_t i = 0; i < lesser(11u, text.length); i++)
+                if (is_digit(text[i])) return rule.candidates;
+        return rule.candidates & rules.spellings->custom_patterns;
+    }
+
+    // The candidates that match. The rule's own pattern goes first, since a match rules out most others.
+    DEVICE uint32_t read_moment(Bytes text, uint32_t candidates) {
+        uint32_t matched = 0;
+        while (candidates != 0) {
+            uint32_t index = candidates >> rule.pattern & 1 ? rule.pattern : lowest_bit(candidates);
+            const Pattern& pattern = rules.spellings->patterns[index];
+            candidates &= ~(1u << index);
+            Moment moment;
+            if (!parse_moment(text, pattern, moment)) continue;
+            matched |= 1u << index;
+            candidates &= pattern.rivals;
+            seen.traits |= moment.traits;
+            if (index == rule.pattern && is_temporal()) converted = moment_cell(moment, rule, cell);
+        }
+        return matched;
+    }
+
+    DEVICE void read_value(Bytes text, uint32_t row) {
+        bool fits[FAMILIES];
+        fits[FAMILY_NUMBER] = read_number(text);
+        fits[FAMILY_BOOL] = read_bool(text);
+        uint32_t matched = read_moment(text, candidates_for(text, fits[FAMILY_NUMBER]));
+        fits[FAMILY_TIME] = matched & 1 << CLOCK_PATTERN;
+        fits[FAMILY_DATE] = matched & ~(1u << CLOCK_PATTERN);
+        seen.pattern_misfits |= ~matched;
+        seen.values++;
+#pragma unroll
+        for (uint32_t family = 0; family < FAMILIES; family++) {
+            seen.fits[family] += fits[family];
+            if (!fits[family]) seen.first_stray[family] = lesser(seen.first_stray[family], row);
+        }
+    }
+
+    // Leaves the value in `cell`, unless the column is text.
+    DEVICE Status read(Bytes field, bool quoted, uint32_t row) {
+        Bytes text = trimmed(field);
+        if (field.length > 0) seen.traits |= TRAIT_PRESENT;
+        bool is_null = (!quoted && (field.length == 0 || (is_word(field, "\\N") && !(rule.flags & RULE_VERBATIM)))) ||
+                       is_among(rules, {0, rules.spellings->null_words}, text);
+        bool has_value = !is_null && !is_null_word(text);
+        converted = false;
+        if (has_value) read_value(text, row);
+        Status status = (rule.kind == Kind::Text ? !is_null : converted) ? Status::Valid
+                        : has_value                                      ? Status::Mismatch
+                        : rule.flags & RULE_REQUIRED                     ? Status::Violation
+                                                                         : Status::Null;
+        if (status == Status::Valid && (rule.flags & RULE_LIMITED)) status = within_limits(rules, &rule, field, cell);
+        if (status > Status::Valid) seen.traits |= TRAIT_REFUSED;
+        return status;
+    }
+};

@@ -1,0 +1,115 @@
+// Fields to columns. A block takes rows of one column, so that a warp runs one type.
+
+#include "../primitives/block.cuh"
+#include "cell.cuh"
+
+// Parsers read a byte at a time, and each lane's field is in a cache line of its own. So a short
+// field is first copied, by wide loads, to the thread's pad in shared memory. An odd number of words
+// keeps the pads on different banks.
+constexpr uint32_t PAD_LOADS = 3, PAD_WORDS = 4 * PAD_LOADS + 1;
+
+DEVICE Bytes nearby(Bytes field, uint32_t* pad) {
+    uint32_t skew = uintptr_t(field.data) % 16;
+    if (skew + field.length > 16 * PAD_LOADS) return field;
+#pragma unroll
+    for (uint32_t i = 0; i < PAD_LOADS; i++) {
+        if (16 * i >= skew + field.length) break;
+        uint4 words = reinterpret_cast<const uint4*>(field.data - skew)[i];
+        pad[4 * i] = words.x, pad[4 * i + 1] = words.y, pad[4 * i + 2] = words.z, pad[4 * i + 3] = words.w;
+    }
+    return {reinterpret_cast<const uint8_t*>(pad) + skew, field.length};
+}
+
+struct Field {
+    Span span;
+    bool quoted;
+};
+
+DEVICE Field locate(const Convert& args, uint32_t source, uint32_t index) {
+    if (source == SOURCE_NAME) return {args.name, true};
+    Row row = args.rows[index];
+    if (source >= row.columns) return {{0, 0}, false};
+    uint32_t field = row.first_field + source, end = args.field_ends[field];
+    uint32_t start = field == 0 ? 0 : args.field_ends[field - 1] & ~FIELD_QUOTED;
+    Field found{{start, (end & ~FIELD_QUOTED) - start}, (end & FIELD_QUOTED) != 0};
+    if (args.rules.spellings->trim && !found.quoted)
+        while (found.span.length > 0 && args.table.text[start + found.span.length - 1] == ' ') found.span.length--;
+    return found;
+}
+
+// Adds the warp's evidence to the block's.
+DEVICE void pool_evidence(Evidence& block, const Evidence& mine) {
+    Evidence all;
+    all.traits = warp_or(mine.traits);
+    all.pattern_misfits = warp_or(mine.pattern_misfits);
+    all.values = warp_sum(mine.values);
+#pragma unroll
+    for (uint32_t i = 0; i < STYLES; i++) all.whole_digits[i] = warp_max(mine.whole_digits[i]), all.fraction_digits[i] = warp_max(mine.fraction_digits[i]);
+#pragma unroll
+    for (uint32_t i = 0; i < FAMILIES; i++) all.fits[i] = warp_sum(mine.fits[i]), all.first_stray[i] = warp_min(mine.first_stray[i]);
+    if (lane() != 0) return;
+    atomicOr(&block.traits, all.traits);
+    atomicOr(&block.pattern_misfits, all.pattern_misfits);
+    atomicAdd(&block.values, all.values);
+#pragma unroll
+    for (uint32_t i = 0; i < STYLES; i++) atomicMax(&block.whole_digits[i], all.whole_digits[i]), atomicMax(&block.fraction_digits[i], all.fraction_digits[i]);
+#pragma unroll
+    for (uint32_t i = 0; i < FAMILIES; i++) atomicAdd(&block.fits[i], all.fits[i]), atomicMin(&block.first_stray[i], all.first_stray[i]);
+}
+
+// Adds the block's evidence to the column's tally, a thread for each family.
+DEVICE void add_to_tally(const Convert& args, Tally& tally, const Evidence& block, bool is_declared) {
+    uint32_t i = threadIdx.x;
+    if (i == 0) atomicOr(&tally.traits, is_declared ? block.traits & (TRAIT_PRESENT | TRAIT_REFUSED) : block.traits);
+    if (i >= FAMILIES || is_declared) return;
+    if (i == 0) atomicOr(&tally.pattern_misfits, block.pattern_misfits), atomicAdd(&tally.values, block.values);
+    if (i < STYLES) atomicMax(&tally.whole_digits[i], block.whole_digits[i]), atomicMax(&tally.fraction_digits[i], block.fraction_digits[i]);
+    atomicAdd(&tally.fits[i], block.fits[i]);
+    if (block.first_stray[i] != NONE) {
+        const Record& record = args.records[args.rows[block.first_stray[i]].record];
+        atomicMin(reinterpret_cast<unsigned long long*>(&tally.first_stray[i]), (unsigned long long)record.start << 32 | record.line);
+    }
+}
+
+// A block for each column of each TILE_ROWS rows. Neighbouring blocks take the same rows, which
+// keeps their text in the cache.
+KERNEL_OF(Convert, BLOCK, 3) {
+    __shared__ uint32_t pads[BLOCK][PAD_WORDS];
+    __shared__ Evidence block;
+    __shared__ ColumnRule rule;
+    uint32_t index = blockIdx.x % args.table.columns, first_row = blockIdx.x / args.table.columns * TILE_ROWS;
+    if (threadIdx.x == 0) block = no_evidence(), rule = args.rules.columns[index];
+    __syncthreads();
+
+    Column column(args.table, index, rule.width);
+    Reader reader{args.rules, rule, no_evidence(), 0, false};
+    uint32_t end = lesser<uint32_t>(args.table.rows, first_row + TILE_ROWS);
+#pragma unroll 1
+    for (uint32_t row = first_row + threadIdx.x; row < end; row += BLOCK) {
+        Field field = locate(args, rule.source, row);
+        Status status = reader.read(nearby(bytes_at(args.table.text, field.span), pads[threadIdx.x]), field.quoted, row);
+        uint128 cell = rule.kind == Kind::Text ? uint64_t(field.span.length) << 32 | field.span.start : uint128(reader.cell);
+        column.statuses[row] = status;
+        column.store(row, status == Status::Valid ? cell : 0);
+    }
+    pool_evidence(block, reader.seen);
+    __syncthreads();
+    add_to_tally(args, args.tallies[index], block, reader.is_declared());
+}
+
+// A thread for each row. Condemns the records whose declared columns refused a value.
+KERNEL(JudgeRows) {
+    uint32_t row = grid_thread(), mismatches = 0, violations = 0;
+    if (row >= args.table.rows) return;
+    for (uint32_t index = 0; index < args.table.columns; index++) {
+        if (!(args.rules[index].flags & RULE_DECLARED)) continue;
+        Status status = Column(args.table, index, 0).statuses[row];
+        mismatches += status == Status::Mismatch;
+        violations += status == Status::Violation;
+    }
+    if (mismatches + violations == 0) return;
+    Record& record = args.records[args.rows[row].record];
+    record.verdict = VERDICT_BAD_VALUES;
+    record.mismatches = mismatches;
+    record.violations = violations;
+}

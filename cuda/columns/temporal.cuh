@@ -1,0 +1,170 @@
+// Runs a pattern over a value. Mirrors src/values/temporal.rs.
+#pragma once
+
+#include "../primitives/bytes.cuh"
+
+constexpr int64_t DAY_SECONDS = 86400, NANOS_RANGE = 9223372035;
+
+// The months, then the weekdays.
+static __device__ const char NAMES[19][10] = {"january", "february", "march",  "april",   "may",       "june",     "july",   "august",   "september", "october",
+                                              "november", "december", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"};
+
+struct Moment {
+    int64_t seconds;
+    uint32_t nanos, traits;
+};
+
+struct Parts {
+    Bytes rest;
+    uint32_t year = 1970, month = 1, day = 1, hour = 0, minute = 0, second = 0, nanos = 0;
+    int32_t meridiem = -1; // hours to add to a 12-hour clock
+    int32_t zone = 0;      // seconds east of UTC
+    bool has_clock = false, has_zone = false;
+
+    DEVICE bool take(uint8_t byte) {
+        bool found = rest.peek(0) == byte;
+        rest = rest.after(found);
+        return found;
+    }
+
+    template <uint32_t SIZE> DEVICE bool take_word(const char (&word)[SIZE]) {
+        bool found = starts_with(rest, word, true);
+        if (found) rest = rest.after(SIZE - 1);
+        return found;
+    }
+
+    DEVICE bool digits(uint32_t least, uint32_t most, uint32_t& value) {
+        uint32_t count = 0;
+        value = 0;
+        for (uint8_t byte; count < most && is_digit(byte = rest.peek(count)); count++) value = value * 10 + (byte - '0');
+        rest = rest.after(count);
+        return count >= least;
+    }
+
+    // Takes one of `count` names, whole or as three letters, and gives its number from 1.
+    DEVICE bool name(uint32_t first, uint32_t count, uint32_t& number) {
+        if ((rest.peek(0) | 0x20) < 'a') return false;
+#pragma unroll 1
+        for (number = 1; number <= count; number++) {
+            const char* word = NAMES[first + number - 1];
+            uint32_t same = 0;
+            while (word[same] != 0 && (rest.peek(same) | 0x20) == word[same]) same++;
+            if (same < 3) continue;
+            rest = rest.after(word[same] == 0 ? same : 3);
+            return true;
+        }
+        return false;
+    }
+
+    DEVICE bool fraction() {
+        uint32_t before = rest.length;
+        if (!digits(1, 9, nanos)) return false;
+        for (uint32_t count = before - rest.length; count < 9; count++) nanos *= 10;
+        while (take('0')) {}
+        return true;
+    }
+
+    DEVICE bool take_meridiem() {
+        int32_t shift = take_word("am") ? 0 : take_word("pm") ? 12 : -1;
+        if (shift >= 0) meridiem = shift;
+        return shift >= 0;
+    }
+
+    DEVICE bool clock() {
+        has_clock = true;
+        if (!digits(1, 2, hour) || !take(':') || !digits(2, 2, minute)) return false;
+        if (take(':') && (!digits(2, 2, second) || (take('.') && !fraction()))) return false;
+        Bytes before = rest;
+        take(' ');
+        if (!take_meridiem()) rest = before;
+        return true;
+    }
+
+    DEVICE bool take_zone() {
+        has_zone = true;
+        zone = 0;
+        if (take('Z') || take_word("utc") || take_word("gmt")) return true;
+        int32_t sign = take('+') ? 1 : take('-') ? -1 : 0;
+        uint32_t hours, minutes = 0;
+        if (sign == 0 || !digits(2, 2, hours)) return false;
+        if ((take(':') || is_digit(rest.peek(0))) && !digits(2, 2, minutes)) return false;
+        zone = sign * int32_t(hours * 3600 + minutes * 60);
+        return hours < 24 && minutes < 60;
+    }
+
+    DEVICE bool run(uint8_t op) {
+        if (op > OP_WEEKDAY) return take(op);
+        uint32_t unused;
+        switch (op) {
+        case OP_YEAR: return digits(4, 4, year);
+        case OP_SHORT_YEAR:
+            if (!digits(2, 2, year)) return false;
+            year += year < 69 ? 2000 : 1900;
+            return true;
+        case OP_MONTH: return digits(1, 2, month);
+        case OP_MONTH_NAME: return name(0, 12, month);
+        case OP_DAY: return digits(1, 2, day);
+        case OP_HOUR: has_clock = true; return digits(1, 2, hour);
+        case OP_MINUTE: return digits(2, 2, minute);
+        case OP_SECOND: return digits(2, 2, second);
+        case OP_FRACTION: return fraction();
+        case OP_ANY_FRACTION: return !take('.') || fraction();
+        case OP_MERIDIEM: return take_meridiem();
+        case OP_ZONE: return take_zone();
+        case OP_CLOCK: return clock();
+        case OP_ANY_TIME:
+            if (!take('T') && !take(' ')) return true;
+            if (!clock()) return false;
+            if (rest.length == 0) return true;
+            take(' ');
+            return take_zone();
+        default: return name(12, 7, unused);
+        }
+    }
+
+    DEVICE bool is_real_date() const {
+        bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+        uint32_t longest = month == 2 ? 28 + leap : 30 + ((month + month / 8) & 1);
+        return year != 0 && month >= 1 && month <= 12 && day >= 1 && day <= longest;
+    }
+
+    DEVICE int32_t days_since_1970() const {
+        // Years counted from March put the leap day last.
+        uint32_t years = month > 2 ? year : year - 1, months = month > 2 ? month - 3 : month + 9;
+        return int32_t(years * 365 + years / 4 - years / 100 + years / 400 + (153 * months + 2) / 5 + day) - 719469;
+    }
+
+    DEVICE bool finish(Moment& moment) {
+        if (meridiem >= 0) {
+            if (hour < 1 || hour > 12) return false;
+            hour = hour % 12 + meridiem;
+        }
+        if (rest.length > 0 || hour > 23 || minute > 59 || second > 59 || !is_real_date()) return false;
+        moment.seconds = days_since_1970() * DAY_SECONDS + (int32_t(hour * 3600 + minute * 60 + second) - zone);
+        moment.nanos = nanos;
+        moment.traits = !has_clock ? 0 : TRAIT_CLOCK | (has_zone ? TRAIT_ZONED : TRAIT_LOCAL);
+        if (nanos % 1000 != 0) moment.traits |= TRAIT_NANOS;
+        if (moment.seconds > NANOS_RANGE || moment.seconds < -NANOS_RANGE) moment.traits |= TRAIT_PAST_NANOS;
+        return true;
+    }
+};
+
+DEVICE bool parse_moment(Bytes text, const Pattern& pattern, Moment& moment) {
+    Parts parts{text};
+    for (const uint8_t* op = pattern.ops; *op != OP_END; op++)
+        if (!parts.run(*op)) return false;
+    return parts.finish(moment);
+}
+
+// The cell that holds a moment under a rule, if nothing is lost.
+DEVICE bool moment_cell(const Moment& moment, const ColumnRule& rule, int128& cell) {
+    if (rule.kind == Kind::Date) {
+        cell = moment.seconds / DAY_SECONDS;
+        return !(moment.traits & TRAIT_CLOCK);
+    }
+    if ((moment.traits & TRAIT_ZONED) && !(rule.flags & RULE_ZONED)) return false;
+    bool in_nanos = rule.flags & RULE_NANOS;
+    if (moment.traits & (in_nanos ? TRAIT_PAST_NANOS : TRAIT_NANOS)) return false;
+    cell = in_nanos ? moment.seconds * 1000000000 + moment.nanos : moment.seconds * 1000000 + moment.nanos / 1000;
+    return true;
+}

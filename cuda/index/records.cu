@@ -1,0 +1,85 @@
+// The record table: each record's length, column count and verdict, and lists of the good and the bad.
+
+#include "../primitives/block.cuh"
+
+// Where the record after a line end starts.
+DEVICE uint32_t after_line_end(const Chunk& chunk, uint32_t at) {
+    bool crlf = at + 1 < chunk.known && chunk.bytes[at] == '\r' && chunk.bytes[at + 1] == '\n';
+    return lesser(chunk.known, at + 1 + crlf);
+}
+
+DEVICE bool is_empty_field(const uint32_t* field_ends, uint32_t field) {
+    return (field_ends[field] & ~FIELD_QUOTED) == (field_ends[field - 1] & ~FIELD_QUOTED);
+}
+
+// Mirrors dialect::verdict.
+DEVICE uint32_t verdict(const Shape& shape, uint32_t marks, uint32_t length, uint32_t columns) {
+    if (length > shape.max_record_bytes) return VERDICT_TOO_LONG;
+    if ((marks & MARK_IGNORED) || ((marks & MARK_BLANK) && shape.columns != 1)) return VERDICT_IGNORED;
+    if (marks & MARK_UNCLOSED_QUOTE) return VERDICT_UNCLOSED_QUOTE;
+    if (marks & MARK_TEXT_AFTER_QUOTE) return VERDICT_TEXT_AFTER_QUOTE;
+    if (columns < shape.columns && !shape.pad_short) return VERDICT_TOO_FEW;
+    if (columns > shape.columns) return VERDICT_TOO_MANY;
+    return marks & MARK_INVALID_UTF8 ? VERDICT_INVALID_UTF8 : VERDICT_ROW;
+}
+
+// A thread for each record, and one more. A record's figures are differences with its predecessor's
+// running totals. `usable` must hold the record count beforehand.
+KERNEL(MeasureRecords) {
+    __shared__ PerWarp<RecordEnd> shared;
+    uint32_t index = grid_thread(), count = args.ends.record_count;
+    RecordEnd mine = index < count ? args.ends.records[index] : RecordEnd{};
+    RecordEnd before_block = threadIdx.x == 0 && index > 0 ? args.ends.records[index - 1] : RecordEnd{};
+    RecordEnd before = block_predecessor(shared, mine, before_block);
+    if (index > count) return;
+
+    Record record{};
+    record.start = index == 0 ? 0 : after_line_end(args.chunk, before.at);
+    record.line = before.lines;
+    record.verdict = VERDICT_IGNORED;
+    // The line end that was added to the input makes no record of its own.
+    if (index < count && record.start < args.chunk.known) {
+        record.length = mine.at - record.start;
+        record.first_field = before.fields;
+        record.columns = mine.fields - before.fields;
+        if (args.shape.trailing_delimiter && record.columns == args.shape.columns + 1 && is_empty_field(args.ends.fields, mine.fields - 1))
+            record.columns--;
+        record.verdict = verdict(args.shape, args.ends.marks[index], record.length, record.columns);
+        if (record.verdict == VERDICT_TOO_LONG) atomicMin(args.records.usable, index);
+    }
+    args.records.all[index] = record;
+}
+
+DEVICE uint64_t counts_of(const CountVerdicts& args, uint32_t index) {
+    uint32_t verdict = index < *args.records.usable ? args.records.all[index].verdict : VERDICT_IGNORED;
+    if (verdict == VERDICT_IGNORED) return 0;
+    bool good = verdict == VERDICT_ROW;
+    return packed_count(COUNT_RECORDS, 1) + packed_count(COUNT_ROWS, good) + packed_count(COUNT_LISTED, args.list_all || !good);
+}
+
+// A block for each TILE_ROWS records.
+KERNEL(CountVerdicts) {
+    __shared__ PerWarp<uint64_t> shared;
+    uint64_t mine = 0;
+    for (uint32_t i = threadIdx.x; i < TILE_ROWS; i += BLOCK) mine += counts_of(args, blockIdx.x * TILE_ROWS + i);
+    uint64_t total = block_sum(shared, mine).total;
+    if (threadIdx.x == 0) args.tile_counts[blockIdx.x] = unpacked(total);
+}
+
+// A block for each TILE_ROWS records, once the counts are scanned.
+KERNEL(SelectRecords) {
+    __shared__ PerWarp<uint64_t> shared;
+    Counts done = args.counted.tile_counts[blockIdx.x];
+    for (uint32_t i = threadIdx.x; i < TILE_ROWS; i += BLOCK) {
+        uint32_t index = blockIdx.x * TILE_ROWS + i;
+        uint64_t mine = counts_of(args.counted, index);
+        Scanned<uint64_t> sums = block_sum(shared, mine);
+        Counts before = done + unpacked(sums.before);
+        done = done + unpacked(sums.total);
+        if (mine == 0) continue;
+        Record record = args.counted.records.all[index];
+        record.ordinal = before.of[COUNT_RECORDS];
+        if (unpacked(mine).of[COUNT_ROWS]) args.rows[before.of[COUNT_ROWS]] = {record.first_field, record.columns, index};
+        if (unpacked(mine).of[COUNT_LISTED]) args.listed[before.of[COUNT_LISTED]] = record;
+    }
+}

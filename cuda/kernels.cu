@@ -1,0 +1,18 @@
+// Every kernel, in one module.
+
+#include "primitives/memory.cu"
+#include "primitives/scan.cu"
+
+#include "index/states.cu"
+#include "index/ends.cu"
+#include "index/records.cu"
+
+#include "columns/convert.cu"
+#include "columns/append.cu"
+
+#include "pages/dictionary.cu"
+#include "pages/summary.cu"
+#include "pages/plain.cu"
+#include "pages/runs.cu"
+#include "pages/arrow.cu"
+#include "pages/snappy.cu"

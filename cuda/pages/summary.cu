@@ -1,0 +1,83 @@
+// What each page holds: its sizes, for the planner, and its statistics.
+
+#include "../columns/float.cuh"
+#include "page.cuh"
+
+// A row that may be the least or greatest, with a key that nearly always decides.
+struct Contender {
+    int128 key;
+    uint32_t row, length;
+};
+
+// Eight bytes of a string that compare as an integer.
+DEVICE uint64_t string_key(Bytes string, uint32_t at) {
+    uint64_t eight = at < string.length ? load_eight(string, at) : 0;
+    return uint64_t(__byte_perm(uint32_t(eight), 0, 0x0123)) << 32 | __byte_perm(uint32_t(eight >> 32), 0, 0x0123);
+}
+
+DEVICE Contender contender(const Page& page, uint32_t row) {
+    if (!page.is_text()) return {order_key(page.storage.kind, page.width, page.value(row)), row, 0};
+    Bytes string = page.string(row);
+    return {int128(uint128(string_key(string, 0) ^ uint64_t(1) << 63) << 64 | string_key(string, 8)), row, string.length};
+}
+
+// Strings are compared only as far as a bound keeps them.
+DEVICE bool is_less(const Page& page, const Contender& a, const Contender& b) {
+    if (a.key != b.key) return a.key < b.key;
+    for (uint32_t at = 16; at < lesser<uint32_t>(BOUND_BYTES, greater(a.length, b.length)); at += 8) {
+        uint64_t mine = string_key(page.string(a.row), at), theirs = string_key(page.string(b.row), at);
+        if (mine != theirs) return mine < theirs;
+    }
+    return a.length < b.length;
+}
+
+DEVICE Contender winner(const Page& page, const Contender& a, const Contender& b, bool least) {
+    if (a.row == NONE || b.row == NONE) return a.row == NONE ? b : a;
+    return (least ? is_less(page, b, a) : is_less(page, a, b)) ? b : a;
+}
+
+// The whole block must call it.
+DEVICE void write_bound(PerWarp<Contender>& shared, const Page& page, Contender mine, bool least, Bound& bound) {
+    uint32_t row = block_scan(shared, mine, Contender{0, NONE, 0}, [&](Contender a, Contender b) { return winner(page, a, b, least); }).total.row;
+    Bytes value = row == NONE ? Bytes{} : page.is_text() ? page.string(row) : Bytes{page.cells + size_t(row) * page.width, page.width};
+    if (threadIdx.x < BOUND_BYTES) bound.bytes[threadIdx.x] = value.peek(threadIdx.x);
+    if (threadIdx.x == 0) bound.length = lesser<uint32_t>(value.length, BOUND_BYTES + 1);
+}
+
+// A block for each page.
+KERNEL(SummarizePages) {
+    __shared__ PerWarp<Counts> shared_counts;
+    __shared__ PerWarp<Contender> shared_contenders;
+    Page page(args.group, blockIdx.x);
+    const Dictionaries& dictionaries = args.dictionaries;
+    bool has_dictionary = dictionaries.slots && dictionaries.sizes[page.index] <= dictionaries.limit;
+    uint32_t values = 0, text_bytes = 0, new_values = 0, new_text_bytes = 0;
+    Contender least{0, NONE, 0}, greatest = least;
+    for (uint32_t row = page.begin + threadIdx.x; row < page.end; row += BLOCK) {
+        if (!page.is_valid(row)) continue;
+        uint32_t length = page.is_text() ? page.string(row).length : 0;
+        values++;
+        text_bytes += length;
+        if (has_dictionary) {
+            uint32_t& leader = dictionaries.leaders[page.first_cell + row];
+            leader = dictionaries.slots[size_t(page.index) * dictionaries.slot_count + leader];
+            if (leader == row) new_values++, new_text_bytes += length;
+        }
+        if (dictionaries.slots) {
+            Contender mine = contender(page, row);
+            least = winner(page, least, mine, true);
+            greatest = winner(page, greatest, mine, false);
+        }
+    }
+    // A NaN's key lies beyond infinity's.
+    int128 infinity = float_format(page.width).infinity;
+    bool has_nan = __syncthreads_or(page.storage.kind == Kind::Float && (greatest.key > infinity || least.key < -infinity));
+    Counts total = block_sum(shared_counts, Counts{{values, text_bytes, new_values, new_text_bytes}}).total;
+    PageSummary& summary = args.summaries[blockIdx.x];
+    write_bound(shared_contenders, page, least, true, summary.min);
+    write_bound(shared_contenders, page, greatest, false, summary.max);
+    if (threadIdx.x != 0) return;
+    summary.values = total.of[0], summary.text_bytes = total.of[1];
+    summary.new_values = total.of[2], summary.new_text_bytes = total.of[3];
+    summary.has_dictionary = has_dictionary, summary.has_nan = has_nan;
+}

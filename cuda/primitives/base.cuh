@@ -1,0 +1,27 @@
+// What every kernel starts from. For the emulator, shim.h has defined CUDA's own names already.
+#pragma once
+
+#include <stdint.h>
+
+template <class T> using Ptr = T*;
+#include "abi.h" // made by build.rs
+
+using int128 = __int128;
+using uint128 = unsigned __int128;
+
+#ifdef __CUDACC__
+#define DEVICE __device__ __forceinline__
+// For rare paths, which would otherwise cost the common one its registers.
+#define DEVICE_RARE static __device__ __noinline__
+#define KERNEL_OF(Name, threads, blocks) extern "C" __global__ void __launch_bounds__(threads, blocks) run##Name(const Name args)
+#endif
+
+// A kernel is named after its one argument.
+#define KERNEL(Name) KERNEL_OF(Name, BLOCK, 1)
+
+template <class T> DEVICE T lesser(T a, T b) { return b < a ? b : a; }
+template <class T> DEVICE T greater(T a, T b) { return a < b ? b : a; }
+
+DEVICE uint32_t grid_thread() { return blockIdx.x * BLOCK + threadIdx.x; }
+
+DEVICE int128 widened(Wide value) { return int128(uint128(value.high) << 64 | value.low); }

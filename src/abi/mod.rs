@@ -1,0 +1,10 @@
+//! Plain data that Rust and the kernels share. `build.rs` turns these files into a C++ header, so
+//! each layout and constant is written once.
+
+mod pages;
+mod text;
+mod values;
+
+pub use pages::*;
+pub use text::*;
+pub use values::*;

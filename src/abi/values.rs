@@ -1,0 +1,209 @@
+//! How to read a column's values, and what was seen in them.
+
+use bytemuck::{Pod, Zeroable};
+
+/// A run of items in some other buffer.
+#[repr(C, align(8))]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+pub struct Span {
+    pub start: u32,
+    pub length: u32,
+}
+
+/// What a cell holds.
+#[repr(u8)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// On the device, a `Span` of bytes.
+    Text,
+    Bool,
+    Signed,
+    Unsigned,
+    Float,
+    Decimal,
+    Date,
+    Time,
+    Timestamp,
+}
+
+/// What became of a field.
+#[repr(u8)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Null,
+    Valid,
+    Mismatch,
+    Violation,
+}
+
+/// How numbers are spelled.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct NumberStyle {
+    /// The decimal mark; 0 for a style that is not in use.
+    pub mark: u8,
+    /// What separates thousands. Spaces, no-break ones too, always may.
+    pub group: u8,
+}
+
+/// Inference weighs this many styles: with a decimal point, then with a decimal comma.
+pub const STYLES: usize = 2;
+pub const MAX_PATTERNS: usize = 32;
+pub const PATTERN_OPS: usize = 48;
+
+/// Operations of a pattern. Any larger byte stands for itself.
+pub const OP_END: u8 = 0;
+pub const OP_YEAR: u8 = 1;
+pub const OP_SHORT_YEAR: u8 = 2;
+pub const OP_MONTH: u8 = 3;
+pub const OP_MONTH_NAME: u8 = 4;
+pub const OP_DAY: u8 = 5;
+pub const OP_HOUR: u8 = 6;
+pub const OP_MINUTE: u8 = 7;
+pub const OP_SECOND: u8 = 8;
+pub const OP_FRACTION: u8 = 9;
+/// A point and a fraction, or nothing.
+pub const OP_ANY_FRACTION: u8 = 10;
+pub const OP_MERIDIEM: u8 = 11;
+pub const OP_ZONE: u8 = 12;
+/// `H:MM[:SS[.f]]`, with AM or PM or without.
+pub const OP_CLOCK: u8 = 13;
+/// `T` or a space, a clock and perhaps a zone; or nothing.
+pub const OP_ANY_TIME: u8 = 14;
+pub const OP_WEEKDAY: u8 = 15;
+
+/// One spelling of a date, a time or both.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pattern {
+    pub ops: [u8; PATTERN_OPS],
+    /// The other patterns that can match a value that this one matches.
+    pub rivals: u32,
+}
+
+/// In place of a field's index: the input lacks the column.
+pub const SOURCE_ABSENT: u32 = 0xffff_ffff;
+/// In place of a field's index: the value is the input's name.
+pub const SOURCE_NAME: u32 = 0xffff_fffe;
+
+/// The type is the user's, so a value that does not fit is a fault and nothing is inferred.
+pub const RULE_DECLARED: u32 = 1;
+/// Only the unquoted empty field and the user's own words are null.
+pub const RULE_VERBATIM: u32 = 2;
+pub const RULE_ZONED: u32 = 4;
+pub const RULE_NANOS: u32 = 8;
+pub const RULE_REQUIRED: u32 = 16;
+/// There are limits on values or lengths, or a list of allowed values.
+pub const RULE_LIMITED: u32 = 32;
+
+/// A 128-bit integer.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Wide {
+    pub low: u64,
+    pub high: u64,
+}
+
+/// How to read one column.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ColumnRule {
+    /// The index of its field in a record.
+    pub source: u32,
+    pub flags: u32,
+    pub kind: Kind,
+    /// Bytes in a cell.
+    pub width: u8,
+    pub precision: u8,
+    pub scale: u8,
+    pub style: NumberStyle,
+    /// The pattern that converts its values.
+    pub pattern: u8,
+    pub affix_length: u8,
+    /// A currency or percent sign that may stand beside a number.
+    pub affix: [u8; 4],
+    /// The patterns that inference weighs.
+    pub candidates: u32,
+    /// The `n` of `varchar(n)`.
+    pub capacity: u32,
+    pub min_length: u32,
+    pub max_length: u32,
+    /// The words that it may hold, as cells' bytes; none for no such limit.
+    pub allowed: Span,
+    /// Bounds on a value's order key.
+    pub minimum: Wide,
+    pub maximum: Wide,
+}
+
+/// What all the columns of an input share.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Spellings {
+    pub styles: [NumberStyle; STYLES],
+    pub patterns: [Pattern; MAX_PATTERNS],
+    /// The user's own patterns, which may match what is also a number.
+    pub custom_patterns: u32,
+    /// This many of the first words mean null in every column.
+    pub null_words: u32,
+    /// Spaces at the end of an unquoted field are dropped.
+    pub trim: bool,
+}
+
+/// Families of types, by which stray values are counted.
+pub const FAMILIES: usize = 4;
+pub const FAMILY_BOOL: usize = 0;
+pub const FAMILY_NUMBER: usize = 1;
+pub const FAMILY_TIME: usize = 2;
+pub const FAMILY_DATE: usize = 3;
+/// The pattern that reads a time of day.
+pub const CLOCK_PATTERN: u32 = 0;
+
+/// Traits of a number, shifted left by `NUMBER_TRAITS` for the second style.
+pub const NUMBER_TRAITS: u32 = 12;
+pub const NUMBER_MISFIT: u32 = 1;
+pub const NUMBER_FRACTION: u32 = 2;
+/// It has an exponent, or is NaN or infinite.
+pub const NUMBER_SCIENTIFIC: u32 = 4;
+/// It has a leading zero, or looks like a phone number.
+pub const NUMBER_CODE: u32 = 8;
+pub const NUMBER_PAST_INT64: u32 = 16;
+/// A float64 would damage it.
+pub const NUMBER_PAST_FLOAT: u32 = 32;
+pub const NUMBER_PAST_DECIMAL: u32 = 64;
+pub const NUMBER_GROUPED: u32 = 128;
+/// Its digits are grouped by ordinary spaces, as in many codes.
+pub const NUMBER_SPACED: u32 = 256;
+
+/// Traits of other values.
+pub const TRAIT_CLOCK: u32 = 0x0100_0000;
+pub const TRAIT_ZONED: u32 = 0x0200_0000;
+/// A time of day with no zone.
+pub const TRAIT_LOCAL: u32 = 0x0400_0000;
+pub const TRAIT_NANOS: u32 = 0x0800_0000;
+/// Too early or late to count in nanoseconds.
+pub const TRAIT_PAST_NANOS: u32 = 0x1000_0000;
+/// A field that is not empty, even if it means null.
+pub const TRAIT_PRESENT: u32 = 0x2000_0000;
+/// A value that the column's rule could not convert, or that broke a constraint.
+pub const TRAIT_REFUSED: u32 = 0x4000_0000;
+
+pub const NO_STRAY: u64 = 0xffff_ffff_ffff_ffff;
+
+/// What one chunk shows of one column.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+pub struct Tally {
+    /// The union of the values' traits.
+    pub traits: u32,
+    /// The patterns that some value does not match.
+    pub pattern_misfits: u32,
+    /// The most digits before and after the decimal mark, by style.
+    pub whole_digits: [u32; STYLES],
+    pub fraction_digits: [u32; STYLES],
+    /// Values that are not null in a typed column.
+    pub values: u32,
+    pub fits: [u32; FAMILIES],
+    pub padding: u32,
+    /// By family, the first record whose value does not fit: its start in the high half, its line in the low.
+    pub first_stray: [u64; FAMILIES],
+}

@@ -1,0 +1,156 @@
+//! The command line. The reading flags are declared by the stages that they steer.
+
+use crate::gpu::survey::KERNELS;
+use crate::pipeline::ReadOptions;
+use crate::sink::{Codec, Format};
+use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+static VERSION: LazyLock<String> = LazyLock::new(|| format!("{} (GPU kernels: {KERNELS})", env!("CARGO_PKG_VERSION")));
+
+const EXAMPLES: &str = "\
+Examples:
+  csvgpu import trips.csv -o trips.parquet
+  curl -s $URL | csvgpu import -o trips.arrow
+  csvgpu import dirty.csv -o clean.parquet --rejects bad.csv
+  csvgpu validate orders.csv --type qty=int32
+
+Exit status: 0 success, 1 bad data, 2 wrong usage, 3 a file, GPU or memory failure";
+
+/// Converts CSV to Parquet and Arrow on the GPU, and never changes data silently
+#[derive(Parser)]
+#[command(name = "csvgpu", version = VERSION.as_str(), after_help = EXAMPLES, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print only warnings and errors
+    #[arg(short, long, global = true, conflicts_with = "verbose", help_heading = "Messages")]
+    pub quiet: bool,
+    /// Add the time of each stage; twice, log each kernel launch
+    #[arg(short, long, global = true, action = ArgAction::Count, help_heading = "Messages")]
+    pub verbose: u8,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Convert CSV to Parquet or Arrow
+    #[command(after_help = EXAMPLES)]
+    Import(Import),
+    /// Report every fault, in one pass
+    Validate(Validate),
+    /// List each record's place, length and column count
+    Records(Records),
+    /// Show the dialect and the types that import would use
+    Schema(Schema),
+    /// List the GPUs, or say why none can be used
+    Devices(Devices),
+    /// Print shell completions
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ReportFormat {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum OnError {
+    /// Stop at the earliest fault
+    Fail,
+    /// Leave bad records out, and count them
+    Skip,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Faults")]
+pub struct FaultOptions {
+    /// What to do with a bad record [default: fail; validate reads on]
+    #[arg(long, value_enum, value_name = "ACTION")]
+    pub on_error: Option<OnError>,
+    /// Skip up to N bad records, and fail beyond that
+    #[arg(long, value_name = "N")]
+    pub max_errors: Option<u64>,
+    /// Skip bad records, and write them here under the header, byte for byte
+    #[arg(long, value_name = "FILE")]
+    pub rejects: Option<PathBuf>,
+    /// Write the JSON report here
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+    /// How many faults a report lists; 0 for all
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    pub show: u64,
+}
+
+#[derive(Args)]
+pub struct Import {
+    /// CSV files, plain or compressed; - or none for stdin
+    #[arg(value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+    /// Where the table goes; - or none for stdout
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    /// [default: by OUT's extension; arrow-stream on stdout]
+    #[arg(long, value_enum)]
+    pub format: Option<Format>,
+    /// snappy, zstd[:LEVEL], gzip, lz4 or none [default: snappy for Parquet, none for Arrow]
+    #[arg(long, value_name = "CODEC")]
+    pub compression: Option<Codec>,
+    /// The most rows in a row group, which also ends at 64 MiB
+    #[arg(long, value_name = "N", default_value_t = 1 << 20, value_parser = clap::value_parser!(u64).range(1..))]
+    pub row_group_rows: u64,
+    /// Make the output durable before it takes its name
+    #[arg(long)]
+    pub fsync: bool,
+    #[command(flatten)]
+    pub faults: FaultOptions,
+    #[command(flatten)]
+    pub read: ReadOptions,
+}
+
+#[derive(Args)]
+pub struct Validate {
+    /// CSV files, plain or compressed; - or none for stdin
+    #[arg(value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+    /// How the report is printed
+    #[arg(long, value_enum, default_value_t = ReportFormat::Text)]
+    pub format: ReportFormat,
+    #[command(flatten)]
+    pub faults: FaultOptions,
+    #[command(flatten)]
+    pub read: ReadOptions,
+}
+
+#[derive(Args)]
+pub struct Records {
+    /// A CSV file, plain or compressed; - or none for stdin
+    pub input: Option<PathBuf>,
+    /// Parquet or Arrow by its extension, else CSV; - or none for stdout
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub read: ReadOptions,
+}
+
+#[derive(Args)]
+pub struct Schema {
+    /// CSV files, plain or compressed; - or none for stdin
+    #[arg(value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+    /// json is a Table Schema, which --schema reads
+    #[arg(long, value_enum, default_value_t = ReportFormat::Text)]
+    pub format: ReportFormat,
+    #[command(flatten)]
+    pub faults: FaultOptions,
+    #[command(flatten)]
+    pub read: ReadOptions,
+}
+
+#[derive(Args)]
+pub struct Devices {
+    /// How the list is printed
+    #[arg(long, value_enum, default_value_t = ReportFormat::Text)]
+    pub format: ReportFormat,
+}

@@ -1,0 +1,39 @@
+use crate::cli::{Devices, ReportFormat};
+use crate::console::Console;
+use crate::gpu::survey::{self, Card, KERNELS};
+use anyhow::Result;
+use indicatif::HumanBytes;
+use serde_json::json;
+
+pub fn run(arguments: &Devices, console: &Console) -> Result<()> {
+    let (mut problems, driver) = (survey::missing_parts(), survey::driver_version());
+    let cards = driver
+        .iter()
+        .flat_map(|_| survey::cards().map_err(|problem| problems.push(problem)).unwrap_or_default())
+        .collect::<Vec<_>>();
+    let has_kernels = problems.is_empty();
+    // Only loading the kernels shows whether the driver is new enough for them.
+    let mut is_usable = |card: &Card| {
+        has_kernels
+            && crate::gpu::open(card.index)
+                .map_err(|error| problems.push(survey::Unavailable::from_error(error)))
+                .is_ok()
+    };
+    let cards: Vec<(bool, Card)> = cards.into_iter().map(|card| (is_usable(&card), card)).collect();
+    let capability = |card: &Card| format!("{}.{}", card.capability.0, card.capability.1);
+
+    Ok(console.print(|out| {
+        if arguments.format == ReportFormat::Json {
+            let card = |(usable, card): &(bool, Card)| json!({"index": card.index, "name": card.name, "memory": card.memory, "capability": capability(card), "usable": usable});
+            let problems: Vec<_> = problems.iter().map(|problem| json!({"problem": problem.problem, "remedy": problem.remedy})).collect();
+            let report = json!({"kernels": KERNELS, "driver_cuda": driver, "devices": cards.iter().map(card).collect::<Vec<_>>(), "problems": problems});
+            return writeln!(out, "{report:#}");
+        }
+        writeln!(out, "kernels: {KERNELS}\ndriver:  {}", driver.as_ref().map_or("none".into(), |version| format!("CUDA {version}")))?;
+        for (_, card) in &cards {
+            writeln!(out, "GPU {}:   {}, {}, compute capability {}", card.index, card.name, HumanBytes(card.memory as u64), capability(card))?;
+        }
+        problems.iter().try_for_each(|problem| writeln!(out, "\n{problem}"))?;
+        if cards.iter().any(|(usable, _)| *usable) { Ok(()) } else { writeln!(out, "\nNo GPU can be used. The CPU engine gives the same results.") }
+    })?)
+}

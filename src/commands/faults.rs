@@ -1,0 +1,132 @@
+//! What the commands share about bad records: the policy, the rejects file and the report file.
+
+use crate::cli::{FaultOptions, OnError};
+use crate::display::counted;
+use crate::error::{self, Failure};
+use crate::pipeline::{Ledger, Policy, Source};
+use crate::sink::{Destination, Output};
+use anyhow::Result;
+use std::os::unix::fs::MetadataExt;
+
+impl FaultOptions {
+    /// `reads_on` is what happens at a fault if no flag says.
+    pub(super) fn policy(&self, reads_on: bool) -> Result<Policy> {
+        let implies_skip = self.rejects.is_some() || self.max_errors.is_some();
+        if implies_skip && self.on_error == Some(OnError::Fail) {
+            return Err(error::usage(
+                "--rejects and --max-errors skip bad records, which --on-error fail forbids",
+                "leave one out",
+            ));
+        }
+        let skips = self.on_error.map_or(reads_on || implies_skip, |action| action == OnError::Skip);
+        Ok(Policy {
+            tolerated: if skips { self.max_errors.unwrap_or(u64::MAX) } else { 0 },
+            as_text: 0,
+            as_json: if self.report.is_some() { self.shown() } else { 0 },
+            keeps_rejects: self.rejects.is_some(),
+        })
+    }
+
+    pub(super) fn shown(&self) -> u64 {
+        if self.show == 0 { u64::MAX } else { self.show }
+    }
+}
+
+/// The rejects and report files, opened early so that a wrong path costs no work.
+pub struct SideFiles {
+    rejects: Option<Output>,
+    report: Option<Output>,
+}
+
+impl SideFiles {
+    /// Refuses any destination, `main` included, that is an input or another destination.
+    pub fn open(
+        options: &FaultOptions,
+        main: Option<&Destination>,
+        inputs: &[std::path::PathBuf],
+    ) -> Result<SideFiles> {
+        let [rejects, report] =
+            [&options.rejects, &options.report].map(|path| path.as_deref().map(|path| Destination::new(Some(path))));
+        refuse_overlap(&[main, rejects.as_ref(), report.as_ref()].into_iter().flatten().collect::<Vec<_>>(), inputs)?;
+        let open = |destination: Option<Destination>| {
+            destination.map(|destination| Output::create(&destination, 1)).transpose()
+        };
+        Ok(SideFiles { rejects: open(rejects)?, report: open(report)? })
+    }
+
+    /// Writes the report in any case, and the rejects if the run went to the end.
+    pub fn commit(&mut self, ledger: &mut Ledger, sources: &[Source], durable: bool) -> Result<()> {
+        if let Some(mut report) = self.report.take() {
+            ledger.write_json(&mut report)?;
+            report.commit(durable)?;
+        }
+        if let Some(mut rejects) = self.rejects.take().filter(|_| ledger.fatal.is_none()) {
+            ledger.write_rejects(sources, &mut rejects)?;
+            rejects.commit(durable)?;
+        }
+        Ok(())
+    }
+}
+
+pub fn refuse_overlap(destinations: &[&Destination], inputs: &[std::path::PathBuf]) -> Result<()> {
+    let identity = |metadata: std::fs::Metadata| metadata.is_file().then(|| (metadata.dev(), metadata.ino()));
+    let paths = inputs.iter().map(|path| if path.as_os_str() == "-" { "/dev/stdin".as_ref() } else { path.as_path() });
+    let read: Vec<_> = paths
+        .chain(inputs.is_empty().then_some("/dev/stdin".as_ref()))
+        .filter_map(|path| identity(path.metadata().ok()?))
+        .collect();
+    for (index, destination) in destinations.iter().enumerate() {
+        if destination.metadata().and_then(identity).is_some_and(|written| read.contains(&written)) {
+            return Err(error::usage(
+                format!("{} is an input, and would be overwritten", destination.name()),
+                "write somewhere else",
+            ));
+        }
+        let is_same = |other: &&Destination| {
+            destination.file().map_or(**destination == Destination::Stdout && *other == *destination, |file| {
+                other.file() == Some(file)
+            })
+        };
+        if destinations[..index].iter().any(is_same) {
+            return Err(error::usage(
+                format!("two outputs would go to {}", destination.name()),
+                "give each its own file",
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Fails with the fault that ended a pass, if one did.
+pub fn fail_if_fatal(ledger: &Ledger) -> Result<()> {
+    let Some(mut fault) = ledger.fatal.clone() else { return Ok(()) };
+    if ledger.rejected > ledger.policy.tolerated && ledger.policy.tolerated > 0 {
+        fault.hint = format!(
+            "this is past the {} that --max-errors allows; csvgpu validate lists them",
+            counted(ledger.policy.tolerated, "bad record")
+        );
+    }
+    Err(Failure::Data(fault.to_string()).into())
+}
+
+/// `3 too_few_columns, 1 unclosed_quote`.
+pub fn counts_by_kind(ledger: &Ledger) -> String {
+    ledger
+        .counts
+        .iter()
+        .map(|(kind, &count)| format!("{} {}", indicatif::HumanCount(count), kind.name()))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+/// The warning about skipped records.
+pub fn skipped(ledger: &Ledger) -> Option<String> {
+    let first = ledger.first.as_ref()?;
+    let advice = if ledger.policy.keeps_rejects { "" } else { "; --rejects FILE keeps them" };
+    let (file, line) = (crate::display::escaped(&first.file), first.position.line);
+    Some(format!(
+        "skipped {} ({}), the first at {file}, line {line}{advice}",
+        counted(ledger.rejected, "bad record"),
+        counts_by_kind(ledger)
+    ))
+}

@@ -1,0 +1,71 @@
+//! One file for each command.
+
+mod devices;
+mod faults;
+mod import;
+mod records;
+mod schema;
+mod validate;
+
+use crate::cli::{Cli, Command};
+use crate::console::Console;
+use crate::gpu::Device;
+use crate::pipeline::Surroundings;
+use crate::trace::{Log, Trace};
+use crate::{display, error, report};
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+use std::ffi::OsString;
+
+/// Runs a command line, and gives its exit status.
+pub fn run(
+    arguments: impl IntoIterator<Item = OsString>,
+    mut console: Console,
+    substitute: Option<&'static dyn Device>,
+    is_last_run: bool,
+) -> u8 {
+    let cli = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(message) if message.use_stderr() => {
+            console.say(message.to_string().lines().map(display::escaped).collect::<Vec<_>>().join("\n"));
+            return 2;
+        }
+        Err(help) => {
+            return status(console.print(|out| write!(out, "{help}")).map(|()| 0).map_err(Into::into), &console);
+        }
+    };
+    (console.quiet, console.verbose) = (cli.quiet, cli.verbose > 0);
+    let log = console.clone();
+    let trace = Trace::new((cli.verbose > 1).then(|| Box::new(move |line: &str| log.say(line)) as Log));
+    let surroundings = Surroundings { console, trace, substitute, is_last_run };
+    let result = dispatch(&cli.command, &surroundings);
+    if surroundings.console.verbose {
+        surroundings.console.say(report::stage_table(&surroundings.trace));
+    }
+    status(result, &surroundings.console)
+}
+
+fn dispatch(command: &Command, surroundings: &Surroundings) -> Result<u8> {
+    match command {
+        Command::Import(arguments) => import::run(arguments, surroundings).map(|()| 0),
+        Command::Validate(arguments) => validate::run(arguments, surroundings).map(|is_valid| u8::from(!is_valid)),
+        Command::Records(arguments) => records::run(arguments, surroundings).map(|()| 0),
+        Command::Schema(arguments) => schema::run(arguments, surroundings).map(|()| 0),
+        Command::Devices(arguments) => devices::run(arguments, &surroundings.console).map(|()| 0),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Cli::command(), "csvgpu", &mut script);
+            Ok(surroundings.console.print(|out| out.write_all(&script)).map(|()| 0)?)
+        }
+    }
+}
+
+fn status(result: Result<u8>, console: &Console) -> u8 {
+    result.unwrap_or_else(|error| {
+        if error::is_closed_pipe(&error) {
+            return 0;
+        }
+        console.error(error::message(&error));
+        error::exit_status(&error)
+    })
+}

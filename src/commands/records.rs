@@ -1,0 +1,66 @@
+use super::faults;
+use crate::abi::Record;
+use crate::cli::Records;
+use crate::fault::Position;
+use crate::pipeline::{Passes, Surroundings};
+use crate::sink::{self, Destination, Format, Output};
+use anyhow::Result;
+use arrow::array::{ArrayRef, BooleanArray, Int64Array, RecordBatch};
+use arrow::datatypes::{DataType, Field, Schema};
+use std::io::Write;
+use std::sync::Arc;
+
+const NUMBERS: [&str; 5] = ["record", "line", "offset", "length", "columns"];
+
+fn numbers(origin: Position, record: &Record) -> [i64; 5] {
+    let Position { offset, line, record: number } = origin.of(record);
+    [number as i64, line as i64, offset as i64, record.length.into(), record.columns.into()]
+}
+
+pub fn run(arguments: &Records, surroundings: &Surroundings) -> Result<()> {
+    let (destination, inputs) = (Destination::new(arguments.output.as_deref()), arguments.input.as_slice());
+    faults::refuse_overlap(&[&destination], inputs)?;
+    let mut output = Output::create(&destination, arguments.read.engine.settings().threads)?;
+    surroundings.read(inputs, &arguments.read, |passes| {
+        output.rewind()?;
+        match arguments.output.as_deref().and_then(Format::of_path) {
+            Some(format) => write_table(passes, &mut output, format),
+            None => write_csv(passes, &mut output),
+        }
+    })?;
+    output.commit(false).map(drop)
+}
+
+fn write_csv(passes: &Passes, output: &mut Output) -> Result<()> {
+    let expected = passes.plan.sources[0].layout.shape.columns;
+    writeln!(output, "{},error", NUMBERS.join(","))?;
+    let ledger = passes.list(|origin, records| {
+        records.iter().try_for_each(|record| {
+            let [number, line, offset, length, columns] = numbers(origin, record);
+            Ok(writeln!(output, "{number},{line},{offset},{length},{columns},{}", record.columns != expected)?)
+        })
+    })?;
+    faults::fail_if_fatal(&ledger)
+}
+
+fn write_table(passes: &Passes, output: &mut Output, format: Format) -> Result<()> {
+    let expected = passes.plan.sources[0].layout.shape.columns;
+    let fields = NUMBERS.map(|name| Field::new(name, DataType::Int64, false));
+    let schema = Arc::new(Schema::new([&fields[..], &[Field::new("error", DataType::Boolean, false)]].concat()));
+    let mut writer = sink::batch_writer(output, format, schema.clone())?;
+    let ledger = passes.list(|origin, records| {
+        let column = |index: usize| {
+            Arc::new(Int64Array::from_iter_values(records.iter().map(|record| numbers(origin, record)[index])))
+                as ArrayRef
+        };
+        let errors =
+            Arc::new(BooleanArray::from(records.iter().map(|record| record.columns != expected).collect::<Vec<_>>()))
+                as ArrayRef;
+        writer.write_batch(&RecordBatch::try_new(
+            schema.clone(),
+            (0..NUMBERS.len()).map(column).chain([errors]).collect(),
+        )?)
+    })?;
+    faults::fail_if_fatal(&ledger)?;
+    writer.close()
+}

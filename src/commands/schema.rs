@@ -1,0 +1,35 @@
+use super::faults::{self, SideFiles};
+use crate::cli::{ReportFormat, Schema};
+use crate::pipeline::{Outcome, Plan, Surroundings};
+use crate::report::{self, Advice};
+use crate::schema::saved::{Saved, SavedField};
+use anyhow::Result;
+
+pub fn run(arguments: &Schema, surroundings: &Surroundings) -> Result<()> {
+    let policy = arguments.faults.policy(false)?;
+    let mut side_files = SideFiles::open(&arguments.faults, None, &arguments.inputs)?;
+    let (text, skipped) = surroundings.read(&arguments.inputs, &arguments.read, |passes| {
+        let mut outcome = passes.infer(policy)?;
+        side_files.commit(&mut outcome.ledger, passes.plan.sources, false)?;
+        faults::fail_if_fatal(&outcome.ledger)?;
+        let text = match arguments.format {
+            ReportFormat::Text => report::schema_table(passes.plan, &outcome),
+            ReportFormat::Json => crate::display::json(&saved(passes.plan, &outcome), true),
+        };
+        Ok((text, faults::skipped(&outcome.ledger)))
+    })?;
+    skipped.into_iter().for_each(|warning| surroundings.console.warning(warning));
+    Ok(surroundings.console.print(|out| writeln!(out, "{text}"))?)
+}
+
+/// The dialect is the first input's.
+fn saved(plan: &Plan, outcome: &Outcome) -> Saved {
+    let fields = outcome.typing.readings().map(|(index, reading)| {
+        let column = &plan.columns.all[index];
+        let mut field = SavedField::new(&column.name, reading, column.declaration.as_ref(), &plan.columns.patterns);
+        field.note = report::advice(plan, outcome, index).map(|(Advice::Warning(text) | Advice::Note(text))| text);
+        field
+    });
+    let (input, layout) = (&plan.sources[0].input, &plan.sources[0].layout);
+    Saved::new(&layout.grammar.dialect, layout.has_header, input.encoding.name(), &plan.null_words, fields.collect())
+}

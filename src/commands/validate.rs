@@ -1,0 +1,61 @@
+use super::faults::{self, SideFiles};
+use crate::cli::{ReportFormat, Validate};
+use crate::display::counted;
+use crate::pipeline::{BadHeader, Ledger, Surroundings};
+use anyhow::Result;
+use indicatif::DecimalBytes;
+use std::io::{self, Write};
+
+/// Tells whether the input is valid.
+pub fn run(arguments: &Validate, surroundings: &Surroundings) -> Result<bool> {
+    let Surroundings { console, trace, .. } = surroundings;
+    let mut policy = arguments.faults.policy(true)?;
+    *if arguments.format == ReportFormat::Text { &mut policy.as_text } else { &mut policy.as_json } =
+        arguments.faults.shown();
+    let mut side_files = SideFiles::open(&arguments.faults, None, &arguments.inputs)?;
+
+    let result = surroundings.read(&arguments.inputs, &arguments.read, |passes| {
+        let mut ledger = passes.check(policy)?;
+        side_files.commit(&mut ledger, passes.plan.sources, false)?;
+        let bytes = DecimalBytes(passes.plan.sources.iter().map(|source| source.input.stored_bytes as u64).sum());
+        Ok((
+            ledger,
+            Some(format!("{bytes} checked in {:.2} s on {}", trace.elapsed().as_secs_f64(), passes.engine.name())),
+        ))
+    });
+    let (mut ledger, closing_line) = match result {
+        Err(error) => {
+            let BadHeader(fault) = error.downcast()?;
+            let mut ledger = Ledger::of_header_fault(policy, &fault)?;
+            side_files.commit(&mut ledger, &[], false)?;
+            (ledger, None)
+        }
+        Ok(checked) => checked,
+    };
+
+    let printed = console.print(|out| match arguments.format {
+        ReportFormat::Text => write_text(&mut ledger, out),
+        ReportFormat::Json => ledger.write_json(out),
+    });
+    // A reader that leaves early does not make the input valid.
+    printed.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })?;
+    if let Some(line) = closing_line.filter(|_| !console.quiet) {
+        console.say(line);
+    }
+    Ok(ledger.faults() == 0)
+}
+
+fn write_text(ledger: &mut Ledger, out: &mut dyn Write) -> io::Result<()> {
+    let (faults, records) = (ledger.faults(), counted(ledger.rows + ledger.rejected, "record"));
+    if faults == 0 {
+        return writeln!(out, "valid: {records}");
+    }
+    ledger.write_faults(out)?;
+    if faults > ledger.policy.as_text {
+        writeln!(out, "and {}; --show 0 lists them all\n", counted(faults - ledger.policy.as_text, "more fault"))?;
+    }
+    if let Some(fatal) = &ledger.fatal {
+        writeln!(out, "stopped at line {}; the rest was not checked", fatal.position.line)?;
+    }
+    writeln!(out, "invalid: {} in {records}: {}", counted(faults, "fault"), faults::counts_by_kind(ledger))
+}

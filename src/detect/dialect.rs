@@ -1,0 +1,238 @@
+//! Chooses the delimiter, quoting and spacing that make a text look most like a table.
+
+use super::TextOptions;
+use super::sample::{Cell, Look, Row, Sample, Sampler, look_of, usual_width};
+use crate::dialect::{Dialect, Grammar, Spaces};
+
+/// In order of preference.
+const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
+/// These occur in much text that they do not part.
+const WEAK_DELIMITERS: [u8; 2] = [b' ', b':'];
+const WINDOWS: usize = 4;
+const CELLS_JUDGED: usize = 2000;
+
+/// A text as one dialect reads it.
+struct Trial {
+    dialect: Dialect,
+    /// Its records, `#` lines aside.
+    rows: Vec<Row>,
+    /// The commonest width above one, or one.
+    width: usize,
+    /// Records before the first that the delimiter splits.
+    skipped: usize,
+}
+
+impl Trial {
+    fn new(sampler: &Sampler, dialect: Dialect) -> Trial {
+        let Sample { mut head, later } = sampler.take(&Grammar::new(dialect.clone()), WINDOWS);
+        head.drain(..super::titles::remarks(sampler.text, &head));
+        head.extend(later);
+        let width = usual_width(head.iter().filter(|row| row.width > 1)).unwrap_or(1);
+        let skipped = head.iter().take_while(|row| row.width == 1).count();
+        Trial { dialect, rows: head, width, skipped }
+    }
+
+    fn count(&self, is: impl Fn(&Row) -> bool) -> usize {
+        self.rows.iter().filter(|row| is(row)).count()
+    }
+
+    /// The records from the first that has the table's width.
+    fn table(&self) -> &[Row] {
+        &self.rows[self.rows.iter().take_while(|row| row.width != self.width).count()..]
+    }
+
+    fn problems(&self) -> usize {
+        let width = usual_width(self.rows.iter()).unwrap_or(1);
+        let start = self.rows.iter().take_while(|row| row.width != width && !row.has_quote_fault()).count();
+        self.rows[start..].iter().filter(|row| row.has_quote_fault() || row.width != width).count()
+    }
+
+    fn cells(&self) -> impl Iterator<Item = &Cell> {
+        let step = 1 + self.rows.len() * self.width / CELLS_JUDGED;
+        self.rows.iter().filter(|row| row.width > 1).step_by(step).flat_map(|row| &row.cells).take(2 * CELLS_JUDGED)
+    }
+
+    fn typed_share(&self) -> f64 {
+        mean(self.cells().map(|cell| f64::from(cell.look().is_typed())))
+    }
+
+    /// Whether the delimiter splits most records, or all those of a plain table below a long preamble.
+    fn splits_most(&self) -> bool {
+        let split = self.count(|row| row.width > 1);
+        let tail = self.rows.iter().rev().take_while(|row| row.width == self.width).count();
+        let is_most = 2 * split > self.rows.len() || (self.skipped == 0 && 3 * split >= self.rows.len());
+        split > 0 && (is_most || (tail >= 2 && self.typed_share() >= 0.25))
+    }
+
+    /// Whether a space or a colon is beyond doubt.
+    fn is_plainly_tabular(&self, text: &[u8]) -> bool {
+        let table = self.table();
+        let is_one_value = |row: &Row| look_of(text[row.scanned.start..row.scanned.end].trim_ascii()).is_typed();
+        let is_even = table.iter().all(|row| row.width == self.width && !row.has_quote_fault());
+        let has_typed_column = |column: usize| {
+            table[1..].iter().all(|row| row.cells.get(column).is_some_and(|cell| cell.look() != Look::Text))
+        };
+        // A name over a column of "12 kg" is a header, not a title.
+        let is_headed = table.len() == self.rows.len() || table[0].is_all_text() || self.typed_share() > 0.9;
+        self.width > 1
+            && table.len() >= 2
+            && 2 * table.len() > self.rows.len()
+            && is_even
+            && is_headed
+            && !table.iter().any(is_one_value)
+            && (0..self.width).any(has_typed_column)
+    }
+
+    /// From 0 to 1: how even the widths are, times how much the cells look like values.
+    fn score(&self) -> f64 {
+        let evenness = mean(self.rows.iter().map(|row| match row.width {
+            _ if row.has_quote_fault() => 0.1,
+            1 => 0.0,
+            width if width == self.width => 1.0,
+            _ => 0.6,
+        }));
+        // More columns are less likely to line up by chance.
+        evenness * mean(self.cells().map(plausibility)) * (1.0 - 0.1 / self.width as f64)
+    }
+
+    /// Whether this is one named column of numbers like `12,5`.
+    fn is_decimal_commas(&self, text: &[u8]) -> bool {
+        let is_number = |row: &Row| look_of(&text[row.scanned.start..row.scanned.end]) == Look::Number;
+        self.dialect.delimiter == b","
+            && self.skipped >= 1
+            && self.rows.len() > 1
+            && self.rows[0].is_all_text()
+            && self.rows[1..].iter().all(is_number)
+    }
+}
+
+fn mean(values: impl Iterator<Item = f64>) -> f64 {
+    let (sum, count) = values.fold((0.0, 0), |(sum, count), value| (sum + value, count + 1));
+    sum / f64::from(count.max(1))
+}
+
+/// A wrong delimiter leaves the right one, and loose quotes, inside its cells.
+fn plausibility(cell: &Cell) -> f64 {
+    let text = cell.text();
+    let has_tight = |mark: u8| text.windows(2).any(|pair| pair[0] == mark && pair[1] != b' ');
+    if cell.quoted || (cell.look() != Look::Text && !cell.value.contains(&b'\t')) {
+        1.0
+    } else if cell.value.contains(&b'\t') || text.starts_with(b"\"") || text.ends_with(b"\"") || has_tight(b';') {
+        0.15
+    } else if text.contains(&b'|') || has_tight(b',') {
+        0.35
+    } else if text.contains(&b';') || text.contains(&b',') || cell.after_space {
+        0.7
+    } else {
+        0.9
+    }
+}
+
+/// The quoting and spacing that suit one delimiter.
+fn best_trial(sampler: &Sampler, options: &TextOptions, delimiter: &[u8]) -> Trial {
+    let is_free = |byte: &u8| !delimiter.contains(byte);
+    let quote = options.quote.map_or(Some(b'"').filter(is_free), |quote| quote.0);
+    let (escape, comment) = (options.escape.and_then(|escape| escape.0), options.comment.and_then(|comment| comment.0));
+    let spaces = options.spaces().unwrap_or(Spaces::Kept);
+    let mut best = Trial::new(sampler, Dialect { delimiter: delimiter.into(), quote, escape, comment, spaces });
+
+    let uses = |trial: &Trial, is: &dyn Fn(&[u8]) -> bool| {
+        trial.rows.iter().any(|row| is(&sampler.text[row.scanned.start..row.scanned.end]))
+    };
+    if options.spaces().is_none()
+        && best.rows.iter().any(|row| {
+            row.cells.iter().any(|cell| cell.after_space)
+                || row.cells.iter().any(|cell| cell.value.is_empty() && delimiter == b" ")
+        })
+    {
+        let is_aligned = delimiter == b" ";
+        let spaced = Trial::new(
+            sampler,
+            Dialect {
+                spaces: if is_aligned { Spaces::Trimmed } else { Spaces::AfterDelimiter },
+                ..best.dialect.clone()
+            },
+        );
+        let mut later_cells = spaced
+            .table()
+            .iter()
+            .flat_map(|row| &row.cells[1.min(row.cells.len())..])
+            .filter(|cell| cell.after_space || cell.quoted || !cell.value.is_empty())
+            .peekable();
+        let is_better = if is_aligned {
+            spaced.problems() < best.problems()
+        } else {
+            later_cells.peek().is_some() && later_cells.all(|cell| cell.after_space)
+        };
+        if is_better {
+            best = spaced;
+        }
+    }
+    if best.problems() > 0 {
+        let has_escapes = options.escape.is_none()
+            && is_free(&b'\\')
+            && uses(&best, &|line| {
+                line.windows(2).any(|pair| pair[0] == b'\\' && [b'"', b'\'', delimiter[0]].contains(&pair[1]))
+                    || line.ends_with(b"\\")
+            });
+        let has_apostrophes = options.quote.is_none()
+            && is_free(&b'\'')
+            && best.rows.iter().flat_map(|row| &row.cells).any(|cell| cell.text().starts_with(b"'"));
+        let others = [
+            (has_escapes, quote, Some(b'\\')),
+            (has_apostrophes, Some(b'\''), escape),
+            (has_escapes && has_apostrophes, Some(b'\''), Some(b'\\')),
+        ];
+        let mut trials = others
+            .into_iter()
+            .filter(|other| other.0)
+            .map(|(_, quote, escape)| Trial::new(sampler, Dialect { quote, escape, ..best.dialect.clone() }));
+        // It must mend nearly everything: a file may have a bad row as well.
+        if let Some(other) = trials.find(|other| other.problems() * 4 < best.problems()) {
+            best = other;
+        }
+    }
+    best
+}
+
+/// The dialect, and whether each whole line is one value although some hold commas.
+pub fn detect(sampler: &Sampler, options: &TextOptions, stated: Option<&[u8]>) -> (Dialect, bool) {
+    if let Some(delimiter) = stated {
+        return (best_trial(sampler, options, delimiter).dialect, false);
+    }
+    let text = sampler.text;
+    let head = &text[sampler.start..text.len().min(sampler.start + (1 << 20))];
+    let taken = [options.quote, options.escape, options.comment].map(|flag| flag.and_then(|flag| flag.0));
+    let is_present = |delimiter: &u8| memchr::memchr(*delimiter, head).is_some();
+    let trials = |delimiters: &'static [u8]| {
+        delimiters
+            .iter()
+            .filter(|&delimiter| is_present(delimiter) && !taken.contains(&Some(*delimiter)))
+            .map(|&delimiter| best_trial(sampler, options, &[delimiter]))
+    };
+
+    let strong = trials(&DELIMITERS)
+        .filter(|trial| trial.splits_most() && !trial.is_decimal_commas(text))
+        .map(|trial| (trial.score(), trial));
+    let best =
+        strong.reduce(|best, other| if (other.0, best.1.skipped) > (best.0, other.1.skipped) { other } else { best });
+    let weak = || trials(&WEAK_DELIMITERS).find(|trial| trial.is_plainly_tabular(text));
+    let chosen = match best {
+        // Spaces may part numbers that have decimal commas.
+        Some((score, trial)) if score < 0.7 && trial.skipped > 0 => weak().or(Some(trial)),
+        Some((_, trial)) => Some(trial),
+        None => weak(),
+    };
+    if let Some(trial) = chosen {
+        return (trial.dialect, false);
+    }
+
+    // One column. A comma in a column of text is text; among numbers it is a fault, unless it is their decimal mark.
+    let comma = best_trial(sampler, options, b",");
+    let is_text = 2 * comma.count(|row| row.width == 1 && row.is_all_text()) > comma.count(|row| row.width == 1) + 1;
+    let keeps_commas = comma.width > 1 && comma.skipped > 0 && (is_text || comma.is_decimal_commas(text));
+    match DELIMITERS.iter().find(|delimiter| keeps_commas && !is_present(delimiter)) {
+        Some(&absent) => (Dialect { delimiter: vec![absent], ..comma.dialect }, true),
+        None => (comma.dialect, false),
+    }
+}

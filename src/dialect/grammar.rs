@@ -1,0 +1,164 @@
+//! The format as named states, and the table built from them.
+
+use super::{Dialect, Spaces};
+use crate::abi::*;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    RecordStart,
+    AfterCr,
+    /// Nothing but spaces so far in this record.
+    Indent,
+    FieldStart,
+    Unquoted,
+    UnquotedEscape,
+    Quoted,
+    QuotedEscape,
+    /// After a quote that either closes the field or is the first of two.
+    QuoteSeen,
+    /// In spaces after a closing quote.
+    Closed,
+    /// In text after a closing quote.
+    Stray,
+    Remark,
+    /// One, two or three bytes of a long delimiter remain.
+    Rest1,
+    Rest2,
+    Rest3,
+}
+
+use Class::*;
+use State::*;
+
+const ALL_STATES: [State; 15] = [
+    RecordStart,
+    AfterCr,
+    Indent,
+    FieldStart,
+    Unquoted,
+    UnquotedEscape,
+    Quoted,
+    QuotedEscape,
+    QuoteSeen,
+    Closed,
+    Stray,
+    Remark,
+    Rest1,
+    Rest2,
+    Rest3,
+];
+pub(super) const ALL_CLASSES: [Class; 10] =
+    [Other, Delimiter, Quote, Space, Escape, Comment, Cr, Lf, DoomedCr, DoomedLf];
+
+/// The next state, and the `STEP_` and `MARK_` flags for the byte.
+fn step(dialect: &Dialect, state: State, class: Class) -> (State, u16) {
+    let next_field = [FieldStart, Rest1, Rest2, Rest3][dialect.delimiter.len() - 1];
+    let next_record = if matches!(class, Cr | DoomedCr) { AfterCr } else { RecordStart };
+    let end_record = |flags| (next_record, STEP_END_FIELD | STEP_END_RECORD | flags);
+    let trims = dialect.spaces == Spaces::Trimmed;
+    let is_aligned = trims && dialect.delimiter == b" "; // a run of spaces is one delimiter
+    match (state, class) {
+        (Rest3, _) => (Rest2, 0),
+        (Rest2, _) => (Rest1, 0),
+        (Rest1, _) => (FieldStart, 0),
+        (UnquotedEscape, _) => (Unquoted, STEP_KEEP),
+        (QuotedEscape, _) => (Quoted, STEP_KEEP),
+
+        (Quoted, Quote) => (QuoteSeen, 0),
+        (Quoted, Escape) => (QuotedEscape, 0),
+        (Quoted, DoomedCr | DoomedLf) => end_record(STEP_QUOTED | MARK_UNCLOSED_QUOTE),
+        (Quoted, _) => (Quoted, STEP_KEEP),
+
+        (AfterCr, Lf | DoomedLf) => (RecordStart, 0),
+        (_, Cr | Lf | DoomedCr | DoomedLf) => end_record(match state {
+            RecordStart | AfterCr => MARK_BLANK,
+            Indent | Remark => MARK_IGNORED,
+            QuoteSeen | Closed | Stray => STEP_QUOTED,
+            _ => 0,
+        }),
+
+        (RecordStart | AfterCr, Comment) | (Remark, _) => (Remark, 0),
+        (RecordStart | AfterCr | Indent, Delimiter) if is_aligned => (Indent, 0),
+        (FieldStart, Delimiter) if is_aligned => (FieldStart, 0),
+        (QuoteSeen | Closed | Stray, Delimiter) => (next_field, STEP_END_FIELD | STEP_QUOTED),
+        (_, Delimiter) => (next_field, STEP_END_FIELD),
+
+        (QuoteSeen, Quote) => (Quoted, STEP_KEEP), // as in: "say ""go"""
+        (QuoteSeen | Closed, Space) => (Closed, 0),
+        (QuoteSeen | Closed, _) => (Stray, STEP_KEEP | MARK_TEXT_AFTER_QUOTE),
+        (Stray, _) => (Stray, STEP_KEEP),
+
+        (RecordStart | AfterCr | Indent, Space) => (Indent, if trims { 0 } else { STEP_KEEP }),
+        (FieldStart, Space) if dialect.spaces != Spaces::Kept => (FieldStart, 0),
+        (RecordStart | AfterCr | FieldStart, Quote) => (Quoted, 0),
+        (Indent, Quote) if trims => (Quoted, 0),
+        (_, Escape) => (UnquotedEscape, 0),
+        _ => (Unquoted, STEP_KEEP), // quotes too, as in: 3" nail
+    }
+}
+
+/// A dialect, and the table that reads it.
+#[derive(Clone, Debug)]
+pub struct Grammar {
+    pub dialect: Dialect,
+    pub automaton: Automaton,
+}
+
+impl Grammar {
+    pub fn new(dialect: Dialect) -> Self {
+        let mut classes = [Other; 256];
+        let short_delimiter = (dialect.delimiter.len() == 1).then(|| dialect.delimiter[0]);
+        let special = [
+            (Some(b' '), Space),
+            (dialect.comment, Comment),
+            (dialect.escape, Escape),
+            (dialect.quote, Quote),
+            (short_delimiter, Delimiter),
+            (Some(b'\r'), Cr),
+            (Some(b'\n'), Lf),
+        ];
+        for (byte, class) in special {
+            if let Some(byte) = byte {
+                classes[usize::from(byte)] = class;
+            }
+        }
+        let mut steps = [[0; STATES]; STATES];
+        for class in ALL_CLASSES {
+            for state in ALL_STATES {
+                let (next, flags) = step(&dialect, state, class);
+                steps[class as usize][state as usize] = next as u16 | flags;
+            }
+        }
+        let mut delimiter = [0; LOOKAHEAD];
+        delimiter[..dialect.delimiter.len()].copy_from_slice(&dialect.delimiter);
+        let looks_ahead = (short_delimiter.is_none() || classes.contains(&Escape)).into();
+        let automaton =
+            Automaton { classes, steps, delimiter, delimiter_length: dialect.delimiter.len() as u32, looks_ahead };
+        Grammar { dialect, automaton }
+    }
+
+    /// The class of the first byte of `rest`.
+    #[inline]
+    pub fn class_at(&self, rest: &[u8]) -> Class {
+        let class = self.automaton.classes[usize::from(rest[0])];
+        if self.automaton.looks_ahead == 0 {
+            class
+        } else if rest.starts_with(&self.dialect.delimiter) {
+            Delimiter
+        } else if class == Escape && !rest.get(1).is_some_and(|&next| self.needs_escape(next)) {
+            Other // as in: \N and C:\temp
+        } else {
+            class
+        }
+    }
+
+    fn needs_escape(&self, byte: u8) -> bool {
+        byte == self.automaton.delimiter[0]
+            || matches!(self.automaton.classes[usize::from(byte)], Quote | Escape | Cr | Lf)
+    }
+
+    #[inline]
+    pub fn step(&self, state: u16, class: Class) -> u16 {
+        self.automaton.steps[class as usize][usize::from(state & STEP_STATE)]
+    }
+}

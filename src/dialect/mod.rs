@@ -1,0 +1,34 @@
+//! The CSV grammar, written once for both engines.
+
+mod closing;
+mod grammar;
+mod scanner;
+
+pub use closing::Closing;
+pub use grammar::{Grammar, State};
+pub use scanner::{Field, Scanned, Scanner, after_line_end, line_count, verdict};
+
+/// The punctuation of one file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Dialect {
+    /// One to four bytes, with no line end.
+    pub delimiter: Vec<u8>,
+    pub quote: Option<u8>,
+    pub escape: Option<u8>,
+    pub comment: Option<u8>,
+    pub spaces: Spaces,
+}
+
+/// Which spaces outside quotes are dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Spaces {
+    Kept,
+    AfterDelimiter,
+    Trimmed,
+}
+
+impl Default for Dialect {
+    fn default() -> Self {
+        Dialect { delimiter: b",".to_vec(), quote: Some(b'"'), escape: None, comment: None, spaces: Spaces::Kept }
+    }
+}

@@ -1,0 +1,184 @@
+//! Reads one record at a time, a byte at a time: the baseline that both engines must agree with.
+
+use super::{Grammar, Spaces, State};
+use crate::abi::*;
+use std::ops::Range;
+
+/// One field of a scanned record.
+#[derive(Clone, Debug)]
+pub struct Field {
+    /// Its value, in the scanner's buffer.
+    value: Range<usize>,
+    /// Where it stands in the text, quotes included.
+    pub source: Range<usize>,
+    pub quoted: bool,
+    pub marks: u16,
+}
+
+/// A scanned record.
+#[derive(Clone, Copy, Debug)]
+pub struct Scanned {
+    pub start: usize,
+    /// Where its line end is.
+    pub end: usize,
+    /// Where the next record starts.
+    pub next: usize,
+    /// Its line ends, the last included.
+    pub lines: u32,
+    pub marks: u16,
+    /// It passed the limit, where scanning stopped.
+    pub too_long: bool,
+}
+
+impl Scanned {
+    /// Whether it is an empty line, a line of spaces or a comment.
+    pub fn is_blank(&self) -> bool {
+        self.marks & (MARK_BLANK | MARK_IGNORED) != 0
+    }
+}
+
+/// The place after the line end at `at`, or the end of the text.
+#[inline]
+pub fn after_line_end(text: &[u8], at: usize) -> usize {
+    let length = if text.get(at) == Some(&b'\r') && text.get(at + 1) == Some(&b'\n') { 2 } else { 1 };
+    text.len().min(at + length)
+}
+
+/// How many line ends a text has.
+pub fn line_count(text: &[u8]) -> u64 {
+    memchr::memchr2_iter(b'\r', b'\n', text).filter(|&at| after_line_end(text, at) == at + 1).count() as u64
+}
+
+/// Judges a record by its marks and its fields, and gives the column count that stands.
+#[inline]
+pub fn verdict(shape: &Shape, marks: u16, fields: u32, last_is_empty: bool) -> (u32, u32) {
+    let spare = shape.trailing_delimiter && last_is_empty && fields == shape.columns + 1;
+    let columns = fields - u32::from(spare);
+    let verdict = if marks & MARK_IGNORED != 0 || (marks & MARK_BLANK != 0 && shape.columns != 1) {
+        VERDICT_IGNORED
+    } else if marks & MARK_UNCLOSED_QUOTE != 0 {
+        VERDICT_UNCLOSED_QUOTE
+    } else if marks & MARK_TEXT_AFTER_QUOTE != 0 {
+        VERDICT_TEXT_AFTER_QUOTE
+    } else if columns < shape.columns && !shape.pad_short {
+        VERDICT_TOO_FEW
+    } else if columns > shape.columns {
+        VERDICT_TOO_MANY
+    } else if marks & MARK_INVALID_UTF8 != 0 {
+        VERDICT_INVALID_UTF8
+    } else {
+        VERDICT_ROW
+    };
+    (verdict, columns)
+}
+
+/// Fields past the widest table are counted but not kept.
+const MAX_KEPT_FIELDS: usize = 1 << 16;
+
+pub struct Scanner<'a> {
+    grammar: &'a Grammar,
+    limit: usize,
+    values: Vec<u8>,
+    fields: Vec<Field>,
+    field_count: usize,
+}
+
+impl<'a> Scanner<'a> {
+    /// A scanner of records of up to `limit` bytes.
+    pub fn new(grammar: &'a Grammar, limit: usize) -> Self {
+        Scanner { grammar, limit, values: Vec::new(), fields: Vec::new(), field_count: 0 }
+    }
+
+    /// The fields of the last record.
+    pub fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    pub fn field_count(&self) -> usize {
+        self.field_count
+    }
+
+    /// A field's text, with quotes and escapes resolved.
+    pub fn value(&self, field: &Field) -> &[u8] {
+        let mut value = &self.values[field.value.clone()];
+        while let (Spaces::Trimmed, false, [rest @ .., b' ']) = (self.grammar.dialect.spaces, field.quoted, value) {
+            value = rest;
+        }
+        value
+    }
+
+    /// Judges the last record, and describes it as if it were the first of a chunk.
+    pub fn judge(&self, shape: &Shape, scanned: &Scanned) -> Record {
+        let last_is_empty = self.fields.last().is_some_and(|field| field.value.is_empty());
+        let (verdict, columns) = if scanned.too_long {
+            (VERDICT_TOO_LONG, 0)
+        } else {
+            verdict(shape, scanned.marks, self.field_count as u32, last_is_empty)
+        };
+        Record { length: (scanned.end - scanned.start) as u32, columns, verdict, ..Record::default() }
+    }
+
+    /// Reads the record at `start`, which is before the end of the text.
+    pub fn scan(&mut self, text: &[u8], start: usize) -> Scanned {
+        let mut record = match self.scan_until(text, start, usize::MAX) {
+            Ok(record) => record,
+            Err(doomed) => self.scan_until(text, start, doomed).expect("a doomed line end closes the record"),
+        };
+        if !record.too_long && simdutf8::basic::from_utf8(&text[start..record.end]).is_err() {
+            record.marks |= MARK_INVALID_UTF8;
+        }
+        record
+    }
+
+    /// Fails with the first line end of a quoted field that does not close properly. Given that
+    /// place as `doomed`, it ends the record there.
+    fn scan_until(&mut self, text: &[u8], start: usize, doomed: usize) -> Result<Scanned, usize> {
+        self.values.clear();
+        self.fields.clear();
+        self.field_count = 0;
+        let mut record = Scanned { start, end: start, next: start, lines: 0, marks: 0, too_long: false };
+        let mut field = Field { value: 0..0, source: start..start, quoted: false, marks: 0 };
+        let mut first_quoted_line_end = None;
+        let mut step = State::RecordStart as u16;
+        for at in start..=text.len().min(start.saturating_add(self.limit)) {
+            let mut class = if at < text.len() { self.grammar.class_at(&text[at..]) } else { Class::Lf };
+            if matches!(class, Class::Cr | Class::Lf) {
+                record.lines += u32::from(class == Class::Cr || at == start || text[at - 1] != b'\r');
+                if at == doomed {
+                    class = Class::DoomedLf;
+                } else if step & STEP_STATE == State::Quoted as u16 {
+                    first_quoted_line_end.get_or_insert(at);
+                }
+            }
+            step = self.grammar.step(step, class);
+            field.marks |= step & MARKS;
+            if let (true, Some(line_end)) = (step & MARK_TEXT_AFTER_QUOTE != 0, first_quoted_line_end) {
+                return Err(line_end);
+            }
+            if step & STEP_KEEP != 0 && at < text.len() {
+                self.values.push(text[at]);
+            }
+            if step & STEP_END_FIELD != 0 {
+                let (value_end, next) = (self.values.len(), at + self.grammar.dialect.delimiter.len());
+                record.marks |= field.marks;
+                self.field_count += 1;
+                if self.fields.len() < MAX_KEPT_FIELDS {
+                    let quoted = step & STEP_QUOTED != 0;
+                    self.fields.push(Field {
+                        value: field.value.start..value_end,
+                        source: field.source.start..at,
+                        quoted,
+                        ..field
+                    });
+                }
+                field = Field { value: value_end..value_end, source: next..next, quoted: false, marks: 0 };
+                first_quoted_line_end = None;
+            }
+            if step & STEP_END_RECORD != 0 {
+                return Ok(Scanned { end: at, next: after_line_end(text, at), ..record });
+            }
+        }
+        let end = text.len().min(start.saturating_add(self.limit));
+        first_quoted_line_end.map_or(Ok(Scanned { end, next: text.len(), too_long: true, ..record }), Err)
+    }
+}

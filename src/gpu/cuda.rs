@@ -1,0 +1,173 @@
+//! A real GPU.
+
+use super::device::{Address, Device, Launch, Stream};
+use super::survey::{self, UPDATE_DRIVER, unavailable};
+use anyhow::{Result, anyhow};
+use cust::context::{Context, CurrentContext};
+use cust::error::{CudaError, CudaResult};
+use cust::module::Module;
+use cust::stream::StreamFlags;
+use cust::sys::{self, CUresult};
+use std::sync::Mutex;
+
+/// The driver wants its images aligned.
+#[repr(C, align(8))]
+struct Aligned<T: ?Sized>(T);
+
+static FATBIN: &Aligned<[u8]> = &Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/kernels.fatbin")));
+
+/// Open cards last as long as the process, whose exit releases them faster than the driver would.
+static OPEN: Mutex<Vec<&'static Cuda>> = Mutex::new(Vec::new());
+
+pub struct Cuda {
+    index: u32,
+    name: String,
+    context: Context,
+    module: Module,
+}
+
+// SAFETY: the driver's contexts and modules may be used from any thread, and at the same time.
+unsafe impl Send for Cuda {}
+// SAFETY: as above.
+unsafe impl Sync for Cuda {}
+
+fn explained<T>(doing: &str, result: CudaResult<T>) -> Result<T> {
+    result.map_err(|error| anyhow!("the GPU failed while {doing}: {error:?}"))
+}
+
+fn checked(doing: &str, status: CUresult) -> Result<()> {
+    if status == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(anyhow!("the GPU failed while {doing}: {status:?}")) }
+}
+
+impl Cuda {
+    pub fn open(index: u32) -> Result<&'static Cuda> {
+        let mut open = OPEN.lock().expect("no holder panics");
+        if let Some(cuda) = open.iter().find(|cuda| cuda.index == index) {
+            return Ok(cuda);
+        }
+        if let Some(missing) = survey::missing_parts().into_iter().next() {
+            return Err(missing.into());
+        }
+        let card = survey::cards()?.into_iter().nth(index as usize);
+        let card = card.ok_or_else(|| {
+            unavailable(format!("there is no GPU {index}"), "csvgpu devices lists the values for --device")
+        })?;
+        if !card.is_supported() {
+            return Err(unavailable(
+                format!("{} is older than compute capability 7.5", card.name),
+                "pass --engine cpu",
+            )
+            .into());
+        }
+        let context = explained("starting", cust::device::Device::get_device(index).and_then(Context::new))?;
+        let module = Module::from_fatbin(&FATBIN.0, &[]).map_err(|error| match error {
+            CudaError::OutOfMemory => {
+                unavailable("the GPU has no memory to spare", "see what else is using it, with nvidia-smi")
+            }
+            other => unavailable(format!("the NVIDIA driver cannot load the kernels ({other:?})"), UPDATE_DRIVER),
+        })?;
+        let cuda = Box::leak(Box::new(Cuda { index, name: card.name, context, module }));
+        open.push(cuda);
+        Ok(cuda)
+    }
+
+    fn enter(&self) -> Result<()> {
+        explained("taking a new thread", CurrentContext::set_current(&self.context))
+    }
+
+    /// A failure here has been reported by the work that it stopped.
+    fn settle(&self) {
+        let _ = self.enter().map(|()| CurrentContext::synchronize());
+    }
+}
+
+impl Device for Cuda {
+    fn name(&self) -> String {
+        self.name.clone()
+    }
+
+    fn free_bytes(&self) -> Result<usize> {
+        self.enter()?;
+        explained("counting its memory", cust::memory::mem_get_info()).map(|(free, _)| free)
+    }
+
+    fn allocates_slowly(&self) -> bool {
+        true
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Address> {
+        self.enter()?;
+        // SAFETY: the memory is only reached through its address, by kernels and copies.
+        explained("allocating memory", unsafe { cust::memory::cuda_malloc::<u8>(bytes) })
+            .map(|pointer| pointer.as_raw())
+    }
+
+    unsafe fn free(&self, address: Address, _: usize) {
+        self.settle();
+        // SAFETY: the caller vouches for the address, and queued work is done.
+        unsafe { sys::cuMemFree_v2(address) };
+    }
+
+    unsafe fn pin(&self, memory: *mut u8, bytes: usize) -> Result<Address> {
+        self.enter()?;
+        let mut address = 0;
+        // SAFETY: the caller keeps the memory mapped.
+        unsafe {
+            checked(
+                "pinning host memory",
+                sys::cuMemHostRegister_v2(memory.cast(), bytes, sys::CU_MEMHOSTREGISTER_DEVICEMAP),
+            )?;
+            checked("mapping host memory", sys::cuMemHostGetDevicePointer_v2(&mut address, memory.cast(), 0))?;
+        }
+        Ok(address)
+    }
+
+    unsafe fn unpin(&self, memory: *mut u8) {
+        self.settle();
+        // SAFETY: the caller vouches for the memory, and queued work is done.
+        unsafe { sys::cuMemHostUnregister(memory.cast()) };
+    }
+
+    fn stream(&self) -> Result<Box<dyn Stream + '_>> {
+        self.enter()?;
+        let stream = explained("making a stream", cust::stream::Stream::new(StreamFlags::NON_BLOCKING, None))?;
+        Ok(Box::new(CudaStream { module: &self.module, stream }))
+    }
+}
+
+struct CudaStream<'a> {
+    module: &'a Module,
+    stream: cust::stream::Stream,
+}
+
+impl Stream for CudaStream<'_> {
+    unsafe fn launch(&self, launch: &Launch) -> Result<()> {
+        let function =
+            explained("finding a kernel", self.module.get_function(format!("run{}", launch.name.to_string_lossy())))?;
+        // SAFETY: the caller vouches for the argument, which the driver only reads.
+        let result = unsafe {
+            self.stream.launch(&function, launch.blocks, launch.threads, 0, &[launch.argument.cast_mut().cast()])
+        };
+        explained("launching a kernel", result)
+    }
+
+    unsafe fn send(&self, to: Address, from: &[u8]) -> Result<()> {
+        // SAFETY: the caller vouches for `to`, and `from` outlives the copy, which is waited for.
+        checked("uploading", unsafe {
+            sys::cuMemcpyHtoDAsync_v2(to, from.as_ptr().cast(), from.len(), self.stream.as_inner())
+        })?;
+        self.finish()
+    }
+
+    unsafe fn receive(&self, to: &mut [u8], from: Address) -> Result<()> {
+        // SAFETY: the caller vouches for `from`, and `to` outlives the copy, which is waited for.
+        checked("downloading", unsafe {
+            sys::cuMemcpyDtoHAsync_v2(to.as_mut_ptr().cast(), from, to.len(), self.stream.as_inner())
+        })?;
+        self.finish()
+    }
+
+    fn finish(&self) -> Result<()> {
+        explained("running kernels", self.stream.synchronize())
+    }
+}

@@ -1,0 +1,71 @@
+//! The little that the engine asks of a GPU, so that tests can put an emulator in its place.
+
+use anyhow::Result;
+use std::ffi::CStr;
+
+/// A device address.
+pub type Address = u64;
+
+pub trait Device: Send + Sync {
+    fn name(&self) -> String;
+
+    fn free_bytes(&self) -> Result<usize>;
+
+    /// Whether freed buffers should be kept for reuse.
+    fn allocates_slowly(&self) -> bool;
+
+    fn allocate(&self, bytes: usize) -> Result<Address>;
+
+    /// Waits for all queued work first.
+    ///
+    /// # Safety
+    /// The address and size are those of one `allocate`, and no later work uses it.
+    unsafe fn free(&self, address: Address, bytes: usize);
+
+    /// Lets the device reach host memory directly, and gives its address there.
+    ///
+    /// # Safety
+    /// The memory stays mapped until `unpin`.
+    unsafe fn pin(&self, memory: *mut u8, bytes: usize) -> Result<Address>;
+
+    /// Waits for all queued work first.
+    ///
+    /// # Safety
+    /// The memory was pinned, and no later work uses it.
+    unsafe fn unpin(&self, memory: *mut u8);
+
+    /// A stream for the calling thread.
+    fn stream(&self) -> Result<Box<dyn Stream + '_>>;
+}
+
+/// A kernel launch, with the type of its argument erased.
+pub struct Launch {
+    pub name: &'static CStr,
+    pub blocks: u32,
+    pub threads: u32,
+    pub argument: *const u8,
+    #[cfg_attr(not(feature = "emulator"), expect(dead_code, reason = "only the emulator can check it"))]
+    pub argument_bytes: usize,
+}
+
+/// Work that runs in order.
+pub trait Stream {
+    /// # Safety
+    /// The argument is the kernel's, and meets its contract until the kernel has run.
+    unsafe fn launch(&self, launch: &Launch) -> Result<()>;
+
+    /// Copies, and waits for the copy.
+    ///
+    /// # Safety
+    /// `to` has room for the bytes.
+    unsafe fn send(&self, to: Address, from: &[u8]) -> Result<()>;
+
+    /// Copies, and waits for the copy.
+    ///
+    /// # Safety
+    /// `from` has as many bytes.
+    unsafe fn receive(&self, to: &mut [u8], from: Address) -> Result<()>;
+
+    /// Waits for all that was queued.
+    fn finish(&self) -> Result<()>;
+}

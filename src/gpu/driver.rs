@@ -1,0 +1,67 @@
+//! The CUDA driver, opened at run time.
+//!
+//! `cust` expects to be linked to `libcuda`, which would keep the program from starting where there
+//! is no driver. So the functions that it reaches are defined here, and forward to the real ones.
+
+use cust::sys::*;
+use libloading::Library;
+use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::sync::LazyLock;
+
+// SAFETY: NVIDIA's library may be loaded at any time, from any thread.
+static DRIVER: LazyLock<Option<Library>> = LazyLock::new(|| unsafe { Library::new("libcuda.so.1") }.ok());
+
+pub fn is_installed() -> bool {
+    DRIVER.is_some()
+}
+
+macro_rules! forward {
+    ($($name:ident($($argument:ident: $kind:ty),*);)*) => {$(
+        // The compiler checks each signature against cust's own declaration.
+        const _: unsafe extern "C" fn($($kind),*) -> CUresult = cust::sys::$name;
+
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($argument: $kind),*) -> CUresult {
+            type Function = unsafe extern "C" fn($($kind),*) -> CUresult;
+            static REAL: LazyLock<Option<Function>> = LazyLock::new(|| {
+                // SAFETY: the type is the function's, and the library is never unloaded.
+                unsafe { DRIVER.as_ref()?.get::<Function>(concat!(stringify!($name), "\0").as_bytes()) }.ok().map(|symbol| *symbol)
+            });
+            // SAFETY: the caller keeps the real function's contract.
+            REAL.map_or(CUresult::CUDA_ERROR_NOT_INITIALIZED, |real| unsafe { real($($argument),*) })
+        }
+    )*};
+}
+
+forward! {
+    cuInit(flags: c_uint);
+    cuDriverGetVersion(version: *mut c_int);
+    cuGetErrorString(error: CUresult, text: *mut *const c_char);
+    cuDeviceGet(device: *mut CUdevice, ordinal: c_int);
+    cuDeviceGetCount(count: *mut c_int);
+    cuDeviceGetName(name: *mut c_char, length: c_int, device: CUdevice);
+    cuDeviceGetAttribute(value: *mut c_int, attribute: CUdevice_attribute, device: CUdevice);
+    cuDeviceTotalMem_v2(bytes: *mut usize, device: CUdevice);
+    cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice);
+    cuDevicePrimaryCtxRelease_v2(device: CUdevice);
+    cuCtxSetCurrent(context: CUcontext);
+    cuCtxSynchronize();
+    cuModuleLoadDataEx(module: *mut CUmodule, image: *const c_void, count: c_uint, options: *mut CUjit_option, values: *mut *mut c_void);
+    cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char);
+    cuModuleUnload(module: CUmodule);
+    cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
+    cuMemAlloc_v2(address: *mut CUdeviceptr, bytes: usize);
+    cuMemFree_v2(address: CUdeviceptr);
+    cuMemHostRegister_v2(memory: *mut c_void, bytes: usize, flags: c_uint);
+    cuMemHostUnregister(memory: *mut c_void);
+    cuMemHostGetDevicePointer_v2(address: *mut CUdeviceptr, memory: *mut c_void, flags: c_uint);
+    cuMemcpyHtoDAsync_v2(to: CUdeviceptr, from: *const c_void, bytes: usize, stream: CUstream);
+    cuMemcpyDtoHAsync_v2(to: *mut c_void, from: CUdeviceptr, bytes: usize, stream: CUstream);
+    cuStreamCreateWithPriority(stream: *mut CUstream, flags: c_uint, priority: c_int);
+    cuStreamSynchronize(stream: CUstream);
+    cuStreamDestroy_v2(stream: CUstream);
+    cuLaunchKernel(
+        function: CUfunction, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint, block_x: c_uint, block_y: c_uint, block_z: c_uint,
+        shared_bytes: c_uint, stream: CUstream, arguments: *mut *mut c_void, extra: *mut *mut c_void
+    );
+}

@@ -1,0 +1,193 @@
+//! Finds a chunk's fields and records. The kernels are in `cuda/index/`.
+
+use super::args::*;
+use super::memory::Buffer;
+use super::ptr::Ptr;
+use super::queue::Queue;
+use super::upload::Fetched;
+use crate::abi::*;
+use crate::dialect::{Closing, Grammar, State};
+use crate::fault::Extent;
+use anyhow::Result;
+
+/// The forward and backward automata of a grammar.
+pub struct Automata<'a>(Buffer<'a, Automaton>);
+
+impl<'a> Automata<'a> {
+    pub fn upload(queue: &mut Queue<'a>, grammar: &Grammar) -> Result<Self> {
+        queue.upload(&[grammar.automaton, Closing::of(grammar).0]).map(Automata)
+    }
+}
+
+/// The state of an automaton at each segment of a chunk.
+struct States<'a> {
+    run: Run,
+    tile_count: usize,
+    _segment_maps: Buffer<'a, u64>,
+    tiles: Buffer<'a, u64>,
+}
+
+impl<'a> States<'a> {
+    fn find(queue: &Queue<'a>, automata: &Automata, chunk: Chunk, backwards: bool, first_state: u32) -> Result<Self> {
+        let tile_count = (chunk.length as usize).div_ceil(BLOCK * SEGMENT_BYTES);
+        let (segment_maps, tiles) = (queue.pool.buffer(tile_count * BLOCK)?, queue.pool.buffer(tile_count + 1)?);
+        let automaton = automata.0.part(backwards.into(), 1);
+        let run = Run { chunk, automaton, backwards, segment_maps: segment_maps.ptr(), tiles: tiles.ptr() };
+        // SAFETY: there is a map for each thread, and an entry for each tile and the final state.
+        unsafe {
+            queue.launch(tile_count, MapTiles { run })?;
+            queue.launch(1, ChainTiles { tiles: run.tiles, length: tile_count as u32, first_state })?;
+        }
+        Ok(States { run, tile_count, _segment_maps: segment_maps, tiles })
+    }
+}
+
+/// A forward run, and how much it will write.
+struct Counted<'a> {
+    states: States<'a>,
+    segment_counts: Buffer<'a, u64>,
+    tile_counts: Buffer<'a, Counts>,
+    stray: Buffer<'a, u32>,
+    total: Counts,
+}
+
+impl<'a> Counted<'a> {
+    fn find(queue: &mut Queue<'a>, automata: &Automata, chunk: Chunk) -> Result<Self> {
+        let states = States::find(queue, automata, chunk, false, State::RecordStart as u32)?;
+        let tiles = states.tile_count;
+        let (segment_counts, tile_counts, stray) =
+            (queue.pool.buffer(tiles * BLOCK)?, queue.pool.buffer(tiles + 1)?, queue.filled(1, 0)?);
+        let count = CountTiles {
+            run: states.run,
+            segment_counts: segment_counts.ptr(),
+            tile_counts: tile_counts.ptr(),
+            stray: stray.ptr(),
+        };
+        // SAFETY: there are counts for each thread and each tile.
+        unsafe { queue.launch(tiles, count) }?;
+        queue.scan(&tile_counts)?;
+        let total = queue.read_one(&tile_counts, tiles)?;
+        Ok(Counted { states, segment_counts, tile_counts, stray, total })
+    }
+
+    /// Whether some quoted field might be one that never closes properly.
+    fn has_quote_fault(&self, queue: &mut Queue, is_last: bool) -> Result<bool> {
+        let ends_in_quotes =
+            is_last && queue.read_one(&self.states.tiles, self.states.tile_count)? == State::Quoted as u64;
+        Ok(ends_in_quotes || queue.read_one(&self.stray, 0)? != 0)
+    }
+}
+
+/// Marks the line ends at which an open quoted field is given up.
+fn find_doomed<'a>(queue: &Queue<'a>, automata: &Automata, text: &Fetched) -> Result<Buffer<'a, u64>> {
+    let states = States::find(
+        queue,
+        automata,
+        text.chunk,
+        true,
+        if text.is_last { Closing::AT_END } else { Closing::UNDECIDED },
+    )?;
+    let doomed = queue.pool.buffer(states.tile_count * BLOCK)?;
+    // SAFETY: there is a word for each thread.
+    unsafe { queue.launch(states.tile_count, MarkDoomed { run: states.run, doomed: doomed.ptr() }) }?;
+    Ok(doomed)
+}
+
+/// What `Index::build` is asked for.
+pub struct Request {
+    pub shape: Shape,
+    pub max_records: usize,
+    /// If the fields' values are wanted, the room to leave after them.
+    pub room_after_values: Option<usize>,
+}
+
+/// A chunk's whole records.
+pub struct Index<'a> {
+    /// The fields' values, end to end.
+    pub values: Buffer<'a, u8>,
+    pub field_ends: Buffer<'a, u32>,
+    pub records: Buffer<'a, Record>,
+    usable: Buffer<'a, u32>,
+    /// Blank lines included.
+    pub record_count: usize,
+}
+
+/// The good records of an index, and those to report.
+pub struct Selection<'a> {
+    pub rows: Buffer<'a, Row>,
+    pub listed: Buffer<'a, Record>,
+    pub extent: Extent,
+}
+
+impl<'a> Index<'a> {
+    pub fn build(queue: &mut Queue<'a>, automata: &Automata, text: &Fetched, request: &Request) -> Result<Self> {
+        let mut counted = Counted::find(queue, automata, text.chunk)?;
+        let doomed =
+            counted.has_quote_fault(queue, text.is_last)?.then(|| find_doomed(queue, automata, text)).transpose()?;
+        if let Some(doomed) = &doomed {
+            counted = Counted::find(queue, automata, Chunk { doomed: doomed.ptr(), ..text.chunk })?;
+        }
+
+        let total = |which: usize| counted.total.of[which] as usize;
+        let record_count = total(COUNT_RECORDS).min(request.max_records);
+        let index = Index {
+            values: queue.pool.buffer(request.room_after_values.map_or(0, |room| total(COUNT_BYTES) + room))?,
+            field_ends: queue.pool.buffer(total(COUNT_FIELDS))?,
+            records: queue.pool.buffer(record_count + 1)?,
+            usable: queue.filled(1, record_count as u32)?,
+            record_count,
+        };
+        let (record_ends, marks) = (queue.pool.buffer(record_count)?, queue.filled(record_count, 0)?);
+        let ends = Ends {
+            fields: index.field_ends.ptr(),
+            records: record_ends.ptr(),
+            marks: marks.ptr(),
+            record_count: record_count as u32,
+        };
+        let emit = EmitIndex {
+            run: counted.states.run,
+            segment_counts: counted.segment_counts.ptr(),
+            tile_counts: counted.tile_counts.ptr(),
+            values: if request.room_after_values.is_some() { index.values.ptr() } else { Ptr::NULL },
+            ends,
+        };
+        let measure = MeasureRecords { chunk: text.chunk, ends, shape: request.shape, records: index.table() };
+        // SAFETY: the buffers have room for what the same run counted, and the kernels stop at `record_count`.
+        unsafe {
+            queue.launch(counted.states.tile_count, emit)?;
+            queue.launch((record_count + 1).div_ceil(BLOCK), measure)?;
+        }
+        Ok(index)
+    }
+
+    fn table(&self) -> Records {
+        Records { all: self.records.ptr(), usable: self.usable.ptr() }
+    }
+
+    /// Sorts the records by their present verdicts, as far as the first that is too long.
+    pub fn select(&self, queue: &mut Queue<'a>, list_all: bool) -> Result<Selection<'a>> {
+        let tiles = self.record_count.div_ceil(TILE_ROWS);
+        let tile_counts = queue.pool.buffer(tiles + 1)?;
+        let counted = CountVerdicts { records: self.table(), list_all, tile_counts: tile_counts.ptr() };
+        // SAFETY: there are counts for each tile.
+        unsafe { queue.launch(tiles, counted) }?;
+        queue.scan(&tile_counts)?;
+        let total = queue.read_one(&tile_counts, tiles)?.of;
+        let usable = queue.read_one(&self.usable, 0)?;
+        let next = queue.read_one(&self.records, usable as usize)?;
+
+        let (rows, listed) =
+            (queue.pool.buffer(total[COUNT_ROWS] as usize)?, queue.pool.buffer(total[COUNT_LISTED] as usize)?);
+        // SAFETY: both lists have room for what was counted.
+        unsafe { queue.launch(tiles, SelectRecords { counted, rows: rows.ptr(), listed: listed.ptr() }) }?;
+        Ok(Selection {
+            rows,
+            listed,
+            extent: Extent {
+                bytes: next.start as usize,
+                lines: next.line.into(),
+                records: total[COUNT_RECORDS].into(),
+            },
+        })
+    }
+}

@@ -1,0 +1,160 @@
+//! One thread's work on the device: launches, and small transfers.
+
+use super::args::*;
+use super::device::{Launch, Stream};
+use super::memory::{Buffer, Memory, Pool};
+use super::pinned::Pinned;
+use super::ptr::Ptr;
+use crate::trace::Trace;
+use anyhow::Result;
+use bytemuck::Pod;
+use std::ffi::CStr;
+use std::fmt::Debug;
+use std::time::Instant;
+
+/// A kernel, which is known by its argument.
+pub trait Kernel: Debug + Copy {
+    const NAME: &'static CStr;
+    const THREADS: usize;
+}
+
+macro_rules! kernels {
+    ($threads:expr => $($name:ident)*) => {$(
+        impl Kernel for $name {
+            const NAME: &'static CStr = match CStr::from_bytes_with_nul(concat!(stringify!($name), "\0").as_bytes()) {
+                Ok(name) => name,
+                Err(_) => unreachable!(),
+            };
+            const THREADS: usize = $threads;
+        }
+    )*};
+}
+
+kernels!(BLOCK => CopyBytes FillWords Gather ScanCounts);
+kernels!(BLOCK => MapTiles ChainTiles MarkDoomed CountTiles EmitIndex MeasureRecords CountVerdicts SelectRecords);
+kernels!(BLOCK => Convert JudgeRows MeasureRows FindCut AppendRows);
+kernels!(BLOCK => InsertValues SummarizePages WritePlain WriteRuns WriteArrow CopyText);
+kernels!(WARP => Compress);
+
+pub struct Queue<'a> {
+    stream: Box<dyn Stream + 'a>,
+    pub pool: Pool<'a>,
+    pub trace: &'a Trace,
+    /// Small transfers pass through here, by kernel, so as not to wait behind the large ones.
+    mailbox: Pinned,
+    /// Bytes of the mailbox that queued kernels have yet to read.
+    posted: usize,
+}
+
+impl<'a> Queue<'a> {
+    pub fn new(memory: &'a Memory<'a>, mailbox_bytes: usize) -> Result<Self> {
+        let mailbox = Pinned::new(memory.device, mailbox_bytes)?;
+        Ok(Queue { stream: memory.device.stream()?, pool: memory.pool(), trace: memory.trace, mailbox, posted: 0 })
+    }
+
+    /// # Safety
+    /// The argument and the number of blocks meet the kernel's contract. Its buffers are alive now,
+    /// and come from this queue's pool or are kept until `finish`.
+    pub unsafe fn launch<K: Kernel>(&self, blocks: usize, argument: K) -> Result<()> {
+        if blocks == 0 {
+            return Ok(());
+        }
+        let launch = Launch {
+            name: K::NAME,
+            blocks: blocks.try_into()?,
+            threads: K::THREADS as u32,
+            argument: (&raw const argument).cast(),
+            argument_bytes: size_of::<K>(),
+        };
+        // SAFETY: the argument is this kernel's, and the caller vouches for the rest.
+        let run = || unsafe { self.stream.launch(&launch) };
+        let Some(log) = &self.trace.launch_log else { return run() };
+        let began = Instant::now();
+        let result = self.trace.time(K::NAME.to_str()?, || run().and_then(|()| self.stream.finish()));
+        log(&format!("launch {blocks} x {}, {:.1?}: {argument:?}", K::THREADS, began.elapsed()));
+        result
+    }
+
+    pub fn finish(&mut self) -> Result<()> {
+        self.posted = 0;
+        self.stream.finish()
+    }
+
+    /// # Safety
+    /// Both ranges are inside live buffers, as for `launch`, and do not overlap.
+    pub unsafe fn copy(&self, to: Ptr<u8>, from: Ptr<u8>, length: usize) -> Result<()> {
+        // SAFETY: the kernel touches only those ranges, and reads a little of the slack.
+        unsafe { self.launch(length.div_ceil(COPY_BYTES), CopyBytes { to, from, length: length.try_into()? }) }
+    }
+
+    pub fn filled(&self, length: usize, value: u32) -> Result<Buffer<'a, u32>> {
+        let buffer = self.pool.buffer(length)?;
+        // SAFETY: the kernel writes `length` words.
+        unsafe {
+            self.launch(
+                (4 * length).div_ceil(COPY_BYTES),
+                FillWords { to: buffer.ptr(), count: length.try_into()?, value },
+            )
+        }?;
+        Ok(buffer)
+    }
+
+    /// Turns counts for each tile, in all but the last item, into sums of those before; the last gets the total.
+    pub fn scan(&self, counts: &Buffer<Counts>) -> Result<()> {
+        // SAFETY: the kernel touches one item more than `length`.
+        unsafe { self.launch(1, ScanCounts { counts: counts.ptr(), length: (counts.len() - 1).try_into()? }) }
+    }
+
+    pub fn upload<T: Copy>(&mut self, items: &[T]) -> Result<Buffer<'a, T>> {
+        let buffer = self.pool.buffer(items.len())?;
+        self.write(&buffer, 0, items)?;
+        Ok(buffer)
+    }
+
+    pub fn write<T: Copy>(&mut self, buffer: &Buffer<T>, mut start: usize, items: &[T]) -> Result<()> {
+        for part in items.chunks(self.mailbox.memory.len() / size_of::<T>()) {
+            let bytes = size_of_val(part);
+            if self.posted + bytes > self.mailbox.memory.len() {
+                self.finish()?;
+            }
+            // SAFETY: the mailbox has room at `posted`, which no queued kernel reads, and `part` checks the other end.
+            unsafe {
+                self.mailbox.memory.as_mut_ptr().add(self.posted).copy_from_nonoverlapping(part.as_ptr().cast(), bytes);
+                self.copy(
+                    buffer.part(start, part.len()).cast(),
+                    Ptr::at(self.mailbox.address).offset(self.posted),
+                    bytes,
+                )?;
+            }
+            self.posted += bytes.next_multiple_of(16);
+            start += part.len();
+        }
+        Ok(())
+    }
+
+    /// Waits for the queue, unless there is nothing to read.
+    pub fn read<T: Pod>(&mut self, buffer: &Buffer<T>, mut start: usize, count: usize) -> Result<Vec<T>> {
+        let mut items = vec![T::zeroed(); count];
+        for part in items.chunks_mut(self.mailbox.memory.len() / size_of::<T>()) {
+            let bytes = size_of_val(part);
+            // SAFETY: `part` checks the source; earlier posts are read before this kernel overwrites them.
+            unsafe { self.copy(Ptr::at(self.mailbox.address), buffer.part(start, part.len()).cast(), bytes) }?;
+            self.finish()?;
+            bytemuck::cast_slice_mut(part).copy_from_slice(&self.mailbox.memory[..bytes]);
+            start += part.len();
+        }
+        Ok(items)
+    }
+
+    pub fn read_one<T: Pod>(&mut self, buffer: &Buffer<T>, index: usize) -> Result<T> {
+        Ok(self.read(buffer, index, 1)?[0])
+    }
+
+    /// A bulk transfer, best made to pinned memory. Waits for the queue.
+    pub fn download(&mut self, to: &mut [u8], buffer: &Buffer<u8>) -> Result<()> {
+        // A copy that is queued early would hold up other streams' copies while it waits for its kernels.
+        self.finish()?;
+        // SAFETY: `part` checks the source.
+        self.trace.time("download", || unsafe { self.stream.receive(to, buffer.part(0, to.len()).0) })
+    }
+}

@@ -1,0 +1,67 @@
+//! Columns of cells on the device.
+
+use super::args::Table;
+use super::memory::Buffer;
+use super::ptr::Ptr;
+use super::queue::Queue;
+use crate::abi::*;
+use anyhow::Result;
+
+/// The widths of a table's columns.
+pub struct Widths<'a> {
+    before: Buffer<'a, u32>,
+    row_bytes: usize,
+}
+
+impl<'a> Widths<'a> {
+    pub fn upload(queue: &mut Queue<'a>, widths: impl Iterator<Item = u8>) -> Result<Self> {
+        let mut row_bytes = 0;
+        let before: Vec<u32> = widths.map(|width| (row_bytes as u32, row_bytes += usize::from(width)).0).collect();
+        Ok(Widths { before: queue.upload(&before)?, row_bytes })
+    }
+}
+
+/// Owns the cells of a `Table`, but not its text or widths.
+pub struct Cells<'a> {
+    _cells: Buffer<'a, u8>,
+    _statuses: Buffer<'a, Status>,
+    pub table: Table,
+}
+
+impl<'a> Cells<'a> {
+    /// Room for `capacity` rows, none of them in use.
+    pub fn new(queue: &Queue<'a>, widths: &Widths, capacity: usize, text: Ptr<u8>) -> Result<Self> {
+        // Every column then starts aligned for the widest cell.
+        let capacity = capacity.next_multiple_of(16);
+        let columns = widths.before.len();
+        let (cells, statuses) =
+            (queue.pool.buffer(widths.row_bytes * capacity)?, queue.pool.buffer(columns * capacity)?);
+        let table = Table {
+            cells: cells.ptr(),
+            statuses: statuses.ptr(),
+            text,
+            widths_before: widths.before.ptr(),
+            capacity: capacity.try_into()?,
+            rows: 0,
+            columns: columns as u32,
+        };
+        Ok(Cells { _cells: cells, _statuses: statuses, table })
+    }
+}
+
+/// The output's columns.
+pub struct Layout<'a> {
+    pub columns: &'a [Storage],
+    pub storages: Buffer<'a, Storage>,
+    pub widths: Widths<'a>,
+    pub text_columns: Buffer<'a, u32>,
+}
+
+impl<'a> Layout<'a> {
+    pub fn upload(queue: &mut Queue<'a>, columns: &'a [Storage]) -> Result<Self> {
+        let text_columns: Vec<u32> =
+            (0..).zip(columns).filter(|(_, column)| column.kind == Kind::Text).map(|(index, _)| index).collect();
+        let widths = Widths::upload(queue, columns.iter().map(|column| column.width))?;
+        Ok(Layout { columns, storages: queue.upload(columns)?, widths, text_columns: queue.upload(&text_columns)? })
+    }
+}

@@ -1,0 +1,140 @@
+//! Streams an input to the device ahead of the kernels.
+//!
+//! One copy from a mapped file runs at a sixth of the link's speed. So several threads each move
+//! small slices through a pinned slot of their own, which stays in their cache.
+
+use super::args::Chunk;
+use super::device::Address;
+use super::memory::{Buffer, Memory, Pool};
+use super::pinned::Pinned;
+use super::ptr::Ptr;
+use super::queue::Queue;
+use crate::abi::LOOKAHEAD;
+use anyhow::{Result, anyhow};
+use crossbeam_channel::{Receiver, Sender};
+use std::collections::VecDeque;
+use std::thread::Scope;
+
+const SLOT_BYTES: usize = 2 << 20;
+
+/// Part of a block, on its way up.
+pub struct Slice<'a> {
+    text: &'a [u8],
+    to: Address,
+    done: Sender<Result<()>>,
+}
+
+/// Starts the threads. They end when the sender is dropped.
+pub fn start_movers<'scope, 'a: 'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    memory: &'a Memory<'a>,
+    threads: usize,
+    input_bytes: usize,
+) -> Sender<Slice<'a>> {
+    let (sender, slices) = crossbeam_channel::unbounded::<Slice>();
+    for _ in 0..threads.min(input_bytes.div_ceil(SLOT_BYTES)).max(1) {
+        let slices = slices.clone();
+        scope.spawn(move || {
+            let mut tools = Pinned::new(memory.device, SLOT_BYTES.min(input_bytes))
+                .and_then(|slot| Ok((slot, memory.device.stream()?)));
+            for slice in slices {
+                let result = tools.as_mut().map_err(|error| anyhow!("{error}")).and_then(|(slot, stream)| {
+                    let slot = &mut slot.memory[..slice.text.len()];
+                    memory.trace.time("read input", || slot.copy_from_slice(slice.text));
+                    // SAFETY: the slice's block has room for it, and lives until `done` is dropped.
+                    memory.trace.time("upload", || unsafe { stream.send(slice.to, slot) })
+                });
+                // The block listens until all its slices are done.
+                let _ = slice.done.send(result);
+            }
+        });
+    }
+    sender
+}
+
+/// A fixed range of the input, on the device or on its way.
+struct Block<'a> {
+    start: usize,
+    bytes: Buffer<'a, u8>,
+    arrivals: Receiver<Result<()>>,
+}
+
+impl Drop for Block<'_> {
+    fn drop(&mut self) {
+        self.arrivals.iter().for_each(drop);
+    }
+}
+
+/// A chunk, in a buffer of its own so that it starts aligned.
+pub struct Fetched<'a> {
+    _bytes: Buffer<'a, u8>,
+    pub chunk: Chunk,
+    pub is_last: bool,
+}
+
+/// One input's blocks.
+pub struct Feed<'a> {
+    text: &'a [u8],
+    pool: Pool<'a>,
+    movers: Sender<Slice<'a>>,
+    blocks: VecDeque<Block<'a>>,
+    /// Where the next block starts.
+    sent: usize,
+    block_bytes: usize,
+}
+
+impl<'a> Feed<'a> {
+    const BLOCKS_AHEAD: usize = 4;
+
+    pub fn new(text: &'a [u8], pool: Pool<'a>, movers: Sender<Slice<'a>>, chunk_bytes: usize) -> Self {
+        Feed { text, pool, movers, blocks: VecDeque::new(), sent: 0, block_bytes: (chunk_bytes / 2).max(1024) }
+    }
+
+    /// Up to `length` bytes from `start`, which never moves back. The last chunk gains a line end.
+    pub fn fetch(&mut self, queue: &mut Queue<'a>, start: usize, length: usize) -> Result<Fetched<'a>> {
+        // No kernel may be reading the blocks that are dropped here.
+        queue.finish()?;
+        self.blocks.retain(|block| block.start + block.bytes.len() > start);
+        self.sent = self.sent.max(start);
+        let end = self.text.len().min(start + length + LOOKAHEAD);
+        while self.sent < self.text.len().min(end + Self::BLOCKS_AHEAD * self.block_bytes) {
+            self.send_block()?;
+        }
+
+        let known = end - start;
+        let bytes = queue.pool.buffer(known + 1)?;
+        for block in self.blocks.iter().take_while(|block| block.start < end) {
+            queue.trace.time("wait for upload", || block.arrivals.iter().collect::<Result<()>>())?;
+            let (from, to) = (start.max(block.start), end.min(block.start + block.bytes.len()));
+            // SAFETY: `part` checks both ranges, and the block is kept until the next fetch has waited for the queue.
+            unsafe {
+                queue.copy(
+                    bytes.part(from - start, to - from),
+                    block.bytes.part(from - block.start, to - from),
+                    to - from,
+                )
+            }?;
+        }
+        let is_last = end == self.text.len();
+        if is_last {
+            queue.write(&bytes, known, b"\n")?;
+        }
+        let length = if is_last { known + 1 } else { length };
+        let chunk =
+            Chunk { bytes: bytes.ptr(), length: length.try_into()?, known: known.try_into()?, doomed: Ptr::NULL };
+        Ok(Fetched { _bytes: bytes, chunk, is_last })
+    }
+
+    fn send_block(&mut self) -> Result<()> {
+        let text = &self.text[self.sent..self.text.len().min(self.sent + self.block_bytes)];
+        let bytes = self.pool.buffer(text.len())?;
+        let (done, arrivals) = crossbeam_channel::unbounded();
+        for (index, text) in text.chunks(SLOT_BYTES).enumerate() {
+            let slice = Slice { text, to: bytes.part(index * SLOT_BYTES, text.len()).0, done: done.clone() };
+            self.movers.send(slice).map_err(|_| anyhow!("the upload threads have stopped"))?;
+        }
+        self.blocks.push_back(Block { start: self.sent, bytes, arrivals });
+        self.sent += text.len();
+        Ok(())
+    }
+}

@@ -1,0 +1,43 @@
+//! Converts CSV to Parquet and Arrow on the GPU, and never changes data silently.
+//!
+//! The product is the `csvgpu` command, and this library's one public function runs it.
+//! `docs/architecture.md` maps the modules.
+
+mod abi;
+mod cli;
+mod commands;
+mod console;
+mod cpu;
+mod detect;
+mod dialect;
+mod display;
+mod engine;
+mod error;
+mod fault;
+mod gpu;
+mod pages;
+mod pipeline;
+mod report;
+mod schema;
+mod signals;
+mod sink;
+mod size;
+mod source;
+#[cfg(feature = "emulator")]
+#[doc(hidden)]
+pub mod testing;
+mod trace;
+mod values;
+
+use std::io::{IsTerminal, stderr, stdout};
+use std::process::ExitCode;
+
+/// Runs the process's command line, and gives the exit status.
+///
+/// Call it once, as the last thing that a program does: it installs signal handlers, and leaves
+/// the release of GPU and mapped memory to the process's exit.
+pub fn main() -> ExitCode {
+    signals::install();
+    let console = console::Console::new(Box::new(stdout()), Box::new(stderr()), stderr().is_terminal());
+    commands::run(std::env::args_os(), console, None, true).into()
+}

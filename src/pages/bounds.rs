@@ -1,0 +1,117 @@
+//! Least and greatest values, as Parquet's statistics want them.
+
+use crate::abi::*;
+use crate::values::order_key;
+use std::cmp::Ordering;
+
+impl Bound {
+    pub fn of(value: &[u8]) -> Bound {
+        let mut bytes = [0; BOUND_BYTES];
+        let kept = value.len().min(BOUND_BYTES);
+        bytes[..kept].copy_from_slice(&value[..kept]);
+        Bound { bytes, length: value.len().min(BOUND_BYTES + 1) as u32 }
+    }
+
+    fn kept(&self) -> &[u8] {
+        &self.bytes[..BOUND_BYTES.min(self.length as usize)]
+    }
+}
+
+impl Storage {
+    /// The integer in a cell's bytes.
+    #[inline(always)]
+    pub fn widen(self, cell: &[u8]) -> i128 {
+        let mut bytes = [0; 16];
+        bytes[..cell.len()].copy_from_slice(cell);
+        let spare = if matches!(self.kind, Kind::Unsigned | Kind::Float) { 0 } else { 128 - 8 * cell.len() };
+        i128::from_le_bytes(bytes) << spare >> spare
+    }
+
+    /// Appends a cell as a PLAIN value.
+    #[inline(always)]
+    pub fn push_plain(self, cell: i128, out: &mut Vec<u8>) {
+        let width = usize::from(self.plain_width);
+        if self.big_endian {
+            out.extend_from_slice(&cell.to_be_bytes()[16 - width..]);
+        } else {
+            out.extend_from_slice(&cell.to_le_bytes()[..width]);
+        }
+    }
+
+    fn key(self, bound: &Bound) -> i128 {
+        order_key(self.kind, self.width, self.widen(bound.kept()))
+    }
+
+    fn compare(self, a: &Bound, b: &Bound) -> Ordering {
+        match self.kind {
+            Kind::Text => (a.kept(), a.length).cmp(&(b.kept(), b.length)),
+            _ => self.key(a).cmp(&self.key(b)),
+        }
+    }
+}
+
+/// One end of a range of values.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Extreme {
+    /// In PLAIN, with no length before a string.
+    pub bytes: Vec<u8>,
+    pub exact: bool,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Bounds {
+    pub min: Extreme,
+    pub max: Extreme,
+}
+
+impl Bounds {
+    /// `None` if the pages hold no value, a NaN, or a string that cannot be rounded up.
+    pub fn of<'a>(storage: Storage, pages: impl Iterator<Item = &'a PageSummary> + Clone) -> Option<Bounds> {
+        if pages.clone().any(|page| page.has_nan != 0) {
+            return None;
+        }
+        let filled = pages.filter(|page| page.values > 0);
+        let min = filled.clone().map(|page| &page.min).min_by(|a, b| storage.compare(a, b))?;
+        let max = filled.map(|page| &page.max).max_by(|a, b| storage.compare(a, b))?;
+        Some(match storage.kind {
+            Kind::Text => {
+                Bounds { min: text_extreme(min, |start| Some(start.to_owned()))?, max: text_extreme(max, rounded_up)? }
+            }
+            _ => Bounds { min: fixed_extreme(storage, min, true), max: fixed_extreme(storage, max, false) },
+        })
+    }
+}
+
+fn fixed_extreme(storage: Storage, bound: &Bound, is_min: bool) -> Extreme {
+    let is_zero = storage.kind == Kind::Float && storage.key(bound) == 0;
+    let cell = if is_zero { i128::from(is_min) << (8 * storage.width - 1) } else { storage.widen(bound.kept()) };
+    let mut bytes = Vec::new();
+    storage.push_plain(cell, &mut bytes);
+    Extreme { bytes, exact: true }
+}
+
+fn text_extreme(bound: &Bound, round: fn(&str) -> Option<String>) -> Option<Extreme> {
+    if bound.length as usize <= BOUND_BYTES {
+        return Some(Extreme { bytes: bound.kept().to_vec(), exact: true });
+    }
+    let whole_characters = bound.kept().utf8_chunks().next()?.valid();
+    Some(Extreme { bytes: round(whole_characters)?.into_bytes(), exact: false })
+}
+
+/// A string greater than all that begin with `start`.
+fn rounded_up(start: &str) -> Option<String> {
+    start.char_indices().rev().find_map(|(at, last)| Some(format!("{}{}", &start[..at], (last..=char::MAX).nth(1)?)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cut_maximum_is_rounded_up_to_valid_utf8() {
+        assert_eq!(rounded_up("ab").as_deref(), Some("ac"));
+        assert_eq!(rounded_up("a\u{d7ff}").as_deref(), Some("a\u{e000}"));
+        assert_eq!(rounded_up("a\u{10ffff}").as_deref(), Some("b"));
+        assert_eq!(rounded_up("\u{10ffff}"), None);
+    }
+}

@@ -1,0 +1,135 @@
+//! Chooses the engine, and starts CUDA while other work goes on.
+
+use crate::console::Console;
+use crate::cpu::CpuEngine;
+use crate::engine::{Engine, Settings};
+use crate::gpu::{self, Device, GpuEngine};
+use crate::trace::Trace;
+use anyhow::{Result, anyhow};
+use indicatif::DecimalBytes;
+use std::thread::{self, JoinHandle};
+
+/// One CPU thread converts about this much while CUDA starts and stops.
+const BYTES_PER_THREAD: usize = 48 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Choice {
+    /// Whichever will finish first
+    Auto,
+    /// Fail rather than fall back
+    Gpu,
+    Cpu,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Engine")]
+pub struct EngineOptions {
+    /// Where the work is done
+    #[arg(long, value_enum, env = "CSVGPU_ENGINE", default_value_t = Choice::Auto, hide_possible_values = false)]
+    pub engine: Choice,
+    /// Which GPU, as `csvgpu devices` numbers them
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub device: u32,
+    /// How many CPU threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+    /// The most GPU memory to use [default: 3.5GiB]
+    #[arg(long, value_name = "SIZE", value_parser = crate::size::between(1, 1 << 50))]
+    pub gpu_memory: Option<usize>,
+    /// How much text to read at a time; the result is the same
+    #[arg(long, value_name = "SIZE", value_parser = crate::size::between(64, 1 << 50))]
+    pub chunk_size: Option<usize>,
+}
+
+impl EngineOptions {
+    pub fn settings(&self) -> Settings {
+        let threads = self.threads.map_or_else(|| thread::available_parallelism().map_or(1, usize::from), usize::from);
+        Settings {
+            threads,
+            chunk_bytes: self.chunk_size.map(|bytes| bytes.min(256 << 20)),
+            gpu_memory: self.gpu_memory,
+        }
+    }
+}
+
+/// An engine failed, as opposed to the data or a file.
+#[derive(Debug, thiserror::Error)]
+#[error("{0:#}")]
+pub struct EngineFailure(pub anyhow::Error);
+
+/// An engine that is yet to be chosen.
+pub struct Starter<'a> {
+    options: &'a EngineOptions,
+    /// Stands in for the GPU in tests.
+    substitute: Option<&'static dyn Device>,
+    opening: Option<JoinHandle<Result<&'static dyn Device>>>,
+}
+
+impl<'a> Starter<'a> {
+    /// `bytes` is what is known of the inputs' size before they are opened.
+    pub fn new(options: &'a EngineOptions, substitute: Option<&'static dyn Device>, bytes: usize) -> Self {
+        let mut starter = Starter { options, substitute, opening: None };
+        starter.warm_up(bytes);
+        starter
+    }
+
+    fn threshold(&self) -> usize {
+        if self.substitute.is_some() { 0 } else { self.options.settings().threads * BYTES_PER_THREAD }
+    }
+
+    /// Starts CUDA if so much text calls for it.
+    pub fn warm_up(&mut self, bytes: usize) {
+        let (choice, index, substitute) = (self.options.engine, self.options.device, self.substitute);
+        if self.opening.is_none() && (choice == Choice::Gpu || (choice == Choice::Auto && bytes >= self.threshold())) {
+            self.opening = Some(thread::spawn(move || substitute.map_or_else(|| gpu::open(index), Ok)));
+        }
+    }
+
+    pub fn start(mut self, console: &Console, trace: &'a Trace) -> Result<Engines<'a>> {
+        let (settings, choice) = (self.options.settings(), self.options.engine);
+        let mut engines =
+            Engines { gpu: None, cpu: CpuEngine { settings, trace }, may_fall_back: choice == Choice::Auto };
+        if choice == Choice::Auto {
+            let side = if self.opening.is_some() { "over" } else { "under" };
+            console.detail(format_args!(
+                "auto: the input is {side} {}, the size from which the GPU beats this many threads",
+                DecimalBytes(self.threshold() as u64)
+            ));
+        }
+        if let Some(opening) = self.opening.take() {
+            let device =
+                trace.time("wait for CUDA", || opening.join().unwrap_or_else(|_| Err(anyhow!("CUDA failed to start"))));
+            match device.and_then(|device| GpuEngine::new(device, &settings, trace)) {
+                Ok(engine) => engines.gpu = Some(engine),
+                Err(error) => engines.fall_back(error, console)?,
+            }
+        }
+        Ok(engines)
+    }
+}
+
+pub struct Engines<'a> {
+    gpu: Option<GpuEngine<'a>>,
+    cpu: CpuEngine<'a>,
+    may_fall_back: bool,
+}
+
+impl Engines<'_> {
+    pub fn current(&self) -> &dyn Engine {
+        self.gpu.as_ref().map_or(&self.cpu, |gpu| gpu)
+    }
+
+    /// Gives the GPU up, if the user allows it; otherwise gives the error back.
+    pub fn fall_back(&mut self, error: anyhow::Error, console: &Console) -> Result<()> {
+        if !std::mem::take(&mut self.may_fall_back) {
+            return Err(error);
+        }
+        let cause = format!("{error:#}");
+        console.warning(format_args!(
+            "{}, so the CPU does the work (--engine cpu skips the attempt)",
+            cause.lines().next().unwrap_or_default()
+        ));
+        self.gpu = None;
+        Ok(())
+    }
+}

@@ -1,0 +1,226 @@
+//! How each column is to be read, and the scans that tell an engine so.
+
+use super::columns::{Column, Columns};
+use super::sources::Source;
+use crate::abi::*;
+use crate::detect::{self, Cell};
+use crate::dialect::Spaces;
+use crate::display::{quoted, shell_word};
+use crate::engine::Scan;
+use crate::error;
+use crate::schema::{Ballot, Decision, Declaration, Inference, Reading, Summary, TypeOptions, affix_of};
+use crate::values::{Reader, Rules};
+use anyhow::Result;
+use arrow::datatypes::{Field, Schema, SchemaRef};
+
+pub struct Plan<'a> {
+    pub sources: &'a [Source],
+    pub columns: Columns,
+    pub null_words: Vec<String>,
+    /// Rules with no columns.
+    blank: Rules,
+    /// For each column, what the samples show.
+    sampled: Vec<Summary>,
+    /// For each declared column, its reading.
+    declared: Vec<Option<Reading>>,
+}
+
+/// A reading for every column.
+pub struct Typing {
+    pub decisions: Vec<Decision>,
+    /// The columns that are written, in order.
+    pub output: Vec<usize>,
+}
+
+impl Typing {
+    pub fn readings(&self) -> impl Iterator<Item = (usize, &Reading)> {
+        self.output.iter().map(|&index| (index, &self.decisions[index].reading))
+    }
+
+    pub fn storages(&self) -> Vec<Storage> {
+        self.readings().map(|(_, reading)| reading.kind.storage()).collect()
+    }
+}
+
+/// The inputs as one pass reads them.
+pub struct Scans<'a> {
+    pub each: Vec<Scan<'a>>,
+    /// The column that each rule reads.
+    pub columns: Vec<usize>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(sources: &'a [Source], options: &TypeOptions, saved: &[(String, Declaration)]) -> Result<Self> {
+        let columns = Columns::new(sources, options, saved)?;
+        let styles = options.styles(sources.iter().all(|source| source.layout.grammar.dialect.delimiter == b","));
+        let blank = Rules::new(columns.patterns.spellings(styles, false), &options.nulls);
+        let mut plan = Plan {
+            sources,
+            columns,
+            null_words: options.nulls.clone(),
+            blank,
+            sampled: Vec::new(),
+            declared: Vec::new(),
+        };
+        plan.sampled = plan.columns.all.iter().map(|column| plan.summarize_sample(column)).collect();
+        let file_style = Inference::new(&plan.columns.patterns, styles, plan.sampled.iter()).file_style();
+        let resolve = |column: &Column| {
+            column.declaration.as_ref().map(|declaration| plan.spelling_of(column, declaration, file_style)).transpose()
+        };
+        plan.declared = plan.columns.all.iter().map(resolve).collect::<Result<_>>()?;
+        Ok(plan)
+    }
+
+    /// A column's cells in the samples.
+    pub fn sample<'s>(&'s self, column: &'s Column) -> impl Iterator<Item = &'a Cell> + 's {
+        self.sources.iter().zip(&column.fields).flat_map(|(source, &field)| {
+            source.layout.sample.iter().filter_map(move |row| row.cells.get(field as usize))
+        })
+    }
+
+    fn summarize_sample(&self, column: &Column) -> Summary {
+        let rule = Reading::TEXT.rule(0, column.candidates);
+        let mut reader = Reader::new(&self.blank, &rule);
+        for cell in self.sample(column) {
+            reader.read(&cell.value, cell.quoted, 0);
+        }
+        let mut summary = Summary::default();
+        summary.add(&reader.tally, 0, self.sources[0].layout.data);
+        summary
+    }
+
+    /// How a declared column spells its values. The samples say, unless they are ambiguous.
+    fn spelling_of(
+        &self,
+        column: &Column,
+        declaration: &Declaration,
+        file_style: Option<NumberStyle>,
+    ) -> Result<Reading> {
+        let kind = declaration.kind;
+        if !kind.is_number() && !kind.is_temporal() {
+            return Ok(Reading::of(kind));
+        }
+        let affix = self.sample(column).filter(|_| kind.is_number()).find_map(|cell| affix_of(&cell.value));
+        if let Some(style) = declaration.style.filter(|_| kind.is_number()) {
+            return Ok(Reading { style, affix, ..Reading::of(kind) });
+        }
+        let mut ballot = Ballot::new(kind, &self.blank, &self.columns.patterns, column.candidates, affix);
+        self.sample(column).for_each(|cell| ballot.cast(&cell.value));
+        let mut all_rows =
+            self.sources.iter().zip(&column.fields).flat_map(|(Source { input, layout, .. }, &field)| {
+                let rows = detect::rows(
+                    &input.text()[..layout.end],
+                    &layout.grammar,
+                    layout.data.offset,
+                    layout.shape.max_record_bytes as usize,
+                );
+                rows.filter(|row| row.width <= layout.names.len() + 1)
+                    .filter_map(move |row| row.cells.into_iter().nth(field as usize))
+            });
+        let is_unseen = |ballot: &Ballot| kind.is_temporal() && !ballot.has_votes();
+        while (ballot.winner(file_style).is_none() || is_unseen(&ballot))
+            && let Some(cell) = all_rows.next()
+        {
+            ballot.cast(&cell.value);
+        }
+        ballot.winner(file_style).ok_or_else(|| {
+            let example = shell_word(&format!("{}=%d/%m/%Y", column.name));
+            let hint = if kind.is_number() {
+                "pass --decimal-comma, or --thousands ,".into()
+            } else {
+                format!("give a format that suits a {kind}, as in --date-format {example}")
+            };
+            error::usage(
+                format!(
+                    "column {} is declared {kind}, but its values do not settle how it is spelled",
+                    quoted(&column.name)
+                ),
+                hint,
+            )
+        })
+    }
+
+    /// The types that the samples suggest.
+    pub fn hint(&self) -> Typing {
+        self.decide(&self.sampled)
+    }
+
+    /// `summaries` has one for each column; those of declared columns say only whether they have values.
+    pub fn decide(&self, summaries: &[Summary]) -> Typing {
+        let evidence = (0..summaries.len()).filter_map(|index| match &self.declared[index] {
+            Some(reading) => reading.kind.is_number().then_some(&self.sampled[index]),
+            None => Some(&summaries[index]),
+        });
+        let inference = Inference::new(&self.columns.patterns, self.blank.spellings.styles, evidence);
+        let decide = |index: usize| match &self.declared[index] {
+            Some(reading) => Decision { reading: reading.clone(), doubt: None },
+            None => inference.decide(&summaries[index], self.columns.all[index].candidates),
+        };
+        // A spare column stays if it has values, or stands before one that has.
+        let is_empty = |index: usize| self.columns.all[index].is_spare && summaries[index].traits & TRAIT_PRESENT == 0;
+        let last_spare = (0..summaries.len()).rfind(|&index| self.columns.all[index].is_spare && !is_empty(index));
+        let output = self
+            .columns
+            .selected
+            .iter()
+            .copied()
+            .filter(|&index| !is_empty(index) || Some(index) < last_spare)
+            .collect();
+        Typing { decisions: (0..summaries.len()).map(decide).collect(), output }
+    }
+
+    pub fn arrow_schema(&self, typing: &Typing) -> SchemaRef {
+        Schema::new(
+            typing
+                .readings()
+                .map(|(index, reading)| Field::new(&self.columns.all[index].name, reading.kind.arrow(), true))
+                .collect::<Vec<_>>(),
+        )
+        .into()
+    }
+
+    /// With a typing, its output comes first, and every column that bears on a type is weighed. Without,
+    /// only declared columns are read. `ends` says where each input stops.
+    pub fn scans(&self, typing: Option<&Typing>, ends: &[usize]) -> Result<Scans<'a>> {
+        let mut columns = typing.map_or(Vec::new(), |typing| typing.output.clone());
+        let (written, mut is_written) = (columns.len(), vec![false; self.declared.len()]);
+        columns.iter().for_each(|&index| is_written[index] = true);
+        // One column can settle the number style of another, so selecting must not hide it.
+        let has_two_styles = self.blank.spellings.styles.iter().all(|style| style.mark != 0);
+        let matters = |column: &Column| match &column.declaration {
+            Some(declaration) if declaration.can_refuse() => true,
+            declaration => typing.is_some() && (column.is_spare || (has_two_styles && declaration.is_none())),
+        };
+        columns.extend((0..is_written.len()).filter(|&index| !is_written[index] && matters(&self.columns.all[index])));
+
+        let scan = |(input, (source, &end)): (usize, (&'a Source, &usize))| {
+            let layout = &source.layout;
+            let mut rules = self.blank.clone();
+            rules.spellings.trim = layout.grammar.dialect.spaces == Spaces::Trimmed;
+            for (place, &index) in columns.iter().enumerate() {
+                let Column { name, fields, declaration, candidates, .. } = &self.columns.all[index];
+                let rule = match (declaration, &self.declared[index], typing.filter(|_| place < written)) {
+                    (Some(declaration), Some(reading), _) => {
+                        declaration.rule(reading, fields[input], &mut rules).map_err(|reason| {
+                            error::usage(format!("--schema: field {}: {reason}", quoted(name)), "mend the constraint")
+                        })?
+                    }
+                    (_, _, Some(typing)) => typing.decisions[index].reading.rule(fields[input], *candidates),
+                    _ => Reading::of(crate::schema::Type::Bool).rule(fields[input], *candidates),
+                };
+                if rule.source == SOURCE_NAME {
+                    rules.input_name = source.input.path.clone().into_bytes();
+                }
+                rules.columns.push(rule);
+            }
+            Ok(Scan {
+                text: &source.input.text()[..end],
+                start: layout.data,
+                grammar: &layout.grammar,
+                shape: layout.shape,
+                rules,
+            })
+        };
+        Ok(Scans { each: self.sources.iter().zip(ends).enumerate().map(scan).collect::<Result<_>>()?, columns })
+    }
+}

@@ -1,0 +1,139 @@
+//! How one column is read, and the rule that tells the engines so.
+
+use super::Type;
+use crate::abi::*;
+use crate::display::quoted;
+use crate::values::{Reader, Rules, order_key};
+
+/// A type, and the spelling of its values.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reading {
+    pub kind: Type,
+    pub style: NumberStyle,
+    pub pattern: u8,
+    /// A currency or percent sign.
+    pub affix: Option<char>,
+}
+
+/// What the user says of a column.
+#[derive(Clone, Debug)]
+pub struct Declaration {
+    pub kind: Type,
+    pub style: Option<NumberStyle>,
+    pub format: Option<String>,
+    pub constraints: Constraints,
+    /// It is text, and `\N` is no null.
+    pub verbatim: bool,
+}
+
+impl From<Type> for Declaration {
+    fn from(kind: Type) -> Self {
+        Declaration { kind, style: None, format: None, constraints: Constraints::default(), verbatim: false }
+    }
+}
+
+/// Limits on a column, with values as they were written.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Constraints {
+    pub required: bool,
+    pub min_length: Option<u32>,
+    pub max_length: Option<u32>,
+    pub minimum: Option<String>,
+    pub maximum: Option<String>,
+    pub allowed: Vec<String>,
+}
+
+impl Reading {
+    pub const TEXT: Reading = Reading::of(Type::String);
+
+    pub const fn of(kind: Type) -> Self {
+        Reading { kind, style: NumberStyle { mark: 0, group: 0 }, pattern: 0, affix: None }
+    }
+
+    /// A rule with no limits, which gathers evidence on the candidate patterns as it converts.
+    pub fn rule(&self, source: u32, candidates: u32) -> ColumnRule {
+        let Storage { kind, width, .. } = self.kind.storage();
+        let (precision, scale) =
+            if let Type::Decimal { precision, scale } = self.kind { (precision, scale) } else { (0, 0) };
+        let flags = if let Type::Timestamp { zoned, nanos } = self.kind {
+            u32::from(zoned) * RULE_ZONED + u32::from(nanos) * RULE_NANOS
+        } else {
+            0
+        };
+        let mut affix = [0; 4];
+        let affix_length = self.affix.map_or(0, |sign| sign.encode_utf8(&mut affix).len() as u8);
+        ColumnRule {
+            source,
+            flags,
+            kind,
+            width,
+            precision,
+            scale,
+            style: self.style,
+            pattern: self.pattern,
+            affix_length,
+            affix,
+            candidates,
+            capacity: if let Type::Varchar(length) = self.kind { length } else { u32::MAX },
+            min_length: 0,
+            max_length: u32::MAX,
+            allowed: Span::default(),
+            minimum: i128::MIN.into(),
+            maximum: i128::MAX.into(),
+        }
+    }
+
+    /// The cell of a value, read as a declared column would.
+    pub fn cell(&self, rules: &Rules, text: &[u8]) -> Option<i128> {
+        let mut rule = self.rule(0, 0);
+        rule.flags |= RULE_DECLARED;
+        let (status, cell) = Reader::new(rules, &rule).read(text, true, 0);
+        (status == Status::Valid).then_some(cell)
+    }
+}
+
+impl Declaration {
+    /// Whether any value could be a fault.
+    pub fn can_refuse(&self) -> bool {
+        self.kind != Type::String || self.constraints != Constraints::default()
+    }
+
+    /// Fails, with the reason, if a constraint's value is not of the column's type.
+    pub fn rule(&self, reading: &Reading, source: u32, rules: &mut Rules) -> Result<ColumnRule, String> {
+        let limits = &self.constraints;
+        let mut rule = reading.rule(source, 0);
+        let is_limited =
+            rule.capacity != u32::MAX || *limits != Constraints { required: limits.required, ..Constraints::default() };
+        rule.flags |= RULE_DECLARED
+            + u32::from(self.verbatim) * RULE_VERBATIM
+            + u32::from(limits.required) * RULE_REQUIRED
+            + u32::from(is_limited) * RULE_LIMITED;
+        rule.min_length = limits.min_length.unwrap_or(0);
+        rule.max_length = limits.max_length.unwrap_or(u32::MAX);
+
+        // A constraint may be spelled in the standard way, or as the column's values are.
+        let pattern = if self.kind == Type::Time { CLOCK_PATTERN as u8 } else { crate::values::Patterns::ISO };
+        let standard = Reading { style: NumberStyle { mark: b'.', group: 0 }, pattern, ..Reading::of(self.kind) };
+        let cell = |text: &String| {
+            let cell = standard.cell(rules, text.as_bytes()).or_else(|| reading.cell(rules, text.as_bytes()));
+            cell.ok_or_else(|| format!("{} is not a value of type {}", quoted(text), self.kind))
+        };
+        let key = |text| cell(text).map(|cell| Wide::from(order_key(rule.kind, rule.width, cell)));
+        let (minimum, maximum) =
+            (limits.minimum.as_ref().map(key).transpose()?, limits.maximum.as_ref().map(key).transpose()?);
+        let bytes = |text: &String| {
+            if rule.kind == Kind::Text {
+                Ok(text.clone().into_bytes())
+            } else {
+                cell(text).map(|cell| cell.to_le_bytes()[..rule.width.into()].to_vec())
+            }
+        };
+        let allowed = limits.allowed.iter().map(bytes).collect::<Result<Vec<_>, _>>()?;
+        Ok(ColumnRule {
+            minimum: minimum.unwrap_or(rule.minimum),
+            maximum: maximum.unwrap_or(rule.maximum),
+            allowed: rules.add_words(&allowed),
+            ..rule
+        })
+    }
+}

@@ -1,0 +1,16 @@
+//! Columns' types: declared, or decided by the whole input.
+
+mod column;
+mod declared;
+mod infer;
+mod options;
+pub mod saved;
+mod summary;
+mod types;
+
+pub use column::{Constraints, Declaration, Reading};
+pub use declared::{Ballot, affix_of};
+pub use infer::{Decision, Doubt, Inference};
+pub use options::TypeOptions;
+pub use summary::{Place, Summary};
+pub use types::Type;

@@ -1,0 +1,104 @@
+//! Where rows go: Parquet and Arrow, and the files that hold them.
+
+mod arrow;
+mod aside;
+mod codec;
+mod output;
+mod parquet;
+mod spread;
+
+pub use codec::Codec;
+pub use output::{Destination, Output};
+
+use crate::abi::Storage;
+use crate::engine::{Form, Group, GroupColumns};
+use ::arrow::array::RecordBatch;
+use ::arrow::datatypes::SchemaRef;
+use anyhow::{Result, bail};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Parquet,
+    /// An Arrow IPC file, also known as Feather
+    Arrow,
+    ArrowStream,
+}
+
+impl Format {
+    pub fn of_path(path: &std::path::Path) -> Option<Format> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "parquet" | "pq" => Some(Format::Parquet),
+            "arrow" | "feather" | "ipc" => Some(Format::Arrow),
+            "arrows" => Some(Format::ArrowStream),
+            _ => None,
+        }
+    }
+
+    /// What an engine should make for it.
+    pub fn form(self, codec: Codec) -> Form {
+        if self == Format::Parquet { Form::Pages { snappy: codec == Codec::Snappy } } else { Form::Arrow }
+    }
+}
+
+pub enum TableWriter<'a> {
+    Parquet(Box<parquet::Writer<'a>>),
+    Arrow(Box<arrow::Writer<'a>>),
+}
+
+impl<'a> TableWriter<'a> {
+    pub fn new(
+        output: &'a mut Output,
+        format: Format,
+        codec: Codec,
+        schema: SchemaRef,
+        storages: &[Storage],
+    ) -> Result<Self> {
+        Ok(match format {
+            Format::Parquet => Self::Parquet(Box::new(parquet::Writer::new(output, codec, &schema, storages)?)),
+            _ => Self::Arrow(Box::new(arrow::Writer::new(output, format == Format::ArrowStream, codec, schema)?)),
+        })
+    }
+
+    pub fn write(&mut self, group: Group) -> Result<()> {
+        match (self, group.columns) {
+            (Self::Parquet(writer), GroupColumns::Pages(columns)) => writer.write(group.rows, columns),
+            (Self::Arrow(writer), GroupColumns::Arrow(columns)) => writer.write(group.rows, columns),
+            _ => bail!("the engine made rows in another form than was asked for"),
+        }
+    }
+
+    /// Ends the table. The output has yet to be committed.
+    pub fn finish(self) -> Result<()> {
+        match self {
+            Self::Parquet(writer) => writer.finish(),
+            Self::Arrow(writer) => writer.finish(),
+        }
+    }
+}
+
+/// Writes batches that were made on the host.
+pub fn batch_writer(output: &mut Output, format: Format, schema: SchemaRef) -> Result<Box<dyn BatchWriter + '_>> {
+    Ok(match format {
+        Format::Parquet => {
+            let properties =
+                ::parquet::file::properties::WriterProperties::builder().set_compression(Codec::Snappy.for_parquet());
+            Box::new(::parquet::arrow::ArrowWriter::try_new(output, schema, Some(properties.build()))?)
+        }
+        _ => Box::new(arrow::Writer::new(output, format == Format::ArrowStream, Codec::None, schema)?),
+    })
+}
+
+pub trait BatchWriter {
+    fn write_batch(&mut self, batch: &RecordBatch) -> Result<()>;
+    fn close(self: Box<Self>) -> Result<()>;
+}
+
+impl BatchWriter for ::parquet::arrow::ArrowWriter<&mut Output> {
+    fn write_batch(&mut self, batch: &RecordBatch) -> Result<()> {
+        Ok(self.write(batch)?)
+    }
+
+    fn close(mut self: Box<Self>) -> Result<()> {
+        Ok(self.finish().map(drop)?)
+    }
+}

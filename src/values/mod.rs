@@ -1,0 +1,13 @@
+//! Fields to values on the host. `cuda/columns/` does the same on the device, from the same rules.
+
+mod cell;
+mod number;
+mod pattern;
+mod rules;
+mod temporal;
+
+pub use cell::{Breach, Reader, is_null_word, order_key, parse_bool, trimmed};
+pub use number::Number;
+pub use pattern::Patterns;
+pub use rules::Rules;
+pub use temporal::Moment;

@@ -1,0 +1,247 @@
+//! Numbers in any style.
+
+use crate::abi::*;
+
+/// So many decimal digits always fit 64 bits.
+const MANTISSA_DIGITS: u32 = 19;
+const FLOAT_DIGITS: u32 = 17;
+const DECIMAL_DIGITS: u32 = 38;
+const PHONE_DIGITS: u32 = 7;
+/// Larger exponents are read as this one, which is past any that digits could make up for.
+const MAX_EXPONENT: i64 = 1 << 40;
+const EXACT_POWERS: [f64; 23] = [
+    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20,
+    1e21, 1e22,
+];
+
+/// A number's parts. Its size is its digits, read as an integer, times ten to `exponent`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Number<'a> {
+    /// Its digits, with the marks between them.
+    digits: &'a [u8],
+    /// The first significant digits.
+    mantissa: u64,
+    /// Digits from the first that is not zero.
+    significant: u32,
+    exponent: i64,
+    pub negative: bool,
+    /// NaN or infinity.
+    special: Option<f64>,
+    pub whole_digits: u32,
+    pub fraction_digits: u32,
+    pub traits: u32,
+}
+
+/// The length of the thousands separator at the start of `rest`, or 0.
+#[inline]
+fn separator_length(rest: &[u8], style: NumberStyle) -> usize {
+    match rest {
+        [byte, ..] if (*byte == style.group && style.group != 0) || *byte == b' ' => 1,
+        [0xc2, 0xa0, ..] => 2,
+        [0xe2, 0x80, 0xaf, ..] => 3,
+        _ => 0,
+    }
+}
+
+impl<'a> Number<'a> {
+    #[inline(always)]
+    pub fn scan(text: &'a [u8], style: NumberStyle) -> Option<Self> {
+        let sign = *text.first()?;
+        let body = &text[usize::from(sign == b'-' || sign == b'+')..];
+        let mut number = Number { negative: sign == b'-', ..Number::default() };
+        let leading = number.take_digits(body);
+        let mut at = leading;
+        if leading > 1 && body[0] == b'0' {
+            number.traits |= NUMBER_CODE;
+        }
+        if at < body.len() && body[at] != style.mark {
+            match leading {
+                0 => return number.into_special(body),
+                1..=3 if body[0] != b'0' => at = number.take_groups(body, at, style)?,
+                _ => {}
+            }
+        }
+        number.whole_digits = number.significant;
+        if body.get(at) == Some(&style.mark) {
+            let count = number.take_digits(&body[at + 1..]);
+            if count == 0 && (leading == 0 || style.mark != b'.') {
+                return None;
+            }
+            number.traits |= NUMBER_FRACTION;
+            number.fraction_digits = count as u32;
+            number.exponent = -(count as i64);
+            at += 1 + count;
+        } else if leading == 0 {
+            return None;
+        }
+        number.digits = &body[..at];
+        if at < body.len() {
+            number.take_exponent(&body[at..])?;
+        } else if number.significant >= PHONE_DIGITS {
+            number.note_size(sign == b'+');
+        }
+        Some(number)
+    }
+
+    /// Like `scan`, with a currency or percent sign allowed before or after the digits.
+    pub fn scan_with_affix(text: &'a [u8], style: NumberStyle, affix: &[u8]) -> Option<Self> {
+        if let Some(rest) = text.strip_suffix(affix) {
+            return Number::scan(rest.strip_suffix("\u{a0}".as_bytes()).unwrap_or(super::trimmed(rest)), style);
+        }
+        let negative = text.first() == Some(&b'-');
+        let Some(rest) = text[usize::from(negative)..].strip_prefix(affix).filter(|_| affix != b"%") else {
+            return Number::scan(text, style);
+        };
+        let number = Number::scan(super::trimmed(rest), style).filter(|number| !(negative && number.negative))?;
+        Some(Number { negative: negative || number.negative, ..number })
+    }
+
+    #[inline(always)]
+    fn take_digits(&mut self, text: &[u8]) -> usize {
+        let mut count = 0;
+        while let Some(digit) = text.get(count).map(|byte| byte.wrapping_sub(b'0')).filter(|&digit| digit < 10) {
+            if self.significant < MANTISSA_DIGITS {
+                self.mantissa = self.mantissa * 10 + u64::from(digit);
+            }
+            self.significant += u32::from(self.mantissa != 0);
+            count += 1;
+        }
+        count
+    }
+
+    /// Takes groups of three digits, each after the same separator.
+    #[inline(always)]
+    fn take_groups(&mut self, body: &[u8], mut at: usize, style: NumberStyle) -> Option<usize> {
+        let separator = &body[at..at + separator_length(&body[at..], style)];
+        while !separator.is_empty() && body[at..].starts_with(separator) {
+            at += separator.len();
+            if self.take_digits(&body[at..]) != 3 {
+                return None;
+            }
+            at += 3;
+            self.traits |=
+                if separator == b" " && style.group != b' ' { NUMBER_GROUPED | NUMBER_SPACED } else { NUMBER_GROUPED };
+        }
+        Some(at)
+    }
+
+    #[inline(always)]
+    fn take_exponent(&mut self, rest: &[u8]) -> Option<()> {
+        let (negative, digits) = match rest {
+            [b'e' | b'E', b'-', digits @ ..] => (true, digits),
+            [b'e' | b'E', b'+', digits @ ..] | [b'e' | b'E', digits @ ..] => (false, digits),
+            _ => return None,
+        };
+        if digits.is_empty() || !digits.iter().all(u8::is_ascii_digit) {
+            return None;
+        }
+        let size = digits.iter().fold(0, |size, digit| MAX_EXPONENT.min(size * 10 + i64::from(digit - b'0')));
+        self.exponent += if negative { -size } else { size };
+        self.traits |= NUMBER_SCIENTIFIC;
+        Some(())
+    }
+
+    #[inline(always)]
+    fn into_special(self, word: &[u8]) -> Option<Self> {
+        let special = match word.len() {
+            3 if word.eq_ignore_ascii_case(b"nan") => f64::NAN,
+            3 | 8 if word.eq_ignore_ascii_case(&b"infinity"[..word.len()]) => f64::INFINITY,
+            _ => return None,
+        };
+        Some(Number { special: Some(special), traits: NUMBER_SCIENTIFIC, ..self })
+    }
+
+    /// Notes which types would damage a number that has no exponent.
+    #[inline(always)]
+    fn note_size(&mut self, has_plus: bool) {
+        let flag = |condition, flag| if condition { flag } else { 0 };
+        if self.traits & NUMBER_FRACTION == 0 {
+            let past = |limit| self.significant > MANTISSA_DIGITS || self.mantissa > limit;
+            self.traits |= flag(has_plus, NUMBER_CODE)
+                | flag(past(1 << 53), NUMBER_PAST_FLOAT)
+                | flag(past(i64::MAX as u64 + u64::from(self.negative)), NUMBER_PAST_INT64)
+                | flag(self.significant > DECIMAL_DIGITS, NUMBER_PAST_DECIMAL);
+        } else if self.significant > FLOAT_DIGITS {
+            let idle_zeros = self.digits.iter().rev().take_while(|&&digit| digit == b'0').count() as u32;
+            self.traits |= flag(self.significant - idle_zeros > FLOAT_DIGITS, NUMBER_PAST_FLOAT);
+        }
+    }
+
+    /// Whether a float64 holds it without becoming infinite or zero.
+    #[inline(always)]
+    pub fn is_in_float_range(&self) -> bool {
+        let magnitude = self.exponent + i64::from(self.significant);
+        self.traits & NUMBER_SCIENTIFIC == 0 && magnitude > -300
+            || self.significant == 0
+            || (-300..300).contains(&magnitude)
+            || self.to_f64().is_some_and(|value| value != 0.0)
+    }
+
+    /// The nearest float64, unless it is too large.
+    #[inline(always)]
+    pub fn to_f64(self) -> Option<f64> {
+        let size = if let Some(special) = self.special {
+            special
+        } else if self.mantissa <= 1 << 53 && (-22..=0).contains(&self.exponent) {
+            // Both operands are exact, so the one rounding is correct.
+            self.mantissa as f64 / EXACT_POWERS[-self.exponent as usize]
+        } else {
+            self.parse_size().filter(|size: &f64| size.is_finite())?
+        };
+        Some(if self.negative { -size } else { size })
+    }
+
+    /// The nearest float32, unless it is too large.
+    pub fn to_f32(self) -> Option<f32> {
+        let size = match self.special {
+            Some(special) => {
+                if special.is_nan() {
+                    f32::NAN
+                } else {
+                    f32::INFINITY
+                }
+            }
+            None => self.parse_size().filter(|size: &f32| size.is_finite())?,
+        };
+        Some(if self.negative { -size } else { size })
+    }
+
+    #[inline(never)]
+    fn parse_size<T: std::str::FromStr>(self) -> Option<T> {
+        if self.traits & (NUMBER_SCIENTIFIC | NUMBER_GROUPED) == 0 && !self.digits.contains(&b',') {
+            return str::from_utf8(self.digits).ok()?.parse().ok();
+        }
+        let digits: String = self.each_digit().map(|digit| char::from(b'0' + digit)).collect();
+        format!("{digits}e{}", self.exponent).parse().ok()
+    }
+
+    fn each_digit(self) -> impl Iterator<Item = u8> {
+        self.digits.iter().filter(|byte| byte.is_ascii_digit()).map(|digit| digit - b'0')
+    }
+
+    /// The number times ten to `scale`, if that is an integer of at most `precision` digits.
+    #[inline(always)]
+    pub fn to_scaled(self, precision: u8, scale: u8) -> Option<i128> {
+        let shift = self.exponent + i64::from(scale);
+        let size = if self.special.is_some() {
+            return None;
+        } else if shift == 0 && self.significant <= MANTISSA_DIGITS.min(precision.into()) {
+            self.mantissa.into()
+        } else {
+            self.shifted_size(shift, precision)?
+        };
+        Some(if self.negative { -size } else { size })
+    }
+
+    #[inline(never)]
+    fn shifted_size(self, shift: i64, precision: u8) -> Option<i128> {
+        if self.significant == 0 {
+            return Some(0);
+        }
+        let length =
+            usize::try_from(i64::from(self.significant) + shift).ok().filter(|&length| length <= precision.into())?;
+        let mut digits = self.each_digit().skip_while(|&digit| digit == 0);
+        let size = (0..length).fold(0, |size, _| size * 10 + i128::from(digits.next().unwrap_or(0)));
+        digits.all(|digit| digit == 0).then_some(size)
+    }
+}

@@ -1,0 +1,226 @@
+//! Runs a pattern over a value.
+
+use crate::abi::*;
+
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+const DAY_SECONDS: i64 = 86_400;
+/// Whole seconds either side of 1970 that 64 bits of nanoseconds can count.
+const NANOS_RANGE: i64 = 9_223_372_035;
+
+/// A date, a time of day or both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Moment {
+    /// Since 1970, in UTC if it has a zone; since midnight if it has no date.
+    seconds: i64,
+    nanos: u32,
+    pub traits: u32,
+}
+
+impl Moment {
+    #[inline]
+    pub fn parse(text: &[u8], pattern: &Pattern) -> Option<Moment> {
+        let mut parts = Parts { rest: text, year: 1970, month: 1, day: 1, ..Parts::default() };
+        for &op in pattern.ops.iter().take_while(|&&op| op != OP_END) {
+            parts.run(op)?;
+        }
+        parts.finish()
+    }
+
+    /// The cell that holds it under a rule, if nothing is lost.
+    #[inline]
+    pub fn to_cell(self, rule: &ColumnRule) -> Option<i64> {
+        if rule.kind == Kind::Date {
+            (self.traits & TRAIT_CLOCK == 0).then_some(self.seconds / DAY_SECONDS)
+        } else if self.traits & TRAIT_ZONED != 0 && rule.flags & RULE_ZONED == 0 {
+            None
+        } else if rule.flags & RULE_NANOS != 0 {
+            (self.traits & TRAIT_PAST_NANOS == 0).then(|| self.seconds * 1_000_000_000 + i64::from(self.nanos))
+        } else {
+            (self.traits & TRAIT_NANOS == 0).then(|| self.seconds * 1_000_000 + i64::from(self.nanos / 1000))
+        }
+    }
+}
+
+#[derive(Default)]
+struct Parts<'a> {
+    rest: &'a [u8],
+    year: u32,
+    month: u32,
+    day: u32,
+    hour: u32,
+    minute: u32,
+    second: u32,
+    nanos: u32,
+    /// Hours to add to a 12-hour clock.
+    meridiem: Option<u32>,
+    /// Seconds east of UTC.
+    zone: Option<i64>,
+    has_clock: bool,
+}
+
+impl Parts<'_> {
+    #[inline(always)]
+    fn run(&mut self, op: u8) -> Option<()> {
+        if op > OP_WEEKDAY {
+            return self.take(op).then_some(());
+        }
+        match op {
+            OP_YEAR => self.year = self.digits(4, 4)?,
+            OP_SHORT_YEAR => self.year = self.digits(2, 2).map(|year| year + if year < 69 { 2000 } else { 1900 })?,
+            OP_MONTH => self.month = self.digits(1, 2)?,
+            OP_MONTH_NAME => self.month = self.name(&MONTHS)? + 1,
+            OP_DAY => self.day = self.digits(1, 2)?,
+            OP_HOUR => (self.hour, self.has_clock) = (self.digits(1, 2)?, true),
+            OP_MINUTE => self.minute = self.digits(2, 2)?,
+            OP_SECOND => self.second = self.digits(2, 2)?,
+            OP_FRACTION => self.fraction()?,
+            OP_ANY_FRACTION if self.take(b'.') => self.fraction()?,
+            OP_MERIDIEM => self.meridiem()?,
+            OP_ZONE => self.zone()?,
+            OP_CLOCK => self.clock()?,
+            OP_ANY_TIME if self.take(b'T') || self.take(b' ') => {
+                self.clock()?;
+                if !self.rest.is_empty() {
+                    self.take(b' ');
+                    self.zone()?;
+                }
+            }
+            OP_WEEKDAY => drop(self.name(&WEEKDAYS)?),
+            _ => {}
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn take(&mut self, byte: u8) -> bool {
+        let found = self.rest.first() == Some(&byte);
+        if found {
+            self.rest = &self.rest[1..];
+        }
+        found
+    }
+
+    /// Takes a lower-case word, in any case.
+    #[inline(always)]
+    fn take_word(&mut self, word: &str) -> bool {
+        let found = self.rest.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word.as_bytes()));
+        if found {
+            self.rest = &self.rest[word.len()..];
+        }
+        found
+    }
+
+    #[inline(always)]
+    fn digits(&mut self, least: usize, most: usize) -> Option<u32> {
+        let (mut value, mut count) = (0, 0);
+        while count < most && self.rest.get(count).is_some_and(u8::is_ascii_digit) {
+            value = value * 10 + u32::from(self.rest[count] - b'0');
+            count += 1;
+        }
+        self.rest = &self.rest[count..];
+        (count >= least).then_some(value)
+    }
+
+    /// Takes a name, whole or as three letters.
+    #[inline(always)]
+    fn name(&mut self, names: &[&str]) -> Option<u32> {
+        let start = self.rest.first_chunk::<3>()?.map(|letter| letter | 0x20);
+        let index = names.iter().position(|name| name.as_bytes()[..3] == start)?;
+        (self.take_word(names[index]) || self.take_word(&names[index][..3])).then_some(index as u32)
+    }
+
+    #[inline(always)]
+    fn fraction(&mut self) -> Option<()> {
+        let before = self.rest.len();
+        self.nanos = self.digits(1, 9)? * 10u32.pow(9 - (before - self.rest.len()) as u32);
+        while self.take(b'0') {}
+        Some(())
+    }
+
+    #[inline(always)]
+    fn meridiem(&mut self) -> Option<()> {
+        self.meridiem = Some(if self.take_word("am") { 0 } else { self.take_word("pm").then_some(12)? });
+        Some(())
+    }
+
+    #[inline(always)]
+    fn clock(&mut self) -> Option<()> {
+        (self.hour, self.has_clock) = (self.digits(1, 2)?, true);
+        self.take(b':').then_some(())?;
+        self.minute = self.digits(2, 2)?;
+        if self.take(b':') {
+            self.second = self.digits(2, 2)?;
+            if self.take(b'.') {
+                self.fraction()?;
+            }
+        }
+        let before = self.rest;
+        self.take(b' ');
+        if self.meridiem().is_none() {
+            self.rest = before;
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn zone(&mut self) -> Option<()> {
+        if self.take(b'Z') || self.take_word("utc") || self.take_word("gmt") {
+            self.zone = Some(0);
+            return Some(());
+        }
+        let sign = if self.take(b'+') { 1 } else { self.take(b'-').then_some(-1)? };
+        let hours = self.digits(2, 2)?;
+        let minutes =
+            if self.take(b':') || self.rest.first().is_some_and(u8::is_ascii_digit) { self.digits(2, 2)? } else { 0 };
+        self.zone = Some(sign * i64::from(hours * 3600 + minutes * 60));
+        (hours < 24 && minutes < 60).then_some(())
+    }
+
+    #[inline(always)]
+    fn finish(self) -> Option<Moment> {
+        let hour = match self.meridiem {
+            Some(shift) => (1..=12).contains(&self.hour).then_some(self.hour % 12 + shift)?,
+            None => self.hour,
+        };
+        if !self.rest.is_empty() || hour > 23 || self.minute > 59 || self.second > 59 {
+            return None;
+        }
+        let clock = i64::from(hour * 3600 + self.minute * 60 + self.second);
+        let seconds = days_since_1970(self.year, self.month, self.day)? * DAY_SECONDS + clock - self.zone.unwrap_or(0);
+        let mut traits = match (self.has_clock, self.zone) {
+            (false, _) => 0,
+            (true, None) => TRAIT_CLOCK | TRAIT_LOCAL,
+            (true, Some(_)) => TRAIT_CLOCK | TRAIT_ZONED,
+        };
+        traits |= if self.nanos.is_multiple_of(1000) { 0 } else { TRAIT_NANOS };
+        traits |= if seconds.abs() > NANOS_RANGE { TRAIT_PAST_NANOS } else { 0 };
+        Some(Moment { seconds, nanos: self.nanos, traits })
+    }
+}
+
+/// `None` for a date that the Gregorian calendar does not have.
+#[inline(always)]
+fn days_since_1970(year: u32, month: u32, day: u32) -> Option<i64> {
+    let leap = || year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
+    let longest = if month == 2 { 28 + u32::from(leap()) } else { 30 + ((month + month / 8) & 1) };
+    if year == 0 || !(1..=12).contains(&month) || !(1..=longest).contains(&day) {
+        return None;
+    }
+    // Years counted from March put the leap day last.
+    let (year, month) = if month > 2 { (year, month - 3) } else { (year - 1, month + 9) };
+    Some(i64::from(year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day) - 719_469)
+}

@@ -1,0 +1,146 @@
+use crate::harness::*;
+
+const PAIR: &str = "n Int64|v Utf8";
+
+#[test]
+fn each_usual_delimiter_is_found() {
+    for delimiter in [",", ";", "\t", "|", " ", ":"] {
+        import("n_v\n1_a\n2_b\n3_c\n".replace('_', delimiter), &[]).is(PAIR, &["1|a", "2|b", "3|c"]);
+    }
+    import("sep=;\r\nn;v\r\n1;a,b,c\r\n", &[]).is(PAIR, &["1|a,b,c"]);
+    import("  n    v\n  1   ab\n 22    c\n", &[]).is(PAIR, &["1|ab", "22|c"]);
+}
+
+#[test]
+fn the_delimiter_that_leaves_values_wins() {
+    import("1,5;2,5\n3,5;4,5\n", &[]).is("column_1 Float64|column_2 Float64", &["1.5|2.5", "3.5|4.5"]);
+    import("n\tv\n1\ta, b, c\n2\td, e, f\n", &[]).is(PAIR, &["1|a, b, c", "2|d, e, f"]);
+    import("n,v\n1,a|b|c\n2,d|e|f\n", &[]).is(PAIR, &["1|a|b|c", "2|d|e|f"]);
+}
+
+#[test]
+fn one_column_stays_one() {
+    import("at\n2024-01-31 10:00\n2024-01-31 11:00\n", &[]).has_columns("at Timestamp(µs)");
+    import("full name\nAnn Lee\nBo Day\n", &[]).has_columns("full name Utf8");
+    import("wert\n1,5\n2,25\n", &[]).is("wert Float64", &["1.5", "2.25"]);
+    import("title\nDawn\nNoon, later\nDusk\nNight\n", &[])
+        .is("title Utf8", &["Dawn", "Noon, later", "Dusk", "Night"])
+        .says("--delimiter");
+}
+
+#[test]
+fn a_ragged_row_never_makes_a_file_one_column() {
+    import("a;b\n1\n", &[]).fails(1, "line 2");
+    import("a,b,c\n1,2\n3,4\n5,6\n", &[]).fails(1, "line 2");
+}
+
+#[test]
+fn other_quoting_is_taken_only_when_the_usual_fails() {
+    import("n,v\n1,'a,b'\n2,'c'\n3,d\n", &[]).is(PAIR, &["1|a,b", "2|c", "3|d"]);
+    import("n,v\n1,'a'\n2,'tis\n", &[]).is(PAIR, &["1|'a'", "2|'tis"]);
+    import("n,v\n1,\"a \\\"b\\\" c\"\n2,d\n", &[]).is(PAIR, &["1|a \"b\" c", "2|d"]);
+    import("n,v\n1,\"C:\\\"\n", &[]).is(PAIR, &["1|C:\\"]);
+}
+
+#[test]
+fn an_escape_that_the_samples_miss_costs_only_another_pass() {
+    let rows = "1,\"plain\"\n".repeat(4200);
+    let imported = import(format!("n,v\n{rows}2,\"a \\\"b\\\" c\"\n{rows}{rows}"), &[]);
+    assert_eq!(cells(imported.table())[4200], ["2", "a \"b\" c"]);
+}
+
+#[test]
+fn spaces_go_only_when_every_field_has_them() {
+    import("n, v\n1, \"a, b\"\n2, c\n", &[]).is(PAIR, &["1|a, b", "2|c"]).says("--no-trim");
+    import("n,v\n1, a\n2,b\n", &[]).is(PAIR, &["1| a", "2|b"]);
+    import("n, v\n1, a\n", &["--no-trim"]).is(PAIR, &["1| a"]);
+    import("n,v\n1,a\n2, \"b, c\"\n3,d\n", &[]).fails(1, "--trim");
+}
+
+#[test]
+fn lines_above_the_table_are_skipped_and_noted() {
+    let details = "Account:;DE12 3456\nFrom:;01.01.2024\nTo:;31.01.2024\nBalance:;1.200,50\nOwner:;A. Lee\n\n";
+    for above in
+        ["Harbour report\nPrinted on Monday, 3 June\n\n", "# one\n# two; three\n", "Spend 2024;;\n;;\n", details]
+    {
+        import(format!("{above}n;v;w\n1;a;2\n3;b;4\n"), &[])
+            .is("n Int64|v Utf8|w Int64", &["1|a|2", "3|b|4"])
+            .says("--skip-rows");
+    }
+    import("x\ny\nn,v\n1,a\n", &["--skip-rows", "2"]).is(PAIR, &["1|a"]);
+    import("Title\n\nn,v\n1,a\n2\n", &[]).fails(1, "line 5");
+}
+
+#[test]
+fn a_table_is_never_taken_for_a_title() {
+    import("a,b\n1,2\n3,4\n\nx,y,z\n5,6,7\n8,9,10\n11,12,13\n", &[]).fails(1, "line 5");
+}
+
+#[test]
+fn a_last_comment_may_be_the_header() {
+    import("# made by a meter\n# n,v\n1,a\n2,b\n", &[]).is(PAIR, &["1|a", "2|b"]);
+    import("#,v\n1,a\n", &[]).is("# Int64|v Utf8", &["1|a"]);
+}
+
+#[test]
+fn a_header_is_absent_only_when_the_first_row_is_like_the_rest() {
+    import("101,pear\n102,plum\n", &[]).is("column_1 Int64|column_2 Utf8", &["101|pear", "102|plum"]).says("--header");
+    import("area,2021,2022\nnorth,14,17\n", &[]).has_columns("area Utf8|2021 Int64|2022 Int64");
+    import("area,2024-01-01\nnorth,14\n", &[]).has_columns("area Utf8|2024-01-01 Int64");
+    import("2019,a\n2020,b\n", &[]).has_columns("column_1 Int64|column_2 Utf8");
+    import("a,b\nc,d\n", &[]).is("a Utf8|b Utf8", &["c|d"]).says("--no-header");
+    import("a,b\nc,d\n", &["--no-header"]).is("column_1 Utf8|column_2 Utf8", &["a|b", "c|d"]);
+    import("1,2\n3,4\n", &["--header"]).is("1 Int64|2 Int64", &["3|4"]);
+    import("a,b", &[]).is("a Utf8|b Utf8", &[]);
+}
+
+#[test]
+fn names_are_made_distinct() {
+    import(", a ,a,a_2,a\n1,2,3,4,5\n", &[]).has_columns("column_1 Int64|a Int64|a_3 Int64|a_2 Int64|a_4 Int64");
+    import("\"a\";\"b\"\n\"r1\";1;2\n\"r2\";3;4\n", &[])
+        .is("column_1 Utf8|a Int64|b Int64", &["r1|1|2", "r2|3|4"])
+        .says("warning");
+    import("No.,Name\n1,a\n", &["--names", "n,v"]).is(PAIR, &["1|a"]);
+    import("1,a\n", &["--names", "n,v,w", "--header"]).fails(2, "--names");
+}
+
+#[test]
+fn a_header_may_take_several_rows() {
+    import("id,2023,,2024\n,low,high,low\n1,2,3,4\n", &["--header-rows", "2"])
+        .has_columns("id Int64|2023 low Int64|2023 high Int64|2024 low Int64");
+    import("n,v\nkg,-\n1,a\n", &["--skip-after-header", "1"]).is(PAIR, &["1|a"]);
+}
+
+#[test]
+fn a_trailing_delimiter_makes_no_column() {
+    for csv in ["n,v,\n1,a,\n2,b,\n", "n,v\n1,a,\n2,b,\n", "n,v,\n1,a\n2,b\n", "n,v,,\n1,a,,\n2,b,,\n"] {
+        import(csv, &[]).is(PAIR, &["1|a", "2|b"]).says("--keep-empty");
+    }
+    import("n,v,\n1,a,\n", &["--keep-empty"]).is("n Int64|v Utf8|column_3 Utf8", &["1|a|∅"]);
+    import("n,v,\n1,a,\n2,b,7\n", &[]).is("n Int64|v Utf8|column_3 Int64", &["1|a|∅", "2|b|7"]);
+}
+
+#[test]
+fn footers_are_dropped_only_when_empty_or_named() {
+    import("n;v\r\n1;a\r\n;\r\n2;b\r\n;\r\n;\r\n", &[]).is(PAIR, &["1|a", "∅|∅", "2|b"]).says("dropped 2 rows");
+    import("n;v\n1;a\n;\n", &["--keep-empty"]).is(PAIR, &["1|a", "∅|∅"]);
+    import("v,n\na,1\nb,2\nTotal,3\n", &[]).is("v Utf8|n Int64", &["a|1", "b|2", "Total|3"]).says("--skip-footer 1");
+    import("n,v\n1,a\n2,b\n\nPrinted\n\"on a\nMonday\"\n", &["--skip-footer", "2"]).is(PAIR, &["1|a", "2|b"]);
+    import("n,v\n1,a\n\nEnd\n\n", &["--skip-footer", "1"]).is(PAIR, &["1|a"]);
+}
+
+#[test]
+fn records_past_the_limit_have_no_say() {
+    import("n,v\n1,a\n2,b\nx,y,z\n5.5,6,7\n8,9,\"\n", &["--limit", "2"]).is(PAIR, &["1|a", "2|b"]);
+    import("n,v\n1,a\n2\n3,c\n4.5,d\n", &["--limit", "2", "--on-error", "skip"])
+        .is(PAIR, &["1|a", "3|c"])
+        .says("1 skipped");
+    import("n,v\n1,a\n", &["--limit", "0"]).is("n Utf8|v Utf8", &[]);
+}
+
+#[test]
+fn an_empty_input_is_an_error() {
+    for csv in ["", "\n \r\n", "\u{feff}"] {
+        import(csv, &[]).fails(1, "is empty");
+    }
+}

@@ -1,0 +1,233 @@
+//! Runs a command on every engine at awkward chunk sizes, and insists that all agree.
+
+use arrow::array::{Array, RecordBatch, make_array};
+use arrow::datatypes::{DataType, SchemaRef};
+use arrow::util::display::{ArrayFormatter, FormatOptions};
+use csvgpu::testing::{Gpu, Run};
+use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::file::metadata::PageIndexPolicy;
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use tempfile::TempDir;
+
+pub fn on_hardware() -> bool {
+    std::env::var_os("CSVGPU_TEST_GPU").is_some()
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Setup {
+    pub engine: &'static str,
+    gpu: Gpu,
+    chunk: Option<usize>,
+}
+
+/// Tiny chunks would take too long on a large input, so there they are a share of it.
+pub fn setups(input_bytes: usize) -> Vec<Setup> {
+    let (forwards, backwards) =
+        if on_hardware() { (Gpu::Hardware, Gpu::Hardware) } else { (Gpu::Emulated, Gpu::EmulatedBackwards) };
+    let small = 64.max(input_bytes / 12);
+    [
+        ("cpu", forwards, None),
+        ("cpu", forwards, Some(small)),
+        ("cpu", forwards, Some(small + 1)),
+        ("gpu", forwards, None),
+        ("gpu", backwards, Some(small)),
+        ("gpu", forwards, Some(small + 1)),
+    ]
+    .map(|(engine, gpu, chunk)| Setup { engine, gpu, chunk })
+    .into()
+}
+
+/// A scratch folder. In arguments and messages, `@` stands for it.
+pub struct Folder(pub TempDir);
+
+impl Folder {
+    pub fn with(files: &[(&str, &[u8])]) -> Folder {
+        let folder = Folder(tempfile::tempdir().unwrap());
+        files.iter().for_each(|(name, bytes)| fs::write(folder.path(name), bytes).unwrap());
+        folder
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        let mut names: Vec<_> = fs::read_dir(self.0.path())
+            .unwrap()
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect();
+        names.sort();
+        names
+    }
+
+    pub fn run_on(&self, gpu: Gpu, arguments: &[&str]) -> Run {
+        let prefix = format!("{}/", self.0.path().display());
+        let arguments: Vec<OsString> = arguments.iter().map(|argument| argument.replace('@', &prefix).into()).collect();
+        let Run { status, stdout, stderr } = csvgpu::testing::run(gpu, &arguments);
+        Run { status, stdout: stdout.replace(&prefix, ""), stderr: stderr.replace(&prefix, "") }
+    }
+
+    /// The closing line, which names the engine, is cut short.
+    pub fn run(&self, setup: Setup, arguments: &[&str]) -> Run {
+        let chunk = setup.chunk.map(|bytes| format!("--chunk-size={bytes}"));
+        let run =
+            self.run_on(setup.gpu, &[arguments, &["--engine", setup.engine], chunk.as_deref().as_slice()].concat());
+        let lines = run.stderr.lines().map(|line| {
+            if line.contains(&format!(" s on {}", setup.engine)) {
+                line.split_once(';').map_or("", |parts| parts.0)
+            } else {
+                line
+            }
+        });
+        Run { stderr: lines.collect::<Vec<_>>().join("\n"), ..run }
+    }
+
+    /// What `look` sees after the command, which must be the same under every setup.
+    pub fn agreed<T: PartialEq + std::fmt::Debug>(&self, arguments: &[&str], look: impl Fn(&Run) -> T) -> (Run, T) {
+        let before = self.names();
+        let bytes = before.iter().map(|name| self.path(name).metadata().unwrap().len() as usize).sum();
+        let results = setups(bytes).into_iter().map(|setup| {
+            self.names()
+                .iter()
+                .filter(|name| !before.contains(name))
+                .for_each(|name| fs::remove_file(self.path(name)).unwrap());
+            let run = self.run(setup, arguments);
+            let seen = look(&run);
+            (setup, run, seen)
+        });
+        let (_, run, seen) = results
+            .reduce(|first, (setup, run, seen)| {
+                assert_eq!(
+                    (run.status, &run.stderr, &run.stdout),
+                    (first.1.status, &first.1.stderr, &first.1.stdout),
+                    "{setup:?} on {arguments:?}"
+                );
+                assert_eq!(seen, first.2, "{setup:?} on {arguments:?}");
+                first
+            })
+            .unwrap();
+        (run, seen)
+    }
+
+    pub fn import(&self, inputs_and_flags: &[&str]) -> Imported {
+        let out = self.path("out.parquet");
+        let (run, table) = self.agreed(&[&["import", "-o", "@out.parquet"], inputs_and_flags].concat(), |_| {
+            out.exists().then(|| read(&out))
+        });
+        assert_eq!(run.status == 0, table.is_some(), "{run:?}");
+        Imported { run, table }
+    }
+}
+
+pub fn import(csv: impl AsRef<[u8]>, flags: &[&str]) -> Imported {
+    Folder::with(&[("in.csv", csv.as_ref())]).import(&[&["@in.csv"], flags].concat())
+}
+
+/// Runs a command that only prints.
+pub fn command(name: &str, csv: impl AsRef<[u8]>, flags: &[&str]) -> Run {
+    Folder::with(&[("in.csv", csv.as_ref())]).agreed(&[&[name, "@in.csv"], flags].concat(), |_| ()).0
+}
+
+/// Reads Parquet, with its page index, or Arrow.
+pub fn read(path: &Path) -> RecordBatch {
+    fn whole<E: std::fmt::Debug>(
+        schema: SchemaRef,
+        batches: impl Iterator<Item = Result<RecordBatch, E>>,
+    ) -> RecordBatch {
+        arrow::compute::concat_batches(&schema, &batches.map(Result::unwrap).collect::<Vec<_>>()).unwrap()
+    }
+    let file = File::open(path).unwrap();
+    match path.extension().unwrap().to_str().unwrap() {
+        "parquet" => {
+            let builder = ParquetRecordBatchReaderBuilder::try_new_with_options(file, with_page_index()).unwrap();
+            whole(builder.schema().clone(), builder.build().unwrap())
+        }
+        "arrow" => {
+            arrow::ipc::reader::FileReader::try_new(file, None).map(|reader| whole(reader.schema(), reader)).unwrap()
+        }
+        _ => {
+            arrow::ipc::reader::StreamReader::try_new(file, None).map(|reader| whole(reader.schema(), reader)).unwrap()
+        }
+    }
+}
+
+pub fn with_page_index() -> ArrowReaderOptions {
+    ArrowReaderOptions::new().with_page_index_policy(PageIndexPolicy::Required)
+}
+
+/// Each row's cells, with `∅` for null.
+pub fn cells(table: &RecordBatch) -> Vec<Vec<String>> {
+    let options = FormatOptions::new().with_null("∅");
+    let naive = |column: &dyn Array| match column.data_type() {
+        DataType::Timestamp(unit, Some(_)) => {
+            make_array(column.to_data().into_builder().data_type(DataType::Timestamp(*unit, None)).build().unwrap())
+        }
+        _ => make_array(column.to_data()),
+    };
+    let columns: Vec<_> = table.columns().iter().map(|column| naive(column)).collect();
+    let formatters: Vec<_> = columns.iter().map(|column| ArrayFormatter::try_new(column, &options).unwrap()).collect();
+    (0..table.num_rows())
+        .map(|row| formatters.iter().map(|formatter| formatter.value(row).to_string()).collect())
+        .collect()
+}
+
+pub struct Imported {
+    pub run: Run,
+    pub table: Option<RecordBatch>,
+}
+
+impl Imported {
+    #[track_caller]
+    pub fn table(&self) -> &RecordBatch {
+        self.table.as_ref().unwrap_or_else(|| panic!("the import failed: {}", self.run.stderr))
+    }
+
+    /// `columns` is like `a Int64|b Utf8`.
+    #[track_caller]
+    pub fn has_columns(self, columns: &str) -> Self {
+        let described: Vec<_> = self
+            .table()
+            .schema()
+            .fields()
+            .iter()
+            .map(|field| format!("{} {}", field.name(), field.data_type()))
+            .collect();
+        assert_eq!(described.join("|"), columns, "{}", self.run.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn is(self, columns: &str, rows: &[&str]) -> Self {
+        let this = self.has_columns(columns);
+        assert_eq!(cells(this.table()).iter().map(|row| row.join("|")).collect::<Vec<_>>(), rows);
+        this
+    }
+
+    #[track_caller]
+    pub fn says(self, words: &str) -> Self {
+        assert!(self.run.stderr.contains(words), "{words:?} is not in: {}", self.run.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn has_no_warning(self) -> Self {
+        assert!(!self.run.stderr.contains("warning"), "{}", self.run.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn fails(self, status: u8, words: &str) -> Self {
+        assert_eq!(self.run.status, status, "{}", self.run.stderr);
+        self.says(words)
+    }
+}
+
+/// A seeded source of numbers below a bound.
+pub fn dice(seed: u64) -> impl FnMut(u64) -> u64 {
+    use proptest::prelude::RngCore;
+    use proptest::test_runner::{RngAlgorithm, TestRng};
+    let mut rng = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
+    move |bound| rng.next_u64() % bound
+}

@@ -1,0 +1,175 @@
+//! The real program, among pipes, signals and failing machines.
+
+use crate::harness::*;
+use csvgpu::testing::Gpu;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+const CSV: &[u8] = b"n,v\n1,a\n2.5,b\n";
+
+/// Runs a bash script in the folder, where `csvgpu` is the program on the engine under test.
+fn shell(folder: &Folder, script: &str) -> (i32, String, String) {
+    let program = std::env::var("CSVGPU_TEST_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_csvgpu").into());
+    let path = format!(
+        "{}:{}",
+        std::path::absolute(program).unwrap().parent().unwrap().display(),
+        std::env::var("PATH").unwrap()
+    );
+    let mut command = Command::new("bash");
+    command
+        .args(["-o", "pipefail", "-c", script])
+        .current_dir(folder.0.path())
+        .env("PATH", path)
+        .env("CSVGPU_ENGINE", if on_hardware() { "gpu" } else { "cpu" });
+    let output = command.output().unwrap();
+    (
+        output.status.code().unwrap_or(-1),
+        String::from_utf8_lossy(&output.stdout).into(),
+        String::from_utf8_lossy(&output.stderr).into(),
+    )
+}
+
+/// Enough for several of the writer's jobs.
+fn large() -> Vec<u8> {
+    let mut roll = dice(4);
+    let rows = (0..300_000).map(|n| format!("{n},{:x}{:x}z\n", roll(u64::MAX), roll(u64::MAX)));
+    ["n,v\n".into()].into_iter().chain(rows).collect::<String>().into()
+}
+
+#[test]
+fn pipes_carry_input_and_output() {
+    let folder = Folder::with(&[("in.csv", CSV)]);
+    let script = "cat in.csv | csvgpu import | cat >a.arrows && csvgpu import <(cat in.csv) --format parquet >b.parquet && csvgpu import - -o c.arrow --fsync <in.csv";
+    let (status, _, stderr) = shell(&folder, script);
+    assert_eq!(status, 0, "{stderr}");
+    for name in ["a.arrows", "b.parquet", "c.arrow"] {
+        assert_eq!(cells(&read(&folder.path(name))), [["1.0", "a"], ["2.5", "b"]]);
+    }
+}
+
+#[test]
+fn parallel_writes_give_the_bytes_that_a_pipe_gets() {
+    let folder = Folder::with(&[("in.csv", &large())]);
+    let (status, _, stderr) = shell(
+        &folder,
+        "csvgpu import in.csv -o a.parquet --threads 6 && csvgpu import in.csv --format parquet | cmp - a.parquet",
+    );
+    assert_eq!((status, read(&folder.path("a.parquet")).num_rows()), (0, 300_000), "{stderr}");
+}
+
+#[test]
+fn a_closed_pipe_ends_the_run_quietly() {
+    let folder = Folder::with(&[("in.csv", &large())]);
+    for command in ["import in.csv", "import in.csv --format parquet", "records in.csv"] {
+        assert_eq!(
+            shell(&folder, &format!("csvgpu {command} | head -c 10 >/dev/null")),
+            (0, String::new(), String::new()),
+            "{command}"
+        );
+    }
+}
+
+#[test]
+fn failures_leave_the_old_output_and_nothing_else() {
+    let folder = Folder::with(&[("in.csv", &large()), ("bad.csv", b"a,b\n1,2\n3\n"), ("out.parquet", b"old")]);
+    let cases = [
+        ("csvgpu import bad.csv -o out.parquet", 1, "bad.csv, line 3"),
+        ("ulimit -f 5000; csvgpu import in.csv -o out.parquet", 3, "make room"),
+        ("csvgpu import in.csv -o /dev/full", 3, "No space left"),
+        ("csvgpu import in.csv -o missing/out.parquet", 3, "cannot write missing/out.parquet"),
+        ("csvgpu import missing.csv -o out.parquet", 3, "cannot read missing.csv"),
+        ("csvgpu import . -o out.parquet", 3, "cannot read ."),
+        ("csvgpu import out.parquet -o ./out.parquet", 2, "is an input"),
+        ("csvgpu import bad.csv -o out.parquet --rejects bad.csv", 2, "is an input"),
+        ("csvgpu import -o out.parquet <out.parquet", 2, "is an input"),
+        ("csvgpu import bad.csv -o out.parquet --report out.parquet", 2, "two outputs"),
+        ("csvgpu import bad.csv -o out.txt", 2, "--format"),
+        ("csvgpu import bad.csv --chunk-size 63", 2, "64 B"),
+    ];
+    for (script, expected, words) in cases {
+        let (status, _, stderr) = shell(&folder, script);
+        assert!(status == expected && stderr.contains(words), "{script}: {status} {stderr}");
+        assert_eq!(
+            (folder.names(), fs::read(folder.path("out.parquet")).unwrap()),
+            (["bad.csv", "in.csv", "out.parquet"].map(String::from).into(), b"old".into())
+        );
+    }
+}
+
+#[test]
+fn signals_leave_the_old_output_and_nothing_else() {
+    for (signal, number) in [("INT", 2), ("TERM", 15), ("KILL", 9)] {
+        let folder = Folder::with(&[("out.parquet", b"old")]);
+        // The FIFO opens only once the program has opened it, which is after its output.
+        let script = format!(
+            "set -m; mkfifo in; csvgpu import in -o out.parquet & exec 3>in; rm in; kill -{signal} $!; wait $!"
+        );
+        assert_eq!(shell(&folder, &script).0, 128 + number);
+        assert_eq!(
+            (folder.names(), fs::read(folder.path("out.parquet")).unwrap()),
+            (vec!["out.parquet".into()], b"old".into())
+        );
+    }
+}
+
+#[test]
+fn an_input_that_shrinks_is_an_error() {
+    let folder = Folder::with(&[("in.csv", &large())]);
+    // The program maps the first input, then waits for the second.
+    let (status, _, stderr) = shell(
+        &folder,
+        "mkfifo more; csvgpu import in.csv more -o out.parquet & exec 3>more; truncate -s 9 in.csv; echo n,v >&3; exec 3>&-; wait $!",
+    );
+    assert!(status == 3 && stderr.contains("cut short"), "{status} {stderr}");
+    assert_eq!(folder.names(), ["in.csv", "more"]);
+}
+
+#[test]
+fn a_replaced_file_keeps_its_permissions_and_its_links() {
+    let folder = Folder::with(&[("in.csv", CSV), ("real.parquet", b"old")]);
+    assert_eq!(shell(&folder, "chmod 640 real.parquet; ln -s real.parquet link.parquet; csvgpu import in.csv -o link.parquet && csvgpu import in.csv -o /dev/null && test -c /dev/null").0, 0);
+    assert!(folder.path("link.parquet").is_symlink());
+    assert_eq!(
+        (
+            read(&folder.path("real.parquet")).num_rows(),
+            folder.path("real.parquet").metadata().unwrap().permissions().mode() & 0o777
+        ),
+        (2, 0o640)
+    );
+}
+
+#[test]
+fn without_a_gpu_devices_says_why_and_the_gpu_engine_fails() {
+    let folder = Folder::with(&[("in.csv", CSV)]);
+    let (status, stdout, _) = shell(&folder, "CUDA_VISIBLE_DEVICES= csvgpu devices");
+    assert!(status == 0 && stdout.contains("hint:") && stdout.contains("No GPU can be used"), "{stdout}");
+    let (status, _, stderr) = shell(&folder, "CUDA_VISIBLE_DEVICES= csvgpu import in.csv -o out.parquet --engine gpu");
+    assert!(status == 3 && stderr.contains("hint:"), "{stderr}");
+}
+
+#[test]
+fn when_the_gpu_fails_auto_finishes_on_the_cpu() {
+    for (gpu, flag, cause) in
+        [(Gpu::Failing, "--threads=2", "failed while launching"), (Gpu::Emulated, "--gpu-memory=1kB", "GPU memory")]
+    {
+        let folder = Folder::with(&[("in.csv", CSV)]);
+        let run = folder.run_on(gpu, &["import", "@in.csv", "-o", "@out.parquet", "--engine=gpu", flag]);
+        assert!(run.status == 3 && run.stderr.contains(cause) && folder.names() == ["in.csv"], "{run:?}");
+        let run = folder.run_on(gpu, &["import", "@in.csv", "-o", "@out.parquet", "--engine=auto", flag]);
+        assert!(
+            run.stderr.starts_with("warning") && run.stderr.contains(cause) && run.stderr.contains("on cpu"),
+            "{run:?}"
+        );
+        assert_eq!(read(&folder.path("out.parquet")).num_rows(), 2);
+    }
+}
+
+#[test]
+fn verbosity_runs_from_silence_to_each_launch() {
+    let folder = Folder::with(&[("in.csv", CSV)]);
+    let stderr = |flag| folder.run(setups(0)[3], &["import", "@in.csv", "-o", "@out.parquet", flag]).stderr;
+    assert_eq!(stderr("-q"), "");
+    assert!(stderr("-v").contains("busy ms") && !stderr("-v").contains("launch"));
+    assert!(stderr("-vv").contains("MeasureRecords { chunk:"));
+}

@@ -1,0 +1,103 @@
+use crate::harness::*;
+use std::io::{Cursor, Write};
+
+const CSV: &str = "n,v\n1,crème\n2,thé\n";
+const COLUMNS: &str = "n Int64|v Utf8";
+const ROWS: [&str; 2] = ["1|crème", "2|thé"];
+
+fn zipped(names: &[&str]) -> Vec<u8> {
+    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for name in names {
+        zip.start_file(
+            *name,
+            zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored),
+        )
+        .unwrap();
+        zip.write_all(CSV.as_bytes()).unwrap();
+    }
+    zip.finish().unwrap().into_inner()
+}
+
+/// In two members, where the format has them.
+fn compressed() -> Vec<Vec<u8>> {
+    use std::io::Read;
+    let codecs: [fn(&'static [u8]) -> Box<dyn Read>; 4] = [
+        |part| Box::new(flate2::read::GzEncoder::new(part, Default::default())),
+        |part| Box::new(zstd::stream::read::Encoder::new(part, 1).unwrap()),
+        |part| Box::new(bzip2::read::BzEncoder::new(part, Default::default())),
+        |part| Box::new(liblzma::read::XzEncoder::new(part, 1)),
+    ];
+    let (front, back) = CSV.as_bytes().split_at(9);
+    let members = codecs.map(|codec| {
+        let mut bytes = Vec::new();
+        codec(front).chain(codec(back)).read_to_end(&mut bytes).unwrap();
+        bytes
+    });
+    members.into_iter().chain([zipped(&["a.csv"])]).collect()
+}
+
+#[test]
+fn compression_is_known_by_content() {
+    for bytes in compressed() {
+        import(bytes, &[]).is(COLUMNS, &ROWS);
+    }
+}
+
+#[test]
+fn a_cut_stream_fails_even_when_skipping() {
+    for bytes in compressed() {
+        import(&bytes[..bytes.len() - 3], &["--on-error", "skip"]).fails(1, "cut short");
+    }
+}
+
+#[test]
+fn binary_files_are_refused_by_name() {
+    import(zipped(&["[Content_Types].xml", "xl/workbook.xml"]), &[]).fails(1, "workbook");
+    import(zipped(&["a.csv", "b.csv"]), &[]).fails(1, "zip of 2 files");
+    import(b"PAR1\x15\x00\x15", &[]).fails(1, "Parquet");
+    import((0..=255).collect::<Vec<u8>>().repeat(4), &[]).fails(1, "binary");
+}
+
+#[test]
+fn utf16_needs_no_byte_order_mark() {
+    for text in [CSV.to_owned(), format!("\u{feff}{CSV}")] {
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            import(text.encode_utf16().flat_map(order).collect::<Vec<_>>(), &[]).is(COLUMNS, &ROWS).has_no_warning();
+        }
+    }
+}
+
+#[test]
+fn a_legacy_encoding_is_guessed_aloud() {
+    let bytes = encoding_rs::WINDOWS_1252.encode(CSV).0;
+    import(&bytes, &[]).is(COLUMNS, &ROWS).says("windows-1252").says("--encoding");
+    import(&bytes, &["--encoding", "latin1"]).is(COLUMNS, &ROWS).has_no_warning();
+    import(&bytes, &["--encoding", "utf-8"]).fails(1, "line 2");
+    import(encoding_rs::SHIFT_JIS.encode("n|v\n1|ポイント表示のソフトです\n").0, &[])
+        .is(COLUMNS, &["1|ポイント表示のソフトです"]);
+}
+
+#[test]
+fn the_first_byte_beyond_ascii_may_come_late() {
+    let csv = [b"n,v\n", format!("1,{}\n", "a".repeat(200)).repeat(5500).as_bytes(), b"2,caf\xe9 cr\xe8me\n"].concat();
+    assert_eq!(cells(import(csv, &[]).says("--encoding").table())[5500], ["2", "café crème"]);
+}
+
+#[test]
+fn one_bad_byte_among_good_ones_is_a_fault() {
+    import(b"n,v\n1,\xc3\x85re\n2,K\xc3\xb6ln\n3,Malm\xc3\n", &[]).fails(1, "line 4, column 2");
+}
+
+#[test]
+fn several_inputs_are_matched_by_name() {
+    let folder = Folder::with(&[("a.csv", b"n,v\n1,x\n"), ("b.csv", b"w\tn\ntrue\t2.5\n")]);
+    folder
+        .import(&["@a.csv", "@b.csv"])
+        .is("n Float64|v Utf8|w Boolean", &["1.0|x|∅", "2.5|∅|true"])
+        .says("a.csv lacks \"w\"");
+    let named = folder.import(&["@a.csv", "@b.csv", "--source-column", "file", "--select", "n", "--limit", "2"]);
+    assert_eq!(
+        cells(named.table()),
+        [["1.0", folder.path("a.csv").to_str().unwrap()], ["2.5", folder.path("b.csv").to_str().unwrap()]]
+    );
+}
