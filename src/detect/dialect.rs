@@ -160,7 +160,7 @@ fn best_trial(sampler: &Sampler, options: &TextOptions, delimiter: &[u8]) -> Tri
             .filter(|cell| cell.after_space || cell.quoted || !cell.value.is_empty())
             .peekable();
         let is_better = if is_aligned {
-            spaced.problems() < best.problems()
+            spaced.problems() <= best.problems()
         } else {
             later_cells.peek().is_some() && later_cells.all(|cell| cell.after_space)
         };

@@ -209,6 +209,9 @@ impl Finder<'_> {
             [first, second, ..] if first.width < second.width && first.is_all_text() => Evidence::Header,
             table => header::evidence(table),
         };
+        if options.pad_short && (options.no_header || evidence == Evidence::Data) {
+            start = titles::remarks(self.text, head); // short first rows are then rows, not titles
+        }
         let above = start.checked_sub(1).map(|above| &head[above]);
         let is_remark = evidence != Evidence::Header
             && !options.no_header

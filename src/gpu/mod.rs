@@ -137,7 +137,7 @@ impl Engine for GpuEngine<'_> {
                     Some(encoders) => trace.time("wait for encoders", || {
                         encoders.send((group, place)).map_err(|_| anyhow!("the encoding threads have stopped"))
                     }),
-                    None => Ok(drop(place.send(Ok(encoder.encode(queue, group)?)))),
+                    None => place.send(encoder.encode(queue, group)).map_err(|_| anyhow!("the output has stopped")),
                 }
             };
 

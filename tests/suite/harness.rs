@@ -226,7 +226,7 @@ impl Imported {
 
 /// A seeded source of numbers below a bound.
 pub fn dice(seed: u64) -> impl FnMut(u64) -> u64 {
-    use proptest::prelude::RngCore;
+    use proptest::prelude::Rng;
     use proptest::test_runner::{RngAlgorithm, TestRng};
     let mut rng = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
     move |bound| rng.next_u64() % bound

@@ -1,0 +1,149 @@
+"""Makes the benchmark's files, times csvgpu beside the peers that are installed, and checks that the outputs agree."""
+
+import argparse
+import importlib.util
+import json
+import shlex
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import datasets
+import peers
+from pyarrow import parquet
+
+HERE = Path(__file__).parent
+
+
+@dataclass
+class Timing:
+    seconds: list[float]
+    stdout: bytes
+
+    def __str__(self) -> str:
+        return f"{statistics.median(self.seconds):.2f} s ({min(self.seconds):.2f} to {max(self.seconds):.2f})"
+
+
+def timed(command: list[str], runs: int, out: Path, status: int = 0) -> Timing:
+    """Whole-process wall time. Raises if the command ends with another status."""
+    timing = Timing([], b"")
+    for _ in range(runs):
+        out.unlink(missing_ok=True)
+        start = time.perf_counter()
+        done = subprocess.run(command, capture_output=True, check=False)
+        timing.seconds.append(time.perf_counter() - start)
+        if done.returncode != status:
+            raise RuntimeError(done.stderr.decode(errors="replace").strip()[-200:].replace("\n", " "))
+        timing.stdout = done.stdout
+    return timing
+
+
+def peak_memory(command: list[str]) -> str:
+    """From a run of its own: anonymous memory, which includes what is pinned, and the GPU's, context and all."""
+    gpu = [0]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+
+        def watch_gpu() -> None:
+            query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--id=0"]
+            while process.poll() is None:
+                gpu.append(int(subprocess.check_output(query)))
+
+        watcher = threading.Thread(target=watch_gpu if Path("/dev/nvidiactl").exists() else None)
+        watcher.start()
+        host = 0
+        while process.poll() is None:
+            try:
+                lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
+            except OSError:
+                break
+            host = max(host, sum(int(line.split()[1]) for line in lines if line.startswith(("RssAnon", "RssShmem"))))
+            time.sleep(0.005)
+        watcher.join()
+    return f"host {host // 1024} MiB, GPU {max(gpu)} MiB"
+
+
+def differing_columns(ours: Path, theirs: Path) -> list[str]:
+    """Compares every cell, once the other file's columns have our types."""
+
+    def differs(name: str) -> bool:
+        mine, other = (parquet.read_table(path, columns=[name]).column(0) for path in (ours, theirs))
+        return len(mine) != len(other) or not mine.equals(other.cast(mine.type))
+
+    names = parquet.read_schema(ours).names
+    if len(names) > 100:
+        table = parquet.read_table(ours)
+        return [] if table.equals(parquet.read_table(theirs).cast(table.schema)) else ["some column"]
+    with ThreadPoolExecutor(8) as pool:
+        return [name for name, found in zip(names, pool.map(differs, names), strict=True) if found]
+
+
+def race(source: Path, options: argparse.Namespace) -> bool:
+    """Tells whether the outputs agree. The first is the one that the others are compared with."""
+    first, later = source.with_name("first.parquet"), source.with_name("later.parquet")
+    size, agree = source.stat().st_size, True
+    for tool in [*(f"csvgpu {flags}".strip() for flags in options.flags or [""]), *options.peers]:
+        out = later if first.exists() else first
+        ours = [options.program, "import", str(source), "-o", str(out), *shlex.split(tool)[1:]]
+        is_peer = tool in peers.MODULES
+        command = [sys.executable, str(HERE / "peers.py"), tool, str(source), str(out)] if is_peer else ours
+        try:
+            timing = timed(command, options.peer_runs if is_peer else options.runs, out)
+        except RuntimeError as error:
+            print(f"{source.stem} {tool}: failed: {error}", flush=True)
+            agree &= is_peer
+            continue
+        line = f"{source.stem} {size / 1e9:.2f} GB, {tool}: {timing}, {out.stat().st_size / 1e6:.0f} MB"
+        if out == later and options.check:
+            differing = differing_columns(first, later)
+            line += f", DIFFERS in {differing}" if differing else ", agrees"
+            agree &= not differing or tool == "cudf"  # which is known to misround floats
+        if out == first and options.memory:
+            line += f", {peak_memory(command)}, validate {timed([ours[0], 'validate', ours[2], *ours[5:]], options.runs, later)}"
+        print(line, flush=True)
+    first.unlink(missing_ok=True)
+    later.unlink(missing_ok=True)
+    return agree
+
+
+def find_faults(source: Path, options: argparse.Namespace) -> bool:
+    """Tells whether the report holds exactly the planted faults."""
+    out, rejects = source.with_name("first.parquet"), source.with_name("rejects.csv")
+    flags = [str(source), "--schema", str(source.with_suffix(".schema.json")), "--encoding", "utf-8"]
+    validated = timed([options.program, "validate", *flags, "--show", "0", "--format", "json"], options.runs, out, 1)
+    found = [[fault["offset"], fault["kind"]] for fault in json.loads(validated.stdout)["errors"]]
+    exact = bool(found == json.loads(source.with_suffix(".faults.json").read_text()))
+    imported = timed([options.program, "import", *flags, "-o", str(out), "--rejects", str(rejects)], options.runs, out)
+    out.unlink()
+    print(f"faulty: validate {validated}, {len(found)} faults, exact: {exact}; import --rejects {imported}", flush=True)
+    return exact
+
+
+def main() -> int:
+    installed = [name for name, module in peers.MODULES.items() if importlib.util.find_spec(module)]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="*", default=datasets.MAIN, help=f"any of {', '.join(datasets.MAKERS)}")
+    parser.add_argument("--gb", type=float, default=5, help="the size of each file")
+    parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir()) / "csvgpu-bench")
+    parser.add_argument("--program", default=str(HERE.parent / "target/release/csvgpu"))
+    parser.add_argument("--flags", action="append", help="csvgpu's flags; repeat it to time several sets")
+    parser.add_argument("--peers", nargs="*", default=installed, choices=peers.MODULES)
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--peer-runs", type=int, default=1)
+    parser.add_argument("--no-check", dest="check", action="store_false", help="do not compare the outputs")
+    parser.add_argument("--memory", action="store_true", help="also measure peak memory, and time validate")
+    options = parser.parse_args()
+    with ThreadPoolExecutor(4) as pool:
+        sources = list(pool.map(lambda name: datasets.make(name, options.folder, options.gb), options.files))
+    subprocess.run(["sync"], check=True)
+    results = [(find_faults if source.stem == "faulty" else race)(source, options) for source in sources]
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
