@@ -73,7 +73,7 @@ DEVICE void add_to_tally(const Convert& args, Tally& tally, const Evidence& bloc
 
 // A block for each column of each TILE_ROWS rows. Neighbouring blocks take the same rows, which
 // keeps their text in the cache.
-KERNEL_OF(Convert, BLOCK, 3) {
+KERNEL_OF(Convert, 3) {
     __shared__ uint32_t pads[BLOCK][PAD_WORDS];
     __shared__ Evidence block;
     __shared__ ColumnRule rule;

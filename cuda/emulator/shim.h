@@ -53,9 +53,9 @@ template <class T> T update(T* at, T value) {
 #define __shared__ static __attribute__((section("emulated_shared")))
 #define DEVICE inline
 #define DEVICE_RARE static inline
-#define KERNEL_OF(Name, threads, blocks)                                                                                                    \
+#define KERNEL_OF(Name, blocks)                                                                                                             \
     static void run##Name(const Name args);                                                                                                 \
-    static const emulator::Kernel kernel##Name(#Name, threads, sizeof(Name), [](const void* args) { run##Name(*static_cast<const Name*>(args)); }); \
+    static const emulator::Kernel kernel##Name(#Name, BLOCK, sizeof(Name), [](const void* args) { run##Name(*static_cast<const Name*>(args)); }); \
     static void run##Name(const Name args)
 
 inline void __syncthreads() { emulator::barrier(false); }

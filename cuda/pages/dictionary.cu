@@ -45,16 +45,19 @@ DEVICE Inserted insert(const Dictionaries& dictionaries, const GroupColumn& colu
     return Inserted::Refused;
 }
 
-// A block for each column of each BLOCK rows from `first_row`. Slots start as NONE and sizes as zero.
+// A block for each column of each TILE_ROWS rows from `first_row`. Slots start as NONE and sizes as zero.
 KERNEL(InsertValues) {
     const Table& table = args.group.table;
     GroupColumn column(args.group, blockIdx.x % table.columns);
-    uint32_t row = args.first_row + blockIdx.x / table.columns * BLOCK + threadIdx.x;
+    uint32_t first = args.first_row + blockIdx.x / table.columns * TILE_ROWS, added = 0;
     uint32_t* size = &args.dictionaries.sizes[column.index];
-    Inserted inserted = Inserted::Known;
-    if (row < table.rows && column.is_valid(row) && *static_cast<volatile uint32_t*>(size) <= args.dictionaries.limit)
-        inserted = column.storage.kind == Kind::Bool ? Inserted::Refused : insert(args.dictionaries, column, row);
-    uint32_t added = lanes_where(inserted == Inserted::New), refused = lanes_where(inserted == Inserted::Refused);
-    if (lane() == 0 && added != 0) atomicAdd(size, __popc(added));
-    if (lane() == 0 && refused != 0) atomicMax(size, args.dictionaries.limit + 1);
+    bool is_open = *static_cast<volatile uint32_t*>(size) <= args.dictionaries.limit, refused = column.storage.kind == Kind::Bool;
+    for (uint32_t row = first + threadIdx.x; is_open && !refused && row < lesser<uint32_t>(table.rows, first + TILE_ROWS); row += BLOCK) {
+        Inserted inserted = column.is_valid(row) ? insert(args.dictionaries, column, row) : Inserted::Known;
+        added += inserted == Inserted::New;
+        refused = inserted == Inserted::Refused;
+    }
+    added = warp_sum(added);
+    if (lanes_where(refused) != 0 && lane() == 0) atomicMax(size, args.dictionaries.limit + 1);
+    if (added != 0 && lane() == 0) atomicAdd(size, added);
 }

@@ -10,14 +10,16 @@ using int128 = __int128;
 using uint128 = unsigned __int128;
 
 #ifdef __CUDACC__
+#define MOST_BLOCKS (__CUDA_ARCH__ == 750 ? 4 : 6)
 #define DEVICE __device__ __forceinline__
 // For rare paths, which would otherwise cost the common one its registers.
 #define DEVICE_RARE static __device__ __noinline__
-#define KERNEL_OF(Name, threads, blocks) extern "C" __global__ void __launch_bounds__(threads, blocks) run##Name(const Name args)
+#define KERNEL_OF(Name, blocks) extern "C" __global__ void __launch_bounds__(BLOCK, blocks > MOST_BLOCKS ? MOST_BLOCKS : blocks) run##Name(const Name args)
 #endif
 
-// A kernel is named after its one argument.
-#define KERNEL(Name) KERNEL_OF(Name, BLOCK, 1)
+// A kernel is named after its one argument, and its blocks have BLOCK threads. KERNEL_OF limits its
+// registers so that so many blocks fit a multiprocessor.
+#define KERNEL(Name) KERNEL_OF(Name, 1)
 
 template <class T> DEVICE T lesser(T a, T b) { return b < a ? b : a; }
 template <class T> DEVICE T greater(T a, T b) { return a < b ? b : a; }

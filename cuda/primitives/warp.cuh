@@ -3,7 +3,7 @@
 
 #include "base.cuh"
 
-constexpr uint32_t ALL_LANES = 0xffffffff;
+constexpr uint32_t WARP = 32, ALL_LANES = 0xffffffff;
 
 DEVICE uint32_t lane() { return threadIdx.x % WARP; }
 DEVICE uint32_t warp() { return threadIdx.x / WARP; }

@@ -184,7 +184,10 @@ impl Sampler<'_> {
         let footing = found.windows(2).enumerate().position(|(at, pair)| {
             is_sound(pair) && (pair[0].width > 1 || found[at..].iter().all(|row| row.width == 1))
         });
-        found.split_off(footing.map_or(found.len(), |at| at + 2))
+        let found = found.split_off(footing.map_or(found.len(), |at| at + 2));
+        // Lines of prose, deep inside a long field, can pass that test but do not stay even.
+        let uneven = found.windows(2).filter(|pair| pair[0].width != pair[1].width).count();
+        if 4 * uneven > found.len() { Vec::new() } else { found }
     }
 }
 

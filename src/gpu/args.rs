@@ -5,9 +5,8 @@ use super::ptr::Ptr;
 use crate::abi::*;
 use bytemuck::{Pod, Zeroable};
 
-/// Threads in a block, for all kernels but `Compress`.
+/// Threads in a block.
 pub const BLOCK: usize = 256;
-pub const WARP: usize = 32;
 /// Bytes of text for one thread of the index.
 pub const SEGMENT_BYTES: usize = 64;
 /// Rows or records for one block, where a thread takes several.

@@ -128,9 +128,15 @@ impl Device for Cuda {
         unsafe { sys::cuMemHostUnregister(memory.cast()) };
     }
 
-    fn stream(&self) -> Result<Box<dyn Stream + '_>> {
+    fn stream(&self, is_urgent: bool) -> Result<Box<dyn Stream + '_>> {
         self.enter()?;
-        let stream = explained("making a stream", cust::stream::Stream::new(StreamFlags::NON_BLOCKING, None))?;
+        let stream = explained(
+            "making a stream",
+            cust::stream::Stream::new(
+                StreamFlags::NON_BLOCKING,
+                (is_urgent && super::knob("K_URGENT", 0) == 1).then_some(-1),
+            ),
+        )?;
         Ok(Box::new(CudaStream { module: &self.module, stream }))
     }
 }
@@ -152,11 +158,10 @@ impl Stream for CudaStream<'_> {
     }
 
     unsafe fn send(&self, to: Address, from: &[u8]) -> Result<()> {
-        // SAFETY: the caller vouches for `to`, and `from` outlives the copy, which is waited for.
+        // SAFETY: the caller vouches for both ends.
         checked("uploading", unsafe {
             sys::cuMemcpyHtoDAsync_v2(to, from.as_ptr().cast(), from.len(), self.stream.as_inner())
-        })?;
-        self.finish()
+        })
     }
 
     unsafe fn receive(&self, to: &mut [u8], from: Address) -> Result<()> {

@@ -34,8 +34,8 @@ pub trait Device: Send + Sync {
     /// The memory was pinned, and no later work uses it.
     unsafe fn unpin(&self, memory: *mut u8);
 
-    /// A stream for the calling thread.
-    fn stream(&self) -> Result<Box<dyn Stream + '_>>;
+    /// A stream for the calling thread. An urgent one's blocks run before others'.
+    fn stream(&self, is_urgent: bool) -> Result<Box<dyn Stream + '_>>;
 }
 
 /// A kernel launch, with the type of its argument erased.
@@ -54,10 +54,8 @@ pub trait Stream {
     /// The argument is the kernel's, and meets its contract until the kernel has run.
     unsafe fn launch(&self, launch: &Launch) -> Result<()>;
 
-    /// Copies, and waits for the copy.
-    ///
     /// # Safety
-    /// `to` has room for the bytes.
+    /// `to` has room for the bytes, which are pinned, and stay as they are until `finish`.
     unsafe fn send(&self, to: Address, from: &[u8]) -> Result<()>;
 
     /// Copies, and waits for the copy.

@@ -41,7 +41,7 @@ use upload::Feed;
 const DEFAULT_BUDGET: usize = 3584 << 20;
 const DEFAULT_CHUNK_BYTES: usize = 64 << 20;
 /// The reader needs up to this many times its chunk size, and leaves as much again for row groups.
-const BUDGET_PER_CHUNK_BYTE: usize = 48;
+const BUDGET_PER_CHUNK_BYTE: usize = 28;
 /// What one more row group in flight may cost.
 const BUDGET_PER_ENCODER: usize = 1 << 30;
 const MAX_MOVERS: usize = 8;
@@ -82,8 +82,8 @@ impl<'a> GpuEngine<'a> {
         })
     }
 
-    fn queue(&self, job: &Job) -> Result<Queue<'_>> {
-        Queue::new(&self.memory, job.input_bytes().clamp(1 << 16, MAILBOX_BYTES))
+    fn queue(&self, job: &Job, is_urgent: bool) -> Result<Queue<'_>> {
+        Queue::new(&self.memory, job.input_bytes().clamp(1 << 16, MAILBOX_BYTES), is_urgent)
     }
 
     /// Starts threads that encode, each on its own stream. With little memory or input there are none.
@@ -98,7 +98,7 @@ impl<'a> GpuEngine<'a> {
         for _ in 0..threads {
             let tasks = tasks.clone();
             scope.spawn(move || {
-                let mut queue = self.queue(job);
+                let mut queue = self.queue(job, false);
                 for (group, place) in tasks {
                     // A sink that has gone away has its own error to report.
                     let _ = place.send(
@@ -120,7 +120,7 @@ impl Engine for GpuEngine<'_> {
     }
 
     fn run(&self, job: &Job, observe: &mut Observer) -> Result<()> {
-        let mut queue = self.queue(job)?;
+        let mut queue = self.queue(job, true)?;
         let layout = Layout::upload(&mut queue, job.target.as_ref().map_or(&[], |target| target.columns))?;
         let encoder =
             job.target.as_ref().map(|target| Encoder { layout: &layout, form: target.form, shuttles: &self.shuttles });

@@ -15,26 +15,23 @@ use std::time::Instant;
 /// A kernel, which is known by its argument.
 pub trait Kernel: Debug + Copy {
     const NAME: &'static CStr;
-    const THREADS: usize;
 }
 
 macro_rules! kernels {
-    ($threads:expr => $($name:ident)*) => {$(
+    ($($name:ident)*) => {$(
         impl Kernel for $name {
             const NAME: &'static CStr = match CStr::from_bytes_with_nul(concat!(stringify!($name), "\0").as_bytes()) {
                 Ok(name) => name,
                 Err(_) => unreachable!(),
             };
-            const THREADS: usize = $threads;
         }
     )*};
 }
 
-kernels!(BLOCK => CopyBytes FillWords Gather ScanCounts);
-kernels!(BLOCK => MapTiles ChainTiles MarkDoomed CountTiles EmitIndex MeasureRecords CountVerdicts SelectRecords);
-kernels!(BLOCK => Convert JudgeRows MeasureRows FindCut AppendRows);
-kernels!(BLOCK => InsertValues SummarizePages WritePlain WriteRuns WriteArrow CopyText);
-kernels!(WARP => Compress);
+kernels!(CopyBytes FillWords Gather ScanCounts);
+kernels!(MapTiles ChainTiles MarkDoomed CountTiles EmitIndex MeasureRecords CountVerdicts SelectRecords);
+kernels!(Convert JudgeRows MeasureRows FindCut AppendRows);
+kernels!(InsertValues SummarizePages WritePlain WriteRuns WriteArrow CopyText Compress);
 
 pub struct Queue<'a> {
     stream: Box<dyn Stream + 'a>,
@@ -47,9 +44,15 @@ pub struct Queue<'a> {
 }
 
 impl<'a> Queue<'a> {
-    pub fn new(memory: &'a Memory<'a>, mailbox_bytes: usize) -> Result<Self> {
+    pub fn new(memory: &'a Memory<'a>, mailbox_bytes: usize, is_urgent: bool) -> Result<Self> {
         let mailbox = Pinned::new(memory.device, mailbox_bytes)?;
-        Ok(Queue { stream: memory.device.stream()?, pool: memory.pool(), trace: memory.trace, mailbox, posted: 0 })
+        Ok(Queue {
+            stream: memory.device.stream(is_urgent)?,
+            pool: memory.pool(),
+            trace: memory.trace,
+            mailbox,
+            posted: 0,
+        })
     }
 
     /// # Safety
@@ -62,7 +65,7 @@ impl<'a> Queue<'a> {
         let launch = Launch {
             name: K::NAME,
             blocks: blocks.try_into()?,
-            threads: K::THREADS as u32,
+            threads: BLOCK as u32,
             argument: (&raw const argument).cast(),
             argument_bytes: size_of::<K>(),
         };
@@ -71,7 +74,7 @@ impl<'a> Queue<'a> {
         let Some(log) = &self.trace.launch_log else { return run() };
         let began = Instant::now();
         let result = self.trace.time(K::NAME.to_str()?, || run().and_then(|()| self.stream.finish()));
-        log(&format!("launch {blocks} x {}, {:.1?}: {argument:?}", K::THREADS, began.elapsed()));
+        log(&format!("launch {blocks} x {BLOCK}, {:.1?}: {argument:?}", began.elapsed()));
         result
     }
 

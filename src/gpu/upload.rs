@@ -1,7 +1,7 @@
 //! Streams an input to the device ahead of the kernels.
 //!
 //! One copy from a mapped file runs at a sixth of the link's speed. So several threads each move
-//! small slices through a pinned slot of their own, which stays in their cache.
+//! small slices through pinned slots of their own, which stay in their cache.
 
 use super::args::Chunk;
 use super::device::Address;
@@ -10,7 +10,7 @@ use super::pinned::Pinned;
 use super::ptr::Ptr;
 use super::queue::Queue;
 use crate::abi::LOOKAHEAD;
-use anyhow::{Result, anyhow};
+use anyhow::{Error, Result, anyhow};
 use crossbeam_channel::{Receiver, Sender};
 use std::collections::VecDeque;
 use std::thread::Scope;
@@ -21,7 +21,8 @@ const SLOT_BYTES: usize = 2 << 20;
 pub struct Slice<'a> {
     text: &'a [u8],
     to: Address,
-    done: Sender<Result<()>>,
+    /// Takes its failure, if it has one.
+    done: Sender<Error>,
 }
 
 /// Starts the threads. They end when the sender is dropped.
@@ -35,33 +36,54 @@ pub fn start_movers<'scope, 'a: 'scope>(
     for _ in 0..threads.min(input_bytes.div_ceil(SLOT_BYTES)).max(1) {
         let slices = slices.clone();
         scope.spawn(move || {
-            let mut tools = Pinned::new(memory.device, SLOT_BYTES.min(input_bytes))
-                .and_then(|slot| Ok((slot, memory.device.stream()?)));
-            for slice in slices {
-                let result = tools.as_mut().map_err(|error| anyhow!("{error}")).and_then(|(slot, stream)| {
-                    let slot = &mut slot.memory[..slice.text.len()];
-                    memory.trace.time("read input", || slot.copy_from_slice(slice.text));
-                    // SAFETY: the slice's block has room for it, and lives until `done` is dropped.
-                    memory.trace.time("upload", || unsafe { stream.send(slice.to, slot) })
-                });
-                // The block listens until all its slices are done.
-                let _ = slice.done.send(result);
+            let mut in_hand = Vec::new();
+            if let Err(error) = move_slices(memory, SLOT_BYTES.min(input_bytes), &slices, &mut in_hand) {
+                // A block listens until all its slices are done.
+                in_hand.into_iter().chain(slices).for_each(|slice| drop(slice.done.send(anyhow!("{error}"))));
             }
         });
     }
     sender
 }
 
+/// Fills one slot while the other is on its way up. A slice is done when it is dropped.
+fn move_slices<'a>(
+    memory: &Memory,
+    slot_bytes: usize,
+    slices: &Receiver<Slice<'a>>,
+    in_hand: &mut Vec<Slice<'a>>,
+) -> Result<()> {
+    let (mut slots, stream) = (Pinned::new(memory.device, 2 * slot_bytes)?, memory.device.stream(false)?);
+    for turn in 0.. {
+        // With nothing to go on with, the last slice must not be kept waiting.
+        let waiting = slices.try_recv().ok();
+        if waiting.is_none() {
+            stream.finish()?;
+            in_hand.clear();
+        }
+        let Some(slice) = waiting.or_else(|| slices.recv().ok()) else { break };
+        let (text, to) = (slice.text, slice.to);
+        in_hand.push(slice);
+        let slot = &mut slots.memory[turn % 2 * slot_bytes..][..text.len()];
+        memory.trace.time("read input", || slot.copy_from_slice(text));
+        memory.trace.time("upload", || stream.finish())?;
+        in_hand.drain(..in_hand.len() - 1);
+        // SAFETY: the block has room, and lives while the slice is in hand. The slot is next filled after `finish`.
+        unsafe { stream.send(to, slot) }?;
+    }
+    Ok(())
+}
+
 /// A fixed range of the input, on the device or on its way.
 struct Block<'a> {
     start: usize,
     bytes: Buffer<'a, u8>,
-    arrivals: Receiver<Result<()>>,
+    failures: Receiver<Error>,
 }
 
 impl Drop for Block<'_> {
     fn drop(&mut self) {
-        self.arrivals.iter().for_each(drop);
+        self.failures.iter().for_each(drop);
     }
 }
 
@@ -104,7 +126,7 @@ impl<'a> Feed<'a> {
         let known = end - start;
         let bytes = queue.pool.buffer(known + 1)?;
         for block in self.blocks.iter().take_while(|block| block.start < end) {
-            queue.trace.time("wait for upload", || block.arrivals.iter().collect::<Result<()>>())?;
+            queue.trace.time("wait for upload", || block.failures.recv().map_or(Ok(()), Err))?;
             let (from, to) = (start.max(block.start), end.min(block.start + block.bytes.len()));
             // SAFETY: `part` checks both ranges, and the block is kept until the next fetch has waited for the queue.
             unsafe {
@@ -128,12 +150,12 @@ impl<'a> Feed<'a> {
     fn send_block(&mut self) -> Result<()> {
         let text = &self.text[self.sent..self.text.len().min(self.sent + self.block_bytes)];
         let bytes = self.pool.buffer(text.len())?;
-        let (done, arrivals) = crossbeam_channel::unbounded();
+        let (done, failures) = crossbeam_channel::unbounded();
         for (index, text) in text.chunks(SLOT_BYTES).enumerate() {
             let slice = Slice { text, to: bytes.part(index * SLOT_BYTES, text.len()).0, done: done.clone() };
             self.movers.send(slice).map_err(|_| anyhow!("the upload threads have stopped"))?;
         }
-        self.blocks.push_back(Block { start: self.sent, bytes, arrivals });
+        self.blocks.push_back(Block { start: self.sent, bytes, failures });
         self.sent += text.len();
         Ok(())
     }

@@ -10,7 +10,7 @@ use anyhow::Result;
 
 /// Rows that go into the hash tables first, so that the rest find common values there and do not
 /// all fight for the same slots.
-const SEED_ROWS: usize = BLOCK;
+const SEED_ROWS: usize = TILE_ROWS;
 
 /// A data page is two sections, its levels and its values; a dictionary page is one. The data pages'
 /// come first, column by column, then one for each column's dictionary, which may be empty.
@@ -99,7 +99,7 @@ impl<'a> Encoder<'a> {
         let (rows, columns) = (group.table.rows as usize, self.layout.columns.len());
         // Threads that are under way when a column passes its limit still insert, and must find room.
         let limit = pages::dictionary_limit(rows);
-        let slot_count = (rows + rows / 8).min(4 * limit).next_power_of_two();
+        let slot_count = (rows + rows / 8).min(8 * limit).next_power_of_two();
         let (slots, sizes) = (queue.filled(columns * slot_count, NONE)?, queue.filled(columns, 0)?);
         let dictionaries = Dictionaries {
             slots: slots.ptr(),
@@ -112,7 +112,7 @@ impl<'a> Encoder<'a> {
             // SAFETY: each column has its slots and size, and each cell its leader.
             unsafe {
                 queue.launch(
-                    count.div_ceil(BLOCK) * columns,
+                    count.div_ceil(TILE_ROWS) * columns,
                     InsertValues { group, dictionaries, first_row: first_row as u32 },
                 )
             }?;

@@ -8,7 +8,9 @@ use bytemuck::pod_read_unaligned;
 use parquet::basic::{Encoding, Type};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::data_type::{ByteArray, FixedLenByteArray};
-use parquet::file::metadata::{ColumnChunkMetaData, ColumnIndexBuilder, OffsetIndexBuilder};
+use parquet::file::metadata::{
+    ColumnChunkMetaData, ColumnChunkMetaDataBuilder, ColumnIndexBuilder, OffsetIndexBuilder,
+};
 use parquet::file::page_index::column_index::ColumnIndexMetaData;
 use parquet::file::page_index::offset_index::OffsetIndexMetaData;
 use parquet::file::statistics::{Statistics, ValueStatistics};
@@ -24,6 +26,15 @@ pub struct Chunk<'a> {
     pub codec: Codec,
 }
 
+/// All of a chunk that does not depend on its place in the file, and so can be made on any thread.
+pub struct Prepared {
+    /// The pages' headers, end to end, and the length of each.
+    headers: Vec<u8>,
+    header_lengths: Vec<usize>,
+    metadata: ColumnChunkMetaDataBuilder,
+    column_index: ColumnIndexMetaData,
+}
+
 pub struct Written {
     pub metadata: ColumnChunkMetaData,
     pub column_index: ColumnIndexMetaData,
@@ -31,57 +42,52 @@ pub struct Written {
 }
 
 impl Chunk<'_> {
-    pub fn write(&self, output: &mut Output) -> Result<Written> {
-        let start = output.position() as i64;
-        let mut pages = Pages { headers: TrackedWrite::new(Head::default()), output, raw_bytes: 0 };
-        let mut encodings = vec![Encoding::PLAIN, Encoding::RLE];
-        let mut encoding = Encoding::PLAIN;
-        if let Some((dictionary, body)) = &self.column.dictionary {
-            pages.write(
-                Page::DictionaryPage {
-                    buf: body.bytes.clone(),
-                    num_values: dictionary.values,
-                    encoding,
-                    is_sorted: false,
-                },
-                body,
-            )?;
-            encoding = Encoding::RLE_DICTIONARY;
-            encodings.push(encoding);
-        }
-        let data_start = pages.output.position() as i64;
-        let mut offset_index = OffsetIndexBuilder::new();
-        for (index, (_, body)) in self.column.pages.iter().enumerate() {
-            let (rows, page_start) = (pages::page_rows(self.rows, index), pages.output.position());
-            let (buf, levels) = (body.bytes.clone(), Encoding::RLE);
-            pages.write(
+    fn pages(&self) -> impl Iterator<Item = (Page, &Body)> {
+        let dictionary = self.column.dictionary.iter().map(|(dictionary, body)| {
+            let (buf, num_values) = (body.bytes.clone(), dictionary.values);
+            (Page::DictionaryPage { buf, num_values, encoding: Encoding::PLAIN, is_sorted: false }, body)
+        });
+        let encoding = if self.column.dictionary.is_some() { Encoding::RLE_DICTIONARY } else { Encoding::PLAIN };
+        dictionary.chain(self.column.pages.iter().enumerate().map(move |(index, (_, body))| {
+            let (buf, num_values, levels) =
+                (body.bytes.clone(), pages::page_rows(self.rows, index) as u32, Encoding::RLE);
+            (
                 Page::DataPage {
                     buf,
-                    num_values: rows as u32,
+                    num_values,
                     encoding,
                     def_level_encoding: levels,
                     rep_level_encoding: levels,
                     statistics: None,
                 },
                 body,
-            )?;
-            offset_index.append_offset_and_size(page_start as i64, (pages.output.position() - page_start).try_into()?);
-            offset_index.append_row_count(rows as i64);
+            )
+        }))
+    }
+
+    /// The crate's page writer is asked only for the headers, so that bodies are not copied.
+    pub fn prepare(&self) -> Result<Prepared> {
+        let (mut head, mut headers, mut header_lengths) = (TrackedWrite::new(Head::default()), Vec::new(), Vec::new());
+        let (mut raw_bytes, mut bytes) = (0, 0);
+        for (page, body) in self.pages() {
+            let written =
+                SerializedPageWriter::new(&mut head).write_page(CompressedPage::new(page, body.raw_length))?;
+            head.flush()?;
+            let length = written.compressed_size - body.bytes.len();
+            headers.extend_from_slice(&head.inner().0[..length]);
+            header_lengths.push(length);
+            head.inner_mut().0.clear();
+            (raw_bytes, bytes) = (raw_bytes + written.uncompressed_size, bytes + written.compressed_size);
         }
+        let indexed = self.column.dictionary.is_some().then_some(Encoding::RLE_DICTIONARY);
         let metadata = ColumnChunkMetaData::builder(self.descriptor.clone())
             .set_compression(self.codec.for_parquet())
-            .set_encodings(encodings)
+            .set_encodings([Encoding::PLAIN, Encoding::RLE].into_iter().chain(indexed).collect())
             .set_num_values(self.rows as i64)
-            .set_dictionary_page_offset(self.column.dictionary.is_some().then_some(start))
-            .set_data_page_offset(data_start)
-            .set_total_compressed_size(pages.output.position() as i64 - start)
-            .set_total_uncompressed_size(pages.raw_bytes as i64)
+            .set_total_compressed_size(bytes as i64)
+            .set_total_uncompressed_size(raw_bytes as i64)
             .set_statistics(self.statistics());
-        Ok(Written {
-            metadata: metadata.build()?,
-            column_index: self.column_index()?,
-            offset_index: offset_index.build(),
-        })
+        Ok(Prepared { headers, header_lengths, metadata, column_index: self.column_index()? })
     }
 
     /// There is none if a page has values but no bounds, since readers would then prune it.
@@ -122,23 +128,26 @@ impl Chunk<'_> {
     }
 }
 
-/// Writes pages without copying their bodies: the crate's writer is only asked for the headers.
-struct Pages<'a> {
-    headers: TrackedWrite<Head>,
-    output: &'a mut Output,
-    raw_bytes: usize,
-}
-
-impl Pages<'_> {
-    fn write(&mut self, page: Page, body: &Body) -> Result<()> {
-        let written =
-            SerializedPageWriter::new(&mut self.headers).write_page(CompressedPage::new(page, body.raw_length))?;
-        self.headers.flush()?;
-        self.raw_bytes += written.uncompressed_size;
-        let head = &mut self.headers.inner_mut().0;
-        self.output.write_all(&head[..written.compressed_size - body.bytes.len()])?;
-        head.clear();
-        Ok(self.output.append(body.bytes.clone())?)
+impl Prepared {
+    pub fn write(self, column: ColumnPages, rows: usize, output: &mut Output) -> Result<Written> {
+        let (mut headers, mut lengths) = (&self.headers[..], self.header_lengths.into_iter());
+        // Gives the page's place and size.
+        let mut write_page = |body: Body| {
+            let start = output.position();
+            output.write_all(headers.split_off(..lengths.next().unwrap_or(0)).unwrap_or_default())?;
+            output.append(body.bytes).map(|()| (start as i64, (output.position() - start) as i32))
+        };
+        let dictionary = column.dictionary.map(|(_, body)| write_page(body)).transpose()?;
+        let mut offset_index = OffsetIndexBuilder::new();
+        for (index, (_, body)) in column.pages.into_iter().enumerate() {
+            let (start, size) = write_page(body)?;
+            offset_index.append_offset_and_size(start, size);
+            offset_index.append_row_count(pages::page_rows(rows, index) as i64);
+        }
+        let offset_index = offset_index.build();
+        let metadata = self.metadata.set_dictionary_page_offset(dictionary.map(|(start, _)| start));
+        let metadata = metadata.set_data_page_offset(offset_index.page_locations[0].offset).build()?;
+        Ok(Written { metadata, column_index: self.column_index, offset_index })
     }
 }
 

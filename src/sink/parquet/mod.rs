@@ -3,7 +3,7 @@
 mod chunk;
 
 use super::{Codec, Output};
-use crate::abi::Storage;
+use crate::abi::{PAGE_ROWS, Storage};
 use crate::pages::ColumnPages;
 use anyhow::Result;
 use arrow::datatypes::Schema;
@@ -19,6 +19,8 @@ use parquet::schema::types::SchemaDescPtr;
 use rayon::prelude::*;
 use std::io::{self, Write};
 
+/// A row group with fewer pages has its headers made on one thread.
+const PAGES_WORTH_SHARING: usize = 1000;
 const MAGIC: &[u8] = b"PAR1";
 const CREATED_BY: &str = concat!("csvgpu version ", env!("CARGO_PKG_VERSION"));
 
@@ -55,10 +57,20 @@ impl<'a> Writer<'a> {
                 .into_par_iter()
                 .try_for_each(|body| self.codec.compress(&body.bytes).map(|bytes| body.bytes = bytes.into()))?;
         }
+        let (descriptors, storages, codec) = (self.schema.columns(), &self.storages, self.codec);
+        let prepare = |index: usize| {
+            Chunk { column: &columns[index], descriptor: &descriptors[index], storage: storages[index], rows, codec }
+                .prepare()
+        };
+        let prepared: Vec<_> = if columns.len() * rows.div_ceil(PAGE_ROWS) < PAGES_WORTH_SHARING {
+            (0..columns.len()).map(prepare).collect::<Result<_>>()?
+        } else {
+            (0..columns.len()).into_par_iter().map(prepare).collect::<Result<_>>()?
+        };
         let start = self.output.position();
         let (mut chunks, mut column_index, mut offset_index) = (Vec::new(), Vec::new(), Vec::new());
-        for ((column, descriptor), &storage) in columns.iter().zip(self.schema.columns()).zip(&self.storages) {
-            let written = Chunk { column, descriptor, storage, rows, codec: self.codec }.write(self.output)?;
+        for (column, prepared) in columns.into_iter().zip(prepared) {
+            let written = prepared.write(column, rows, self.output)?;
             chunks.push(written.metadata);
             column_index.push(written.column_index);
             offset_index.push(written.offset_index);
