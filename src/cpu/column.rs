@@ -22,6 +22,13 @@ pub struct Slice<'a> {
 }
 
 impl Column {
+    pub fn joined(parts: &[Slice]) -> Column {
+        Column {
+            valid: parts.iter().map(|part| part.valid).collect::<Vec<_>>().concat(),
+            values: parts.iter().map(|part| part.values).collect::<Vec<_>>().concat(),
+        }
+    }
+
     pub fn slice(&self, storage: Storage) -> Slice<'_> {
         Slice { storage, valid: &self.valid, values: &self.values }
     }

@@ -3,7 +3,7 @@
 use super::column::{Column, LENGTH_BYTES};
 use super::index::Index;
 use crate::abi::*;
-use crate::values::{Reader, Rules};
+use crate::values::{Reader, Rules, Shortcut};
 
 /// Rows are converted, column by column, in blocks whose text stays in the cache.
 const BLOCK_ROWS: usize = 128;
@@ -21,7 +21,7 @@ impl Batch {
     }
 }
 
-/// Keeps the first `kept` columns, and only checks the rest. Condemns the records in which a
+/// Only the first `kept` columns count towards a row's size. Condemns the records in which a
 /// declared column refuses a value.
 pub fn convert(index: &mut Index, rules: &Rules, kept: usize) -> (Batch, Vec<Tally>) {
     loop {
@@ -39,49 +39,107 @@ pub fn convert(index: &mut Index, rules: &Rules, kept: usize) -> (Batch, Vec<Tal
 }
 
 fn convert_rows(index: &Index, rows: &[Record], rules: &Rules, kept: usize) -> (Batch, Vec<Tally>, Vec<[u16; 2]>) {
-    let mut readers: Vec<_> = rules.columns.iter().map(|rule| Reader::new(rules, rule)).collect();
-    let mut columns: Vec<_> = rules.columns.iter().map(|_| Column::default()).collect();
+    let converter = |rule| Converter {
+        index,
+        rule,
+        reader: Reader::new(rules, rule),
+        shortcut: Shortcut::new(rules, rule),
+        column: Column::default(),
+    };
+    let mut converters: Vec<_> = rules.columns.iter().map(converter).collect();
     let mut text_before = vec![0; rows.len() + 1];
     let mut refusals = vec![[0; 2]; rows.len()];
-    for (first, block) in (0..).step_by(BLOCK_ROWS).zip(rows.chunks(BLOCK_ROWS)) {
-        for (number, ((rule, reader), column)) in rules.columns.iter().zip(&mut readers).zip(&mut columns).enumerate() {
-            if first == BLOCK_ROWS && number < kept {
-                column.valid.reserve(rows.len());
-                column.values.reserve(column.values.len() * (rows.len() / BLOCK_ROWS) * 9 / 8);
+    let mut unkept_text = [0; BLOCK_ROWS];
+    let blocks =
+        rows.chunks(BLOCK_ROWS).zip(text_before[1..].chunks_mut(BLOCK_ROWS)).zip(refusals.chunks_mut(BLOCK_ROWS));
+    for (number, ((records, text_bytes), refusals)) in blocks.enumerate() {
+        for (place, converter) in converters.iter_mut().enumerate() {
+            if number == 1 {
+                converter.column.valid.reserve(rows.len());
+                converter.column.values.reserve(converter.column.values.len() * (rows.len() / BLOCK_ROWS) * 9 / 8);
             }
-            for (row, record) in (first..).zip(block) {
-                let (field, quoted) = index.field(record, rule.source);
-                let (status, cell) = reader.read(field, quoted, u64::from(record.start) << 32 | u64::from(record.line));
-                if matches!(status, Status::Mismatch | Status::Violation) && rule.flags & RULE_DECLARED != 0 {
-                    refusals[row][usize::from(status == Status::Violation)] += 1;
-                }
-                if number < kept {
-                    text_before[row + 1] += push(column, rule, status == Status::Valid, field, cell);
-                }
-            }
+            converter.convert(Block {
+                records,
+                text_bytes: if place < kept { text_bytes } else { &mut unkept_text },
+                refusals,
+            });
         }
     }
     for row in 0..rows.len() {
         text_before[row + 1] += text_before[row];
     }
-    (Batch { columns, text_before }, readers.into_iter().map(|reader| reader.tally).collect(), refusals)
+    let finish = |mut converter: Converter| {
+        converter.shortcut.add_to(&mut converter.reader.tally, &rules.spellings);
+        (converter.column, converter.reader.tally)
+    };
+    let (columns, tallies) = converters.into_iter().map(finish).unzip();
+    (Batch { columns, text_before }, tallies, refusals)
 }
 
-/// Gives the bytes of text that it added.
-#[inline(always)]
-fn push(column: &mut Column, rule: &ColumnRule, valid: bool, field: &[u8], cell: i128) -> usize {
-    column.valid.push(valid);
-    if !valid {
-        0
-    } else if rule.kind == Kind::Text {
-        column.values.extend_from_slice(&field.len().to_le_bytes()[..LENGTH_BYTES]);
-        column.values.extend_from_slice(field);
-        field.len()
-    } else {
-        // A copy of fixed size is faster than one of the cell's.
-        let end = column.values.len() + usize::from(rule.width);
-        column.values.extend_from_slice(&cell.to_le_bytes());
-        column.values.truncate(end);
-        0
+/// Some rows, and for each its bytes of text and its counts of mismatches and violations.
+struct Block<'a> {
+    records: &'a [Record],
+    text_bytes: &'a mut [usize],
+    refusals: &'a mut [[u16; 2]],
+}
+
+/// Converts one column.
+struct Converter<'a> {
+    index: &'a Index<'a>,
+    rule: &'a ColumnRule,
+    reader: Reader<'a>,
+    shortcut: Shortcut,
+    column: Column,
+}
+
+impl Converter<'_> {
+    /// Each arm becomes a loop of its own, with only its shortcut in it.
+    fn convert(&mut self, block: Block) {
+        match self.shortcut.kind {
+            Some(Kind::Text) => self.convert_as(Some(Kind::Text), block),
+            Some(Kind::Signed) => self.convert_as(Some(Kind::Signed), block),
+            Some(Kind::Float) => self.convert_as(Some(Kind::Float), block),
+            Some(Kind::Date) => self.convert_as(Some(Kind::Date), block),
+            Some(Kind::Timestamp) => self.convert_as(Some(Kind::Timestamp), block),
+            _ => self.convert_as(None, block),
+        }
     }
+
+    #[inline(always)]
+    fn convert_as(&mut self, kind: Option<Kind>, block: Block) {
+        let (index, rule, mut shortcut) = (self.index, self.rule, self.shortcut);
+        let (source, first) = (rule.source, self.column.valid.len());
+        self.column.valid.resize(first + block.records.len(), true);
+        let (valid, values) = (&mut self.column.valid[first..], &mut self.column.values);
+        for (row, record) in block.records.iter().enumerate() {
+            let (field, quoted) = index.field(record, source);
+            let place = u64::from(record.start) << 32 | u64::from(record.line);
+            match kind.and_then(|kind| Some((kind, shortcut.read(kind, field, place)?))) {
+                Some((Kind::Text, _)) => block.text_bytes[row] += push_text(values, field),
+                Some((Kind::Date, days)) => values.extend_from_slice(&(days as i32).to_le_bytes()),
+                Some((_, cell)) => values.extend_from_slice(&cell.to_le_bytes()),
+                None if field.is_empty() && kind.is_some_and(|kind| kind != Kind::Text || !quoted) => {
+                    valid[row] = false
+                }
+                None => match self.reader.read(field, quoted, place) {
+                    (Status::Valid, _) if rule.kind == Kind::Text => block.text_bytes[row] += push_text(values, field),
+                    (Status::Valid, cell) => values.extend_from_slice(&cell.to_le_bytes()[..rule.width.into()]),
+                    (status, _) => {
+                        valid[row] = false;
+                        let is_fault = status != Status::Null && rule.flags & RULE_DECLARED != 0;
+                        block.refusals[row][usize::from(status == Status::Violation)] += u16::from(is_fault);
+                    }
+                },
+            }
+        }
+        self.shortcut = shortcut;
+    }
+}
+
+/// Gives the string's length.
+#[inline(always)]
+fn push_text(values: &mut Vec<u8>, field: &[u8]) -> usize {
+    values.extend_from_slice(&field.len().to_le_bytes()[..LENGTH_BYTES]);
+    values.extend_from_slice(field);
+    field.len()
 }

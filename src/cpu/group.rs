@@ -5,6 +5,7 @@ use super::convert::Batch;
 use crate::abi::Storage;
 use crate::engine::{GROUP_BYTES, Target};
 use anyhow::Result;
+use rayon::prelude::*;
 use std::sync::Arc;
 
 /// Rows of several batches.
@@ -16,12 +17,22 @@ pub struct RowGroup {
 }
 
 impl RowGroup {
-    pub fn column(&self, index: usize) -> Column {
-        let parts = || self.batches.iter().map(|batch| &batch.columns[index]);
-        Column {
-            valid: parts().map(|part| &part.valid[..]).collect::<Vec<_>>().concat(),
-            values: parts().map(|part| &part.values[..]).collect::<Vec<_>>().concat(),
+    /// One column, in pieces of `rows` rows.
+    pub fn column(&self, index: usize, storage: Storage, rows: usize) -> Vec<Column> {
+        let mut pieces: Vec<Vec<Slice>> = Vec::new();
+        let mut room = 0;
+        for mut rest in self.batches.iter().map(|batch| batch.columns[index].slice(storage)) {
+            while !rest.valid.is_empty() {
+                if room == 0 {
+                    pieces.push(Vec::new());
+                    room = rows;
+                }
+                let part = rest.take(room);
+                room -= part.valid.len();
+                pieces.last_mut().expect("pushed above").push(part);
+            }
         }
+        pieces.par_iter().map(|parts| Column::joined(parts)).collect()
     }
 }
 
@@ -79,9 +90,6 @@ impl<'a> Grouper<'a> {
 }
 
 fn split_off(rest: &mut [Slice], rows: usize) -> Batch {
-    let columns = rest
-        .iter_mut()
-        .map(|slice| slice.take(rows))
-        .map(|part| Column { valid: part.valid.to_vec(), values: part.values.to_vec() });
+    let columns = rest.iter_mut().map(|slice| Column::joined(&[slice.take(rows)]));
     Batch { columns: columns.collect(), text_before: Vec::new() }
 }

@@ -8,7 +8,7 @@ use crate::abi::*;
 use bytes::Bytes;
 
 const MAX_DICTIONARY_VALUES: usize = 1 << 18;
-const MAX_DICTIONARY_BYTES: usize = 4 << 20;
+pub const MAX_DICTIONARY_BYTES: usize = 4 << 20;
 
 /// A page's body, without its header.
 #[derive(Clone, Debug, Default)]

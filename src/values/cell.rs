@@ -67,7 +67,6 @@ impl<'a> Reader<'a> {
     }
 
     /// A field's status and, unless the column is text, its cell. `place` names the record in the tally.
-    #[inline(always)]
     pub fn read(&mut self, field: &[u8], quoted: bool, place: u64) -> (Status, i128) {
         let (rule, text) = (self.rule, trimmed(field));
         if !field.is_empty() {

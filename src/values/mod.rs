@@ -4,10 +4,12 @@ mod cell;
 mod number;
 mod pattern;
 mod rules;
+mod shortcut;
 mod temporal;
 
 pub use cell::{Breach, Reader, is_null_word, order_key, parse_bool, trimmed};
 pub use number::Number;
 pub use pattern::Patterns;
 pub use rules::Rules;
+pub use shortcut::Shortcut;
 pub use temporal::Moment;

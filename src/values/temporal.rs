@@ -214,7 +214,7 @@ impl Parts<'_> {
 
 /// `None` for a date that the Gregorian calendar does not have.
 #[inline(always)]
-fn days_since_1970(year: u32, month: u32, day: u32) -> Option<i64> {
+pub(super) fn days_since_1970(year: u32, month: u32, day: u32) -> Option<i64> {
     let leap = || year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
     let longest = if month == 2 { 28 + u32::from(leap()) } else { 30 + ((month + month / 8) & 1) };
     if year == 0 || !(1..=12).contains(&month) || !(1..=longest).contains(&day) {

@@ -1,26 +1,18 @@
 //! A column as Parquet pages.
 
+use super::dictionary;
 use super::runs::{pack, write_hybrid};
 use super::summary::summarize;
 use crate::abi::*;
 use crate::cpu::column::Slice;
 use crate::pages::{self, Body, ColumnPages, Dictionary};
-use foldhash::HashMap;
 use rayon::prelude::*;
-use std::hash::Hash;
 
-pub fn encode(mut column: Slice, snappy: bool) -> ColumnPages {
-    let storage = column.storage;
-    let limit = pages::dictionary_limit(column.valid.len());
-    let slices: Vec<Slice> = (0..column.valid.len().div_ceil(PAGE_ROWS)).map(|_| column.take(PAGE_ROWS)).collect();
+/// `slices` are the pages' rows.
+pub fn encode(storage: Storage, slices: &[Slice], snappy: bool) -> ColumnPages {
+    let limit = pages::dictionary_limit(slices.iter().map(|page| page.valid.len()).sum());
     let mut summaries: Vec<PageSummary> = slices.par_iter().map(|&page| summarize(page)).collect();
-    let numbered = match (storage.kind, storage.width) {
-        (Kind::Bool, _) => None,
-        (Kind::Text, _) => number(&slices, &mut summaries, limit, Slice::strings, |string| string),
-        (_, 8) => number(&slices, &mut summaries, limit, Slice::cells, bytemuck::pod_read_unaligned::<u64>),
-        (_, 4) => number(&slices, &mut summaries, limit, Slice::cells, bytemuck::pod_read_unaligned::<u32>),
-        _ => number(&slices, &mut summaries, limit, Slice::cells, |cell| cell),
-    };
+    let numbered = dictionary::number(slices, &mut summaries, limit);
     let chosen = numbered.and_then(|numbered| Some((Dictionary::choose(storage, &summaries)?, numbered)));
 
     let bodies = slices.par_iter().enumerate().map(|(index, &page)| {
@@ -41,47 +33,6 @@ pub fn encode(mut column: Slice, snappy: bool) -> ColumnPages {
         (dictionary, finished(raw, snappy))
     });
     ColumnPages { dictionary, pages }
-}
-
-/// A column's distinct values, in the order of their first rows, and each page's indices.
-struct Numbered {
-    entries: Vec<u8>,
-    indices: Vec<Vec<u32>>,
-}
-
-/// Fills in the summaries' part about dictionaries, unless the column can have none.
-fn number<'a, K: Hash + Eq, I: Iterator<Item = &'a [u8]>>(
-    pages: &[Slice<'a>],
-    summaries: &mut [PageSummary],
-    limit: usize,
-    values_of: impl Fn(Slice<'a>) -> I,
-    key_of: impl Fn(&'a [u8]) -> K,
-) -> Option<Numbered> {
-    let mut numbers = HashMap::default();
-    let mut numbered = Numbered { entries: Vec::new(), indices: Vec::new() };
-    for (&page, summary) in pages.iter().zip(summaries) {
-        let mut indices = Vec::with_capacity(summary.values as usize);
-        for value in values_of(page) {
-            let next = numbers.len() as u32;
-            let index = *numbers.entry(key_of(value)).or_insert(next);
-            indices.push(index);
-            if index < next {
-                continue;
-            }
-            if numbers.len() > limit || value.len() > MAX_DICTIONARY_STRING {
-                return None;
-            }
-            if page.storage.kind == Kind::Text {
-                numbered.entries.extend_from_slice(&(value.len() as u32).to_le_bytes());
-                summary.new_text_bytes += value.len() as u32;
-            }
-            numbered.entries.extend_from_slice(value);
-            summary.new_values += 1;
-        }
-        summary.has_dictionary = 1;
-        numbered.indices.push(indices);
-    }
-    Some(numbered)
 }
 
 fn levels(page: Slice) -> Vec<u8> {

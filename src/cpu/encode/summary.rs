@@ -2,7 +2,6 @@
 
 use crate::abi::*;
 use crate::cpu::column::{LENGTH_BYTES, Slice};
-use crate::values::order_key;
 use bytemuck::Zeroable;
 
 /// All but the part about dictionaries.
@@ -13,8 +12,10 @@ pub fn summarize(page: Slice) -> PageSummary {
         _ if values == 0 => return summary,
         (Kind::Text, _) => {
             summary.text_bytes = (page.values.len() - LENGTH_BYTES * values) as u32;
-            // The first byte nearly always decides, and is quicker to compare.
-            extremes(page.strings(), |string| (string.first().copied(), string))
+            // The key nearly always decides. Among short strings with one key, the shorter is the less.
+            extremes(page.strings(), |string| {
+                (leading_bytes(string), string.len().min(8), (string.len() > 8).then(|| &string[8..]))
+            })
         }
         (_, 8) => extreme_cells::<8>(page),
         (_, 4) => extreme_cells::<4>(page),
@@ -29,10 +30,27 @@ pub fn summarize(page: Slice) -> PageSummary {
     PageSummary { has_nan: has_nan.into(), min: Bound::of(min), max: Bound::of(max), ..summary }
 }
 
+/// Compares as 64-bit integers, which is much quicker than by `order_key`.
 fn extreme_cells<const WIDTH: usize>(page: Slice<'_>) -> (&[u8], &[u8]) {
+    let (flip, float) = (
+        if page.storage.kind == Kind::Unsigned { i64::MIN } else { 0 },
+        if page.storage.kind == Kind::Float { i64::MAX } else { 0 },
+    );
     extremes(page.values.chunks_exact(WIDTH), |cell| {
-        order_key(page.storage.kind, WIDTH as u8, page.storage.widen(&cell[..WIDTH]))
+        let mut high = [0; 8];
+        high[8 - WIDTH..].copy_from_slice(cell);
+        let bits = i64::from_le_bytes(high);
+        bits ^ flip ^ (bits >> 63 & float)
     })
+}
+
+/// A string's first bytes, as an integer that compares as they do.
+#[inline(always)]
+fn leading_bytes(string: &[u8]) -> u64 {
+    string.first_chunk().map_or_else(
+        || string.iter().zip((0..8).rev()).map(|(&byte, place)| u64::from(byte) << (8 * place)).sum(),
+        |eight| u64::from_be_bytes(*eight),
+    )
 }
 
 #[inline(always)]
