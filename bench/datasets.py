@@ -155,7 +155,10 @@ def faulty(path: Path, gb: float) -> None:
         "constraint": good.replace(b"3,0", b"9,0"),
     }
     table = reviews(np.random.default_rng(7), gb)
-    parts = [text_of(table.slice(at, table.num_rows // 500), "needed") for at in range(0, table.num_rows, table.num_rows // 500)]
+    parts = [
+        text_of(table.slice(at, table.num_rows // 500), "needed")
+        for at in range(0, table.num_rows, table.num_rows // 500)
+    ]
     each = round(gb * 1e9 / FAULTS)
     planted: list[tuple[int, str]] = []
     with path.open("wb") as file:

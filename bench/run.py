@@ -30,13 +30,13 @@ class Timing:
         return f"{statistics.median(self.seconds):.2f} s ({min(self.seconds):.2f} to {max(self.seconds):.2f})"
 
 
-def timed(command: list[str], runs: int, out: Path, status: int = 0) -> Timing:
+def timed(command: list[str], runs: int, out: Path, status: int = 0, limit: float | None = None) -> Timing:
     """Whole-process wall time. Raises if the command ends with another status."""
     timing = Timing([], b"")
     for _ in range(runs):
         out.unlink(missing_ok=True)
         start = time.perf_counter()
-        done = subprocess.run(command, capture_output=True, check=False)
+        done = subprocess.run(command, capture_output=True, check=False, timeout=limit)
         timing.seconds.append(time.perf_counter() - start)
         if done.returncode != status:
             raise RuntimeError(done.stderr.decode(errors="replace").strip()[-200:].replace("\n", " "))
@@ -93,7 +93,14 @@ def race(source: Path, options: argparse.Namespace) -> bool:
         is_peer = tool in peers.MODULES
         command = [sys.executable, str(HERE / "peers.py"), tool, str(source), str(out)] if is_peer else ours
         try:
-            timing = timed(command, options.peer_runs if is_peer else options.runs, out)
+            timing = (
+                timed(command, options.peer_runs, out, limit=options.peer_limit)
+                if is_peer
+                else timed(command, options.runs, out)
+            )
+        except subprocess.TimeoutExpired:
+            print(f"{source.stem} {tool}: stopped after {options.peer_limit:g} s", flush=True)
+            continue
         except RuntimeError as error:
             print(f"{source.stem} {tool}: failed: {error}", flush=True)
             agree &= is_peer
@@ -135,6 +142,7 @@ def main() -> int:
     parser.add_argument("--peers", nargs="*", default=installed, choices=peers.MODULES)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--peer-runs", type=int, default=1)
+    parser.add_argument("--peer-limit", type=float, help="stop a peer after so many seconds")
     parser.add_argument("--no-check", dest="check", action="store_false", help="do not compare the outputs")
     parser.add_argument("--memory", action="store_true", help="also measure peak memory, and time validate")
     options = parser.parse_args()

@@ -15,7 +15,8 @@ pub fn engines_agree(csv: &[u8], schema: Option<&[u8]>, flags: &[&str]) {
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| OsString::from(folder.path().join(name));
     fs::write(path("in.csv"), csv).unwrap();
-    let mut arguments = vec!["import".into(), path("in.csv"), "-o".into(), path("out.parquet"), "--report".into(), path("report.json")];
+    let mut arguments =
+        vec!["import".into(), path("in.csv"), "-o".into(), path("out.parquet"), "--report".into(), path("report.json")];
     arguments.extend(["-q", "--compression=none", "--threads=1"].iter().chain(flags).map(OsString::from));
     if let Some(schema) = schema {
         fs::write(path("schema.json"), schema).unwrap();

@@ -16,6 +16,9 @@ pub trait Engine {
     /// For the closing line.
     fn name(&self) -> String;
 
+    /// How many row groups must be under way, between it and the sink, to keep it busy.
+    fn groups_in_flight(&self) -> usize;
+
     /// Reads the job's inputs in order, telling `observe` of each chunk before its rows are written.
     fn run(&self, job: &Job, observe: &mut Observer) -> Result<()>;
 }

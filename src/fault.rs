@@ -104,6 +104,10 @@ pub struct Fault {
 }
 
 impl Fault {
+    pub fn file_name(&self) -> String {
+        if self.file == "-" { "stdin".into() } else { escaped(&self.file) }
+    }
+
     pub fn to_json(&self) -> serde_json::Value {
         let Position { offset, line, record } = self.position;
         let (column, name) = self.column.clone().unzip();
@@ -116,7 +120,7 @@ impl Fault {
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}, line {}", escaped(&self.file), self.position.line)?;
+        write!(f, "{}, line {}", self.file_name(), self.position.line)?;
         if let Some((number, name)) = &self.column {
             write!(f, ", column {number}{}", name.as_ref().map_or(String::new(), |name| format!(" {}", quoted(name))))?;
         }

@@ -59,14 +59,18 @@ def written(tmp_path_factory):
     def write(name, *flags):
         out = folder / name
         if not out.exists():
-            subprocess.run([PROGRAM, "import", folder / "in.csv", "-o", out, f"--engine={ENGINE}", *TYPES, *flags], check=True)
+            subprocess.run(
+                [PROGRAM, "import", folder / "in.csv", "-o", out, f"--engine={ENGINE}", *TYPES, *flags], check=True
+            )
         return str(out)
 
     return write
 
 
 def read_pyarrow(path, column=None, operator=None, value=None):
-    return parquet.read_table(path, filters=OPERATORS[operator](dataset.field(column), value) if column else None).to_pylist()
+    return parquet.read_table(
+        path, filters=OPERATORS[operator](dataset.field(column), value) if column else None
+    ).to_pylist()
 
 
 def read_polars(path, column=None, operator=None, value=None):

@@ -123,7 +123,7 @@ pub fn counts_by_kind(ledger: &Ledger) -> String {
 pub fn skipped(ledger: &Ledger) -> Option<String> {
     let first = ledger.first.as_ref()?;
     let advice = if ledger.policy.keeps_rejects { "" } else { "; --rejects FILE keeps them" };
-    let (file, line) = (crate::display::escaped(&first.file), first.position.line);
+    let (file, line) = (first.file_name(), first.position.line);
     Some(format!(
         "skipped {} ({}), the first at {file}, line {line}{advice}",
         counted(ledger.rejected, "bad record"),

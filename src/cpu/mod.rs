@@ -122,6 +122,10 @@ impl Engine for CpuEngine<'_> {
         format!("cpu ({})", crate::display::counted(self.settings.threads as u64, "thread"))
     }
 
+    fn groups_in_flight(&self) -> usize {
+        (self.settings.threads * 3 / 4).max(1)
+    }
+
     fn run(&self, job: &Job, observe: &mut Observer) -> Result<()> {
         let threads = self.settings.threads.min(1 + job.input_bytes() / (64 << 10));
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().context("cannot start threads")?;

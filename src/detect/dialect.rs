@@ -67,32 +67,39 @@ impl Trial {
     /// Whether a space or a colon is beyond doubt.
     fn is_plainly_tabular(&self, text: &[u8]) -> bool {
         let table = self.table();
-        let is_one_value = |row: &Row| look_of(text[row.scanned.start..row.scanned.end].trim_ascii()).is_typed();
-        let is_even = table.iter().all(|row| row.width == self.width && !row.has_quote_fault());
-        let has_typed_column = |column: usize| {
-            table[1..].iter().all(|row| row.cells.get(column).is_some_and(|cell| cell.look() != Look::Text))
+        let even: Vec<&Row> = table.iter().filter(|row| row.width == self.width && !row.has_quote_fault()).collect();
+        let is_one_value = |row: &&Row| look_of(text[row.scanned.start..row.scanned.end].trim_ascii()).is_typed();
+        if self.width == 1 || 10 * even.len() < 9 * table.len() || even.iter().any(is_one_value) {
+            return false;
+        }
+        let is_typed = |column: usize| {
+            even[1..].iter().all(|row| row.cells.get(column).is_some_and(|cell| cell.look() != Look::Text))
         };
-        // A name over a column of "12 kg" is a header, not a title.
-        let is_headed = table.len() == self.rows.len() || table[0].is_all_text() || self.typed_share() > 0.9;
-        self.width > 1
-            && table.len() >= 2
-            && 2 * table.len() > self.rows.len()
-            && is_even
-            && is_headed
-            && !table.iter().any(is_one_value)
-            && (0..self.width).any(has_typed_column)
+        let has_typed_column = even.len() >= 2 && (0..self.width).any(is_typed);
+        let has_quoted_fields = even.iter().all(|row| row.cells.iter().any(|cell| cell.quoted));
+        // Neither "weight" over "12 kg" nor a list of "Oak Road 12" is a table.
+        let is_whole = table.len() == self.rows.len();
+        let is_headed = even[0].is_all_text() && 2 * table.len() > self.rows.len();
+        let is_evident = is_whole && (self.dialect.delimiter == b":" || self.typed_share() >= 0.5);
+        let is_numbers = self.typed_share() > 0.9 && even.len() * self.width >= 3 && even.len() > self.skipped.min(2);
+        is_numbers || (is_whole && has_quoted_fields) || (has_typed_column && (is_headed || is_evident))
     }
 
     /// From 0 to 1: how even the widths are, times how much the cells look like values.
     fn score(&self) -> f64 {
-        let evenness = mean(self.rows.iter().map(|row| match row.width {
-            _ if row.has_quote_fault() => 0.1,
-            1 => 0.0,
-            width if width == self.width => 1.0,
-            _ => 0.6,
-        }));
-        // More columns are less likely to line up by chance.
-        evenness * mean(self.cells().map(plausibility)) * (1.0 - 0.1 / self.width as f64)
+        let evenness = |rows: &[Row]| {
+            mean(rows.iter().map(|row| match row.width {
+                _ if row.has_quote_fault() => 0.1,
+                1 => 0.0,
+                width if width == self.width => 1.0,
+                _ => 0.6,
+            }))
+        };
+        // A preamble costs little, since the table is what comes last. More columns are less likely to line up by chance.
+        let last = &self.rows[self.rows.len().saturating_sub(3).max(self.skipped)..];
+        let evenness = 0.55 * evenness(&self.rows[self.skipped..]) + 0.2 * evenness(&self.rows) + 0.25 * evenness(last);
+        let filled = self.cells().filter(|cell| !cell.value.is_empty());
+        evenness * mean(filled.map(plausibility)) * (1.0 - 0.1 / self.width as f64)
     }
 
     /// Whether this is one named column of numbers like `12,5`.
@@ -115,11 +122,11 @@ fn mean(values: impl Iterator<Item = f64>) -> f64 {
 fn plausibility(cell: &Cell) -> f64 {
     let text = cell.text();
     let has_tight = |mark: u8| text.windows(2).any(|pair| pair[0] == mark && pair[1] != b' ');
-    if cell.quoted || (cell.look() != Look::Text && !cell.value.contains(&b'\t')) {
+    if cell.quoted || cell.look() != Look::Text {
         1.0
-    } else if cell.value.contains(&b'\t') || text.starts_with(b"\"") || text.ends_with(b"\"") || has_tight(b';') {
+    } else if text.contains(&b'\t') || text.starts_with(b"\"") || text.ends_with(b"\"") || has_tight(b';') {
         0.15
-    } else if text.contains(&b'|') || has_tight(b',') {
+    } else if text.contains(&b'|') || has_tight(b',') || text.ends_with(b",") {
         0.35
     } else if text.contains(&b';') || text.contains(&b',') || cell.after_space {
         0.7
@@ -134,65 +141,44 @@ fn best_trial(sampler: &Sampler, options: &TextOptions, delimiter: &[u8]) -> Tri
     let quote = options.quote.map_or(Some(b'"').filter(is_free), |quote| quote.0);
     let (escape, comment) = (options.escape.and_then(|escape| escape.0), options.comment.and_then(|comment| comment.0));
     let spaces = options.spaces().unwrap_or(Spaces::Kept);
-    let mut best = Trial::new(sampler, Dialect { delimiter: delimiter.into(), quote, escape, comment, spaces });
+    let plain = Trial::new(sampler, Dialect { delimiter: delimiter.into(), quote, escape, comment, spaces });
+    let spaced = options.spaces().is_none().then(|| without_spaces(sampler, &plain)).flatten().unwrap_or(plain);
+    other_quoting(sampler, options, &spaced).unwrap_or(spaced)
+}
 
-    let uses = |trial: &Trial, is: &dyn Fn(&[u8]) -> bool| {
-        trial.rows.iter().any(|row| is(&sampler.text[row.scanned.start..row.scanned.end]))
-    };
-    if options.spaces().is_none()
-        && best.rows.iter().any(|row| {
-            row.cells.iter().any(|cell| cell.after_space)
-                || row.cells.iter().any(|cell| cell.value.is_empty() && delimiter == b" ")
-        })
-    {
-        let is_aligned = delimiter == b" ";
-        let spaced = Trial::new(
-            sampler,
-            Dialect {
-                spaces: if is_aligned { Spaces::Trimmed } else { Spaces::AfterDelimiter },
-                ..best.dialect.clone()
-            },
-        );
-        let mut later_cells = spaced
-            .table()
-            .iter()
-            .flat_map(|row| &row.cells[1.min(row.cells.len())..])
-            .filter(|cell| cell.after_space || cell.quoted || !cell.value.is_empty())
-            .peekable();
-        let is_better = if is_aligned {
-            spaced.problems() <= best.problems()
-        } else {
-            later_cells.peek().is_some() && later_cells.all(|cell| cell.after_space)
-        };
-        if is_better {
-            best = spaced;
-        }
+/// Drops the spaces after delimiters if every unquoted field has them, or if they align columns.
+fn without_spaces(sampler: &Sampler, plain: &Trial) -> Option<Trial> {
+    let with = |spaces| Trial::new(sampler, Dialect { spaces, ..plain.dialect.clone() });
+    let mut cells = plain.rows.iter().flat_map(|row| &row.cells);
+    if plain.dialect.delimiter == b" " {
+        let aligned = cells.any(|cell| cell.value.is_empty()).then(|| with(Spaces::Trimmed))?;
+        return (aligned.problems() <= plain.problems()).then_some(aligned);
     }
-    if best.problems() > 0 {
-        let has_escapes = options.escape.is_none()
-            && is_free(&b'\\')
-            && uses(&best, &|line| {
-                line.windows(2).any(|pair| pair[0] == b'\\' && [b'"', b'\'', delimiter[0]].contains(&pair[1]))
-                    || line.ends_with(b"\\")
-            });
-        let has_apostrophes = options.quote.is_none()
-            && is_free(&b'\'')
-            && best.rows.iter().flat_map(|row| &row.cells).any(|cell| cell.text().starts_with(b"'"));
-        let others = [
-            (has_escapes, quote, Some(b'\\')),
-            (has_apostrophes, Some(b'\''), escape),
-            (has_escapes && has_apostrophes, Some(b'\''), Some(b'\\')),
-        ];
-        let mut trials = others
-            .into_iter()
-            .filter(|other| other.0)
-            .map(|(_, quote, escape)| Trial::new(sampler, Dialect { quote, escape, ..best.dialect.clone() }));
-        // It must mend nearly everything: a file may have a bad row as well.
-        if let Some(other) = trials.find(|other| other.problems() * 4 < best.problems()) {
-            best = other;
-        }
-    }
-    best
+    let spaced = cells.any(|cell| cell.after_space).then(|| with(Spaces::AfterDelimiter))?;
+    let later = || spaced.table().iter().flat_map(|row| row.cells.iter().skip(1));
+    let is_everywhere = later().any(|cell| cell.after_space)
+        && later().all(|cell| cell.after_space || cell.quoted || cell.value.is_empty());
+    is_everywhere.then_some(spaced)
+}
+
+/// Backslash escapes or single quotes, if the text uses them and only they can read it.
+fn other_quoting(sampler: &Sampler, options: &TextOptions, usual: &Trial) -> Option<Trial> {
+    let (Dialect { delimiter, quote, escape, .. }, problems) = (&usual.dialect, usual.problems());
+    let is_escaped = |pair: &[u8]| pair[0] == b'\\' && [b'"', b'\'', b'\n', delimiter[0]].contains(&pair[1]);
+    let has_escape = |row: &Row| sampler.text[row.scanned.start..row.scanned.next].windows(2).any(is_escaped);
+    let has_apostrophe = |row: &Row| row.cells.iter().any(|cell| cell.text().starts_with(b"'"));
+    let escapes = options.escape.is_none() && !delimiter.contains(&b'\\') && usual.count(has_escape) > 0;
+    let apostrophes = options.quote.is_none() && !delimiter.contains(&b'\'') && usual.count(has_apostrophe) > 0;
+    let others = [
+        (escapes, *quote, Some(b'\\')),
+        (apostrophes, Some(b'\''), *escape),
+        (escapes && apostrophes, Some(b'\''), Some(b'\\')),
+    ];
+    let others = others.into_iter().filter(|&(is_in_use, ..)| is_in_use && problems > 0);
+    let mut trials =
+        others.map(|(_, quote, escape)| Trial::new(sampler, Dialect { quote, escape, ..usual.dialect.clone() }));
+    // It must mend nearly everything: a file may have a bad row as well.
+    trials.find(|other| other.problems() * 4 < problems)
 }
 
 /// The dialect, and whether each whole line is one value although some hold commas.
@@ -219,7 +205,9 @@ pub fn detect(sampler: &Sampler, options: &TextOptions, stated: Option<&[u8]>) -
     let weak = || trials(&WEAK_DELIMITERS).find(|trial| trial.is_plainly_tabular(text));
     let chosen = match best {
         // Spaces may part numbers that have decimal commas.
-        Some((score, trial)) if score < 0.7 && trial.skipped > 0 => weak().or(Some(trial)),
+        Some((score, trial)) if score < 0.93 => {
+            weak().filter(|weak| weak.typed_share() > 0.9 || (score < 0.7 && trial.skipped > 0)).or(Some(trial))
+        }
         Some((_, trial)) => Some(trial),
         None => weak(),
     };

@@ -100,6 +100,9 @@ fn detect_within(
     let sample = sampler.take(&grammar, (horizon / BYTES_PER_WINDOW).clamp(2, MAX_WINDOWS));
 
     let mut finder = Finder { text, options, grammar, remarks: Vec::new() };
+    if announced.is_some() {
+        finder.note("skipped the sep= line, which names the delimiter".into());
+    }
     if is_whole_lines {
         finder.note("reading one column, commas and all; to split at them, pass --delimiter ,".into());
     }

@@ -28,6 +28,11 @@ pub fn table_start(text: &[u8], sample: &Sample) -> usize {
         _ => return remarks,
     };
     let first = rows.iter().position(|row| row.width == width).unwrap_or(0);
+    // A title may have the table's width by chance. It then stands alone, and a blank line comes before the header.
+    let is_run = |at: &usize| rows[*at..].iter().take(2).filter(|row| row.width == width).count() == 2;
+    let is_header =
+        |at: &usize| rows[*at - 1].scanned.next < rows[*at].scanned.start && evidence(&rows[*at..]) == Evidence::Header;
+    let first = (first..rows.len()).find(is_run).filter(|&at| at > first).filter(is_header).unwrap_or(first);
     let first = first - usize::from(first > 0 && is_ragged_header(&rows[first - 1], &rows[first..]));
     // What looks like a table, or is malformed, is for the user to skip.
     let first = (0..first).find(|&at| starts_table(&rows[at..first])).unwrap_or(first);

@@ -128,15 +128,9 @@ impl Device for Cuda {
         unsafe { sys::cuMemHostUnregister(memory.cast()) };
     }
 
-    fn stream(&self, is_urgent: bool) -> Result<Box<dyn Stream + '_>> {
+    fn stream(&self) -> Result<Box<dyn Stream + '_>> {
         self.enter()?;
-        let stream = explained(
-            "making a stream",
-            cust::stream::Stream::new(
-                StreamFlags::NON_BLOCKING,
-                (is_urgent && super::knob("K_URGENT", 0) == 1).then_some(-1),
-            ),
-        )?;
+        let stream = explained("making a stream", cust::stream::Stream::new(StreamFlags::NON_BLOCKING, None))?;
         Ok(Box::new(CudaStream { module: &self.module, stream }))
     }
 }

@@ -34,8 +34,8 @@ pub trait Device: Send + Sync {
     /// The memory was pinned, and no later work uses it.
     unsafe fn unpin(&self, memory: *mut u8);
 
-    /// A stream for the calling thread. An urgent one's blocks run before others'.
-    fn stream(&self, is_urgent: bool) -> Result<Box<dyn Stream + '_>>;
+    /// A stream for the calling thread.
+    fn stream(&self) -> Result<Box<dyn Stream + '_>>;
 }
 
 /// A kernel launch, with the type of its argument erased.

@@ -73,7 +73,7 @@ impl Device for Emulator {
 
     unsafe fn unpin(&self, _: *mut u8) {}
 
-    fn stream(&self, _: bool) -> Result<Box<dyn Stream + '_>> {
+    fn stream(&self) -> Result<Box<dyn Stream + '_>> {
         Ok(Box::new(*self))
     }
 }

@@ -44,12 +44,9 @@ const DEFAULT_CHUNK_BYTES: usize = 64 << 20;
 const BUDGET_PER_CHUNK_BYTE: usize = 28;
 /// What one more row group in flight may cost.
 const BUDGET_PER_ENCODER: usize = 1 << 30;
-const MAX_MOVERS: usize = 8;
+const MAX_MOVERS: usize = 6;
+const MAX_ENCODERS: usize = 2;
 const MAILBOX_BYTES: usize = 2 << 20;
-
-pub fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
 
 /// Starts CUDA on a card, which takes a good part of a second.
 pub fn open(index: u32) -> Result<&'static dyn Device> {
@@ -77,13 +74,13 @@ impl<'a> GpuEngine<'a> {
             chunk_bytes: settings
                 .chunk_bytes
                 .unwrap_or(DEFAULT_CHUNK_BYTES.min(budget / BUDGET_PER_CHUNK_BYTE).max(1 << 16)),
-            movers: knob("K_MOVERS", settings.threads.div_ceil(2).min(MAX_MOVERS)),
-            encoders: knob("K_ENCODERS", (budget / BUDGET_PER_ENCODER).min(3)),
+            movers: settings.threads.div_ceil(2).min(MAX_MOVERS),
+            encoders: (budget / BUDGET_PER_ENCODER).min(MAX_ENCODERS),
         })
     }
 
-    fn queue(&self, job: &Job, is_urgent: bool) -> Result<Queue<'_>> {
-        Queue::new(&self.memory, job.input_bytes().clamp(1 << 16, MAILBOX_BYTES), is_urgent)
+    fn queue(&self, job: &Job) -> Result<Queue<'_>> {
+        Queue::new(&self.memory, job.input_bytes().clamp(1 << 16, MAILBOX_BYTES))
     }
 
     /// Starts threads that encode, each on its own stream. With little memory or input there are none.
@@ -98,7 +95,7 @@ impl<'a> GpuEngine<'a> {
         for _ in 0..threads {
             let tasks = tasks.clone();
             scope.spawn(move || {
-                let mut queue = self.queue(job, false);
+                let mut queue = self.queue(job);
                 for (group, place) in tasks {
                     // A sink that has gone away has its own error to report.
                     let _ = place.send(
@@ -119,8 +116,12 @@ impl Engine for GpuEngine<'_> {
         format!("gpu ({})", self.device.name())
     }
 
+    fn groups_in_flight(&self) -> usize {
+        self.encoders + 2
+    }
+
     fn run(&self, job: &Job, observe: &mut Observer) -> Result<()> {
-        let mut queue = self.queue(job, true)?;
+        let mut queue = self.queue(job)?;
         let layout = Layout::upload(&mut queue, job.target.as_ref().map_or(&[], |target| target.columns))?;
         let encoder =
             job.target.as_ref().map(|target| Encoder { layout: &layout, form: target.form, shuttles: &self.shuttles });

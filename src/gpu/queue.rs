@@ -44,15 +44,9 @@ pub struct Queue<'a> {
 }
 
 impl<'a> Queue<'a> {
-    pub fn new(memory: &'a Memory<'a>, mailbox_bytes: usize, is_urgent: bool) -> Result<Self> {
+    pub fn new(memory: &'a Memory<'a>, mailbox_bytes: usize) -> Result<Self> {
         let mailbox = Pinned::new(memory.device, mailbox_bytes)?;
-        Ok(Queue {
-            stream: memory.device.stream(is_urgent)?,
-            pool: memory.pool(),
-            trace: memory.trace,
-            mailbox,
-            posted: 0,
-        })
+        Ok(Queue { stream: memory.device.stream()?, pool: memory.pool(), trace: memory.trace, mailbox, posted: 0 })
     }
 
     /// # Safety

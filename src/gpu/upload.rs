@@ -53,7 +53,7 @@ fn move_slices<'a>(
     slices: &Receiver<Slice<'a>>,
     in_hand: &mut Vec<Slice<'a>>,
 ) -> Result<()> {
-    let (mut slots, stream) = (Pinned::new(memory.device, 2 * slot_bytes)?, memory.device.stream(false)?);
+    let (mut slots, stream) = (Pinned::new(memory.device, 2 * slot_bytes)?, memory.device.stream()?);
     for turn in 0.. {
         // With nothing to go on with, the last slice must not be kept waiting.
         let waiting = slices.try_recv().ok();

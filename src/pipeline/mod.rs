@@ -86,15 +86,7 @@ impl Surroundings {
                 engines = Some(starter.start(console, trace)?);
             }
             let engines = engines.as_mut().expect("started above");
-            let threads = options.engine.settings().threads;
-            match work(&Passes {
-                plan: &plan,
-                engine: engines.current(),
-                options: &options.text,
-                console,
-                trace,
-                threads,
-            }) {
+            match work(&Passes { plan: &plan, engine: engines.current(), options: &options.text, console, trace }) {
                 Err(error) if error.is::<EngineFailure>() => engines.fall_back(error, console)?,
                 Err(error) if error.is::<Revision>() => {
                     let Revision { input, change } = error.downcast()?;

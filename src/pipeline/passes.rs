@@ -17,9 +17,6 @@ use crate::trace::Trace;
 use anyhow::{Context, Result, bail};
 use std::thread;
 
-/// Row groups that may be under way between the engine and the sink.
-const GROUPS_IN_FLIGHT: usize = 5;
-
 /// How a table is written.
 #[derive(Clone, Copy)]
 pub struct Writing {
@@ -41,7 +38,6 @@ pub struct Passes<'a> {
     pub options: &'a TextOptions,
     pub console: &'a Console,
     pub trace: &'a Trace,
-    pub threads: usize,
 }
 
 impl Passes<'_> {
@@ -110,7 +106,7 @@ impl Passes<'_> {
         let storages = typing.storages();
         let mut writer =
             TableWriter::new(output, writing.format, writing.codec, self.plan.arrow_schema(typing), &storages)?;
-        let (groups, arrivals) = crossbeam_channel::bounded(GROUPS_IN_FLIGHT.min(self.threads.max(2) - 1));
+        let (groups, arrivals) = crossbeam_channel::bounded(self.engine.groups_in_flight());
         let target = Target {
             columns: &storages,
             form: writing.format.form(writing.codec),

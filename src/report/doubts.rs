@@ -40,7 +40,7 @@ pub fn advice(plan: &Plan, outcome: &Outcome, index: usize) -> Option<Advice> {
             let (source, value) = (&plan.sources[first.input], value_at(plan, column.fields[first.input], first));
             let file = if plan.sources.len() > 1 { format!("{}, ", source.input.name) } else { String::new() };
             let remedy = if first.offset == source.layout.data.offset && *count == 1 && source.layout.has_header {
-                "--skip-after-header 1 if that row holds units".into()
+                "--skip-after-header 1 if that row holds units, or --header-rows 2 if names".into()
             } else if *count == 1 && is_last(plan, first) {
                 "--skip-footer 1 if that row is a footer".into()
             } else {

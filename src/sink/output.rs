@@ -182,7 +182,7 @@ impl Output {
         }
         let job = self.take_job();
         let result = if self.can_rewind() {
-            let threads = crate::gpu::knob("K_WRITERS", self.threads.div_ceil(2).min(MAX_WRITERS));
+            let threads = self.threads.div_ceil(2).min(MAX_WRITERS);
             self.spread.get_or_insert_with(|| Spread::start(self.file.clone(), threads)).write(job)
         } else {
             self.write_in_place(&job)

@@ -19,6 +19,24 @@ fn the_delimiter_that_leaves_values_wins() {
 }
 
 #[test]
+fn untidy_files_get_their_delimiter() {
+    let preamble: String = (0..40).map(|n| format!("Key {n}: value, more, {n}\n")).collect();
+    let cases = [
+        (format!("{preamble}t\tv\n1\t0,5\n2\t0,25\n3\t1\n"), "t Int64|v Float64"),
+        ("Meter: XRF, model 7\nOperator: J. Doe\n\nx,y\n1,2\n".into(), "x Int64|y Int64"),
+        ("1,5 2,5\n4,5 5,25\n".into(), "column_1 Float64|column_2 Float64"),
+        ("\"a b\" c\n\"d e\" f\n".into(), "a b Utf8|c Utf8"),
+        ("a,\tb\n1,\t2\n3,\t4\n".into(), "a Int64|b Int64"),
+        ("Oak Road 12\nElm Street 7\nAsh Lane 9\n".into(), "Oak Road 12 Utf8"),
+        ("weight\n12 kg\n14 kg\n15 kg\n".into(), "weight Utf8"),
+        ("a, b,\"c\"\n1, 2,\"x\"\n".into(), "a Int64|b Int64|c Utf8"),
+    ];
+    for (csv, columns) in cases {
+        import(csv, &[]).has_columns(columns);
+    }
+}
+
+#[test]
 fn one_column_stays_one() {
     import("at\n2024-01-31 10:00\n2024-01-31 11:00\n", &[]).has_columns("at Timestamp(µs)");
     import("full name\nAnn Lee\nBo Day\n", &[]).has_columns("full name Utf8");

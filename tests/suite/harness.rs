@@ -88,7 +88,9 @@ impl Folder {
     pub fn agreed<T: PartialEq + std::fmt::Debug>(&self, arguments: &[&str], look: impl Fn(&Run) -> T) -> (Run, T) {
         let before = self.names();
         let bytes = before.iter().map(|name| self.path(name).metadata().unwrap().len() as usize).sum();
-        let results = setups(bytes).into_iter().map(|setup| {
+        // Under a sanitizer every launch is slow, so there each engine runs once.
+        let is_wanted = |setup: &Setup| setup.chunk.is_none() || std::env::var_os("CSVGPU_TEST_SANITIZED").is_none();
+        let results = setups(bytes).into_iter().filter(is_wanted).map(|setup| {
             self.names()
                 .iter()
                 .filter(|name| !before.contains(name))

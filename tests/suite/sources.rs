@@ -21,7 +21,8 @@ fn zipped(names: &[&str]) -> Vec<u8> {
 /// In two members, where the format has them.
 fn compressed() -> Vec<Vec<u8>> {
     use std::io::Read;
-    let codecs: [fn(&'static [u8]) -> Box<dyn Read>; 4] = [
+    type Codec = fn(&'static [u8]) -> Box<dyn Read>;
+    let codecs: [Codec; 4] = [
         |part| Box::new(flate2::read::GzEncoder::new(part, Default::default())),
         |part| Box::new(zstd::stream::read::Encoder::new(part, 1).unwrap()),
         |part| Box::new(bzip2::read::BzEncoder::new(part, Default::default())),
