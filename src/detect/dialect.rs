@@ -102,6 +102,14 @@ impl Trial {
         evenness * mean(filled.map(plausibility)) * (1.0 - 0.1 / self.width as f64)
     }
 
+    /// Whether its commas might be decimal marks, in numbers that spaces part.
+    fn may_cut_spaced_numbers(&self, text: &[u8]) -> bool {
+        let last = self.rows.last().map_or(&[][..], |row| &text[row.scanned.start..row.scanned.end]);
+        self.dialect.delimiter == b","
+            && last.contains(&b' ')
+            && last.iter().all(|byte| b"0123456789 ,+-eE".contains(byte))
+    }
+
     /// Whether this is one named column of numbers like `12,5`.
     fn is_decimal_commas(&self, text: &[u8]) -> bool {
         let is_number = |row: &Row| look_of(&text[row.scanned.start..row.scanned.end]) == Look::Number;
@@ -204,10 +212,10 @@ pub fn detect(sampler: &Sampler, options: &TextOptions, stated: Option<&[u8]>) -
         strong.reduce(|best, other| if (other.0, best.1.skipped) > (best.0, other.1.skipped) { other } else { best });
     let weak = || trials(&WEAK_DELIMITERS).find(|trial| trial.is_plainly_tabular(text));
     let chosen = match best {
-        // Spaces may part numbers that have decimal commas.
-        Some((score, trial)) if score < 0.93 => {
-            weak().filter(|weak| weak.typed_share() > 0.9 || (score < 0.7 && trial.skipped > 0)).or(Some(trial))
+        Some((_, trial)) if trial.may_cut_spaced_numbers(text) => {
+            weak().filter(|weak| weak.typed_share() > trial.typed_share()).or(Some(trial))
         }
+        Some((score, trial)) if score < 0.7 && trial.skipped > 0 => weak().or(Some(trial)),
         Some((_, trial)) => Some(trial),
         None => weak(),
     };

@@ -15,6 +15,11 @@ pub fn on_hardware() -> bool {
     std::env::var_os("CSVGPU_TEST_GPU").is_some()
 }
 
+/// Under a sanitizer every launch is slow, so there each case runs at one chunk size.
+pub fn is_sanitized() -> bool {
+    std::env::var_os("CSVGPU_TEST_SANITIZED").is_some()
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Setup {
     pub engine: &'static str,
@@ -88,8 +93,7 @@ impl Folder {
     pub fn agreed<T: PartialEq + std::fmt::Debug>(&self, arguments: &[&str], look: impl Fn(&Run) -> T) -> (Run, T) {
         let before = self.names();
         let bytes = before.iter().map(|name| self.path(name).metadata().unwrap().len() as usize).sum();
-        // Under a sanitizer every launch is slow, so there each engine runs once.
-        let is_wanted = |setup: &Setup| setup.chunk.is_none() || std::env::var_os("CSVGPU_TEST_SANITIZED").is_none();
+        let is_wanted = |setup: &Setup| setup.chunk.is_none() || !is_sanitized();
         let results = setups(bytes).into_iter().filter(is_wanted).map(|setup| {
             self.names()
                 .iter()

@@ -11,7 +11,12 @@ use proptest::test_runner::RngSeed;
 fn config() -> ProptestConfig {
     let cases = std::env::var("CSVGPU_TEST_CASES").ok().map(|cases| cases.parse().unwrap());
     let rng_seed = if cases.is_some() { RngSeed::Random } else { RngSeed::Fixed(7) };
-    ProptestConfig { cases: cases.unwrap_or(40), rng_seed, failure_persistence: None, ..ProptestConfig::default() }
+    ProptestConfig {
+        cases: cases.unwrap_or(if is_sanitized() { 4 } else { 40 }),
+        rng_seed,
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
 }
 
 fn text_of(parts: &'static [&'static str], most: usize) -> impl Strategy<Value = String> {
