@@ -38,11 +38,11 @@ pub enum Command {
     #[command(after_help = EXAMPLES)]
     Import(Import),
     /// Report every fault, in one pass
-    Validate(Validate),
+    Validate(Inspect),
     /// List each record's place, length and column count
     Records(Records),
-    /// Show the dialect and the types that import would use
-    Schema(Schema),
+    /// Show the dialect and the types that import would use; as JSON, a Table Schema for --schema
+    Schema(Inspect),
     /// List the GPUs, or say why none can be used
     Devices(Devices),
     /// Print shell completions
@@ -110,11 +110,11 @@ pub struct Import {
 }
 
 #[derive(Args)]
-pub struct Validate {
+pub struct Inspect {
     /// CSV files, plain or compressed; - or none for stdin
     #[arg(value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
-    /// How the report is printed
+    /// How the result is printed
     #[arg(long, value_enum, default_value_t = ReportFormat::Text)]
     pub format: ReportFormat,
     #[command(flatten)]
@@ -130,20 +130,6 @@ pub struct Records {
     /// Parquet or Arrow by its extension, else CSV; - or none for stdout
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
-    #[command(flatten)]
-    pub read: ReadOptions,
-}
-
-#[derive(Args)]
-pub struct Schema {
-    /// CSV files, plain or compressed; - or none for stdin
-    #[arg(value_name = "INPUT")]
-    pub inputs: Vec<PathBuf>,
-    /// json is a Table Schema, which --schema reads
-    #[arg(long, value_enum, default_value_t = ReportFormat::Text)]
-    pub format: ReportFormat,
-    #[command(flatten)]
-    pub faults: FaultOptions,
     #[command(flatten)]
     pub read: ReadOptions,
 }

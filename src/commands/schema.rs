@@ -1,11 +1,11 @@
 use super::faults::{self, SideFiles};
-use crate::cli::{ReportFormat, Schema};
+use crate::cli::{Inspect, ReportFormat};
 use crate::pipeline::{Outcome, Plan, Surroundings};
 use crate::report::{self, Advice};
 use crate::schema::saved::{Saved, SavedField};
 use anyhow::Result;
 
-pub fn run(arguments: &Schema, surroundings: &Surroundings) -> Result<()> {
+pub fn run(arguments: &Inspect, surroundings: &Surroundings) -> Result<()> {
     let policy = arguments.faults.policy(false)?;
     let mut side_files = SideFiles::open(&arguments.faults, None, &arguments.inputs)?;
     let (text, skipped) = surroundings.read(&arguments.inputs, &arguments.read, |passes| {

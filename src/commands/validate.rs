@@ -1,5 +1,5 @@
 use super::faults::{self, SideFiles};
-use crate::cli::{ReportFormat, Validate};
+use crate::cli::{Inspect, ReportFormat};
 use crate::display::counted;
 use crate::pipeline::{BadHeader, Ledger, Surroundings};
 use anyhow::Result;
@@ -7,7 +7,7 @@ use indicatif::DecimalBytes;
 use std::io::{self, Write};
 
 /// Tells whether the input is valid.
-pub fn run(arguments: &Validate, surroundings: &Surroundings) -> Result<bool> {
+pub fn run(arguments: &Inspect, surroundings: &Surroundings) -> Result<bool> {
     let Surroundings { console, trace, .. } = surroundings;
     let mut policy = arguments.faults.policy(true)?;
     *if arguments.format == ReportFormat::Text { &mut policy.as_text } else { &mut policy.as_json } =

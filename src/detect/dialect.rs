@@ -9,6 +9,8 @@ const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// These occur in much text that they do not part.
 const WEAK_DELIMITERS: [u8; 2] = [b' ', b':'];
 const WINDOWS: usize = 4;
+/// Of one record.
+const BYTES_JUDGED: usize = 4 << 20;
 const CELLS_JUDGED: usize = 2000;
 
 /// A text as one dialect reads it.
@@ -24,7 +26,8 @@ struct Trial {
 
 impl Trial {
     fn new(sampler: &Sampler, dialect: Dialect) -> Trial {
-        let Sample { mut head, later } = sampler.take(&Grammar::new(dialect.clone()), WINDOWS);
+        let Sample { mut head, later } = Sampler { limit: sampler.limit.min(BYTES_JUDGED), ..*sampler }
+            .take(&Grammar::new(dialect.clone()), WINDOWS);
         head.drain(..super::titles::remarks(sampler.text, &head));
         head.extend(later);
         let width = usual_width(head.iter().filter(|row| row.width > 1)).unwrap_or(1);
@@ -173,7 +176,9 @@ fn without_spaces(sampler: &Sampler, plain: &Trial) -> Option<Trial> {
 fn other_quoting(sampler: &Sampler, options: &TextOptions, usual: &Trial) -> Option<Trial> {
     let (Dialect { delimiter, quote, escape, .. }, problems) = (&usual.dialect, usual.problems());
     let is_escaped = |pair: &[u8]| pair[0] == b'\\' && [b'"', b'\'', b'\n', delimiter[0]].contains(&pair[1]);
-    let has_escape = |row: &Row| sampler.text[row.scanned.start..row.scanned.next].windows(2).any(is_escaped);
+    let has_escape = |row: &Row| {
+        sampler.text[row.scanned.start..sampler.text.len().min(row.scanned.end + 1)].windows(2).any(is_escaped)
+    };
     let has_apostrophe = |row: &Row| row.cells.iter().any(|cell| cell.text().starts_with(b"'"));
     let escapes = options.escape.is_none() && !delimiter.contains(&b'\\') && usual.count(has_escape) > 0;
     let apostrophes = options.quote.is_none() && !delimiter.contains(&b'\'') && usual.count(has_apostrophe) > 0;

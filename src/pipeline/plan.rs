@@ -117,7 +117,7 @@ impl<'a> Plan<'a> {
                 rows.filter(|row| row.width <= layout.names.len() + 1)
                     .filter_map(move |row| row.cells.into_iter().nth(field as usize))
             });
-        let is_unseen = |ballot: &Ballot| kind.is_temporal() && !ballot.has_votes();
+        let is_unseen = |ballot: &Ballot| kind.is_temporal() && !ballot.has_quorum();
         while (ballot.winner(file_style).is_none() || is_unseen(&ballot))
             && let Some(cell) = all_rows.next()
         {

@@ -23,6 +23,7 @@ pub struct Ballot<'a> {
     choices: Vec<(Reading, u64)>,
     /// Some value reads differently under two choices.
     contested: bool,
+    values: u64,
 }
 
 impl<'a> Ballot<'a> {
@@ -50,10 +51,11 @@ impl<'a> Ballot<'a> {
         } else {
             vec![plain]
         };
-        Ballot { rules, choices: choices.into_iter().map(|choice| (choice, 0)).collect(), contested: false }
+        Ballot { rules, choices: choices.into_iter().map(|choice| (choice, 0)).collect(), contested: false, values: 0 }
     }
 
     pub fn cast(&mut self, value: &[u8]) {
+        self.values += u64::from(!value.is_empty());
         let mut first = None;
         for (choice, votes) in &mut self.choices {
             // Whether 1.250 fits an integer says nothing of what it means.
@@ -71,8 +73,9 @@ impl<'a> Ballot<'a> {
         self.choices.iter().filter(move |&&(_, votes)| Some(votes) == most).map(|(choice, _)| choice)
     }
 
-    pub fn has_votes(&self) -> bool {
-        self.choices.iter().any(|&(_, votes)| votes > 0)
+    /// Whether it has seen a value that some choice reads, or enough others to stop looking.
+    pub fn has_quorum(&self) -> bool {
+        self.values > 1000 || self.choices.iter().any(|&(_, votes)| votes > 0)
     }
 
     /// Whether one choice reads more values than any other.

@@ -4,9 +4,15 @@ use super::{BatchWriter, Codec, Output};
 use crate::engine::ArrowColumn;
 use anyhow::Result;
 use arrow::array::{ArrayData, RecordBatch, make_array};
+use arrow::buffer::Buffer;
 use arrow::datatypes::SchemaRef;
 use arrow::ipc::CompressionType;
 use arrow::ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
+use bytes::Bytes;
+use std::io::{self, Write};
+
+/// Smaller buffers are copied.
+const LENT_BYTES: usize = 16 << 10;
 
 pub struct Writer<'a> {
     schema: SchemaRef,
@@ -14,8 +20,8 @@ pub struct Writer<'a> {
 }
 
 enum Inner<'a> {
-    File(FileWriter<&'a mut Output>),
-    Stream(StreamWriter<&'a mut Output>),
+    File(FileWriter<Lender<'a>>),
+    Stream(StreamWriter<Lender<'a>>),
 }
 
 impl<'a> Writer<'a> {
@@ -28,6 +34,7 @@ impl<'a> Writer<'a> {
             Codec::Lz4 => options.try_with_compression(Some(CompressionType::LZ4_FRAME))?,
             _ => options,
         };
+        let output = Lender { output, buffers: Vec::new() };
         let inner = if is_stream {
             Inner::Stream(StreamWriter::try_new_with_options(output, &schema, options)?)
         } else {
@@ -37,6 +44,16 @@ impl<'a> Writer<'a> {
     }
 
     pub fn write(&mut self, rows: usize, columns: Vec<ArrowColumn>) -> Result<()> {
+        let lender = match &mut self.inner {
+            Inner::File(writer) => writer.get_mut(),
+            Inner::Stream(writer) => writer.get_mut(),
+        };
+        lender.buffers = columns
+            .iter()
+            .flat_map(|column| &column.buffers)
+            .filter(|buffer| buffer.len() >= LENT_BYTES)
+            .cloned()
+            .collect();
         let arrays = self.schema.fields().iter().zip(columns).map(|(field, column)| {
             let validity = (column.nulls > 0).then_some(column.validity);
             let builder = ArrayData::builder(field.data_type().clone())
@@ -70,5 +87,35 @@ impl BatchWriter for Writer<'_> {
 
     fn close(self: Box<Self>) -> Result<()> {
         self.finish()
+    }
+}
+
+/// Knows a row group's buffers when Arrow's writer passes them back, and hands them on without a copy.
+struct Lender<'a> {
+    output: &'a mut Output,
+    buffers: Vec<Buffer>,
+}
+
+struct Lent(Buffer);
+
+impl AsRef<[u8]> for Lent {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl Write for Lender<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let is_it = |buffer: &Buffer| std::ptr::eq(buffer.as_slice(), bytes);
+        match (bytes.len() >= LENT_BYTES).then(|| self.buffers.iter().position(is_it)).flatten() {
+            Some(index) => {
+                self.output.append(Bytes::from_owner(Lent(self.buffers.remove(index)))).map(|()| bytes.len())
+            }
+            None => self.output.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
