@@ -33,14 +33,14 @@ pub fn table_start(text: &[u8], sample: &Sample) -> usize {
     let is_header =
         |at: &usize| rows[*at - 1].scanned.next < rows[*at].scanned.start && evidence(&rows[*at..]) == Evidence::Header;
     let first = (first..rows.len()).find(is_run).filter(|&at| at > first).filter(is_header).unwrap_or(first);
-    let first = first - usize::from(first > 0 && is_ragged_header(&rows[first - 1], &rows[first..]));
+    let first = first - (0..first).rev().take_while(|&above| is_ragged(&rows[above], &rows[above + 1..])).count();
     // What looks like a table, or is malformed, is for the user to skip.
     let first = (0..first).find(|&at| starts_table(&rows[at..first])).unwrap_or(first);
     remarks + first + padded_titles(&rows[first..])
 }
 
-/// Whether the record just above the first of the usual width is the header, although its width differs.
-fn is_ragged_header(above: &Row, table: &[Row]) -> bool {
+/// Whether the record just above a table belongs to it, although its width differs.
+fn is_ragged(above: &Row, table: &[Row]) -> bool {
     let (width, is_adjacent) = (table[0].width, above.scanned.next == table[0].scanned.start);
     let is_label = above.cells.first().is_some_and(|cell| cell.text().ends_with(b":"));
     match evidence(table) {
@@ -51,7 +51,7 @@ fn is_ragged_header(above: &Row, table: &[Row]) -> bool {
             above.has_quote_fault() || (width == 2 && is_adjacent && above.cells[0].quoted && table[0].cells[0].quoted)
         }
         Evidence::Data => is_adjacent || above.is_all_text(),
-        Evidence::None => is_adjacent && 2 * above.width > width,
+        Evidence::None => is_adjacent && 2 * above.width > width && table.get(1).is_none_or(|next| next.width == width),
     }
 }
 

@@ -91,6 +91,7 @@ fn lines_above_the_table_are_skipped_and_noted() {
 
 #[test]
 fn a_table_is_never_taken_for_a_title() {
+    import("a,b\n1,2\n3,4,5\n6,7,8\n9,10,11\n", &[]).fails(1, "line 3");
     import("a,b\n1,2\n3,4\n\nx,y,z\n5,6,7\n8,9,10\n11,12,13\n", &[]).fails(1, "line 5");
 }
 
