@@ -10,7 +10,7 @@ use indicatif::DecimalBytes;
 use std::thread::{self, JoinHandle};
 
 /// One CPU thread converts about this much while CUDA starts and stops.
-const BYTES_PER_THREAD: usize = 48 << 20;
+const BYTES_PER_THREAD: usize = 16 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Choice {
