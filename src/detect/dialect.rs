@@ -113,14 +113,21 @@ impl Trial {
             && last.iter().all(|byte| b"0123456789 ,+-eE".contains(byte))
     }
 
-    /// Whether this is one named column of numbers like `12,5`.
-    fn is_decimal_commas(&self, text: &[u8]) -> bool {
+    /// Whether this is one named column, of numbers like `12,5` or of text like `Smith, J`.
+    fn has_commas_in_values(&self, text: &[u8]) -> bool {
+        let [name, values @ ..] = &self.rows[..] else { return false };
         let is_number = |row: &Row| look_of(&text[row.scanned.start..row.scanned.end]) == Look::Number;
+        let is_phrase =
+            |row: &Row| row.is_all_text() && row.width <= 2 && row.cells[1..].iter().all(|cell| cell.after_space);
+        let is_named = name.width == 1
+            && name.is_all_text()
+            && values.first().is_some_and(|first| first.scanned.start == name.scanned.next);
+        // One comma among plain numbers is more likely a ragged row.
+        let is_usual = 2 * self.count(|row| row.width > 1) > values.len();
         self.dialect.delimiter == b","
-            && self.skipped >= 1
-            && self.rows.len() > 1
-            && self.rows[0].is_all_text()
-            && self.rows[1..].iter().all(is_number)
+            && is_named
+            && is_usual
+            && (values.iter().all(is_number) || values.iter().all(is_phrase))
     }
 }
 
@@ -211,7 +218,7 @@ pub fn detect(sampler: &Sampler, options: &TextOptions, stated: Option<&[u8]>) -
     };
 
     let strong = trials(&DELIMITERS)
-        .filter(|trial| trial.splits_most() && !trial.is_decimal_commas(text))
+        .filter(|trial| trial.splits_most() && !trial.has_commas_in_values(text))
         .map(|trial| (trial.score(), trial));
     let best =
         strong.reduce(|best, other| if (other.0, best.1.skipped) > (best.0, other.1.skipped) { other } else { best });
@@ -231,7 +238,7 @@ pub fn detect(sampler: &Sampler, options: &TextOptions, stated: Option<&[u8]>) -
     // One column. A comma in a column of text is text; among numbers it is a fault, unless it is their decimal mark.
     let comma = best_trial(sampler, options, b",");
     let is_text = 2 * comma.count(|row| row.width == 1 && row.is_all_text()) > comma.count(|row| row.width == 1) + 1;
-    let keeps_commas = comma.width > 1 && comma.skipped > 0 && (is_text || comma.is_decimal_commas(text));
+    let keeps_commas = comma.width > 1 && comma.skipped > 0 && (is_text || comma.has_commas_in_values(text));
     match DELIMITERS.iter().find(|delimiter| keeps_commas && !is_present(delimiter)) {
         Some(&absent) => (Dialect { delimiter: vec![absent], ..comma.dialect }, true),
         None => (comma.dialect, false),

@@ -9,6 +9,12 @@ const MAX_PADDED_TITLES: usize = 50;
 pub fn remarks(text: &[u8], rows: &[Row]) -> usize {
     let is_remark = |row: &&Row| text[row.scanned.start] == b'#';
     let leading = rows.iter().take_while(is_remark).count();
+    // Above a table with no header, a line that has its width and types is a row.
+    let is_data = |at: usize| evidence(&rows[at..]) == Evidence::Data;
+    let is_row = |&at: &usize| {
+        rows.get(at + 1).is_some_and(|next| next.width == rows[at].width) && is_data(at + 1) && is_data(at)
+    };
+    let leading = leading - (0..leading).rev().take_while(is_row).count();
     let rest = &rows[leading..];
     if 2 * rest.iter().filter(is_remark).count() >= rest.len() { 0 } else { leading }
 }
@@ -33,25 +39,32 @@ pub fn table_start(text: &[u8], sample: &Sample) -> usize {
     let is_header =
         |at: &usize| rows[*at - 1].scanned.next < rows[*at].scanned.start && evidence(&rows[*at..]) == Evidence::Header;
     let first = (first..rows.len()).find(is_run).filter(|&at| at > first).filter(is_header).unwrap_or(first);
-    let first = first - (0..first).rev().take_while(|&above| is_ragged(&rows[above], &rows[above + 1..])).count();
+    let first = first - (0..first).rev().take_while(|&above| is_ragged(rows, above)).count();
     // What looks like a table, or is malformed, is for the user to skip.
     let first = (0..first).find(|&at| starts_table(&rows[at..first])).unwrap_or(first);
     remarks + first + padded_titles(&rows[first..])
 }
 
 /// Whether the record just above a table belongs to it, although its width differs.
-fn is_ragged(above: &Row, table: &[Row]) -> bool {
+fn is_ragged(rows: &[Row], at: usize) -> bool {
+    let (above, table, is_first) = (&rows[at], &rows[at + 1..], at == 0);
     let (width, is_adjacent) = (table[0].width, above.scanned.next == table[0].scanned.start);
     let is_label = above.cells.first().is_some_and(|cell| cell.text().ends_with(b":"));
     match evidence(table) {
         Evidence::Header => false,
         _ if is_label => false,
-        // A lone name above two columns is a title, unless it is quoted as R does.
-        _ if above.width == 1 => {
-            above.has_quote_fault() || (width == 2 && is_adjacent && above.cells[0].quoted && table[0].cells[0].quoted)
+        // A lone name above two columns is a title, unless they are data or are quoted as R does.
+        found if above.width == 1 => {
+            let is_quoted = above.cells[0].quoted && table[0].cells[0].quoted;
+            above.has_quote_fault() || (width == 2 && is_adjacent && is_first && (is_quoted || found == Evidence::Data))
         }
         Evidence::Data => is_adjacent || above.is_all_text(),
-        Evidence::None => is_adjacent && 2 * above.width > width && table.get(1).is_none_or(|next| next.width == width),
+        Evidence::None => {
+            is_adjacent
+                && above.is_all_text()
+                && 2 * above.width > width
+                && table.get(1).is_none_or(|next| next.width == width)
+        }
     }
 }
 

@@ -28,6 +28,7 @@ fn untidy_files_get_their_delimiter() {
         ("\"a b\" c\n\"d e\" f\n".into(), "a b Utf8|c Utf8"),
         ("a,\tb\n1,\t2\n3,\t4\n".into(), "a Int64|b Int64"),
         ("Oak Road 12\nElm Street 7\nAsh Lane 9\n".into(), "Oak Road 12 Utf8"),
+        ("Report for March, 2024\na,b,c\nx,y,z\n".into(), "a Utf8|b Utf8|c Utf8"),
         ("weight\n12 kg\n14 kg\n15 kg\n".into(), "weight Utf8"),
         ("a, b,\"c\"\n1, 2,\"x\"\n".into(), "a Int64|b Int64|c Utf8"),
     ];
@@ -38,6 +39,7 @@ fn untidy_files_get_their_delimiter() {
 
 #[test]
 fn one_column_stays_one() {
+    import("name\nSmith, J\nDoe, K\n", &[]).is("name Utf8", &["Smith, J", "Doe, K"]);
     import("at\n2024-01-31 10:00\n2024-01-31 11:00\n", &[]).has_columns("at Timestamp(µs)");
     import("full name\nAnn Lee\nBo Day\n", &[]).has_columns("full name Utf8");
     import("wert\n1,5\n2,25\n", &[]).is("wert Float64", &["1.5", "2.25"]);
@@ -49,6 +51,7 @@ fn one_column_stays_one() {
 #[test]
 fn a_ragged_row_never_makes_a_file_one_column() {
     import("a;b\n1\n", &[]).fails(1, "line 2");
+    import("n\n1\n2,3\n4\n", &[]).fails(1, "line 3");
     import("a,b,c\n1,2\n3,4\n5,6\n", &[]).fails(1, "line 2");
 }
 
@@ -97,6 +100,7 @@ fn a_table_is_never_taken_for_a_title() {
 
 #[test]
 fn a_last_comment_may_be_the_header() {
+    assert_eq!(import("#fff,1\n#000,2\nred,3\nblue,4\ngreen,5\ngrey,6\nteal,7\n", &[]).table().num_rows(), 7);
     import("# made by a meter\n# n,v\n1,a\n2,b\n", &[]).is(PAIR, &["1|a", "2|b"]);
     import("#,v\n1,a\n", &[]).is("# Int64|v Utf8", &["1|a"]);
 }
@@ -115,6 +119,7 @@ fn a_header_is_absent_only_when_the_first_row_is_like_the_rest() {
 
 #[test]
 fn names_are_made_distinct() {
+    import("x\nr1,1\nr2,2\n", &[]).is("column_1 Utf8|x Int64", &["r1|1", "r2|2"]).says("warning");
     import(", a ,a,a_2,a\n1,2,3,4,5\n", &[]).has_columns("column_1 Int64|a Int64|a_3 Int64|a_2 Int64|a_4 Int64");
     import("\"a\";\"b\"\n\"r1\";1;2\n\"r2\";3;4\n", &[])
         .is("column_1 Utf8|a Int64|b Int64", &["r1|1|2", "r2|3|4"])
