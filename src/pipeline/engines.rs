@@ -108,6 +108,13 @@ impl<'a> Starter<'a> {
     }
 }
 
+impl Drop for Starter<'_> {
+    /// The driver must not be half started when the process exits.
+    fn drop(&mut self) {
+        self.opening.take().map(JoinHandle::join);
+    }
+}
+
 pub struct Engines<'a> {
     gpu: Option<GpuEngine<'a>>,
     cpu: CpuEngine<'a>,
