@@ -9,7 +9,7 @@ const DECIMAL_DIGITS: u32 = 38;
 const PHONE_DIGITS: u32 = 7;
 /// Larger exponents are read as this one, which is past any that digits could make up for.
 const MAX_EXPONENT: i64 = 1 << 40;
-const EXACT_POWERS: [f64; 23] = [
+pub(super) const EXACT_POWERS: [f64; 23] = [
     1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20,
     1e21, 1e22,
 ];

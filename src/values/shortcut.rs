@@ -2,14 +2,13 @@
 //!
 //! Each shortcut takes only values of which it knows all that `Reader::read` would find.
 
-use super::temporal::days_since_1970;
+use super::number::EXACT_POWERS;
+use super::temporal::{DAY_SECONDS, days_since_1970};
 use super::{Patterns, Rules};
 use crate::abi::*;
 
 /// So many digits are exact in a float64, and far from any type's limit.
 const SAFE_DIGITS: usize = 15;
-const POWERS: [f64; SAFE_DIGITS + 1] =
-    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
 
 /// What the values that took the shortcut have shown.
 #[derive(Clone, Copy, Default)]
@@ -104,7 +103,7 @@ impl Shortcut {
             self.fraction_digits = self.fraction_digits.max(fraction_digits as u32);
         }
         Some(if is_float {
-            (digits as i64 as f64 / POWERS[fraction_digits]).to_bits() as i64 | (start as i64) << 63
+            (digits as i64 as f64 / EXACT_POWERS[fraction_digits]).to_bits() as i64 | (start as i64) << 63
         } else if start == 0 {
             digits as i64
         } else {
@@ -129,7 +128,7 @@ impl Shortcut {
             return None;
         }
         self.traits = TRAIT_CLOCK | TRAIT_LOCAL;
-        Some((days * 86_400 + hour * 3600 + minute * 60 + second) * 1_000_000)
+        Some((days * DAY_SECONDS + hour * 3600 + minute * 60 + second) * 1_000_000)
     }
 
     pub fn add_to(&self, tally: &mut Tally, spellings: &Spellings) {
