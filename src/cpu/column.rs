@@ -1,11 +1,18 @@
-//! A column on the host.
+//! Columns on the host.
 
 use crate::abi::*;
+use crate::values::Padded;
 
 /// Bytes in the length before each string.
 pub const LENGTH_BYTES: usize = 4;
 
-#[derive(Default)]
+/// Rows, column by column.
+pub struct Batch {
+    pub columns: Vec<Column>,
+    pub rows: usize,
+}
+
+#[derive(Clone, Default)]
 pub struct Column {
     /// For each row, whether it has a value.
     pub valid: Vec<bool>,
@@ -22,27 +29,44 @@ pub struct Slice<'a> {
 }
 
 impl Column {
-    pub fn joined(parts: &[Slice]) -> Column {
-        Column {
-            valid: parts.iter().map(|part| part.valid).collect::<Vec<_>>().concat(),
-            values: parts.iter().map(|part| part.values).collect::<Vec<_>>().concat(),
+    pub fn joined<'a>(parts: impl IntoIterator<Item = Slice<'a>>) -> Column {
+        let mut column = Column::default();
+        for part in parts {
+            column.valid.extend_from_slice(part.valid);
+            column.values.extend_from_slice(part.values);
         }
+        column
     }
 
     pub fn slice(&self, storage: Storage) -> Slice<'_> {
         Slice { storage, valid: &self.valid, values: &self.values }
     }
-}
 
-#[inline(always)]
-fn string_end(values: &[u8]) -> Option<usize> {
-    values.first_chunk().map(|length| LENGTH_BYTES + u32::from_le_bytes(*length) as usize)
+    /// Adds a row: a string, a cell's bytes or null.
+    #[inline(always)]
+    pub fn push(&mut self, kind: Kind, value: Option<&[u8]>) {
+        self.valid.push(value.is_some());
+        let Some(value) = value else { return };
+        if kind == Kind::Text {
+            self.values.extend_from_slice(&(value.len() as u32).to_le_bytes());
+        }
+        match <&[u8; 8]>::try_from(value) {
+            Ok(word) => self.values.extend_from_slice(word),
+            Err(_) => self.values.extend_from_slice(value),
+        }
+    }
 }
 
 impl<'a> Slice<'a> {
     /// How many rows are not null.
     pub fn count(self) -> usize {
-        self.valid.iter().map(|&valid| usize::from(valid)).sum()
+        // Sums of bytes are made many at a time.
+        let count = |rows: &[bool]| rows.iter().fold(0u8, |count, &valid| count.wrapping_add(valid.into()));
+        self.valid.chunks(224).map(|rows| usize::from(count(rows))).sum()
+    }
+
+    pub fn text_bytes(self) -> usize {
+        if self.storage.kind == Kind::Text { self.values.len() - LENGTH_BYTES * self.count() } else { 0 }
     }
 
     /// Takes up to `rows` rows off the front.
@@ -50,7 +74,7 @@ impl<'a> Slice<'a> {
         let mut front = Slice { valid: &self.valid[..rows.min(self.valid.len())], ..*self };
         let bytes = match self.storage.kind {
             _ if rows >= self.valid.len() => self.values.len(),
-            Kind::Text => self.strings().take(front.count()).map(|string| LENGTH_BYTES + string.len()).sum(),
+            Kind::Text => self.strings().take(front.count()).map(|string| LENGTH_BYTES + string.length).sum(),
             _ => front.count() * usize::from(self.storage.width),
         };
         (front.values, self.values) = self.values.split_at(bytes);
@@ -58,16 +82,30 @@ impl<'a> Slice<'a> {
         front
     }
 
-    pub fn strings(self) -> impl Iterator<Item = &'a [u8]> + Clone {
-        let mut rest = self.values;
-        std::iter::from_fn(move || {
-            let string;
-            (string, rest) = rest.split_at(string_end(rest)?);
-            Some(&string[LENGTH_BYTES..])
-        })
+    #[inline(always)]
+    pub fn strings(mut self) -> impl Iterator<Item = Padded<'a>> + Clone {
+        std::iter::from_fn(move || self.next_string())
+    }
+
+    #[inline(always)]
+    fn next_string(&mut self) -> Option<Padded<'a>> {
+        let (length, rest) = self.values.split_first_chunk()?;
+        let length = u32::from_le_bytes(*length) as usize;
+        self.values = &rest[length..];
+        Some(Padded::new(rest, length))
     }
 
     pub fn cells(self) -> impl Iterator<Item = &'a [u8]> + Clone {
         self.values.chunks_exact(self.storage.width.into())
+    }
+
+    /// Each row's string or cell.
+    #[inline(always)]
+    pub fn rows(mut self) -> impl Iterator<Item = Option<&'a [u8]>> {
+        self.valid.iter().map(move |&valid| match self.storage.kind {
+            _ if !valid => None,
+            Kind::Text => self.next_string().map(Padded::bytes),
+            _ => self.values.split_off(..usize::from(self.storage.width)),
+        })
     }
 }

@@ -1,34 +1,26 @@
 //! Converts a chunk's rows to columns.
 
-use super::column::{Column, LENGTH_BYTES};
-use super::index::Index;
+use super::column::{Batch, Column, LENGTH_BYTES};
+use super::index::{Fields, Index};
 use crate::abi::*;
-use crate::values::{Reader, Rules, Shortcut};
+use crate::values::{Padded, Reader, Rules, Shortcut};
 
 /// Rows are converted, column by column, in blocks whose text stays in the cache.
 const BLOCK_ROWS: usize = 128;
+/// A string of up to so many bytes is copied as that many, which takes no branch.
+const SHORT_TEXT: usize = 48;
 
-/// A chunk's good rows.
-pub struct Batch {
-    pub columns: Vec<Column>,
-    /// For each row, and one more, the bytes of text in the rows before it.
-    pub text_before: Vec<usize>,
-}
+/// Takes one block of one column's values, so that they reach the column in one copy.
+type Stage = [u8; BLOCK_ROWS * (LENGTH_BYTES + SHORT_TEXT)];
 
-impl Batch {
-    pub fn rows(&self) -> usize {
-        self.text_before.len() - 1
-    }
-}
-
-/// Only the first `kept` columns count towards a row's size. Condemns the records in which a
-/// declared column refuses a value.
-pub fn convert(index: &mut Index, rules: &Rules, kept: usize) -> (Batch, Vec<Tally>) {
+/// The batch has the first `kept` columns. Condemns the records in which a declared column refuses a value.
+pub fn convert(index: &mut Index, rules: &Rules, kept: usize) -> (Batch, Vec<Record>, Vec<Tally>) {
     loop {
-        let rows: Vec<Record> = index.records.iter().filter(|record| record.verdict == VERDICT_ROW).copied().collect();
-        let (batch, tallies, refusals) = convert_rows(index, &rows, rules, kept);
+        let mut rows = index.records.clone();
+        rows.retain(|record| record.verdict == VERDICT_ROW);
+        let (batch, tallies, refusals) = convert_rows(index.fields(), &rows, rules, kept);
         if !rules.has_faults(&tallies) {
-            return (batch, tallies);
+            return (batch, rows, tallies);
         }
         // Bad records must leave no trace in the columns or the tallies, so convert again without them.
         for (row, [mismatches, violations]) in rows.iter().zip(refusals).filter(|(_, counts)| *counts != [0, 0]) {
@@ -38,108 +30,125 @@ pub fn convert(index: &mut Index, rules: &Rules, kept: usize) -> (Batch, Vec<Tal
     }
 }
 
-fn convert_rows(index: &Index, rows: &[Record], rules: &Rules, kept: usize) -> (Batch, Vec<Tally>, Vec<[u16; 2]>) {
-    let converter = |rule| Converter {
-        index,
+fn convert_rows(fields: Fields, rows: &[Record], rules: &Rules, kept: usize) -> (Batch, Vec<Tally>, Vec<[u16; 2]>) {
+    let converter = |(place, rule)| Converter {
+        fields,
         rule,
         reader: Reader::new(rules, rule),
         shortcut: Shortcut::new(rules, rule),
-        column: Column::default(),
+        column: Column { valid: if place < kept { vec![true; rows.len()] } else { Vec::new() }, values: Vec::new() },
     };
-    let mut converters: Vec<_> = rules.columns.iter().map(converter).collect();
-    let mut text_before = vec![0; rows.len() + 1];
-    let mut refusals = vec![[0; 2]; rows.len()];
-    let mut unkept_text = [0; BLOCK_ROWS];
-    let blocks =
-        rows.chunks(BLOCK_ROWS).zip(text_before[1..].chunks_mut(BLOCK_ROWS)).zip(refusals.chunks_mut(BLOCK_ROWS));
-    for (number, ((records, text_bytes), refusals)) in blocks.enumerate() {
+    let mut converters: Vec<_> = rules.columns.iter().enumerate().map(converter).collect();
+    let (mut refusals, mut stage) = (vec![[0; 2]; rows.len()], [0; _]);
+    for (number, (records, refusals)) in rows.chunks(BLOCK_ROWS).zip(refusals.chunks_mut(BLOCK_ROWS)).enumerate() {
         for (place, converter) in converters.iter_mut().enumerate() {
-            if number == 1 {
-                converter.column.valid.reserve(rows.len());
-                converter.column.values.reserve(converter.column.values.len() * (rows.len() / BLOCK_ROWS) * 9 / 8);
+            let values = &mut converter.column.values;
+            if place >= kept {
+                values.clear();
+            } else if number == 1 {
+                let spare = if converter.rule.kind == Kind::Text { values.len() / 8 } else { 0 };
+                values.reserve_exact((values.len() + spare) * (rows.len() / BLOCK_ROWS));
             }
-            converter.convert(Block {
-                records,
-                text_bytes: if place < kept { text_bytes } else { &mut unkept_text },
-                refusals,
-            });
+            converter.convert(Block { first_row: number * BLOCK_ROWS, records, refusals, stage: &mut stage });
         }
-    }
-    for row in 0..rows.len() {
-        text_before[row + 1] += text_before[row];
     }
     let finish = |mut converter: Converter| {
         converter.shortcut.add_to(&mut converter.reader.tally, &rules.spellings);
         (converter.column, converter.reader.tally)
     };
-    let (columns, tallies) = converters.into_iter().map(finish).unzip();
-    (Batch { columns, text_before }, tallies, refusals)
+    let (mut columns, tallies): (Vec<_>, _) = converters.into_iter().map(finish).unzip();
+    columns.truncate(kept);
+    (Batch { columns, rows: rows.len() }, tallies, refusals)
 }
 
-/// Some rows, and for each its bytes of text and its counts of mismatches and violations.
+/// Some rows, and for each its counts of mismatches and violations.
 struct Block<'a> {
+    first_row: usize,
     records: &'a [Record],
-    text_bytes: &'a mut [usize],
     refusals: &'a mut [[u16; 2]],
+    stage: &'a mut Stage,
 }
 
 /// Converts one column.
 struct Converter<'a> {
-    index: &'a Index<'a>,
+    fields: Fields<'a>,
     rule: &'a ColumnRule,
     reader: Reader<'a>,
     shortcut: Shortcut,
+    /// If it is only checked, it has no rows.
     column: Column,
 }
 
-impl Converter<'_> {
-    /// Each arm becomes a loop of its own, with only its shortcut in it.
-    fn convert(&mut self, block: Block) {
-        match self.shortcut.kind {
-            Some(Kind::Text) => self.convert_as(Some(Kind::Text), block),
-            Some(Kind::Signed) => self.convert_as(Some(Kind::Signed), block),
-            Some(Kind::Float) => self.convert_as(Some(Kind::Float), block),
-            Some(Kind::Date) => self.convert_as(Some(Kind::Date), block),
-            Some(Kind::Timestamp) => self.convert_as(Some(Kind::Timestamp), block),
-            _ => self.convert_as(None, block),
-        }
-    }
-
-    #[inline(always)]
-    fn convert_as(&mut self, kind: Option<Kind>, block: Block) {
-        let (index, rule, mut shortcut) = (self.index, self.rule, self.shortcut);
-        let (source, first) = (rule.source, self.column.valid.len());
-        self.column.valid.resize(first + block.records.len(), true);
-        let (valid, values) = (&mut self.column.valid[first..], &mut self.column.values);
-        for (row, record) in block.records.iter().enumerate() {
-            let (field, quoted) = index.field(record, source);
-            let place = u64::from(record.start) << 32 | u64::from(record.line);
-            match kind.and_then(|kind| Some((kind, shortcut.read(kind, field, place)?))) {
-                Some((Kind::Text, _)) => block.text_bytes[row] += push_text(values, field),
-                Some((Kind::Date, days)) => values.extend_from_slice(&(days as i32).to_le_bytes()),
-                Some((_, cell)) => values.extend_from_slice(&cell.to_le_bytes()),
-                None if field.is_empty() && kind.is_some_and(|kind| kind != Kind::Text || !quoted) => {
-                    valid[row] = false
-                }
-                None => match self.reader.read(field, quoted, place) {
-                    (Status::Valid, _) if rule.kind == Kind::Text => block.text_bytes[row] += push_text(values, field),
-                    (Status::Valid, cell) => values.extend_from_slice(&cell.to_le_bytes()[..rule.width.into()]),
-                    (status, _) => {
-                        valid[row] = false;
-                        let is_fault = status != Status::Null && rule.flags & RULE_DECLARED != 0;
-                        block.refusals[row][usize::from(status == Status::Violation)] += u16::from(is_fault);
-                    }
-                },
-            }
-        }
-        self.shortcut = shortcut;
-    }
+fn place_of(record: &Record) -> u64 {
+    u64::from(record.start) << 32 | u64::from(record.line)
 }
 
-/// Gives the string's length.
-#[inline(always)]
-fn push_text(values: &mut Vec<u8>, field: &[u8]) -> usize {
-    values.extend_from_slice(&field.len().to_le_bytes()[..LENGTH_BYTES]);
-    values.extend_from_slice(field);
-    field.len()
+impl Converter<'_> {
+    /// Each arm becomes a function of its own, with only its shortcut in it.
+    fn convert(&mut self, block: Block) {
+        match self.shortcut.kind {
+            Some(Kind::Text) => self.convert_by(block, || Some(Kind::Text)),
+            Some(Kind::Bool) => self.convert_by(block, || Some(Kind::Bool)),
+            Some(Kind::Signed) => self.convert_by(block, || Some(Kind::Signed)),
+            Some(Kind::Float) => self.convert_by(block, || Some(Kind::Float)),
+            Some(Kind::Date) => self.convert_by(block, || Some(Kind::Date)),
+            Some(Kind::Timestamp) => self.convert_by(block, || Some(Kind::Timestamp)),
+            _ => self.convert_by(block, || None),
+        }
+    }
+
+    #[inline(never)]
+    fn convert_by(&mut self, mut block: Block, kind: impl Fn() -> Option<Kind>) {
+        let (fields, source, width) = (self.fields, self.rule.source, usize::from(self.rule.width));
+        let (mut shortcut, mut staged) = (self.shortcut, 0);
+        for (row, record) in block.records.iter().enumerate() {
+            let (field, quoted) = fields.get(record, source);
+            staged = match kind().and_then(|kind| shortcut.read(kind, field, || place_of(record))) {
+                Some(_) if kind() == Some(Kind::Text) => self.push_text(block.stage, staged, field),
+                Some(cell) => {
+                    block.stage[staged..][..8].copy_from_slice(&cell.to_le_bytes());
+                    staged + width
+                }
+                None => self.push_slowly(&mut block, staged, row, field, quoted),
+            };
+        }
+        self.column.values.extend_from_slice(&block.stage[..staged]);
+        self.shortcut = shortcut;
+    }
+
+    /// Gives the bytes now staged.
+    #[inline(always)]
+    fn push_text(&mut self, stage: &mut Stage, staged: usize, field: Padded) -> usize {
+        let room = &mut stage[staged..][..LENGTH_BYTES + SHORT_TEXT];
+        room[..LENGTH_BYTES].copy_from_slice(&(field.length as u32).to_le_bytes());
+        if let Some(window) = field.followed::<SHORT_TEXT>().filter(|_| field.length <= SHORT_TEXT) {
+            room[LENGTH_BYTES..].copy_from_slice(window);
+            return staged + LENGTH_BYTES + field.length;
+        }
+        self.column.values.extend_from_slice(&stage[..staged + LENGTH_BYTES]);
+        self.column.values.extend_from_slice(field.bytes());
+        0
+    }
+
+    #[inline(never)]
+    fn push_slowly(&mut self, block: &mut Block, staged: usize, row: usize, field: Padded, quoted: bool) -> usize {
+        let rule = self.rule;
+        let (status, cell) = if field.length == 0 && !quoted && rule.flags & RULE_REQUIRED == 0 {
+            (Status::Null, 0)
+        } else {
+            self.reader.read(field.bytes(), quoted, place_of(&block.records[row]))
+        };
+        if status == Status::Valid && rule.kind == Kind::Text {
+            return self.push_text(block.stage, staged, field);
+        } else if status == Status::Valid {
+            block.stage[staged..][..16].copy_from_slice(&cell.to_le_bytes());
+            return staged + usize::from(rule.width);
+        }
+        if let Some(valid) = self.column.valid.get_mut(block.first_row + row) {
+            *valid = false;
+        }
+        let is_fault = status != Status::Null && rule.flags & RULE_DECLARED != 0;
+        block.refusals[row][usize::from(status == Status::Violation)] += u16::from(is_fault);
+        staged
+    }
 }

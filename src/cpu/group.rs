@@ -1,38 +1,83 @@
 //! Gathers chunks' rows into row groups.
 
-use super::column::{Column, Slice};
-use super::convert::Batch;
-use crate::abi::Storage;
+use super::column::{Batch, Column, Slice};
+use crate::abi::{Kind, PAGE_ROWS, Storage};
 use crate::engine::{GROUP_BYTES, Target};
 use anyhow::Result;
-use rayon::prelude::*;
-use std::sync::Arc;
 
 /// Rows of several batches.
 #[derive(Default)]
 pub struct RowGroup {
-    batches: Vec<Arc<Batch>>,
+    batches: Vec<Batch>,
     pub rows: usize,
     bytes: usize,
 }
 
+/// One column of a row group, in the pieces that it was converted in.
+pub struct Pieces {
+    pub storage: Storage,
+    pieces: Vec<Column>,
+}
+
+/// Where a page starts: in which piece, and after how many of its rows and bytes.
+#[derive(Clone, Copy, Default)]
+pub struct Cut {
+    piece: usize,
+    rows: usize,
+    bytes: usize,
+}
+
 impl RowGroup {
-    /// One column, in pieces of `rows` rows.
-    pub fn column(&self, index: usize, storage: Storage, rows: usize) -> Vec<Column> {
-        let mut pieces: Vec<Vec<Slice>> = Vec::new();
-        let mut room = 0;
-        for mut rest in self.batches.iter().map(|batch| batch.columns[index].slice(storage)) {
-            while !rest.valid.is_empty() {
-                if room == 0 {
-                    pieces.push(Vec::new());
-                    room = rows;
-                }
-                let part = rest.take(room);
-                room -= part.valid.len();
-                pieces.last_mut().expect("pushed above").push(part);
-            }
+    /// Each column can then be freed as soon as it is encoded.
+    pub fn into_columns(self, storages: &[Storage]) -> Vec<Pieces> {
+        let mut columns: Vec<_> = storages.iter().map(|&storage| Pieces { storage, pieces: Vec::new() }).collect();
+        for batch in self.batches {
+            columns.iter_mut().zip(batch.columns).for_each(|(column, piece)| column.pieces.push(piece));
         }
-        pieces.par_iter().map(|parts| Column::joined(parts)).collect()
+        columns
+    }
+}
+
+impl Pieces {
+    pub fn slices(&self) -> impl Iterator<Item = Slice<'_>> + Clone {
+        self.pieces.iter().map(|piece| piece.slice(self.storage))
+    }
+
+    /// Where each page starts, and the last one ends.
+    pub fn cuts(&self) -> Vec<Cut> {
+        let (mut cuts, mut room) = (vec![Cut::default()], PAGE_ROWS);
+        for (piece, whole) in self.slices().enumerate() {
+            let mut rest = whole;
+            while rest.valid.len() > room {
+                rest.take(std::mem::replace(&mut room, PAGE_ROWS));
+                cuts.push(Cut {
+                    piece,
+                    rows: whole.valid.len() - rest.valid.len(),
+                    bytes: whole.values.len() - rest.values.len(),
+                });
+            }
+            room -= rest.valid.len();
+        }
+        cuts.push(Cut { piece: self.pieces.len(), ..Cut::default() });
+        cuts
+    }
+
+    /// The rows between two cuts.
+    pub fn between(&self, from: Cut, to: Cut) -> Vec<Slice<'_>> {
+        let part = |(piece, mut part): (usize, _)| {
+            let Slice { valid, values, .. } = &mut part;
+            if piece == to.piece {
+                (*valid, *values) = (&valid[..to.rows], &values[..to.bytes]);
+            }
+            if piece == from.piece {
+                (*valid, *values) = (&valid[from.rows..], &values[from.bytes..]);
+            }
+            part
+        };
+        (from.piece..=to.piece)
+            .zip(self.pieces[from.piece..].iter().map(|piece| piece.slice(self.storage)))
+            .map(part)
+            .collect()
     }
 }
 
@@ -56,30 +101,33 @@ impl<'a> Grouper<'a> {
 
     /// Takes a chunk's rows, and passes on each row group that they complete.
     pub fn append(&mut self, batch: Batch, mut emit: impl FnMut(RowGroup) -> Result<()>) -> Result<()> {
-        let batch = Arc::new(batch);
         let mut rest: Vec<Slice> =
             batch.columns.iter().zip(self.columns).map(|(column, &storage)| column.slice(storage)).collect();
-        let mut first = 0;
-        while first < batch.rows() {
-            let bytes =
-                |rows: usize| rows * self.fixed_row_bytes + batch.text_before[first + rows] - batch.text_before[first];
-            let fits = |rows: usize| self.open.bytes + bytes(rows) <= GROUP_BYTES;
-            let most = (batch.rows() - first).min(self.max_rows - self.open.rows);
-            let rows = if fits(most) { most } else { (1..=most).take_while(|&rows| fits(rows)).count() };
+        let bytes = batch.rows * self.fixed_row_bytes + rest.iter().map(|column| column.text_bytes()).sum::<usize>();
+        if self.open.rows + batch.rows <= self.max_rows && self.open.bytes + bytes <= GROUP_BYTES {
+            (self.open.rows, self.open.bytes) = (self.open.rows + batch.rows, self.open.bytes + bytes);
+            self.open.batches.extend((batch.rows > 0).then_some(batch));
+            return Ok(());
+        }
+
+        let mut row_bytes = vec![self.fixed_row_bytes; batch.rows];
+        for column in rest.iter().filter(|column| column.storage.kind == Kind::Text) {
+            row_bytes.iter_mut().zip(column.rows()).for_each(|(bytes, string)| *bytes += string.map_or(0, <[u8]>::len));
+        }
+        let mut split_off = |rows: usize| Batch {
+            columns: rest.iter_mut().map(|column| Column::joined([column.take(rows)])).collect(),
+            rows,
+        };
+        let mut waiting = 0;
+        for bytes in row_bytes {
             // An empty group takes a row of any size.
-            let rows = rows.max(usize::from(self.open.rows == 0));
-            self.open.batches.push(if rows == batch.rows() {
-                batch.clone()
-            } else {
-                Arc::new(split_off(&mut rest, rows))
-            });
-            self.open.bytes += bytes(rows);
-            self.open.rows += rows;
-            first += rows;
-            if first < batch.rows() {
+            if self.open.rows == self.max_rows || (self.open.rows > 0 && self.open.bytes + bytes > GROUP_BYTES) {
+                self.open.batches.push(split_off(std::mem::take(&mut waiting)));
                 emit(std::mem::take(&mut self.open))?;
             }
+            (waiting, self.open.rows, self.open.bytes) = (waiting + 1, self.open.rows + 1, self.open.bytes + bytes);
         }
+        self.open.batches.push(split_off(waiting));
         Ok(())
     }
 
@@ -87,9 +135,4 @@ impl<'a> Grouper<'a> {
     pub fn finish(self) -> Option<RowGroup> {
         (self.open.rows > 0).then_some(self.open)
     }
-}
-
-fn split_off(rest: &mut [Slice], rows: usize) -> Batch {
-    let columns = rest.iter_mut().map(|slice| Column::joined(&[slice.take(rows)]));
-    Batch { columns: columns.collect(), text_before: Vec::new() }
 }

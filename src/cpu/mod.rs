@@ -6,15 +6,15 @@ mod convert;
 mod encode;
 mod group;
 mod index;
-mod specials;
+mod tasks;
 
 use crate::abi::*;
 use crate::dialect::after_line_end;
-use crate::engine::{Engine, Findings, Flow, Job, Observer, Scan, Settings};
+use crate::engine::{Engine, Findings, Flow, Group, Job, Observer, Scan, Settings};
 use crate::fault::Extent;
 use crate::trace::Trace;
 use anyhow::{Context, Result};
-use convert::Batch;
+use column::Batch;
 use group::{Grouper, RowGroup};
 use index::Index;
 use rayon::ScopeFifo;
@@ -48,7 +48,7 @@ impl CpuEngine<'_> {
         let most = MAX_CHUNK_CELLS / (scan.rules.columns.len() + scan.rules.input_name.len() / 8 + 1);
         self.trace.time("index", || index.build(start, until, most.max(1)));
         let kept = job.target.as_ref().map_or(0, |target| target.columns.len());
-        let (batch, tallies) = self.trace.time("convert", || convert::convert(&mut index, &scan.rules, kept));
+        let (batch, _, tallies) = self.trace.time("convert", || convert::convert(&mut index, &scan.rules, kept));
         index.records.retain(|record| job.list_all || record.verdict != VERDICT_ROW);
         Chunk { start, extent: index.extent, listed: index.records, tallies, batch }
     }
@@ -68,7 +68,7 @@ impl CpuEngine<'_> {
         let mut pending = VecDeque::new();
         let (mut at, mut flow) = (scan.start.offset, Flow::Write);
         loop {
-            for from in starts.by_ref().take(2 * self.settings.threads + 1 - pending.len()) {
+            for from in starts.by_ref().take(3 * self.settings.threads + 1 - pending.len()) {
                 let (until, (sender, receiver)) =
                     (scan.text.len().min(from + chunk_bytes), crossbeam_channel::bounded(1));
                 // Nobody listens if the pass has stopped.
@@ -123,37 +123,28 @@ impl Engine for CpuEngine<'_> {
     }
 
     fn groups_in_flight(&self) -> usize {
-        (self.settings.threads * 3 / 4).max(1)
+        self.settings.threads.div_ceil(4)
     }
 
     fn run(&self, job: &Job, observe: &mut Observer) -> Result<()> {
         let threads = self.settings.threads.min(1 + job.input_bytes() / (64 << 10));
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().context("cannot start threads")?;
         pool.in_place_scope_fifo(|scope| {
-            let emit =
-                |group: RowGroup| {
-                    let Some(target) = &job.target else { return Ok(()) };
-                    let place = self.trace.time("wait for output", || target.reserve())?;
-                    // A sink that has gone away has its own error to report.
-                    scope.spawn_fifo(move |_| {
-                        drop(place.send(Ok(
-                            self.trace.time("encode", || encode::encode(&group, target.columns, target.form)),
-                        )))
-                    });
-                    Ok(())
-                };
+            let emit = |group: RowGroup| {
+                let Some(target) = &job.target else { return Ok(()) };
+                let place = self.trace.time("wait for output", || target.reserve())?;
+                // A sink that has gone away has its own error to report.
+                let rows = group.rows;
+                let deliver = move |_: &ScopeFifo, columns| drop(place.send(Ok(Group { rows, columns })));
+                encode::encode(scope, group.into_columns(target.columns), target.form, self.trace, Box::new(deliver));
+                Ok(())
+            };
             let (mut grouper, mut flow) = (job.target.as_ref().map(Grouper::new), Flow::Write);
             for (input, scan) in job.scans.iter().enumerate() {
                 let mut origin = scan.start;
                 flow = self.read_input(scope, job, scan, |Chunk { extent, listed, tallies, batch, .. }| {
-                    let flow = observe(Findings {
-                        input,
-                        origin,
-                        extent,
-                        rows: batch.rows() as u64,
-                        records: listed,
-                        tallies,
-                    });
+                    let flow =
+                        observe(Findings { input, origin, extent, rows: batch.rows as u64, records: listed, tallies });
                     origin = origin.advanced(extent);
                     if let (Flow::Write, Some(grouper)) = (flow, &mut grouper) {
                         grouper.append(batch, emit)?;

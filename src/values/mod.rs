@@ -2,6 +2,7 @@
 
 mod cell;
 mod number;
+mod padded;
 mod pattern;
 mod rules;
 mod shortcut;
@@ -9,6 +10,7 @@ mod temporal;
 
 pub use cell::{Breach, Reader, is_null_word, order_key, parse_bool, trimmed};
 pub use number::Number;
+pub use padded::Padded;
 pub use pattern::Patterns;
 pub use rules::Rules;
 pub use shortcut::Shortcut;

@@ -214,13 +214,13 @@ impl Parts<'_> {
 
 /// `None` for a date that the Gregorian calendar does not have.
 #[inline(always)]
-pub(super) fn days_since_1970(year: u32, month: u32, day: u32) -> Option<i64> {
-    let leap = || year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
-    let longest = if month == 2 { 28 + u32::from(leap()) } else { 30 + ((month + month / 8) & 1) };
-    if year == 0 || !(1..=12).contains(&month) || !(1..=longest).contains(&day) {
+pub(super) const fn days_since_1970(year: u32, month: u32, day: u32) -> Option<i64> {
+    let leap = year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
+    let longest = if month == 2 { 28 + leap as u32 } else { 30 + ((month + month / 8) & 1) };
+    if year == 0 || month == 0 || month > 12 || day == 0 || day > longest {
         return None;
     }
     // Years counted from March put the leap day last.
     let (year, month) = if month > 2 { (year, month - 3) } else { (year - 1, month + 9) };
-    Some(i64::from(year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day) - 719_469)
+    Some((year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day) as i64 - 719_469)
 }

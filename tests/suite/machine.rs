@@ -103,7 +103,7 @@ fn signals_leave_the_old_output_and_nothing_else() {
         let folder = Folder::with(&[("out.parquet", b"old")]);
         // The FIFO opens only once the program has opened it, which is after its output.
         let script = format!(
-            "set -m; mkfifo in; csvgpu import in -o out.parquet & exec 3>in; rm in; kill -{signal} $!; wait $!"
+            "set -m; mkfifo in; env --default-signal csvgpu import in -o out.parquet & exec 3>in; rm in; kill -{signal} $!; wait $!"
         );
         assert_eq!(shell(&folder, &script).0, 128 + number);
         assert_eq!(

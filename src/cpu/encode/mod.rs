@@ -2,30 +2,36 @@
 
 mod arrow;
 mod dictionary;
+mod numbers;
 mod parquet;
 mod runs;
 mod summary;
 
-use super::group::RowGroup;
-use crate::abi::{PAGE_ROWS, Storage};
-use crate::engine::{Form, Group, GroupColumns};
-use rayon::prelude::*;
+use super::group::Pieces;
+use super::tasks::{Then, fan_out};
+use crate::engine::{Form, GroupColumns};
+use crate::trace::Trace;
+use rayon::ScopeFifo;
 
-pub fn encode(group: &RowGroup, storages: &[Storage], form: Form) -> Group {
-    let columns = storages.par_iter().copied().enumerate();
-    let columns = match form {
-        Form::Arrow => GroupColumns::Arrow(
-            columns
-                .map(|(index, storage)| arrow::encode(group.column(index, storage, group.rows)[0].slice(storage)))
-                .collect(),
+pub fn encode<'s>(
+    scope: &ScopeFifo<'s>,
+    columns: Vec<Pieces>,
+    form: Form,
+    trace: &'s Trace,
+    then: Then<'s, GroupColumns>,
+) {
+    match form {
+        Form::Arrow => fan_out(
+            scope,
+            columns,
+            |scope, column, then| then(scope, trace.time("encode", || arrow::encode(&column))),
+            Box::new(|scope, columns| then(scope, GroupColumns::Arrow(columns))),
         ),
-        Form::Pages { snappy } => {
-            let encode = |(index, storage)| {
-                let pages = group.column(index, storage, PAGE_ROWS);
-                parquet::encode(storage, &pages.iter().map(|page| page.slice(storage)).collect::<Vec<_>>(), snappy)
-            };
-            GroupColumns::Pages(columns.map(encode).collect())
-        }
-    };
-    Group { rows: group.rows, columns }
+        Form::Pages { snappy } => fan_out(
+            scope,
+            columns,
+            move |scope, column, then| parquet::encode(scope, column, snappy, trace, then),
+            Box::new(|scope, columns| then(scope, GroupColumns::Pages(columns))),
+        ),
+    }
 }

@@ -5,24 +5,32 @@ use crate::pages::varint;
 
 /// Packs the values from the low bit up, and fills up to `bytes` with zeros.
 pub fn pack<T: Copy + Into<u32>>(out: &mut Vec<u8>, values: &[T], bits: u32, bytes: usize) {
-    let end = out.len() + bytes;
-    let (mut pending, mut held) = (0u64, 0);
-    out.reserve(bytes + 8);
-    for &value in values {
-        pending |= u64::from(value.into()) << held;
-        held += bits;
-        if held >= 32 {
-            out.extend_from_slice(&(pending as u32).to_le_bytes());
-            (pending, held) = (pending >> 32, held - 32);
-        }
+    let start = out.len();
+    out.resize(start + bytes + 16, 0);
+    match bits {
+        ..=7 => pack_by::<8, T>(&mut out[start..], values, bits),
+        8..=14 => pack_by::<4, T>(&mut out[start..], values, bits),
+        _ => pack_by::<2, T>(&mut out[start..], values, bits),
     }
-    out.extend_from_slice(&pending.to_le_bytes());
-    out.resize(end, 0);
+    out.truncate(start + bytes);
+}
+
+/// Takes `N` values at a time, which fit a word with a byte to spare. `out` has two words to spare.
+fn pack_by<const N: usize, T: Copy + Into<u32>>(out: &mut [u8], values: &[T], bits: u32) {
+    let (mut at, mut pending, mut held) = (0, 0, 0);
+    let mut put = |values: &[T]| {
+        pending |= values.iter().rev().fold(0, |word, &value| word << bits | u64::from(value.into())) << held;
+        held += N as u32 * bits;
+        out[at..at + 8].copy_from_slice(&pending.to_le_bytes());
+        (at, pending, held) = (at + held as usize / 8, pending >> (held / 8 * 8), held % 8);
+    };
+    let (whole, rest) = values.as_chunks::<N>();
+    whole.iter().for_each(|values| put(values));
+    put(rest);
 }
 
 pub fn write_hybrid<T: Copy + Into<u32> + PartialEq>(out: &mut Vec<u8>, mut values: &[T], bits: u32) {
-    let common =
-        |stretch: &[T]| stretch.iter().fold(true, |same, value| same & (*value == stretch[0])).then_some(stretch[0]);
+    let common = |stretch: &[T]| (stretch[1..] == stretch[..stretch.len() - 1]).then_some(stretch[0]);
     while let Some(first) = values.chunks(RUN_STRETCH).next().map(common) {
         let length =
             values.chunks(RUN_STRETCH).take_while(|stretch| common(stretch) == first).map(<[T]>::len).sum::<usize>();

@@ -1,0 +1,151 @@
+//! Tables from a value to its number in a dictionary.
+//!
+//! A general hash map waits for memory at each look-up, which is most of its time here. These tables are
+//! small, are told a batch of values ahead, and fetch their slots together.
+
+use crate::values::Padded;
+use bytemuck::pod_read_unaligned;
+use foldhash::fast::RandomState;
+use std::hash::{BuildHasher, Hash};
+
+pub const BATCH: usize = 64;
+const UNSEEN: u32 = u32::MAX;
+/// A table with no more slots stays in the cache.
+const SMALL: usize = 1 << 15;
+/// The bits of a slot that hold its number.
+const NUMBER: u32 = (1 << 20) - 1;
+
+pub trait Numbers<'a> {
+    /// Announces the next values, at most `BATCH`.
+    fn expect(&mut self, _values: impl Iterator<Item = Padded<'a>>) {}
+
+    /// A value's number, which is `next` if the value is new.
+    fn number(&mut self, value: Padded<'a>, next: u32) -> u32;
+}
+
+/// For integers in a narrow range, which their low halves tell apart.
+pub struct Dense {
+    min: u32,
+    numbers: Vec<u32>,
+}
+
+impl Dense {
+    pub fn new(min: i128, max: i128) -> Self {
+        Dense { min: min as u32, numbers: vec![UNSEEN; (max - min) as usize + 1] }
+    }
+}
+
+impl Numbers<'_> for Dense {
+    #[inline(always)]
+    fn number(&mut self, value: Padded, next: u32) -> u32 {
+        let number = &mut self.numbers[pod_read_unaligned::<u32>(&value.bytes()[..4]).wrapping_sub(self.min) as usize];
+        if *number == UNSEEN {
+            *number = next;
+        }
+        *number
+    }
+}
+
+/// A value in a form that is quick to hash and compare.
+pub trait Key<'a>: Copy + PartialEq + Hash {
+    fn of(value: Padded<'a>) -> Self;
+}
+
+/// A cell of eight bytes.
+impl Key<'_> for u64 {
+    #[inline(always)]
+    fn of(value: Padded) -> u64 {
+        pod_read_unaligned(value.bytes())
+    }
+}
+
+/// A short string and its length fit three words; a longer one is kept whole.
+#[derive(Clone, Copy, PartialEq, Hash)]
+pub enum Spelling<'a> {
+    Short(u64, u64, u64),
+    Long(&'a [u8]),
+}
+
+impl<'a> Key<'a> for Spelling<'a> {
+    #[inline(always)]
+    fn of(value: Padded<'a>) -> Self {
+        match value.length {
+            24.. => Self::Long(value.bytes()),
+            length => Self::Short(value.word(0), value.word(1), value.word(2) | (length as u64) << 56),
+        }
+    }
+}
+
+/// Open addressing, at most half full. A slot holds a number, under some bits of its key's hash.
+pub struct Hashed<K> {
+    slots: Vec<u32>,
+    /// By number.
+    keys: Vec<K>,
+    most_slots: usize,
+    hasher: RandomState,
+}
+
+impl<K: Hash> Hashed<K> {
+    /// It will be given at most one value more than `limit`.
+    pub fn new(limit: usize) -> Self {
+        assert!(limit < NUMBER as usize);
+        let most_slots = 2 * (limit + 1);
+        Hashed {
+            slots: vec![UNSEEN; most_slots.min(SMALL / 16)],
+            keys: Vec::new(),
+            most_slots,
+            hasher: RandomState::default(),
+        }
+    }
+
+    /// A key's own slot, and its bits above a number.
+    #[inline(always)]
+    fn home(&self, key: &K) -> (usize, u32) {
+        let hash = self.hasher.hash_one(key);
+        ((((hash >> 32) * self.slots.len() as u64) >> 32) as usize, hash as u32 & !NUMBER)
+    }
+
+    /// The first slot from `at` that is empty or matches.
+    #[inline(always)]
+    fn find(&self, mut at: usize, matches: impl Fn(u32) -> bool) -> usize {
+        while self.slots[at] != UNSEEN && !matches(self.slots[at]) {
+            at = if at + 1 == self.slots.len() { 0 } else { at + 1 };
+        }
+        at
+    }
+
+    #[inline(never)]
+    fn grow(&mut self) {
+        self.slots = vec![UNSEEN; self.most_slots.min(16 * self.slots.len())];
+        for (number, key) in (0..).zip(&self.keys) {
+            let (home, tag) = self.home(key);
+            let at = self.find(home, |_| false);
+            self.slots[at] = tag | number;
+        }
+    }
+}
+
+impl<'a, K: Key<'a>> Numbers<'a> for Hashed<K> {
+    #[inline(always)]
+    fn expect(&mut self, values: impl Iterator<Item = Padded<'a>>) {
+        if self.slots.len() > SMALL {
+            std::hint::black_box(values.fold(0, |fetched, value| fetched ^ self.slots[self.home(&K::of(value)).0]));
+        }
+    }
+
+    #[inline(always)]
+    fn number(&mut self, value: Padded<'a>, next: u32) -> u32 {
+        let key = K::of(value);
+        let (home, tag) = self.home(&key);
+        let at = self.find(home, |slot| slot & !NUMBER == tag && self.keys[(slot & NUMBER) as usize] == key);
+        if self.slots[at] != UNSEEN {
+            return self.slots[at] & NUMBER;
+        }
+        self.slots[at] = tag | next;
+        self.keys.push(key);
+        if 4 * self.keys.len() > self.slots.len() && self.slots.len() < self.most_slots {
+            self.grow();
+        }
+        next
+    }
+}

@@ -1,0 +1,175 @@
+//! Finds the punctuation in 64 bytes, with the widest instructions that the processor has.
+
+pub const BLOCK: usize = 64;
+
+pub type Block = [u8; BLOCK];
+
+/// One way to compare a block with a byte.
+pub trait Matcher: Copy {
+    /// A bit for each place that holds the byte, the first place lowest.
+    fn places(self, block: &Block, byte: u8) -> u64;
+}
+
+/// Work that is compiled once for each instruction set. `run` must be inlined, to take on the caller's.
+pub trait Work {
+    type Output;
+
+    fn run(self, matcher: impl Matcher) -> Self::Output;
+}
+
+/// An instruction set that this processor has: only `available` makes one.
+#[derive(Clone, Copy, Debug)]
+pub struct Simd(Level);
+
+#[derive(Clone, Copy, Debug)]
+enum Level {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Sse2,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+}
+
+impl Simd {
+    /// Slowest first.
+    pub fn available() -> impl Iterator<Item = Simd> {
+        #[cfg(target_arch = "x86_64")]
+        let vectors = {
+            use std::is_x86_feature_detected as has;
+            let avx2 = has!("avx2") && has!("bmi1") && has!("bmi2") && has!("popcnt");
+            [(Level::Sse2, true), (Level::Avx2, avx2), (Level::Avx512, avx2 && has!("avx512bw") && has!("avx512vbmi2"))]
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let vectors = [];
+        [(Level::Portable, true)]
+            .into_iter()
+            .chain(vectors)
+            .filter_map(|(level, is_here)| is_here.then_some(Simd(level)))
+    }
+
+    pub fn best() -> Simd {
+        Self::available().last().unwrap_or(Simd(Level::Portable))
+    }
+
+    pub fn run<W: Work>(self, work: W) -> W::Output {
+        match self.0 {
+            Level::Portable => work.run(Words),
+            #[cfg(target_arch = "x86_64")]
+            Level::Sse2 => x86::with_sse2(work),
+            // SAFETY: `available` found the features.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => unsafe { x86::with_avx2(work) },
+            // SAFETY: likewise.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => unsafe { x86::with_avx512(work) },
+        }
+    }
+}
+
+/// Eight bytes at a time, on any processor.
+#[derive(Clone, Copy)]
+struct Words;
+
+impl Matcher for Words {
+    #[inline(always)]
+    fn places(self, block: &Block, byte: u8) -> u64 {
+        const LOW_BITS: u64 = u64::from_ne_bytes([0x7f; 8]);
+        // Moves the top bit of each byte to the top byte.
+        const GATHER: u64 = 0x0002_0408_1020_4081;
+        block.as_chunks().0.iter().rev().fold(0, |mask, &word| {
+            let other = u64::from_le_bytes(word) ^ u64::from_ne_bytes([byte; 8]);
+            let same = !(((other & LOW_BITS) + LOW_BITS) | other | LOW_BITS);
+            mask << 8 | same.wrapping_mul(GATHER) >> 56
+        })
+    }
+}
+
+/// Each matcher is private to the function that has its features.
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use super::{Block, Matcher, Work};
+    use std::arch::x86_64::*;
+
+    pub fn with_sse2<W: Work>(work: W) -> W::Output {
+        #[derive(Clone, Copy)]
+        struct Sse2;
+        impl Matcher for Sse2 {
+            #[inline(always)]
+            fn places(self, block: &Block, byte: u8) -> u64 {
+                let mut mask = 0;
+                for part in bytemuck::cast::<_, [__m128i; 4]>(*block).into_iter().rev() {
+                    // SAFETY: every x86-64 processor has SSE2.
+                    mask = mask << 16
+                        | unsafe { _mm_movemask_epi8(_mm_cmpeq_epi8(part, _mm_set1_epi8(byte as i8))) } as u64;
+                }
+                mask
+            }
+        }
+        work.run(Sse2)
+    }
+
+    #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+    pub fn with_avx2<W: Work>(work: W) -> W::Output {
+        #[derive(Clone, Copy)]
+        struct Avx2;
+        impl Matcher for Avx2 {
+            #[inline(always)]
+            fn places(self, block: &Block, byte: u8) -> u64 {
+                let [low, high]: [__m256i; 2] = bytemuck::cast(*block);
+                // SAFETY: the enclosing function runs only where there is AVX2.
+                unsafe {
+                    let byte = _mm256_set1_epi8(byte as i8);
+                    u64::from(_mm256_movemask_epi8(_mm256_cmpeq_epi8(low, byte)) as u32)
+                        | (_mm256_movemask_epi8(_mm256_cmpeq_epi8(high, byte)) as u64) << 32
+                }
+            }
+        }
+        work.run(Avx2)
+    }
+
+    /// VBMI2 marks the processors that do not slow their clock for wide registers.
+    #[target_feature(enable = "avx512bw,avx512vbmi2,bmi1,bmi2,popcnt")]
+    pub fn with_avx512<W: Work>(work: W) -> W::Output {
+        #[derive(Clone, Copy)]
+        struct Avx512;
+        impl Matcher for Avx512 {
+            #[inline(always)]
+            fn places(self, block: &Block, byte: u8) -> u64 {
+                // SAFETY: the enclosing function runs only where there is AVX-512 BW, and a block is one register.
+                unsafe {
+                    _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(block.as_ptr().cast()), _mm512_set1_epi8(byte as i8))
+                }
+            }
+        }
+        work.run(Avx512)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Find(Block, u8);
+
+    impl Work for Find {
+        type Output = u64;
+
+        fn run(self, matcher: impl Matcher) -> u64 {
+            matcher.places(&self.0, self.1)
+        }
+    }
+
+    #[test]
+    fn every_instruction_set_finds_what_a_plain_loop_does() {
+        for seed in 0..4000u32 {
+            let spread = [0x01, 0x81, 0xff][seed as usize % 3];
+            let block =
+                std::array::from_fn(|at| ((seed * 64 + at as u32).wrapping_mul(2_654_435_761) >> 13) as u8 & spread);
+            let byte = block[seed as usize % BLOCK];
+            let plain: u64 = (0..BLOCK).filter(|&at| block[at] == byte).map(|at| 1 << at).sum();
+            Simd::available().for_each(|simd| assert_eq!(simd.run(Find(block, byte)), plain, "{simd:?}"));
+        }
+    }
+}

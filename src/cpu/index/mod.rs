@@ -1,0 +1,291 @@
+//! Finds a chunk's fields and records. Ordinary records take a short cut; the grammar reads the rest.
+
+mod masks;
+mod split;
+
+use crate::abi::*;
+use crate::dialect::{Scanner, Spaces, after_line_end, verdict};
+use crate::engine::Scan;
+use crate::fault::Extent;
+use crate::values::Padded;
+use masks::{BLOCK, Simd};
+use split::{Found, Split};
+
+/// In a record's first field: its fields are in `listed`, not between `separators`.
+const LISTED: u32 = 1 << 31;
+/// Text is checked for UTF-8 this far ahead of the record in hand.
+const UTF8_AHEAD: usize = 16 << 10;
+
+/// A field that cannot be told from its separators alone.
+#[derive(Clone, Copy)]
+struct Listed {
+    span: Span,
+    quoted: bool,
+    /// The value is not as it stands in the text, so it is in the index's own buffer.
+    is_rewritten: bool,
+}
+
+/// The records that start in one range of the text.
+pub struct Index<'a> {
+    scan: &'a Scan<'a>,
+    /// `None` leaves every record to the grammar.
+    simd: Option<Simd>,
+    /// From the start of the chunk.
+    text: &'a [u8],
+    /// Field `n` lies between separators `n` and `n + 1`. Those from `next_separator` on are not yet in use.
+    separators: Vec<u32>,
+    next_separator: usize,
+    listed: Vec<Listed>,
+    rewritten: Vec<u8>,
+    utf8_until: usize,
+    /// The bytes and the records at which it is full.
+    room: (usize, usize),
+    /// Ignored lines are left out.
+    pub records: Vec<Record>,
+    pub extent: Extent,
+}
+
+/// An index's fields, in a form that stays in registers.
+#[derive(Clone, Copy)]
+pub struct Fields<'a> {
+    index: &'a Index<'a>,
+    text: &'a [u8],
+    separators: &'a [u32],
+    /// Past any byte if there is none.
+    quote: u16,
+}
+
+impl<'a> Fields<'a> {
+    /// A field's value, and whether it was quoted. A field that the record lacks is empty.
+    #[inline(always)]
+    pub fn get(self, record: &Record, source: u32) -> (Padded<'a>, bool) {
+        if source >= record.columns || record.first_field >= LISTED {
+            return self.index.unusual_field(record, source);
+        }
+        let (span, quoted) = self.between(record.first_field as usize + source as usize);
+        (Padded::new(&self.text[span.start as usize..], span.length as usize), quoted)
+    }
+
+    #[inline(always)]
+    fn between(self, separator: usize) -> (Span, bool) {
+        let (end, start) = (self.separators[separator + 1], self.separators[separator].wrapping_add(1));
+        let quotes = u32::from(u16::from(self.text[start as usize]) == self.quote);
+        (Span { start: start + quotes, length: end - start - 2 * quotes }, quotes != 0)
+    }
+}
+
+impl<'a> Index<'a> {
+    pub fn new(scan: &'a Scan<'a>) -> Self {
+        let is_simple = scan.grammar.automaton.looks_ahead == 0 && scan.grammar.dialect.spaces == Spaces::Kept;
+        Index {
+            scan,
+            simd: is_simple.then(Simd::best),
+            text: &[],
+            separators: Vec::new(),
+            next_separator: 0,
+            listed: Vec::new(),
+            rewritten: Vec::new(),
+            utf8_until: 0,
+            room: (0, 0),
+            records: Vec::new(),
+            extent: Extent::default(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn fields(&self) -> Fields<'_> {
+        let quote = self.scan.grammar.dialect.quote.map_or(u16::MAX, u16::from);
+        Fields { index: self, text: self.text, separators: &self.separators, quote }
+    }
+
+    #[inline(never)]
+    fn unusual_field(&self, record: &Record, source: u32) -> (Padded<'_>, bool) {
+        if source >= record.columns {
+            let value = if source == SOURCE_NAME { &self.scan.rules.input_name[..] } else { &[] };
+            return (value.into(), source == SOURCE_NAME);
+        }
+        let field = self.listed[(record.first_field - LISTED + source) as usize];
+        let buffer = if field.is_rewritten { &self.rewritten } else { self.text };
+        (Padded::new(&buffer[field.span.start as usize..], field.span.length as usize), field.quoted)
+    }
+
+    /// Reads from `start`, a record start, until a record starts at `until` or later, or there are `most`.
+    pub fn build(&mut self, start: usize, until: usize, most: usize) {
+        let scan = self.scan;
+        (self.text, self.room) = (&scan.text[start..], (until - start, most));
+        (self.next_separator, self.utf8_until, self.extent) = (0, 0, Extent::default());
+        self.listed.clear();
+        self.rewritten.clear();
+        self.records.clear();
+
+        let mut scanner = Scanner::new(scan.grammar, scan.shape.max_record_bytes as usize);
+        loop {
+            self.simd.inspect(|simd| simd.run(Split(self)));
+            if self.is_full() {
+                return;
+            }
+            let (scanned, first_field) =
+                (scanner.scan(self.text, self.extent.bytes), self.listed.len() as u32 | LISTED);
+            let record = scanner.judge(&scan.shape, &scanned);
+            if record.verdict == VERDICT_ROW {
+                scanner.fields().iter().for_each(|field| self.list_rewritten([scanner.value(field)], field.quoted));
+            }
+            self.push(Record { first_field, ..record }, scanned.next, scanned.lines);
+            if self.is_full() {
+                return;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn is_full(&self) -> bool {
+        self.extent.bytes >= self.room.0 || self.records.len() >= self.room.1
+    }
+
+    /// Puts a separator before the next record, and gives the count of those in use.
+    fn open_run(&mut self) -> usize {
+        self.next_separator += 1;
+        self.separators_from(self.next_separator)[0] = (self.extent.bytes as u32).wrapping_sub(1);
+        self.next_separator + 1
+    }
+
+    /// Room for one block's separators.
+    #[inline(always)]
+    fn separators_from(&mut self, first: usize) -> &mut [u32; BLOCK] {
+        if first + BLOCK > self.separators.len() {
+            self.separators.resize(first + 16 * BLOCK, 0);
+        }
+        self.separators[first..].first_chunk_mut().expect("resized above")
+    }
+
+    /// Takes the next record, unless it may be blank, a comment, too long or not UTF-8.
+    #[inline(always)]
+    fn accept(&mut self, found: Found) -> bool {
+        let (text, shape, start, first) = (self.text, &self.scan.shape, self.extent.bytes, self.next_separator);
+        let fields = (found.last - first) as u32;
+        if (fields == 1 && (found.end == start || text[start] == b' '))
+            || self.scan.grammar.dialect.comment == Some(text[start])
+            || found.end - start > shape.max_record_bytes as usize
+            || (found.end > self.utf8_until && !self.is_utf8(start, found.end))
+        {
+            return false;
+        }
+        let last_is_empty = shape.trailing_delimiter && self.fields().between(found.last - 1).0.length == 0;
+        let (verdict, columns) = verdict(shape, 0, fields, last_is_empty);
+        let first_field = if found.has_pairs { self.list_unpaired(first..found.last) } else { first as u32 };
+        let next = after_line_end(text, found.end);
+        // Both bytes of a CRLF are separators.
+        self.next_separator = found.last + (next - found.end - 1);
+        let record = Record { length: (found.end - start) as u32, first_field, columns, verdict, ..Record::default() };
+        self.push(record, next, found.quoted_lines + 1);
+        true
+    }
+
+    #[inline(always)]
+    fn push(&mut self, record: Record, next: usize, lines: u32) {
+        let Extent { bytes: start, lines: line, records: ordinal } = self.extent;
+        if record.verdict != VERDICT_IGNORED {
+            self.records.push(Record { start: start as u32, line: line as u32, ordinal: ordinal as u32, ..record });
+        }
+        self.extent = Extent { bytes: next, lines: line + u64::from(lines), records: self.records.len() as u64 };
+    }
+
+    fn is_utf8(&mut self, start: usize, end: usize) -> bool {
+        let ahead = &self.text[start..self.text.len().min(end + UTF8_AHEAD)];
+        self.utf8_until = start + simdutf8::compat::from_utf8(ahead).map_or_else(|error| error.valid_up_to(), str::len);
+        end <= self.utf8_until
+    }
+
+    /// Lists the fields that follow these separators, with one quote for each pair. Gives the first field.
+    fn list_unpaired(&mut self, separators: std::ops::Range<usize>) -> u32 {
+        let (first_field, text) = (self.listed.len() as u32 | LISTED, self.text);
+        for separator in separators {
+            let (span, quoted) = self.fields().between(separator);
+            let value = &text[span.range()];
+            let quotes = quoted.then(|| memchr::memchr_iter(text[span.start as usize - 1], value));
+            // Each part ends with the first quote of a pair, and the second is passed over.
+            let mut ends = quotes.into_iter().flatten().step_by(2).map(|at| at + 1).peekable();
+            if ends.peek().is_none() {
+                self.listed.push(Listed { span, quoted, is_rewritten: false });
+                continue;
+            }
+            let mut from = 0;
+            let parts = ends.chain([value.len()]).map(|end| &value[std::mem::replace(&mut from, end + 1)..end]);
+            self.list_rewritten(parts, true);
+        }
+        first_field
+    }
+
+    fn list_rewritten<'b>(&mut self, parts: impl IntoIterator<Item = &'b [u8]>, quoted: bool) {
+        let start = self.rewritten.len();
+        parts.into_iter().for_each(|part| self.rewritten.extend_from_slice(part));
+        let span = Span { start: start as u32, length: (self.rewritten.len() - start) as u32 };
+        self.listed.push(Listed { span, quoted, is_rewritten: true });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dialect::{Dialect, Grammar};
+    use crate::fault::Position;
+    use crate::values::{Patterns, Rules};
+    use proptest::prelude::*;
+
+    const PARTS: [&[u8]; 16] = [
+        b",",
+        b",",
+        b"\n",
+        b"\r\n",
+        b"\r",
+        b"\"",
+        b"\"\"",
+        b",\"a,\r\n\"\"b\"",
+        b",\"\"",
+        b"x",
+        b"3\" nail",
+        b" ",
+        b"#",
+        b"\xc3",
+        b"a,b,c\n",
+        b"a field that fills the better part of a block of bytes",
+    ];
+
+    fn described(scan: &Scan, simd: Option<Simd>) -> String {
+        let mut index = Index { simd, ..Index::new(scan) };
+        index.build(0, scan.text.len(), usize::MAX);
+        let describe = |record: &Record| {
+            let sources = (0..record.columns).filter(|_| record.verdict == VERDICT_ROW);
+            let fields = sources.map(|source| index.fields().get(record, source));
+            (
+                Record { first_field: 0, ..*record },
+                fields.map(|(value, quoted)| (value.bytes(), quoted)).collect::<Vec<_>>(),
+            )
+        };
+        format!("{:?} {:?}", index.extent, index.records.iter().map(describe).collect::<Vec<_>>())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 3000, failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn every_instruction_set_reads_what_the_grammar_does(
+            parts in prop::collection::vec(prop::sample::select(&PARTS[..]), 1..80),
+            columns in 1..5u32,
+            max_record_bytes in prop::sample::select(&[100, 1 << 20][..]),
+            [pad_short, trailing_delimiter, has_quote, has_comment] in any::<[bool; 4]>(),
+        ) {
+            let dialect = Dialect { quote: has_quote.then_some(b'"'), comment: has_comment.then_some(b'#'), ..Dialect::default() };
+            let scan = Scan {
+                text: &parts.concat(),
+                start: Position { offset: 0, line: 1, record: 1 },
+                grammar: &Grammar::new(dialect),
+                shape: Shape { columns, max_record_bytes, pad_short, trailing_delimiter },
+                rules: Rules::new(Patterns::default().spellings(Default::default(), false), &[]),
+            };
+            for simd in Simd::available() {
+                prop_assert_eq!(described(&scan, Some(simd)), described(&scan, None), "{:?}", simd);
+            }
+        }
+    }
+}

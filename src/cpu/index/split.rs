@@ -1,0 +1,133 @@
+//! Splits a run of ordinary records by bit masks, and stops before the first that needs the grammar.
+
+use super::Index;
+use super::masks::{BLOCK, Block, Matcher, Work};
+
+/// Appends records to an index, from the end of its extent.
+pub struct Split<'i, 'a>(pub &'i mut Index<'a>);
+
+/// A record as the masks find it.
+pub struct Found {
+    /// Its line end, and that line end's place among the separators.
+    pub end: usize,
+    pub last: usize,
+    pub quoted_lines: u32,
+    /// Some field has a doubled quote.
+    pub has_pairs: bool,
+}
+
+/// What the bytes of one block are, as bits.
+#[derive(Clone, Copy, Default)]
+struct Roles {
+    /// From an opening quote up to, but not including, its closing one.
+    quoted: u64,
+    closes: u64,
+    /// Delimiters and line ends outside quotes.
+    separators: u64,
+    returns: u64,
+    /// The first byte of each line end.
+    line_ends: u64,
+    /// The second quote of each pair.
+    pairs: u64,
+    /// Whatever follows a closing quote and should not.
+    irregular: u64,
+}
+
+/// For each bit, the parity of it and those below.
+#[inline(always)]
+fn running_parity(bits: u64) -> u64 {
+    [1, 2, 4, 8, 16, 32].into_iter().fold(bits, |bits, shift| bits ^ bits << shift)
+}
+
+impl Roles {
+    /// `self` is the block before.
+    #[inline(always)]
+    fn next(self, mut quotes: u64, delimiters: u64, returns: u64, feeds: u64) -> Roles {
+        let after = |now: u64, before: u64| now << 1 | before >> 63;
+        loop {
+            let quoted = running_parity(quotes) ^ (self.quoted as i64 >> 63) as u64;
+            let (opens, closes, separators) =
+                (quotes & quoted, quotes & !quoted, (delimiters | returns | feeds) & !quoted);
+            let after_close = after(closes, self.closes);
+            // A quote inside a field is a character, as in: 3" nail. Parity is right only up to the first.
+            let strays = opens & !(after(separators, self.separators) | after_close);
+            if strays == 0 {
+                return Roles {
+                    quoted,
+                    closes,
+                    separators,
+                    returns,
+                    line_ends: returns | feeds & !after(returns, self.returns),
+                    pairs: opens & after_close,
+                    irregular: after_close & !(separators | quotes),
+                };
+            }
+            quotes ^= strays & strays.wrapping_neg();
+        }
+    }
+}
+
+/// Writes the places of the bits, and rubbish after them: whole batches spare a branch for each bit.
+#[inline(always)]
+fn flatten(mut bits: u64, base: u32, places: &mut [u32; BLOCK]) {
+    for batch in places.as_chunks_mut::<8>().0 {
+        for place in batch {
+            *place = base + bits.trailing_zeros();
+            bits &= bits.wrapping_sub(1);
+        }
+        if bits == 0 {
+            return;
+        }
+    }
+}
+
+impl Work for Split<'_, '_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run(self, matcher: impl Matcher) {
+        let index = self.0;
+        let (text, dialect, shape) = (index.text, &index.scan.grammar.dialect, index.scan.shape);
+        let (delimiter, quote) = (dialect.delimiter[0], dialect.quote);
+        let mut roles = Roles { separators: u64::MAX, ..Roles::default() };
+        let (mut count, mut quoted_lines, mut has_pairs) = (index.open_run(), 0, false);
+        let mut padded: Block = [0; BLOCK];
+        for base in (index.extent.bytes..text.len()).step_by(BLOCK) {
+            let block = text[base..].first_chunk().unwrap_or_else(|| {
+                padded[..text.len() - base].copy_from_slice(&text[base..]);
+                &padded
+            });
+            let quotes = if let Some(quote) = quote { matcher.places(block, quote) } else { 0 };
+            let (returns, feeds) = (matcher.places(block, b'\r'), matcher.places(block, b'\n'));
+            roles = roles.next(quotes, matcher.places(block, delimiter), returns, feeds);
+            if roles.separators != 0 {
+                flatten(roles.separators, base as u32, index.separators_from(count));
+            }
+
+            let regular = !roles.irregular & roles.irregular.wrapping_sub(1);
+            let (mut ends, mut rest) = (roles.line_ends & !roles.quoted & regular, u64::MAX);
+            while ends != 0 {
+                let before = !ends & (ends - 1);
+                let found = Found {
+                    end: base + ends.trailing_zeros() as usize,
+                    last: count + (roles.separators & before).count_ones() as usize,
+                    quoted_lines: quoted_lines + (roles.line_ends & roles.quoted & rest & before).count_ones(),
+                    has_pairs: has_pairs | (roles.pairs & rest & before != 0),
+                };
+                if !index.accept(found) || index.is_full() {
+                    return;
+                }
+                (ends, rest, quoted_lines, has_pairs) = (ends & (ends - 1), !before, 0, false);
+            }
+            count += roles.separators.count_ones() as usize;
+            quoted_lines += (roles.line_ends & roles.quoted & rest).count_ones();
+            has_pairs |= roles.pairs & rest != 0;
+            if roles.irregular != 0
+                || count > index.next_separator + shape.columns as usize + 2
+                || base > index.extent.bytes + shape.max_record_bytes as usize
+            {
+                return;
+            }
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! Work that is shared among threads, none of which waits for it.
+//!
+//! A thread that waited would take on other work meanwhile, and hold up the oldest row group behind it.
+
+use rayon::ScopeFifo;
+use std::sync::{Arc, Mutex};
+
+/// Where one task puts its result, which it may do from a later task.
+pub type Then<'s, T> = Box<dyn FnOnce(&ScopeFifo<'s>, T) + Send + 's>;
+
+/// Starts a task for each item, of which there is at least one. The last to give its result passes them all on, in order.
+pub fn fan_out<'s, I: Send + 's, T: Send + 's>(
+    scope: &ScopeFifo<'s>,
+    items: Vec<I>,
+    task: impl Fn(&ScopeFifo<'s>, I, Then<'s, T>) + Send + Sync + 's,
+    then: Then<'s, Vec<T>>,
+) {
+    let (task, shared) = (Arc::new(task), Arc::new(Mutex::new((Vec::new(), then))));
+    let shares = std::iter::repeat_n(shared, items.len());
+    for ((place, item), shared) in items.into_iter().enumerate().zip(shares) {
+        let give = move |scope: &ScopeFifo<'s>, result| {
+            shared.lock().expect("no holder panics").0.push((place, result));
+            if let Some((mut results, then)) = Arc::into_inner(shared).and_then(|last| last.into_inner().ok()) {
+                results.sort_unstable_by_key(|(place, _)| *place);
+                then(scope, results.into_iter().map(|(_, result)| result).collect());
+            }
+        };
+        let task = task.clone();
+        scope.spawn_fifo(move |scope| task(scope, item, Box::new(give)));
+    }
+}
