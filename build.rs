@@ -6,7 +6,17 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// The files whose types and constants the kernels share.
-const SHARED_SOURCES: [&str; 4] = ["src/abi/text.rs", "src/abi/values.rs", "src/abi/pages.rs", "src/gpu/args.rs"];
+const SHARED_SOURCES: [&str; 9] = [
+    "src/abi/text.rs",
+    "src/abi/values.rs",
+    "src/abi/pages.rs",
+    "src/abi/shaping.rs",
+    "src/gpu/args/mod.rs",
+    "src/gpu/args/index.rs",
+    "src/gpu/args/columns.rs",
+    "src/gpu/args/shape.rs",
+    "src/gpu/args/pages.rs",
+];
 /// PTX for the oldest supported cards serves any later one, after a pause for the driver to compile it.
 const PTX_ARCH: &str = "75";
 /// Machine code is built for those of these that nvcc knows. A card also runs code for an earlier minor version.

@@ -4,44 +4,21 @@ import argparse
 import importlib.util
 import json
 import shlex
-import statistics
 import subprocess
 import sys
 import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
 import datasets
 import peers
+import shaping
 from pyarrow import parquet
+from timing import timed
 
 HERE = Path(__file__).parent
-
-
-@dataclass
-class Timing:
-    seconds: list[float]
-    stdout: bytes
-
-    def __str__(self) -> str:
-        return f"{statistics.median(self.seconds):.2f} s ({min(self.seconds):.2f} to {max(self.seconds):.2f})"
-
-
-def timed(command: list[str], runs: int, out: Path, status: int = 0, limit: float | None = None) -> Timing:
-    """Whole-process wall time. Raises if the command ends with another status."""
-    timing = Timing([], b"")
-    for _ in range(runs):
-        out.unlink(missing_ok=True)
-        start = time.perf_counter()
-        done = subprocess.run(command, capture_output=True, check=False, timeout=limit)
-        timing.seconds.append(time.perf_counter() - start)
-        if done.returncode != status:
-            raise RuntimeError(done.stderr.decode(errors="replace").strip()[-200:].replace("\n", " "))
-        timing.stdout = done.stdout
-    return timing
 
 
 def peak_memory(command: list[str]) -> str:
@@ -145,11 +122,13 @@ def main() -> int:
     parser.add_argument("--peer-limit", type=float, help="stop a peer after so many seconds")
     parser.add_argument("--no-check", dest="check", action="store_false", help="do not compare the outputs")
     parser.add_argument("--memory", action="store_true", help="also measure peak memory, and time validate")
+    parser.add_argument("--shaping", action="store_true", help="time --where, --cluster-by and stats instead")
     options = parser.parse_args()
     with ThreadPoolExecutor(4) as pool:
         sources = list(pool.map(lambda name: datasets.make(name, options.folder, options.gb), options.files))
     subprocess.run(["sync"], check=True)
-    results = [(find_faults if source.stem == "faulty" else race)(source, options) for source in sources]
+    task = shaping.race if options.shaping else race
+    results = [(find_faults if source.stem == "faulty" else task)(source, options) for source in sources]
     return 0 if all(results) else 1
 
 

@@ -10,6 +10,10 @@
 #include "columns/convert.cu"
 #include "columns/append.cu"
 
+#include "shape/evaluate.cu"
+#include "shape/sort.cu"
+#include "shape/profile.cu"
+
 #include "pages/dictionary.cu"
 #include "pages/summary.cu"
 #include "pages/plain.cu"

@@ -1,9 +1,9 @@
 //! The command line. The reading flags are declared by the stages that they steer.
 
 use crate::gpu::survey::KERNELS;
-use crate::pipeline::ReadOptions;
+use crate::pipeline::{ReadOptions, ShapeOptions};
 use crate::sink::{Codec, Format};
-use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
+use clap::{ArgAction, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
@@ -43,10 +43,30 @@ pub enum Command {
     Records(Records),
     /// Show the dialect and the types that import would use; as JSON, a Table Schema for --schema
     Schema(Inspect),
+    /// Profile each column: counts, range, mean, quartiles, distinct values
+    Stats(Stats),
     /// List the GPUs, or say why none can be used
     Devices(Devices),
     /// Print shell completions
     Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    #[command(hide = true)]
+    Manual,
+    #[command(hide = true)]
+    Survey(Inspect),
+    #[command(hide = true)]
+    MergeSurveys,
+}
+
+impl Cli {
+    /// Without the hidden commands, which are for our own scripts and Python module.
+    pub fn public() -> clap::Command {
+        let all = Cli::command();
+        let shown = all.get_subcommands().filter(|command| !command.is_hide_set());
+        let program =
+            clap::Command::new("csvgpu").version(VERSION.as_str()).after_help(EXAMPLES).args(all.get_arguments());
+        program.about(all.get_about().cloned().unwrap_or_default()).subcommands(shown.cloned())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -88,7 +108,7 @@ pub struct Import {
     /// CSV files, plain or compressed; - or none for stdin
     #[arg(value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
-    /// Where the table goes; - or none for stdout
+    /// A file, a folder/ for part files, or - or none for stdout
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
     /// [default: by OUT's extension; arrow-stream on stdout]
@@ -103,6 +123,14 @@ pub struct Import {
     /// Make the output durable before it takes its name
     #[arg(long)]
     pub fsync: bool,
+    /// Start another part file before one passes this size, when OUT is a folder [default: 512MiB]
+    #[arg(long, value_name = "SIZE", value_parser = crate::size::between(1, 1 << 50))]
+    pub max_file_size: Option<usize>,
+    #[command(flatten)]
+    pub shape: ShapeOptions,
+    /// Sort each row group, with nulls last
+    #[arg(long, value_name = "COL[:desc],...", help_heading = "Shaping rows")]
+    pub cluster_by: Option<String>,
     #[command(flatten)]
     pub faults: FaultOptions,
     #[command(flatten)]
@@ -121,6 +149,14 @@ pub struct Inspect {
     pub faults: FaultOptions,
     #[command(flatten)]
     pub read: ReadOptions,
+}
+
+#[derive(Args)]
+pub struct Stats {
+    #[command(flatten)]
+    pub inspect: Inspect,
+    #[command(flatten)]
+    pub shape: ShapeOptions,
 }
 
 #[derive(Args)]

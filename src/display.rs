@@ -59,6 +59,12 @@ pub fn listed(items: impl IntoIterator<Item = String>, most: usize) -> String {
     }
 }
 
+/// The name that a mistyped one most likely means.
+pub fn nearest<'a>(name: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let likeness = |other: &str| (strsim::jaro_winkler(&other.to_lowercase(), &name.to_lowercase()) * 100.0) as u32;
+    names.into_iter().filter(|other| likeness(other) >= 80).min_by_key(|other| 100 - likeness(other))
+}
+
 /// A word that can be pasted into a shell.
 pub fn shell_word(word: &str) -> String {
     let word = escaped(word);

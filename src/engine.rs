@@ -2,14 +2,15 @@
 
 use crate::abi::*;
 use crate::dialect::Grammar;
+use crate::expr::Program;
 use crate::fault::{Extent, Position};
 use crate::pages::ColumnPages;
+use crate::stats::{Measured, Sketches};
 use crate::values::Rules;
 use anyhow::{Result, anyhow};
 use arrow::buffer::Buffer;
 use crossbeam_channel::{Receiver, Sender};
 
-/// A row group ends before the row that would take its Arrow data past this.
 pub const GROUP_BYTES: usize = 64 << 20;
 
 pub trait Engine {
@@ -41,9 +42,31 @@ pub struct Job<'a> {
     pub target: Option<Target<'a>>,
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
     pub fn input_bytes(&self) -> usize {
         self.scans.iter().map(|scan| scan.text.len()).sum()
+    }
+
+    /// The recipe, if there is more to it than passing on the columns that are read.
+    pub fn program(&self) -> Option<&'a Recipe> {
+        let is_plain = |recipe: &Recipe| {
+            recipe.program.instructions.is_empty() && (0..).zip(&recipe.sources).all(|(own, &source)| own == source)
+        };
+        self.target.as_ref().map(|target| target.recipe).filter(|recipe| !is_plain(recipe))
+    }
+
+    /// How many derived columns are strings. Each may repeat a record's text.
+    pub fn derived_strings(&self) -> usize {
+        self.program()
+            .map_or(0, |recipe| recipe.program.derived.iter().filter(|column| column.kind == Kind::Text).count())
+    }
+
+    /// The most that a row holds which is not from its record: its input's name, derived cells and literals.
+    pub fn added_row_bytes(&self, scan: &Scan) -> usize {
+        let (cells, literals) =
+            self.program().map_or((0, 0), |recipe| (recipe.program.derived.len(), recipe.program.longest_text));
+        let name = scan.rules.input_name.len();
+        name + cells * size_of::<Wide>() + self.derived_strings() * name.max(literals)
     }
 }
 
@@ -58,12 +81,31 @@ pub struct Scan<'a> {
     pub rules: Rules,
 }
 
+/// How the columns that are read become a table.
+pub struct Recipe {
+    /// The first of each scan's rules. The others only check or weigh their columns.
+    pub read: Vec<Storage>,
+    pub program: Program,
+    /// The number that the program is told for the first input's first record.
+    pub first_record: u64,
+    /// The columns that go into row groups, and each one's place among those read and then those derived.
+    pub columns: Vec<Storage>,
+    pub sources: Vec<u32>,
+    /// The most rows.
+    pub limit: u64,
+    /// How each row group is sorted, if at all.
+    pub order: Vec<SortKey>,
+    /// So many of the columns go on to the sink. The rest are there to sort by.
+    pub written: usize,
+}
+
 /// Where rows go.
 pub struct Target<'a> {
-    /// The output's columns, which are the first of each scan's rules.
-    pub columns: &'a [Storage],
-    pub form: Form,
+    pub recipe: &'a Recipe,
+    pub form: Form<'a>,
     pub group_rows: usize,
+    /// A row group ends before the row that would take its Arrow data past this, which is at most `GROUP_BYTES`.
+    pub group_bytes: usize,
     /// Takes the row groups in order. It is bounded, which holds the engine back when the sink is slow.
     pub groups: Sender<Receiver<Result<Group>>>,
 }
@@ -71,7 +113,11 @@ pub struct Target<'a> {
 impl Target<'_> {
     /// A row's Arrow data apart from its strings' bytes, with a bool counted as one byte.
     pub fn fixed_row_bytes(&self) -> usize {
-        self.columns.iter().map(|column| if column.kind == Kind::Text { 4 } else { usize::from(column.width) }).sum()
+        self.recipe
+            .columns
+            .iter()
+            .map(|column| if column.kind == Kind::Text { 4 } else { usize::from(column.width) })
+            .sum()
     }
 
     /// Takes the next place in the output, to be filled through the sender. Fails if the sink has.
@@ -81,10 +127,14 @@ impl Target<'_> {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
+#[derive(Clone, Copy)]
+pub enum Form<'a> {
     Arrow,
-    Pages { snappy: bool },
+    Pages {
+        snappy: bool,
+    },
+    /// The sketches are complete when the job is.
+    Measures(&'a Sketches),
 }
 
 /// A finished row group.
@@ -96,6 +146,7 @@ pub struct Group {
 pub enum GroupColumns {
     Arrow(Vec<ArrowColumn>),
     Pages(Vec<ColumnPages>),
+    Measures(Vec<Measured>),
 }
 
 /// A column in Arrow's layout. Engines vouch that its offsets are in order and its text is UTF-8.

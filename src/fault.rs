@@ -124,14 +124,16 @@ impl fmt::Display for Fault {
         if let Some((number, name)) = &self.column {
             write!(f, ", column {number}{}", name.as_ref().map_or(String::new(), |name| format!(" {}", quoted(name))))?;
         }
-        let Excerpt { line, before, marked, after } = &self.excerpt;
+        write!(f, ": {}\n{}\n  hint: {}", self.message, self.excerpt, self.hint)
+    }
+}
+
+impl fmt::Display for Excerpt {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Excerpt { line, before, marked, after } = self;
         let (gutter, indent, carets) =
             (" ".repeat(line.to_string().len()), " ".repeat(before.width()), "^".repeat(marked.width().max(1)));
-        write!(
-            f,
-            ": {}\n  {line} | {before}{marked}{after}\n  {gutter} | {indent}{carets}\n  hint: {}",
-            self.message, self.hint
-        )
+        write!(f, "  {line} | {before}{marked}{after}\n  {gutter} | {indent}{carets}")
     }
 }
 

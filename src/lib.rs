@@ -13,6 +13,7 @@ mod dialect;
 mod display;
 mod engine;
 mod error;
+mod expr;
 mod fault;
 mod gpu;
 mod pages;
@@ -23,6 +24,7 @@ mod signals;
 mod sink;
 mod size;
 mod source;
+mod stats;
 #[cfg(feature = "emulator")]
 #[doc(hidden)]
 pub mod testing;

@@ -1,16 +1,18 @@
 //! Leaves nothing behind when a signal ends the run.
 
-use std::ffi::{CString, c_char, c_int};
+use rustix::fs::{self, AtFlags, Mode, OFlags, RawDir};
+use std::ffi::{CStr, CString, c_char, c_int};
 use std::io;
+use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
 
-/// Temporary files that have names. A run has at most three: output, rejects and report.
+/// Temporary files and folders that have names: the output, two of its parts, the rejects and the report.
 static DOOMED: [AtomicPtr<c_char>; 8] = [const { AtomicPtr::new(null_mut()) }; 8];
 
-/// While this lives, a fatal signal removes a file.
+/// While this lives, a fatal signal removes a file, or a folder of files.
 pub struct RemovedOnSignal(Option<&'static AtomicPtr<c_char>>);
 
 impl RemovedOnSignal {
@@ -27,12 +29,28 @@ impl Drop for RemovedOnSignal {
     }
 }
 
+/// Allocates nothing. Other threads may still be adding files, so it tries a few times.
+fn remove_folder(path: &CStr) {
+    for _ in 0..8 {
+        let Ok(folder) = fs::open(path, OFlags::DIRECTORY | OFlags::NOFOLLOW, Mode::empty()) else { return };
+        let mut buffer = [MaybeUninit::uninit(); 2048];
+        let mut entries = RawDir::new(&folder, &mut buffer);
+        // What cannot be removed shows in the next try, or cannot be helped.
+        while let Some(Ok(entry)) = entries.next() {
+            let _ = fs::unlinkat(&folder, entry.file_name(), AtFlags::empty());
+        }
+        let _ = fs::rmdir(path);
+    }
+}
+
 extern "C" fn on_signal(signal: c_int) {
     const SHRANK: &[u8] = b"error: an input was cut short, or its disk failed, while it was being read\n  hint: run again once nothing is writing to it\n";
     // SAFETY: these calls are all allowed in a signal handler, and the names are never freed.
     unsafe {
         for name in DOOMED.iter().map(|slot| slot.load(SeqCst)).filter(|name| !name.is_null()) {
-            libc::unlink(name);
+            if libc::unlink(name) != 0 {
+                remove_folder(CStr::from_ptr(name));
+            }
         }
         if signal == libc::SIGBUS {
             libc::write(libc::STDERR_FILENO, SHRANK.as_ptr().cast(), SHRANK.len());

@@ -2,18 +2,15 @@
 
 import datetime
 import math
-import os
 import subprocess
 from decimal import Decimal
-from pathlib import Path
 
 import duckdb
 import polars
 import pytest
+from conftest import ENGINE, PROGRAM
 from pyarrow import dataset, feather, parquet
 
-PROGRAM = os.environ.get("CSVGPU_TEST_PROGRAM", Path(__file__).parent.parent / "target/debug/csvgpu")
-ENGINE = "gpu" if "CSVGPU_TEST_GPU" in os.environ else "cpu"
 TYPES = ["--type=small=uint8", "--type=money=decimal(9,2)", "--row-group-rows=20000"]
 EPOCH = datetime.datetime(2024, 1, 1)
 

@@ -2,6 +2,7 @@
 // barrier, shuffle or vote is a rendezvous. For tests only.
 #pragma once
 
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -77,8 +78,14 @@ inline uint32_t __ballot_sync(uint32_t mask, bool vote) { return __reduce_or_syn
 inline uint32_t atomicAdd(uint32_t* at, uint32_t value) { return emulator::update(at, *at + value); }
 inline uint32_t atomicOr(uint32_t* at, uint32_t value) { return emulator::update(at, *at | value); }
 inline uint32_t atomicMax(uint32_t* at, uint32_t value) { return emulator::update(at, *at > value ? *at : value); }
-inline uint32_t atomicCAS(uint32_t* at, uint32_t expected, uint32_t value) { return emulator::update(at, *at == expected ? value : *at); }
+template <class T, class U> T atomicCAS(T* at, U expected, T value) { return emulator::update(at, *at == T(expected) ? value : *at); }
 template <class T> T atomicMin(T* at, T value) { return emulator::update(at, *at < value ? *at : value); }
+
+// For the hardest arguments, glibc is as accurate as CUDA only in its wider type.
+#define sincos(x, sine, cosine) (*(sine) = sinl(x), *(cosine) = cosl(x))
+
+inline double __longlong_as_double(int64_t bits) { return __builtin_bit_cast(double, bits); }
+inline int64_t __double_as_longlong(double value) { return __builtin_bit_cast(int64_t, value); }
 
 inline int __popc(uint32_t bits) { return __builtin_popcount(bits); }
 inline int __popcll(uint64_t bits) { return __builtin_popcountll(bits); }

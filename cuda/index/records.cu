@@ -79,7 +79,7 @@ KERNEL(SelectRecords) {
         if (mine == 0) continue;
         Record record = args.counted.records.all[index];
         record.ordinal = before.of[COUNT_RECORDS];
-        if (unpacked(mine).of[COUNT_ROWS]) args.rows[before.of[COUNT_ROWS]] = {record.first_field, record.columns, index};
+        if (unpacked(mine).of[COUNT_ROWS]) args.rows[before.of[COUNT_ROWS]] = {record.first_field, record.columns, index, record.ordinal};
         if (unpacked(mine).of[COUNT_LISTED]) args.listed[before.of[COUNT_LISTED]] = record;
     }
 }

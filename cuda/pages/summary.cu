@@ -9,12 +9,6 @@ struct Contender {
     uint32_t row, length;
 };
 
-// Eight bytes of a string that compare as an integer.
-DEVICE uint64_t string_key(Bytes string, uint32_t at) {
-    uint64_t eight = at < string.length ? load_eight(string, at) : 0;
-    return uint64_t(__byte_perm(uint32_t(eight), 0, 0x0123)) << 32 | __byte_perm(uint32_t(eight >> 32), 0, 0x0123);
-}
-
 DEVICE Contender contender(const Page& page, uint32_t row) {
     if (!page.is_text()) return {order_key(page.storage.kind, page.width, page.value(row)), row, 0};
     Bytes string = page.string(row);
@@ -63,7 +57,7 @@ KERNEL(SummarizePages) {
             leader = dictionaries.slots[size_t(page.index) * dictionaries.slot_count + leader];
             if (leader == row) new_values++, new_text_bytes += length;
         }
-        if (dictionaries.slots) {
+        if (args.wants_bounds) {
             Contender mine = contender(page, row);
             least = winner(page, least, mine, true);
             greatest = winner(page, greatest, mine, false);

@@ -60,6 +60,12 @@ DEVICE uint64_t load_eight(Bytes text, uint32_t at) {
     return text.length - at >= 8 ? eight : eight & ((uint64_t(1) << 8 * (text.length - at)) - 1);
 }
 
+// Eight bytes of a string that compare as an integer.
+DEVICE uint64_t string_key(Bytes string, uint32_t at) {
+    uint64_t eight = at < string.length ? load_eight(string, at) : 0;
+    return uint64_t(__byte_perm(uint32_t(eight), 0, 0x0123)) << 32 | __byte_perm(uint32_t(eight >> 32), 0, 0x0123);
+}
+
 // A copy by `team` threads, of which the caller is number `rank`.
 DEVICE void team_copy(uint8_t* __restrict__ to, const uint8_t* __restrict__ from, uint32_t length, uint32_t rank, uint32_t team) {
     uint32_t head = lesser(length, uint32_t(-uintptr_t(to) % 16));

@@ -2,9 +2,11 @@
 //! each layout and constant is written once.
 
 mod pages;
+mod shaping;
 mod text;
 mod values;
 
 pub use pages::*;
+pub use shaping::*;
 pub use text::*;
 pub use values::*;

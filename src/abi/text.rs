@@ -81,6 +81,8 @@ pub const VERDICT_TOO_FEW: u32 = 5;
 pub const VERDICT_TOO_MANY: u32 = 6;
 pub const VERDICT_INVALID_UTF8: u32 = 7;
 pub const VERDICT_BAD_VALUES: u32 = 8;
+/// An expression overflowed, at the instruction that now stands in `first_field`.
+pub const VERDICT_OVERFLOW: u32 = 9;
 
 /// One record. Places count from 0 at the start of its chunk.
 #[repr(C)]

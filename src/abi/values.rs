@@ -98,7 +98,7 @@ pub const RULE_LIMITED: u32 = 32;
 
 /// A 128-bit integer.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 pub struct Wide {
     pub low: u64,
     pub high: u64,

@@ -54,6 +54,12 @@ impl SideFiles {
         Ok(SideFiles { rejects: open(rejects)?, report: open(report)? })
     }
 
+    /// Commits them, and fails with the fault that ended the pass, if one did.
+    pub fn conclude(&mut self, ledger: &mut Ledger, sources: &[Source], durable: bool) -> Result<()> {
+        self.commit(ledger, sources, durable)?;
+        fail_if_fatal(ledger)
+    }
+
     /// Writes the report in any case, and the rejects if the run went to the end.
     pub fn commit(&mut self, ledger: &mut Ledger, sources: &[Source], durable: bool) -> Result<()> {
         if let Some(mut report) = self.report.take() {
@@ -80,6 +86,19 @@ pub fn refuse_overlap(destinations: &[&Destination], inputs: &[std::path::PathBu
             return Err(error::usage(
                 format!("{} is an input, and would be overwritten", destination.name()),
                 "write somewhere else",
+            ));
+        }
+        let is_inside = |file: std::path::PathBuf| {
+            destination
+                .folder()
+                .and_then(|folder| folder.canonicalize().ok())
+                .is_some_and(|folder| file.starts_with(folder))
+        };
+        let others = destinations.iter().filter(|other| other.folder().is_none()).filter_map(|other| other.file());
+        if inputs.iter().filter_map(|path| path.canonicalize().ok()).chain(others).any(is_inside) {
+            return Err(error::usage(
+                format!("{} will be replaced, and another file of this run is in it", destination.name()),
+                "keep the folder for the table alone",
             ));
         }
         let is_same = |other: &&Destination| {

@@ -2,18 +2,23 @@ use super::faults::{self, SideFiles};
 use crate::cli::Import;
 use crate::display::counted;
 use crate::error;
-use crate::pipeline::{Surroundings, Writing};
+use crate::pipeline::{Made, Shaping, Surroundings, Work};
 use crate::report::{self, Advice};
-use crate::sink::{Codec, Destination, Format, Output};
+use crate::sink::{Codec, Destination, Format, Place, Writing};
 use anyhow::Result;
 use indicatif::{DecimalBytes, HumanCount};
+
+const DEFAULT_FILE_BYTES: usize = 512 << 20;
 
 pub fn run(arguments: &Import, surroundings: &Surroundings) -> Result<()> {
     let Surroundings { console, trace, .. } = surroundings;
     let destination = Destination::new(arguments.output.as_deref());
     let (writing, policy) = (writing(arguments, &destination)?, arguments.faults.policy(false)?);
+    let shaping = Shaping::parse(&arguments.shape, arguments.cluster_by.as_deref())?;
     let mut side_files = SideFiles::open(&arguments.faults, Some(&destination), &arguments.inputs)?;
-    let mut output = Output::create(&destination, arguments.read.engine.settings().threads)?;
+    let (threads, max_file_bytes) =
+        (arguments.read.engine.settings().threads, arguments.max_file_size.unwrap_or(DEFAULT_FILE_BYTES));
+    let mut output = Place::create(&destination, threads, max_file_bytes, arguments.fsync)?;
     if output.is_terminal() {
         return Err(error::usage(
             "a table is binary, and would garble the terminal",
@@ -21,25 +26,20 @@ pub fn run(arguments: &Import, surroundings: &Surroundings) -> Result<()> {
         ));
     }
 
-    let (ledger, advice, input_bytes, engine) = surroundings.read(&arguments.inputs, &arguments.read, |passes| {
-        let mut outcome = passes.import(&mut output, writing, policy)?;
-        side_files.commit(&mut outcome.ledger, passes.plan.sources, arguments.fsync)?;
-        faults::fail_if_fatal(&outcome.ledger)?;
-        let advice = report::warn(passes.plan, &outcome);
-        let input_bytes: usize = passes.plan.sources.iter().map(|source| source.input.stored_bytes).sum();
-        Ok((outcome.ledger, advice, input_bytes, passes.engine.name()))
-    })?;
+    let (ledger, rows, advice, input_bytes, engine) =
+        surroundings.read(&arguments.inputs, &arguments.read, Work::Table(&shaping), |passes| {
+            let Made { mut outcome, rows } = passes.import(&mut output, writing, policy)?;
+            side_files.conclude(&mut outcome.ledger, passes.plan.sources, arguments.fsync)?;
+            let advice = report::warn(passes.plan, &outcome);
+            let input_bytes: usize = passes.plan.sources.iter().map(|source| source.input.stored_bytes).sum();
+            Ok((outcome.ledger, rows.unwrap_or(0), advice, input_bytes, passes.engine.name()))
+        })?;
     let output_bytes = trace.time("commit", || output.commit(arguments.fsync))?;
 
-    for advice in advice.into_iter().chain(faults::skipped(&ledger).map(Advice::Warning)) {
-        match advice {
-            Advice::Warning(text) => console.warning(text),
-            Advice::Note(text) => console.note(text),
-        }
-    }
+    advice.into_iter().chain(faults::skipped(&ledger).map(Advice::Warning)).for_each(|advice| advice.tell(console));
     if !console.quiet {
         let (read, written, skipped) =
-            (counted(ledger.rows + ledger.rejected, "row"), HumanCount(ledger.rows), HumanCount(ledger.rejected));
+            (counted(ledger.rows + ledger.rejected, "row"), HumanCount(rows), HumanCount(ledger.rejected));
         let (from, to, seconds) =
             (DecimalBytes(input_bytes as u64), DecimalBytes(output_bytes as u64), trace.elapsed().as_secs_f64());
         console.say(format_args!(
@@ -50,7 +50,14 @@ pub fn run(arguments: &Import, surroundings: &Surroundings) -> Result<()> {
 }
 
 fn writing(arguments: &Import, destination: &Destination) -> Result<Writing> {
-    let by_name = arguments.output.as_deref().and_then(Format::of_path);
+    let is_folder = destination.folder().is_some();
+    if arguments.max_file_size.is_some() && !is_folder {
+        return Err(error::usage(
+            "--max-file-size splits a table into a folder of part files",
+            "end OUT with a slash, as in -o trips/",
+        ));
+    }
+    let by_name = arguments.output.as_deref().and_then(Format::of_path).or(is_folder.then_some(Format::Parquet));
     let Some(format) = arguments.format.or(by_name).or(destination.file().is_none().then_some(Format::ArrowStream))
     else {
         return Err(error::usage(

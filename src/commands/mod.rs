@@ -3,8 +3,11 @@
 mod devices;
 mod faults;
 mod import;
+mod manual;
 mod records;
 mod schema;
+mod stats;
+mod survey;
 mod validate;
 
 use crate::cli::{Cli, Command};
@@ -14,7 +17,7 @@ use crate::pipeline::Surroundings;
 use crate::trace::{Log, Trace};
 use crate::{display, error, report};
 use anyhow::Result;
-use clap::{CommandFactory, Parser};
+use clap::Parser;
 use std::ffi::OsString;
 
 /// Runs a command line, and gives its exit status.
@@ -51,10 +54,14 @@ fn dispatch(command: &Command, surroundings: &Surroundings) -> Result<u8> {
         Command::Validate(arguments) => validate::run(arguments, surroundings).map(|is_valid| u8::from(!is_valid)),
         Command::Records(arguments) => records::run(arguments, surroundings).map(|()| 0),
         Command::Schema(arguments) => schema::run(arguments, surroundings).map(|()| 0),
+        Command::Stats(arguments) => stats::run(arguments, surroundings).map(|()| 0),
+        Command::Survey(arguments) => survey::run(arguments, surroundings).map(|()| 0),
+        Command::MergeSurveys => survey::merge(&surroundings.console).map(|()| 0),
+        Command::Manual => Ok(surroundings.console.print(manual::write).map(|()| 0)?),
         Command::Devices(arguments) => devices::run(arguments, &surroundings.console).map(|()| 0),
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(*shell, &mut Cli::command(), "csvgpu", &mut script);
+            clap_complete::generate(*shell, &mut Cli::public(), "csvgpu", &mut script);
             Ok(surroundings.console.print(|out| out.write_all(&script)).map(|()| 0)?)
         }
     }

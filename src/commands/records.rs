@@ -2,7 +2,7 @@ use super::faults;
 use crate::abi::Record;
 use crate::cli::Records;
 use crate::fault::Position;
-use crate::pipeline::{Passes, Surroundings};
+use crate::pipeline::{Passes, Surroundings, Work};
 use crate::sink::{self, Destination, Format, Output};
 use anyhow::Result;
 use arrow::array::{ArrayRef, BooleanArray, Int64Array, RecordBatch};
@@ -21,7 +21,7 @@ pub fn run(arguments: &Records, surroundings: &Surroundings) -> Result<()> {
     let (destination, inputs) = (Destination::new(arguments.output.as_deref()), arguments.input.as_slice());
     faults::refuse_overlap(&[&destination], inputs)?;
     let mut output = Output::create(&destination, arguments.read.engine.settings().threads)?;
-    surroundings.read(inputs, &arguments.read, |passes| {
+    surroundings.read(inputs, &arguments.read, Work::Check, |passes| {
         output.rewind()?;
         match arguments.output.as_deref().and_then(Format::of_path) {
             Some(format) => write_table(passes, &mut output, format),

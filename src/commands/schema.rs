@@ -1,6 +1,6 @@
 use super::faults::{self, SideFiles};
 use crate::cli::{Inspect, ReportFormat};
-use crate::pipeline::{Outcome, Plan, Surroundings};
+use crate::pipeline::{Outcome, Plan, Surroundings, Work};
 use crate::report::{self, Advice};
 use crate::schema::saved::{Saved, SavedField};
 use anyhow::Result;
@@ -8,10 +8,9 @@ use anyhow::Result;
 pub fn run(arguments: &Inspect, surroundings: &Surroundings) -> Result<()> {
     let policy = arguments.faults.policy(false)?;
     let mut side_files = SideFiles::open(&arguments.faults, None, &arguments.inputs)?;
-    let (text, skipped) = surroundings.read(&arguments.inputs, &arguments.read, |passes| {
+    let (text, skipped) = surroundings.read(&arguments.inputs, &arguments.read, Work::Infer, |passes| {
         let mut outcome = passes.infer(policy)?;
-        side_files.commit(&mut outcome.ledger, passes.plan.sources, false)?;
-        faults::fail_if_fatal(&outcome.ledger)?;
+        side_files.conclude(&mut outcome.ledger, passes.plan.sources, false)?;
         let text = match arguments.format {
             ReportFormat::Text => report::schema_table(passes.plan, &outcome),
             ReportFormat::Json => crate::display::json(&saved(passes.plan, &outcome), true),

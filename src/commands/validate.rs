@@ -1,7 +1,7 @@
 use super::faults::{self, SideFiles};
 use crate::cli::{Inspect, ReportFormat};
 use crate::display::counted;
-use crate::pipeline::{BadHeader, Ledger, Surroundings};
+use crate::pipeline::{BadHeader, Ledger, Surroundings, Work};
 use anyhow::Result;
 use indicatif::DecimalBytes;
 use std::io::{self, Write};
@@ -14,7 +14,7 @@ pub fn run(arguments: &Inspect, surroundings: &Surroundings) -> Result<bool> {
         arguments.faults.shown();
     let mut side_files = SideFiles::open(&arguments.faults, None, &arguments.inputs)?;
 
-    let result = surroundings.read(&arguments.inputs, &arguments.read, |passes| {
+    let result = surroundings.read(&arguments.inputs, &arguments.read, Work::Check, |passes| {
         let mut ledger = passes.check(policy)?;
         side_files.commit(&mut ledger, passes.plan.sources, false)?;
         let bytes = DecimalBytes(passes.plan.sources.iter().map(|source| source.input.stored_bytes as u64).sum());

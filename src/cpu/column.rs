@@ -29,6 +29,10 @@ pub struct Slice<'a> {
 }
 
 impl Column {
+    pub fn with_capacity(rows: usize, bytes: usize) -> Column {
+        Column { valid: Vec::with_capacity(rows), values: Vec::with_capacity(bytes + bytes / 16) }
+    }
+
     pub fn joined<'a>(parts: impl IntoIterator<Item = Slice<'a>>) -> Column {
         let mut column = Column::default();
         for part in parts {

@@ -2,13 +2,15 @@
 
 use super::column::{Batch, Column, Slice};
 use crate::abi::{Kind, PAGE_ROWS, Storage};
-use crate::engine::{GROUP_BYTES, Target};
+use crate::engine::Target;
 use anyhow::Result;
 
 /// Rows of several batches.
 #[derive(Default)]
 pub struct RowGroup {
     batches: Vec<Batch>,
+    /// The rows in earlier groups.
+    pub first_row: u64,
     pub rows: usize,
     bytes: usize,
 }
@@ -16,7 +18,7 @@ pub struct RowGroup {
 /// One column of a row group, in the pieces that it was converted in.
 pub struct Pieces {
     pub storage: Storage,
-    pieces: Vec<Column>,
+    pub pieces: Vec<Column>,
 }
 
 /// Where a page starts: in which piece, and after how many of its rows and bytes.
@@ -62,6 +64,11 @@ impl Pieces {
         cuts
     }
 
+    /// Each page's parts.
+    pub fn pages(&self, cuts: &[Cut]) -> Vec<Vec<Slice<'_>>> {
+        cuts.windows(2).map(|cuts| self.between(cuts[0], cuts[1])).collect()
+    }
+
     /// The rows between two cuts.
     pub fn between(&self, from: Cut, to: Cut) -> Vec<Slice<'_>> {
         let part = |(piece, mut part): (usize, _)| {
@@ -86,15 +93,19 @@ pub struct Grouper<'a> {
     columns: &'a [Storage],
     fixed_row_bytes: usize,
     max_rows: usize,
+    max_bytes: usize,
+    limit: u64,
     open: RowGroup,
 }
 
 impl<'a> Grouper<'a> {
     pub fn new(target: &Target<'a>) -> Self {
         Grouper {
-            columns: target.columns,
+            columns: &target.recipe.columns,
+            limit: target.recipe.limit,
             fixed_row_bytes: target.fixed_row_bytes(),
             max_rows: target.group_rows,
+            max_bytes: target.group_bytes,
             open: RowGroup::default(),
         }
     }
@@ -103,14 +114,18 @@ impl<'a> Grouper<'a> {
     pub fn append(&mut self, batch: Batch, mut emit: impl FnMut(RowGroup) -> Result<()>) -> Result<()> {
         let mut rest: Vec<Slice> =
             batch.columns.iter().zip(self.columns).map(|(column, &storage)| column.slice(storage)).collect();
+        let wanted = (self.limit - self.open.first_row - self.open.rows as u64).min(batch.rows as u64) as usize;
         let bytes = batch.rows * self.fixed_row_bytes + rest.iter().map(|column| column.text_bytes()).sum::<usize>();
-        if self.open.rows + batch.rows <= self.max_rows && self.open.bytes + bytes <= GROUP_BYTES {
+        if wanted == batch.rows
+            && self.open.rows + batch.rows <= self.max_rows
+            && self.open.bytes + bytes <= self.max_bytes
+        {
             (self.open.rows, self.open.bytes) = (self.open.rows + batch.rows, self.open.bytes + bytes);
             self.open.batches.extend((batch.rows > 0).then_some(batch));
             return Ok(());
         }
 
-        let mut row_bytes = vec![self.fixed_row_bytes; batch.rows];
+        let mut row_bytes = vec![self.fixed_row_bytes; wanted];
         for column in rest.iter().filter(|column| column.storage.kind == Kind::Text) {
             row_bytes.iter_mut().zip(column.rows()).for_each(|(bytes, string)| *bytes += string.map_or(0, <[u8]>::len));
         }
@@ -121,13 +136,14 @@ impl<'a> Grouper<'a> {
         let mut waiting = 0;
         for bytes in row_bytes {
             // An empty group takes a row of any size.
-            if self.open.rows == self.max_rows || (self.open.rows > 0 && self.open.bytes + bytes > GROUP_BYTES) {
+            if self.open.rows == self.max_rows || (self.open.rows > 0 && self.open.bytes + bytes > self.max_bytes) {
                 self.open.batches.push(split_off(std::mem::take(&mut waiting)));
-                emit(std::mem::take(&mut self.open))?;
+                let next = RowGroup { first_row: self.open.first_row + self.open.rows as u64, ..RowGroup::default() };
+                emit(std::mem::replace(&mut self.open, next))?;
             }
             (waiting, self.open.rows, self.open.bytes) = (waiting + 1, self.open.rows + 1, self.open.bytes + bytes);
         }
-        self.open.batches.push(split_off(waiting));
+        self.open.batches.extend((waiting > 0).then(|| split_off(waiting)));
         Ok(())
     }
 

@@ -1,8 +1,11 @@
-//! Work that is shared among threads, none of which waits for it.
+//! Work that is shared among a pool's threads, none of which waits for it.
 //!
 //! A thread that waited would take on other work meanwhile, and hold up the oldest row group behind it.
 
+use anyhow::{Context, Result};
+use crossbeam_channel::Receiver;
 use rayon::ScopeFifo;
+use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 /// Where one task puts its result, which it may do from a later task.
@@ -27,5 +30,32 @@ pub fn fan_out<'s, I: Send + 's, T: Send + 's>(
         };
         let task = task.clone();
         scope.spawn_fifo(move |scope| task(scope, item, Box::new(give)));
+    }
+}
+
+/// Tasks whose results are taken in the order that they were started, by a thread outside the pool.
+pub struct InOrder<T>(VecDeque<Receiver<T>>);
+
+impl<T> Default for InOrder<T> {
+    fn default() -> Self {
+        InOrder(VecDeque::new())
+    }
+}
+
+impl<'s, T: Send + 's> InOrder<T> {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn start(&mut self, scope: &ScopeFifo<'s>, task: impl FnOnce() -> T + Send + 's) {
+        let (sender, receiver) = crossbeam_channel::bounded(1);
+        // Nobody listens if the pass has stopped.
+        scope.spawn_fifo(move |_| drop(sender.send(task())));
+        self.0.push_back(receiver);
+    }
+
+    /// Waits for the oldest.
+    pub fn next(&mut self) -> Result<Option<T>> {
+        self.0.pop_front().map(|receiver| receiver.recv().context("a thread has stopped")).transpose()
     }
 }

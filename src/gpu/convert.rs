@@ -3,6 +3,7 @@
 use super::args::*;
 use super::index::Index;
 use super::memory::Buffer;
+use super::ptr::Ptr;
 use super::queue::Queue;
 use super::table::{Cells, Widths};
 use crate::abi::*;
@@ -25,6 +26,8 @@ static POWERS: LazyLock<Vec<Wide>> = LazyLock::new(|| {
 /// One input's rules, on the device.
 pub struct Converter<'a> {
     rules: &'a Rules,
+    /// The input's name, then the program's literals: strings that are not in the input.
+    added_text: Vec<u8>,
     widths: Widths<'a>,
     columns: Buffer<'a, ColumnRule>,
     spellings: Buffer<'a, Spellings>,
@@ -37,12 +40,15 @@ pub struct Converter<'a> {
 pub struct Batch<'a> {
     pub cells: Cells<'a>,
     pub tallies: Vec<Tally>,
+    pub rules: Ptr<ColumnRule>,
+    pub literals_at: u32,
 }
 
 impl<'a> Converter<'a> {
-    pub fn upload(queue: &mut Queue<'a>, rules: &'a Rules) -> Result<Self> {
+    pub fn upload(queue: &mut Queue<'a>, rules: &'a Rules, literals: &[u8]) -> Result<Self> {
         Ok(Converter {
             rules,
+            added_text: [&rules.input_name, literals].concat(),
             widths: Widths::upload(queue, rules.columns.iter().map(|rule| rule.width))?,
             columns: queue.upload(&rules.columns)?,
             spellings: queue.upload(&[rules.spellings])?,
@@ -54,14 +60,15 @@ impl<'a> Converter<'a> {
 
     /// The room that it needs after an index's values, if it needs them at all.
     pub fn room_after_values(&self) -> Option<usize> {
-        (!self.rules.columns.is_empty()).then_some(self.rules.input_name.len())
+        (!self.rules.columns.is_empty()).then_some(self.added_text.len())
     }
 
     pub fn convert(&self, queue: &mut Queue<'a>, index: &Index, rows: &Buffer<Row>) -> Result<Batch<'a>> {
         let columns = self.columns.len();
-        let name = if columns > 0 { &self.rules.input_name[..] } else { &[] };
-        let name_start = index.values.len() - name.len();
-        queue.write(&index.values, name_start, name)?;
+        let added = if columns > 0 { &self.added_text[..] } else { &[] };
+        let name =
+            Span { start: (index.values.len() - added.len()) as u32, length: self.rules.input_name.len() as u32 };
+        queue.write(&index.values, name.start as usize, added)?;
         let mut cells = Cells::new(queue, &self.widths, rows.len(), index.values.ptr())?;
         cells.table.rows = rows.len() as u32;
         let tallies = queue.upload(&vec![Tally::EMPTY; columns])?;
@@ -76,13 +83,18 @@ impl<'a> Converter<'a> {
             field_ends: index.field_ends.ptr(),
             rows: rows.ptr(),
             records: index.records.ptr(),
-            name: Span { start: name_start as u32, length: name.len() as u32 },
+            name,
             table: cells.table,
             tallies: tallies.ptr(),
         };
         // SAFETY: the rows are this index's, and the table has a cell of each rule's width for each.
-        unsafe { queue.launch(rows.len().div_ceil(TILE_ROWS) * columns, convert) }?;
-        Ok(Batch { cells, tallies: queue.read(&tallies, 0, columns)? })
+        unsafe { queue.launch(cells.tiles(), convert) }?;
+        Ok(Batch {
+            cells,
+            tallies: queue.read(&tallies, 0, columns)?,
+            rules: self.columns.ptr(),
+            literals_at: name.start + name.length,
+        })
     }
 
     /// Condemns the records in which a declared column refused a value. Tells whether there were any.

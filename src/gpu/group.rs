@@ -4,7 +4,7 @@ use super::args::*;
 use super::memory::Buffer;
 use super::queue::Queue;
 use super::table::{Cells, Layout};
-use crate::engine::{GROUP_BYTES, Job, Target};
+use crate::engine::{Job, Target};
 use anyhow::Result;
 
 /// A row group's cells and text.
@@ -12,6 +12,8 @@ pub struct RowGroup<'a> {
     pub cells: Cells<'a>,
     text: Buffer<'a, u8>,
     text_used: usize,
+    /// The rows in earlier groups.
+    pub first_row: u64,
 }
 
 /// Fills one row group after another.
@@ -19,7 +21,11 @@ pub struct Grouper<'a> {
     layout: &'a Layout<'a>,
     fixed_row_bytes: usize,
     max_rows: usize,
+    max_bytes: usize,
     max_text: usize,
+    limit: u64,
+    /// The rows so far.
+    taken: u64,
     open: Option<RowGroup<'a>>,
 }
 
@@ -27,19 +33,33 @@ impl<'a> Grouper<'a> {
     pub fn new(layout: &'a Layout<'a>, job: &Job, target: &Target) -> Self {
         // A small input cannot fill a row group, so it need not pay for one.
         let fixed_row_bytes = target.fixed_row_bytes();
-        let most_text: usize = job.scans.iter().map(|scan| scan.text.len() * (1 + scan.rules.input_name.len())).sum();
-        let max_rows = target.group_rows.min(GROUP_BYTES / fixed_row_bytes).min(job.input_bytes()).max(1);
-        let max_text = if layout.text_columns.len() == 0 { 0 } else { most_text.min(GROUP_BYTES) };
-        Grouper { layout, fixed_row_bytes, max_rows, max_text, open: None }
+        let most_text: usize = job
+            .scans
+            .iter()
+            .map(|scan| scan.text.len() * (1 + job.derived_strings() + job.added_row_bytes(scan)))
+            .sum();
+        let max_rows = target.group_rows.min(target.group_bytes / fixed_row_bytes).min(job.input_bytes()).max(1);
+        let max_text = if layout.text_columns.len() == 0 { 0 } else { most_text.min(target.group_bytes) };
+        Grouper {
+            layout,
+            fixed_row_bytes,
+            max_rows,
+            max_bytes: target.group_bytes,
+            max_text,
+            limit: target.recipe.limit,
+            taken: 0,
+            open: None,
+        }
     }
 
     /// Takes a chunk's rows, and passes on each row group that they complete.
     pub fn append(
         &mut self,
         queue: &mut Queue<'a>,
-        from: Table,
+        mut from: Table,
         mut emit: impl FnMut(&mut Queue<'a>, RowGroup<'a>) -> Result<()>,
     ) -> Result<()> {
+        from.rows = (self.limit - self.taken).min(from.rows.into()) as u32;
         let (rows, text_columns) = (from.rows as usize, &self.layout.text_columns);
         let blocks = (rows + 1).div_ceil(BLOCK);
         let in_row = queue.pool.buffer(if text_columns.len() == 0 {
@@ -82,6 +102,7 @@ impl<'a> Grouper<'a> {
             group.cells.table.rows += cut.rows;
             group.text_used += cut.text_bytes as usize;
             first_row += cut.rows;
+            self.taken += u64::from(cut.rows);
             if first_row < from.rows { emit(queue, group)? } else { self.open = Some(group) }
         }
         Ok(())
@@ -103,7 +124,7 @@ impl<'a> Grouper<'a> {
             least_rows: (rows == 0).into(),
             most_rows: waiting.min((self.max_rows - rows) as u32),
             fixed_row_bytes: self.fixed_row_bytes as u32,
-            room: GROUP_BYTES.saturating_sub(rows * self.fixed_row_bytes + text_used) as u32,
+            room: self.max_bytes.saturating_sub(rows * self.fixed_row_bytes + text_used) as u32,
             cut: cut.ptr(),
         };
         // SAFETY: the layout covers the waiting rows and one more.
@@ -113,6 +134,11 @@ impl<'a> Grouper<'a> {
 
     fn new_group(&self, queue: &Queue<'a>, first: Cut) -> Result<RowGroup<'a>> {
         let text = queue.pool.buffer(self.max_text.max(first.text_bytes as usize))?;
-        Ok(RowGroup { cells: Cells::new(queue, &self.layout.widths, self.max_rows, text.ptr())?, text, text_used: 0 })
+        Ok(RowGroup {
+            cells: Cells::new(queue, &self.layout.widths, self.max_rows, text.ptr())?,
+            text,
+            text_used: 0,
+            first_row: self.taken,
+        })
     }
 }

@@ -16,6 +16,7 @@ mod pinned;
 mod ptr;
 mod queue;
 mod reader;
+mod shape;
 pub mod survey;
 mod table;
 mod upload;
@@ -34,6 +35,7 @@ use memory::Memory;
 use pinned::Shuttles;
 use queue::Queue;
 use reader::Reader;
+use shape::Evaluator;
 use std::thread::{self, Scope};
 use table::Layout;
 use upload::Feed;
@@ -122,11 +124,14 @@ impl Engine for GpuEngine<'_> {
 
     fn run(&self, job: &Job, observe: &mut Observer) -> Result<()> {
         let mut queue = self.queue(job)?;
-        let layout = Layout::upload(&mut queue, job.target.as_ref().map_or(&[], |target| target.columns))?;
+        let layout = Layout::upload(&mut queue, job.target.as_ref().map_or(&[], |target| &target.recipe.columns))?;
+        let mut queue = queue;
         let encoder =
-            job.target.as_ref().map(|target| Encoder { layout: &layout, form: target.form, shuttles: &self.shuttles });
-        let trace = self.memory.trace;
-        thread::scope(|scope| {
+            job.target.as_ref().map(|target| Encoder::new(&mut queue, target, &layout, &self.shuttles)).transpose()?;
+        let evaluator = job.program().map(|recipe| Evaluator::upload(&mut queue, recipe)).transpose()?;
+        let (trace, chunk_bytes) =
+            (self.memory.trace, self.chunk_bytes.div_ceil(1 + job.derived_strings() / 4).max(64));
+        let mut queue = thread::scope(|scope| {
             let mut queue = queue;
             let movers = upload::start_movers(scope, &self.memory, self.movers, job.input_bytes());
             let encoders = encoder.as_ref().and_then(|encoder| self.start_encoders(scope, job, encoder));
@@ -144,23 +149,22 @@ impl Engine for GpuEngine<'_> {
 
             let mut grouper = job.target.as_ref().map(|target| Grouper::new(&layout, job, target));
             let (blocks, mut flow) = (self.memory.pool(), Flow::Write);
+            let mut reader = Reader { job, queue: &mut queue, chunk_bytes, evaluator: evaluator.as_ref(), records: 0 };
             for (input, scan) in job.scans.iter().enumerate() {
-                let feed = Feed::new(scan.text, blocks, movers.clone(), self.chunk_bytes);
+                let feed = Feed::new(scan.text, blocks, movers.clone(), chunk_bytes);
                 let write = |queue: &mut _, rows| {
                     grouper
                         .as_mut()
                         .map_or(Ok(()), |grouper| trace.time("group", || grouper.append(queue, rows, &emit)))
                 };
-                flow = Reader { job, queue: &mut queue, chunk_bytes: self.chunk_bytes }
-                    .read(input, feed, observe, write)?;
+                flow = reader.read(input, feed, observe, write)?;
                 if flow == Flow::Stop {
                     break;
                 }
             }
-            grouper
-                .and_then(Grouper::finish)
-                .filter(|_| flow == Flow::Write)
-                .map_or(Ok(()), |last| emit(&mut queue, last))
-        })
+            let last = grouper.and_then(Grouper::finish).filter(|_| flow == Flow::Write);
+            last.map_or(Ok(()), |last| emit(&mut queue, last)).map(|()| queue)
+        })?;
+        encoder.as_ref().map_or(Ok(()), |encoder| encoder.finish(&mut queue))
     }
 }

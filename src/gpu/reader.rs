@@ -4,6 +4,7 @@ use super::args::Table;
 use super::convert::Converter;
 use super::index::{Automata, Index, Request};
 use super::queue::Queue;
+use super::shape::Evaluator;
 use super::upload::Feed;
 use crate::abi::*;
 use crate::dialect::Scanner;
@@ -20,6 +21,9 @@ pub struct Reader<'a, 'b> {
     pub job: &'a Job<'a>,
     pub queue: &'b mut Queue<'a>,
     pub chunk_bytes: usize,
+    pub evaluator: Option<&'b Evaluator<'a>>,
+    /// The records so far, in all the inputs.
+    pub records: u64,
 }
 
 impl<'a> Reader<'a, '_> {
@@ -33,10 +37,12 @@ impl<'a> Reader<'a, '_> {
     ) -> Result<Flow> {
         let (queue, scan) = (&mut *self.queue, &self.job.scans[input]);
         let trace = queue.trace;
-        let (automata, converter) = (Automata::upload(queue, scan.grammar)?, Converter::upload(queue, &scan.rules)?);
+        let literals = self.job.program().map_or(&[][..], |recipe| &recipe.program.text);
+        let (automata, converter) =
+            (Automata::upload(queue, scan.grammar)?, Converter::upload(queue, &scan.rules, literals)?);
         // Memory follows cells, not bytes: a padded short row can be thousands of times its text.
         let cells_per_record =
-            scan.rules.columns.len() + scan.rules.input_name.len() / BYTES_PER_CELL + CELLS_PER_RECORD;
+            scan.rules.columns.len() + self.job.added_row_bytes(scan) / BYTES_PER_CELL + CELLS_PER_RECORD;
         let max_records = (self.chunk_bytes.max(1 << 16) / BYTES_PER_CELL / cells_per_record).max(1);
         let request = Request { shape: scan.shape, max_records, room_after_values: converter.room_after_values() };
 
@@ -66,6 +72,16 @@ impl<'a> Reader<'a, '_> {
                 selection = index.select(queue, self.job.list_all)?;
                 batch = trace.time("convert", || converter.convert(queue, &index, &selection.rows))?;
             }
+            let mut shaped = None;
+            if let Some(evaluator) = self.evaluator {
+                let before = self.records + origin.record - scan.start.record;
+                let (kept, has_overflow) =
+                    trace.time("evaluate", || evaluator.evaluate(queue, &index, &selection.rows, &batch, before))?;
+                if has_overflow {
+                    selection = index.select(queue, self.job.list_all)?;
+                }
+                shaped = Some(kept);
+            }
             let records = queue.read(&selection.listed, 0, selection.listed.len())?;
             flow = observe(Findings {
                 input,
@@ -76,13 +92,14 @@ impl<'a> Reader<'a, '_> {
                 tallies: batch.tallies,
             });
             if flow == Flow::Write {
-                write(queue, batch.cells.table)?;
+                write(queue, shaped.as_ref().unwrap_or(&batch.cells).table)?;
             }
             origin = origin.advanced(extent);
             // Text past the last record taken is indexed again, so fetch little more than will be used.
             window = if index.record_count == max_records { extent.bytes + extent.bytes / 8 } else { 2 * window }
                 .min(self.chunk_bytes);
         }
+        self.records += origin.record - scan.start.record;
         Ok(flow)
     }
 }

@@ -1,6 +1,6 @@
 //! Columns of cells on the device.
 
-use super::args::Table;
+use super::args::{Paged, TILE_ROWS, Table};
 use super::memory::Buffer;
 use super::ptr::Ptr;
 use super::queue::Queue;
@@ -47,9 +47,24 @@ impl<'a> Cells<'a> {
         };
         Ok(Cells { _cells: cells, _statuses: statuses, table })
     }
+
+    /// One for each column of each `TILE_ROWS` rows.
+    pub fn tiles(&self) -> usize {
+        (self.table.rows as usize).div_ceil(TILE_ROWS) * self.table.columns as usize
+    }
 }
 
-/// The output's columns.
+impl Paged {
+    pub fn new(table: Table, layout: &Layout) -> Self {
+        Paged { table, storages: layout.storages.ptr(), pages: table.rows.div_ceil(PAGE_ROWS as u32) }
+    }
+
+    pub fn cell_count(self) -> usize {
+        self.table.columns as usize * self.table.rows as usize
+    }
+}
+
+/// Some columns' storage.
 pub struct Layout<'a> {
     pub columns: &'a [Storage],
     pub storages: Buffer<'a, Storage>,

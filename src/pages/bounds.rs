@@ -12,7 +12,7 @@ impl Bound {
         Bound { bytes, length: value.len().min(BOUND_BYTES + 1) as u32 }
     }
 
-    fn kept(&self) -> &[u8] {
+    pub fn kept(&self) -> &[u8] {
         &self.bytes[..BOUND_BYTES.min(self.length as usize)]
     }
 }
@@ -42,7 +42,7 @@ impl Storage {
         order_key(self.kind, self.width, self.widen(bound.kept()))
     }
 
-    fn compare(self, a: &Bound, b: &Bound) -> Ordering {
+    pub fn compare(self, a: &Bound, b: &Bound) -> Ordering {
         match self.kind {
             Kind::Text => (a.kept(), a.length).cmp(&(b.kept(), b.length)),
             _ => self.key(a).cmp(&self.key(b)),

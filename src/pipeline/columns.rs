@@ -1,9 +1,10 @@
 //! The table's columns: matched by name across the inputs, with what the user says of each.
 
+use super::Wishes;
 use super::sources::Source;
 use crate::abi::*;
 use crate::detect::MAX_COLUMNS;
-use crate::display::{listed, quoted};
+use crate::display::{listed, nearest, quoted};
 use crate::error;
 use crate::schema::{Declaration, Type, TypeOptions};
 use crate::values::Patterns;
@@ -21,25 +22,53 @@ pub struct Column {
     pub is_spare: bool,
 }
 
+impl Column {
+    /// Whether it holds its input's name.
+    pub fn is_source(&self) -> bool {
+        self.fields[0] == SOURCE_NAME
+    }
+}
+
+/// A column that is read, or one that is computed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pick {
+    Read(usize),
+    Derived(usize),
+}
+
 pub struct Columns {
     pub all: Vec<Column>,
-    /// Those to write, in order.
-    pub selected: Vec<usize>,
+    /// The names of those that are computed.
+    pub derived: Vec<String>,
+    /// Those to write, in order, and those to sort by, with whether each is descending.
+    pub written: Vec<Pick>,
+    pub order: Vec<(Pick, bool)>,
+    /// Those of `all` that are written, then the others that expressions or sorting need.
+    pub needed: Vec<usize>,
     pub patterns: Patterns,
     pub warnings: Vec<String>,
-    by_name: HashMap<String, usize>,
+    pub(super) by_name: HashMap<String, usize>,
+    /// Other inputs may have the columns that these lack.
+    is_partial: bool,
 }
 
 impl Columns {
-    /// `saved` is what a saved schema declares.
-    pub fn new(sources: &[Source], options: &TypeOptions, saved: &[(String, Declaration)]) -> Result<Columns> {
+    pub fn new(sources: &[Source], wishes: &Wishes) -> Result<Columns> {
+        let (options, saved, shaping) = (wishes.types, &wishes.saved, wishes.shaping);
         let mut columns = Columns {
             all: Vec::new(),
-            selected: Vec::new(),
+            derived: Vec::new(),
+            written: Vec::new(),
+            order: Vec::new(),
+            needed: Vec::new(),
             patterns: Patterns::default(),
             warnings: Vec::new(),
             by_name: HashMap::default(),
+            is_partial: wishes.is_partial,
         };
+        for surveyed in wishes.part.iter().flat_map(|part| &part.survey.columns) {
+            columns.named(&surveyed.name, vec![SOURCE_ABSENT; sources.len()]).is_spare = surveyed.is_spare;
+        }
         columns.gather(sources, saved)?;
         columns.declare(options, saved)?;
         columns.add_formats(options)?;
@@ -54,7 +83,7 @@ impl Columns {
             (column.declaration, column.is_spare) =
                 (Some(Declaration { verbatim: true, ..Type::String.into() }), false);
         }
-        columns.select(options)?;
+        columns.select(options, shaping)?;
         Ok(columns)
     }
 
@@ -107,26 +136,31 @@ impl Columns {
         Ok(())
     }
 
-    fn unknown(&self, name: &str) -> (String, String) {
-        let likeness =
-            |column: &&Column| (strsim::jaro_winkler(&column.name.to_lowercase(), &name.to_lowercase()) * 100.0) as u32;
-        let hint = match self.all.iter().rev().max_by_key(likeness).filter(|column| likeness(column) >= 80) {
-            Some(nearest) => format!("did you mean {}?", quoted(&nearest.name)),
-            None => format!("the columns are {}", listed(self.all.iter().map(|column| quoted(&column.name)), 8)),
+    pub(super) fn unknown(&self, name: &str) -> (String, String) {
+        let names = || self.all.iter().map(|column| &column.name).chain(&self.derived).map(String::as_str);
+        let hint = match nearest(name, names()) {
+            Some(nearest) => format!("did you mean {}?", quoted(nearest)),
+            None => format!("the columns are {}", listed(names().map(quoted), 8)),
         };
         (format!("there is no column {}", quoted(name)), hint)
     }
 
-    fn find(&self, flag: &str, name: &str) -> Result<usize> {
-        self.by_name.get(name).or(self.by_name.get(name.trim())).copied().ok_or_else(|| {
-            let (what, hint) = self.unknown(name);
-            error::usage(format!("{flag}: {what}"), hint)
-        })
+    pub(super) fn not_found(&self, flag: &str, name: &str) -> anyhow::Error {
+        let (what, hint) = self.unknown(name);
+        error::usage(format!("{flag}: {what}"), hint)
+    }
+
+    fn find(&self, flag: &str, name: &str) -> Result<Option<usize>> {
+        let found = self.by_name.get(name).or(self.by_name.get(name.trim())).copied();
+        if found.is_some() || self.is_partial { Ok(found) } else { Err(self.not_found(flag, name)) }
     }
 
     fn declare(&mut self, options: &TypeOptions, saved: &[(String, Declaration)]) -> Result<()> {
         for (name, declaration) in saved.iter().filter(|(name, _)| Some(name) != options.source_column.as_ref()) {
             let Some(&index) = self.by_name.get(name) else {
+                if self.is_partial {
+                    continue;
+                }
                 let (what, hint) = self.unknown(name);
                 return Err(error::data(format!("the input does not match the schema: {what}"), hint));
             };
@@ -143,7 +177,7 @@ impl Columns {
             self.warnings.push(format!("the schema says nothing of {others}"));
         }
         for (name, kind) in &options.types {
-            let index = self.find("--type", name)?;
+            let Some(index) = self.find("--type", name)? else { continue };
             let saved = self.all[index].declaration.take();
             self.all[index].declaration = Some(Declaration {
                 constraints: saved.map(|saved| saved.constraints).unwrap_or_default(),
@@ -169,7 +203,7 @@ impl Columns {
                 text.rsplit_once('=').map_or((None, text.as_str()), |(column, format)| (Some(column), format));
             let pattern = 1 << self.pattern(flag, format)?;
             match column {
-                Some(name) => own[self.find(flag, name)?] |= pattern,
+                Some(name) => self.find(flag, name)?.into_iter().for_each(|index| own[index] |= pattern),
                 None => shared |= pattern,
             }
         }
@@ -191,33 +225,5 @@ impl Columns {
                 "formats look like %d/%m/%Y or %Y-%m-%d %H:%M:%S%.f",
             )
         })
-    }
-
-    fn select(&mut self, options: &TypeOptions) -> Result<()> {
-        let Some(list) = &options.select else {
-            self.selected = (0..self.all.len()).collect();
-            return Ok(());
-        };
-        // A name may hold commas, so take the longest run of parts that is one.
-        let mut parts = &list.split(',').collect::<Vec<_>>()[..];
-        while !parts.is_empty() {
-            let count = (1..=parts.len().min(8))
-                .rev()
-                .find(|&count| self.by_name.contains_key(&parts[..count].join(",")))
-                .unwrap_or(1);
-            let index = self.find("--select", &parts[..count].join(","))?;
-            if self.selected.contains(&index) {
-                return Err(error::usage(
-                    format!("--select names {} twice", quoted(&self.all[index].name)),
-                    "name each column once",
-                ));
-            }
-            self.selected.push(index);
-            self.all[index].is_spare = false;
-            parts = &parts[count..];
-        }
-        let source_column = options.source_column.as_ref().map(|_| self.all.len() - 1);
-        self.selected.extend(source_column.filter(|index| !self.selected.contains(index)));
-        Ok(())
     }
 }

@@ -55,6 +55,19 @@ impl Diagnoser<'_> {
         findings.into_iter().map(fault).collect()
     }
 
+    /// The fault of a sound record, in which an expression overflowed.
+    pub fn overflow(&self, position: Position, record: &Record, expression: &str) -> Fault {
+        Fault {
+            file: self.file.into(),
+            position,
+            column: None,
+            kind: FaultKind::TypeMismatch,
+            message: format!("overflow in {expression}"),
+            hint: format!("compute in floats, as in 1e0 * a * b, or pass {SKIP}"),
+            excerpt: Excerpt::new(self.scan.text, position, position.offset..position.offset + record.length as usize),
+        }
+    }
+
     fn structure(&self, kind: FaultKind, scanner: &Scanner, record: &Scanned) -> Finding {
         let (text, fields, expected) = (self.scan.text, scanner.fields(), self.scan.shape.columns as usize);
         let count = format!("expected {}, found {}", counted(expected as u64, "column"), scanner.field_count());

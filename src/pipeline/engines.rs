@@ -1,16 +1,40 @@
 //! Chooses the engine, and starts CUDA while other work goes on.
 
+use super::{ReadOptions, Shaping};
 use crate::console::Console;
 use crate::cpu::CpuEngine;
+use crate::display::counted;
 use crate::engine::{Engine, Settings};
 use crate::gpu::{self, Device, GpuEngine};
+use crate::schema::TypeOptions;
 use crate::trace::Trace;
 use anyhow::{Result, anyhow};
 use indicatif::DecimalBytes;
+use std::cell::{Cell, OnceCell};
 use std::thread::{self, JoinHandle};
 
-/// One CPU thread converts about this much while CUDA starts and stops.
-const BYTES_PER_THREAD: usize = 16 << 20;
+/// One CPU thread imports about this much in the time that the GPU needs to start, import it and stop.
+const BYTES_PER_THREAD: usize = 32 << 20;
+
+/// What a command does with the text.
+#[derive(Clone, Copy)]
+pub enum Work<'a> {
+    /// It finds records, and reads only declared columns.
+    Check,
+    Infer,
+    Table(&'a Shaping),
+}
+
+impl Work<'_> {
+    /// How many times more text a thread gets through than when it makes a table.
+    fn pace(self, types: &TypeOptions) -> usize {
+        match self {
+            Work::Table(_) => 1,
+            Work::Check if types.schema.is_none() => 6,
+            _ => 2,
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Choice {
@@ -41,9 +65,13 @@ pub struct EngineOptions {
     pub chunk_size: Option<usize>,
 }
 
+fn cores() -> usize {
+    thread::available_parallelism().map_or(1, usize::from)
+}
+
 impl EngineOptions {
     pub fn settings(&self) -> Settings {
-        let threads = self.threads.map_or_else(|| thread::available_parallelism().map_or(1, usize::from), usize::from);
+        let threads = self.threads.map_or_else(cores, usize::from);
         Settings {
             threads,
             chunk_bytes: self.chunk_size.map(|bytes| bytes.min(256 << 20)),
@@ -62,27 +90,35 @@ pub struct Starter<'a> {
     options: &'a EngineOptions,
     /// Stands in for the GPU in tests.
     substitute: Option<&'static dyn Device>,
-    opening: Option<JoinHandle<Result<&'static dyn Device>>>,
+    /// The text from which the GPU finishes first.
+    threshold: usize,
+    spooled: Cell<usize>,
+    opening: OnceCell<JoinHandle<Result<&'static dyn Device>>>,
 }
 
 impl<'a> Starter<'a> {
     /// `bytes` is what is known of the inputs' size before they are opened.
-    pub fn new(options: &'a EngineOptions, substitute: Option<&'static dyn Device>, bytes: usize) -> Self {
-        let mut starter = Starter { options, substitute, opening: None };
+    pub fn new(read: &'a ReadOptions, substitute: Option<&'static dyn Device>, bytes: usize, work: Work) -> Self {
+        let options = &read.engine;
+        let threads = options.settings().threads.min(cores());
+        let threshold = if substitute.is_some() { 0 } else { threads * BYTES_PER_THREAD * work.pace(&read.types) };
+        let starter = Starter { options, substitute, threshold, spooled: 0.into(), opening: OnceCell::new() };
         starter.warm_up(bytes);
         starter
     }
 
-    fn threshold(&self) -> usize {
-        if self.substitute.is_some() { 0 } else { self.options.settings().threads * BYTES_PER_THREAD }
+    /// Starts CUDA if so much text calls for it.
+    pub fn warm_up(&self, bytes: usize) {
+        let (choice, index, substitute) = (self.options.engine, self.options.device, self.substitute);
+        if choice == Choice::Gpu || (choice == Choice::Auto && bytes >= self.threshold) {
+            self.opening.get_or_init(|| thread::spawn(move || substitute.map_or_else(|| gpu::open(index), Ok)));
+        }
     }
 
-    /// Starts CUDA if so much text calls for it.
-    pub fn warm_up(&mut self, bytes: usize) {
-        let (choice, index, substitute) = (self.options.engine, self.options.device, self.substitute);
-        if self.opening.is_none() && (choice == Choice::Gpu || (choice == Choice::Auto && bytes >= self.threshold())) {
-            self.opening = Some(thread::spawn(move || substitute.map_or_else(|| gpu::open(index), Ok)));
-        }
+    /// Text that arrives slowly counts double, since CUDA can start while more is on its way.
+    pub fn add_spooled(&self, bytes: usize) {
+        self.spooled.set(self.spooled.get() + bytes);
+        self.warm_up(2 * self.spooled.get());
     }
 
     pub fn start(mut self, console: &Console, trace: &'a Trace) -> Result<Engines<'a>> {
@@ -90,10 +126,12 @@ impl<'a> Starter<'a> {
         let mut engines =
             Engines { gpu: None, cpu: CpuEngine { settings, trace }, may_fall_back: choice == Choice::Auto };
         if choice == Choice::Auto {
-            let side = if self.opening.is_some() { "over" } else { "under" };
+            let (engine, side) = if self.opening.get().is_some() { ("gpu", "over") } else { ("cpu", "under") };
+            let (input, share) = if self.spooled.get() > 0 { ("piped or compressed input", 2) } else { ("input", 1) };
+            let (size, threads) =
+                (DecimalBytes(self.threshold as u64 / share), counted(settings.threads.min(cores()) as u64, "thread"));
             console.detail(format_args!(
-                "auto: the input is {side} {}, the size from which the GPU beats this many threads",
-                DecimalBytes(self.threshold() as u64)
+                "auto: {engine}, since the {input} is {side} {size}, from which a GPU beats {threads}"
             ));
         }
         if let Some(opening) = self.opening.take() {

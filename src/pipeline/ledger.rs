@@ -1,7 +1,7 @@
 //! The account of one pass: records read, faults found, and what was set aside.
 
 use super::sources::Source;
-use crate::abi::Record;
+use crate::abi::{Record, VERDICT_OVERFLOW};
 use crate::dialect::after_line_end;
 use crate::fault::{Fault, FaultKind, Position};
 use crate::source::Cursor;
@@ -42,6 +42,8 @@ pub struct Ledger {
     /// The fault that ended the pass.
     pub fatal: Option<Fault>,
     pub first: Option<Fault>,
+    /// Whether an expression overflowed in some record.
+    pub has_overflow: bool,
     listed: u64,
     text: Held,
     json: Held,
@@ -60,6 +62,7 @@ impl Ledger {
             counts: BTreeMap::new(),
             fatal: None,
             first: None,
+            has_overflow: false,
             listed: 0,
             text,
             json,
@@ -76,6 +79,7 @@ impl Ledger {
     pub fn enter(&mut self, record: &Record, explain: impl FnOnce() -> Vec<Fault>) -> io::Result<()> {
         FaultKind::counts_in(record).for_each(|(kind, count)| *self.counts.entry(kind).or_default() += count);
         self.rejected += 1;
+        self.has_overflow |= record.verdict == VERDICT_OVERFLOW;
         let is_fatal = self.rejected > self.policy.tolerated
             || FaultKind::of_structure(record.verdict) == Some(FaultKind::RecordTooLong);
         if is_fatal || self.rejected == 1 || self.listed < self.policy.as_text.max(self.policy.as_json) {

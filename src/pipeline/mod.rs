@@ -6,13 +6,20 @@ mod engines;
 mod ledger;
 mod passes;
 mod plan;
+mod selection;
+mod shaping;
 mod sources;
+mod survey;
+mod tables;
 
-pub use engines::EngineOptions;
+pub use engines::{EngineOptions, Work};
 pub use ledger::{Ledger, Policy};
-pub use passes::{Outcome, Passes, Writing};
+pub use passes::{Outcome, Passes};
 pub use plan::Plan;
+pub use shaping::{ShapeOptions, Shaping};
 pub use sources::{BadHeader, Source};
+pub use survey::Survey;
+pub use tables::Made;
 
 use crate::console::Console;
 use crate::detect::TextOptions;
@@ -26,6 +33,7 @@ use anyhow::{Context, Result};
 use engines::{EngineFailure, Starter};
 use sources::Revision;
 use std::path::PathBuf;
+use survey::{Part, PartOptions};
 
 /// The flags of every command that reads CSV.
 #[derive(Clone, Debug, clap::Args)]
@@ -36,6 +44,20 @@ pub struct ReadOptions {
     pub types: TypeOptions,
     #[command(flatten)]
     pub engine: EngineOptions,
+    #[command(flatten)]
+    pub part: PartOptions,
+}
+
+/// All that the user says of the table.
+pub struct Wishes<'a> {
+    pub types: &'a TypeOptions,
+    /// What a saved schema declares.
+    pub saved: Vec<(String, Declaration)>,
+    pub shaping: &'a Shaping,
+    /// The most rows, if some are dropped before they are counted.
+    pub limit: Option<u64>,
+    pub part: Option<Part>,
+    pub is_partial: bool,
 }
 
 /// What a run has round it.
@@ -60,25 +82,40 @@ impl Surroundings {
         &self,
         paths: &[PathBuf],
         options: &ReadOptions,
+        kind: Work,
         mut work: impl FnMut(&Passes) -> Result<T>,
     ) -> Result<T> {
         let Surroundings { console, trace, .. } = self;
+        let unshaped = Shaping::default();
+        let shaping = if let Work::Table(shaping) = kind { shaping } else { &unshaped };
         let stdin = [PathBuf::from("-")];
         let paths = if paths.is_empty() { &stdin } else { paths };
         let known_bytes = paths.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len() as usize).sum();
-        let mut starter = Starter::new(&options.engine, self.substitute, known_bytes);
+        let starter = Starter::new(options, self.substitute, known_bytes, kind);
 
         let mut options = options.clone();
+        let limit = options.text.limit.take_if(|_| shaping.drops_rows());
         let saved = load_schema(&mut options, console)?;
+        let wishes = Wishes {
+            types: &options.types,
+            saved,
+            shaping,
+            limit,
+            part: options.part.load()?,
+            is_partial: options.part.partial,
+        };
         let mut sources = trace.time("detect", || {
-            paths.iter().map(|path| Source::open(path, &options.text)).collect::<Result<Vec<_>>>()
+            paths
+                .iter()
+                .map(|path| Source::open(path, &options.text, &|bytes| starter.add_spooled(bytes)))
+                .collect::<Result<Vec<_>>>()
         })?;
         starter.warm_up(sources.iter().map(|source| source.input.text().len()).sum());
 
         let mut starter = Some(starter);
         let mut engines = None;
         let result = loop {
-            let plan = match trace.time("plan", || Plan::new(&sources, &options.types, &saved)) {
+            let plan = match trace.time("plan", || Plan::new(&sources, &wishes)) {
                 Ok(plan) => plan,
                 Err(error) => break Err(error),
             };

@@ -1,28 +1,25 @@
-//! Passes over the inputs: to check them, to type them, and to write them.
+//! Passes over the inputs: to check them, to type them, and to list their records.
 
 use super::diagnosis::Diagnoser;
 use super::engines::EngineFailure;
 use super::ledger::{Ledger, Policy};
 use super::plan::{Plan, Scans, Typing};
+use super::shaping::Table;
 use super::sources::Revision;
 use crate::abi::*;
 use crate::console::Console;
 use crate::detect::TextOptions;
 use crate::dialect::Scanner;
 use crate::engine::{Engine, Findings, Flow, Job, Scan, Target};
-use crate::fault::{FaultKind, Position};
+use crate::fault::{Fault, FaultKind, Position};
 use crate::schema::Summary;
-use crate::sink::{Codec, Format, Output, TableWriter};
 use crate::trace::Trace;
-use anyhow::{Context, Result, bail};
-use std::thread;
+use anyhow::Result;
 
-/// How a table is written.
-#[derive(Clone, Copy)]
-pub struct Writing {
-    pub format: Format,
-    pub codec: Codec,
-    pub group_rows: usize,
+/// A table, and where its rows go.
+pub(super) struct Making<'a> {
+    pub table: &'a Table,
+    pub target: Target<'a>,
 }
 
 /// What a pass found.
@@ -53,29 +50,6 @@ impl Passes<'_> {
         self.summarize(&self.plan.hint(), &self.ends()?, None, policy)
     }
 
-    /// Writes the table with the types that the samples suggest, and once more if the whole input disagrees.
-    /// The output is whole unless the ledger has a fatal fault.
-    pub fn import(&self, output: &mut Output, writing: Writing, policy: Policy) -> Result<Outcome> {
-        let (mut typing, ends) = (self.plan.hint(), self.ends()?);
-        if !output.can_rewind() {
-            let outcome = self.summarize(&typing, &ends, None, policy)?;
-            if outcome.ledger.fatal.is_some() {
-                return Ok(outcome);
-            }
-            typing = outcome.typing;
-        }
-        for _ in 0..if output.can_rewind() { 2 } else { 1 } {
-            output.rewind()?;
-            let (outcome, is_whole) = self.write(output, writing, &typing, &ends, policy)?;
-            if is_whole || outcome.ledger.fatal.is_some() {
-                return Ok(outcome);
-            }
-            self.console.detail("the whole input has other types than its samples, so it is read again");
-            typing = outcome.typing;
-        }
-        bail!("an input changed while it was being read\n  hint: run again once nothing is writing to it")
-    }
-
     /// Gives every record of the one input, header included, with the position of its chunk.
     pub fn list(&self, mut each: impl FnMut(Position, &[Record]) -> Result<()>) -> Result<Ledger> {
         let mut scans = self.plan.scans(None, &self.ends()?)?;
@@ -88,61 +62,27 @@ impl Passes<'_> {
             let (origin, records) = (findings.origin, &findings.records[..]);
             let too_long = records.last().filter(|record| record.verdict == VERDICT_TOO_LONG);
             each(origin, &records[..records.len() - too_long.iter().len()])?;
-            too_long.map_or(Ok(()), |record| ledger.enter(record, || self.explain(&scans, 0, origin.of(record))))?;
+            too_long.map_or(Ok(()), |record| {
+                ledger.enter(record, || self.explain(&scans, None, 0, origin.of(record), record))
+            })?;
             Ok(if ledger.fatal.is_some() { Flow::Stop } else { Flow::Read })
         })?;
         Ok(ledger)
     }
 
-    /// Also tells whether the typing held, so that the table is whole.
-    fn write(
+    pub(super) fn summarize(
         &self,
-        output: &mut Output,
-        writing: Writing,
         typing: &Typing,
         ends: &[usize],
+        making: Option<Making>,
         policy: Policy,
-    ) -> Result<(Outcome, bool)> {
-        let storages = typing.storages();
-        let mut writer =
-            TableWriter::new(output, writing.format, writing.codec, self.plan.arrow_schema(typing), &storages)?;
-        let (groups, arrivals) = crossbeam_channel::bounded(self.engine.groups_in_flight());
-        let target = Target {
-            columns: &storages,
-            form: writing.format.form(writing.codec),
-            group_rows: writing.group_rows,
-            groups,
-        };
-        let trace = self.trace;
-        let outcome = thread::scope(|scope| {
-            let sink = scope.spawn(|| {
-                arrivals.into_iter().try_for_each(|arrival| {
-                    let group = arrival
-                        .recv()
-                        .context("a row group was lost")
-                        .and_then(|group| group)
-                        .map_err(EngineFailure)?;
-                    trace.time("write", || writer.write(group))
-                })
-            });
-            let outcome = self.summarize(typing, ends, Some(target), policy);
-            // When the sink fails, the engine only knows that it has stopped.
-            sink.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(outcome)
-        })?;
-        let was_refused = typing.output.iter().any(|&index| outcome.summaries[index].traits & TRAIT_REFUSED != 0);
-        let is_whole =
-            outcome.ledger.fatal.is_none() && !was_refused && outcome.typing.readings().eq(typing.readings());
-        if is_whole {
-            trace.time("footer", || writer.finish())?;
-        }
-        Ok((outcome, is_whole))
-    }
-
-    fn summarize(&self, typing: &Typing, ends: &[usize], target: Option<Target>, policy: Policy) -> Result<Outcome> {
-        let scans = self.plan.scans(Some(typing), ends)?;
+    ) -> Result<Outcome> {
+        let mut scans = self.plan.scans(Some(typing), ends)?;
+        let most = making.as_ref().map_or(u32::MAX, |making| making.table.max_record_bytes());
+        scans.each.iter_mut().for_each(|scan| scan.shape.max_record_bytes = scan.shape.max_record_bytes.min(most));
         let mut summaries = vec![Summary::default(); typing.decisions.len()];
         let (mut ledger, mut flow) = (Ledger::new(policy), Flow::Write);
-        self.audit(if target.is_some() { "importing" } else { "typing" }, &scans, target, &mut ledger, |findings| {
+        self.audit(if making.is_some() { "converting" } else { "typing" }, &scans, making, &mut ledger, |findings| {
             scans
                 .columns
                 .iter()
@@ -162,16 +102,17 @@ impl Passes<'_> {
         &self,
         doing: &'static str,
         scans: &Scans,
-        target: Option<Target>,
+        making: Option<Making>,
         ledger: &mut Ledger,
         mut each: impl FnMut(&Findings) -> Flow,
     ) -> Result<()> {
+        let (table, target) = making.map(|making| (making.table, making.target)).unzip();
         self.run(doing, &Job { scans: &scans.each, list_all: false, target }, |findings| {
             let (input, rows_before) = (findings.input, ledger.rows);
             for (bad_before, record) in (0..).zip(&findings.records) {
                 let position = findings.origin.of(record);
                 ledger.rows = rows_before + u64::from(record.ordinal) - bad_before;
-                ledger.enter(record, || self.explain(scans, input, position))?;
+                ledger.enter(record, || self.explain(scans, table, input, position, record))?;
                 if ledger.fatal.is_some() {
                     return Ok(Flow::Stop);
                 }
@@ -184,20 +125,30 @@ impl Passes<'_> {
         })
     }
 
-    fn explain(&self, scans: &Scans, input: usize, position: Position) -> Vec<crate::fault::Fault> {
+    fn explain(
+        &self,
+        scans: &Scans,
+        table: Option<&Table>,
+        input: usize,
+        position: Position,
+        record: &Record,
+    ) -> Vec<Fault> {
         let (source, all) = (&self.plan.sources[input], &self.plan.columns.all);
         let declarations: Vec<_> = scans
             .columns
             .iter()
             .map(|&index| Some((all[index].name.as_str(), all[index].declaration.as_ref()?)))
             .collect();
-        Diagnoser {
+        let diagnoser = Diagnoser {
             file: &source.input.path,
             scan: &scans.each[input],
             names: &source.layout.names,
             declarations: &declarations,
+        };
+        match table.filter(|_| record.verdict == VERDICT_OVERFLOW) {
+            Some(table) => vec![diagnoser.overflow(position, record, table.origin_of(record.first_field))],
+            None => diagnoser.faults(position),
         }
-        .faults(position)
     }
 
     /// Runs a job under a progress bar. Fails with a `Revision` if a fault shows that we misread an input.
@@ -227,7 +178,7 @@ impl Passes<'_> {
     }
 
     /// Where each input stops. Under `--limit`, a pass finds the end of the last record that is wanted.
-    fn ends(&self) -> Result<Vec<usize>> {
+    pub(super) fn ends(&self) -> Result<Vec<usize>> {
         let sources = self.plan.sources;
         let mut ends: Vec<usize> = sources.iter().map(|source| source.layout.end).collect();
         let Some(mut wanted) = self.options.limit else { return Ok(ends) };

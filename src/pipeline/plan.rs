@@ -1,5 +1,6 @@
 //! How each column is to be read, and the scans that tell an engine so.
 
+use super::Wishes;
 use super::columns::{Column, Columns};
 use super::sources::Source;
 use crate::abi::*;
@@ -8,18 +9,19 @@ use crate::dialect::Spaces;
 use crate::display::{quoted, shell_word};
 use crate::engine::Scan;
 use crate::error;
-use crate::schema::{Ballot, Decision, Declaration, Inference, Reading, Summary, TypeOptions, affix_of};
+use crate::schema::{Ballot, Decision, Declaration, Doubt, Inference, Reading, Summary, affix_of};
 use crate::values::{Reader, Rules};
 use anyhow::Result;
-use arrow::datatypes::{Field, Schema, SchemaRef};
 
 pub struct Plan<'a> {
     pub sources: &'a [Source],
     pub columns: Columns,
+    pub wishes: &'a Wishes<'a>,
+    pub is_comma_delimited: bool,
     pub null_words: Vec<String>,
     /// Rules with no columns.
     blank: Rules,
-    /// For each column, what the samples show.
+    /// For each column, what the samples show; for a part, what the survey does.
     sampled: Vec<Summary>,
     /// For each declared column, its reading.
     declared: Vec<Option<Reading>>,
@@ -28,7 +30,7 @@ pub struct Plan<'a> {
 /// A reading for every column.
 pub struct Typing {
     pub decisions: Vec<Decision>,
-    /// The columns that are written, in order.
+    /// The columns that the table is made from.
     pub output: Vec<usize>,
 }
 
@@ -50,19 +52,28 @@ pub struct Scans<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(sources: &'a [Source], options: &TypeOptions, saved: &[(String, Declaration)]) -> Result<Self> {
-        let columns = Columns::new(sources, options, saved)?;
-        let styles = options.styles(sources.iter().all(|source| source.layout.grammar.dialect.delimiter == b","));
+    pub fn new(sources: &'a [Source], wishes: &'a Wishes<'a>) -> Result<Self> {
+        let (columns, options) = (Columns::new(sources, wishes)?, wishes.types);
+        let is_comma_delimited = match &wishes.part {
+            Some(part) => part.survey.is_comma_delimited,
+            None => sources.iter().all(|source| source.layout.grammar.dialect.delimiter == b","),
+        };
+        let styles = options.styles(is_comma_delimited);
         let blank = Rules::new(columns.patterns.spellings(styles, false), &options.nulls);
         let mut plan = Plan {
             sources,
             columns,
+            wishes,
+            is_comma_delimited,
             null_words: options.nulls.clone(),
             blank,
             sampled: Vec::new(),
             declared: Vec::new(),
         };
         plan.sampled = plan.columns.all.iter().map(|column| plan.summarize_sample(column)).collect();
+        for (own, surveyed) in plan.sampled.iter_mut().zip(wishes.part.iter().flat_map(|part| &part.survey.columns)) {
+            own.clone_from(&surveyed.summary);
+        }
         let file_style = Inference::new(&plan.columns.patterns, styles, plan.sampled.iter()).file_style();
         let resolve = |column: &Column| {
             column.declaration.as_ref().map(|declaration| plan.spelling_of(column, declaration, file_style)).transpose()
@@ -145,38 +156,43 @@ impl<'a> Plan<'a> {
         self.decide(&self.sampled)
     }
 
-    /// `summaries` has one for each column; those of declared columns say only whether they have values.
-    pub fn decide(&self, summaries: &[Summary]) -> Typing {
-        let evidence = (0..summaries.len()).filter_map(|index| match &self.declared[index] {
+    pub fn has_two_styles(&self) -> bool {
+        self.blank.spellings.styles.iter().all(|style| style.mark != 0)
+    }
+
+    /// What a column says of types, its own or the others'.
+    pub fn evidence<'s>(&'s self, summaries: &'s [Summary], index: usize) -> Option<&'s Summary> {
+        match &self.declared[index] {
             Some(reading) => reading.kind.is_number().then_some(&self.sampled[index]),
             None => Some(&summaries[index]),
-        });
+        }
+    }
+
+    /// A stray value is told of by the part that holds it.
+    fn localized(&self, mut decision: Decision) -> Decision {
+        if let (Some(part), Some(Doubt::Stray { first, .. })) = (&self.wishes.part, &mut decision.doubt)
+            && std::mem::take(&mut first.input) != part.input
+        {
+            decision.doubt = None;
+        }
+        decision
+    }
+
+    /// `summaries` has one for each column; those of declared columns say only whether they have values.
+    pub fn decide(&self, summaries: &[Summary]) -> Typing {
+        let summaries = if self.wishes.part.is_some() { &self.sampled } else { summaries };
+        let evidence = (0..summaries.len()).filter_map(|index| self.evidence(summaries, index));
         let inference = Inference::new(&self.columns.patterns, self.blank.spellings.styles, evidence);
         let decide = |index: usize| match &self.declared[index] {
             Some(reading) => Decision { reading: reading.clone(), doubt: None },
-            None => inference.decide(&summaries[index], self.columns.all[index].candidates),
+            None => self.localized(inference.decide(&summaries[index], self.columns.all[index].candidates)),
         };
         // A spare column stays if it has values, or stands before one that has.
         let is_empty = |index: usize| self.columns.all[index].is_spare && summaries[index].traits & TRAIT_PRESENT == 0;
         let last_spare = (0..summaries.len()).rfind(|&index| self.columns.all[index].is_spare && !is_empty(index));
-        let output = self
-            .columns
-            .selected
-            .iter()
-            .copied()
-            .filter(|&index| !is_empty(index) || Some(index) < last_spare)
-            .collect();
+        let output =
+            self.columns.needed.iter().copied().filter(|&index| !is_empty(index) || Some(index) < last_spare).collect();
         Typing { decisions: (0..summaries.len()).map(decide).collect(), output }
-    }
-
-    pub fn arrow_schema(&self, typing: &Typing) -> SchemaRef {
-        Schema::new(
-            typing
-                .readings()
-                .map(|(index, reading)| Field::new(&self.columns.all[index].name, reading.kind.arrow(), true))
-                .collect::<Vec<_>>(),
-        )
-        .into()
     }
 
     /// With a typing, its output comes first, and every column that bears on a type is weighed. Without,
@@ -186,7 +202,7 @@ impl<'a> Plan<'a> {
         let (written, mut is_written) = (columns.len(), vec![false; self.declared.len()]);
         columns.iter().for_each(|&index| is_written[index] = true);
         // One column can settle the number style of another, so selecting must not hide it.
-        let has_two_styles = self.blank.spellings.styles.iter().all(|style| style.mark != 0);
+        let has_two_styles = self.has_two_styles();
         let matters = |column: &Column| match &column.declaration {
             Some(declaration) if declaration.can_refuse() => true,
             declaration => typing.is_some() && (column.is_spare || (has_two_styles && declaration.is_none())),

@@ -8,7 +8,7 @@ use crate::display::counted;
 use crate::engine::Scan;
 use crate::error::{self, Failure};
 use crate::fault::{Fault, FaultKind, Position};
-use crate::source::Input;
+use crate::source::{Input, Watch};
 use crate::values::{Patterns, Rules};
 use anyhow::Result;
 use encoding_rs::Encoding;
@@ -44,8 +44,8 @@ pub enum Change {
 pub struct BadHeader(pub Fault);
 
 impl Source {
-    pub fn open(path: &Path, options: &TextOptions) -> Result<Source> {
-        let mut input = Input::open(path, options.encoding)?;
+    pub fn open(path: &Path, options: &TextOptions, watch: Watch) -> Result<Source> {
+        let mut input = Input::open(path, options.encoding, watch)?;
         let head = &input.text()[..input.text().len().min(1 << 20)];
         let doubted = input.may_be_legacy()
             && simdutf8::compat::from_utf8(head)

@@ -1,6 +1,7 @@
 //! Tells why a column's type may not be what the user expects, and which flag helps.
 
 use crate::abi::*;
+use crate::console::Console;
 use crate::detect;
 use crate::display::{counted, quoted, shell_word};
 use crate::pipeline::{Outcome, Plan};
@@ -13,6 +14,15 @@ const FAMILY_NAMES: [&str; FAMILIES] = ["true or false", "numbers", "times", "da
 pub enum Advice {
     Warning(String),
     Note(String),
+}
+
+impl Advice {
+    pub fn tell(self, console: &Console) {
+        match self {
+            Advice::Warning(text) => console.warning(text),
+            Advice::Note(text) => console.note(text),
+        }
+    }
 }
 
 /// What there is to say of one column, as the rest of a sentence that starts with its name.
@@ -122,7 +132,7 @@ pub fn warn(plan: &Plan, outcome: &Outcome) -> Vec<Advice> {
             None => {}
         }
     }
-    let dropped = plan.columns.selected.len() - outcome.typing.output.len();
+    let dropped = plan.columns.needed.len() - outcome.typing.output.len();
     let dropped = (dropped > 0).then(|| {
         Advice::Note(format!(
             "dropped {} with no name and no values; --keep-empty keeps such columns",

@@ -1,7 +1,11 @@
 //! What a finished run has to say.
 
 mod doubts;
+mod figures;
+mod profile;
 mod tables;
 
 pub use doubts::{Advice, advice, warn};
+pub use figures::{Figures, profile_json};
+pub use profile::profile_tables;
 pub use tables::{schema_table, stage_table};

@@ -7,16 +7,22 @@ use crate::display::{counted, escaped, quoted, shortened};
 use crate::pipeline::{Outcome, Plan, Source};
 use crate::schema::Type;
 use crate::trace::Trace;
-use comfy_table::{CellAlignment, Table, presets};
+use comfy_table::{CellAlignment, ContentArrangement, Table, presets};
 use std::fmt::Write;
 use std::time::Duration;
 
+/// Of a terminal, and the last column's padding.
+const WIDTH: u16 = 82;
 const EXAMPLES: usize = 3;
 const EXAMPLE_WIDTH: usize = 28;
 
-fn plain_table(header: &[&str]) -> Table {
+pub(super) fn plain_table(header: &[&str]) -> Table {
     let mut table = Table::new();
-    table.load_preset(presets::NOTHING).set_header(header);
+    table
+        .load_preset(presets::NOTHING)
+        .set_header(header)
+        .set_content_arrangement(ContentArrangement::Dynamic)
+        .set_width(WIDTH);
     for column in table.column_iter_mut() {
         column.set_padding((0, 2));
     }

@@ -2,9 +2,10 @@
 
 use crate::abi::*;
 use crate::fault::Position;
+use serde::{Deserialize, Serialize};
 
 /// Where a record starts, in one of several inputs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {
     pub input: usize,
     pub offset: usize,
@@ -12,7 +13,7 @@ pub struct Place {
 }
 
 /// A `Tally` with no limit on its size.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Summary {
     pub traits: u32,
     pub pattern_misfits: u32,
@@ -26,22 +27,36 @@ pub struct Summary {
 impl Summary {
     /// Adds the tally of the next chunk, which starts at `origin`.
     pub fn add(&mut self, tally: &Tally, input: usize, origin: Position) {
-        self.traits |= tally.traits;
-        self.pattern_misfits |= tally.pattern_misfits;
-        self.values += u64::from(tally.values);
+        let place = |stray: u64| Place {
+            input: 0,
+            offset: origin.offset + (stray >> 32) as usize,
+            line: origin.line + (stray & 0xffff_ffff),
+        };
+        let summary = Summary {
+            traits: tally.traits,
+            pattern_misfits: tally.pattern_misfits,
+            whole_digits: tally.whole_digits,
+            fraction_digits: tally.fraction_digits,
+            values: tally.values.into(),
+            fits: tally.fits.map(u64::from),
+            first_stray: tally.first_stray.map(|stray| (stray != NO_STRAY).then(|| place(stray))),
+        };
+        self.merge(&summary, input);
+    }
+
+    /// Adds the summary of what follows, whose inputs have so many before them.
+    pub fn merge(&mut self, later: &Summary, inputs_before: usize) {
+        self.traits |= later.traits;
+        self.pattern_misfits |= later.pattern_misfits;
+        self.values += later.values;
         for style in 0..STYLES {
-            self.whole_digits[style] = self.whole_digits[style].max(tally.whole_digits[style]);
-            self.fraction_digits[style] = self.fraction_digits[style].max(tally.fraction_digits[style]);
+            self.whole_digits[style] = self.whole_digits[style].max(later.whole_digits[style]);
+            self.fraction_digits[style] = self.fraction_digits[style].max(later.fraction_digits[style]);
         }
-        for (family, stray) in tally.first_stray.into_iter().enumerate() {
-            self.fits[family] += u64::from(tally.fits[family]);
-            if stray != NO_STRAY {
-                self.first_stray[family].get_or_insert(Place {
-                    input,
-                    offset: origin.offset + (stray >> 32) as usize,
-                    line: origin.line + (stray & 0xffff_ffff),
-                });
-            }
+        for (family, stray) in later.first_stray.into_iter().enumerate() {
+            self.fits[family] += later.fits[family];
+            let stray = stray.map(|place| Place { input: inputs_before + place.input, ..place });
+            self.first_stray[family] = self.first_stray[family].or(stray);
         }
     }
 

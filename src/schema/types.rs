@@ -57,6 +57,11 @@ impl Type {
         matches!(self, Type::Int(_) | Type::UInt(_) | Type::Float(_) | Type::Decimal { .. })
     }
 
+    /// Its digits after the point, if it is exact.
+    pub fn scale(self) -> u8 {
+        if let Type::Decimal { scale, .. } = self { scale } else { 0 }
+    }
+
     pub fn is_temporal(self) -> bool {
         matches!(self, Type::Date | Type::Time | Type::Timestamp { .. })
     }

@@ -43,6 +43,13 @@ impl<'a> Writer<'a> {
         Ok(Writer { schema, inner })
     }
 
+    pub fn position(&self) -> usize {
+        match &self.inner {
+            Inner::File(writer) => writer.get_ref().output.position(),
+            Inner::Stream(writer) => writer.get_ref().output.position(),
+        }
+    }
+
     pub fn write(&mut self, rows: usize, columns: Vec<ArrowColumn>) -> Result<()> {
         let lender = match &mut self.inner {
             Inner::File(writer) => writer.get_mut(),

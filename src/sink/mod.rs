@@ -3,15 +3,17 @@
 mod arrow;
 mod aside;
 mod codec;
+mod dataset;
 mod output;
 mod parquet;
+mod place;
 mod spread;
 
 pub use codec::Codec;
 pub use output::{Destination, Output};
+pub use place::{Heading, Place, Writing};
 
-use crate::abi::Storage;
-use crate::engine::{Form, Group, GroupColumns};
+use crate::engine::{Group, GroupColumns};
 use ::arrow::array::RecordBatch;
 use ::arrow::datatypes::SchemaRef;
 use anyhow::{Result, bail};
@@ -34,32 +36,43 @@ impl Format {
         }
     }
 
-    /// What an engine should make for it.
-    pub fn form(self, codec: Codec) -> Form {
-        if self == Format::Parquet { Form::Pages { snappy: codec == Codec::Snappy } } else { Form::Arrow }
+    fn extension(self) -> &'static str {
+        match self {
+            Format::Parquet => "parquet",
+            Format::Arrow => "arrow",
+            Format::ArrowStream => "arrows",
+        }
     }
 }
 
-pub enum TableWriter<'a> {
+enum TableWriter<'a> {
     Parquet(Box<parquet::Writer<'a>>),
     Arrow(Box<arrow::Writer<'a>>),
 }
 
 impl<'a> TableWriter<'a> {
-    pub fn new(
-        output: &'a mut Output,
-        format: Format,
-        codec: Codec,
-        schema: SchemaRef,
-        storages: &[Storage],
-    ) -> Result<Self> {
+    fn new(output: &'a mut Output, heading: &Heading) -> Result<Self> {
+        let Writing { format, codec, .. } = heading.writing;
         Ok(match format {
-            Format::Parquet => Self::Parquet(Box::new(parquet::Writer::new(output, codec, &schema, storages)?)),
-            _ => Self::Arrow(Box::new(arrow::Writer::new(output, format == Format::ArrowStream, codec, schema)?)),
+            Format::Parquet => Self::Parquet(Box::new(parquet::Writer::new(output, heading)?)),
+            _ => Self::Arrow(Box::new(arrow::Writer::new(
+                output,
+                format == Format::ArrowStream,
+                codec,
+                heading.schema.clone(),
+            )?)),
         })
     }
 
-    pub fn write(&mut self, group: Group) -> Result<()> {
+    /// The bytes so far.
+    fn position(&self) -> usize {
+        match self {
+            Self::Parquet(writer) => writer.position(),
+            Self::Arrow(writer) => writer.position(),
+        }
+    }
+
+    fn write(&mut self, group: Group) -> Result<()> {
         match (self, group.columns) {
             (Self::Parquet(writer), GroupColumns::Pages(columns)) => writer.write(group.rows, columns),
             (Self::Arrow(writer), GroupColumns::Arrow(columns)) => writer.write(group.rows, columns),
@@ -68,7 +81,7 @@ impl<'a> TableWriter<'a> {
     }
 
     /// Ends the table. The output has yet to be committed.
-    pub fn finish(self) -> Result<()> {
+    fn finish(self) -> Result<()> {
         match self {
             Self::Parquet(writer) => writer.finish(),
             Self::Arrow(writer) => writer.finish(),

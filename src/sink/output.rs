@@ -43,6 +43,12 @@ impl Destination {
         }
     }
 
+    /// The folder that it names: one that exists, or a path that ends in a slash.
+    pub fn folder(&self) -> Option<&Path> {
+        let Self::Path(path) = self else { return None };
+        (path.as_os_str().as_encoded_bytes().ends_with(b"/") || path.is_dir()).then_some(path)
+    }
+
     /// The regular file that it names, through any symbolic links. `None` for what is written in place.
     pub fn file(&self) -> Option<PathBuf> {
         let Self::Path(path) = self else { return None };
@@ -104,6 +110,11 @@ impl Output {
             position: 0,
             failure: None,
         })
+    }
+
+    /// Gives it another name in messages.
+    pub fn called(self, name: &str) -> Output {
+        Output { name: name.into(), ..self }
     }
 
     pub fn is_terminal(&self) -> bool {

@@ -1,6 +1,6 @@
 //! Compressed and binary files, known by their content.
 
-use super::spool::{Content, Spool};
+use super::spool::{Content, Spool, Watch};
 use crate::display::{listed, quoted};
 use crate::error;
 use anyhow::Result;
@@ -19,22 +19,22 @@ const BINARY_FORMATS: [(&[u8], &str); 8] = [
 ];
 
 /// Decompresses what is compressed.
-pub fn unpack(content: Content, name: &str) -> Result<Content> {
+pub fn unpack(content: Content, name: &str, watch: Watch) -> Result<Content> {
     let bytes = &content[..];
     match bytes {
-        [0x1f, 0x8b, ..] => drain(flate2::bufread::MultiGzDecoder::new(bytes), "gzip", name),
+        [0x1f, 0x8b, ..] => drain(flate2::bufread::MultiGzDecoder::new(bytes), "gzip", name, watch),
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
             let mut decoder = zstd::Decoder::with_buffer(bytes)?;
             decoder.window_log_max(31)?;
-            drain(decoder, "zstd", name)
+            drain(decoder, "zstd", name, watch)
         }
         [b'B', b'Z', b'h', b'1'..=b'9', 0x31, 0x41, 0x59, ..] | [b'B', b'Z', b'h', b'1'..=b'9', 0x17, ..] => {
-            drain(bzip2::bufread::MultiBzDecoder::new(bytes), "bzip2", name)
+            drain(bzip2::bufread::MultiBzDecoder::new(bytes), "bzip2", name, watch)
         }
         [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => {
-            drain(liblzma::bufread::XzDecoder::new_multi_decoder(bytes), "xz", name)
+            drain(liblzma::bufread::XzDecoder::new_multi_decoder(bytes), "xz", name, watch)
         }
-        [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => unzip(bytes, name),
+        [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => unzip(bytes, name, watch),
         _ => Ok(content),
     }
 }
@@ -43,8 +43,8 @@ fn damaged(name: &str, format: &str, cause: impl std::fmt::Display) -> anyhow::E
     error::data(format!("{name} is cut short or damaged ({format}: {cause})"), "fetch or make the file again")
 }
 
-fn drain(mut decoder: impl Read, format: &str, name: &str) -> Result<Content> {
-    let (mut spool, mut buffer) = (Spool::default(), vec![0; 1 << 20]);
+fn drain(mut decoder: impl Read, format: &str, name: &str, watch: Watch) -> Result<Content> {
+    let (mut spool, mut buffer) = (Spool::new(watch), vec![0; 1 << 20]);
     loop {
         match decoder.read(&mut buffer).map_err(|cause| damaged(name, format, cause))? {
             0 => return Ok(spool.finish()?),
@@ -53,7 +53,7 @@ fn drain(mut decoder: impl Read, format: &str, name: &str) -> Result<Content> {
     }
 }
 
-fn unzip(bytes: &[u8], name: &str) -> Result<Content> {
+fn unzip(bytes: &[u8], name: &str, watch: Watch) -> Result<Content> {
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(|cause| damaged(name, "zip", cause))?;
     let files: Vec<String> = archive
         .file_names()
@@ -72,7 +72,7 @@ fn unzip(bytes: &[u8], name: &str) -> Result<Content> {
     };
     let decoder =
         archive.by_name(file).map_err(|cause| error::data(format!("cannot unzip {name}: {cause}"), unzip_hint))?;
-    drain(decoder, "zip", name)
+    drain(decoder, "zip", name, watch)
 }
 
 pub fn refuse_binary(bytes: &[u8], name: &str) -> Result<()> {

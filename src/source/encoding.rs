@@ -52,7 +52,7 @@ pub fn legacy(bytes: &[u8]) -> Option<&'static Encoding> {
 /// What cannot be decoded becomes a byte that UTF-8 forbids, so the engines report it in its place.
 pub fn to_utf8(mut bytes: &[u8], encoding: &'static Encoding) -> io::Result<Content> {
     let mut decoder = encoding.new_decoder_without_bom_handling();
-    let (mut spool, mut buffer) = (Spool::default(), vec![0; BLOCK_BYTES]);
+    let (mut spool, mut buffer) = (Spool::new(&|_| ()), vec![0; BLOCK_BYTES]);
     loop {
         let (result, read, written) = decoder.decode_to_utf8_without_replacement(bytes, &mut buffer, true);
         spool.write_all(&buffer[..written])?;

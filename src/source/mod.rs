@@ -4,6 +4,8 @@ mod container;
 mod encoding;
 mod spool;
 
+pub use spool::Watch;
+
 use crate::display::escaped;
 use crate::error;
 use anyhow::{Context, Result};
@@ -31,7 +33,7 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn open(path: &Path, encoding: Option<&'static Encoding>) -> Result<Input> {
+    pub fn open(path: &Path, encoding: Option<&'static Encoding>, watch: Watch) -> Result<Input> {
         let is_stdin = path == Path::new("-");
         let name = if is_stdin { "stdin".into() } else { escaped(path.as_os_str().as_encoded_bytes()) };
         let file = if is_stdin { io::stdin().as_fd().try_clone_to_owned().map(File::from) } else { File::open(path) };
@@ -41,9 +43,9 @@ impl Input {
             return Err(error::usage("no input was named, and stdin is a terminal", "name a CSV file, or pipe one in"));
         }
         let metadata = file.metadata().with_context(cannot_read)?;
-        let content = Content::of_file(file, &metadata).with_context(cannot_read)?;
+        let content = Content::of_file(file, &metadata, watch).with_context(cannot_read)?;
         let stored_bytes = content.len();
-        let content = container::unpack(content, &name)?;
+        let content = container::unpack(content, &name, watch)?;
 
         let known = encoding.or_else(|| encoding::evident(&content));
         if known.is_none() {

@@ -8,13 +8,16 @@ use std::ops::Deref;
 /// More than this goes to a temporary file.
 const MEMORY_BYTES: usize = 16 << 20;
 
+/// Is told of each so many bytes that are spooled.
+pub type Watch<'a> = &'a dyn Fn(usize);
+
 pub enum Content {
     Held(Vec<u8>),
     Mapped(Mmap),
 }
 
 impl Content {
-    pub fn of_file(mut file: File, metadata: &Metadata) -> io::Result<Content> {
+    pub fn of_file(mut file: File, metadata: &Metadata, watch: Watch) -> io::Result<Content> {
         // Files in /proc claim to be empty, and a script may have read part of its stdin.
         if metadata.is_file()
             && metadata.len() > 0
@@ -23,7 +26,7 @@ impl Content {
         {
             return Ok(content);
         }
-        let mut spool = Spool::default();
+        let mut spool = Spool::new(watch);
         io::copy(&mut io::BufReader::with_capacity(1 << 20, &mut file), &mut spool)?;
         spool.finish()
     }
@@ -46,13 +49,17 @@ impl Deref for Content {
 }
 
 /// Its temporary file has no name, and only the user may read it.
-#[derive(Default)]
-pub struct Spool {
+pub struct Spool<'a> {
+    watch: Watch<'a>,
     held: Vec<u8>,
     file: Option<File>,
 }
 
-impl Spool {
+impl<'a> Spool<'a> {
+    pub fn new(watch: Watch<'a>) -> Self {
+        Spool { watch, held: Vec::new(), file: None }
+    }
+
     pub fn finish(mut self) -> io::Result<Content> {
         if self.file.is_some() {
             self.flush()?;
@@ -61,8 +68,9 @@ impl Spool {
     }
 }
 
-impl Write for Spool {
+impl Write for Spool<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        (self.watch)(bytes.len());
         self.held.extend_from_slice(bytes);
         if self.held.len() > MEMORY_BYTES {
             self.flush()?;

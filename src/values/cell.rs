@@ -18,6 +18,12 @@ pub fn trimmed(mut text: &[u8]) -> &[u8] {
     text
 }
 
+/// Of UTF-8, in which the bytes that continue a character have 10 at the top.
+#[inline]
+pub fn characters(text: &[u8]) -> u32 {
+    text.iter().map(|&byte| u32::from(byte & 0xc0 != 0x80)).sum()
+}
+
 /// Whether trimmed text is null in a typed column.
 #[inline(always)]
 pub fn is_null_word(text: &[u8]) -> bool {
@@ -106,7 +112,7 @@ impl<'a> Reader<'a> {
         let rule = self.rule;
         let is_barred = |value: &[u8]| rule.allowed.length > 0 && !self.rules.is_among(rule.allowed, value);
         let tests = if rule.kind == Kind::Text {
-            let length = field.iter().filter(|&&byte| byte & 0xc0 != 0x80).count() as u32;
+            let length = characters(field);
             [
                 (length > rule.capacity, Breach::Capacity),
                 (length < rule.min_length, Breach::MinLength),

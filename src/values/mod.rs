@@ -8,7 +8,7 @@ mod rules;
 mod shortcut;
 mod temporal;
 
-pub use cell::{Breach, Reader, is_null_word, order_key, parse_bool, trimmed};
+pub use cell::{Breach, Reader, characters, is_null_word, order_key, parse_bool, trimmed};
 pub use number::Number;
 pub use padded::Padded;
 pub use pattern::Patterns;

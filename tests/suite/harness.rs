@@ -95,10 +95,9 @@ impl Folder {
         let bytes = before.iter().map(|name| self.path(name).metadata().unwrap().len() as usize).sum();
         let is_wanted = |setup: &Setup| setup.chunk.is_none() || !is_sanitized();
         let results = setups(bytes).into_iter().filter(is_wanted).map(|setup| {
-            self.names()
-                .iter()
-                .filter(|name| !before.contains(name))
-                .for_each(|name| fs::remove_file(self.path(name)).unwrap());
+            self.names().iter().filter(|name| !before.contains(name)).for_each(|name| {
+                fs::remove_file(self.path(name)).or_else(|_| fs::remove_dir_all(self.path(name))).unwrap()
+            });
             let run = self.run(setup, arguments);
             let seen = look(&run);
             (setup, run, seen)

@@ -114,6 +114,32 @@ fn signals_leave_the_old_output_and_nothing_else() {
 }
 
 #[test]
+fn a_signal_leaves_no_folder_behind() {
+    let folder = Folder::with(&[]);
+    let script = "mkfifo in; csvgpu import in -o out/ & exec 3>in; rm in; touch $(ls -d .csvgpu-*)/part-00000.parquet; kill $!; wait $!";
+    assert_eq!((shell(&folder, script), folder.names()), ((128 + 15, String::new(), String::new()), vec![]));
+}
+
+#[test]
+fn auto_says_why_it_chose_and_leaves_cuda_alone_for_a_small_input() {
+    let folder = Folder::with(&[("in.csv", CSV)]);
+    let cases = [
+        ("csvgpu import in.csv -o out.parquet", "input is under 33.55 MB"),
+        ("csvgpu validate in.csv", "input is under 201.33 MB"),
+        ("gzip -k in.csv; csvgpu import in.csv.gz -o out.parquet", "piped or compressed input is under 16.78 MB"),
+    ];
+    for (command, reason) in cases {
+        let (_, _, stderr) = shell(&folder, &format!("export LD_DEBUG=files; {command} -v --engine auto --threads 1"));
+        assert!(stderr.contains(&format!("auto: cpu, since the {reason}")) && !stderr.contains("libcuda"), "{stderr}");
+    }
+    let (_, _, stderr) = shell(
+        &folder,
+        "(yes 12345,678 || :) | head -n 2000000 | LD_DEBUG=files csvgpu stats -v --engine auto --threads 1",
+    );
+    assert!(stderr.contains("auto: gpu, since the piped") && stderr.contains("libcuda"), "{stderr}");
+}
+
+#[test]
 fn an_input_that_shrinks_is_an_error() {
     let folder = Folder::with(&[("in.csv", &large())]);
     // The program maps the first input, then waits for the second.

@@ -1,12 +1,16 @@
 //! Every behaviour, on both engines. With `CSVGPU_TEST_GPU=1` the GPU engine runs on hardware, and the
 //! tests fail if there is none; otherwise it runs its real kernels in the emulator.
 
+mod datasets;
 mod detection;
+mod expressions;
 mod grammar;
 mod harness;
 mod machine;
 mod parquet_files;
 mod properties;
+mod shaping;
 mod sources;
+mod stats;
 mod types;
 mod validation;

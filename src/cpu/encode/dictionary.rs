@@ -1,9 +1,9 @@
 //! Numbers a column's distinct values in the order of their first rows.
 
 use super::numbers::{BATCH, Dense, Hashed, Numbers, Spelling};
-use super::summary::bound_strings;
 use crate::abi::*;
 use crate::cpu::column::{Column, Slice};
+use crate::cpu::summary::bound_strings;
 use crate::pages::MAX_DICTIONARY_BYTES;
 use crate::values::Padded;
 

@@ -1,37 +1,67 @@
-//! Turns a row group into Parquet pages or Arrow buffers.
+//! Turns a row group into Parquet pages, Arrow buffers or measures, after sorting it if that is wanted.
 
 mod arrow;
 mod dictionary;
 mod numbers;
 mod parquet;
 mod runs;
-mod summary;
 
 use super::group::Pieces;
+use super::shape;
 use super::tasks::{Then, fan_out};
-use crate::engine::{Form, GroupColumns};
+use crate::engine::{Form, GroupColumns, Target};
 use crate::trace::Trace;
 use rayon::ScopeFifo;
 
-pub fn encode<'s>(
-    scope: &ScopeFifo<'s>,
-    columns: Vec<Pieces>,
-    form: Form,
-    trace: &'s Trace,
-    then: Then<'s, GroupColumns>,
-) {
-    match form {
-        Form::Arrow => fan_out(
-            scope,
-            columns,
-            |scope, column, then| then(scope, trace.time("encode", || arrow::encode(&column))),
-            Box::new(|scope, columns| then(scope, GroupColumns::Arrow(columns))),
-        ),
-        Form::Pages { snappy } => fan_out(
-            scope,
-            columns,
-            move |scope, column, then| parquet::encode(scope, column, snappy, trace, then),
-            Box::new(|scope, columns| then(scope, GroupColumns::Pages(columns))),
-        ),
+#[derive(Clone, Copy)]
+pub struct Encoder<'s> {
+    pub target: &'s Target<'s>,
+    pub trace: &'s Trace,
+    /// The rows in earlier groups.
+    pub first_row: u64,
+}
+
+impl<'s> Encoder<'s> {
+    pub fn start(self, scope: &ScopeFifo<'s>, mut columns: Vec<Pieces>, then: Then<'s, GroupColumns>) {
+        let (recipe, trace) = (self.target.recipe, self.trace);
+        if recipe.order.is_empty() {
+            return self.encode(scope, columns, then);
+        }
+        scope.spawn_fifo(move |scope| {
+            let positions = trace.time("sort", || shape::sorted_rows(&columns, &recipe.order));
+            columns.truncate(recipe.written);
+            fan_out(
+                scope,
+                columns,
+                move |scope, column, then| then(scope, trace.time("gather", || shape::gather(column, &positions))),
+                Box::new(move |scope, columns| self.encode(scope, columns, then)),
+            );
+        });
+    }
+
+    fn encode(self, scope: &ScopeFifo<'s>, columns: Vec<Pieces>, then: Then<'s, GroupColumns>) {
+        let Encoder { target, trace, first_row } = self;
+        match target.form {
+            Form::Arrow => fan_out(
+                scope,
+                columns,
+                |scope, column, then| then(scope, trace.time("encode", || arrow::encode(&column))),
+                Box::new(|scope, columns| then(scope, GroupColumns::Arrow(columns))),
+            ),
+            Form::Pages { snappy } => fan_out(
+                scope,
+                columns,
+                move |scope, column, then| parquet::encode(scope, column, snappy, trace, then),
+                Box::new(|scope, columns| then(scope, GroupColumns::Pages(columns))),
+            ),
+            Form::Measures(sketches) => fan_out(
+                scope,
+                columns.into_iter().zip(&sketches.columns).collect(),
+                move |scope, (column, sketch), then| {
+                    then(scope, trace.time("measure", || shape::measure(&column, first_row, sketch)))
+                },
+                Box::new(|scope, columns| then(scope, GroupColumns::Measures(columns))),
+            ),
+        }
     }
 }

@@ -2,10 +2,10 @@
 
 use super::dictionary::{self, Numbered};
 use super::runs::{pack, write_hybrid};
-use super::summary::{bound_cells, bound_strings, count};
 use crate::abi::*;
 use crate::cpu::column::Slice;
 use crate::cpu::group::{Cut, Pieces};
+use crate::cpu::summary::{bound_cells, bound_strings, count};
 use crate::cpu::tasks::{Then, fan_out};
 use crate::pages::{self, Body, ColumnPages, Dictionary};
 use crate::trace::Trace;
@@ -51,7 +51,7 @@ pub fn encode<'s>(scope: &ScopeFifo<'s>, column: Pieces, snappy: bool, trace: &'
 impl Planned {
     fn new(column: Pieces, snappy: bool) -> Planned {
         let (cuts, storage) = (column.cuts(), column.storage);
-        let pages: Vec<_> = cuts.windows(2).map(|cuts| column.between(cuts[0], cuts[1])).collect();
+        let pages = column.pages(&cuts);
         let mut summaries: Vec<_> = pages.iter().map(|parts| count(parts)).collect();
         if storage.kind != Kind::Text {
             pages.iter().zip(&mut summaries).for_each(|(parts, summary)| bound_cells(parts, summary));

@@ -1,10 +1,9 @@
 //! A row group as Arrow buffers.
 
-use super::{Encoder, Placer, cell_count};
+use super::{Encoder, NO_DICTIONARIES, Placer};
 use crate::abi::*;
 use crate::engine::ArrowColumn;
 use crate::gpu::args::*;
-use crate::gpu::ptr::Ptr;
 use crate::gpu::queue::Queue;
 use anyhow::Result;
 use arrow::buffer::Buffer;
@@ -49,8 +48,7 @@ fn plan_column(
 
 impl<'a> Encoder<'a> {
     pub(super) fn arrow_columns(&self, queue: &mut Queue<'a>, group: Paged) -> Result<Vec<ArrowColumn>> {
-        let none = Dictionaries { slots: Ptr::NULL, slot_count: 0, limit: 0, sizes: Ptr::NULL, leaders: Ptr::NULL };
-        let summaries = self.summarize(queue, group, none)?;
+        let summaries = self.summarize(queue, group, NO_DICTIONARIES)?;
         let (mut placer, mut plans) = (Placer::default(), Vec::new());
         let columns = self.layout.columns.iter().zip(summaries.chunks(group.pages as usize));
         let placed: Vec<_> = columns
@@ -58,7 +56,7 @@ impl<'a> Encoder<'a> {
             .collect();
 
         let (plans, places, out) =
-            (queue.upload(&plans)?, queue.pool.buffer(cell_count(group))?, queue.pool.buffer(placer.used)?);
+            (queue.upload(&plans)?, queue.pool.buffer(group.cell_count())?, queue.pool.buffer(placer.used)?);
         let planned = Planned { group, plans: plans.ptr(), places: places.ptr(), out: out.ptr() };
         // SAFETY: the plans come from this group's summaries, and padding covers the last word of each bitmap.
         unsafe {

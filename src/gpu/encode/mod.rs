@@ -1,4 +1,5 @@
-//! Turns a row group into Parquet pages or Arrow buffers. The kernels are in `cuda/pages/`.
+//! Turns a row group into Parquet pages, Arrow buffers or measures, after sorting it if that is wanted.
+//! The kernels are in `cuda/pages/`.
 
 mod arrow;
 mod compress;
@@ -8,44 +9,90 @@ use super::args::*;
 use super::group::RowGroup;
 use super::memory::Buffer;
 use super::pinned::{Shuttle, Shuttles};
+use super::ptr::Ptr;
 use super::queue::Queue;
+use super::shape::{Profiler, Sorter};
 use super::table::Layout;
 use crate::abi::*;
-use crate::engine::{Form, Group, GroupColumns};
+use crate::engine::{Form, Group, GroupColumns, Target};
 use anyhow::Result;
 
+const NO_DICTIONARIES: Dictionaries =
+    Dictionaries { slots: Ptr::NULL, slot_count: 0, limit: 0, sizes: Ptr::NULL, leaders: Ptr::NULL };
+
 pub struct Encoder<'a> {
-    pub layout: &'a Layout<'a>,
-    pub form: Form,
-    pub shuttles: &'a Shuttles,
+    /// Of the columns that are written.
+    layout: Layout<'a>,
+    /// Of all the columns of a row group.
+    grouped: &'a Layout<'a>,
+    sorter: Option<Sorter<'a>>,
+    work: Work<'a>,
+    shuttles: &'a Shuttles,
+}
+
+enum Work<'a> {
+    Arrow,
+    Pages { snappy: bool },
+    Measures(Profiler<'a>),
 }
 
 impl<'a> Encoder<'a> {
-    pub fn encode(&self, queue: &mut Queue<'a>, group: RowGroup) -> Result<Group> {
-        let rows = group.cells.table.rows as usize;
-        let paged = Paged {
-            table: group.cells.table,
-            storages: self.layout.storages.ptr(),
-            pages: rows.div_ceil(PAGE_ROWS) as u32,
+    pub fn new(
+        queue: &mut Queue<'a>,
+        target: &Target<'a>,
+        grouped: &'a Layout<'a>,
+        shuttles: &'a Shuttles,
+    ) -> Result<Self> {
+        let recipe = target.recipe;
+        let work = match target.form {
+            Form::Arrow => Work::Arrow,
+            Form::Pages { snappy } => Work::Pages { snappy },
+            Form::Measures(sketches) => Work::Measures(Profiler::new(queue, sketches)?),
         };
-        let trace = queue.trace;
-        let columns = match self.form {
-            Form::Arrow => GroupColumns::Arrow(trace.time("encode", || self.arrow_columns(queue, paged))?),
-            Form::Pages { snappy } => {
+        let sorter = (!recipe.order.is_empty()).then(|| Sorter::upload(queue, recipe)).transpose()?;
+        Ok(Encoder {
+            layout: Layout::upload(queue, &recipe.columns[..recipe.written])?,
+            grouped,
+            sorter,
+            work,
+            shuttles,
+        })
+    }
+
+    pub fn encode(&self, queue: &mut Queue<'a>, group: RowGroup) -> Result<Group> {
+        let (whole, trace) = (Paged::new(group.cells.table, self.grouped), queue.trace);
+        let sorted = self.sorter.as_ref().map(|sorter| sorter.sort(queue, whole, &self.layout)).transpose()?;
+        let paged = sorted.as_ref().map_or(whole, |sorted| Paged::new(sorted.table, &self.layout));
+        let columns = match &self.work {
+            Work::Arrow => GroupColumns::Arrow(trace.time("encode", || self.arrow_columns(queue, paged))?),
+            Work::Pages { snappy } => {
                 let pages = trace.time("encode", || self.raw_pages(queue, paged))?;
-                drop(group);
-                GroupColumns::Pages(self.finished_pages(queue, pages, snappy)?)
+                drop((group, sorted));
+                GroupColumns::Pages(self.finished_pages(queue, pages, *snappy)?)
+            }
+            Work::Measures(profiler) => {
+                let summaries = self.summarize(queue, paged, NO_DICTIONARIES)?;
+                GroupColumns::Measures(
+                    trace.time("measure", || profiler.measure(queue, paged, group.first_row, &summaries))?,
+                )
             }
         };
-        Ok(Group { rows, columns })
+        Ok(Group { rows: paged.table.rows as usize, columns })
+    }
+
+    /// Every row group has been encoded.
+    pub fn finish(&self, queue: &mut Queue) -> Result<()> {
+        if let Work::Measures(profiler) = &self.work { profiler.finish(queue) } else { Ok(()) }
     }
 
     /// For each column, each page's summary.
     fn summarize(&self, queue: &mut Queue, group: Paged, dictionaries: Dictionaries) -> Result<Vec<PageSummary>> {
         let pages = self.layout.columns.len() * group.pages as usize;
-        let summaries = queue.pool.buffer(pages)?;
+        let (summaries, wants_bounds) = (queue.pool.buffer(pages)?, !matches!(self.work, Work::Arrow));
         // SAFETY: there is a summary for each page, and the dictionaries are null or this group's.
-        unsafe { queue.launch(pages, SummarizePages { group, dictionaries, summaries: summaries.ptr() }) }?;
+        unsafe {
+            queue.launch(pages, SummarizePages { group, dictionaries, wants_bounds, summaries: summaries.ptr() })
+        }?;
         queue.read(&summaries, 0, pages)
     }
 
@@ -77,8 +124,4 @@ impl Placer {
         self.used += bytes.next_multiple_of(16);
         Span { start: start as u32, length: bytes as u32 }
     }
-}
-
-fn cell_count(group: Paged) -> usize {
-    group.table.columns as usize * group.table.rows as usize
 }

@@ -1,6 +1,6 @@
 //! A row group as Parquet pages, not yet compressed.
 
-use super::{Encoder, Placer, cell_count};
+use super::{Encoder, Placer};
 use crate::abi::*;
 use crate::gpu::args::*;
 use crate::gpu::memory::Buffer;
@@ -69,7 +69,7 @@ impl Planner {
 impl<'a> Encoder<'a> {
     /// The kernels have finished with the row group when this returns.
     pub(super) fn raw_pages(&self, queue: &mut Queue<'a>, group: Paged) -> Result<RawPages<'a>> {
-        let leaders = queue.pool.buffer(cell_count(group))?;
+        let leaders = queue.pool.buffer(group.cell_count())?;
         let summaries = self.find_leaders(queue, group, &leaders)?;
         let mut planner = Planner::default();
         let columns = self.layout.columns.iter().zip(summaries.chunks(group.pages as usize));
@@ -80,7 +80,7 @@ impl<'a> Encoder<'a> {
         let lengths = queue.upload(&sections.iter().map(|section| section.length).collect::<Vec<_>>())?;
         let (plans, places, bytes) = (
             queue.upload(&planner.plans)?,
-            queue.pool.buffer(cell_count(group))?,
+            queue.pool.buffer(group.cell_count())?,
             queue.pool.buffer(planner.placer.used)?,
         );
         let planned = Planned { group, plans: plans.ptr(), places: places.ptr(), out: bytes.ptr() };

@@ -2,17 +2,16 @@
 
 mod chunk;
 
-use super::{Codec, Output};
+use super::{Codec, Heading, Output};
 use crate::abi::{PAGE_ROWS, Storage};
 use crate::pages::ColumnPages;
 use anyhow::Result;
-use arrow::datatypes::Schema;
 use bytes::Bytes;
 use chunk::Chunk;
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, ArrowSchemaConverter, encode_arrow_schema};
 use parquet::file::metadata::{
     FileMetaData, KeyValue, ParquetColumnIndex, ParquetMetaDataBuilder, ParquetMetaDataWriter, ParquetOffsetIndex,
-    RowGroupMetaData,
+    RowGroupMetaData, SortingColumn,
 };
 use parquet::file::writer::TrackedWrite;
 use parquet::schema::types::SchemaDescPtr;
@@ -28,6 +27,7 @@ pub struct Writer<'a> {
     output: &'a mut Output,
     codec: Codec,
     storages: Vec<Storage>,
+    order: Vec<SortingColumn>,
     schema: SchemaDescPtr,
     arrow_schema: String,
     groups: Vec<RowGroupMetaData>,
@@ -36,18 +36,31 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(output: &'a mut Output, codec: Codec, schema: &Schema, storages: &[Storage]) -> Result<Self> {
+    pub fn new(output: &'a mut Output, Heading { writing, schema, recipe }: &Heading) -> Result<Self> {
+        // Readers can be told of an order only as far as its columns are in the file.
+        let keys = recipe.order.iter().take_while(|key| (key.column as usize) < recipe.written);
         output.append(Bytes::from_static(MAGIC))?;
         Ok(Writer {
             output,
-            codec,
-            storages: storages.to_vec(),
+            codec: writing.codec,
+            storages: recipe.columns.clone(),
+            order: keys
+                .map(|key| SortingColumn {
+                    column_idx: key.column as i32,
+                    descending: key.descending,
+                    nulls_first: false,
+                })
+                .collect(),
             schema: ArrowSchemaConverter::new().convert(schema)?.into(),
             arrow_schema: encode_arrow_schema(schema),
             groups: Vec::new(),
             column_index: Vec::new(),
             offset_index: Vec::new(),
         })
+    }
+
+    pub fn position(&self) -> usize {
+        self.output.position()
     }
 
     pub fn write(&mut self, rows: usize, mut columns: Vec<ColumnPages>) -> Result<()> {
@@ -76,6 +89,7 @@ impl<'a> Writer<'a> {
             offset_index.push(written.offset_index);
         }
         let group = RowGroupMetaData::builder(self.schema.clone())
+            .set_sorting_columns((!self.order.is_empty()).then(|| self.order.clone()))
             .set_num_rows(rows as i64)
             .set_file_offset(start as i64)
             .set_total_byte_size(chunks.iter().map(|chunk| chunk.uncompressed_size()).sum())

@@ -1,0 +1,27 @@
+use super::faults::{self, SideFiles};
+use crate::cli::{Inspect, ReportFormat, Stats};
+use crate::pipeline::{Shaping, Surroundings, Work};
+use crate::report::{self, Advice, Figures};
+use anyhow::Result;
+
+pub fn run(arguments: &Stats, surroundings: &Surroundings) -> Result<()> {
+    let (Inspect { inputs, format, faults, read }, console) = (&arguments.inspect, &surroundings.console);
+    let (shaping, policy) = (Shaping::parse(&arguments.shape, None)?, faults.policy(false)?);
+    let mut side_files = SideFiles::open(faults, None, inputs)?;
+    let (text, advice) = surroundings.read(inputs, read, Work::Table(&shaping), |passes| {
+        let (mut made, profiles) = passes.profile(policy)?;
+        side_files.conclude(&mut made.outcome.ledger, passes.plan.sources, false)?;
+        let rows = made.rows.unwrap_or(0);
+        let columns: Vec<_> =
+            profiles.iter().map(|(name, kind, profile)| Figures::new(name, *kind, profile, rows)).collect();
+        let text = match format {
+            ReportFormat::Text => report::profile_tables(rows, &columns),
+            ReportFormat::Json => report::profile_json(rows, &columns),
+        };
+        let mut advice = report::warn(passes.plan, &made.outcome);
+        advice.extend(faults::skipped(&made.outcome.ledger).map(Advice::Warning));
+        Ok((text, advice))
+    })?;
+    advice.into_iter().for_each(|advice| advice.tell(console));
+    Ok(console.print(|out| writeln!(out, "{text}"))?)
+}

@@ -1,0 +1,139 @@
+//! Takes one input through the index, conversion and the recipe's program, on many threads.
+//!
+//! Each thread guesses where its chunk's first record starts and reads from there. The chunks are then
+//! joined in order, and one whose guess was wrong is read again.
+
+use super::column::Batch;
+use super::index::Index;
+use super::tasks::InOrder;
+use super::{convert, shape};
+use crate::abi::*;
+use crate::dialect::after_line_end;
+use crate::engine::{Flow, Job, Recipe, Scan, Settings};
+use crate::fault::Extent;
+use crate::trace::Trace;
+use anyhow::Result;
+use rayon::ScopeFifo;
+
+const DEFAULT_CHUNK_BYTES: usize = 1 << 20;
+const MAX_CHUNK_CELLS: usize = 4 << 20;
+/// Chunks under way, for each thread.
+const AHEAD: usize = 3;
+/// Line starts that are tried as a chunk's first record, and the good records that must follow one.
+const GUESSES: usize = 32;
+const GUESS_RECORDS: usize = 2;
+
+/// A run of whole records.
+pub struct Chunk {
+    start: usize,
+    pub extent: Extent,
+    pub listed: Vec<Record>,
+    /// The good records.
+    pub rows: Vec<Record>,
+    pub tallies: Vec<Tally>,
+    pub batch: Batch,
+}
+
+impl Chunk {
+    fn shaped(mut self, recipe: &Recipe, first_record: u64) -> Chunk {
+        let (batch, overflowed) = shape::evaluate(recipe, self.batch, &self.rows, first_record);
+        self.rows.retain(|row| overflowed.binary_search_by_key(&row.ordinal, |record| record.ordinal).is_err());
+        self.listed.extend(overflowed);
+        self.listed.sort_by_key(|record| record.ordinal);
+        Chunk { batch, ..self }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Reader<'s> {
+    pub job: &'s Job<'s>,
+    pub scan: &'s Scan<'s>,
+    pub settings: &'s Settings,
+    pub trace: &'s Trace,
+}
+
+impl<'s> Reader<'s> {
+    /// Gives `take` the input's chunks in order, until it says to stop. The result is its last answer.
+    pub fn read(
+        self,
+        scope: &ScopeFifo<'s>,
+        records_before: u64,
+        mut take: impl FnMut(Chunk) -> Result<Flow>,
+    ) -> Result<Flow> {
+        let Some(recipe) = self.job.program() else { return self.convert(scope, take) };
+        // A program needs its records' numbers, which are known only once the chunks are joined.
+        let (mut shaping, mut next_record, mut flow) =
+            (InOrder::default(), recipe.first_record + records_before, Flow::Write);
+        self.convert(scope, |chunk| {
+            let first_record = next_record;
+            next_record += chunk.extent.records;
+            shaping.start(scope, move || self.trace.time("evaluate", || chunk.shaped(recipe, first_record)));
+            if shaping.len() > AHEAD * self.settings.threads
+                && let Some(chunk) = shaping.next()?
+            {
+                flow = take(chunk)?;
+            }
+            Ok(flow)
+        })?;
+        while flow != Flow::Stop
+            && let Some(chunk) = shaping.next()?
+        {
+            flow = take(chunk)?;
+        }
+        Ok(flow)
+    }
+
+    fn convert(self, scope: &ScopeFifo<'s>, mut take: impl FnMut(Chunk) -> Result<Flow>) -> Result<Flow> {
+        let scan = self.scan;
+        // A wide table needs larger chunks to have many rows in each.
+        let usual = DEFAULT_CHUNK_BYTES * (scan.rules.columns.len() / 256).clamp(1, 4);
+        let chunk_bytes = self.settings.chunk_bytes.unwrap_or(usual);
+        let mut starts = (scan.start.offset..scan.text.len()).step_by(chunk_bytes);
+        let (mut guesses, mut at, mut flow) = (InOrder::default(), scan.start.offset, Flow::Write);
+        loop {
+            for from in starts.by_ref().take(AHEAD * self.settings.threads + 1 - guesses.len()) {
+                let until = scan.text.len().min(from + chunk_bytes);
+                guesses
+                    .start(scope, move || (until, self.guess_start(from, until).map(|start| self.chunk(start, until))));
+            }
+            let Some((until, mut guessed)) = guesses.next()? else { return Ok(flow) };
+            while at < until {
+                let chunk = guessed.take().filter(|chunk| chunk.start == at).unwrap_or_else(|| self.chunk(at, until));
+                at += chunk.extent.bytes;
+                flow = take(chunk)?;
+                if flow == Flow::Stop {
+                    return Ok(flow);
+                }
+            }
+        }
+    }
+
+    /// Reads the records that start in `start..until`, or as many as memory allows.
+    fn chunk(self, start: usize, until: usize) -> Chunk {
+        let (job, rules, mut index) = (self.job, &self.scan.rules, Index::new(self.scan));
+        // Memory follows cells, not bytes: a padded short row can be thousands of times its text.
+        let most = MAX_CHUNK_CELLS / (rules.columns.len() + job.added_row_bytes(self.scan) / 8 + 1);
+        self.trace.time("index", || index.build(start, until, most.max(1)));
+        let kept = job.target.as_ref().map_or(0, |target| target.recipe.read.len());
+        let (batch, rows, tallies) = self.trace.time("convert", || convert::convert(&mut index, rules, kept));
+        index.records.retain(|record| job.list_all || record.verdict != VERDICT_ROW);
+        Chunk { start, extent: index.extent, listed: index.records, rows, tallies, batch }
+    }
+
+    /// The likeliest first record start in a range: the first line start that good records follow.
+    fn guess_start(self, from: usize, until: usize) -> Option<usize> {
+        let text = self.scan.text;
+        if from == self.scan.start.offset {
+            return Some(from);
+        }
+        let line_starts =
+            memchr::memchr2_iter(b'\r', b'\n', &text[from - 1..until]).map(|at| after_line_end(text, from - 1 + at));
+        let mut line_starts = line_starts.filter(|&start| start < until).take(GUESSES).peekable();
+        let (first, mut index) = (*line_starts.peek()?, Index::new(self.scan));
+        let found = line_starts.find(|&start| {
+            index.build(start, until, GUESS_RECORDS);
+            index.records.iter().all(|record| record.verdict == VERDICT_ROW)
+        });
+        found.or(Some(first))
+    }
+}

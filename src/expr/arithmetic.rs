@@ -1,0 +1,103 @@
+//! The operators between two terms.
+
+use super::lower::Lowerer;
+use super::terms::{FLOAT, INT, MAX_DIGITS, Term, common_type, decimal, widened};
+use super::tree::{Mistake, Operator};
+use crate::abi::*;
+use crate::schema::Type;
+
+impl Lowerer<'_> {
+    pub(super) fn binary(&mut self, operator: Operator, left: &Term, right: &Term) -> Result<Term, Mistake> {
+        let (terms, at) = ([left.clone(), right.clone()], left.at.start..right.at.end);
+        let (exact, float) = match operator {
+            Operator::Compare(orders) => return self.compare(orders, terms),
+            Operator::And | Operator::Or => {
+                let operands = [self.condition(left)?, self.condition(right)?];
+                let op = if operator == Operator::And { Op::And } else { Op::Or };
+                return Ok(Term::of(self.code.emit(op, &operands), Type::Bool, &at));
+            }
+            Operator::Add => (Op::Add, Op::FloatAdd),
+            Operator::Subtract => (Op::Subtract, Op::FloatSubtract),
+            Operator::Multiply => (Op::Multiply, Op::FloatMultiply),
+            Operator::Remainder => (Op::Remainder, Op::FloatRemainder),
+            Operator::Divide => (Op::FloatDivide, Op::FloatDivide),
+        };
+        let in_days = match (left.kind.map(widened), operator, right.kind.map(widened)) {
+            (Some(Type::Date), Operator::Subtract, Some(Type::Date)) => Some(INT),
+            (Some(Type::Date), Operator::Add | Operator::Subtract, Some(INT) | None)
+            | (Some(INT) | None, Operator::Add, Some(Type::Date)) => Some(Type::Date),
+            _ => None,
+        };
+        if in_days.is_some() {
+            let days = self.code.emit(exact, &[left.operand, right.operand]);
+            return Ok(self.fitted(days, in_days, &at));
+        }
+
+        terms.iter().try_for_each(|term| term.expect("a number", Type::is_number))?;
+        let kind = if operator == Operator::Divide { FLOAT } else { common_type(&terms)?.unwrap_or(INT) };
+        let (mut kinds, mut result) = ([kind; 2], kind);
+        if kind.kind() == Kind::Decimal && operator == Operator::Multiply {
+            let scales = [left, right]
+                .map(|term| term.exactly().map(|(_, scale)| scale).or(term.kind.map(Type::scale)).unwrap_or(0));
+            if scales[0] + scales[1] > MAX_DIGITS {
+                return Err(Mistake::new(
+                    &at,
+                    format!("the product has over {MAX_DIGITS} decimal places"),
+                    "round a factor first",
+                ));
+            }
+            (kinds, result) = (scales.map(decimal), decimal(scales[0] + scales[1]));
+        }
+        let operands = [0, 1].map(|side| {
+            let (term, kind) = (&terms[side], kinds[side]);
+            let operand = self.cast(term, kind);
+            if operand == term.operand { operand } else { self.fitted(operand, Some(kind), &at).operand }
+        });
+        let operand = self.code.emit(if kind == FLOAT { float } else { exact }, &operands);
+        Ok(self.fitted(operand, Some(result), &at))
+    }
+
+    fn compare(&mut self, orders: u32, mut terms: [Term; 2]) -> Result<Term, Mistake> {
+        // A literal is rounded as a float32 column's own values were.
+        for (side, other) in [(0, 1), (1, 0)] {
+            let literal = terms[side]
+                .literal
+                .as_ref()
+                .filter(|_| terms[side].kind == Some(FLOAT) && terms[other].kind == Some(Type::Float(4)));
+            if let Some(value) = literal.and_then(|text| text.parse::<f32>().ok()).filter(|value| value.is_finite()) {
+                terms[side].operand = self.code.float(value.into());
+            }
+        }
+        let (kind, operands) = self.unify(&terms)?;
+        Ok(Term::of(
+            self.order(kind, orders, operands[0], operands[1]),
+            Type::Bool,
+            &(terms[0].at.start..terms[1].at.end),
+        ))
+    }
+
+    /// Compares two operands of one type.
+    pub(super) fn order(&mut self, kind: Option<Type>, orders: u32, left: u32, right: u32) -> u32 {
+        let op = match kind {
+            Some(FLOAT) => Op::CompareFloats,
+            Some(Type::String) => Op::CompareTexts,
+            _ => Op::Compare,
+        };
+        self.code.emit_with(op, orders, &[left, right])
+    }
+
+    pub(super) fn condition(&mut self, term: &Term) -> Result<u32, Mistake> {
+        term.expect("true or false", |kind| kind == Type::Bool).map(|()| term.operand)
+    }
+
+    pub(super) fn negate(&mut self, term: &Term) -> Result<Term, Mistake> {
+        term.expect("a number", Type::is_number)?;
+        match &term.literal {
+            Some(text) => self.number(text.strip_prefix('-').map_or(format!("-{text}"), String::from), &term.at),
+            None => {
+                let minus_one = self.number("-1".into(), &term.at)?;
+                self.binary(Operator::Multiply, term, &minus_one)
+            }
+        }
+    }
+}

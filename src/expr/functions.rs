@@ -1,0 +1,159 @@
+//! The functions.
+
+use super::lower::Lowerer;
+use super::terms::{FLOAT, INT, MAX_DIGITS, Term, decimal, units, widened};
+use super::tree::Mistake;
+use crate::abi::*;
+use crate::display::{counted, nearest, quoted};
+use crate::schema::Type;
+use std::ops::{Range, RangeInclusive};
+
+#[derive(Clone, Copy)]
+enum Function {
+    /// From floats to a float.
+    Float(Op),
+    Abs,
+    /// By the operation that does it to a float.
+    Rounding(Op),
+    Radians,
+    /// By the order in which a later argument beats an earlier.
+    Extreme(u32),
+    Coalesce,
+    Length,
+    Civil(Op),
+    Hour,
+    Random,
+}
+
+/// Each with its numbers of arguments.
+const FUNCTIONS: [(&str, RangeInclusive<usize>, Function); 23] = [
+    ("abs", 1..=1, Function::Abs),
+    ("round", 1..=2, Function::Rounding(Op::Round)),
+    ("floor", 1..=1, Function::Rounding(Op::Floor)),
+    ("ceil", 1..=1, Function::Rounding(Op::Ceil)),
+    ("sqrt", 1..=1, Function::Float(Op::Sqrt)),
+    ("exp", 1..=1, Function::Float(Op::Exp)),
+    ("ln", 1..=1, Function::Float(Op::Ln)),
+    ("pow", 2..=2, Function::Float(Op::Pow)),
+    ("power", 2..=2, Function::Float(Op::Pow)),
+    ("sin", 1..=1, Function::Float(Op::Sin)),
+    ("cos", 1..=1, Function::Float(Op::Cos)),
+    ("asin", 1..=1, Function::Float(Op::Asin)),
+    ("atan2", 2..=2, Function::Float(Op::Atan2)),
+    ("radians", 1..=1, Function::Radians),
+    ("least", 1..=usize::MAX, Function::Extreme(ORDER_LESS)),
+    ("greatest", 1..=usize::MAX, Function::Extreme(ORDER_GREATER)),
+    ("coalesce", 1..=usize::MAX, Function::Coalesce),
+    ("length", 1..=1, Function::Length),
+    ("year", 1..=1, Function::Civil(Op::Year)),
+    ("month", 1..=1, Function::Civil(Op::Month)),
+    ("day", 1..=1, Function::Civil(Op::Day)),
+    ("hour", 1..=1, Function::Hour),
+    ("random", 0..=0, Function::Random),
+];
+
+fn find(name: &str, arguments: usize, at: &Range<usize>) -> Result<Function, Mistake> {
+    let Some((_, counts, function)) = FUNCTIONS.into_iter().find(|(known, ..)| *known == name) else {
+        let names = FUNCTIONS.map(|(name, ..)| name);
+        let hint = nearest(name, names)
+            .map_or(format!("the functions are {}", names.join(", ")), |name| format!("did you mean {name}?"));
+        return Err(Mistake::new(at, format!("there is no function {}", quoted(name)), hint));
+    };
+    if counts.contains(&arguments) {
+        return Ok(function);
+    }
+    let (bound, count) = match (arguments < *counts.start(), counts.start() == counts.end()) {
+        (_, true) => ("", counts.start()),
+        (true, _) => ("at least ", counts.start()),
+        (false, _) => ("at most ", counts.end()),
+    };
+    Err(Mistake::new(
+        at,
+        format!("{name} takes {bound}{}, not {arguments}", counted(*count as u64, "argument")),
+        "check its commas and parentheses",
+    ))
+}
+
+impl Lowerer<'_> {
+    pub(super) fn call(&mut self, name: &str, terms: &[Term], at: &Range<usize>) -> Result<Term, Mistake> {
+        let function = find(name, terms.len(), at)?;
+        if matches!(function, Function::Float(_) | Function::Abs | Function::Rounding(_) | Function::Radians) {
+            terms.iter().try_for_each(|term| term.expect("a number", Type::is_number))?;
+        }
+        let kind = terms.first().and_then(|term| term.kind).map(widened);
+        let (operand, kind) = match function {
+            Function::Float(op) => {
+                let operands: Vec<_> = terms.iter().map(|term| self.cast(term, FLOAT)).collect();
+                (self.code.emit(op, &operands), FLOAT)
+            }
+            Function::Radians => {
+                let operands = [self.cast(&terms[0], FLOAT), self.code.float(std::f64::consts::PI / 180.0)];
+                (self.code.emit(Op::FloatMultiply, &operands), FLOAT)
+            }
+            Function::Abs if kind == Some(FLOAT) => (self.code.emit(Op::FloatAbs, &[terms[0].operand]), FLOAT),
+            Function::Abs => {
+                let both = [terms[0].clone(), self.negate(&terms[0])?];
+                return self.extreme(Some(ORDER_GREATER), &both, at);
+            }
+            Function::Rounding(op) => return self.round(op, terms, at),
+            Function::Extreme(order) => return self.extreme(Some(order), terms, at),
+            Function::Coalesce => return self.extreme(None, terms, at),
+            Function::Length => {
+                terms[0].expect("string", |kind| widened(kind) == Type::String)?;
+                (self.code.emit(Op::Length, &[terms[0].operand]), INT)
+            }
+            Function::Civil(op) => {
+                terms[0].expect("a date or timestamp", |kind| kind.is_temporal() && kind != Type::Time)?;
+                let days = self.by_constant(Op::DivideDown, terms[0].operand, kind.map_or(1, units));
+                (self.code.emit(op, &[days]), INT)
+            }
+            Function::Hour => {
+                terms[0].expect("a time or timestamp", Type::is_temporal)?;
+                let (per_day, operand) = (kind.map_or(1, units), terms[0].operand);
+                let days = self.by_constant(Op::DivideDown, operand, per_day);
+                let midnight = self.by_constant(Op::Multiply, days, per_day);
+                let since = self.code.emit(Op::Subtract, &[operand, midnight]);
+                (self.by_constant(Op::DivideDown, since, (per_day / 24).max(1)), INT)
+            }
+            Function::Random => (self.next_random(), FLOAT),
+        };
+        Ok(Term::of(operand, kind, at))
+    }
+
+    /// Of the terms that are not null, the one that is first in an order, or else in the list.
+    fn extreme(&mut self, order: Option<u32>, terms: &[Term], at: &Range<usize>) -> Result<Term, Mistake> {
+        let (kind, operands) = self.unify(terms)?;
+        let mut best = operands[0];
+        for &next in &operands[1..] {
+            let known = self.code.emit(Op::Coalesce, &[best, next]);
+            best = order.map_or(known, |order| {
+                let wins = self.order(kind, order, next, best);
+                self.code.emit(Op::Choose, &[wins, next, known])
+            });
+        }
+        Ok(self.fitted(best, kind, at))
+    }
+
+    fn round(&mut self, op: Op, terms: &[Term], at: &Range<usize>) -> Result<Term, Mistake> {
+        let places = terms.get(1).map_or(Ok(0), |places| match places.exactly() {
+            Some((count, 0)) if count.abs() <= MAX_DIGITS.into() => Ok(count as i32),
+            _ => Err(Mistake::new(&places.at, "expected a whole number from -38 to 38", "as in round(price, 2)")),
+        })?;
+        let (operand, kind) = (terms[0].operand, terms[0].kind.map_or(INT, widened));
+        let power = |exponent: i32| 10i128.checked_pow(exponent.max(0) as u32).unwrap_or(i128::MAX);
+        if kind == FLOAT {
+            let operands = [operand, self.code.float(power(places) as f64), self.code.float(power(-places) as f64)];
+            return Ok(Term::of(self.code.emit(op, &operands), FLOAT, at));
+        }
+        // A ceiling is the floor of the opposite, turned back.
+        let (scale, sign) = (i32::from(kind.scale()), if op == Op::Ceil { -1 } else { 1 });
+        let signed = self.by_constant(Op::Multiply, operand, sign);
+        let steps = self.by_constant(
+            if op == Op::Round { Op::DivideToNearest } else { Op::DivideDown },
+            signed,
+            power(scale - places),
+        );
+        let rounded = self.by_constant(Op::Multiply, steps, sign * power(-places));
+        Ok(self.fitted(rounded, Some(if kind == INT { INT } else { decimal(places.clamp(0, scale) as u8) }), at))
+    }
+}

@@ -1,0 +1,169 @@
+//! Checks expressions' types, and turns them into one program.
+
+use super::operations::Cell;
+use super::program::{Builder, Program};
+use super::random::threefry;
+use super::terms::{Term, widened};
+use super::tree::{Expression, Form, Mistake, Node, Operator};
+use crate::abi::*;
+use crate::schema::Type;
+use anyhow::Result;
+use foldhash::HashMap;
+
+/// The stream that samples. Those of `random()` follow, in the order of its calls.
+const SAMPLE_STREAM: u64 = 0;
+
+/// What a name stands for.
+#[derive(Clone, Copy)]
+pub enum Named {
+    /// By its place among the columns that the engine reads.
+    Read(u32, Type),
+    Derived(usize),
+}
+
+pub struct Lowerer<'a> {
+    pub(super) code: Builder,
+    /// Takes a name that is known to exist, whether it was quoted, and how many columns are derived so far.
+    resolve: &'a dyn Fn(&str, bool, usize) -> Named,
+    loaded: HashMap<u32, u32>,
+    derived: Vec<Term>,
+    seed: u64,
+    last_stream: u64,
+}
+
+impl<'a> Lowerer<'a> {
+    pub fn new(resolve: &'a dyn Fn(&str, bool, usize) -> Named, seed: u64) -> Self {
+        Lowerer {
+            code: Builder::new(),
+            resolve,
+            loaded: HashMap::default(),
+            derived: Vec::new(),
+            seed,
+            last_stream: SAMPLE_STREAM,
+        }
+    }
+
+    /// How many instructions there are so far.
+    pub fn instructions(&self) -> usize {
+        self.code.len()
+    }
+
+    /// Adds a derived column, and gives its type.
+    pub fn derive(&mut self, expression: &Expression) -> Result<Type> {
+        let term = self.term(&expression.root).map_err(|mistake| mistake.within(expression.flag, &expression.text))?;
+        let kind = term.kind.map_or(Type::String, widened);
+        self.code.store(term.operand, kind.storage());
+        self.derived.push(Term::of(term.operand, kind, &term.at));
+        Ok(kind)
+    }
+
+    /// Keeps only the rows for which an expression is true.
+    pub fn require(&mut self, expression: &Expression) -> Result<()> {
+        let operand = self.term(&expression.root).and_then(|term| self.condition(&term));
+        self.code.emit(Op::Require, &[operand.map_err(|mistake| mistake.within(expression.flag, &expression.text))?]);
+        Ok(())
+    }
+
+    pub fn sample(&mut self, fraction: f64) {
+        let operands = [self.random(SAMPLE_STREAM), self.code.float(fraction)];
+        let is_picked = self.code.emit_with(Op::CompareFloats, ORDER_LESS, &operands);
+        self.code.emit(Op::Require, &[is_picked]);
+    }
+
+    pub fn finish(self) -> Program {
+        self.code.finish()
+    }
+
+    pub(super) fn next_random(&mut self) -> u32 {
+        self.last_stream += 1;
+        self.random(self.last_stream)
+    }
+
+    fn random(&mut self, stream: u64) -> u32 {
+        let key = self.code.exact(threefry(self.seed, stream).into());
+        self.code.emit(Op::Random, &[key])
+    }
+
+    fn term(&mut self, node: &Node) -> Result<Term, Mistake> {
+        let at = &node.at;
+        let mut operands = node.operands.iter();
+        // Long lists are taken a term at a time, so that few registers are in use at once.
+        let mut next = |this: &mut Self| this.term(operands.next().expect("the parser gives each form its operands"));
+        let equal = Operator::Compare(ORDER_EQUAL);
+        match &node.form {
+            Form::Column { name, is_quoted } => Ok(Term { at: at.clone(), ..self.column(name, *is_quoted) }),
+            Form::Null => {
+                Ok(Term { operand: self.code.constant(Cell::NULL), kind: None, literal: None, at: at.clone() })
+            }
+            Form::Bool(truth) => Ok(Term::of(self.code.exact((*truth).into()), Type::Bool, at)),
+            Form::Number(digits) => self.number(digits.clone(), at),
+            Form::Text(text) => {
+                Ok(Term { literal: Some(text.clone()), ..Term::of(self.code.text(text), Type::String, at) })
+            }
+            Form::Moment(kind, text) => self.moment(*kind, text, at),
+            Form::Chain(operators) => operators.iter().try_fold(next(self)?, |left, &operator| {
+                let right = next(self)?;
+                self.binary(operator, &left, &right)
+            }),
+            Form::Negate => next(self).and_then(|term| self.negate(&term)),
+            Form::Not => {
+                let operands = [next(self).and_then(|term| self.condition(&term))?, self.code.exact(0)];
+                Ok(Term::of(self.code.emit_with(Op::Compare, ORDER_EQUAL, &operands), Type::Bool, at))
+            }
+            Form::IsNull => {
+                next(self).map(|term| Term::of(self.code.emit(Op::IsNull, &[term.operand]), Type::Bool, at))
+            }
+            Form::Between => {
+                let (subject, low, high) = (next(self)?, next(self)?, next(self)?);
+                let from = self.binary(Operator::Compare(ORDER_GREATER | ORDER_EQUAL), &subject, &low)?;
+                let until = self.binary(Operator::Compare(ORDER_LESS | ORDER_EQUAL), &subject, &high)?;
+                self.binary(Operator::And, &from, &until)
+            }
+            Form::In => {
+                let (subject, none) = (next(self)?, Term::of(self.code.exact(0), Type::Bool, at));
+                (1..node.operands.len()).try_fold(none, |found, _| {
+                    let is_this = next(self).and_then(|item| self.binary(equal, &subject, &item))?;
+                    self.binary(Operator::Or, &found, &is_this)
+                })
+            }
+            Form::Like { escape } => {
+                let terms = [next(self)?, next(self)?];
+                terms.iter().try_for_each(|term| term.expect("string", |kind| widened(kind) == Type::String))?;
+                let escape = escape.map_or(u32::MAX, u32::from);
+                Ok(Term::of(self.code.emit_with(Op::Like, escape, &terms.map(|term| term.operand)), Type::Bool, at))
+            }
+            Form::Case { has_subject } => {
+                let subject = has_subject.then(|| next(self)).transpose()?;
+                let (mut tests, mut results) = (Vec::new(), Vec::new());
+                for _ in 0..(node.operands.len() - 1 - usize::from(*has_subject)) / 2 {
+                    let test = next(self)?;
+                    let test =
+                        subject.as_ref().map_or(Ok(test.clone()), |subject| self.binary(equal, subject, &test))?;
+                    tests.push(self.condition(&test)?);
+                    results.push(next(self)?);
+                }
+                results.push(next(self)?);
+                let (kind, results) = self.unify(&results)?;
+                let branches = tests.iter().zip(&results).rev();
+                let chosen = branches.fold(results[tests.len()], |rest, (&test, &result)| {
+                    self.code.emit(Op::Choose, &[test, result, rest])
+                });
+                Ok(self.fitted(chosen, kind, at))
+            }
+            Form::Call(name) => {
+                let terms = node.operands.iter().map(|_| next(self)).collect::<Result<Vec<_>, _>>()?;
+                self.call(name, &terms, at)
+            }
+        }
+    }
+
+    fn column(&mut self, name: &str, is_quoted: bool) -> Term {
+        match (self.resolve)(name, is_quoted, self.derived.len()) {
+            Named::Derived(index) => self.derived[index].clone(),
+            Named::Read(place, kind) => {
+                let operand = *self.loaded.entry(place).or_insert_with(|| self.code.emit_with(Op::Load, place, &[]));
+                Term::of(operand, kind, &(0..0))
+            }
+        }
+    }
+}

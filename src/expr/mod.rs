@@ -1,0 +1,17 @@
+//! SQL expressions: parsed, typed, and lowered to a program that either engine runs.
+
+mod arithmetic;
+mod functions;
+mod lower;
+mod operations;
+mod parse;
+mod program;
+mod random;
+mod terms;
+mod tree;
+
+pub use lower::{Lowerer, Named};
+pub use operations::{Cell, apply, comparable, float_key, float_of_key};
+pub use parse::{parse, parse_definition};
+pub use program::Program;
+pub use tree::{Expression, Form, Mistake};

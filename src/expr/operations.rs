@@ -1,0 +1,210 @@
+//! What each operation does to one row. `cuda/shape/operations.cuh` mirrors it.
+
+use super::random::uniform;
+use crate::abi::*;
+use std::cmp::Ordering;
+
+/// A `Value` on the host.
+#[derive(Clone, Copy, Debug)]
+pub struct Cell {
+    pub bits: i128,
+    pub status: Status,
+}
+
+impl From<Cell> for Value {
+    fn from(cell: Cell) -> Value {
+        Value { bits: cell.bits.into(), status: cell.status }
+    }
+}
+
+impl From<Value> for Cell {
+    fn from(value: Value) -> Cell {
+        Cell { bits: value.bits.into(), status: value.status }
+    }
+}
+
+impl Cell {
+    pub const NULL: Cell = Cell { bits: 0, status: Status::Null };
+
+    pub fn exact(value: impl Into<i128>) -> Cell {
+        Cell { bits: value.into(), status: Status::Valid }
+    }
+
+    /// Processors differ in the NaNs that they make, so all become the same one.
+    pub fn float(value: f64) -> Cell {
+        Cell::exact(if value.is_nan() { QUIET_NAN } else { value.to_bits() })
+    }
+
+    pub fn text(buffer: u32, span: Span) -> Cell {
+        Cell::exact(i128::from(buffer) << 64 | i128::from(span.length) << 32 | i128::from(span.start))
+    }
+
+    /// A cell of any kind but text.
+    #[inline(always)]
+    pub fn load(storage: Storage, cell: &[u8]) -> Cell {
+        match (storage.kind, <[u8; 8]>::try_from(cell)) {
+            (Kind::Float, Ok(word)) => Cell::float(f64::from_le_bytes(word)),
+            (Kind::Float, Err(_)) => Cell::float(bytemuck::pod_read_unaligned::<f32>(cell).into()),
+            (Kind::Unsigned, Ok(word)) => Cell::exact(u64::from_le_bytes(word)),
+            (_, Ok(word)) => Cell::exact(i64::from_le_bytes(word)),
+            _ => Cell::exact(storage.widen(cell)),
+        }
+    }
+
+    /// A string's buffer, and its place there.
+    pub fn span(self) -> (usize, Span) {
+        ((self.bits >> 64) as usize, Span { start: self.bits as u32, length: (self.bits >> 32) as u32 })
+    }
+
+    pub fn as_float(self) -> f64 {
+        f64::from_bits(self.bits as u64)
+    }
+
+    pub fn is(self, truth: bool) -> bool {
+        self.status == Status::Valid && self.bits == i128::from(truth)
+    }
+}
+
+/// An integer that compares as SQL's floats do: the zeros are equal, and NaN is the greatest.
+pub fn float_key(value: f64) -> i64 {
+    let size = value.abs().to_bits() as i64;
+    if value.is_nan() {
+        QUIET_NAN as i64
+    } else if value < 0.0 {
+        -size
+    } else {
+        size
+    }
+}
+
+/// What a cell of any kind but text is ordered by.
+#[inline(always)]
+pub fn comparable(storage: Storage, cell: &[u8]) -> i128 {
+    let cell = Cell::load(storage, cell);
+    if storage.kind == Kind::Float { float_key(cell.as_float()).into() } else { cell.bits }
+}
+
+pub fn float_of_key(key: i64) -> f64 {
+    f64::from_bits(key.unsigned_abs()).copysign(key as f64)
+}
+
+/// The result of the instruction at `place`, which neither loads, stores nor requires.
+#[inline(always)]
+pub fn apply<'t>(
+    (place, instruction): (usize, &Instruction),
+    [a, b, c]: [Cell; 3],
+    record: u64,
+    text: impl Fn(Cell) -> &'t [u8],
+) -> Cell {
+    let overflow = Cell { bits: place as i128, status: Status::Mismatch };
+    let first_with = |status| [a, b, c].into_iter().find(|cell| cell.status == status);
+    let unknown = || first_with(Status::Mismatch).or_else(|| first_with(Status::Null));
+    let accepts = |order: Ordering| Cell::exact(instruction.detail >> (order as i32 + 1) & 1);
+    if (instruction.op as u8) < Op::And as u8 && [a, b, c].iter().any(|cell| cell.status != Status::Valid) {
+        return unknown().unwrap_or(a);
+    }
+    let (m, n, x, y) = (a.bits, b.bits, a.as_float(), b.as_float());
+    match instruction.op {
+        Op::Add => m.checked_add(n).map_or(overflow, Cell::exact),
+        Op::Subtract => m.checked_sub(n).map_or(overflow, Cell::exact),
+        Op::Multiply => m.checked_mul(n).map_or(overflow, Cell::exact),
+        Op::Remainder => m.checked_rem(n).map_or(Cell::NULL, Cell::exact),
+        Op::Rescale => Cell::exact(m.saturating_mul(n).max(-i128::MAX)),
+        Op::DivideDown => Cell::exact(m.div_euclid(n)),
+        Op::DivideToNearest => {
+            Cell::exact((m.unsigned_abs().saturating_add(n as u128 / 2) / n as u128) as i128 * m.signum())
+        }
+        Op::Fit => {
+            if (n..=c.bits).contains(&m) {
+                a
+            } else {
+                overflow
+            }
+        }
+        Op::ToFloat => Cell::float(i64::try_from(m).map_or_else(|_| m as f64, |small| small as f64)),
+        Op::FloatAdd => Cell::float(x + y),
+        Op::FloatSubtract => Cell::float(x - y),
+        Op::FloatMultiply => Cell::float(x * y),
+        Op::FloatDivide | Op::FloatRemainder if y == 0.0 => Cell::NULL,
+        Op::FloatDivide => Cell::float(x / y),
+        Op::FloatRemainder => Cell::float(x % y),
+        Op::FloatAbs => Cell::float(x.abs()),
+        Op::Round => {
+            let scaled = x * y / c.as_float();
+            // So large a float has no fraction, and scaling it back could only harm it.
+            if scaled.abs() < WHOLE_FLOATS { Cell::float(scaled.round() * c.as_float() / y) } else { a }
+        }
+        Op::Floor => Cell::float(x.floor()),
+        Op::Ceil => Cell::float(x.ceil()),
+        Op::Sqrt => Cell::float(x.sqrt()),
+        // The system's functions vary between machines, and glibc's cosine is 8 ulp out at its worst argument.
+        Op::Exp => Cell::float(libm::exp(x)),
+        Op::Ln => Cell::float(libm::log(x)),
+        Op::Pow => Cell::float(libm::pow(x, y)),
+        Op::Sin => Cell::float(libm::sin(x)),
+        Op::Cos => Cell::float(libm::cos(x)),
+        Op::Asin => Cell::float(libm::asin(x)),
+        Op::Atan2 => Cell::float(libm::atan2(x, y)),
+        Op::Compare => accepts(m.cmp(&n)),
+        Op::CompareFloats => accepts(float_key(x).cmp(&float_key(y))),
+        Op::CompareTexts => accepts(text(a).cmp(text(b))),
+        Op::Like => Cell::exact(is_like(text(a), text(b), instruction.detail)),
+        Op::Length => Cell::exact(crate::values::characters(text(a))),
+        Op::Year => Cell::exact(civil(m as i64)[0]),
+        Op::Month => Cell::exact(civil(m as i64)[1]),
+        Op::Day => Cell::exact(civil(m as i64)[2]),
+        Op::Random => Cell::float(uniform(m as u64, record)),
+        Op::And | Op::Or => {
+            let decisive = instruction.op == Op::Or;
+            if a.is(decisive) || b.is(decisive) { Cell::exact(decisive) } else { unknown().unwrap_or(a) }
+        }
+        Op::IsNull | Op::Choose if a.status == Status::Mismatch => a,
+        Op::IsNull => Cell::exact(a.status == Status::Null),
+        Op::Choose => {
+            if a.is(true) {
+                b
+            } else {
+                c
+            }
+        }
+        Op::Coalesce => {
+            if a.status == Status::Null {
+                b
+            } else {
+                a
+            }
+        }
+        Op::Load | Op::Store | Op::Require => unreachable!("the engines run these themselves"),
+    }
+}
+
+/// After a mismatch, only the last `%` need take one more character, so time is at most the product of the lengths.
+fn is_like(text: &[u8], pattern: &[u8], escape: u32) -> bool {
+    let after_character = |at: usize| (at + 1..text.len()).find(|&at| text[at] & 0xc0 != 0x80).unwrap_or(text.len());
+    let (mut at, mut step, mut retry) = (0, 0, None);
+    loop {
+        let is_escaped = step + 1 < pattern.len() && u32::from(pattern[step]) == escape;
+        step += usize::from(is_escaped);
+        match (pattern.get(step), text.get(at)) {
+            (Some(b'%'), _) if !is_escaped && step + 1 == pattern.len() => return true,
+            (Some(b'%'), _) if !is_escaped => (step, retry) = (step + 1, Some((at, step + 1))),
+            (rest, None) => return rest.is_none(),
+            (Some(b'_'), _) if !is_escaped => (at, step) = (after_character(at), step + 1),
+            (wanted, found) if wanted == found => (at, step) = (at + 1, step + 1),
+            _ => {
+                let Some((from, resume)) = retry else { return false };
+                (at, step) = (after_character(from), resume);
+                retry = Some((at, step));
+            }
+        }
+    }
+}
+
+/// The year, month and day, so many days after 1970 began. Years are counted from March, in cycles of 400.
+fn civil(days: i64) -> [i64; 3] {
+    let (cycle, day) = ((days + 719_468).div_euclid(146_097), (days + 719_468).rem_euclid(146_097));
+    let year = (4 * day + 3) / 146_097 * 100 + (4 * ((4 * day + 3) % 146_097 / 4) + 3) / 1461;
+    let in_year = day - (365 * year + year / 4 - year / 100);
+    let month = (5 * in_year + 2) / 153;
+    [400 * cycle + year + i64::from(month >= 10), (month + 2) % 12 + 1, in_year - (153 * month + 2) / 5 + 1]
+}

@@ -1,0 +1,291 @@
+//! Text to a tree, by way of `sqlparser`.
+
+use super::tree::{Expression, Form, Mistake, Node, Operator};
+use crate::abi::*;
+use crate::display::{escaped, quoted};
+use crate::schema::Type;
+use anyhow::{Context, Result};
+use sqlparser::ast::{self, BinaryOperator, DataType, Expr, FunctionArg, FunctionArgExpr, Spanned, UnaryOperator};
+use sqlparser::dialect::Dialect;
+use sqlparser::keywords::Keyword;
+use sqlparser::parser::{Parser, ParserError};
+use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer};
+use std::ops::Range;
+
+const MAX_DEPTH: usize = 256;
+/// The parser goes a level deeper for each kind of operator between two parentheses.
+const PARSER_DEPTH: usize = 10 * MAX_DEPTH;
+/// The parser's frames are large, and its trees are dropped by recursion. Only what is used is paid for.
+const STACK_BYTES: usize = 256 << 20;
+const LANGUAGE: &str =
+    "expressions have + - * / %, comparisons, AND, OR, NOT, BETWEEN, IN, IS NULL, LIKE, CASE and functions";
+
+pub fn parse(flag: &'static str, text: &str) -> Result<Expression> {
+    read(flag, text, false).map(|(_, expression)| expression)
+}
+
+/// Reads `NAME = EXPR`.
+pub fn parse_definition(flag: &'static str, text: &str) -> Result<(String, Expression)> {
+    read(flag, text, true)
+}
+
+fn read(flag: &'static str, text: &str, is_named: bool) -> Result<(String, Expression)> {
+    let parsed = std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, || Reader::new(text).read(is_named));
+        thread.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    });
+    let (name, root) = parsed.context("cannot start a thread")?.map_err(|mistake| mistake.within(flag, text))?;
+    Ok((name, Expression { flag, text: text.into(), root }))
+}
+
+/// SQL with no vendor's additions, and names in any script.
+#[derive(Debug)]
+struct Plain;
+
+impl Dialect for Plain {
+    fn is_identifier_start(&self, c: char) -> bool {
+        c.is_alphabetic() || c == '_'
+    }
+
+    fn is_identifier_part(&self, c: char) -> bool {
+        c.is_alphanumeric() || c == '_'
+    }
+
+    fn is_reserved_for_identifier(&self, keyword: Keyword) -> bool {
+        keyword != Keyword::NoKeyword
+    }
+}
+
+/// Leaves only our own keywords, so that columns may be called `user`, `date` or `order`.
+fn free_keywords(tokens: &mut [TokenWithSpan]) {
+    use Keyword::*;
+    let mut is_before_string = false;
+    for TokenWithSpan { token, .. } in
+        tokens.iter_mut().rev().filter(|token| !matches!(token.token, Token::Whitespace(_)))
+    {
+        if let Token::Word(word) = token {
+            word.keyword = match word.keyword {
+                AND | OR | NOT | BETWEEN | IN | IS | NULL | LIKE | CASE | WHEN | THEN | ELSE | END | TRUE | FALSE => {
+                    word.keyword
+                }
+                DATE | TIME | TIMESTAMP | TIMESTAMPTZ | ESCAPE if is_before_string => word.keyword,
+                _ => NoKeyword,
+            };
+        }
+        is_before_string = matches!(token, Token::SingleQuotedString(_));
+    }
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    /// For each line, the offset of each character and of its end.
+    offsets: Vec<Vec<usize>>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(text: &'a str) -> Self {
+        let line = |line: &str| {
+            let start = line.as_ptr().addr() - text.as_ptr().addr();
+            line.char_indices().map(|(at, _)| at).chain([line.len()]).map(|at| start + at).collect()
+        };
+        Reader { text, offsets: text.split('\n').map(line).collect() }
+    }
+
+    /// The parser has no location for the end of the text.
+    fn offset(&self, Location { line, column }: Location) -> usize {
+        let line = self.offsets.get((line as usize).wrapping_sub(1));
+        line.and_then(|line| line.get((column as usize).wrapping_sub(1)).copied()).unwrap_or(self.text.len())
+    }
+
+    fn range(&self, span: Span) -> Range<usize> {
+        self.offset(span.start)..self.offset(span.end)
+    }
+
+    fn read(&self, is_named: bool) -> Result<(String, Node), Mistake> {
+        let dialect = Plain;
+        let mut tokens = Tokenizer::new(&dialect, self.text).tokenize_with_location().map_err(|error| {
+            let at = self.offset(error.location);
+            Mistake::new(
+                &(at..at),
+                escaped(&error.message),
+                "text goes in 'single quotes', and a name in \"double quotes\"",
+            )
+        })?;
+        free_keywords(&mut tokens);
+        let mut parser = Parser::new(&dialect).with_recursion_limit(PARSER_DEPTH).with_tokens_with_locations(tokens);
+        let name = match is_named.then(|| [parser.next_token(), parser.next_token()].map(|token| token.token)) {
+            None => String::new(),
+            Some([Token::Word(word), Token::Eq]) if !word.value.is_empty() => word.value,
+            Some(_) => {
+                return Err(Mistake::new(&(0..0), "expected NAME = EXPR", "as in --derive 'total = price * qty'"));
+            }
+        };
+        let root = parser.parse_expr().map_err(|error| self.syntax(error))?;
+        match parser.peek_token() {
+            TokenWithSpan { token: Token::EOF, .. } => Ok((name, self.node(&root, 0)?)),
+            TokenWithSpan { token, span } => Err(Mistake::new(
+                &self.range(span),
+                format!("expected an operator or the end, found {}", quoted(token.to_string())),
+                "a name with spaces goes in \"double quotes\"",
+            )),
+        }
+    }
+
+    fn syntax(&self, error: ParserError) -> Mistake {
+        let (ParserError::ParserError(message) | ParserError::TokenizerError(message)) = error else {
+            return self.too_deep();
+        };
+        let located = message.rsplit_once(" at Line: ").and_then(|(what, place)| {
+            let (line, column) = place.split_once(", Column: ")?;
+            Some((what, self.offset(Location { line: line.parse().ok()?, column: column.parse().ok()? })))
+        });
+        let (what, at) = located.unwrap_or((&message, self.text.len()));
+        let what = match what.strip_prefix("Expected: ").and_then(|what| what.split_once(", found: ")) {
+            Some((expected, "EOF")) => format!("expected {}, found the end", escaped(expected)),
+            Some((expected, found)) => format!("expected {}, found {}", escaped(expected), quoted(found)),
+            None => "this is not supported".into(),
+        };
+        Mistake::new(&(at..at), what, LANGUAGE)
+    }
+
+    fn too_deep(&self) -> Mistake {
+        Mistake::new(&(0..0), format!("the expression is nested over {MAX_DEPTH} deep"), "name its parts with --derive")
+    }
+
+    fn unsupported(&self, span: Span) -> Mistake {
+        Mistake::new(&self.range(span), "this is not supported", LANGUAGE)
+    }
+
+    fn node(&self, expr: &Expr, depth: usize) -> Result<Node, Mistake> {
+        if depth > MAX_DEPTH {
+            return Err(self.too_deep());
+        }
+        let leaf = |form, span| Ok(Node { form, operands: Vec::new(), at: self.range(span) });
+        let branch = |form, operands: Vec<&Expr>| {
+            let operands = operands.into_iter().map(|operand| self.node(operand, depth + 1));
+            Ok(Self::over(form, operands.collect::<Result<_, _>>()?))
+        };
+        let negated_if = |negated: bool, node| if negated { Self::over(Form::Not, vec![node]) } else { node };
+        match expr {
+            Expr::Identifier(name) => {
+                leaf(Form::Column { name: name.value.clone(), is_quoted: name.quote_style.is_some() }, name.span)
+            }
+            Expr::CompoundIdentifier(_) => Err(Mistake {
+                hint: "a name with a dot goes in \"double quotes\"".into(),
+                ..self.unsupported(expr.span())
+            }),
+            Expr::Value(literal) => match &literal.value {
+                ast::Value::Number(digits, false) => leaf(Form::Number(digits.clone()), literal.span),
+                ast::Value::SingleQuotedString(text) => leaf(Form::Text(text.clone()), literal.span),
+                ast::Value::Boolean(truth) => leaf(Form::Bool(*truth), literal.span),
+                ast::Value::Null => leaf(Form::Null, literal.span),
+                _ => Err(self.unsupported(literal.span)),
+            },
+            Expr::TypedString(ast::TypedString { data_type, value, .. }) => {
+                let kind = match data_type {
+                    DataType::Date => Type::Date,
+                    DataType::Time(None, _) => Type::Time,
+                    DataType::Timestamp(None, zone) => {
+                        Type::Timestamp { zoned: *zone == ast::TimezoneInfo::Tz, nanos: false }
+                    }
+                    _ => return Err(self.unsupported(value.span)),
+                };
+                leaf(Form::Moment(kind, value.value.clone().into_string().unwrap_or_default()), value.span)
+            }
+            Expr::Nested(inner) => self.node(inner, depth + 1),
+            Expr::BinaryOp { .. } => self.chain(expr, depth),
+            Expr::UnaryOp { op: UnaryOperator::Minus, expr } => branch(Form::Negate, vec![expr]),
+            Expr::UnaryOp { op: UnaryOperator::Plus, expr } => {
+                branch(Form::Negate, vec![expr]).map(|once| Self::over(Form::Negate, vec![once]))
+            }
+            Expr::UnaryOp { op: UnaryOperator::Not, expr } => branch(Form::Not, vec![expr]),
+            Expr::IsNull(inner) => branch(Form::IsNull, vec![inner]),
+            Expr::IsNotNull(inner) => branch(Form::IsNull, vec![inner]).map(|node| negated_if(true, node)),
+            Expr::Between { expr, negated, low, high } => {
+                branch(Form::Between, vec![expr, low, high]).map(|node| negated_if(*negated, node))
+            }
+            Expr::In { expr, target: ast::InTarget::List(list), negated, .. } => {
+                branch(Form::In, [&**expr].into_iter().chain(list).collect()).map(|node| negated_if(*negated, node))
+            }
+            Expr::Like { negated, any: false, expr, pattern, escape_char } => {
+                let escape = escape_char.as_ref().map(|escape| self.escape(escape, depth)).transpose()?;
+                branch(Form::Like { escape }, vec![expr, pattern]).map(|node| negated_if(*negated, node))
+            }
+            Expr::Case { case_token, end_token, operand, conditions, else_result } => {
+                let null = Expr::Value(ast::Value::Null.with_span(end_token.0.span));
+                let pairs = conditions.iter().flat_map(|when| [&when.condition, &when.result]);
+                let operands =
+                    operand.as_deref().into_iter().chain(pairs).chain([else_result.as_deref().unwrap_or(&null)]);
+                let node = branch(Form::Case { has_subject: operand.is_some() }, operands.collect())?;
+                Ok(Node { at: self.range(case_token.0.span.union(&end_token.0.span)), ..node })
+            }
+            Expr::Function(ast::Function { name, args: ast::FunctionArguments::List(list), .. }) => {
+                let arguments = list.args.iter().map(|argument| match argument {
+                    FunctionArg::Unnamed(FunctionArgExpr::Expr(argument)) => Ok(argument),
+                    _ => Err(self.unsupported(name.span())),
+                });
+                let node = branch(Form::Call(name.to_string().to_lowercase()), arguments.collect::<Result<_, _>>()?)?;
+                Ok(Node { at: self.range(name.span()), ..node })
+            }
+            _ => Err(self.unsupported(expr.span())),
+        }
+    }
+
+    fn over(form: Form, operands: Vec<Node>) -> Node {
+        let at = operands.first().zip(operands.last()).map_or(0..0, |(first, last)| first.at.start..last.at.end);
+        Node { form, operands, at }
+    }
+
+    /// A long sum, or a long list of alternatives, is not a deep one.
+    fn chain(&self, mut expr: &Expr, depth: usize) -> Result<Node, Mistake> {
+        let mut links = Vec::new();
+        while let Expr::BinaryOp { left, op, right } = expr {
+            links.push((op, right));
+            expr = left;
+        }
+        let (mut operators, mut operands) = (Vec::new(), vec![self.node(expr, depth)?]);
+        for (op, right) in links.into_iter().rev() {
+            let (after, right) = (operands[operands.len() - 1].at.end, self.node(right, depth)?);
+            let unknown = || {
+                Mistake::new(
+                    &(after..right.at.start),
+                    format!("there is no operator {}", escaped(op.to_string())),
+                    LANGUAGE,
+                )
+            };
+            operators.push(operator(op).ok_or_else(unknown)?);
+            operands.push(right);
+        }
+        Ok(Self::over(Form::Chain(operators), operands))
+    }
+
+    fn escape(&self, expr: &Expr, depth: usize) -> Result<u8, Mistake> {
+        match self.node(expr, depth + 1)? {
+            Node { form: Form::Text(text), .. } if text.len() == 1 => Ok(text.as_bytes()[0]),
+            Node { at, .. } => {
+                Err(Mistake::new(&at, "ESCAPE takes one ASCII character", "as in LIKE '50!%' ESCAPE '!'"))
+            }
+        }
+    }
+}
+
+fn operator(op: &BinaryOperator) -> Option<Operator> {
+    Some(match op {
+        BinaryOperator::Plus => Operator::Add,
+        BinaryOperator::Minus => Operator::Subtract,
+        BinaryOperator::Multiply => Operator::Multiply,
+        BinaryOperator::Divide => Operator::Divide,
+        BinaryOperator::Modulo => Operator::Remainder,
+        BinaryOperator::Lt => Operator::Compare(ORDER_LESS),
+        BinaryOperator::LtEq => Operator::Compare(ORDER_LESS | ORDER_EQUAL),
+        BinaryOperator::Eq => Operator::Compare(ORDER_EQUAL),
+        BinaryOperator::NotEq => Operator::Compare(ORDER_LESS | ORDER_GREATER),
+        BinaryOperator::GtEq => Operator::Compare(ORDER_GREATER | ORDER_EQUAL),
+        BinaryOperator::Gt => Operator::Compare(ORDER_GREATER),
+        BinaryOperator::And => Operator::And,
+        BinaryOperator::Or => Operator::Or,
+        _ => return None,
+    })
+}

@@ -1,0 +1,92 @@
+//! An expression as it was written, and mistakes in it.
+
+use crate::error;
+use crate::fault::{Excerpt, Position};
+use crate::schema::Type;
+use std::ops::Range;
+
+/// The argument of one flag.
+#[derive(Debug)]
+pub struct Expression {
+    pub flag: &'static str,
+    pub text: String,
+    pub root: Node,
+}
+
+#[derive(Debug)]
+pub struct Node {
+    pub form: Form,
+    pub operands: Vec<Node>,
+    /// Its bytes in the text.
+    pub at: Range<usize>,
+}
+
+#[derive(Debug)]
+pub enum Form {
+    Column {
+        name: String,
+        is_quoted: bool,
+    },
+    Null,
+    Bool(bool),
+    Number(String),
+    Text(String),
+    /// As in `DATE '2024-01-31'`.
+    Moment(Type, String),
+    /// Operators between the operands, taken from the left.
+    Chain(Vec<Operator>),
+    Negate,
+    Not,
+    IsNull,
+    Between,
+    In,
+    Like {
+        escape: Option<u8>,
+    },
+    /// The subject if there is one, pairs of a test and a result, and the result if no test holds.
+    Case {
+        has_subject: bool,
+    },
+    Call(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    /// By the `ORDER_` bits.
+    Compare(u32),
+    And,
+    Or,
+}
+
+impl Node {
+    /// Visits it and all that is under it, from left to right.
+    pub fn walk<E>(&self, visit: &mut impl FnMut(&Node) -> Result<(), E>) -> Result<(), E> {
+        visit(self)?;
+        self.operands.iter().try_for_each(|operand| operand.walk(visit))
+    }
+}
+
+/// What is wrong with part of an expression.
+#[derive(Debug)]
+pub struct Mistake {
+    pub at: Range<usize>,
+    pub what: String,
+    pub hint: String,
+}
+
+impl Mistake {
+    pub fn new(at: &Range<usize>, what: impl Into<String>, hint: impl Into<String>) -> Self {
+        Mistake { at: at.clone(), what: what.into(), hint: hint.into() }
+    }
+
+    /// The error, which points into the text of a flag.
+    pub fn within(self, flag: &str, text: &str) -> anyhow::Error {
+        let excerpt = Excerpt::new(text.as_bytes(), Position { offset: 0, line: 1, record: 1 }, self.at);
+        error::usage(format!("{flag}: {}\n{excerpt}", self.what), self.hint)
+    }
+}

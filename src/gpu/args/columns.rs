@@ -1,0 +1,105 @@
+//! The arguments of the kernels in `cuda/columns/`.
+
+use super::*;
+use crate::abi::*;
+
+/// Columns of cells, one after another, each with room for `capacity` rows.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Table {
+    pub cells: Ptr<u8>,
+    pub statuses: Ptr<Status>,
+    /// What text cells point into.
+    pub text: Ptr<u8>,
+    /// For each column, the width of those before it.
+    pub widths_before: Ptr<u32>,
+    pub capacity: u32,
+    pub rows: u32,
+    pub columns: u32,
+}
+
+/// `Rules` on the device.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Rulebook {
+    pub columns: Ptr<ColumnRule>,
+    pub spellings: Ptr<Spellings>,
+    pub words: Ptr<Span>,
+    pub word_bytes: Ptr<u8>,
+    /// The leading 128 bits of each power of ten.
+    pub powers: Ptr<Wide>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Convert {
+    pub rules: Rulebook,
+    pub field_ends: Ptr<u32>,
+    pub rows: Ptr<Row>,
+    pub records: Ptr<Record>,
+    /// Where the input's name is in the table's text.
+    pub name: Span,
+    pub table: Table,
+    pub tallies: Ptr<Tally>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct JudgeRows {
+    pub table: Table,
+    pub rules: Ptr<ColumnRule>,
+    pub rows: Ptr<Row>,
+    pub records: Ptr<Record>,
+}
+
+/// Where a table's strings go when they are packed row by row.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct TextLayout {
+    /// For each cell of a text column, the bytes before it in its row.
+    pub in_row: Ptr<u32>,
+    /// For each row, and one more, the bytes before it in its block of rows.
+    pub in_block: Ptr<u32>,
+    pub block_counts: Ptr<Counts>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct MeasureRows {
+    pub table: Table,
+    pub text_columns: Ptr<u32>,
+    pub text_column_count: u32,
+    pub layout: TextLayout,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct Cut {
+    pub rows: u32,
+    pub text_bytes: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct FindCut {
+    pub layout: TextLayout,
+    pub first_row: u32,
+    pub least_rows: u32,
+    pub most_rows: u32,
+    pub fixed_row_bytes: u32,
+    pub room: u32,
+    pub cut: Ptr<Cut>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct AppendRows {
+    pub from: Table,
+    pub to: Table,
+    pub storages: Ptr<Storage>,
+    pub layout: TextLayout,
+    pub first_row: u32,
+    pub rows: u32,
+    /// Bytes in use in the text of `to`.
+    pub text_used: u32,
+}

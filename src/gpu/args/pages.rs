@@ -1,0 +1,126 @@
+//! The arguments of the kernels in `cuda/pages/`.
+
+use super::*;
+use crate::abi::*;
+
+/// A row group.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Paged {
+    pub table: Table,
+    pub storages: Ptr<Storage>,
+    /// In each column.
+    pub pages: u32,
+}
+
+/// A hash table for each column, from a value to the first row that has it.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Dictionaries {
+    /// Null where no dictionaries are wanted.
+    pub slots: Ptr<u32>,
+    /// For each column; a power of two.
+    pub slot_count: u32,
+    pub limit: u32,
+    /// For each column, its distinct values; anything over the limit for one that was given up.
+    pub sizes: Ptr<u32>,
+    /// For each cell, its slot, until `SummarizePages` puts the value's first row there.
+    pub leaders: Ptr<u32>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct InsertValues {
+    pub group: Paged,
+    pub dictionaries: Dictionaries,
+    pub first_row: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct SummarizePages {
+    pub group: Paged,
+    pub dictionaries: Dictionaries,
+    pub wants_bounds: bool,
+    pub summaries: Ptr<PageSummary>,
+}
+
+/// Where one page's parts go in the output.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PagePlan {
+    /// Its definition levels; in Arrow, its validity bits.
+    pub levels_at: u32,
+    /// Its values or indices; in Arrow, its values or offsets.
+    pub values_at: u32,
+    /// What it adds to the dictionary; in Arrow, its text.
+    pub entries_at: u32,
+    /// The number of its first new entry; in Arrow, its first offset.
+    pub first_entry: u32,
+    /// Bits in an index; 0 for PLAIN.
+    pub index_bits: u32,
+    /// Those that are not null.
+    pub values: u32,
+}
+
+/// A row group, its plan and its output.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Planned {
+    pub group: Paged,
+    pub plans: Ptr<PagePlan>,
+    /// For each cell, its number if it leads a dictionary entry, or where `CopyText` puts its bytes.
+    pub places: Ptr<u32>,
+    pub out: Ptr<u8>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct WritePlain {
+    pub planned: Planned,
+    pub leaders: Ptr<u32>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct WriteRuns {
+    pub planned: Planned,
+    pub leaders: Ptr<u32>,
+    /// For each page, the lengths of its levels and of its values.
+    pub lengths: Ptr<u32>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct WriteArrow {
+    pub planned: Planned,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct CopyText {
+    pub planned: Planned,
+    pub text_columns: Ptr<u32>,
+    pub text_column_count: u32,
+}
+
+/// At most `PIECE_BYTES` of one section of a page.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Piece {
+    pub section: u32,
+    /// Bytes of the section before it.
+    pub skipped: u32,
+    pub from: u32,
+    pub to: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Compress {
+    pub from: Ptr<u8>,
+    pub to: Ptr<u8>,
+    pub pieces: Ptr<Piece>,
+    pub section_lengths: Ptr<u32>,
+    pub compressed_lengths: Ptr<u32>,
+}

@@ -1,0 +1,124 @@
+//! The arguments of the kernels in `cuda/shape/`.
+
+use super::*;
+use crate::abi::*;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Evaluate {
+    pub instructions: Ptr<Instruction>,
+    pub length: u32,
+    pub constants: Ptr<Value>,
+    /// Where the literal strings are in the text of `read`.
+    pub literals_at: u32,
+    /// So many for each thread of the launch.
+    pub registers: u32,
+    pub register_bits: Ptr<Wide>,
+    pub register_statuses: Ptr<Status>,
+    pub read: Table,
+    pub rules: Ptr<ColumnRule>,
+    pub derived: Table,
+    pub derived_storages: Ptr<Storage>,
+    pub rows: Ptr<Row>,
+    pub records: Ptr<Record>,
+    /// The number of the chunk's first record.
+    pub first_record: u64,
+    /// For each row, the kept rows before it in its tile, or `NONE` if it is not kept.
+    pub ranks: Ptr<u32>,
+    /// The rows that are kept, and as listed those that overflowed.
+    pub tile_counts: Ptr<Counts>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ListKept {
+    pub ranks: Ptr<u32>,
+    pub tile_counts: Ptr<Counts>,
+    pub rows: u32,
+    pub positions: Ptr<u32>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct GatherRows {
+    pub from: Table,
+    pub derived: Table,
+    pub to: Table,
+    /// For each column of `to`, its place among the columns of `from` and then of `derived`.
+    pub sources: Ptr<u32>,
+    pub storages: Ptr<Storage>,
+    /// For each row of `to`.
+    pub positions: Ptr<u32>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Sorting {
+    pub group: Paged,
+    pub keys: Ptr<SortKey>,
+    pub key_count: u32,
+}
+
+/// Row numbers, each with its approximate key.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Entries {
+    pub keys: Ptr<u64>,
+    pub rows: Ptr<u32>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct SortTiles {
+    pub sorting: Sorting,
+    pub to: Entries,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct MergeRuns {
+    pub sorting: Sorting,
+    pub from: Entries,
+    pub to: Entries,
+    /// The length of the sorted runs in `from`.
+    pub run: u32,
+}
+
+/// `Sketches` on the device.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct DeviceSketches {
+    pub registers: Ptr<u32>,
+    pub few: Ptr<u64>,
+    pub few_counts: Ptr<u32>,
+}
+
+/// A row group that is being profiled.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Profiled {
+    pub group: Paged,
+    /// The rows in earlier groups.
+    pub first_row: u64,
+    /// For each column, the least level that is sampled.
+    pub levels: Ptr<u32>,
+    /// For each cell of a text column, its characters.
+    pub lengths: Ptr<u32>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct MeasurePages {
+    pub profiled: Profiled,
+    pub sketches: DeviceSketches,
+    pub moments: Ptr<Moments>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct SamplePages {
+    pub profiled: Profiled,
+    /// For each page, where its values go.
+    pub starts: Ptr<u32>,
+    pub sample: Ptr<Sampled>,
+}

@@ -1,0 +1,178 @@
+//! A column's profile, as figures of its own type.
+
+use crate::abi::{BOUND_BYTES, Bound, Kind};
+use crate::schema::Type;
+use crate::stats::{Measure, Profile};
+use arrow::temporal_conversions as calendar;
+use serde::ser::{Error, Serialize, SerializeMap, Serializer};
+use serde_json::value::RawValue;
+
+const BINS: usize = 12;
+
+#[derive(Clone, Debug)]
+pub enum Figure {
+    None,
+    Bool(bool),
+    /// Digits, perhaps with a point, of any length.
+    Exact(String),
+    Float(f64),
+    Text(String),
+}
+
+impl Serialize for Figure {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Figure::None => serializer.serialize_none(),
+            Figure::Bool(truth) => truth.serialize(serializer),
+            Figure::Exact(digits) => {
+                RawValue::from_string(digits.clone()).map_err(S::Error::custom)?.serialize(serializer)
+            }
+            Figure::Float(value) if value.is_finite() => value.serialize(serializer),
+            Figure::Float(value) => value.to_string().serialize(serializer),
+            Figure::Text(text) => text.serialize(serializer),
+        }
+    }
+}
+
+pub struct Figures<'a> {
+    pub name: &'a str,
+    pub kind: Type,
+    /// Each by its name in JSON, and whether it is approximate.
+    all: Vec<(&'static str, Figure, bool)>,
+    /// How the sample falls between the least and the greatest measure.
+    pub histogram: Vec<usize>,
+}
+
+impl Serialize for Figures<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("name", self.name)?;
+        map.serialize_entry("type", &self.kind.arrow_name())?;
+        self.all.iter().try_for_each(|(name, figure, _)| map.serialize_entry(name, figure))?;
+        let approximate =
+            self.all.iter().filter(|(_, figure, is_approximate)| *is_approximate && !matches!(figure, Figure::None));
+        map.serialize_entry("approximate", &approximate.map(|(name, ..)| name).collect::<Vec<_>>())?;
+        map.end()
+    }
+}
+
+fn scaled(integer: impl ToString, scale: u8) -> Figure {
+    let (text, scale) = (integer.to_string(), usize::from(scale));
+    let (sign, digits) = text.split_at(usize::from(text.starts_with('-')));
+    let digits = format!("{digits:0>width$}", width = scale + 1);
+    let (whole, fraction) = digits.split_at(digits.len() - scale);
+    Figure::Exact(format!("{sign}{whole}{}{fraction}", if scale > 0 { "." } else { "" }))
+}
+
+/// A measure as a value of its column.
+fn value(kind: Type, measure: Measure) -> Figure {
+    let cell = match measure {
+        Measure::Float(value) => return Figure::Float(value / 10f64.powi(kind.scale().into())),
+        Measure::Exact(cell) => cell,
+    };
+    let text = match kind {
+        Type::Bool => return Figure::Bool(cell != 0),
+        Type::Date => calendar::date32_to_datetime(cell as i32).map(|midnight| midnight.date().to_string()),
+        Type::Time => calendar::time64us_to_time(cell as i64).map(|time| time.to_string()),
+        Type::Timestamp { zoned, nanos } => {
+            let moment = if nanos {
+                calendar::timestamp_ns_to_datetime(cell as i64)
+            } else {
+                calendar::timestamp_us_to_datetime(cell as i64)
+            };
+            moment.map(|moment| format!("{moment}{}", if zoned { "Z" } else { "" }))
+        }
+        _ => return scaled(cell, kind.scale()),
+    };
+    text.map_or(Figure::None, Figure::Text)
+}
+
+/// Numbers are interpolated; for any other type it is the value below.
+fn quartile(kind: Type, profile: &Profile, quarters: usize) -> Figure {
+    match profile.quartile(quarters) {
+        None => Figure::None,
+        Some((low, high, share)) if low == high || share == 0 || !kind.is_number() => value(kind, low),
+        Some((low, high, share)) => {
+            let (low, high, share) = (low.as_float(), high.as_float(), share as f64 / 4.0);
+            let between =
+                if (high - low).is_finite() { low + (high - low) * share } else { low * (1.0 - share) + high * share };
+            value(kind, Measure::Float(between))
+        }
+    }
+}
+
+/// A string, and whether it was cut.
+fn string(bound: &Bound) -> (Figure, bool) {
+    let whole_characters = bound.kept().utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    (Figure::Text(whole_characters.into()), bound.length as usize > BOUND_BYTES)
+}
+
+/// Whole numbers in a short range get a bin each. The ends come from the sample, and leave out infinities.
+fn histogram(kind: Type, profile: &Profile) -> Vec<usize> {
+    let values = profile.sample().map(Measure::as_float).filter(|value| value.is_finite());
+    let Some((least, greatest)) = values.clone().next().zip(values.clone().last()) else { return Vec::new() };
+    let is_whole = !matches!(kind.kind(), Kind::Float | Kind::Decimal);
+    let span = greatest / 2.0 - least / 2.0 + if is_whole { 0.5 } else { 0.0 };
+    let mut bins = vec![0; if is_whole || span == 0.0 { ((2.0 * span) as usize).clamp(1, BINS) } else { BINS }];
+    let count = bins.len();
+    values.for_each(|value| bins[(((value / 2.0 - least / 2.0) * count as f64 / span) as usize).min(count - 1)] += 1);
+    bins
+}
+
+impl<'a> Figures<'a> {
+    pub fn new(name: &'a str, kind: Type, profile: &Profile, rows: u64) -> Self {
+        let (count, is_text, unit) = (profile.count, kind.kind() == Kind::Text, 10f64.powi(kind.scale().into()));
+        let when = |applies: bool, figure: Figure| if applies && count > 0 { figure } else { Figure::None };
+        let [least, greatest] =
+            profile.range().map_or([Figure::None, Figure::None], |range| range.map(|measure| value(kind, measure)));
+        let (min, max) = match &profile.strings {
+            Some((min, max)) => (string(min), string(max)),
+            None => ((least.clone(), false), (greatest.clone(), false)),
+        };
+        let sum = if kind.kind() == Kind::Float {
+            Figure::Float(profile.sum())
+        } else {
+            scaled(&profile.exact_sum, kind.scale())
+        };
+        let mean = Figure::Float(profile.sum() / count as f64 / unit);
+        let deviation = profile.deviation().map_or(Figure::None, |deviation| Figure::Float(deviation / unit));
+        let adds_up = kind.is_number() || kind == Type::Bool;
+        let ranked = |name, quarters| {
+            (name, when(!is_text && kind != Type::Bool, quartile(kind, profile, quarters)), !profile.is_sample_whole())
+        };
+        let all = vec![
+            ("count", scaled(count, 0), false),
+            ("nulls", scaled(rows - count, 0), false),
+            ("min", min.0, min.1),
+            ("max", max.0, max.1),
+            ("sum", when(adds_up, sum), false),
+            ("mean", when(adds_up, mean.clone()), false),
+            ("stddev", when(kind.is_number(), deviation), false),
+            ("distinct", scaled(profile.distinct.0, 0), !profile.distinct.1),
+            ranked("p25", 1),
+            ranked("median", 2),
+            ranked("p75", 3),
+            ("min_length", when(is_text, least), false),
+            ("mean_length", when(is_text, mean), false),
+            ("max_length", when(is_text, greatest), false),
+        ];
+        Figures { name, kind, all, histogram: histogram(kind, profile) }
+    }
+
+    /// A figure, and whether it is approximate.
+    pub fn get(&self, name: &str) -> (&Figure, bool) {
+        self.all
+            .iter()
+            .find(|(own, ..)| *own == name)
+            .map_or((&Figure::None, false), |(_, figure, is_approximate)| (figure, *is_approximate))
+    }
+}
+
+pub fn profile_json(rows: u64, columns: &[Figures]) -> String {
+    #[derive(serde::Serialize)]
+    struct Report<'a> {
+        rows: u64,
+        columns: &'a [Figures<'a>],
+    }
+    crate::display::json(&Report { rows, columns }, true)
+}

@@ -1,0 +1,15 @@
+//! Profiles of columns, in bounded memory. Engines measure pages, and the measures are merged here.
+
+mod profile;
+mod sketches;
+
+pub use profile::{Measure, Profile};
+pub use sketches::{Sketch, Sketches, hash_bytes, hash_cell, level_of};
+
+use crate::abi::*;
+
+/// A row group's part in one column's profile.
+pub struct Measured {
+    pub pages: Vec<(PageSummary, Moments)>,
+    pub sample: Vec<Sampled>,
+}

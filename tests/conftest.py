@@ -1,0 +1,8 @@
+"""The program under test, and its engine."""
+
+import os
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+PROGRAM = Path(os.environ.get("CSVGPU_TEST_PROGRAM", ROOT / "target/debug/csvgpu")).absolute()
+ENGINE = "gpu" if "CSVGPU_TEST_GPU" in os.environ else "cpu"
