@@ -48,7 +48,11 @@ pub fn advice(plan: &Plan, outcome: &Outcome, index: usize) -> Option<Advice> {
     Some(Advice::Warning(match doubt {
         Doubt::Stray { family, first, count } => {
             let (source, value) = (&plan.sources[first.input], value_at(plan, column.fields[first.input], first));
-            let file = if plan.sources.len() > 1 { format!("{}, ", source.input.name) } else { String::new() };
+            let file = if plan.sources.len() > 1 || plan.wishes.part.is_some() {
+                format!("{}, ", source.input.name)
+            } else {
+                String::new()
+            };
             let remedy = if first.offset == source.layout.data.offset && *count == 1 && source.layout.has_header {
                 "--skip-after-header 1 if that row holds units, or --header-rows 2 if names".into()
             } else if *count == 1 && is_last(plan, first) {

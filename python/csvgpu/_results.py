@@ -1,0 +1,46 @@
+"""What a run gives back, or raises."""
+
+from typing import TypedDict
+
+
+class Fault(TypedDict):
+    file: str
+    line: int
+    record: int
+    offset: int
+    column: int | None
+    column_name: str | None
+    kind: str
+    message: str
+    hint: str
+
+
+class Report(TypedDict):
+    valid: bool
+    records: int
+    error_count: int
+    counts: dict[str, int]
+    errors: list[Fault]
+
+
+class CsvgpuWarning(UserWarning):
+    """Something was guessed, skipped or left as text."""
+
+
+class Error(Exception):
+    """The program has failed. The message says where, and what to do."""
+
+
+class DataError(Error):
+    """The data is malformed, cut short, past a limit or empty."""
+
+    report: Report | None = None
+    """The faults so far, if it came to reading records."""
+
+
+class UsageError(Error):
+    """An option or an expression is wrong."""
+
+
+class MachineError(Error):
+    """A file, the GPU or memory has failed, or the program was killed."""

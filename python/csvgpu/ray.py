@@ -1,0 +1,148 @@
+"""Converts many files to one dataset on a Ray cluster whose machines share a file system."""
+
+import os
+import subprocess
+import tempfile
+import warnings
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import ray
+
+from ._arguments import Inputs, Option, command_line, paths
+from ._program import program, run_for_report
+from ._results import CsvgpuWarning, Error, MachineError, Report, UsageError
+
+__all__ = ["convert"]
+
+# Each needs one count, or one file, for all the inputs.
+UNSUPPORTED = {"limit", "max_errors", "rejects"}
+# These have no bearing on types.
+ONLY_FOR_WRITING = {"select", "derive", "where", "sample", "seed", "cluster_by"}
+ONLY_FOR_WRITING |= {"format", "compression", "row_group_rows", "max_file_size", "fsync"}
+MOST_THREADS = 8
+DEFAULT_SHOWN = 100
+
+
+class Converted(NamedTuple):
+    parts: list[Path]
+    report: Report
+    warnings: list[str]
+
+
+def convert(path: Inputs, output: str | os.PathLike[str], *, retries: int = 3, **options: Option) -> Report:
+    """Writes the rows that `csvgpu.convert` would, to a folder that is new or empty. It appears only when it is whole.
+
+    Each input is a task, with a GPU of its own if the cluster has any and `engine` is not "cpu". Ray tries a task
+    `retries` more times if its worker or its machine fails. The cluster is the one that `ray.init` has joined.
+    """
+    inputs, target = [os.path.abspath(name) for name in paths(path)], Path(output).resolve()
+    for name in sorted(UNSUPPORTED):
+        if options.get(name) is not None:
+            raise UsageError(f"{name} does not work across a cluster\n  hint: use csvgpu.convert")
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise UsageError(f"{output} is not an empty folder\n  hint: remove it, or name another")
+    if not ray.is_initialized():
+        ray.init()
+    options, resources = share_out(options)
+    survey, write = (
+        ray.remote(**resources, max_retries=retries, retry_exceptions=[MachineError])(task)
+        for task in (survey_input, write_input)
+    )
+
+    surveys = ray.put(merged_surveys(gather([survey.remote(name, options) for name in inputs])))
+    # A worker that is given up for dead may still be writing, so clearing up can fail.
+    with tempfile.TemporaryDirectory(prefix=".csvgpu-", dir=target.parent, ignore_cleanup_errors=True) as aside:
+        converted = gather([write.remote(name, place, surveys, aside, options) for place, name in enumerate(inputs)])
+        publish(
+            [part for each in converted for part in each.parts],
+            Path(aside) / "whole",
+            target,
+            bool(options.get("fsync")),
+        )
+    for text in dict.fromkeys(text for each in converted for text in each.warnings):
+        warnings.warn(text, CsvgpuWarning, stacklevel=2)
+    shown = options.get("show")
+    return merged_reports([each.report for each in converted], DEFAULT_SHOWN if shown is None else int(str(shown)))
+
+
+def share_out(options: Mapping[str, Option]) -> tuple[dict[str, Option], dict[str, Any]]:
+    """The options for each task, and what Ray sets aside for it."""
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    gpus = int(options.get("engine") != "cpu" and any(node.get("GPU") for node in nodes))
+    cores = [
+        int(node.get("CPU", 0) / (node.get("GPU", 1) if gpus else 1))
+        for node in nodes
+        if node.get("GPU" if gpus else "CPU")
+    ]
+    threads = int(str(options.get("threads") or max(1, min([MOST_THREADS, *cores]))))
+    schema = options.get("schema")
+    fixed: dict[str, Option] = {
+        "threads": threads,
+        "engine": options.get("engine") or ("auto" if gpus else "cpu"),
+        "schema": os.path.abspath(schema) if isinstance(schema, str | os.PathLike) else schema,
+    }
+    return {**options, **fixed}, {"num_cpus": threads, "num_gpus": gpus}
+
+
+def gather(tasks: Sequence[Any]) -> list[Any]:
+    """The results in order, so that the failure that is raised is the earliest input's."""
+    try:
+        return [ray.get(task) for task in tasks]
+    except BaseException as error:
+        for task in tasks:
+            ray.cancel(task)
+        if isinstance(error, ray.exceptions.RayTaskError) and isinstance(error.cause, Error):
+            raise error.cause from None
+        raise
+
+
+def survey_input(name: str, options: Mapping[str, Option]) -> bytes:
+    reading = {key: value for key, value in options.items() if key not in ONLY_FOR_WRITING}
+    # Writing it gives the same warnings, and more.
+    with warnings.catch_warnings(record=True):
+        return run_for_report(command_line("survey", name, reading, "--partial"))[1]
+
+
+def merged_surveys(surveys: list[bytes]) -> bytes:
+    done = subprocess.run([program(), "merge-surveys"], input=b"".join(surveys), capture_output=True, check=False)
+    if done.returncode != 0:
+        raise UsageError(done.stderr.decode(errors="replace").removeprefix("error: ").strip())
+    return done.stdout
+
+
+def write_input(name: str, place: int, survey: bytes, aside: str, options: Mapping[str, Option]) -> Converted:
+    """Each try has a folder of its own, so tries can be repeated and can overlap."""
+    folder = Path(tempfile.mkdtemp(dir=aside))
+    (folder / "survey.json").write_bytes(survey)
+    own = [f"--output={folder}/parts/", f"--survey={folder}/survey.json", f"--part={place}"]
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", CsvgpuWarning)
+        report, _ = run_for_report(command_line("import", name, options, *own))
+    return Converted(sorted((folder / "parts").iterdir()), report, [str(warning.message) for warning in caught])
+
+
+def publish(parts: list[Path], whole: Path, target: Path, durable: bool) -> None:
+    whole.mkdir()
+    digits = max(5, len(str(len(parts) - 1)))
+    for number, part in enumerate(parts):
+        part.rename(whole / f"part-{number:0{digits}}{part.suffix}")
+    whole.rename(target)
+    for folder in (target, target.parent) if durable else ():
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def merged_reports(reports: list[Report], shown: int) -> Report:
+    return {
+        "valid": all(report["valid"] for report in reports),
+        "records": sum(report["records"] for report in reports),
+        "error_count": sum(report["error_count"] for report in reports),
+        "counts": dict(sum((Counter(report["counts"]) for report in reports), Counter[str]())),
+        "errors": [fault for report in reports for fault in report["errors"]][: shown or None],
+    }
