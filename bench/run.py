@@ -12,6 +12,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import auto
 import datasets
 import peers
 import shaping
@@ -123,11 +124,15 @@ def main() -> int:
     parser.add_argument("--no-check", dest="check", action="store_false", help="do not compare the outputs")
     parser.add_argument("--memory", action="store_true", help="also measure peak memory, and time validate")
     parser.add_argument("--shaping", action="store_true", help="time --where, --cluster-by and stats instead")
+    parser.add_argument(
+        "--auto", nargs="+", type=float, metavar="MB", help="time each engine and auto at these sizes instead"
+    )
+    parser.add_argument("--ways", nargs="+", default=["import"], choices=auto.WAYS, help="what --auto times")
     options = parser.parse_args()
     with ThreadPoolExecutor(4) as pool:
         sources = list(pool.map(lambda name: datasets.make(name, options.folder, options.gb), options.files))
     subprocess.run(["sync"], check=True)
-    task = shaping.race if options.shaping else race
+    task = shaping.race if options.shaping else auto.race if options.auto else race
     results = [(find_faults if source.stem == "faulty" else task)(source, options) for source in sources]
     return 0 if all(results) else 1
 

@@ -14,9 +14,11 @@ Examples:
   csvgpu import trips.csv -o trips.parquet
   curl -s $URL | csvgpu import -o trips.arrow
   csvgpu import dirty.csv -o clean.parquet --rejects bad.csv
+  csvgpu import trips.csv -o paid/ --where 'fare > 0' --cluster-by pickup
   csvgpu validate orders.csv --type qty=int32
+  csvgpu stats trips.csv --select fare,tip
 
-Exit status: 0 success, 1 bad data, 2 wrong usage, 3 a file, GPU or memory failure";
+Exit status: 0 success, 1 bad data, 2 wrong usage, 3 a file, GPU or memory error";
 
 /// Converts CSV to Parquet and Arrow on the GPU, and never changes data silently
 #[derive(Parser)]
@@ -38,12 +40,16 @@ pub enum Command {
     #[command(after_help = EXAMPLES)]
     Import(Import),
     /// Report every fault, in one pass
+    #[command(after_help = "Example:\n  csvgpu validate orders.csv --type qty=int32 --show 10")]
     Validate(Inspect),
     /// List each record's place, length and column count
+    #[command(after_help = "Example:\n  csvgpu records ragged.csv | grep true")]
     Records(Records),
     /// Show the dialect and the types that import would use; as JSON, a Table Schema for --schema
+    #[command(after_help = "Example:\n  csvgpu schema orders.csv --format json > orders.schema.json")]
     Schema(Inspect),
     /// Profile each column: counts, range, mean, quartiles, distinct values
+    #[command(after_help = "Example:\n  csvgpu stats trips.csv --derive 'rate = tip / fare' --where 'fare > 0'")]
     Stats(Stats),
     /// List the GPUs, or say why none can be used
     Devices(Devices),

@@ -31,7 +31,6 @@ pub mod testing;
 mod trace;
 mod values;
 
-use std::io::{IsTerminal, stderr, stdout};
 use std::process::ExitCode;
 
 /// Runs the process's command line, and gives the exit status.
@@ -40,6 +39,6 @@ use std::process::ExitCode;
 /// the release of GPU and mapped memory to the process's exit.
 pub fn main() -> ExitCode {
     signals::install();
-    let console = console::Console::new(Box::new(stdout()), Box::new(stderr()), stderr().is_terminal());
+    let console = console::Console::of_process();
     commands::run(std::env::args_os(), console, None, true).into()
 }

@@ -45,7 +45,7 @@ pub fn run(gpu: Gpu, arguments: &[OsString]) -> Run {
         Gpu::Failing => Some(&Emulator { backwards: false, broken_kernel: Some(c"Compress") }),
     };
     let (out, err) = (Captured::default(), Captured::default());
-    let console = Console::new(Box::new(out.clone()), Box::new(err.clone()), false);
+    let console = Console::new(Box::new(out.clone()), Box::new(err.clone()));
     let status = crate::commands::run(
         ["csvgpu".into()].into_iter().chain(arguments.iter().cloned()),
         console,

@@ -11,8 +11,7 @@ struct Registers {
 
     DEVICE Cell operator[](uint32_t operand) const {
         if (!(operand & OPERAND_CONSTANT)) return {reinterpret_cast<const int128*>(args.register_bits)[slot(operand)], args.register_statuses[slot(operand)]};
-        const Value& constant = args.constants[operand & ~OPERAND_CONSTANT];
-        return {widened(constant.bits), constant.status};
+        return constant_cell(args.constants[operand & ~OPERAND_CONSTANT]);
     }
 
     DEVICE void set(uint32_t index, Cell cell) const {
@@ -50,7 +49,8 @@ DEVICE uint64_t evaluate_row(const Evaluate& args, uint32_t row) {
         if (instruction.op == Op::Load) {
             registers.set(instruction.to, load_column(args, instruction.detail, row));
         } else if (instruction.op < Op::Load) {
-            registers.set(instruction.to, apply(place, instruction, a, registers[instruction.operands[1]], registers[instruction.operands[2]], number, text));
+            Cell b = registers[instruction.operands[1]], c = registers[instruction.operands[2]];
+            registers.set(instruction.to, apply(place, instruction, a, b, c, number, args.constants, text));
         } else if (a.status == Status::Mismatch) {
             record.verdict = VERDICT_OVERFLOW, record.mismatches = 1, record.first_field = uint32_t(a.bits);
             return packed_count(COUNT_LISTED, 1);

@@ -18,6 +18,21 @@ DEVICE uint128 quotient(uint128 a, uint128 b) { return (a | b) >> 64 == 0 ? uint
 DEVICE int128 with_sign_of(int128 sign, uint128 size) { return int128(sign < 0 ? -size : size); }
 DEVICE int128 divide_down(int128 a, int128 b) { return with_sign_of(a, quotient(magnitude(a) + (a < 0 ? b - 1 : 0), b)); }
 
+DEVICE uint32_t leading_zeros(uint128 bits) { return bits >> 64 ? __clzll(uint64_t(bits >> 64)) : 64 + __clzll(uint64_t(bits)); }
+
+DEVICE double float_quotient(uint128 size, uint128 divisor) {
+    if ((size | divisor) >> 53 == 0) return double(uint64_t(size)) / double(uint64_t(divisor));
+    uint32_t size_shift = leading_zeros(size) - 1, divisor_shift = leading_zeros(divisor) - 1;
+    uint64_t bits = 0;
+    size <<= size_shift, divisor <<= divisor_shift;
+#pragma unroll 1
+    for (uint32_t i = 0; i < 64; i++) {
+        bool goes = size >= divisor;
+        size = (size - (goes ? divisor : 0)) << 1, bits = bits << 1 | goes;
+    }
+    return double(bits | (size != 0)) * __longlong_as_double(int64_t(1023 - 63 + divisor_shift - size_shift) << 52);
+}
+
 DEVICE uint32_t after_character(Bytes text, uint32_t at) {
     do at++;
     while ((text.peek(at) & 0xc0) == 0x80);
@@ -70,6 +85,20 @@ struct Strings {
     DEVICE Bytes operator()(Cell cell) const { return bytes_at(text, span(cell)); }
 };
 
+DEVICE Cell constant_cell(const Value& constant) { return {widened(constant.bits), constant.status}; }
+
+DEVICE bool is_among(Cell cell, const Value* items, uint32_t count, bool is_text, Strings text) {
+    for (uint32_t low = 0, high = count; low < high;) {
+        uint32_t middle = (low + high) / 2;
+        Cell item = constant_cell(items[middle]);
+        int order = is_text ? order_of_strings(text(item), text(cell)) : order_of_exact(item.bits, cell.bits);
+        if (order == 0) return true;
+        if (order < 0) low = middle + 1;
+        else high = middle;
+    }
+    return false;
+}
+
 // The first overflow, else a null, else a.
 DEVICE Cell unknown(Cell a, Cell b, Cell c) {
     if (a.status == Status::Mismatch) return a;
@@ -79,7 +108,7 @@ DEVICE Cell unknown(Cell a, Cell b, Cell c) {
 }
 
 // The result of the instruction at `place`, which neither loads, stores nor requires.
-DEVICE Cell apply(uint32_t place, const Instruction& instruction, Cell a, Cell b, Cell c, uint64_t record, Strings text) {
+DEVICE Cell apply(uint32_t place, const Instruction& instruction, Cell a, Cell b, Cell c, uint64_t record, const Value* constants, Strings text) {
     Op op = instruction.op;
     if (op < Op::And && (a.status != Status::Valid || b.status != Status::Valid || c.status != Status::Valid)) return unknown(a, b, c);
     Cell overflow{place, Status::Mismatch};
@@ -95,7 +124,7 @@ DEVICE Cell apply(uint32_t place, const Instruction& instruction, Cell a, Cell b
     case Op::DivideDown: return exact_cell(divide_down(m, n));
     case Op::DivideToNearest: return exact_cell(with_sign_of(m, quotient(magnitude(m) + uint128(n) / 2, n)));
     case Op::Fit: return n <= m && m <= c.bits ? a : overflow;
-    case Op::ToFloat: return float_cell(to_float(m));
+    case Op::ToFloat: return float_cell((m < 0 ? -1 : 1) * float_quotient(magnitude(m), n));
     case Op::FloatAdd: return float_cell(x + y);
     case Op::FloatSubtract: return float_cell(x - y);
     case Op::FloatMultiply: return float_cell(x * y);
@@ -109,6 +138,7 @@ DEVICE Cell apply(uint32_t place, const Instruction& instruction, Cell a, Cell b
     case Op::Compare: return accepts(order_of_exact(m, n));
     case Op::CompareFloats: return accepts(order_of(float_key(a), float_key(b)));
     case Op::CompareTexts: return accepts(order_of_strings(text(a), text(b)));
+    case Op::Among: return exact_cell(is_among(a, constants + uint32_t(n), uint32_t(c.bits), instruction.detail, text));
     case Op::Like: return exact_cell(is_like(text(a), text(b), instruction.detail));
     case Op::Length: return exact_cell(characters(text(a)));
     case Op::Year:

@@ -43,6 +43,7 @@ pub enum Op {
     DivideToNearest,
     /// a, which overflows unless it is from b to c.
     Fit,
+    /// a over b, which is positive, as the nearest float.
     ToFloat,
     FloatAdd,
     FloatSubtract,
@@ -66,6 +67,8 @@ pub enum Op {
     Compare,
     CompareFloats,
     CompareTexts,
+    /// Whether a is among the c constants from number b on, which are in order. The detail is 1 for strings.
+    Among,
     /// The detail is the escape character, or past any byte.
     Like,
     Length,

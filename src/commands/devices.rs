@@ -22,18 +22,29 @@ pub fn run(arguments: &Devices, console: &Console) -> Result<()> {
     let cards: Vec<(bool, Card)> = cards.into_iter().map(|card| (is_usable(&card), card)).collect();
     let capability = |card: &Card| format!("{}.{}", card.capability.0, card.capability.1);
 
-    Ok(console.print(|out| {
-        if arguments.format == ReportFormat::Json {
-            let card = |(usable, card): &(bool, Card)| json!({"index": card.index, "name": card.name, "memory": card.memory, "capability": capability(card), "usable": usable});
-            let problems: Vec<_> = problems.iter().map(|problem| json!({"problem": problem.problem, "remedy": problem.remedy})).collect();
-            let report = json!({"kernels": KERNELS, "driver_cuda": driver, "devices": cards.iter().map(card).collect::<Vec<_>>(), "problems": problems});
-            return writeln!(out, "{report:#}");
-        }
-        writeln!(out, "kernels: {KERNELS}\ndriver:  {}", driver.as_ref().map_or("none".into(), |version| format!("CUDA {version}")))?;
+    if arguments.format == ReportFormat::Json {
+        let card = |(usable, card): &(bool, Card)| {
+            json!({
+                "index": card.index, "name": card.name, "memory": card.memory, "capability": capability(card), "usable": usable,
+            })
+        };
+        let cards: Vec<_> = cards.iter().map(card).collect();
+        let problems: Vec<_> =
+            problems.iter().map(|problem| json!({"problem": problem.problem, "remedy": problem.remedy})).collect();
+        let report = json!({"kernels": KERNELS, "driver_cuda": driver, "devices": cards, "problems": problems});
+        return Ok(console.print(|out| writeln!(out, "{report:#}"))?);
+    }
+    let driver = driver.as_ref().map_or("none".into(), |version| format!("CUDA {version}"));
+    Ok(console.print_prose(|out| {
+        writeln!(out, "kernels: {KERNELS}\ndriver:  {driver}")?;
         for (_, card) in &cards {
-            writeln!(out, "GPU {}:   {}, {}, compute capability {}", card.index, card.name, HumanBytes(card.memory as u64), capability(card))?;
+            let (memory, capability) = (HumanBytes(card.memory as u64), capability(card));
+            writeln!(out, "GPU {}:   {}, {memory}, compute capability {capability}", card.index, card.name)?;
         }
         problems.iter().try_for_each(|problem| writeln!(out, "\n{problem}"))?;
-        if cards.iter().any(|(usable, _)| *usable) { Ok(()) } else { writeln!(out, "\nNo GPU can be used. The CPU engine gives the same results.") }
+        if !cards.iter().any(|(usable, _)| *usable) {
+            writeln!(out, "\nNo GPU can be used. The CPU engine gives the same results.")?;
+        }
+        Ok(())
     })?)
 }

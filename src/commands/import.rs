@@ -1,9 +1,10 @@
-use super::faults::{self, SideFiles};
+use super::faults::SideFiles;
+use super::table;
 use crate::cli::Import;
 use crate::display::counted;
 use crate::error;
-use crate::pipeline::{Made, Shaping, Surroundings, Work};
-use crate::report::{self, Advice};
+use crate::pipeline::{Shaping, Surroundings, Work};
+use crate::report::Advice;
 use crate::sink::{Codec, Destination, Format, Place, Writing};
 use anyhow::Result;
 use indicatif::{DecimalBytes, HumanCount};
@@ -28,15 +29,20 @@ pub fn run(arguments: &Import, surroundings: &Surroundings) -> Result<()> {
 
     let (ledger, rows, advice, input_bytes, engine) =
         surroundings.read(&arguments.inputs, &arguments.read, Work::Table(&shaping), |passes| {
-            let Made { mut outcome, rows } = passes.import(&mut output, writing, policy)?;
-            side_files.conclude(&mut outcome.ledger, passes.plan.sources, arguments.fsync)?;
-            let advice = report::warn(passes.plan, &outcome);
+            let mut made = passes.import(&mut output, writing, policy)?;
+            let (rows, advice) = table::conclude(&mut made, passes, &mut side_files, arguments.fsync)?;
             let input_bytes: usize = passes.plan.sources.iter().map(|source| source.input.stored_bytes).sum();
-            Ok((outcome.ledger, rows.unwrap_or(0), advice, input_bytes, passes.engine.name()))
+            Ok((made.outcome.ledger, rows, advice, input_bytes, passes.engine.name()))
         })?;
+    let oversized = output.oversized_parts();
     let output_bytes = trace.time("commit", || output.commit(arguments.fsync))?;
 
-    advice.into_iter().chain(faults::skipped(&ledger).map(Advice::Warning)).for_each(|advice| advice.tell(console));
+    let too_large =
+        format!("--max-file-size is too small for one row and a footer in {}", counted(oversized as u64, "part"));
+    advice
+        .into_iter()
+        .chain((oversized > 0).then_some(Advice::Warning(too_large)))
+        .for_each(|advice| advice.tell(console));
     if !console.quiet {
         let (read, written, skipped) =
             (counted(ledger.rows + ledger.rejected, "row"), HumanCount(rows), HumanCount(ledger.rejected));

@@ -7,12 +7,13 @@ use std::io::{self, Write};
 pub fn write(out: &mut dyn Write) -> io::Result<()> {
     let mut program = Cli::public().disable_help_subcommand(true);
     program.build();
-    let man = Man::new(program.clone());
+    let (man, mut text) = (Man::new(program.clone()), Vec::new());
     for section in
         [Man::render_title, Man::render_name_section, Man::render_synopsis_section, Man::render_extra_section]
     {
-        section(&man, out)?;
+        section(&man, &mut text)?;
     }
+    write!(out, "{}", String::from_utf8_lossy(&text).replace(".SH EXTRA\nExamples:", ".SH EXAMPLES"))?;
     for command in program.get_subcommands() {
         let man = Man::new(command.clone());
         let mut text = Vec::new();

@@ -8,6 +8,7 @@ mod records;
 mod schema;
 mod stats;
 mod survey;
+mod table;
 mod validate;
 
 use crate::cli::{Cli, Command};

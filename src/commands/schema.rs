@@ -4,6 +4,7 @@ use crate::pipeline::{Outcome, Plan, Surroundings, Work};
 use crate::report::{self, Advice};
 use crate::schema::saved::{Saved, SavedField};
 use anyhow::Result;
+use std::io::Write;
 
 pub fn run(arguments: &Inspect, surroundings: &Surroundings) -> Result<()> {
     let policy = arguments.faults.policy(false)?;
@@ -18,7 +19,8 @@ pub fn run(arguments: &Inspect, surroundings: &Surroundings) -> Result<()> {
         Ok((text, faults::skipped(&outcome.ledger)))
     })?;
     skipped.into_iter().for_each(|warning| surroundings.console.warning(warning));
-    Ok(surroundings.console.print(|out| writeln!(out, "{text}"))?)
+    let (console, write) = (&surroundings.console, |out: &mut dyn Write| writeln!(out, "{text}"));
+    Ok(if arguments.format == ReportFormat::Text { console.print_prose(write) } else { console.print(write) }?)
 }
 
 /// The dialect is the first input's.

@@ -1,7 +1,8 @@
-use super::faults::{self, SideFiles};
+use super::faults::SideFiles;
+use super::table;
 use crate::cli::{Inspect, ReportFormat, Stats};
 use crate::pipeline::{Shaping, Surroundings, Work};
-use crate::report::{self, Advice, Figures};
+use crate::report::{self, Figures};
 use anyhow::Result;
 
 pub fn run(arguments: &Stats, surroundings: &Surroundings) -> Result<()> {
@@ -10,16 +11,14 @@ pub fn run(arguments: &Stats, surroundings: &Surroundings) -> Result<()> {
     let mut side_files = SideFiles::open(faults, None, inputs)?;
     let (text, advice) = surroundings.read(inputs, read, Work::Table(&shaping), |passes| {
         let (mut made, profiles) = passes.profile(policy)?;
-        side_files.conclude(&mut made.outcome.ledger, passes.plan.sources, false)?;
-        let rows = made.rows.unwrap_or(0);
+        let (rows, advice) = table::conclude(&mut made, passes, &mut side_files, false)?;
         let columns: Vec<_> =
             profiles.iter().map(|(name, kind, profile)| Figures::new(name, *kind, profile, rows)).collect();
         let text = match format {
             ReportFormat::Text => report::profile_tables(rows, &columns),
             ReportFormat::Json => report::profile_json(rows, &columns),
         };
-        let mut advice = report::warn(passes.plan, &made.outcome);
-        advice.extend(faults::skipped(&made.outcome.ledger).map(Advice::Warning));
+
         Ok((text, advice))
     })?;
     advice.into_iter().for_each(|advice| advice.tell(console));

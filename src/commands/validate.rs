@@ -33,10 +33,10 @@ pub fn run(arguments: &Inspect, surroundings: &Surroundings) -> Result<bool> {
         Ok(checked) => checked,
     };
 
-    let printed = console.print(|out| match arguments.format {
-        ReportFormat::Text => write_text(&mut ledger, out),
-        ReportFormat::Json => ledger.write_json(out),
-    });
+    let printed = match arguments.format {
+        ReportFormat::Text => console.print_prose(|out| write_text(&mut ledger, out)),
+        ReportFormat::Json => console.print(|out| ledger.write_json(out)),
+    };
     // A reader that leaves early does not make the input valid.
     printed.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })?;
     if let Some(line) = closing_line.filter(|_| !console.quiet) {

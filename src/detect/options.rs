@@ -64,7 +64,7 @@ pub struct TextOptions {
     /// Refuse a longer record
     #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = crate::size::between(1, 512 << 20))]
     pub max_record_size: usize,
-    /// Read only the first N good records
+    /// Read only the first N good records; with --where or --sample, keep the first N that pass
     #[arg(long, value_name = "N")]
     pub limit: Option<u64>,
     /// What a saved schema says of spaces.

@@ -8,9 +8,9 @@ use crate::schema::Type;
 
 impl Lowerer<'_> {
     pub(super) fn binary(&mut self, operator: Operator, left: &Term, right: &Term) -> Result<Term, Mistake> {
-        let (terms, at) = ([left.clone(), right.clone()], left.at.start..right.at.end);
+        let (terms, at) = ([left.typed(), right.typed()], left.at.start..right.at.end);
         let (exact, float) = match operator {
-            Operator::Compare(orders) => return self.compare(orders, terms),
+            Operator::Compare(orders) => return self.compare(orders, [left.clone(), right.clone()]),
             Operator::And | Operator::Or => {
                 let operands = [self.condition(left)?, self.condition(right)?];
                 let op = if operator == Operator::And { Op::And } else { Op::Or };
@@ -22,6 +22,7 @@ impl Lowerer<'_> {
             Operator::Remainder => (Op::Remainder, Op::FloatRemainder),
             Operator::Divide => (Op::FloatDivide, Op::FloatDivide),
         };
+        let [left, right] = &terms;
         let in_days = match (left.kind.map(widened), operator, right.kind.map(widened)) {
             (Some(Type::Date), Operator::Subtract, Some(Type::Date)) => Some(INT),
             (Some(Type::Date), Operator::Add | Operator::Subtract, Some(INT) | None)
@@ -58,15 +59,23 @@ impl Lowerer<'_> {
     }
 
     fn compare(&mut self, orders: u32, mut terms: [Term; 2]) -> Result<Term, Mistake> {
-        // A literal is rounded as a float32 column's own values were.
+        // A literal is rounded as a float32 column's own values were, and stays exact beside integers.
         for (side, other) in [(0, 1), (1, 0)] {
-            let literal = terms[side]
+            let term = &terms[side];
+            let narrow = term
                 .literal
                 .as_ref()
-                .filter(|_| terms[side].kind == Some(FLOAT) && terms[other].kind == Some(Type::Float(4)));
-            if let Some(value) = literal.and_then(|text| text.parse::<f32>().ok()).filter(|value| value.is_finite()) {
-                terms[side].operand = self.code.float(value.into());
-            }
+                .filter(|_| term.kind.is_some_and(Type::is_number))
+                .and_then(|text| text.parse::<f32>().ok());
+            terms[side] = match (terms[other].kind, narrow, term.exactly()) {
+                (Some(Type::Float(4)), Some(value), _) if value.is_finite() => {
+                    Term::of(self.code.float(value.into()), FLOAT, &term.at)
+                }
+                (Some(Type::Int(_) | Type::UInt(_)), _, Some((digits, scale))) => {
+                    Term::of(self.code.exact(digits), decimal(scale), &term.at)
+                }
+                _ => continue,
+            };
         }
         let (kind, operands) = self.unify(&terms)?;
         Ok(Term::of(
@@ -87,11 +96,12 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn condition(&mut self, term: &Term) -> Result<u32, Mistake> {
+        let term = term.typed();
         term.expect("true or false", |kind| kind == Type::Bool).map(|()| term.operand)
     }
 
     pub(super) fn negate(&mut self, term: &Term) -> Result<Term, Mistake> {
-        term.expect("a number", Type::is_number)?;
+        term.typed().expect("a number", Type::is_number)?;
         match &term.literal {
             Some(text) => self.number(text.strip_prefix('-').map_or(format!("-{text}"), String::from), &term.at),
             None => {

@@ -77,6 +77,9 @@ fn find(name: &str, arguments: usize, at: &Range<usize>) -> Result<Function, Mis
 impl Lowerer<'_> {
     pub(super) fn call(&mut self, name: &str, terms: &[Term], at: &Range<usize>) -> Result<Term, Mistake> {
         let function = find(name, terms.len(), at)?;
+        let takes_text = matches!(function, Function::Extreme(_) | Function::Coalesce | Function::Length);
+        let terms: &[Term] =
+            &terms.iter().map(|term| if takes_text { term.clone() } else { term.typed() }).collect::<Vec<_>>();
         if matches!(function, Function::Float(_) | Function::Abs | Function::Rounding(_) | Function::Radians) {
             terms.iter().try_for_each(|term| term.expect("a number", Type::is_number))?;
         }

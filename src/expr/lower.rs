@@ -1,9 +1,8 @@
 //! Checks expressions' types, and turns them into one program.
 
-use super::operations::Cell;
 use super::program::{Builder, Program};
 use super::random::threefry;
-use super::terms::{Term, widened};
+use super::terms::{INT, Term, widened};
 use super::tree::{Expression, Form, Mistake, Node, Operator};
 use crate::abi::*;
 use crate::schema::Type;
@@ -17,7 +16,11 @@ const SAMPLE_STREAM: u64 = 0;
 #[derive(Clone, Copy)]
 pub enum Named {
     /// By its place among the columns that the engine reads.
-    Read(u32, Type),
+    Read {
+        place: u32,
+        kind: Type,
+        is_blank: bool,
+    },
     Derived(usize),
 }
 
@@ -27,6 +30,7 @@ pub struct Lowerer<'a> {
     resolve: &'a dyn Fn(&str, bool, usize) -> Named,
     loaded: HashMap<u32, u32>,
     derived: Vec<Term>,
+    required: Option<u32>,
     seed: u64,
     last_stream: u64,
 }
@@ -38,6 +42,7 @@ impl<'a> Lowerer<'a> {
             resolve,
             loaded: HashMap::default(),
             derived: Vec::new(),
+            required: None,
             seed,
             last_stream: SAMPLE_STREAM,
         }
@@ -57,10 +62,11 @@ impl<'a> Lowerer<'a> {
         Ok(kind)
     }
 
-    /// Keeps only the rows for which an expression is true.
+    /// Adds a condition that rows must meet.
     pub fn require(&mut self, expression: &Expression) -> Result<()> {
         let operand = self.term(&expression.root).and_then(|term| self.condition(&term));
-        self.code.emit(Op::Require, &[operand.map_err(|mistake| mistake.within(expression.flag, &expression.text))?]);
+        let operand = operand.map_err(|mistake| mistake.within(expression.flag, &expression.text))?;
+        self.required = Some(self.required.map_or(operand, |others| self.code.emit(Op::And, &[others, operand])));
         Ok(())
     }
 
@@ -70,7 +76,8 @@ impl<'a> Lowerer<'a> {
         self.code.emit(Op::Require, &[is_picked]);
     }
 
-    pub fn finish(self) -> Program {
+    pub fn finish(mut self) -> Program {
+        self.required.map(|operand| self.code.emit(Op::Require, &[operand]));
         self.code.finish()
     }
 
@@ -92,9 +99,7 @@ impl<'a> Lowerer<'a> {
         let equal = Operator::Compare(ORDER_EQUAL);
         match &node.form {
             Form::Column { name, is_quoted } => Ok(Term { at: at.clone(), ..self.column(name, *is_quoted) }),
-            Form::Null => {
-                Ok(Term { operand: self.code.constant(Cell::NULL), kind: None, literal: None, at: at.clone() })
-            }
+            Form::Null => Ok(Term::null(at)),
             Form::Bool(truth) => Ok(Term::of(self.code.exact((*truth).into()), Type::Bool, at)),
             Form::Number(digits) => self.number(digits.clone(), at),
             Form::Text(text) => {
@@ -121,6 +126,9 @@ impl<'a> Lowerer<'a> {
             }
             Form::In => {
                 let (subject, none) = (next(self)?, Term::of(self.code.exact(0), Type::Bool, at));
+                if let Some(operand) = self.search(&subject, &node.operands[1..]) {
+                    return Ok(Term::of(operand, Type::Bool, at));
+                }
                 (1..node.operands.len()).try_fold(none, |found, _| {
                     let is_this = next(self).and_then(|item| self.binary(equal, &subject, &item))?;
                     self.binary(Operator::Or, &found, &is_this)
@@ -157,12 +165,38 @@ impl<'a> Lowerer<'a> {
         }
     }
 
+    /// A list of nothing but literals of the subject's own type, integer or string, is searched by bisection.
+    fn search(&mut self, subject: &Term, items: &[Node]) -> Option<u32> {
+        let is_text = widened(subject.kind?) == Type::String;
+        let literal = |item: &Node| match (&item.form, item.operands.first().map(|inner| &inner.form)) {
+            (Form::Text(text), _) if is_text => Some((0, text.clone())),
+            (Form::Number(digits), _) if !is_text => Some((digits.parse().ok()?, String::new())),
+            (Form::Negate, Some(Form::Number(digits))) if !is_text => {
+                Some((-digits.parse::<i128>().ok()?, String::new()))
+            }
+            _ => None,
+        };
+        let mut literals: Vec<_> = items
+            .iter()
+            .map(literal)
+            .collect::<Option<_>>()
+            .filter(|_| is_text || subject.kind.map(widened) == Some(INT))?;
+        literals.sort_unstable();
+        let constants: Vec<_> = literals
+            .iter()
+            .map(|(number, text)| if is_text { self.code.text(text) } else { self.code.exact(*number) })
+            .collect();
+        let (first, count) = (constants.first()? ^ OPERAND_CONSTANT, constants.len() as i128);
+        let operands = [subject.operand, self.code.exact(first.into()), self.code.exact(count)];
+        Some(self.code.emit_with(Op::Among, is_text.into(), &operands))
+    }
+
     fn column(&mut self, name: &str, is_quoted: bool) -> Term {
         match (self.resolve)(name, is_quoted, self.derived.len()) {
             Named::Derived(index) => self.derived[index].clone(),
-            Named::Read(place, kind) => {
+            Named::Read { place, kind, is_blank } => {
                 let operand = *self.loaded.entry(place).or_insert_with(|| self.code.emit_with(Op::Load, place, &[]));
-                Term::of(operand, kind, &(0..0))
+                Term { is_blank, ..Term::of(operand, kind, &(0..0)) }
             }
         }
     }

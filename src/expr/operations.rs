@@ -94,6 +94,7 @@ pub fn apply<'t>(
     (place, instruction): (usize, &Instruction),
     [a, b, c]: [Cell; 3],
     record: u64,
+    constants: &[Value],
     text: impl Fn(Cell) -> &'t [u8],
 ) -> Cell {
     let overflow = Cell { bits: place as i128, status: Status::Mismatch };
@@ -121,7 +122,7 @@ pub fn apply<'t>(
                 overflow
             }
         }
-        Op::ToFloat => Cell::float(i64::try_from(m).map_or_else(|_| m as f64, |small| small as f64)),
+        Op::ToFloat => Cell::float(quotient(m.unsigned_abs(), n as u128).copysign(m.signum() as i8 as f64)),
         Op::FloatAdd => Cell::float(x + y),
         Op::FloatSubtract => Cell::float(x - y),
         Op::FloatMultiply => Cell::float(x * y),
@@ -148,6 +149,12 @@ pub fn apply<'t>(
         Op::Compare => accepts(m.cmp(&n)),
         Op::CompareFloats => accepts(float_key(x).cmp(&float_key(y))),
         Op::CompareTexts => accepts(text(a).cmp(text(b))),
+        Op::Among => {
+            let order = |&item: &Value| {
+                if instruction.detail == 1 { text(item.into()).cmp(text(a)) } else { i128::from(item.bits).cmp(&m) }
+            };
+            Cell::exact(constants[n as usize..][..c.bits as usize].binary_search_by(order).is_ok())
+        }
         Op::Like => Cell::exact(is_like(text(a), text(b), instruction.detail)),
         Op::Length => Cell::exact(crate::values::characters(text(a))),
         Op::Year => Cell::exact(civil(m as i64)[0]),
@@ -176,6 +183,21 @@ pub fn apply<'t>(
         }
         Op::Load | Op::Store | Op::Require => unreachable!("the engines run these themselves"),
     }
+}
+
+/// Correctly rounded. Both are under 2 to the power of 127.
+fn quotient(size: u128, divisor: u128) -> f64 {
+    if (size | divisor) >> 53 == 0 {
+        return size as u64 as f64 / divisor as u64 as f64;
+    }
+    // Long division gives over 53 bits, and the last stands for all that follow.
+    let (size_shift, divisor_shift) = (size.leading_zeros() - 1, divisor.leading_zeros() - 1);
+    let (mut rest, divisor, mut bits) = (size << size_shift, divisor << divisor_shift, 0);
+    for _ in 0..64 {
+        let goes = rest >= divisor;
+        (rest, bits) = ((rest - if goes { divisor } else { 0 }) << 1, bits << 1 | u64::from(goes));
+    }
+    (bits | u64::from(rest != 0)) as f64 * f64::from_bits(u64::from(1023 - 63 + divisor_shift - size_shift) << 52)
 }
 
 /// After a mismatch, only the last `%` need take one more character, so time is at most the product of the lengths.

@@ -128,7 +128,7 @@ impl<'a> Reader<'a> {
             TokenWithSpan { token, span } => Err(Mistake::new(
                 &self.range(span),
                 format!("expected an operator or the end, found {}", quoted(token.to_string())),
-                "a name with spaces goes in \"double quotes\"",
+                format!("a name with spaces goes in \"double quotes\"; {LANGUAGE}"),
             )),
         }
     }
@@ -143,6 +143,7 @@ impl<'a> Reader<'a> {
         });
         let (what, at) = located.unwrap_or((&message, self.text.len()));
         let what = match what.strip_prefix("Expected: ").and_then(|what| what.split_once(", found: ")) {
+            Some((expected, _)) if expected.ends_with("after IS") => "expected NULL or NOT NULL".into(),
             Some((expected, "EOF")) => format!("expected {}, found the end", escaped(expected)),
             Some((expected, found)) => format!("expected {}, found {}", escaped(expected), quoted(found)),
             None => "this is not supported".into(),
@@ -198,7 +199,9 @@ impl<'a> Reader<'a> {
             Expr::BinaryOp { .. } => self.chain(expr, depth),
             Expr::UnaryOp { op: UnaryOperator::Minus, expr } => branch(Form::Negate, vec![expr]),
             Expr::UnaryOp { op: UnaryOperator::Plus, expr } => {
-                branch(Form::Negate, vec![expr]).map(|once| Self::over(Form::Negate, vec![once]))
+                let one = Expr::Value(ast::Value::Number("1".into(), false).with_span(Span::empty()));
+                branch(Form::Chain(vec![Operator::Multiply]), vec![expr, &one])
+                    .map(|node| Node { at: node.operands[0].at.clone(), ..node })
             }
             Expr::UnaryOp { op: UnaryOperator::Not, expr } => branch(Form::Not, vec![expr]),
             Expr::IsNull(inner) => branch(Form::IsNull, vec![inner]),

@@ -17,20 +17,21 @@ pub struct Program {
 
 /// A constant that is not null, for operands that are not needed.
 const UNUSED: u32 = OPERAND_CONSTANT;
+pub const NULL: u32 = OPERAND_CONSTANT + 1;
 
 /// A program under way, in which each instruction has a register of its own.
 pub struct Builder(Program);
 
 impl Builder {
     pub fn new() -> Self {
-        Builder(Program { constants: vec![Cell::exact(0).into()], ..Program::default() })
+        Builder(Program { constants: vec![Cell::exact(0).into(), Cell::NULL.into()], ..Program::default() })
     }
 
     pub fn len(&self) -> usize {
         self.0.instructions.len()
     }
 
-    pub fn constant(&mut self, cell: Cell) -> u32 {
+    fn constant(&mut self, cell: Cell) -> u32 {
         self.0.constants.push(cell.into());
         (self.0.constants.len() - 1) as u32 | OPERAND_CONSTANT
     }

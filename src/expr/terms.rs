@@ -1,6 +1,7 @@
 //! Typed values, and how unlike types meet.
 
 use super::lower::Lowerer;
+use super::program::NULL;
 use super::tree::Mistake;
 use crate::abi::*;
 use crate::display::quoted;
@@ -24,6 +25,8 @@ pub struct Term {
     /// How it was written, if it is a literal, which adapts to what it meets.
     pub literal: Option<String>,
     pub at: Range<usize>,
+    /// It is a column that is text only for want of values, and so is null to whatever wants another type.
+    pub is_blank: bool,
 }
 
 pub fn decimal(scale: u8) -> Type {
@@ -61,7 +64,16 @@ fn exact_number(text: &str) -> Option<(i128, u8)> {
 
 impl Term {
     pub fn of(operand: u32, kind: Type, at: &Range<usize>) -> Term {
-        Term { operand, kind: Some(kind), literal: None, at: at.clone() }
+        Term { operand, kind: Some(kind), literal: None, at: at.clone(), is_blank: false }
+    }
+
+    pub fn null(at: &Range<usize>) -> Term {
+        Term { kind: None, ..Term::of(NULL, Type::String, at) }
+    }
+
+    /// The term, where text is not wanted.
+    pub fn typed(&self) -> Term {
+        if self.is_blank { Term::null(&self.at) } else { self.clone() }
     }
 
     /// The digits and scale of a literal number.
@@ -84,9 +96,8 @@ impl Term {
 /// The type that can hold all the terms, or `None` if they are all NULL.
 pub fn common_type(terms: &[Term]) -> Result<Option<Type>, Mistake> {
     let kinds = || terms.iter().filter_map(|term| Some((widened(term.kind?), term.literal.is_some())));
-    // Columns lead, and literals follow.
-    let Some((lead, _)) = kinds().min_by_key(|&(kind, is_literal)| (is_literal, is_literal && kind == Type::String))
-    else {
+    // Text gets the blame for a clash, and otherwise a literal does.
+    let Some((lead, _)) = kinds().min_by_key(|&(kind, is_literal)| (kind == Type::String, is_literal)) else {
         return Ok(None);
     };
     let is_dated = |kind: Type| matches!(kind, Type::Date | Type::Timestamp { .. });
@@ -96,8 +107,7 @@ pub fn common_type(terms: &[Term]) -> Result<Option<Type>, Mistake> {
         let wanted = if lead.is_number() { "a number".into() } else { lead.to_string() };
         term.expect(&wanted, |kind| {
             widened(kind) == lead || (kind.is_number() && lead.is_number()) || (is_dated(kind) && is_dated(lead))
-        })
-        .map_err(|mistake| if lead == Type::String { Mistake { hint: WHY_TEXT.into(), ..mistake } } else { mistake })?;
+        })?;
     }
     if lead.is_number() {
         let has = |test: fn(Type) -> bool| kinds().any(|(kind, _)| test(kind));
@@ -171,6 +181,9 @@ impl Lowerer<'_> {
 
     /// The terms' common type, and their operands in it. An exact one may lie beyond that type's range.
     pub(super) fn unify(&mut self, terms: &[Term]) -> Result<(Option<Type>, Vec<u32>), Mistake> {
+        let is_typed = terms.iter().any(|term| term.kind.is_some_and(|kind| widened(kind) != Type::String));
+        let terms: &[Term] =
+            &terms.iter().map(|term| if is_typed { term.typed() } else { term.clone() }).collect::<Vec<_>>();
         let Some(kind) = common_type(terms)? else {
             return Ok((None, terms.iter().map(|term| term.operand).collect()));
         };
@@ -198,8 +211,8 @@ impl Lowerer<'_> {
             _ => (term.operand, own),
         };
         if kind == FLOAT {
-            let (float, divisor) = (self.code.emit(Op::ToFloat, &[operand]), self.code.float(units(own) as f64));
-            return if units(own) == 1 { float } else { self.code.emit(Op::FloatDivide, &[float, divisor]) };
+            let divisor = self.code.exact(units(own));
+            return self.code.emit(Op::ToFloat, &[operand, divisor]);
         }
         self.by_constant(Op::Rescale, operand, units(kind) / units(own))
     }
@@ -226,6 +239,6 @@ impl Lowerer<'_> {
             let operands = [operand, self.code.exact(least), self.code.exact(most)];
             self.code.emit(Op::Fit, &operands)
         });
-        Term { operand, kind, literal: None, at: at.clone() }
+        Term { operand, kind, literal: None, at: at.clone(), is_blank: false }
     }
 }

@@ -45,6 +45,7 @@ pub struct Columns {
     pub order: Vec<(Pick, bool)>,
     /// Those of `all` that are written, then the others that expressions or sorting need.
     pub needed: Vec<usize>,
+    pub in_expressions: Vec<usize>,
     pub patterns: Patterns,
     pub warnings: Vec<String>,
     pub(super) by_name: HashMap<String, usize>,
@@ -61,6 +62,7 @@ impl Columns {
             written: Vec::new(),
             order: Vec::new(),
             needed: Vec::new(),
+            in_expressions: Vec::new(),
             patterns: Patterns::default(),
             warnings: Vec::new(),
             by_name: HashMap::default(),

@@ -63,7 +63,7 @@ impl Diagnoser<'_> {
             column: None,
             kind: FaultKind::TypeMismatch,
             message: format!("overflow in {expression}"),
-            hint: format!("compute in floats, as in 1e0 * a * b, or pass {SKIP}"),
+            hint: format!("guard it with CASE, or make numbers floats (1e0 * a * b), or pass {SKIP}"),
             excerpt: Excerpt::new(self.scan.text, position, position.offset..position.offset + record.length as usize),
         }
     }

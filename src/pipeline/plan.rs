@@ -32,6 +32,8 @@ pub struct Typing {
     pub decisions: Vec<Decision>,
     /// The columns that the table is made from.
     pub output: Vec<usize>,
+    /// The columns that expressions name, and that are text only for want of values.
+    pub blank: Vec<usize>,
 }
 
 impl Typing {
@@ -192,7 +194,9 @@ impl<'a> Plan<'a> {
         let last_spare = (0..summaries.len()).rfind(|&index| self.columns.all[index].is_spare && !is_empty(index));
         let output =
             self.columns.needed.iter().copied().filter(|&index| !is_empty(index) || Some(index) < last_spare).collect();
-        Typing { decisions: (0..summaries.len()).map(decide).collect(), output }
+        let is_blank = |&index: &usize| self.declared[index].is_none() && summaries[index].values == 0;
+        let blank = self.columns.in_expressions.iter().copied().filter(is_blank).collect();
+        Typing { blank, decisions: (0..summaries.len()).map(decide).collect(), output }
     }
 
     /// With a typing, its output comes first, and every column that bears on a type is weighed. Without,

@@ -51,6 +51,8 @@ impl Columns {
             self.derived.push(name.clone());
         }
         shaping.filters.iter().try_for_each(|expression| self.find_names(expression, &mut used))?;
+        let read = |pick: &Pick| if let Pick::Read(index) = *pick { Some(index) } else { None };
+        self.in_expressions = used.iter().filter_map(read).collect();
         if let Some(list) = &shaping.cluster_by {
             self.order = self.list("--cluster-by", list, |item| match item.rsplit_once(':') {
                 Some((name, way)) if way.trim().eq_ignore_ascii_case("desc") => (name, true),
@@ -68,7 +70,6 @@ impl Columns {
             used.extend(&self.written);
         }
 
-        let read = |pick: &Pick| if let Pick::Read(index) = *pick { Some(index) } else { None };
         used.iter().filter_map(read).for_each(|index| self.all[index].is_spare = false);
         let mut is_new = vec![true; self.all.len()];
         self.needed = self

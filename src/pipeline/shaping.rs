@@ -84,7 +84,9 @@ impl Table {
             .in_expression(name, is_quoted, derived)
             .expect("the plan has checked each name")
         {
-            Pick::Read(index) => Named::Read(places[&index], kind_of(index)),
+            Pick::Read(index) => {
+                Named::Read { place: places[&index], kind: kind_of(index), is_blank: typing.blank.contains(&index) }
+            }
             Pick::Derived(index) => Named::Derived(index),
         };
         let (mut lowerer, mut kinds, mut expressions) = (Lowerer::new(&resolve, shaping.seed), Vec::new(), Vec::new());

@@ -11,6 +11,7 @@ use crate::schema::Type;
 use crate::sink::{Heading, Place, Writing};
 use crate::stats::{Profile, Sketches};
 use anyhow::{Context, Result, bail};
+use rayon::prelude::*;
 use std::thread;
 
 /// A wider table is profiled in several passes, which bounds the memory for sketches and samples.
@@ -19,8 +20,10 @@ const PROFILED_COLUMNS: usize = 256;
 /// What came of a pass that made a table.
 pub struct Made {
     pub outcome: Outcome,
-    /// The table's rows. `None` if it is not whole, for a fatal fault or a wrong typing.
+    /// The table's rows. `None` if it is not whole, for a fatal fault, a clash or a wrong typing.
     pub rows: Option<u64>,
+    /// Why no table can be made of the whole input's types.
+    pub clash: Option<anyhow::Error>,
 }
 
 /// What an engine makes of each row group, and the most that one holds.
@@ -65,7 +68,7 @@ impl Passes<'_> {
                         let GroupColumns::Measures(columns) = group?.columns else {
                             bail!("the engine did not measure its rows")
                         };
-                        let parts = profiles.iter_mut().zip(columns).zip(&sketches.columns);
+                        let parts = profiles.par_iter_mut().zip(columns).zip(&sketches.columns);
                         trace.time("merge", || {
                             parts.for_each(|((profile, measured), sketch)| profile.add(measured, sketch))
                         });
@@ -105,9 +108,12 @@ impl Passes<'_> {
         }
         let outcome = settled.map_or_else(|| self.summarize(&hint, ends, None, policy), Ok)?;
         if outcome.ledger.fatal.is_some() {
-            return Ok(Made { outcome, rows: None });
+            return Ok(Made { outcome, rows: None, clash: None });
         }
-        let made = attempt(&outcome.typing, Table::new(self.plan, &outcome.typing)?)?;
+        let made = match Table::new(self.plan, &outcome.typing) {
+            Ok(table) => attempt(&outcome.typing, table)?,
+            Err(clash) => return Ok(Made { outcome, rows: None, clash: Some(clash) }),
+        };
         if made.rows.is_none() && made.outcome.ledger.fatal.is_none() {
             bail!("an input changed while it was being read\n  hint: run again once nothing is writing to it");
         }
@@ -157,7 +163,7 @@ impl Passes<'_> {
                 // When the sink fails, the engine only knows that it has stopped.
                 rows => Some(rows?),
             };
-            Ok(Made { outcome: outcome?, rows })
+            Ok(Made { outcome: outcome?, rows, clash: None })
         })
     }
 }
@@ -166,6 +172,9 @@ impl Outcome {
     /// Whether a table made under that typing is whole.
     fn confirms(&self, typing: &Typing) -> bool {
         let was_refused = typing.output.iter().any(|&index| self.summaries[index].traits & TRAIT_REFUSED != 0);
-        self.ledger.fatal.is_none() && !was_refused && self.typing.readings().eq(typing.readings())
+        self.ledger.fatal.is_none()
+            && !was_refused
+            && self.typing.readings().eq(typing.readings())
+            && self.typing.blank == typing.blank
     }
 }

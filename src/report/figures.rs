@@ -134,7 +134,7 @@ impl<'a> Figures<'a> {
         } else {
             scaled(&profile.exact_sum, kind.scale())
         };
-        let mean = Figure::Float(profile.sum() / count as f64 / unit);
+        let mean = Figure::Float(profile.mean() / unit);
         let deviation = profile.deviation().map_or(Figure::None, |deviation| Figure::Float(deviation / unit));
         let adds_up = kind.is_number() || kind == Type::Bool;
         let ranked = |name, quarters| {

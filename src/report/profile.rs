@@ -3,11 +3,10 @@
 use super::figures::{Figure, Figures};
 use super::tables::plain_table;
 use crate::abi::Kind;
-use crate::display::{counted, shortened};
-use comfy_table::CellAlignment;
+use crate::display::{counted, escaped, shortened};
+use comfy_table::{CellAlignment, ColumnConstraint};
 
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-const SIGNIFICANT_DIGITS: i32 = 6;
 
 pub fn profile_tables(rows: u64, columns: &[Figures]) -> String {
     let is_text = |column: &Figures| column.kind.kind() == Kind::Text;
@@ -32,13 +31,13 @@ fn table(columns: &[Figures], suits: fn(&Figures) -> bool, names: &[&str]) -> Op
     let mut table = plain_table(&[&["column"], names].concat());
     let first = columns.iter().find(|column| suits(column))?;
     for column in columns.iter().filter(|column| suits(column)) {
-        table.add_row([shortened(column.name)].into_iter().chain(names.iter().map(|name| cell(column, name))));
+        table.add_row([escaped(column.name)].into_iter().chain(names.iter().map(|name| cell(column, name))));
     }
     for (name, column) in names.iter().zip(table.column_iter_mut().skip(1)) {
         if !matches!(*name, "type" | "histogram")
             && (first.kind.is_number() || !matches!(*name, "min" | "median" | "max"))
         {
-            column.set_cell_alignment(CellAlignment::Right);
+            column.set_constraint(ColumnConstraint::ContentWidth).set_cell_alignment(CellAlignment::Right);
         }
     }
     Some(table.trim_fmt())
@@ -53,8 +52,10 @@ fn cell(column: &Figures, name: &str) -> String {
         (_, Figure::Bool(truth)) => truth.to_string(),
         ("count" | "nulls" | "distinct" | "sum", Figure::Exact(digits)) => grouped(digits),
         (_, Figure::Exact(digits)) => digits.clone(),
-        ("sum", Figure::Float(value)) => grouped(&rounded(*value)),
-        (_, Figure::Float(value)) => rounded(*value),
+        ("sum", Figure::Float(value)) => grouped(&rounded(*value, 12)),
+        ("min" | "max", Figure::Float(value)) => format!("{value:?}").trim_end_matches(".0").into(),
+        ("p25" | "median" | "p75", Figure::Float(value)) => rounded(*value, 9),
+        (_, Figure::Float(value)) => rounded(*value, 6),
         (_, Figure::Text(text)) => shortened(text),
     };
     if is_approximate { format!("~{text}") } else { text }
@@ -65,7 +66,7 @@ fn bars(bins: &[usize]) -> String {
     bins.iter().map(|&count| if count == 0 { ' ' } else { BARS[(count * BARS.len() - 1) / tallest] }).collect()
 }
 
-fn rounded(value: f64) -> String {
+fn rounded(value: f64, significant_digits: i32) -> String {
     if value == 0.0 || !value.is_finite() {
         return value.to_string();
     }
@@ -73,7 +74,7 @@ fn rounded(value: f64) -> String {
     if !(-3..=15).contains(&digits) {
         return format!("{value:.3e}");
     }
-    let text = format!("{value:.*}", (SIGNIFICANT_DIGITS - digits).max(1) as usize);
+    let text = format!("{value:.*}", (significant_digits - digits).max(1) as usize);
     text.trim_end_matches('0').trim_end_matches('.').into()
 }
 

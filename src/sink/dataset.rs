@@ -28,7 +28,8 @@ pub struct Dataset {
     threads: usize,
     pub max_file_bytes: usize,
     durable: bool,
-    bytes: usize,
+    /// Of the parts.
+    pub sizes: Vec<usize>,
 }
 
 /// Names sort as their numbers do: past five digits, a letter counts the extra ones.
@@ -94,16 +95,23 @@ impl Dataset {
     pub fn create(folder: &Path, threads: usize, max_file_bytes: usize, durable: bool) -> Result<Dataset> {
         let name = escaped(folder.as_os_str().as_encoded_bytes());
         refuse_other_files(folder, &name)?;
+        if folder.canonicalize().is_ok_and(|folder| std::env::current_dir().is_ok_and(|current| current == folder)) {
+            return Err(error::usage(
+                format!("{name} is the current folder, and would be replaced"),
+                "name a new folder in it, or a file",
+            ));
+        }
         let make = || {
             let target: PathBuf =
                 folder.canonicalize().or_else(|_| std::path::absolute(folder))?.components().collect();
-            let aside = tempfile::Builder::new().prefix(".csvgpu-").tempdir_in(target.parent().unwrap_or(&target))?;
+            let parent = target.parent().unwrap_or(&target).canonicalize()?;
+            let aside = tempfile::Builder::new().prefix(".csvgpu-").tempdir_in(parent)?;
             let guard = RemovedOnSignal::new(aside.path())?;
             fs::metadata(&target).map_or(Ok(()), |old| fs::set_permissions(aside.path(), old.permissions()))?;
             io::Result::Ok((target, (aside, guard)))
         };
         let (target, aside) = make().with_context(|| format!("cannot write {name}"))?;
-        Ok(Dataset { name, target, aside, threads, max_file_bytes, durable, bytes: 0 })
+        Ok(Dataset { name, target, aside, threads, max_file_bytes, durable, sizes: Vec::new() })
     }
 
     /// Each part has at least one row group, if there is any. One is finished while the next is written.
@@ -120,8 +128,8 @@ impl Dataset {
         let join = |commit: thread::ScopedJoinHandle<Result<usize>>| {
             commit.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         };
-        self.bytes = thread::scope(|scope| {
-            let (mut bytes, mut commit) = (0, None);
+        self.sizes = thread::scope(|scope| {
+            let (mut sizes, mut commit) = (Vec::new(), None);
             for number in 0.. {
                 let part = Destination::Path(folder.join(part_name(number, heading.writing.format)));
                 let mut output = Output::create(&part, self.threads)?.called(&self.name);
@@ -136,12 +144,13 @@ impl Dataset {
                     trace.time("write", || writer.write(group?))?;
                 }
                 trace.time("footer", || writer.finish())?;
-                bytes += commit.replace(scope.spawn(move || output.commit(durable))).map_or(Ok(0), join)?;
+                sizes.extend(commit.replace(scope.spawn(move || output.commit(durable))).map(join).transpose()?);
                 if groups.peek().is_none() {
                     break;
                 }
             }
-            commit.map_or(Ok(0), join).map(|last| bytes + last)
+            sizes.extend(commit.map(join).transpose()?);
+            anyhow::Ok(sizes)
         })?;
         Ok(())
     }
@@ -164,7 +173,7 @@ impl Dataset {
         let cannot = |error| {
             anyhow::anyhow!("cannot put {} in place: {error}\n  hint: name a folder that does not exist yet", self.name)
         };
-        replace().map(|()| self.bytes).map_err(cannot)
+        replace().map(|()| self.sizes.iter().sum()).map_err(cannot)
     }
 }
 

@@ -82,6 +82,15 @@ impl Place {
         }
     }
 
+    /// How many part files are past their limit.
+    pub fn oversized_parts(&self) -> usize {
+        if let Place::Parts(dataset) = self {
+            dataset.sizes.iter().filter(|&&size| size > dataset.max_file_bytes).count()
+        } else {
+            0
+        }
+    }
+
     /// Gives the size.
     pub fn commit(self, durable: bool) -> Result<usize> {
         match self {

@@ -139,9 +139,17 @@ impl Profile {
         }
     }
 
+    /// Rounding never takes it out of the values' range.
+    pub fn mean(&self) -> f64 {
+        let mean = self.sum() / self.count as f64;
+        let range = self.range().filter(|_| mean.is_finite()).map(|range| range.map(Measure::as_float));
+        range.map_or(mean, |[least, greatest]| mean.max(least).min(greatest))
+    }
+
     /// That of a sample, which needs two values.
     pub fn deviation(&self) -> Option<f64> {
-        (self.count > 1).then(|| (self.squares / (self.count - 1) as f64).sqrt())
+        let squares = if self.range.0 == self.range.1 && self.squares.is_finite() { 0.0 } else { self.squares };
+        (self.count > 1).then(|| (squares / (self.count - 1) as f64).sqrt())
     }
 
     /// Whether the sample holds every value exactly.

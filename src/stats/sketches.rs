@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed};
 /// Samples hold about this many values between them, and each at least the second figure.
 const SAMPLED_VALUES: usize = 4 << 20;
 const LEAST_SAMPLE: usize = 1 << 15;
-const GREATEST_SAMPLE: usize = 1 << 17;
+const GREATEST_SAMPLE: usize = 1 << 18;
 const REGISTERS: usize = 1 << REGISTER_BITS;
 
 /// The finaliser of SplitMix64.

@@ -48,6 +48,12 @@ fn a_folder_is_replaced_whole_or_not_at_all() {
         assert_eq!((import("@in.csv", "@out/"), parts(&folder).len()), (0, 3));
         assert_eq!((import("@bad.csv", "@out/"), parts(&folder).len()), (1, 3));
         assert_eq!((import("@none.csv", "@out"), parts(&folder)), (0, vec![folder.path("out/part-00000.parquet")]));
+        assert!(
+            folder
+                .run(setup, &["import", "@none.csv", "-o", "@out/", "--max-file-size=9"])
+                .stderr
+                .contains("too small")
+        );
         assert_eq!(read(&parts(&folder)[0]).num_columns(), 2);
         assert_eq!(folder.names(), ["bad.csv", "in.csv", "none.csv", "out"]);
     }

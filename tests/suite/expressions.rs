@@ -98,6 +98,70 @@ fn comparisons_look_past_the_approximate_key() {
 }
 
 #[test]
+fn integers_are_compared_exactly_with_any_literal() {
+    check(
+        "a\n9007199254740993\n-9223372036854775808\n",
+        &[],
+        &[
+            ("a = 9007199254740992.0", "Boolean: false|false"),
+            ("a > 9007199254740992.5", "Boolean: true|false"),
+            ("+a", "Int64: 9007199254740993|-9223372036854775808"),
+        ],
+    );
+}
+
+#[test]
+fn a_decimal_becomes_the_nearest_float() {
+    let mut roll = dice(6);
+    let texts = (0..600).map(|n| match n % 3 {
+        0 => format!("{}.{:02}", roll(100_000), roll(100)),
+        1 => format!("-{}.{:018}", roll(u64::MAX) >> roll(64), roll(10u64.pow(18))),
+        _ => format!("{}.{}", (1 << 53) + roll(64), ["0", "000000000000000001"][roll(2) as usize]),
+    });
+    let csv: String = texts.chain(["0".into()]).map(|text| format!("{text},{text}\n")).collect();
+    import(
+        format!("d,f\n{csv}"),
+        &["--type=d=decimal(38,18)", "--type=f=float64", "--where=d / 1 <> f OR d <> f", "--select=f"],
+    )
+    .is("f Float64", &[]);
+}
+
+#[test]
+fn long_lists_are_searched() {
+    let list = |item: fn(i32) -> String| (-2000..2000).rev().step_by(2).map(item).collect::<Vec<_>>().join(", ");
+    check(
+        "n,s\n-1999,k-1999\n1999,k1999\n0,k0\n,\n2001,k\n",
+        &[],
+        &[
+            (&format!("n IN ({})", list(|n| n.to_string())), "Boolean: true|true|false|∅|false"),
+            (&format!("s NOT IN ({})", list(|n| format!("'k{n}'"))), "Boolean: false|false|true|∅|true"),
+        ],
+    );
+}
+
+#[test]
+fn a_column_with_no_values_takes_any_type() {
+    check(
+        "n,v\n1,\n2,NA\n3,\"\"\n",
+        &[],
+        &[
+            ("v + n", "Int64: ∅|∅|∅"),
+            ("coalesce(v, 0.5)", "Float64: 0.5|0.5|0.5"),
+            ("v > 2 OR v OR year(v) = -v", "Boolean: ∅|∅|∅"),
+            ("v = 'NA' OR length(v) = 0", "Boolean: ∅|true|true"),
+        ],
+    );
+    import("fare,at\n", &["--where=fare > 0 AND at > DATE '2024-01-01'"]).is("fare Utf8|at Utf8", &[]);
+}
+
+#[test]
+fn a_clash_says_why_the_column_is_text() {
+    import("a,b\n1,2\n2,#DIV/0!\n3,4\n4,5\n", &["--where=b > 2"])
+        .says("because of \"#DIV/0!\" (line 3)")
+        .fails(2, "expected a number, found string\n  1 | b > 2\n    | ^\n");
+}
+
+#[test]
 fn dates_and_times_meet_their_literals() {
     check(
         CSV,
@@ -230,6 +294,7 @@ fn mistakes_point_into_the_expression() {
     let cases = [
         ("--where=n >", "expected an expression, found the end"),
         ("--where=CASE WHEN ok THEN ok", "expected END, found the end"),
+        ("--where=n IS DISTINCT FROM 7", "expected NULL or NOT NULL"),
         ("--where=n 1", "expected an operator or the end, found \"1\""),
         ("--where=name = 'a", "Unterminated string"),
         ("--where=name = \"Zoë\"", "text goes in 'single quotes'"),

@@ -51,7 +51,8 @@ fn expressions_are_judged_by_the_whole_input_and_not_by_its_samples() {
     };
     import(with("", "5"), &["--where=v > 1"]).is("n Int64|v Int64", &["31234|5"]);
     import(with("4000000000", "0.5"), &["--where=v * v < 1"]).is("n Int64|v Float64", &["31234|0.5"]);
-    import(with("5", "five"), &["--where=v > 1"]).fails(2, "expected string, found int64");
+    import(with("5", "five"), &["--where=v > 1"]).fails(2, "expected a number, found string");
+    import(with("", "five"), &["--where=v > 1"]).fails(2, "expected a number, found string");
 }
 
 #[test]
@@ -80,6 +81,7 @@ fn an_overflow_that_is_not_used_is_no_fault() {
     let csv = "a\n3\n9223372036854775807\n";
     import(csv, &["--derive=b = CASE WHEN a < 10 THEN a * a END", "--select=b"]).is("b Int64", &["9", "∅"]);
     import(csv, &["--where=a * a > 0 AND a < 10"]).is("a Int64", &["3"]);
+    import(csv, &["--where=a < 10", "--where=a * a > 0"]).is("a Int64", &["3"]);
 }
 
 #[test]

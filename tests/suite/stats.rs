@@ -111,6 +111,22 @@ fn extreme_values_keep_their_digits() {
 }
 
 #[test]
+fn rounding_neither_spreads_a_constant_nor_moves_a_bound() {
+    let text = command(
+        "stats",
+        "a,lat,n\n0.1,40.712776,-9223372036854775808\n0.1,40.712801,9223372036854775807\n0.1,,9223372036854775807\n",
+        &[],
+    )
+    .stdout;
+    for words in [" 40.712776 ", " 40.712801\n", " -9223372036854775808 ", " 0.1 0\n"] {
+        assert!(
+            text.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ").contains(words),
+            "{words} is not in {text}"
+        );
+    }
+}
+
+#[test]
 fn estimates_are_marked_and_within_two_percent() {
     let (mut roll, rows) = (dice(5), 300_000);
     let mut values: Vec<u64> = (0..rows).map(|_| roll(1000) * roll(1000)).collect();

@@ -110,6 +110,7 @@ impl Machine<'_> {
                             (place, instruction),
                             [a(row), b(row), c(row)],
                             first_record + u64::from(record.ordinal),
+                            &program.constants,
                             text,
                         );
                     }
