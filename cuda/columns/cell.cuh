@@ -30,8 +30,7 @@ DEVICE bool is_among(const Rulebook& rules, Span words, Bytes value) {
 // The status of a converted field whose column has limits.
 DEVICE_RARE Status within_limits(Rulebook rules, const ColumnRule* rule, Bytes field, int128 cell) {
     if (rule->kind == Kind::Text) {
-        uint32_t length = 0;
-        for (uint32_t i = 0; i < field.length; i++) length += (field[i] & 0xc0) != 0x80;
+        uint32_t length = characters(field);
         if (length > rule->capacity) return Status::Mismatch;
         if (length < rule->min_length || length > rule->max_length) return Status::Violation;
     } else {

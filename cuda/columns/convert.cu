@@ -1,7 +1,7 @@
 // Fields to columns. A block takes rows of one column, so that a warp runs one type.
 
 #include "../primitives/block.cuh"
-#include "cell.cuh"
+#include "shortcut.cuh"
 
 // Parsers read a byte at a time, and each lane's field is in a cache line of its own. So a short
 // field is first copied, by wide loads, to the thread's pad in shared memory. An odd number of words
@@ -35,6 +35,29 @@ DEVICE Field locate(const Convert& args, uint32_t source, uint32_t index) {
     if (args.rules.spellings->trim && !found.quoted)
         while (found.span.length > 0 && args.table.text[start + found.span.length - 1] == ' ') found.span.length--;
     return found;
+}
+
+constexpr uint32_t ROWS_EACH = TILE_ROWS / BLOCK;
+
+// `waiting` has a bit for each of the thread's rows, which are BLOCK apart. Gives those that are still waiting.
+DEVICE uint32_t take_shortcuts(const Convert& args, Shortcut& shortcut, uint32_t source, const Column& column, uint32_t first, uint32_t waiting) {
+    // Each field is three dependent loads away, so all are fetched before any is read.
+    Span spans[ROWS_EACH];
+    Window windows[ROWS_EACH];
+#pragma unroll
+    for (uint32_t i = 0; i < ROWS_EACH; i++) spans[i] = locate(args, source, lesser<uint32_t>(first + i * BLOCK, args.table.rows - 1)).span;
+#pragma unroll
+    for (uint32_t i = 0; i < ROWS_EACH; i++) load_words(args.table.text + spans[i].start, windows[i].words);
+#pragma unroll
+    for (uint32_t i = 0; i < ROWS_EACH; i++) {
+        uint32_t row = first + i * BLOCK;
+        uint64_t cell = span_bits(spans[i]);
+        if (!(waiting >> i & 1) || !shortcut.read(windows[i], spans[i].length, row, cell)) continue;
+        column.statuses[row] = Status::Valid;
+        column.store(row, cell);
+        waiting ^= 1u << i;
+    }
+    return waiting;
 }
 
 // Adds the warp's evidence to the block's.
@@ -82,15 +105,19 @@ KERNEL_OF(Convert, 3) {
     __syncthreads();
 
     Column column(args.table, index, rule.width);
-    Reader reader{args.rules, rule, no_evidence(), 0, false};
-    uint32_t end = lesser<uint32_t>(args.table.rows, first_row + TILE_ROWS);
+    uint32_t first = first_row + threadIdx.x, waiting = 0;
+    for (uint32_t i = 0; i < ROWS_EACH; i++) waiting |= uint32_t(first + i * BLOCK < args.table.rows) << i;
+    Shortcut shortcut(*args.rules.spellings, rule);
+    if (args.rules.has_shortcut[index]) waiting = take_shortcuts(args, shortcut, rule.source, column, first, waiting);
+
+    Reader reader{args.rules, rule, shortcut.evidence(*args.rules.spellings), 0, false};
 #pragma unroll 1
-    for (uint32_t row = first_row + threadIdx.x; row < end; row += BLOCK) {
+    for (; waiting != 0; waiting &= waiting - 1) {
+        uint32_t row = first + lowest_bit(waiting) * BLOCK;
         Field field = locate(args, rule.source, row);
         Status status = reader.read(nearby(bytes_at(args.table.text, field.span), pads[threadIdx.x]), field.quoted, row);
-        uint128 cell = rule.kind == Kind::Text ? uint64_t(field.span.length) << 32 | field.span.start : uint128(reader.cell);
         column.statuses[row] = status;
-        column.store(row, status == Status::Valid ? cell : 0);
+        column.store(row, status != Status::Valid ? 0 : rule.kind == Kind::Text ? span_bits(field.span) : uint128(reader.cell));
     }
     pool_evidence(block, reader.seen);
     __syncthreads();

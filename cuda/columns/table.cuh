@@ -36,6 +36,8 @@ struct Column {
     }
 };
 
+DEVICE uint64_t span_bits(Span span) { return uint64_t(span.length) << 32 | span.start; }
+
 // The integer in a cell's bits. Mirrors Storage::widen.
 DEVICE int128 cell_value(Kind kind, uint32_t width, uint128 bits) {
     if (kind == Kind::Unsigned || kind == Kind::Float || width == 16) return int128(bits);

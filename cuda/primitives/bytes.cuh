@@ -66,6 +66,16 @@ DEVICE uint64_t string_key(Bytes string, uint32_t at) {
     return uint64_t(__byte_perm(uint32_t(eight), 0, 0x0123)) << 32 | __byte_perm(uint32_t(eight >> 32), 0, 0x0123);
 }
 
+// The bytes that continue a character have 10 at the top.
+DEVICE uint32_t characters(Bytes text) {
+    uint32_t count = text.length;
+    for (uint32_t at = 0; at < text.length; at += 8) {
+        uint64_t eight = load_eight(text, at);
+        count -= __popcll(eight & ~(eight << 1) & 0x8080808080808080);
+    }
+    return count;
+}
+
 // A copy by `team` threads, of which the caller is number `rank`.
 DEVICE void team_copy(uint8_t* __restrict__ to, const uint8_t* __restrict__ from, uint32_t length, uint32_t rank, uint32_t team) {
     uint32_t head = lesser(length, uint32_t(-uintptr_t(to) % 16));

@@ -30,8 +30,7 @@ DEVICE Cell load_column(const Evaluate& args, uint32_t index, uint32_t row) {
 DEVICE void store_column(const Evaluate& args, uint32_t index, uint32_t row, Cell cell, Strings text) {
     Storage storage = args.derived_storages[index];
     Column column(args.derived, index, storage.width);
-    Span span = text.span(cell);
-    uint128 bits = storage.kind == Kind::Text ? uint64_t(span.length) << 32 | span.start : uint128(cell.bits);
+    uint128 bits = storage.kind == Kind::Text ? span_bits(text.span(cell)) : uint128(cell.bits);
     column.statuses[row] = cell.status;
     column.store(row, cell.status == Status::Valid ? bits : 0);
 }

@@ -56,13 +56,3 @@ DEVICE int order_of_strings(Bytes a, Bytes b) {
         if (int approximate = order_of(string_key(a, at), string_key(b, at))) return approximate;
     return order_of(a.length, b.length);
 }
-
-// The bytes that continue a character have 10 at the top.
-DEVICE uint32_t characters(Bytes text) {
-    uint32_t count = text.length;
-    for (uint32_t at = 0; at < text.length; at += 8) {
-        uint64_t eight = load_eight(text, at);
-        count -= __popcll(eight & ~(eight << 1) & 0x8080808080808080);
-    }
-    return count;
-}

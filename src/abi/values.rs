@@ -157,6 +157,8 @@ pub const FAMILY_TIME: usize = 2;
 pub const FAMILY_DATE: usize = 3;
 /// The pattern that reads a time of day.
 pub const CLOCK_PATTERN: u32 = 0;
+/// The one that reads `2024-01-31`.
+pub const ISO_PATTERN: u8 = 1;
 
 /// Traits of a number, shifted left by `NUMBER_TRAITS` for the second style.
 pub const NUMBER_TRAITS: u32 = 12;

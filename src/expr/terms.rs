@@ -160,11 +160,11 @@ impl Lowerer<'_> {
         let rules = Rules::new(Patterns::default().spellings(Default::default(), false), &[]);
         let stamp = |zoned, nanos| Type::Timestamp { zoned, nanos };
         let (kinds, pattern, example) = match kind {
-            Type::Date => (vec![kind], Patterns::ISO, "2024-01-31"),
+            Type::Date => (vec![kind], ISO_PATTERN, "2024-01-31"),
             Type::Time => (vec![kind], CLOCK_PATTERN as u8, "18:30:00"),
             _ => (
                 vec![kind, stamp(false, true), stamp(true, false), stamp(true, true)],
-                Patterns::ISO,
+                ISO_PATTERN,
                 "2024-01-31 18:30:00",
             ),
         };

@@ -7,7 +7,7 @@ use super::ptr::Ptr;
 use super::queue::Queue;
 use super::table::{Cells, Widths};
 use crate::abi::*;
-use crate::values::Rules;
+use crate::values::{Rules, Shortcut};
 use anyhow::Result;
 use num_bigint::BigUint;
 use std::sync::LazyLock;
@@ -30,6 +30,7 @@ pub struct Converter<'a> {
     added_text: Vec<u8>,
     widths: Widths<'a>,
     columns: Buffer<'a, ColumnRule>,
+    has_shortcut: Buffer<'a, bool>,
     spellings: Buffer<'a, Spellings>,
     words: Buffer<'a, Span>,
     word_bytes: Buffer<'a, u8>,
@@ -51,6 +52,9 @@ impl<'a> Converter<'a> {
             added_text: [&rules.input_name, literals].concat(),
             widths: Widths::upload(queue, rules.columns.iter().map(|rule| rule.width))?,
             columns: queue.upload(&rules.columns)?,
+            has_shortcut: queue.upload(
+                &rules.columns.iter().map(|rule| Shortcut::new(rules, rule).kind.is_some()).collect::<Vec<_>>(),
+            )?,
             spellings: queue.upload(&[rules.spellings])?,
             words: queue.upload(&rules.words)?,
             word_bytes: queue.upload(&rules.word_bytes)?,
@@ -75,6 +79,7 @@ impl<'a> Converter<'a> {
         let convert = Convert {
             rules: Rulebook {
                 columns: self.columns.ptr(),
+                has_shortcut: self.has_shortcut.ptr(),
                 spellings: self.spellings.ptr(),
                 words: self.words.ptr(),
                 word_bytes: self.word_bytes.ptr(),

@@ -47,8 +47,9 @@ struct Counted<'a> {
     states: States<'a>,
     segment_counts: Buffer<'a, u64>,
     tile_counts: Buffer<'a, Counts>,
-    stray: Buffer<'a, u32>,
     total: Counts,
+    has_stray: bool,
+    ends_in_quotes: bool,
 }
 
 impl<'a> Counted<'a> {
@@ -66,15 +67,21 @@ impl<'a> Counted<'a> {
         // SAFETY: there are counts for each thread and each tile.
         unsafe { queue.launch(tiles, count) }?;
         queue.scan(&tile_counts)?;
-        let total = queue.read_one(&tile_counts, tiles)?;
-        Ok(Counted { states, segment_counts, tile_counts, stray, total })
+        let (total, last_state, stray) =
+            queue.read_three((&tile_counts, tiles), (&states.tiles, tiles), (&stray, 0))?;
+        Ok(Counted {
+            states,
+            segment_counts,
+            tile_counts,
+            total,
+            has_stray: stray != 0,
+            ends_in_quotes: last_state == State::Quoted as u64,
+        })
     }
 
     /// Whether some quoted field might be one that never closes properly.
-    fn has_quote_fault(&self, queue: &mut Queue, is_last: bool) -> Result<bool> {
-        let ends_in_quotes =
-            is_last && queue.read_one(&self.states.tiles, self.states.tile_count)? == State::Quoted as u64;
-        Ok(ends_in_quotes || queue.read_one(&self.stray, 0)? != 0)
+    fn has_quote_fault(&self, is_last: bool) -> bool {
+        self.has_stray || (is_last && self.ends_in_quotes)
     }
 }
 
@@ -122,8 +129,7 @@ pub struct Selection<'a> {
 impl<'a> Index<'a> {
     pub fn build(queue: &mut Queue<'a>, automata: &Automata, text: &Fetched, request: &Request) -> Result<Self> {
         let mut counted = Counted::find(queue, automata, text.chunk)?;
-        let doomed =
-            counted.has_quote_fault(queue, text.is_last)?.then(|| find_doomed(queue, automata, text)).transpose()?;
+        let doomed = counted.has_quote_fault(text.is_last).then(|| find_doomed(queue, automata, text)).transpose()?;
         if let Some(doomed) = &doomed {
             counted = Counted::find(queue, automata, Chunk { doomed: doomed.ptr(), ..text.chunk })?;
         }
@@ -172,9 +178,10 @@ impl<'a> Index<'a> {
         // SAFETY: there are counts for each tile.
         unsafe { queue.launch(tiles, counted) }?;
         queue.scan(&tile_counts)?;
-        let total = queue.read_one(&tile_counts, tiles)?.of;
-        let usable = queue.read_one(&self.usable, 0)?;
-        let next = queue.read_one(&self.records, usable as usize)?;
+        let (Counts { of: total }, usable, last) =
+            queue.read_three((&tile_counts, tiles), (&self.usable, 0), (&self.records, self.record_count))?;
+        let next =
+            if usable as usize == self.record_count { last } else { queue.read_one(&self.records, usable as usize)? };
 
         let (rows, listed) =
             (queue.pool.buffer(total[COUNT_ROWS] as usize)?, queue.pool.buffer(total[COUNT_LISTED] as usize)?);

@@ -7,7 +7,7 @@ use super::pinned::Pinned;
 use super::ptr::Ptr;
 use crate::trace::Trace;
 use anyhow::Result;
-use bytemuck::Pod;
+use bytemuck::{Pod, pod_read_unaligned};
 use std::ffi::CStr;
 use std::fmt::Debug;
 use std::time::Instant;
@@ -146,6 +146,29 @@ impl<'a> Queue<'a> {
 
     pub fn read_one<T: Pod>(&mut self, buffer: &Buffer<T>, index: usize) -> Result<T> {
         Ok(self.read(buffer, index, 1)?[0])
+    }
+
+    /// An item of each of three buffers, for the price of one wait.
+    pub fn read_three<A: Pod, B: Pod, C: Pod>(
+        &mut self,
+        a: (&Buffer<A>, usize),
+        b: (&Buffer<B>, usize),
+        c: (&Buffer<C>, usize),
+    ) -> Result<(A, B, C)> {
+        const APART: usize = 64;
+        const { assert!(size_of::<A>() <= APART && size_of::<B>() <= APART && size_of::<C>() <= APART) };
+        let items = [
+            (a.0.part(a.1, 1).cast(), size_of::<A>()),
+            (b.0.part(b.1, 1).cast(), size_of::<B>()),
+            (c.0.part(c.1, 1).cast(), size_of::<C>()),
+        ];
+        for (place, (from, bytes)) in items.into_iter().enumerate() {
+            // SAFETY: as for `read`; a mailbox is far longer than three items.
+            unsafe { self.copy(Ptr::at(self.mailbox.address).offset(place * APART), from, bytes) }?;
+        }
+        self.finish()?;
+        let item = |place: usize| &self.mailbox.memory[place * APART..][..items[place].1];
+        Ok((pod_read_unaligned(item(0)), pod_read_unaligned(item(1)), pod_read_unaligned(item(2))))
     }
 
     /// A bulk transfer, best made to pinned memory. Waits for the queue.

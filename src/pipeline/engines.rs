@@ -14,7 +14,7 @@ use std::cell::{Cell, OnceCell};
 use std::thread::{self, JoinHandle};
 
 /// One CPU thread imports about this much in the time that the GPU needs to start, import it and stop.
-const BYTES_PER_THREAD: usize = 32 << 20;
+const BYTES_PER_THREAD: usize = 36 << 20;
 
 /// What a command does with the text.
 #[derive(Clone, Copy)]
@@ -30,7 +30,7 @@ impl Work<'_> {
     fn pace(self, types: &TypeOptions) -> usize {
         match self {
             Work::Table(_) => 1,
-            Work::Check if types.schema.is_none() => 6,
+            Work::Check if types.schema.is_none() => 10,
             _ => 2,
         }
     }

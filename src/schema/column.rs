@@ -112,7 +112,7 @@ impl Declaration {
         rule.max_length = limits.max_length.unwrap_or(u32::MAX);
 
         // A constraint may be spelled in the standard way, or as the column's values are.
-        let pattern = if self.kind == Type::Time { CLOCK_PATTERN as u8 } else { crate::values::Patterns::ISO };
+        let pattern = if self.kind == Type::Time { CLOCK_PATTERN as u8 } else { ISO_PATTERN };
         let standard = Reading { style: NumberStyle { mark: b'.', group: 0 }, pattern, ..Reading::of(self.kind) };
         let cell = |text: &String| {
             let cell = standard.cell(rules, text.as_bytes()).or_else(|| reading.cell(rules, text.as_bytes()));

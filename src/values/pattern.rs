@@ -4,8 +4,8 @@ use crate::abi::*;
 
 /// The spellings that are tried unasked. A time may follow each date.
 const BUILT_IN: [&str; 20] = [
-    "%K", // the clock, at CLOCK_PATTERN
-    "%Y-%m-%d",
+    "%K",       // the clock, at CLOCK_PATTERN
+    "%Y-%m-%d", // at ISO_PATTERN
     "%Y/%m/%d",
     "%Y.%m.%d",
     "%d.%m.%Y",
@@ -43,8 +43,6 @@ impl Default for Patterns {
 
 impl Patterns {
     pub const BUILT_IN: u32 = (1 << BUILT_IN.len()) - 1;
-    /// `2024-01-31`.
-    pub const ISO: u8 = 1;
 
     /// Adds a format of the user's, and gives its index.
     pub fn add(&mut self, format: &str) -> Result<u8, String> {

@@ -121,7 +121,7 @@ impl Shortcut {
         let applies = match rule.kind {
             Kind::Text | Kind::Bool => true,
             Kind::Signed | Kind::Float => rule.width == 8,
-            Kind::Date | Kind::Timestamp => rule.pattern == Patterns::ISO,
+            Kind::Date | Kind::Timestamp => rule.pattern == ISO_PATTERN,
             _ => false,
         };
         let has_other_style = !is_declared && spellings.styles.iter().all(|style| style.mark != 0);
@@ -197,7 +197,7 @@ impl Shortcut {
         };
         tally.values += self.values;
         tally.traits |= if kind == Kind::Timestamp { TRAIT_CLOCK | TRAIT_LOCAL } else { 0 };
-        tally.pattern_misfits |= !(u32::from(family == Some(FAMILY_DATE)) << Patterns::ISO);
+        tally.pattern_misfits |= !(u32::from(family == Some(FAMILY_DATE)) << ISO_PATTERN);
         for other in 0..FAMILIES {
             if family == Some(other) {
                 tally.fits[other] += self.values;
@@ -310,9 +310,8 @@ mod tests {
                 &[],
             );
             for (kind, flags) in kinds.into_iter().flat_map(|kind| [(kind, 0), (kind, RULE_DECLARED)]) {
-                let rule =
-                    Reading { style: rules.spellings.styles[style], pattern: Patterns::ISO, ..Reading::of(kind) }
-                        .rule(0, Patterns::BUILT_IN);
+                let rule = Reading { style: rules.spellings.styles[style], pattern: ISO_PATTERN, ..Reading::of(kind) }
+                    .rule(0, Patterns::BUILT_IN);
                 let (rule, mut taken) = (ColumnRule { flags, ..rule }, 0);
                 for number in 0..parts.len().pow(3) * 3 {
                     let field: String =

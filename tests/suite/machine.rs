@@ -124,9 +124,9 @@ fn a_signal_leaves_no_folder_behind() {
 fn auto_says_why_it_chose_and_leaves_cuda_alone_for_a_small_input() {
     let folder = Folder::with(&[("in.csv", CSV)]);
     let cases = [
-        ("csvgpu import in.csv -o out.parquet", "input is under 33.55 MB"),
-        ("csvgpu validate in.csv", "input is under 201.33 MB"),
-        ("gzip -k in.csv; csvgpu import in.csv.gz -o out.parquet", "piped or compressed input is under 16.78 MB"),
+        ("csvgpu import in.csv -o out.parquet", "input is under 37.75 MB"),
+        ("csvgpu validate in.csv", "input is under 377.49 MB"),
+        ("gzip -k in.csv; csvgpu import in.csv.gz -o out.parquet", "piped or compressed input is under 18.87 MB"),
     ];
     for (command, reason) in cases {
         let (_, _, stderr) = shell(&folder, &format!("export LD_DEBUG=files; {command} -v --engine auto --threads 1"));

@@ -102,6 +102,46 @@ proptest! {
     }
 }
 
+/// A `--null` word turns the short cuts off, so the full readers must find the same values and evidence.
+#[test]
+fn short_cuts_find_what_the_full_readers_do() {
+    let usual = [
+        "7",
+        "-120",
+        "0.25",
+        "-73,5",
+        "123456789012345",
+        "2024-02-29",
+        "1999-12-31 23:59:59",
+        "lamp",
+        "NONE",
+        "infinite",
+        "May 1 2024x",
+        "true",
+    ];
+    let mut roll = dice(8);
+    let mut mutated = |value: &str| {
+        let mut bytes = value.as_bytes().to_vec();
+        let (at, byte) = (roll(bytes.len() as u64) as usize, b"0019-.,:/ TNAaeny"[roll(17) as usize]);
+        match roll(4) {
+            0 => bytes.insert(at, byte),
+            1 => bytes.truncate(at + 1),
+            2 => bytes.push(byte),
+            _ => bytes[at] = byte,
+        }
+        String::from_utf8(bytes).unwrap()
+    };
+    for _ in 0..if is_sanitized() { 1 } else { 2 } {
+        let first = usual.repeat(40);
+        let names: Vec<_> = (0..first.len()).map(|n| format!("c{n}")).collect();
+        let second: Vec<_> = first.iter().map(|value| mutated(value)).collect();
+        let csv = [names.join(";"), first.join(";"), second.join(";")].join("\n") + "\n";
+        let flags = ["-d;", "--header", "--skip-rows=0", "--null=never"];
+        assert_eq!(command("survey", &csv, &flags[..3]).stdout, command("survey", &csv, &flags).stdout);
+        assert_eq!(import(&csv, &flags[..3]).table(), import(&csv, &flags).table());
+    }
+}
+
 /// The exact point halfway above `mantissa * 2^exponent`, and its neighbours.
 fn halfway_cases(mantissa: u64, exponent: i32) -> [String; 3] {
     let (odd, exponent) = (BigUint::from(2 * mantissa + 1), exponent - 1);

@@ -23,6 +23,8 @@ pub struct Table {
 #[derive(Clone, Copy, Debug)]
 pub struct Rulebook {
     pub columns: Ptr<ColumnRule>,
+    /// For each column.
+    pub has_shortcut: Ptr<bool>,
     pub spellings: Ptr<Spellings>,
     pub words: Ptr<Span>,
     pub word_bytes: Ptr<u8>,

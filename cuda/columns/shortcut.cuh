@@ -1,0 +1,117 @@
+// The commonest spellings, read from registers and without weighing them against every type. Each takes
+// only values of which it knows all that Reader would find. Mirrors src/values/shortcut.rs.
+#pragma once
+
+#include "cell.cuh"
+
+// So many digits are exact in a float64, and far from any type's limit.
+constexpr uint32_t SAFE_DIGITS = 15;
+
+// The start of a field. Bytes past its end may be anything.
+struct Window {
+    uint32_t words[5];
+
+    // `at` is a constant.
+    DEVICE uint8_t operator[](uint32_t at) const { return uint8_t(words[at / 4] >> at % 4 * 8); }
+
+    // The number that two bytes spell, or one far too large for any part of a date.
+    DEVICE uint32_t pair(uint32_t at) const { return is_digit((*this)[at]) && is_digit((*this)[at + 1]) ? ((*this)[at] - '0') * 10 + ((*this)[at + 1] - '0') : 10000; }
+};
+
+// Compares only the low five bits, so a letter matches in either case.
+template <uint32_t SIZE> DEVICE bool is_one_of(uint8_t letter, const char (&letters)[SIZE]) {
+    uint32_t set = 0;
+#pragma unroll
+    for (uint32_t i = 0; i < SIZE - 1; i++) set |= 1u << letters[i] % 32;
+    return set >> letter % 32 & 1;
+}
+
+// What one thread's values that took the shortcut have shown.
+struct Shortcut {
+    Kind kind;
+    uint8_t mark;
+    bool is_declared;
+    // So many digits after the mark may be thousands in the other style.
+    uint32_t ambiguous_digits;
+    uint32_t values = 0, first_row = NONE, bare_digits = 0, whole_digits = 0, fraction_digits = 0;
+
+    DEVICE Shortcut(const Spellings& spellings, const ColumnRule& rule)
+        : kind(rule.kind), mark(rule.style.mark), is_declared(rule.flags & RULE_DECLARED),
+          ambiguous_digits(!is_declared && spellings.styles[0].mark != 0 && spellings.styles[1].mark != 0 ? 3 : NONE) {}
+
+    DEVICE bool number(const Window& text, uint32_t length, uint64_t& cell) {
+        if (length > SAFE_DIGITS) return false;
+        uint32_t start = text[0] == '-', end = length;
+        uint64_t digits = 0;
+        double scale = 1;
+        bool is_plain = true;
+#pragma unroll
+        for (uint32_t at = 0; at < SAFE_DIGITS; at++) {
+            if (at == length) break;
+            if (is_digit(text[at])) digits = digits * 10 + (text[at] - '0'), scale *= end < at ? 10 : 1;
+            else if (text[at] == mark && end == length) end = at;
+            else is_plain &= at < start;
+        }
+        bool is_zero = (start ? text[1] : text[0]) == '0', is_bare = end == length;
+        uint32_t whole = end - start, places = is_bare ? 0 : length - end - 1;
+        if (!is_plain || whole == 0 || (is_zero && whole > 1)) return false;
+        if (!is_bare && (kind != Kind::Float || places == 0 || places == ambiguous_digits)) return false;
+        whole_digits = greater(whole_digits, whole - is_zero);
+        bare_digits = greater(bare_digits, is_bare ? whole - is_zero : 0);
+        fraction_digits = greater(fraction_digits, places);
+        cell = kind == Kind::Float ? __double_as_longlong(double(digits) / scale) | uint64_t(start) << 63 : start ? -digits : digits;
+        return true;
+    }
+
+    // Only years well inside the reach of nanoseconds.
+    DEVICE bool moment(const Window& text, uint32_t length, uint64_t& cell) const {
+        Parts date{{}, text.pair(0) * 100 + text.pair(2), text.pair(5), text.pair(8)};
+        if (length != (kind == Kind::Date ? 10 : 19) || text[4] != '-' || text[7] != '-' || date.year < 1800 || date.year >= 2200 || !date.is_real_date()) return false;
+        int64_t days = date.days_since_1970();
+        if (kind == Kind::Date) return cell = days, true;
+        uint32_t hour = text.pair(11), minute = text.pair(14), second = text.pair(17);
+        cell = (days * DAY_SECONDS + (hour * 3600 + minute * 60 + second)) * 1000000;
+        return (text[10] == ' ' || text[10] == 'T') && text[13] == ':' && text[16] == ':' && hour < 24 && minute < 60 && second < 60;
+    }
+
+    // It starts with a letter, and can be no bool, null word, NaN, infinity or date.
+    DEVICE static bool is_plainly_text(const Window& text, uint32_t length) {
+        bool has_digit = false, has_more = false;
+#pragma unroll
+        for (uint32_t at = 1; at < 11; at++) {
+            has_digit |= at < length && is_digit(text[at]);
+            has_more |= at < length && at >= 8 && text[at] > ' ';
+        }
+        bool may_be_word = length > 1 && !has_more && is_one_of(text[0], "tfni") && is_one_of(text[1], "raun/");
+        return uint8_t((text[0] | 0x20) - 'a') < 26 && !may_be_word && !(has_digit && is_one_of(text[0], "jfmasond"));
+    }
+
+    // Leaves the value in `cell`, unless the column is text.
+    DEVICE bool read(const Window& text, uint32_t length, uint32_t row, uint64_t& cell) {
+        bool is_taken = length > 0 && (kind == Kind::Text                            ? (is_declared ? text[0] != '\\' : is_plainly_text(text, length))
+                                       : kind == Kind::Signed || kind == Kind::Float ? number(text, length, cell)
+                                                                                     : kind != Kind::Bool && moment(text, length, cell));
+        if (is_taken) values++, first_row = lesser(first_row, row);
+        return is_taken;
+    }
+
+    DEVICE Evidence evidence(const Spellings& spellings) const {
+        Evidence seen = no_evidence();
+        if (values == 0) return seen;
+        uint32_t own = kind == Kind::Text ? NONE : kind >= Kind::Date ? FAMILY_DATE : FAMILY_NUMBER;
+        seen.values = values;
+        seen.traits = TRAIT_PRESENT | (kind == Kind::Timestamp ? TRAIT_CLOCK | TRAIT_LOCAL : 0);
+        seen.pattern_misfits = ~(uint32_t(own == FAMILY_DATE) << ISO_PATTERN);
+#pragma unroll
+        for (uint32_t family = 0; family < FAMILIES; family++) seen.fits[family] = family == own ? values : 0, seen.first_stray[family] = family == own ? NONE : first_row;
+#pragma unroll
+        for (uint32_t style = 0; style < STYLES; style++) {
+            if (spellings.styles[style].mark == 0) continue;
+            bool is_own = spellings.styles[style].mark == mark;
+            seen.traits |= (fraction_digits == 0 ? (own == FAMILY_NUMBER ? 0 : NUMBER_MISFIT) : is_own ? NUMBER_FRACTION : NUMBER_MISFIT) << style * NUMBER_TRAITS;
+            seen.whole_digits[style] = is_own ? whole_digits : bare_digits;
+            seen.fraction_digits[style] = is_own ? fraction_digits : 0;
+        }
+        return seen;
+    }
+};
