@@ -25,7 +25,7 @@ struct Field {
     bool quoted;
 };
 
-DEVICE Field locate(const Convert& args, uint32_t source, uint32_t index) {
+DEVICE Field locate(const Conversion& args, uint32_t source, uint32_t index) {
     if (source == SOURCE_NAME) return {args.name, true};
     Row row = args.rows[index];
     if (source >= row.columns) return {{0, 0}, false};
@@ -35,29 +35,6 @@ DEVICE Field locate(const Convert& args, uint32_t source, uint32_t index) {
     if (args.rules.spellings->trim && !found.quoted)
         while (found.span.length > 0 && args.table.text[start + found.span.length - 1] == ' ') found.span.length--;
     return found;
-}
-
-constexpr uint32_t ROWS_EACH = TILE_ROWS / BLOCK;
-
-// `waiting` has a bit for each of the thread's rows, which are BLOCK apart. Gives those that are still waiting.
-DEVICE uint32_t take_shortcuts(const Convert& args, Shortcut& shortcut, uint32_t source, const Column& column, uint32_t first, uint32_t waiting) {
-    // Each field is three dependent loads away, so all are fetched before any is read.
-    Span spans[ROWS_EACH];
-    Window windows[ROWS_EACH];
-#pragma unroll
-    for (uint32_t i = 0; i < ROWS_EACH; i++) spans[i] = locate(args, source, lesser<uint32_t>(first + i * BLOCK, args.table.rows - 1)).span;
-#pragma unroll
-    for (uint32_t i = 0; i < ROWS_EACH; i++) load_words(args.table.text + spans[i].start, windows[i].words);
-#pragma unroll
-    for (uint32_t i = 0; i < ROWS_EACH; i++) {
-        uint32_t row = first + i * BLOCK;
-        uint64_t cell = span_bits(spans[i]);
-        if (!(waiting >> i & 1) || !shortcut.read(windows[i], spans[i].length, row, cell)) continue;
-        column.statuses[row] = Status::Valid;
-        column.store(row, cell);
-        waiting ^= 1u << i;
-    }
-    return waiting;
 }
 
 // Adds the warp's evidence to the block's.
@@ -81,7 +58,7 @@ DEVICE void pool_evidence(Evidence& block, const Evidence& mine) {
 }
 
 // Adds the block's evidence to the column's tally, a thread for each family.
-DEVICE void add_to_tally(const Convert& args, Tally& tally, const Evidence& block, bool is_declared) {
+DEVICE void add_to_tally(const Conversion& args, Tally& tally, const Evidence& block, bool is_declared) {
     uint32_t i = threadIdx.x;
     if (i == 0) atomicOr(&tally.traits, is_declared ? block.traits & (TRAIT_PRESENT | TRAIT_REFUSED) : block.traits);
     if (i >= FAMILIES || is_declared) return;
@@ -94,34 +71,77 @@ DEVICE void add_to_tally(const Convert& args, Tally& tally, const Evidence& bloc
     }
 }
 
-// A block for each column of each TILE_ROWS rows. Neighbouring blocks take the same rows, which
-// keeps their text in the cache.
+constexpr uint32_t ROWS_EACH = TILE_ROWS / BLOCK;
+
+// A block's column, and a thread's rows of it. Neighbouring blocks take the same rows, which keeps their
+// text in the cache.
+struct Tile {
+    uint32_t index, first_row;
+
+    DEVICE Tile(const Conversion& args) : index(blockIdx.x % args.table.columns), first_row(blockIdx.x / args.table.columns * TILE_ROWS + threadIdx.x) {}
+    DEVICE uint32_t row(uint32_t i) const { return first_row + i * BLOCK; }
+};
+
+// A block for each column of each TILE_ROWS rows. Apart from Convert it needs few registers, so more
+// threads are there to hide its loads.
+KERNEL_OF(TakeShortcuts, 5) {
+    __shared__ Evidence block;
+    const Conversion& job = args.conversion;
+    Tile tile(job);
+    const ColumnRule& rule = job.rules.columns[tile.index];
+    uint32_t waiting = 0;
+    for (uint32_t i = 0; i < ROWS_EACH; i++) waiting |= uint32_t(tile.row(i) < job.table.rows) << i;
+    if (job.rules.has_shortcut[tile.index]) {
+        if (threadIdx.x == 0) block = no_evidence();
+        __syncthreads();
+        Column column(job.table, tile.index, rule.width);
+        Shortcut shortcut(*job.rules.spellings, rule);
+        // Each field is three dependent loads away, so all are located before any is read.
+        Span spans[ROWS_EACH];
+#pragma unroll
+        for (uint32_t i = 0; i < ROWS_EACH; i++) spans[i] = locate(job, rule.source, lesser(tile.row(i), job.table.rows - 1)).span;
+#pragma unroll
+        for (uint32_t i = 0; i < ROWS_EACH; i++) {
+            Window window;
+            load_words(job.table.text + spans[i].start, window.words);
+            uint64_t cell = span_bits(spans[i]);
+            if (!(waiting >> i & 1) || !shortcut.read(window, spans[i].length, tile.row(i), cell)) continue;
+            column.statuses[tile.row(i)] = Status::Valid;
+            column.store(tile.row(i), cell);
+            waiting ^= 1u << i;
+        }
+        pool_evidence(block, shortcut.evidence(*job.rules.spellings));
+        __syncthreads();
+        add_to_tally(job, job.tallies[tile.index], block, shortcut.is_declared);
+    }
+    job.waiting[grid_thread()] = waiting;
+}
+
+// The same blocks, for the rows that are still waiting.
 KERNEL_OF(Convert, 3) {
     __shared__ uint32_t pads[BLOCK][PAD_WORDS];
     __shared__ Evidence block;
     __shared__ ColumnRule rule;
-    uint32_t index = blockIdx.x % args.table.columns, first_row = blockIdx.x / args.table.columns * TILE_ROWS;
-    if (threadIdx.x == 0) block = no_evidence(), rule = args.rules.columns[index];
+    const Conversion& job = args.conversion;
+    uint32_t waiting = job.waiting[grid_thread()];
+    if (!__syncthreads_or(waiting != 0)) return;
+    Tile tile(job);
+    if (threadIdx.x == 0) block = no_evidence(), rule = job.rules.columns[tile.index];
     __syncthreads();
 
-    Column column(args.table, index, rule.width);
-    uint32_t first = first_row + threadIdx.x, waiting = 0;
-    for (uint32_t i = 0; i < ROWS_EACH; i++) waiting |= uint32_t(first + i * BLOCK < args.table.rows) << i;
-    Shortcut shortcut(*args.rules.spellings, rule);
-    if (args.rules.has_shortcut[index]) waiting = take_shortcuts(args, shortcut, rule.source, column, first, waiting);
-
-    Reader reader{args.rules, rule, shortcut.evidence(*args.rules.spellings), 0, false};
+    Column column(job.table, tile.index, rule.width);
+    Reader reader{job.rules, rule, no_evidence(), 0, false};
 #pragma unroll 1
     for (; waiting != 0; waiting &= waiting - 1) {
-        uint32_t row = first + lowest_bit(waiting) * BLOCK;
-        Field field = locate(args, rule.source, row);
-        Status status = reader.read(nearby(bytes_at(args.table.text, field.span), pads[threadIdx.x]), field.quoted, row);
+        uint32_t row = tile.row(lowest_bit(waiting));
+        Field field = locate(job, rule.source, row);
+        Status status = reader.read(nearby(bytes_at(job.table.text, field.span), pads[threadIdx.x]), field.quoted, row);
         column.statuses[row] = status;
         column.store(row, status != Status::Valid ? 0 : rule.kind == Kind::Text ? span_bits(field.span) : uint128(reader.cell));
     }
     pool_evidence(block, reader.seen);
     __syncthreads();
-    add_to_tally(args, args.tallies[index], block, reader.is_declared());
+    add_to_tally(job, job.tallies[tile.index], block, reader.is_declared());
 }
 
 // A thread for each row. Condemns the records whose declared columns refused a value.

@@ -76,7 +76,9 @@ impl<'a> Converter<'a> {
         let mut cells = Cells::new(queue, &self.widths, rows.len(), index.values.ptr())?;
         cells.table.rows = rows.len() as u32;
         let tallies = queue.upload(&vec![Tally::EMPTY; columns])?;
-        let convert = Convert {
+        let waiting = queue.pool.buffer(cells.tiles() * BLOCK)?;
+        let conversion = Conversion {
+            waiting: waiting.ptr(),
             rules: Rulebook {
                 columns: self.columns.ptr(),
                 has_shortcut: self.has_shortcut.ptr(),
@@ -92,8 +94,11 @@ impl<'a> Converter<'a> {
             table: cells.table,
             tallies: tallies.ptr(),
         };
-        // SAFETY: the rows are this index's, and the table has a cell of each rule's width for each.
-        unsafe { queue.launch(cells.tiles(), convert) }?;
+        // SAFETY: the rows are this index's, and the table has a cell of each rule's width for each, and each thread has its byte.
+        unsafe {
+            queue.launch(cells.tiles(), TakeShortcuts { conversion })?;
+            queue.launch(cells.tiles(), Convert { conversion })?;
+        }
         Ok(Batch {
             cells,
             tallies: queue.read(&tallies, 0, columns)?,

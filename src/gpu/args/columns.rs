@@ -32,9 +32,10 @@ pub struct Rulebook {
     pub powers: Ptr<Wide>,
 }
 
+/// A chunk's fields, and where their cells go.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct Convert {
+pub struct Conversion {
     pub rules: Rulebook,
     pub field_ends: Ptr<u32>,
     pub rows: Ptr<Row>,
@@ -43,6 +44,20 @@ pub struct Convert {
     pub name: Span,
     pub table: Table,
     pub tallies: Ptr<Tally>,
+    /// For each thread, a bit for each of its rows that took no shortcut.
+    pub waiting: Ptr<u8>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct TakeShortcuts {
+    pub conversion: Conversion,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Convert {
+    pub conversion: Conversion,
 }
 
 #[repr(C)]
