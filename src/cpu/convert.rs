@@ -152,3 +152,88 @@ impl Converter<'_> {
         staged
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::schema::{Reading, Type, TypeOptions};
+    use crate::values::Patterns;
+
+    #[test]
+    fn a_shortcut_finds_what_the_full_reader_does() {
+        let parts = [
+            "",
+            "-",
+            "0",
+            "7",
+            "12",
+            "250",
+            "1234567",
+            "-0",
+            "-73.",
+            "0.",
+            ".",
+            ",",
+            " ",
+            "e",
+            "N",
+            "A",
+            "May 1 2024",
+            "+",
+            "inf",
+            "inity",
+            "True",
+            "\\",
+            "/",
+            "123456789",
+            "1800-00-01",
+            "2024-02-29",
+            "2023-02-29",
+            "1066-10-14",
+            " 23:59:59",
+            "T24:00:00",
+        ];
+        let kinds = [
+            Type::String,
+            Type::Bool,
+            Type::Int(8),
+            Type::Float(8),
+            Type::Date,
+            Type::Timestamp { zoned: false, nanos: false },
+        ];
+        for (is_comma_delimited, style) in [(true, 0), (false, 0), (false, 1)] {
+            let rules = Rules::new(
+                Patterns::default().spellings(TypeOptions::default().styles(is_comma_delimited), false),
+                &[],
+            );
+            for (kind, flags) in kinds.into_iter().flat_map(|kind| [(kind, 0), (kind, RULE_DECLARED)]) {
+                let rule = Reading { style: rules.spellings.styles[style], pattern: ISO_PATTERN, ..Reading::of(kind) }
+                    .rule(0, Patterns::BUILT_IN);
+                let (rule, mut taken) = (ColumnRule { flags, ..rule }, 0);
+                for number in 0..parts.len().pow(3) * 3 {
+                    let field: String =
+                        (0..3).map(|digit| parts[number / 3 / parts.len().pow(digit) % parts.len()]).collect();
+                    let followed = format!("{field}{}", ["", "1", ".5"][number % 3].repeat(32));
+                    let mut shortcut = Shortcut::new(&rules, &rule);
+                    let Some(cell) = shortcut.read(rule.kind, Padded::new(followed.as_bytes(), field.len()), || 5)
+                    else {
+                        continue;
+                    };
+                    let (mut reader, mut tally) = (Reader::new(&rules, &rule), Tally::EMPTY);
+                    let (status, full) = reader.read(field.as_bytes(), false, 5);
+                    shortcut.add_to(&mut tally, &rules.spellings);
+                    if is_comma_delimited {
+                        reader.tally.whole_digits[1] = 0; // of a style that is not in use
+                    }
+                    assert_eq!(
+                        (Status::Valid, cell, tally),
+                        (status, full as i64, reader.tally),
+                        "{field:?} as {kind}"
+                    );
+                    taken += 1;
+                }
+                assert!(taken > 0, "{kind}");
+            }
+        }
+    }
+}

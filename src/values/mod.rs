@@ -7,6 +7,7 @@ mod pattern;
 mod rules;
 mod shortcut;
 mod temporal;
+mod words;
 
 pub use cell::{Breach, Reader, characters, is_null_word, order_key, parse_bool, trimmed};
 pub use number::Number;

@@ -1,16 +1,16 @@
 //! The commonest spellings, read a word at a time and without weighing them against every type.
 //!
 //! Each shortcut takes only values of which it knows all that `Reader::read` would find.
+//! `cuda/columns/shortcut.cuh` mirrors it.
 
 use super::number::EXACT_POWERS;
 use super::temporal::{DAY_SECONDS, days_since_1970};
+use super::words::{digit_pairs, digits, first_of, non_digits, repeated};
 use super::{Padded, Patterns, Rules, parse_bool};
 use crate::abi::*;
 
 /// So many digits are exact in a float64, and far from any type's limit.
 const SAFE_DIGITS: usize = 15;
-/// Multiplying by one of these moves so many low bytes to the top of a word.
-const TO_THE_TOP: [u64; 9] = [0, 1 << 56, 1 << 48, 1 << 40, 1 << 32, 1 << 24, 1 << 16, 1 << 8, 1];
 
 /// The day on which each month starts, for years well inside the reach of nanoseconds.
 const FIRST_YEAR: usize = 1800;
@@ -38,62 +38,6 @@ pub struct Shortcut {
     largest_bare: u64,
     largest_whole: u64,
     fraction_digits: u32,
-}
-
-const fn repeated(byte: u8) -> u64 {
-    u64::from_ne_bytes([byte; 8])
-}
-
-/// The top bit of each byte that is not a digit.
-#[inline(always)]
-fn non_digits(word: u64) -> u64 {
-    let values = word ^ repeated(b'0');
-    (((values & repeated(0x7f)) + repeated(0x76)) | values) & repeated(0x80)
-}
-
-#[inline(always)]
-fn word_at(window: &[u8; 32], at: usize) -> u64 {
-    u64::from_le_bytes(*window[at % 16..].first_chunk().expect("the window is longer"))
-}
-
-/// The number that up to eight bytes from `at` spell, and whether they are all digits.
-#[inline(always)]
-fn short_digits(window: &[u8; 32], at: usize, count: usize) -> (u64, bool) {
-    let digits = (word_at(window, at) ^ repeated(b'0')).wrapping_mul(TO_THE_TOP[count]);
-    let pairs = digits.wrapping_mul(10).wrapping_add(digits >> 8);
-    let (even, odd) = (pairs & 0xff_0000_00ff, pairs >> 16 & 0xff_0000_00ff);
-    let value = even.wrapping_mul(1_000_000 << 32 | 100).wrapping_add(odd.wrapping_mul(10_000 << 32 | 1)) >> 32;
-    (value, (digits.wrapping_add(repeated(0x76)) | digits) & repeated(0x80) == 0)
-}
-
-/// The same for up to sixteen.
-#[inline(always)]
-fn digits(window: &[u8; 32], at: usize, count: usize) -> (u64, bool) {
-    if count <= 8 {
-        return short_digits(window, at, count);
-    }
-    let (high, low) = (short_digits(window, at, count - 8), short_digits(window, at + count - 8, 8));
-    (high.0 * 100_000_000 + low.0, high.1 & low.1)
-}
-
-/// Where a byte first stands among the first sixteen, or 16.
-#[inline(always)]
-fn first_of(window: &[u8; 32], byte: u8) -> usize {
-    let [low, high] = [0, 8].map(|at| {
-        let other = word_at(window, at) ^ repeated(byte);
-        other.wrapping_sub(repeated(1)) & !other & repeated(0x80)
-    });
-    (u128::from(high) << 64 | u128::from(low)).trailing_zeros() as usize / 8
-}
-
-/// The pairs of digits in eight bytes that match a template, in which `0` is any digit. The pair that
-/// starts at each byte is left in that byte.
-#[inline(always)]
-fn digit_pairs(text: &[u8], template: &[u8; 8]) -> Option<[u8; 8]> {
-    let digits = u64::from_le_bytes(*text.first_chunk()?) ^ u64::from_le_bytes(*template);
-    let headroom = u64::from_le_bytes(template.map(|byte| if byte == b'0' { 0x76 } else { 0x7f }));
-    ((digits.wrapping_add(headroom) | digits) & repeated(0x80) == 0)
-        .then(|| (digits * 10 + (digits >> 8)).to_le_bytes())
 }
 
 #[inline(always)]
@@ -254,89 +198,4 @@ fn is_plainly_text(text: Padded) -> bool {
     let has_digit = non_digits(low) & non_digits(high & 0xff_ffff) != repeated(0x80);
     let first = folded as u8;
     WORDS[word_slot(folded)] != folded && (!has_digit || (first.is_ascii_lowercase() && !b"jfmasond".contains(&first)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::schema::{Reading, Type, TypeOptions};
-    use crate::values::Reader;
-
-    #[test]
-    fn a_shortcut_finds_what_the_full_reader_does() {
-        let parts = [
-            "",
-            "-",
-            "0",
-            "7",
-            "12",
-            "250",
-            "1234567",
-            "-0",
-            "-73.",
-            "0.",
-            ".",
-            ",",
-            " ",
-            "e",
-            "N",
-            "A",
-            "May 1 2024",
-            "+",
-            "inf",
-            "inity",
-            "True",
-            "\\",
-            "/",
-            "123456789",
-            "1800-00-01",
-            "2024-02-29",
-            "2023-02-29",
-            "1066-10-14",
-            " 23:59:59",
-            "T24:00:00",
-        ];
-        let kinds = [
-            Type::String,
-            Type::Bool,
-            Type::Int(8),
-            Type::Float(8),
-            Type::Date,
-            Type::Timestamp { zoned: false, nanos: false },
-        ];
-        for (is_comma_delimited, style) in [(true, 0), (false, 0), (false, 1)] {
-            let rules = Rules::new(
-                Patterns::default().spellings(TypeOptions::default().styles(is_comma_delimited), false),
-                &[],
-            );
-            for (kind, flags) in kinds.into_iter().flat_map(|kind| [(kind, 0), (kind, RULE_DECLARED)]) {
-                let rule = Reading { style: rules.spellings.styles[style], pattern: ISO_PATTERN, ..Reading::of(kind) }
-                    .rule(0, Patterns::BUILT_IN);
-                let (rule, mut taken) = (ColumnRule { flags, ..rule }, 0);
-                for number in 0..parts.len().pow(3) * 3 {
-                    let field: String =
-                        (0..3).map(|digit| parts[number / 3 / parts.len().pow(digit) % parts.len()]).collect();
-                    let followed = format!("{field}{}", ["", "1", ".5"][number % 3].repeat(32));
-                    let mut shortcut = Shortcut::new(&rules, &rule);
-                    let Some(cell) = shortcut.read(rule.kind, Padded::new(followed.as_bytes(), field.len()), || 5)
-                    else {
-                        continue;
-                    };
-                    let (mut reader, mut tally) = (Reader::new(&rules, &rule), Tally::EMPTY);
-                    let (status, full) = reader.read(field.as_bytes(), false, 5);
-                    shortcut.add_to(&mut tally, &rules.spellings);
-                    if is_comma_delimited {
-                        reader.tally.whole_digits[1] = 0; // of a style that is not in use
-                    }
-                    assert_eq!(
-                        (Status::Valid, cell, tally),
-                        (status, full as i64, reader.tally),
-                        "{field:?} as {kind}"
-                    );
-                    taken += 1;
-                }
-                assert!(taken > 0, "{kind}");
-            }
-        }
-    }
 }

@@ -14,6 +14,9 @@ use std::cell::RefCell;
 
 /// One task writes pages that hold about this much.
 const TASK_BYTES: usize = 2 << 20;
+/// A thread keeps no larger buffer for its next page.
+const KEPT_BYTES: usize = 16 << 20;
+const FITS_SNAPPY: &str = "a page is far below Snappy's 4 GiB";
 
 thread_local! {
     /// A page before and after compression, and the compressor's table.
@@ -74,6 +77,7 @@ impl Planned {
                 return write_hybrid(raw, &numbered.indices[page], dictionary.bits);
             }
             let start = raw.len();
+            raw.reserve(self.column.storage.plain_bytes(summary.values, summary.text_bytes));
             write_plain(raw, &parts);
             if self.column.storage.kind == Kind::Text {
                 bound_strings(Slice { values: &raw[start..], ..parts[0] }.strings(), &mut summary);
@@ -107,11 +111,15 @@ fn body(snappy: bool, write: impl FnOnce(&mut Vec<u8>)) -> Body {
     SCRATCH.with_borrow_mut(|(raw, compressed, encoder)| {
         raw.clear();
         write(raw);
-        if !snappy {
-            return Body { bytes: raw.clone().into(), raw_length: raw.len() };
+        if !snappy || raw.len() > KEPT_BYTES {
+            let (raw_length, mut bytes) = (raw.len(), std::mem::take(raw));
+            if snappy {
+                bytes = encoder.compress_vec(&bytes).expect(FITS_SNAPPY);
+            }
+            return Body { bytes: bytes.into(), raw_length };
         }
         compressed.resize(compressed.len().max(snap::raw::max_compress_len(raw.len())), 0);
-        let length = encoder.compress(raw, compressed).expect("a page is far below Snappy's 4 GiB");
+        let length = encoder.compress(raw, compressed).expect(FITS_SNAPPY);
         Body { bytes: compressed[..length].to_vec().into(), raw_length: raw.len() }
     })
 }
