@@ -64,7 +64,7 @@ extern "C" fn on_signal(signal: c_int) {
 pub fn install() {
     // SAFETY: the handler is fit for any thread at any time.
     unsafe {
-        for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGBUS] {
+        for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT, libc::SIGBUS] {
             // A signal that the parent has us ignore, as nohup does, stays ignored.
             if libc::signal(signal, on_signal as *const () as libc::sighandler_t) == libc::SIG_IGN {
                 libc::signal(signal, libc::SIG_IGN);

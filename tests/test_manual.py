@@ -47,7 +47,9 @@ def test_examples_do_what_they_show(page, tmp_path):
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", PAGES[page].read_text()):
         text = (PAGES[page].parent / (name or page)).read_text()
-        headings = [title.replace("`", "").replace(" ", "-").lower() for title in re.findall("^#+ (.*)", text, re.M)]
+        headings = [
+            title.replace("`", "").replace(" ", "-").lower() for title in re.findall("^#+ (.*)", text, re.MULTILINE)
+        ]
         assert not anchor or anchor in headings, f"{name}#{anchor}"
 
 

@@ -51,7 +51,7 @@ def convert(home, tmp_path, monkeypatch):
 def written(**texts):
     for name, text in texts.items():
         Path(f"{name}.csv").write_bytes(gzip.compress(text.encode()) if name == "zipped" else text.encode())
-    return [os.path.abspath(f"{name}.csv") for name in texts]
+    return [f"{name}.csv" for name in texts]
 
 
 def outcome(function, folder):
@@ -86,6 +86,22 @@ def test_a_cluster_that_loses_a_worker_gives_the_rows_of_a_single_run(convert, h
 def test_one_input_settles_the_numbers_of_another(convert):
     convert(written(first="a;b\n1,250;x\n2,500;y\n", second="a;b\n12,5;z\n3,25;w\n"))
     assert parquet.read_table("out")["a"].to_pylist() == [1.25, 2.5, 12.5, 3.25]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "options"),
+    [
+        ("a,b,\n1,2,\n", "a,b,\n3,4,\n5,6,kept\n", {"all_strings": True}),
+        ("d,n\n01/02/2024,1\n", "d,n\n25/12/2024,2\n", {"type": "d=date"}),
+        ("d,n\n01/02/2024,1\n12/25/2024,2\n", "d,n\n25/12/2024,3\n26/12/2024,4\n", {"type": "d=date"}),
+        ("p;n\n1.250;1\n", "p;n\n12,5;2\n", {"type": "p=float64"}),
+        ("p,n\n$1.50,1\n", "p,n\n€2.50,2\n", {"type": "p=float64"}),
+    ],
+)
+def test_declared_columns_are_read_one_way_in_all_the_inputs(convert, first, second, options):
+    inputs, options = written(first=first, second=second), {"on_error": "skip", **options}
+    single = outcome(lambda: csvgpu.convert(inputs, "single/", **options), "single")
+    assert outcome(lambda: convert(inputs, **options), "out") == single
 
 
 def test_a_failure_leaves_no_output(convert):

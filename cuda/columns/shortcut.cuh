@@ -63,6 +63,13 @@ struct Shortcut {
         return true;
     }
 
+    DEVICE static bool truth(const Window& text, uint32_t length, uint64_t& cell) {
+        constexpr uint32_t TRUE = 't' | 'r' << 8 | 'u' << 16 | 'e' << 24, FALS = 'f' | 'a' << 8 | 'l' << 16 | 's' << 24;
+        uint32_t lower = text.words[0] | 0x20202020;
+        cell = lower == TRUE;
+        return length == 4 ? lower == TRUE : length == 5 && lower == FALS && (text[4] | 0x20) == 'e';
+    }
+
     // Only years well inside the reach of nanoseconds.
     DEVICE bool moment(const Window& text, uint32_t length, uint64_t& cell) const {
         Parts date{{}, text.pair(0) * 100 + text.pair(2), text.pair(5), text.pair(8)};
@@ -88,9 +95,11 @@ struct Shortcut {
 
     // Leaves the value in `cell`, unless the column is text.
     DEVICE bool read(const Window& text, uint32_t length, uint32_t row, uint64_t& cell) {
-        bool is_taken = length > 0 && (kind == Kind::Text                            ? (is_declared ? text[0] != '\\' : is_plainly_text(text, length))
-                                       : kind == Kind::Signed || kind == Kind::Float ? number(text, length, cell)
-                                                                                     : kind != Kind::Bool && moment(text, length, cell));
+        if (length == 0) return false;
+        bool is_taken = kind == Kind::Text   ? (is_declared ? text[0] != '\\' : is_plainly_text(text, length))
+                        : kind == Kind::Bool ? truth(text, length, cell)
+                        : kind >= Kind::Date ? moment(text, length, cell)
+                                             : number(text, length, cell);
         if (is_taken) values++, first_row = lesser(first_row, row);
         return is_taken;
     }
@@ -98,7 +107,7 @@ struct Shortcut {
     DEVICE Evidence evidence(const Spellings& spellings) const {
         Evidence seen = no_evidence();
         if (values == 0) return seen;
-        uint32_t own = kind == Kind::Text ? NONE : kind >= Kind::Date ? FAMILY_DATE : FAMILY_NUMBER;
+        uint32_t own = kind == Kind::Text ? NONE : kind == Kind::Bool ? FAMILY_BOOL : kind >= Kind::Date ? FAMILY_DATE : FAMILY_NUMBER;
         seen.values = values;
         seen.traits = TRAIT_PRESENT | (kind == Kind::Timestamp ? TRAIT_CLOCK | TRAIT_LOCAL : 0);
         seen.pattern_misfits = ~(uint32_t(own == FAMILY_DATE) << ISO_PATTERN);

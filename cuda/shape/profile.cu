@@ -1,4 +1,4 @@
-// Reduces each page to its moments, and feeds the columns' sketches. Mirrors stats::sketches and cpu::profile.
+// Reduces each page to its moments, and feeds the columns' sketches. Mirrors stats::sketches and cpu::shape::profile.
 
 #include "../pages/page.cuh"
 #include "values.cuh"

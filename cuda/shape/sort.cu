@@ -11,7 +11,7 @@ struct Entry {
 
 constexpr uint64_t LAST_KEY = ~uint64_t(0), SIGN = uint64_t(1) << 63;
 
-// Mirrors cpu::sort.
+// Mirrors cpu::shape::sort.
 struct Sorter {
     const Sorting& sorting;
     GroupColumn first;

@@ -21,7 +21,7 @@ BY_STATUS: dict[int, type[Error]] = {1: DataError, 2: UsageError}
 def program() -> str:
     """The one that CSVGPU_PROGRAM names, or else the one that was installed with this module."""
     if named := os.environ.get("CSVGPU_PROGRAM"):
-        return named
+        return os.path.abspath(named) if os.sep in named else named
     # That is where `pip install --target` puts it, which the wheel's record of files does not show.
     places = [Path(__file__).parent.parent / "bin/csvgpu"]
     with contextlib.suppress(importlib.metadata.PackageNotFoundError):
@@ -70,12 +70,14 @@ class Run:
 
 
 @contextlib.contextmanager
-def running(arguments: list[str]) -> Iterator[Run]:
+def running(arguments: list[str], cwd: str | None = None) -> Iterator[Run]:
     """The run is finished at the end of the block, or stopped if the block raises."""
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as stderr:
         report = Path(folder) / "report.json"
         command = [program(), arguments[0], "--quiet", f"--report={report}", *arguments[1:]]
-        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=stderr) as process:
+        with subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=stderr, cwd=cwd
+        ) as process:
             try:
                 run = Run(process, stderr, report)
                 yield run
@@ -84,9 +86,9 @@ def running(arguments: list[str]) -> Iterator[Run]:
                 process.terminate()
 
 
-def run_for_report(arguments: list[str]) -> tuple[Report, bytes]:
+def run_for_report(arguments: list[str], cwd: str | None = None) -> tuple[Report, bytes]:
     """Also gives what it printed."""
-    with running(arguments) as run:
+    with running(arguments, cwd) as run:
         printed = run.stdout.read()
     if run.report is None:
         raise MachineError("csvgpu wrote no report")

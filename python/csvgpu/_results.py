@@ -35,7 +35,7 @@ class DataError(Error):
     """The data is malformed, cut short, past a limit or empty."""
 
     report: Report | None = None
-    """The faults so far, if it came to reading records."""
+    """The faults so far, if it came to reading records. On a cluster, those of the input that failed."""
 
 
 class UsageError(Error):

@@ -38,12 +38,16 @@ def convert(path: Inputs, output: str | os.PathLike[str], *, retries: int = 3, *
     Each input is a task, with a GPU of its own if the cluster has any and `engine` is not "cpu". Ray tries a task
     `retries` more times if its worker or its machine fails. The cluster is the one that `ray.init` has joined.
     """
-    inputs, target = [os.path.abspath(name) for name in paths(path)], Path(output).resolve()
+    inputs, target = paths(path), Path(output).resolve()
     for name in sorted(UNSUPPORTED):
         if options.get(name) is not None:
             raise UsageError(f"{name} does not work across a cluster\n  hint: use csvgpu.convert")
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise UsageError(f"{output} is not an empty folder\n  hint: remove it, or name another")
+    if not target.parent.is_dir():
+        raise MachineError(f"cannot write {output}: there is no folder {target.parent}")
+    # Rows and reports name the inputs as the user did. Workers need our folder only if some name starts from it.
+    cwd = None if all(os.path.isabs(str(name)) for name in [*inputs, options.get("schema") or "/"]) else os.getcwd()
     if not ray.is_initialized():
         ray.init()
     options, resources = share_out(options)
@@ -52,10 +56,12 @@ def convert(path: Inputs, output: str | os.PathLike[str], *, retries: int = 3, *
         for task in (survey_input, write_input)
     )
 
-    surveys = ray.put(merged_surveys(gather([survey.remote(name, options) for name in inputs])))
+    surveys = ray.put(merged_surveys(gather([survey.remote(name, options, cwd) for name in inputs])))
     # A worker that is given up for dead may still be writing, so clearing up can fail.
     with tempfile.TemporaryDirectory(prefix=".csvgpu-", dir=target.parent, ignore_cleanup_errors=True) as aside:
-        converted = gather([write.remote(name, place, surveys, aside, options) for place, name in enumerate(inputs)])
+        converted = gather(
+            [write.remote(name, place, surveys, aside, options, cwd) for place, name in enumerate(inputs)]
+        )
         publish(
             [part for each in converted for part in each.parts],
             Path(aside) / "whole",
@@ -78,11 +84,11 @@ def share_out(options: Mapping[str, Option]) -> tuple[dict[str, Option], dict[st
         if node.get("GPU" if gpus else "CPU")
     ]
     threads = int(str(options.get("threads") or max(1, min([MOST_THREADS, *cores]))))
-    schema = options.get("schema")
+    if cores and threads > max(1, *cores):
+        raise UsageError(f"no machine has {threads} cores for a task\n  hint: lower threads")
     fixed: dict[str, Option] = {
         "threads": threads,
         "engine": options.get("engine") or ("auto" if gpus else "cpu"),
-        "schema": os.path.abspath(schema) if isinstance(schema, str | os.PathLike) else schema,
     }
     return {**options, **fixed}, {"num_cpus": threads, "num_gpus": gpus}
 
@@ -99,11 +105,11 @@ def gather(tasks: Sequence[Any]) -> list[Any]:
         raise
 
 
-def survey_input(name: str, options: Mapping[str, Option]) -> bytes:
+def survey_input(name: str, options: Mapping[str, Option], cwd: str | None) -> bytes:
     reading = {key: value for key, value in options.items() if key not in ONLY_FOR_WRITING}
     # Writing it gives the same warnings, and more.
     with warnings.catch_warnings(record=True):
-        return run_for_report(command_line("survey", name, reading, "--partial"))[1]
+        return run_for_report(command_line("survey", name, reading, "--partial"), cwd)[1]
 
 
 def merged_surveys(surveys: list[bytes]) -> bytes:
@@ -113,22 +119,25 @@ def merged_surveys(surveys: list[bytes]) -> bytes:
     return done.stdout
 
 
-def write_input(name: str, place: int, survey: bytes, aside: str, options: Mapping[str, Option]) -> Converted:
+def write_input(
+    name: str, place: int, survey: bytes, aside: str, options: Mapping[str, Option], cwd: str | None
+) -> Converted:
     """Each try has a folder of its own, so tries can be repeated and can overlap."""
     folder = Path(tempfile.mkdtemp(dir=aside))
     (folder / "survey.json").write_bytes(survey)
     own = [f"--output={folder}/parts/", f"--survey={folder}/survey.json", f"--part={place}"]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", CsvgpuWarning)
-        report, _ = run_for_report(command_line("import", name, options, *own))
+        report, _ = run_for_report(command_line("import", name, options, *own), cwd)
     return Converted(sorted((folder / "parts").iterdir()), report, [str(warning.message) for warning in caught])
 
 
 def publish(parts: list[Path], whole: Path, target: Path, durable: bool) -> None:
     whole.mkdir()
-    digits = max(5, len(str(len(parts) - 1)))
     for number, part in enumerate(parts):
-        part.rename(whole / f"part-{number:0{digits}}{part.suffix}")
+        # As the program names them: past five digits, a letter counts the extra ones.
+        extra = chr(ord("a") + len(str(number)) - 6) if number > 99_999 else ""
+        part.rename(whole / f"part-{extra}{number:05}{part.suffix}")
     whole.rename(target)
     for folder in (target, target.parent) if durable else ():
         descriptor = os.open(folder, os.O_RDONLY)

@@ -3,7 +3,7 @@
 use crate::cli::{FaultOptions, OnError};
 use crate::display::counted;
 use crate::error::{self, Failure};
-use crate::pipeline::{Ledger, Policy, Source};
+use crate::pipeline::{BadHeader, Ledger, Policy, Source};
 use crate::sink::{Destination, Output};
 use anyhow::Result;
 use std::os::unix::fs::MetadataExt;
@@ -62,15 +62,33 @@ impl SideFiles {
 
     /// Writes the report in any case, and the rejects if the run went to the end.
     pub fn commit(&mut self, ledger: &mut Ledger, sources: &[Source], durable: bool) -> Result<()> {
-        if let Some(mut report) = self.report.take() {
-            ledger.write_json(&mut report)?;
-            report.commit(durable)?;
+        if let Some(report) = self.report.take() {
+            fill(report, durable, |out| ledger.write_json(out))?;
         }
-        if let Some(mut rejects) = self.rejects.take().filter(|_| ledger.fatal.is_none()) {
-            ledger.write_rejects(sources, &mut rejects)?;
-            rejects.commit(durable)?;
+        if let Some(rejects) = self.rejects.take().filter(|_| ledger.fatal.is_none()) {
+            fill(rejects, durable, |out| ledger.write_rejects(sources, out))?;
         }
         Ok(())
+    }
+
+    /// Reports a header that cannot be read, if that is what has failed. Gives its account.
+    pub fn report_header(&mut self, error: &anyhow::Error, policy: Policy) -> Result<Option<Ledger>> {
+        let Some(BadHeader(fault)) = error.downcast_ref() else { return Ok(None) };
+        let mut ledger = Ledger::of_header_fault(policy, fault)?;
+        self.commit(&mut ledger, &[], false).map(|()| Some(ledger))
+    }
+
+    /// Passes on what reading gave, after `report_header`.
+    pub fn checked<T>(&mut self, result: Result<T>, policy: Policy) -> Result<T> {
+        result.or_else(|error| self.report_header(&error, policy).and(Err(error)))
+    }
+}
+
+/// A reader of a side file who leaves early does not end the run, or change how it went.
+fn fill(mut output: Output, durable: bool, write: impl FnOnce(&mut Output) -> std::io::Result<()>) -> Result<()> {
+    match write(&mut output).map_err(Into::into).and_then(|()| output.commit(durable)) {
+        Err(error) if !error::is_closed_pipe(&error) => Err(error),
+        _ => Ok(()),
     }
 }
 

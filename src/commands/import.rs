@@ -27,13 +27,13 @@ pub fn run(arguments: &Import, surroundings: &Surroundings) -> Result<()> {
         ));
     }
 
-    let (ledger, rows, advice, input_bytes, engine) =
-        surroundings.read(&arguments.inputs, &arguments.read, Work::Table(&shaping), |passes| {
-            let mut made = passes.import(&mut output, writing, policy)?;
-            let (rows, advice) = table::conclude(&mut made, passes, &mut side_files, arguments.fsync)?;
-            let input_bytes: usize = passes.plan.sources.iter().map(|source| source.input.stored_bytes).sum();
-            Ok((made.outcome.ledger, rows, advice, input_bytes, passes.engine.name()))
-        })?;
+    let result = surroundings.read(&arguments.inputs, &arguments.read, Work::Table(&shaping), |passes| {
+        let mut made = passes.import(&mut output, writing, policy)?;
+        let (rows, advice) = table::conclude(&mut made, passes, &mut side_files, arguments.fsync)?;
+        let input_bytes: usize = passes.plan.sources.iter().map(|source| source.input.stored_bytes).sum();
+        Ok((made.outcome.ledger, rows, advice, input_bytes, passes.engine.name()))
+    });
+    let (ledger, rows, advice, input_bytes, engine) = side_files.checked(result, policy)?;
     let oversized = output.oversized_parts();
     let output_bytes = trace.time("commit", || output.commit(arguments.fsync))?;
 

@@ -9,7 +9,7 @@ use std::io::Write;
 pub fn run(arguments: &Inspect, surroundings: &Surroundings) -> Result<()> {
     let policy = arguments.faults.policy(false)?;
     let mut side_files = SideFiles::open(&arguments.faults, None, &arguments.inputs)?;
-    let (text, skipped) = surroundings.read(&arguments.inputs, &arguments.read, Work::Infer, |passes| {
+    let result = surroundings.read(&arguments.inputs, &arguments.read, Work::Infer, |passes| {
         let mut outcome = passes.infer(policy)?;
         side_files.conclude(&mut outcome.ledger, passes.plan.sources, false)?;
         let text = match arguments.format {
@@ -17,7 +17,8 @@ pub fn run(arguments: &Inspect, surroundings: &Surroundings) -> Result<()> {
             ReportFormat::Json => crate::display::json(&saved(passes.plan, &outcome), true),
         };
         Ok((text, faults::skipped(&outcome.ledger)))
-    })?;
+    });
+    let (text, skipped) = side_files.checked(result, policy)?;
     skipped.into_iter().for_each(|warning| surroundings.console.warning(warning));
     let (console, write) = (&surroundings.console, |out: &mut dyn Write| writeln!(out, "{text}"));
     Ok(if arguments.format == ReportFormat::Text { console.print_prose(write) } else { console.print(write) }?)

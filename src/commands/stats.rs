@@ -9,7 +9,7 @@ pub fn run(arguments: &Stats, surroundings: &Surroundings) -> Result<()> {
     let (Inspect { inputs, format, faults, read }, console) = (&arguments.inspect, &surroundings.console);
     let (shaping, policy) = (Shaping::parse(&arguments.shape, None)?, faults.policy(false)?);
     let mut side_files = SideFiles::open(faults, None, inputs)?;
-    let (text, advice) = surroundings.read(inputs, read, Work::Table(&shaping), |passes| {
+    let result = surroundings.read(inputs, read, Work::Table(&shaping), |passes| {
         let (mut made, profiles) = passes.profile(policy)?;
         let (rows, advice) = table::conclude(&mut made, passes, &mut side_files, false)?;
         let columns: Vec<_> =
@@ -20,7 +20,8 @@ pub fn run(arguments: &Stats, surroundings: &Surroundings) -> Result<()> {
         };
 
         Ok((text, advice))
-    })?;
+    });
+    let (text, advice) = side_files.checked(result, policy)?;
     advice.into_iter().for_each(|advice| advice.tell(console));
     Ok(console.print(|out| writeln!(out, "{text}"))?)
 }

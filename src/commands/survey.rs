@@ -11,11 +11,12 @@ use std::io::Read;
 pub fn run(arguments: &Inspect, surroundings: &Surroundings) -> Result<()> {
     let policy = arguments.faults.policy(false)?;
     let mut side_files = SideFiles::open(&arguments.faults, None, &arguments.inputs)?;
-    let survey = surroundings.read(&arguments.inputs, &arguments.read, Work::Infer, |passes| {
+    let result = surroundings.read(&arguments.inputs, &arguments.read, Work::Infer, |passes| {
         let mut outcome = passes.infer(policy)?;
         side_files.conclude(&mut outcome.ledger, passes.plan.sources, false)?;
         Ok(Survey::of(passes.plan, &outcome))
-    })?;
+    });
+    let survey = side_files.checked(result, policy)?;
     Ok(surroundings.console.print(|out| writeln!(out, "{}", json(&survey, false)))?)
 }
 

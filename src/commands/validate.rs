@@ -1,7 +1,7 @@
 use super::faults::{self, SideFiles};
 use crate::cli::{Inspect, ReportFormat};
 use crate::display::counted;
-use crate::pipeline::{BadHeader, Ledger, Surroundings, Work};
+use crate::pipeline::{Ledger, Surroundings, Work};
 use anyhow::Result;
 use indicatif::DecimalBytes;
 use std::io::{self, Write};
@@ -24,12 +24,7 @@ pub fn run(arguments: &Inspect, surroundings: &Surroundings) -> Result<bool> {
         ))
     });
     let (mut ledger, closing_line) = match result {
-        Err(error) => {
-            let BadHeader(fault) = error.downcast()?;
-            let mut ledger = Ledger::of_header_fault(policy, &fault)?;
-            side_files.commit(&mut ledger, &[], false)?;
-            (ledger, None)
-        }
+        Err(error) => (side_files.report_header(&error, policy)?.ok_or(error)?, None),
         Ok(checked) => checked,
     };
 

@@ -9,6 +9,7 @@ mod plan;
 mod selection;
 mod shaping;
 mod sources;
+mod spelling;
 mod survey;
 mod tables;
 

@@ -4,12 +4,12 @@ use super::Wishes;
 use super::columns::{Column, Columns};
 use super::sources::Source;
 use crate::abi::*;
-use crate::detect::{self, Cell};
+use crate::detect::Cell;
 use crate::dialect::Spaces;
-use crate::display::{quoted, shell_word};
+use crate::display::quoted;
 use crate::engine::Scan;
 use crate::error;
-use crate::schema::{Ballot, Decision, Declaration, Doubt, Inference, Reading, Summary, affix_of};
+use crate::schema::{Decision, Doubt, Inference, Poll, Reading, Summary};
 use crate::values::{Reader, Rules};
 use anyhow::Result;
 
@@ -20,11 +20,12 @@ pub struct Plan<'a> {
     pub is_comma_delimited: bool,
     pub null_words: Vec<String>,
     /// Rules with no columns.
-    blank: Rules,
+    pub(super) blank: Rules,
     /// For each column, what the samples show; for a part, what the survey does.
     sampled: Vec<Summary>,
     /// For each declared column, its reading.
     declared: Vec<Option<Reading>>,
+    pub(super) polls: Vec<Poll>,
 }
 
 /// A reading for every column.
@@ -71,16 +72,15 @@ impl<'a> Plan<'a> {
             blank,
             sampled: Vec::new(),
             declared: Vec::new(),
+            polls: Vec::new(),
         };
         plan.sampled = plan.columns.all.iter().map(|column| plan.summarize_sample(column)).collect();
         for (own, surveyed) in plan.sampled.iter_mut().zip(wishes.part.iter().flat_map(|part| &part.survey.columns)) {
             own.clone_from(&surveyed.summary);
         }
         let file_style = Inference::new(&plan.columns.patterns, styles, plan.sampled.iter()).file_style();
-        let resolve = |column: &Column| {
-            column.declaration.as_ref().map(|declaration| plan.spelling_of(column, declaration, file_style)).transpose()
-        };
-        plan.declared = plan.columns.all.iter().map(resolve).collect::<Result<_>>()?;
+        let spellings = (0..plan.columns.all.len()).map(|index| plan.spelling_of(index, file_style));
+        (plan.declared, plan.polls) = spellings.collect::<Result<_>>()?;
         Ok(plan)
     }
 
@@ -100,57 +100,6 @@ impl<'a> Plan<'a> {
         let mut summary = Summary::default();
         summary.add(&reader.tally, 0, self.sources[0].layout.data);
         summary
-    }
-
-    /// How a declared column spells its values. The samples say, unless they are ambiguous.
-    fn spelling_of(
-        &self,
-        column: &Column,
-        declaration: &Declaration,
-        file_style: Option<NumberStyle>,
-    ) -> Result<Reading> {
-        let kind = declaration.kind;
-        if !kind.is_number() && !kind.is_temporal() {
-            return Ok(Reading::of(kind));
-        }
-        let affix = self.sample(column).filter(|_| kind.is_number()).find_map(|cell| affix_of(&cell.value));
-        if let Some(style) = declaration.style.filter(|_| kind.is_number()) {
-            return Ok(Reading { style, affix, ..Reading::of(kind) });
-        }
-        let mut ballot = Ballot::new(kind, &self.blank, &self.columns.patterns, column.candidates, affix);
-        self.sample(column).for_each(|cell| ballot.cast(&cell.value));
-        let mut all_rows =
-            self.sources.iter().zip(&column.fields).flat_map(|(Source { input, layout, .. }, &field)| {
-                let rows = detect::rows(
-                    &input.text()[..layout.end],
-                    &layout.grammar,
-                    layout.data.offset,
-                    layout.shape.max_record_bytes as usize,
-                );
-                rows.filter(|row| row.width <= layout.names.len() + 1)
-                    .filter_map(move |row| row.cells.into_iter().nth(field as usize))
-            });
-        let is_unseen = |ballot: &Ballot| kind.is_temporal() && !ballot.has_quorum();
-        while (ballot.winner(file_style).is_none() || is_unseen(&ballot))
-            && let Some(cell) = all_rows.next()
-        {
-            ballot.cast(&cell.value);
-        }
-        ballot.winner(file_style).ok_or_else(|| {
-            let example = shell_word(&format!("{}=%d/%m/%Y", column.name));
-            let hint = if kind.is_number() {
-                "pass --decimal-comma, or --thousands ,".into()
-            } else {
-                format!("give a format that suits a {kind}, as in --date-format {example}")
-            };
-            error::usage(
-                format!(
-                    "column {} is declared {kind}, but its values do not settle how it is spelled",
-                    quoted(&column.name)
-                ),
-                hint,
-            )
-        })
     }
 
     /// The types that the samples suggest.

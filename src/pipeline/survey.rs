@@ -4,8 +4,9 @@
 
 use super::passes::Outcome;
 use super::plan::Plan;
+use crate::abi::TRAIT_PRESENT;
 use crate::error;
-use crate::schema::Summary;
+use crate::schema::{Poll, Summary};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -40,6 +41,8 @@ pub struct Surveyed {
     pub name: String,
     pub is_spare: bool,
     pub summary: Summary,
+    /// On its spelling, if it is declared.
+    pub poll: Poll,
 }
 
 /// One input's place in a table that several processes write.
@@ -60,10 +63,10 @@ impl PartOptions {
 impl Survey {
     pub fn of(plan: &Plan, outcome: &Outcome) -> Survey {
         let columns = plan.columns.all.iter().enumerate().filter(|(_, column)| !column.is_source());
-        let surveyed = columns.map(|(index, column)| Surveyed {
-            name: column.name.clone(),
-            is_spare: column.is_spare,
-            summary: plan.evidence(&outcome.summaries, index).cloned().unwrap_or_default(),
+        let surveyed = columns.map(|(index, column)| {
+            let mut summary = plan.evidence(&outcome.summaries, index).cloned().unwrap_or_default();
+            summary.traits |= outcome.summaries[index].traits & TRAIT_PRESENT;
+            Surveyed { name: column.name.clone(), is_spare: column.is_spare, summary, poll: plan.polls[index].clone() }
         });
         Survey {
             version: env!("CARGO_PKG_VERSION").into(),
@@ -96,11 +99,12 @@ impl Survey {
                 let what = "some inputs have commas between their fields and some do not, so their numbers may be spelled differently";
                 return Err(error::usage(what, "pass --decimal-comma, or --thousands ,"));
             }
-            for Surveyed { name, is_spare, summary } in survey.columns {
+            for Surveyed { name, is_spare, summary, poll } in survey.columns {
                 let place = *places.entry(name.clone()).or_insert(all.columns.len());
                 if place == all.columns.len() {
-                    all.columns.push(Surveyed { name, is_spare, summary: Summary::default() });
+                    all.columns.push(Surveyed { name, is_spare, summary: Summary::default(), poll: Poll::default() });
                 }
+                all.columns[place].poll.merge(&poll);
                 all.columns[place].is_spare &= is_spare;
                 all.columns[place].summary.merge(&summary, all.records.len());
             }

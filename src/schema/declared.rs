@@ -5,6 +5,7 @@
 use super::{Reading, Type};
 use crate::abi::*;
 use crate::values::{Number, Patterns, Rules, trimmed};
+use serde::{Deserialize, Serialize};
 
 /// The currency or percent sign of a value that is otherwise a number.
 pub fn affix_of(value: &[u8]) -> Option<char> {
@@ -15,6 +16,22 @@ pub fn affix_of(value: &[u8]) -> Option<char> {
         .into_iter()
         .any(|style| Number::scan_with_affix(trimmed(value), style, sign.to_string().as_bytes()).is_some())
         .then_some(sign)
+}
+
+/// A ballot's counts, which inputs on other machines can add to.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Poll {
+    pub affix: Option<char>,
+    votes: Vec<u64>,
+    contested: bool,
+}
+
+impl Poll {
+    pub fn merge(&mut self, later: &Poll) {
+        self.votes.resize(self.votes.len().max(later.votes.len()), 0);
+        self.votes.iter_mut().zip(&later.votes).for_each(|(votes, more)| *votes += more);
+        (self.affix, self.contested) = (self.affix.or(later.affix), self.contested || later.contested);
+    }
 }
 
 /// Counts the values that each possible spelling reads.
@@ -68,7 +85,18 @@ impl<'a> Ballot<'a> {
         }
     }
 
-    fn leaders(&self) -> impl Iterator<Item = &Reading> {
+    pub fn poll(&self) -> Poll {
+        let affix = self.choices.first().and_then(|(choice, _)| choice.affix);
+        Poll { affix, votes: self.choices.iter().map(|&(_, votes)| votes).collect(), contested: self.contested }
+    }
+
+    /// Takes its counts from a poll of the same choices.
+    pub fn adopt(&mut self, poll: &Poll) {
+        self.choices.iter_mut().zip(&poll.votes).for_each(|((_, own), &votes)| *own = votes);
+        self.contested = poll.contested;
+    }
+
+    pub fn leaders(&self) -> impl Iterator<Item = &Reading> {
         let most = self.choices.iter().map(|&(_, votes)| votes).max();
         self.choices.iter().filter(move |&&(_, votes)| Some(votes) == most).map(|(choice, _)| choice)
     }

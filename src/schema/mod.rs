@@ -9,7 +9,7 @@ mod summary;
 mod types;
 
 pub use column::{Constraints, Declaration, Reading};
-pub use declared::{Ballot, affix_of};
+pub use declared::{Ballot, Poll, affix_of};
 pub use infer::{Decision, Doubt, Inference};
 pub use options::TypeOptions;
 pub use summary::{Place, Summary};

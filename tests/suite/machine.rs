@@ -71,6 +71,14 @@ fn a_closed_pipe_ends_the_run_quietly() {
 }
 
 #[test]
+fn a_closed_pipe_for_the_rejects_changes_nothing_else() {
+    let folder = Folder::with(&[("in.csv", format!("a,b\n{}", "1,2\n3,4\nshort\n".repeat(100_000)).as_bytes())]);
+    assert_eq!(shell(&folder, "csvgpu import in.csv -o out.parquet --rejects - | head -1").0, 0);
+    assert_eq!(read(&folder.path("out.parquet")).num_rows(), 200_000);
+    assert_eq!(shell(&folder, "csvgpu validate in.csv --rejects - | head -1").0, 1);
+}
+
+#[test]
 fn failures_leave_the_old_output_and_nothing_else() {
     let folder = Folder::with(&[("in.csv", &large()), ("bad.csv", b"a,b\n1,2\n3\n"), ("out.parquet", b"old")]);
     let cases = [

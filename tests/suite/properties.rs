@@ -48,6 +48,7 @@ const SCRAPS: &[&str] = &[
     "inf",
     "NA",
     "true",
+    "False",
     "\u{a0}",
     "%",
     "$",
@@ -118,6 +119,7 @@ fn short_cuts_find_what_the_full_readers_do() {
         "infinite",
         "May 1 2024x",
         "true",
+        "False",
     ];
     let mut roll = dice(8);
     let mut mutated = |value: &str| {

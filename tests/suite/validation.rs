@@ -192,3 +192,10 @@ fn messages_are_short_and_hold_no_control_characters() {
         );
     }
 }
+
+#[test]
+fn an_import_reports_a_malformed_header() {
+    let folder = Folder::with(&[("in.csv", b"a,\"b\"c\n1,2\n")]);
+    folder.import(&["@in.csv", "--report=@report.json", "--quote=\"", "--header", "--skip-rows=0"]).fails(1, "line 1");
+    assert!(std::fs::read_to_string(folder.path("report.json")).unwrap().contains("\"text_after_quote\":1"));
+}
