@@ -4,6 +4,7 @@ use super::column::{Batch, Column, LENGTH_BYTES};
 use super::index::{Fields, Index};
 use crate::abi::*;
 use crate::values::{Padded, Reader, Rules, Shortcut};
+use std::borrow::Cow;
 
 /// Rows are converted, column by column, in blocks whose text stays in the cache.
 const BLOCK_ROWS: usize = 128;
@@ -14,16 +15,20 @@ const SHORT_TEXT: usize = 48;
 type Stage = [u8; BLOCK_ROWS * (LENGTH_BYTES + SHORT_TEXT)];
 
 /// The batch has the first `kept` columns. Condemns the records in which a declared column refuses a value.
-pub fn convert(index: &mut Index, rules: &Rules, kept: usize) -> (Batch, Vec<Record>, Vec<Tally>) {
+pub fn convert(index: &mut Index, rules: &Rules, kept: usize) -> (Batch, Vec<Tally>) {
     loop {
-        let mut rows = index.records.clone();
-        rows.retain(|record| record.verdict == VERDICT_ROW);
+        let (mut rows, is_good) = (Cow::from(&index.records), |record: &Record| record.verdict == VERDICT_ROW);
+        if !rows.iter().all(is_good) {
+            rows.to_mut().retain(is_good);
+        }
         let (batch, tallies, refusals) = convert_rows(index.fields(), &rows, rules, kept);
         if !rules.has_faults(&tallies) {
-            return (batch, rows, tallies);
+            return (batch, tallies);
         }
         // Bad records must leave no trace in the columns or the tallies, so convert again without them.
-        for (row, [mismatches, violations]) in rows.iter().zip(refusals).filter(|(_, counts)| *counts != [0, 0]) {
+        for (row, [mismatches, violations]) in
+            rows.into_owned().iter().zip(refusals).filter(|(_, counts)| *counts != [0, 0])
+        {
             index.records[row.ordinal as usize] =
                 Record { verdict: VERDICT_BAD_VALUES, mismatches, violations, ..*row };
         }
@@ -100,7 +105,7 @@ impl Converter<'_> {
     #[inline(never)]
     fn convert_by(&mut self, mut block: Block, kind: impl Fn() -> Option<Kind>) {
         let (fields, source, width) = (self.fields, self.rule.source, usize::from(self.rule.width));
-        let (mut shortcut, mut staged) = (self.shortcut, 0);
+        let (mut shortcut, mut staged, may_be_null) = (self.shortcut, 0, self.rule.flags & RULE_REQUIRED == 0);
         for (row, record) in block.records.iter().enumerate() {
             let (field, quoted) = fields.get(record, source);
             staged = match kind().and_then(|kind| shortcut.read(kind, field, || place_of(record))) {
@@ -109,11 +114,22 @@ impl Converter<'_> {
                     block.stage[staged..][..8].copy_from_slice(&cell.to_le_bytes());
                     staged + width
                 }
+                None if field.length == 0 && !quoted && may_be_null => {
+                    self.mark_null(block.first_row + row);
+                    staged
+                }
                 None => self.push_slowly(&mut block, staged, row, field, quoted),
             };
         }
         self.column.values.extend_from_slice(&block.stage[..staged]);
         self.shortcut = shortcut;
+    }
+
+    #[inline(always)]
+    fn mark_null(&mut self, row: usize) {
+        if let Some(valid) = self.column.valid.get_mut(row) {
+            *valid = false;
+        }
     }
 
     /// Gives the bytes now staged.
@@ -133,20 +149,14 @@ impl Converter<'_> {
     #[inline(never)]
     fn push_slowly(&mut self, block: &mut Block, staged: usize, row: usize, field: Padded, quoted: bool) -> usize {
         let rule = self.rule;
-        let (status, cell) = if field.length == 0 && !quoted && rule.flags & RULE_REQUIRED == 0 {
-            (Status::Null, 0)
-        } else {
-            self.reader.read(field.bytes(), quoted, place_of(&block.records[row]))
-        };
+        let (status, cell) = self.reader.read(field.bytes(), quoted, place_of(&block.records[row]));
         if status == Status::Valid && rule.kind == Kind::Text {
             return self.push_text(block.stage, staged, field);
         } else if status == Status::Valid {
             block.stage[staged..][..16].copy_from_slice(&cell.to_le_bytes());
             return staged + usize::from(rule.width);
         }
-        if let Some(valid) = self.column.valid.get_mut(block.first_row + row) {
-            *valid = false;
-        }
+        self.mark_null(block.first_row + row);
         let is_fault = status != Status::Null && rule.flags & RULE_DECLARED != 0;
         block.refusals[row][usize::from(status == Status::Violation)] += u16::from(is_fault);
         staged

@@ -54,14 +54,8 @@ impl Engine for CpuEngine<'_> {
                 let (reader, mut origin) = (Reader { job, scan, settings: &self.settings, trace }, scan.start);
                 flow =
                     reader.read(scope, records_before, |Chunk { extent, listed, rows, tallies, batch, .. }| {
-                        let flow = observe(Findings {
-                            input,
-                            origin,
-                            extent,
-                            rows: rows.len() as u64,
-                            records: listed,
-                            tallies,
-                        });
+                        let flow =
+                            observe(Findings { input, origin, extent, rows: rows as u64, records: listed, tallies });
                         origin = origin.advanced(extent);
                         if let (Flow::Write, Some(grouper)) = (flow, &mut grouper) {
                             grouper.append(batch, emit)?;

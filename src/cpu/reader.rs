@@ -21,7 +21,7 @@ const MAX_CHUNK_CELLS: usize = 4 << 20;
 const AHEAD: usize = 3;
 /// Line starts that are tried as a chunk's first record, and the good records that must follow one.
 const GUESSES: usize = 32;
-const GUESS_RECORDS: usize = 2;
+const GUESS_RECORDS: usize = 6;
 
 /// A run of whole records.
 pub struct Chunk {
@@ -29,15 +29,18 @@ pub struct Chunk {
     pub extent: Extent,
     pub listed: Vec<Record>,
     /// The good records.
-    pub rows: Vec<Record>,
+    pub rows: usize,
+    /// The batch's records, until a program has run on them.
+    unshaped: Vec<Record>,
     pub tallies: Vec<Tally>,
     pub batch: Batch,
 }
 
 impl Chunk {
     fn shaped(mut self, recipe: &Recipe, first_record: u64) -> Chunk {
-        let (batch, overflowed) = shape::evaluate(recipe, self.batch, &self.rows, first_record);
-        self.rows.retain(|row| overflowed.binary_search_by_key(&row.ordinal, |record| record.ordinal).is_err());
+        let (batch, overflowed) =
+            shape::evaluate(recipe, self.batch, &std::mem::take(&mut self.unshaped), first_record);
+        self.rows -= overflowed.len();
         self.listed.extend(overflowed);
         self.listed.sort_by_key(|record| record.ordinal);
         Chunk { batch, ..self }
@@ -115,25 +118,40 @@ impl<'s> Reader<'s> {
         let most = MAX_CHUNK_CELLS / (rules.columns.len() + job.added_row_bytes(self.scan) / 8 + 1);
         self.trace.time("index", || index.build(start, until, most.max(1)));
         let kept = job.target.as_ref().map_or(0, |target| target.recipe.read.len());
-        let (batch, rows, tallies) = self.trace.time("convert", || convert::convert(&mut index, rules, kept));
-        index.records.retain(|record| job.list_all || record.verdict != VERDICT_ROW);
-        Chunk { start, extent: index.extent, listed: index.records, rows, tallies, batch }
+        let (batch, tallies) = self.trace.time("convert", || convert::convert(&mut index, rules, kept));
+        let is_good = |record: &&Record| record.verdict == VERDICT_ROW;
+        let listed = match (job.list_all, batch.rows == index.records.len()) {
+            (false, true) => Vec::new(),
+            _ => index.records.iter().filter(|record| job.list_all || !is_good(record)).copied().collect(),
+        };
+        let unshaped = job.program().map_or(Vec::new(), |_| index.records.iter().filter(is_good).copied().collect());
+        Chunk { start, extent: index.extent, listed, rows: batch.rows, unshaped, tallies, batch }
     }
 
     /// The likeliest first record start in a range: the first line start that good records follow.
     fn guess_start(self, from: usize, until: usize) -> Option<usize> {
-        let text = self.scan.text;
+        let (text, dialect) = (self.scan.text, &self.scan.grammar.dialect);
         if from == self.scan.start.offset {
             return Some(from);
         }
-        let line_starts =
-            memchr::memchr2_iter(b'\r', b'\n', &text[from - 1..until]).map(|at| after_line_end(text, from - 1 + at));
-        let mut line_starts = line_starts.filter(|&start| start < until).take(GUESSES).peekable();
-        let (first, mut index) = (*line_starts.peek()?, Index::new(self.scan));
-        let found = line_starts.find(|&start| {
-            index.build(start, until, GUESS_RECORDS);
-            index.records.iter().all(|record| record.verdict == VERDICT_ROW)
+        let line_starts = |from: usize| {
+            let ends = memchr::memchr2_iter(b'\r', b'\n', &text[from..until]);
+            ends.map(move |at| after_line_end(text, from + at)).filter(|&start| start < until)
+        };
+        // Inside a quoted field of many lines, the best hope is after what looks like its closing quote.
+        let quotes = dialect.quote.into_iter().flat_map(|quote| memchr::memchr_iter(quote, &text[from..until - 1]));
+        let closes = quotes
+            .map(|at| from + at)
+            .filter(|&at| text[at - 1] != text[at] && [dialect.delimiter[0], b'\r', b'\n'].contains(&text[at + 1]));
+        let after_closes = closes.take(GUESSES).filter_map(|close| line_starts(close).next());
+        let mut index = Index::new(self.scan);
+        let found = line_starts(from - 1).take(GUESSES).chain(after_closes).find(|&start| {
+            // Bad records are slow to read, and the first nearly always tells.
+            [1, GUESS_RECORDS].into_iter().all(|records| {
+                index.build(start, until, records);
+                index.records.iter().all(|record| record.verdict == VERDICT_ROW)
+            })
         });
-        found.or(Some(first))
+        found.or_else(|| line_starts(from - 1).next())
     }
 }

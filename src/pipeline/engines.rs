@@ -1,40 +1,16 @@
 //! Chooses the engine, and starts CUDA while other work goes on.
 
-use super::{ReadOptions, Shaping};
+use super::ReadOptions;
+use super::costs::{Costs, Load, Work};
 use crate::console::Console;
 use crate::cpu::CpuEngine;
 use crate::display::counted;
 use crate::engine::{Engine, Settings};
 use crate::gpu::{self, Device, GpuEngine};
-use crate::schema::TypeOptions;
 use crate::trace::Trace;
 use anyhow::{Result, anyhow};
-use indicatif::DecimalBytes;
 use std::cell::{Cell, OnceCell};
 use std::thread::{self, JoinHandle};
-
-/// One CPU thread imports about this much in the time that the GPU needs to start, import it and stop.
-const BYTES_PER_THREAD: usize = 36 << 20;
-
-/// What a command does with the text.
-#[derive(Clone, Copy)]
-pub enum Work<'a> {
-    /// It finds records, and reads only declared columns.
-    Check,
-    Infer,
-    Table(&'a Shaping),
-}
-
-impl Work<'_> {
-    /// How many times more text a thread gets through than when it makes a table.
-    fn pace(self, types: &TypeOptions) -> usize {
-        match self {
-            Work::Table(_) => 1,
-            Work::Check if types.schema.is_none() => 10,
-            _ => 2,
-        }
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Choice {
@@ -90,35 +66,38 @@ pub struct Starter<'a> {
     options: &'a EngineOptions,
     /// Stands in for the GPU in tests.
     substitute: Option<&'static dyn Device>,
-    /// The text from which the GPU finishes first.
-    threshold: usize,
+    costs: Costs,
     spooled: Cell<usize>,
+    /// The latest seconds expected on the CPU and on the GPU: those that chose the GPU, if any did.
+    expected: Cell<(f64, f64)>,
     opening: OnceCell<JoinHandle<Result<&'static dyn Device>>>,
 }
 
 impl<'a> Starter<'a> {
     /// `bytes` is what is known of the inputs' size before they are opened.
     pub fn new(read: &'a ReadOptions, substitute: Option<&'static dyn Device>, bytes: usize, work: Work) -> Self {
-        let options = &read.engine;
-        let threads = options.settings().threads.min(cores());
-        let threshold = if substitute.is_some() { 0 } else { threads * BYTES_PER_THREAD * work.pace(&read.types) };
-        let starter = Starter { options, substitute, threshold, spooled: 0.into(), opening: OnceCell::new() };
-        starter.warm_up(bytes);
+        let (options, opening) = (&read.engine, OnceCell::new());
+        let costs = Costs::new(work, &read.types, options.settings().threads.min(cores()));
+        let starter = Starter { options, substitute, costs, spooled: 0.into(), expected: Cell::default(), opening };
+        starter.warm_up(Load::at_least(bytes));
         starter
     }
 
-    /// Starts CUDA if so much text calls for it.
-    pub fn warm_up(&self, bytes: usize) {
+    /// Starts CUDA if so great a load calls for it.
+    pub fn warm_up(&self, load: Load) {
         let (choice, index, substitute) = (self.options.engine, self.options.device, self.substitute);
-        if choice == Choice::Gpu || (choice == Choice::Auto && bytes >= self.threshold) {
+        let (cpu, gpu) = self.costs.seconds(load, self.spooled.get() > 0);
+        if self.opening.get().is_none() || gpu < cpu {
+            self.expected.set((cpu, gpu));
+        }
+        if choice == Choice::Gpu || (choice == Choice::Auto && (gpu < cpu || substitute.is_some())) {
             self.opening.get_or_init(|| thread::spawn(move || substitute.map_or_else(|| gpu::open(index), Ok)));
         }
     }
 
-    /// Text that arrives slowly counts double, since CUDA can start while more is on its way.
     pub fn add_spooled(&self, bytes: usize) {
         self.spooled.set(self.spooled.get() + bytes);
-        self.warm_up(2 * self.spooled.get());
+        self.warm_up(Load::typical(self.spooled.get()));
     }
 
     pub fn start(mut self, console: &Console, trace: &'a Trace) -> Result<Engines<'a>> {
@@ -126,13 +105,9 @@ impl<'a> Starter<'a> {
         let mut engines =
             Engines { gpu: None, cpu: CpuEngine { settings, trace }, may_fall_back: choice == Choice::Auto };
         if choice == Choice::Auto {
-            let (engine, side) = if self.opening.get().is_some() { ("gpu", "over") } else { ("cpu", "under") };
-            let (input, share) = if self.spooled.get() > 0 { ("piped or compressed input", 2) } else { ("input", 1) };
-            let (size, threads) =
-                (DecimalBytes(self.threshold as u64 / share), counted(settings.threads.min(cores()) as u64, "thread"));
-            console.detail(format_args!(
-                "auto: {engine}, since the {input} is {side} {size}, from which a GPU beats {threads}"
-            ));
+            let (engine, (cpu, gpu)) = (if self.opening.get().is_some() { "gpu" } else { "cpu" }, self.expected.get());
+            let threads = counted(self.costs.threads as u64, "thread");
+            console.detail(format_args!("auto: {engine}, expecting {cpu:.2} s on {threads} and {gpu:.2} s on a GPU"));
         }
         if let Some(opening) = self.opening.take() {
             let device =

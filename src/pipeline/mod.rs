@@ -1,6 +1,7 @@
 //! Opens the inputs, plans their columns, and runs passes over them with an engine.
 
 mod columns;
+mod costs;
 mod diagnosis;
 mod engines;
 mod ledger;
@@ -13,7 +14,8 @@ mod spelling;
 mod survey;
 mod tables;
 
-pub use engines::{EngineOptions, Work};
+pub use costs::Work;
+pub use engines::EngineOptions;
 pub use ledger::{Ledger, Policy};
 pub use passes::{Outcome, Passes};
 pub use plan::Plan;
@@ -31,6 +33,7 @@ use crate::schema::saved::Saved;
 use crate::schema::{Declaration, TypeOptions};
 use crate::trace::Trace;
 use anyhow::{Context, Result};
+use costs::Load;
 use engines::{EngineFailure, Starter};
 use sources::Revision;
 use std::path::PathBuf;
@@ -111,7 +114,7 @@ impl Surroundings {
                 .map(|path| Source::open(path, &options.text, &|bytes| starter.add_spooled(bytes)))
                 .collect::<Result<Vec<_>>>()
         })?;
-        starter.warm_up(sources.iter().map(|source| source.input.text().len()).sum());
+        starter.warm_up(Load::sampled(&sources));
 
         let mut starter = Some(starter);
         let mut engines = None;

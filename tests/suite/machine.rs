@@ -132,19 +132,23 @@ fn a_signal_leaves_no_folder_behind() {
 fn auto_says_why_it_chose_and_leaves_cuda_alone_for_a_small_input() {
     let folder = Folder::with(&[("in.csv", CSV)]);
     let cases = [
-        ("csvgpu import in.csv -o out.parquet", "input is under 37.75 MB"),
-        ("csvgpu validate in.csv", "input is under 377.49 MB"),
-        ("gzip -k in.csv; csvgpu import in.csv.gz -o out.parquet", "piped or compressed input is under 18.87 MB"),
+        ("csvgpu import in.csv -o out.parquet", "0.30"),
+        ("csvgpu validate in.csv", "0.30"),
+        ("gzip -k in.csv; csvgpu import in.csv.gz -o out.parquet", "0.15"),
     ];
-    for (command, reason) in cases {
+    for (command, seconds) in cases {
         let (_, _, stderr) = shell(&folder, &format!("export LD_DEBUG=files; {command} -v --engine auto --threads 1"));
-        assert!(stderr.contains(&format!("auto: cpu, since the {reason}")) && !stderr.contains("libcuda"), "{stderr}");
+        assert!(
+            stderr.contains(&format!("auto: cpu, expecting 0.00 s on 1 thread and {seconds} s on a GPU"))
+                && !stderr.contains("libcuda"),
+            "{stderr}"
+        );
     }
     let (_, _, stderr) = shell(
         &folder,
         "(yes 12345,678 || :) | head -n 2000000 | LD_DEBUG=files csvgpu stats -v --engine auto --threads 1",
     );
-    assert!(stderr.contains("auto: gpu, since the piped") && stderr.contains("libcuda"), "{stderr}");
+    assert!(stderr.contains("auto: gpu, expecting") && stderr.contains("libcuda"), "{stderr}");
 }
 
 #[test]
