@@ -220,9 +220,9 @@ mod tests {
                 let rule = Reading { style: rules.spellings.styles[style], pattern: ISO_PATTERN, ..Reading::of(kind) }
                     .rule(0, Patterns::BUILT_IN);
                 let (rule, mut taken) = (ColumnRule { flags, ..rule }, 0);
-                for number in 0..parts.len().pow(3) * 3 {
+                for number in 0..parts.len().pow(4) * 3 {
                     let field: String =
-                        (0..3).map(|digit| parts[number / 3 / parts.len().pow(digit) % parts.len()]).collect();
+                        (0..4).map(|digit| parts[number / 3 / parts.len().pow(digit) % parts.len()]).collect();
                     let followed = format!("{field}{}", ["", "1", ".5"][number % 3].repeat(32));
                     let mut shortcut = Shortcut::new(&rules, &rule);
                     let Some(cell) = shortcut.read(rule.kind, Padded::new(followed.as_bytes(), field.len()), || 5)
