@@ -57,8 +57,7 @@ impl<'a> Job<'a> {
 
     /// How many derived columns are strings. Each may repeat a record's text.
     pub fn derived_strings(&self) -> usize {
-        self.program()
-            .map_or(0, |recipe| recipe.program.derived.iter().filter(|column| column.kind == Kind::Text).count())
+        self.program().map_or(0, |recipe| recipe.program.derived_strings())
     }
 
     /// The most that a row holds which is not from its record: its input's name, derived cells and literals.

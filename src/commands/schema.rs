@@ -7,21 +7,32 @@ use anyhow::Result;
 use std::io::Write;
 
 pub fn run(arguments: &Inspect, surroundings: &Surroundings) -> Result<()> {
+    let (text, skipped) = infer(arguments, surroundings, |plan, outcome| {
+        let text = match arguments.format {
+            ReportFormat::Text => report::schema_table(plan, outcome),
+            ReportFormat::Json => crate::display::json(&saved(plan, outcome), true),
+        };
+        (text, faults::skipped(&outcome.ledger))
+    })?;
+    skipped.into_iter().for_each(|warning| surroundings.console.warning(warning));
+    let (console, write) = (&surroundings.console, |out: &mut dyn Write| writeln!(out, "{text}"));
+    Ok(if arguments.format == ReportFormat::Text { console.print_prose(write) } else { console.print(write) }?)
+}
+
+/// Types the whole input, deals with its faults, and gives what `describe` makes of the outcome.
+pub fn infer<T>(
+    arguments: &Inspect,
+    surroundings: &Surroundings,
+    describe: impl Fn(&Plan, &Outcome) -> T,
+) -> Result<T> {
     let policy = arguments.faults.policy(false)?;
     let mut side_files = SideFiles::open(&arguments.faults, None, &arguments.inputs)?;
     let result = surroundings.read(&arguments.inputs, &arguments.read, Work::Infer, |passes| {
         let mut outcome = passes.infer(policy)?;
         side_files.conclude(&mut outcome.ledger, passes.plan.sources, false)?;
-        let text = match arguments.format {
-            ReportFormat::Text => report::schema_table(passes.plan, &outcome),
-            ReportFormat::Json => crate::display::json(&saved(passes.plan, &outcome), true),
-        };
-        Ok((text, faults::skipped(&outcome.ledger)))
+        Ok(describe(passes.plan, &outcome))
     });
-    let (text, skipped) = side_files.checked(result, policy)?;
-    skipped.into_iter().for_each(|warning| surroundings.console.warning(warning));
-    let (console, write) = (&surroundings.console, |out: &mut dyn Write| writeln!(out, "{text}"));
-    Ok(if arguments.format == ReportFormat::Text { console.print_prose(write) } else { console.print(write) }?)
+    side_files.checked(result, policy)
 }
 
 /// The dialect is the first input's.
@@ -33,5 +44,6 @@ fn saved(plan: &Plan, outcome: &Outcome) -> Saved {
         field
     });
     let (input, layout) = (&plan.sources[0].input, &plan.sources[0].layout);
-    Saved::new(&layout.grammar.dialect, layout.has_header, input.encoding.name(), &plan.null_words, fields.collect())
+    let null_words = &plan.wishes.types.nulls;
+    Saved::new(&layout.grammar.dialect, layout.has_header, input.encoding.name(), null_words, fields.collect())
 }

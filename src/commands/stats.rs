@@ -18,7 +18,6 @@ pub fn run(arguments: &Stats, surroundings: &Surroundings) -> Result<()> {
             ReportFormat::Text => report::profile_tables(rows, &columns),
             ReportFormat::Json => report::profile_json(rows, &columns),
         };
-
         Ok((text, advice))
     });
     let (text, advice) = side_files.checked(result, policy)?;

@@ -38,8 +38,7 @@ impl Lowerer<'_> {
         let kind = if operator == Operator::Divide { FLOAT } else { common_type(&terms)?.unwrap_or(INT) };
         let (mut kinds, mut result) = ([kind; 2], kind);
         if kind.kind() == Kind::Decimal && operator == Operator::Multiply {
-            let scales = [left, right]
-                .map(|term| term.exactly().map(|(_, scale)| scale).or(term.kind.map(Type::scale)).unwrap_or(0));
+            let scales = [left, right].map(Term::scale);
             if scales[0] + scales[1] > MAX_DIGITS {
                 return Err(Mistake::new(
                     &at,

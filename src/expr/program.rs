@@ -15,6 +15,13 @@ pub struct Program {
     pub derived: Vec<Storage>,
 }
 
+impl Program {
+    /// How many of the columns that it stores are strings.
+    pub fn derived_strings(&self) -> usize {
+        self.derived.iter().filter(|column| column.kind == Kind::Text).count()
+    }
+}
+
 /// A constant that is not null, for operands that are not needed.
 const UNUSED: u32 = OPERAND_CONSTANT;
 pub const NULL: u32 = OPERAND_CONSTANT + 1;

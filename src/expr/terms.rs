@@ -81,6 +81,11 @@ impl Term {
         exact_number(self.literal.as_ref().filter(|_| self.kind.is_some_and(Type::is_number))?)
     }
 
+    /// Its digits after the point: a literal's as it was written, or else its type's.
+    pub fn scale(&self) -> u8 {
+        self.exactly().map_or(self.kind.map_or(0, Type::scale), |(_, scale)| scale)
+    }
+
     /// Fails unless it is NULL or its type passes the test.
     pub fn expect(&self, wanted: &str, test: impl Fn(Type) -> bool) -> Result<(), Mistake> {
         let Some(kind) = self.kind.filter(|&kind| !test(kind)) else { return Ok(()) };
@@ -112,8 +117,7 @@ pub fn common_type(terms: &[Term]) -> Result<Option<Type>, Mistake> {
     if lead.is_number() {
         let has = |test: fn(Type) -> bool| kinds().any(|(kind, _)| test(kind));
         let is_inexact = |term: &Term| matches!(term.kind, Some(Type::Float(_))) && term.exactly().is_none();
-        let scales =
-            terms.iter().filter_map(|term| term.exactly().map(|(_, scale)| scale).or(term.kind.map(Type::scale)));
+        let scales = terms.iter().map(Term::scale);
         return Ok(Some(match has(|kind| kind.kind() == Kind::Decimal) {
             true if !terms.iter().any(is_inexact) => decimal(scales.max().unwrap_or(0)),
             _ if has(|kind| kind == FLOAT) => FLOAT,

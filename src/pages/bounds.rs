@@ -15,6 +15,16 @@ impl Bound {
     pub fn kept(&self) -> &[u8] {
         &self.bytes[..BOUND_BYTES.min(self.length as usize)]
     }
+
+    /// Whether the value is longer than what is kept of it.
+    pub fn is_cut(&self) -> bool {
+        self.length as usize > BOUND_BYTES
+    }
+
+    /// The whole characters that are kept of a string.
+    pub fn text(&self) -> &str {
+        self.kept().utf8_chunks().next().map_or("", |chunk| chunk.valid())
+    }
 }
 
 impl Storage {
@@ -91,11 +101,10 @@ fn fixed_extreme(storage: Storage, bound: &Bound, is_min: bool) -> Extreme {
 }
 
 fn text_extreme(bound: &Bound, round: fn(&str) -> Option<String>) -> Option<Extreme> {
-    if bound.length as usize <= BOUND_BYTES {
+    if !bound.is_cut() {
         return Some(Extreme { bytes: bound.kept().to_vec(), exact: true });
     }
-    let whole_characters = bound.kept().utf8_chunks().next()?.valid();
-    Some(Extreme { bytes: round(whole_characters)?.into_bytes(), exact: false })
+    Some(Extreme { bytes: round(bound.text())?.into_bytes(), exact: false })
 }
 
 /// A string greater than all that begin with `start`.

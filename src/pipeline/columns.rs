@@ -75,12 +75,7 @@ impl Columns {
         columns.declare(options, saved)?;
         columns.add_formats(options)?;
         if let Some(name) = &options.source_column {
-            if columns.by_name.contains_key(name) {
-                return Err(error::usage(
-                    format!("--source-column: there is already a column {}", quoted(name)),
-                    "choose another name",
-                ));
-            }
+            columns.require_new("--source-column", name)?;
             let column = columns.named(name, vec![SOURCE_NAME; sources.len()]);
             (column.declaration, column.is_spare) =
                 (Some(Declaration { verbatim: true, ..Type::String.into() }), false);

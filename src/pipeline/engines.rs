@@ -77,7 +77,7 @@ impl<'a> Starter<'a> {
     /// `bytes` is what is known of the inputs' size before they are opened.
     pub fn new(read: &'a ReadOptions, substitute: Option<&'static dyn Device>, bytes: usize, work: Work) -> Self {
         let (options, opening) = (&read.engine, OnceCell::new());
-        let costs = Costs::new(work, &read.types, options.settings().threads.min(cores()));
+        let costs = Costs::new(work, &read.types, options.threads.map_or(usize::MAX, usize::from).min(cores()));
         let starter = Starter { options, substitute, costs, spooled: 0.into(), expected: Cell::default(), opening };
         starter.warm_up(Load::at_least(bytes));
         starter

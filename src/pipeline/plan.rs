@@ -18,7 +18,6 @@ pub struct Plan<'a> {
     pub columns: Columns,
     pub wishes: &'a Wishes<'a>,
     pub is_comma_delimited: bool,
-    pub null_words: Vec<String>,
     /// Rules with no columns.
     pub(super) blank: Rules,
     /// For each column, what the samples show; for a part, what the survey does.
@@ -68,7 +67,6 @@ impl<'a> Plan<'a> {
             columns,
             wishes,
             is_comma_delimited,
-            null_words: options.nulls.clone(),
             blank,
             sampled: Vec::new(),
             declared: Vec::new(),

@@ -28,6 +28,17 @@ impl Columns {
         self.by_name.get(name).map(|&index| Pick::Read(index)).or_else(derived)
     }
 
+    /// Refuses a name that a column already has.
+    pub(super) fn require_new(&self, flag: &str, name: &str) -> Result<()> {
+        if self.pick(name).is_some() {
+            return Err(error::usage(
+                format!("{flag}: there is already a column {}", quoted(name)),
+                "choose another name",
+            ));
+        }
+        Ok(())
+    }
+
     /// A name without quotes may be in another case, if only one column answers to it.
     pub(super) fn in_expression(&self, name: &str, is_quoted: bool, derived: usize) -> Option<Pick> {
         let is_known = |pick: &Pick| !matches!(*pick, Pick::Derived(index) if index >= derived);
@@ -42,12 +53,7 @@ impl Columns {
         let mut used = Vec::new();
         for (name, expression) in &shaping.derived {
             self.find_names(expression, &mut used)?;
-            if self.pick(name).is_some() {
-                return Err(error::usage(
-                    format!("--derive: there is already a column {}", quoted(name)),
-                    "choose another name",
-                ));
-            }
+            self.require_new("--derive", name)?;
             self.derived.push(name.clone());
         }
         shaping.filters.iter().try_for_each(|expression| self.find_names(expression, &mut used))?;

@@ -2,7 +2,7 @@
 
 use super::columns::Pick;
 use super::plan::{Plan, Typing};
-use crate::abi::{Kind, SortKey};
+use crate::abi::SortKey;
 use crate::display::shortened;
 use crate::engine::Recipe;
 use crate::expr::{self, Expression, Lowerer, Named};
@@ -151,6 +151,6 @@ impl Table {
 
     /// Each derived string may repeat a record's text, and the engines count a chunk's in 32 bits.
     pub fn max_record_bytes(&self) -> u32 {
-        (1 << 31) / (1 + self.recipe.program.derived.iter().filter(|column| column.kind == Kind::Text).count() as u32)
+        (1 << 31) / (1 + self.recipe.program.derived_strings() as u32)
     }
 }

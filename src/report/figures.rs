@@ -1,6 +1,6 @@
 //! A column's profile, as figures of its own type.
 
-use crate::abi::{BOUND_BYTES, Bound, Kind};
+use crate::abi::{Bound, Kind};
 use crate::schema::Type;
 use crate::stats::{Measure, Profile};
 use arrow::temporal_conversions as calendar;
@@ -103,8 +103,7 @@ fn quartile(kind: Type, profile: &Profile, quarters: usize) -> Figure {
 
 /// A string, and whether it was cut.
 fn string(bound: &Bound) -> (Figure, bool) {
-    let whole_characters = bound.kept().utf8_chunks().next().map_or("", |chunk| chunk.valid());
-    (Figure::Text(whole_characters.into()), bound.length as usize > BOUND_BYTES)
+    (Figure::Text(bound.text().into()), bound.is_cut())
 }
 
 /// Whole numbers in a short range get a bin each. The ends come from the sample, and leave out infinities.
