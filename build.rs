@@ -11,11 +11,11 @@ const SHARED_SOURCES: [&str; 9] = [
     "src/abi/values.rs",
     "src/abi/pages.rs",
     "src/abi/shaping.rs",
-    "src/gpu/args/mod.rs",
-    "src/gpu/args/index.rs",
-    "src/gpu/args/columns.rs",
-    "src/gpu/args/shape.rs",
-    "src/gpu/args/pages.rs",
+    "src/engine/gpu/args/mod.rs",
+    "src/engine/gpu/args/index.rs",
+    "src/engine/gpu/args/columns.rs",
+    "src/engine/gpu/args/shape.rs",
+    "src/engine/gpu/args/pages.rs",
 ];
 /// PTX for the oldest supported cards serves any later one, after a pause for the driver to compile it.
 const PTX_ARCH: &str = "75";

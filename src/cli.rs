@@ -1,8 +1,8 @@
 //! The command line. The reading flags are declared by the stages that they steer.
 
-use crate::gpu::survey::KERNELS;
+use crate::engine::gpu::survey::KERNELS;
+use crate::output::{Codec, Format};
 use crate::pipeline::{ReadOptions, ShapeOptions};
-use crate::sink::{Codec, Format};
 use clap::{ArgAction, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
 use std::sync::LazyLock;

@@ -7,7 +7,6 @@ mod abi;
 mod cli;
 mod commands;
 mod console;
-mod cpu;
 mod detect;
 mod dialect;
 mod display;
@@ -15,15 +14,14 @@ mod engine;
 mod error;
 mod expr;
 mod fault;
-mod gpu;
+mod input;
+mod output;
 mod pages;
 mod pipeline;
 mod report;
 mod schema;
 mod signals;
-mod sink;
 mod size;
-mod source;
 mod stats;
 #[cfg(feature = "emulator")]
 #[doc(hidden)]

@@ -1,7 +1,7 @@
 //! Runs command lines inside a test's process, where CUDA need only start once. Not a stable interface.
 
 use crate::console::Console;
-use crate::gpu::{Device, Emulator};
+use crate::engine::gpu::{Device, Emulator};
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex};

@@ -43,7 +43,7 @@ DEVICE_RARE Status within_limits(Rulebook rules, const ColumnRule* rule, Bytes f
 
 // Reads the fields of one column. Declared and inferred columns share each parser's one call, which
 // keeps the kernel small.
-struct Reader {
+struct CellReader {
     const Rulebook& rules;
     const ColumnRule& rule;
     Evidence seen;

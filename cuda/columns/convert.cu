@@ -130,7 +130,7 @@ KERNEL_OF(Convert, 3) {
     __syncthreads();
 
     Column column(job.table, tile.index, rule.width);
-    Reader reader{job.rules, rule, no_evidence(), 0, false};
+    CellReader reader{job.rules, rule, no_evidence(), 0, false};
 #pragma unroll 1
     for (; waiting != 0; waiting &= waiting - 1) {
         uint32_t row = tile.row(lowest_bit(waiting));

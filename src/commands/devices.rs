@@ -1,6 +1,6 @@
 use crate::cli::{Devices, ReportFormat};
 use crate::console::Console;
-use crate::gpu::survey::{self, Card, KERNELS};
+use crate::engine::gpu::survey::{self, Card, KERNELS};
 use anyhow::Result;
 use indicatif::HumanBytes;
 use serde_json::json;
@@ -15,7 +15,7 @@ pub fn run(arguments: &Devices, console: &Console) -> Result<()> {
     // Only loading the kernels shows whether the driver is new enough for them.
     let mut is_usable = |card: &Card| {
         has_kernels
-            && crate::gpu::open(card.index)
+            && crate::engine::gpu::open(card.index)
                 .map_err(|error| problems.push(survey::Unavailable::from_error(error)))
                 .is_ok()
     };

@@ -3,8 +3,8 @@
 use crate::cli::{FaultOptions, OnError};
 use crate::display::counted;
 use crate::error::{self, Failure};
+use crate::output::{Destination, Output};
 use crate::pipeline::{BadHeader, Ledger, Policy, Source};
-use crate::sink::{Destination, Output};
 use anyhow::Result;
 use std::os::unix::fs::MetadataExt;
 

@@ -3,9 +3,9 @@ use super::table;
 use crate::cli::Import;
 use crate::display::counted;
 use crate::error;
+use crate::output::{Codec, Destination, Format, Sink, WriteOptions};
 use crate::pipeline::{Shaping, Surroundings, Work};
 use crate::report::Advice;
-use crate::sink::{Codec, Destination, Format, Place, Writing};
 use anyhow::Result;
 use indicatif::{DecimalBytes, HumanCount};
 
@@ -19,7 +19,7 @@ pub fn run(arguments: &Import, surroundings: &Surroundings) -> Result<()> {
     let mut side_files = SideFiles::open(&arguments.faults, Some(&destination), &arguments.inputs)?;
     let (threads, max_file_bytes) =
         (arguments.read.engine.settings().threads, arguments.max_file_size.unwrap_or(DEFAULT_FILE_BYTES));
-    let mut output = Place::create(&destination, threads, max_file_bytes, arguments.fsync)?;
+    let mut output = Sink::create(&destination, threads, max_file_bytes, arguments.fsync)?;
     if output.is_terminal() {
         return Err(error::usage(
             "a table is binary, and would garble the terminal",
@@ -55,7 +55,7 @@ pub fn run(arguments: &Import, surroundings: &Surroundings) -> Result<()> {
     Ok(())
 }
 
-fn writing(arguments: &Import, destination: &Destination) -> Result<Writing> {
+fn writing(arguments: &Import, destination: &Destination) -> Result<WriteOptions> {
     let is_folder = destination.folder().is_some();
     if arguments.max_file_size.is_some() && !is_folder {
         return Err(error::usage(
@@ -75,5 +75,5 @@ fn writing(arguments: &Import, destination: &Destination) -> Result<Writing> {
     if format != Format::Parquet && matches!(codec, Codec::Snappy | Codec::Gzip) {
         return Err(error::usage("Arrow has neither snappy nor gzip", "pass --compression zstd, lz4 or none"));
     }
-    Ok(Writing { format, codec, group_rows: arguments.row_group_rows as usize })
+    Ok(WriteOptions { format, codec, group_rows: arguments.row_group_rows as usize })
 }

@@ -13,7 +13,7 @@ mod validate;
 
 use crate::cli::{Cli, Command};
 use crate::console::Console;
-use crate::gpu::Device;
+use crate::engine::gpu::Device;
 use crate::pipeline::Surroundings;
 use crate::trace::{Log, Trace};
 use crate::{display, error, report};

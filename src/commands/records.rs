@@ -2,8 +2,8 @@ use super::faults;
 use crate::abi::Record;
 use crate::cli::Records;
 use crate::fault::Position;
+use crate::output::{self, Destination, Format, Output};
 use crate::pipeline::{Passes, Surroundings, Work};
-use crate::sink::{self, Destination, Format, Output};
 use anyhow::Result;
 use arrow::array::{ArrayRef, BooleanArray, Int64Array, RecordBatch};
 use arrow::datatypes::{DataType, Field, Schema};
@@ -47,7 +47,7 @@ fn write_table(passes: &Passes, output: &mut Output, format: Format) -> Result<(
     let expected = passes.plan.sources[0].layout.shape.columns;
     let fields = NUMBERS.map(|name| Field::new(name, DataType::Int64, false));
     let schema = Arc::new(Schema::new([&fields[..], &[Field::new("error", DataType::Boolean, false)]].concat()));
-    let mut writer = sink::batch_writer(output, format, schema.clone())?;
+    let mut writer = output::batch_writer(output, format, schema.clone())?;
     let ledger = passes.list(|origin, records| {
         let column = |index: usize| {
             Arc::new(Int64Array::from_iter_values(records.iter().map(|record| numbers(origin, record)[index])))

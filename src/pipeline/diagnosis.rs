@@ -6,7 +6,7 @@ use crate::display::{counted, quoted, shell_word};
 use crate::engine::Scan;
 use crate::fault::{Excerpt, Fault, FaultKind, Position};
 use crate::schema::{Declaration, Type};
-use crate::values::{Breach, Number, Reader, trimmed};
+use crate::values::{Breach, CellReader, Number, trimmed};
 use indicatif::HumanBytes;
 use std::ops::Range;
 
@@ -164,7 +164,7 @@ impl Diagnoser<'_> {
             let field: Option<&Field> = scanner.fields().get(rule.source as usize);
             let value = field.map_or(&[][..], |field| scanner.value(field));
             let is_quoted = field.is_some_and(|field| field.quoted);
-            let mut reader = Reader::new(rules, rule);
+            let mut reader = CellReader::new(rules, rule);
             let (status, cell) = reader.read(value, is_quoted, 0);
             let (kind, (message, hint)) = match status {
                 Status::Null | Status::Valid => return None,
@@ -180,7 +180,7 @@ impl Diagnoser<'_> {
                 }
                 Status::Violation => {
                     let optional = ColumnRule { flags: rule.flags & !RULE_REQUIRED, ..*rule };
-                    let is_null = Reader::new(rules, &optional).read(value, is_quoted, 0).0 == Status::Null;
+                    let is_null = CellReader::new(rules, &optional).read(value, is_quoted, 0).0 == Status::Null;
                     let breach = if is_null { None } else { reader.breach(value, cell) };
                     (
                         FaultKind::Constraint,

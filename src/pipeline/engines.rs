@@ -3,10 +3,10 @@
 use super::ReadOptions;
 use super::costs::{Costs, Load, Work};
 use crate::console::Console;
-use crate::cpu::CpuEngine;
 use crate::display::counted;
+use crate::engine::cpu::CpuEngine;
+use crate::engine::gpu::{self, Device, GpuEngine};
 use crate::engine::{Engine, Settings};
-use crate::gpu::{self, Device, GpuEngine};
 use crate::trace::Trace;
 use anyhow::{Result, anyhow};
 use std::cell::{Cell, OnceCell};

@@ -4,7 +4,7 @@ use super::sources::Source;
 use crate::abi::{Record, VERDICT_OVERFLOW};
 use crate::dialect::after_line_end;
 use crate::fault::{Fault, FaultKind, Position};
-use crate::source::Cursor;
+use crate::input::Cursor;
 use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Seek, Write};
 use tempfile::SpooledTempFile;

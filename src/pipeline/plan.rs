@@ -10,7 +10,7 @@ use crate::display::quoted;
 use crate::engine::Scan;
 use crate::error;
 use crate::schema::{Decision, Doubt, Inference, Poll, Reading, Summary};
-use crate::values::{Reader, Rules};
+use crate::values::{CellReader, Rules};
 use anyhow::Result;
 
 pub struct Plan<'a> {
@@ -91,7 +91,7 @@ impl<'a> Plan<'a> {
 
     fn summarize_sample(&self, column: &Column) -> Summary {
         let rule = Reading::TEXT.rule(0, column.candidates);
-        let mut reader = Reader::new(&self.blank, &rule);
+        let mut reader = CellReader::new(&self.blank, &rule);
         for cell in self.sample(column) {
             reader.read(&cell.value, cell.quoted, 0);
         }

@@ -8,7 +8,7 @@ use crate::display::counted;
 use crate::engine::Scan;
 use crate::error::{self, Failure};
 use crate::fault::{Fault, FaultKind, Position};
-use crate::source::{Input, Watch};
+use crate::input::{Input, Watch};
 use crate::values::{Patterns, Rules};
 use anyhow::Result;
 use encoding_rs::Encoding;

@@ -7,8 +7,8 @@ use super::plan::Typing;
 use super::shaping::Table;
 use crate::abi::TRAIT_REFUSED;
 use crate::engine::{Form, GROUP_BYTES, Group, GroupColumns, Target};
+use crate::output::{Sink, TableMetadata, WriteOptions};
 use crate::schema::Type;
-use crate::sink::{Heading, Place, Writing};
 use crate::stats::{Profile, Sketches};
 use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
@@ -42,10 +42,10 @@ pub type Profiled = (String, Type, Profile);
 
 impl Passes<'_> {
     /// The output is whole unless the ledger has a fatal fault.
-    pub fn import(&self, place: &mut Place, writing: Writing, policy: Policy) -> Result<Made> {
+    pub fn import(&self, place: &mut Sink, writing: WriteOptions, policy: Policy) -> Result<Made> {
         let ends = self.ends()?;
         self.until_typed(&ends, policy, place.can_rewind(), |typing, table| {
-            let heading = Heading { writing, schema: table.arrow_schema(), recipe: &table.recipe };
+            let heading = TableMetadata { writing, schema: table.arrow_schema(), recipe: &table.recipe };
             let grouping = Grouping { form: writing.form(), rows: writing.group_rows, bytes: place.group_bytes() };
             let trace = self.trace;
             self.make((typing, &table), &ends, policy, grouping, |groups| place.write(&heading, groups, trace))

@@ -3,7 +3,7 @@
 use super::Type;
 use crate::abi::*;
 use crate::display::quoted;
-use crate::values::{Reader, Rules, order_key};
+use crate::values::{CellReader, Rules, order_key};
 
 /// A type, and the spelling of its values.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -87,7 +87,7 @@ impl Reading {
     pub fn cell(&self, rules: &Rules, text: &[u8]) -> Option<i128> {
         let mut rule = self.rule(0, 0);
         rule.flags |= RULE_DECLARED;
-        let (status, cell) = Reader::new(rules, &rule).read(text, true, 0);
+        let (status, cell) = CellReader::new(rules, &rule).read(text, true, 0);
         (status == Status::Valid).then_some(cell)
     }
 }

@@ -61,15 +61,15 @@ pub enum Breach {
 }
 
 /// Reads the fields of one column.
-pub struct Reader<'a> {
+pub struct CellReader<'a> {
     rules: &'a Rules,
     rule: &'a ColumnRule,
     pub tally: Tally,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> CellReader<'a> {
     pub fn new(rules: &'a Rules, rule: &'a ColumnRule) -> Self {
-        Reader { rules, rule, tally: Tally::EMPTY }
+        CellReader { rules, rule, tally: Tally::EMPTY }
     }
 
     /// A field's status and, unless the column is text, its cell. `place` names the record in the tally.

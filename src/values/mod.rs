@@ -9,7 +9,7 @@ mod shortcut;
 mod temporal;
 mod words;
 
-pub use cell::{Breach, Reader, characters, is_null_word, order_key, parse_bool, trimmed};
+pub use cell::{Breach, CellReader, characters, is_null_word, order_key, parse_bool, trimmed};
 pub use number::Number;
 pub use padded::Padded;
 pub use pattern::Patterns;

@@ -1,6 +1,6 @@
 //! The commonest spellings, read a word at a time and without weighing them against every type.
 //!
-//! Each shortcut takes only values of which it knows all that `Reader::read` would find.
+//! Each shortcut takes only values of which it knows all that `CellReader::read` would find.
 //! `cuda/columns/shortcut.cuh` mirrors it.
 
 use super::number::EXACT_POWERS;

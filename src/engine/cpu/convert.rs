@@ -1,0 +1,249 @@
+//! Converts a chunk's rows to columns.
+
+use super::column::{Batch, Column, LENGTH_BYTES};
+use super::index::{Fields, Index};
+use crate::abi::*;
+use crate::values::{CellReader, Padded, Rules, Shortcut};
+use std::borrow::Cow;
+
+/// Rows are converted, column by column, in blocks whose text stays in the cache.
+const BLOCK_ROWS: usize = 128;
+/// A string of up to so many bytes is copied as that many, which takes no branch.
+const SHORT_TEXT: usize = 48;
+
+/// Takes one block of one column's values, so that they reach the column in one copy.
+type Stage = [u8; BLOCK_ROWS * (LENGTH_BYTES + SHORT_TEXT)];
+
+/// The batch has the first `kept` columns. Condemns the records in which a declared column refuses a value.
+pub fn convert(index: &mut Index, rules: &Rules, kept: usize) -> (Batch, Vec<Tally>) {
+    loop {
+        let (mut rows, is_good) = (Cow::from(&index.records), |record: &Record| record.verdict == VERDICT_ROW);
+        if !rows.iter().all(is_good) {
+            rows.to_mut().retain(is_good);
+        }
+        let (batch, tallies, refusals) = convert_rows(index.fields(), &rows, rules, kept);
+        if !rules.has_faults(&tallies) {
+            return (batch, tallies);
+        }
+        // Bad records must leave no trace in the columns or the tallies, so convert again without them.
+        for (row, [mismatches, violations]) in
+            rows.into_owned().iter().zip(refusals).filter(|(_, counts)| *counts != [0, 0])
+        {
+            index.records[row.ordinal as usize] =
+                Record { verdict: VERDICT_BAD_VALUES, mismatches, violations, ..*row };
+        }
+    }
+}
+
+fn convert_rows(fields: Fields, rows: &[Record], rules: &Rules, kept: usize) -> (Batch, Vec<Tally>, Vec<[u16; 2]>) {
+    let converter = |(place, rule)| Converter {
+        fields,
+        rule,
+        reader: CellReader::new(rules, rule),
+        shortcut: Shortcut::new(rules, rule),
+        column: Column { valid: if place < kept { vec![true; rows.len()] } else { Vec::new() }, values: Vec::new() },
+    };
+    let mut converters: Vec<_> = rules.columns.iter().enumerate().map(converter).collect();
+    let (mut refusals, mut stage) = (vec![[0; 2]; rows.len()], [0; _]);
+    for (number, (records, refusals)) in rows.chunks(BLOCK_ROWS).zip(refusals.chunks_mut(BLOCK_ROWS)).enumerate() {
+        for (place, converter) in converters.iter_mut().enumerate() {
+            let values = &mut converter.column.values;
+            if place >= kept {
+                values.clear();
+            } else if number == 1 {
+                let spare = if converter.rule.kind == Kind::Text { values.len() / 8 } else { 0 };
+                values.reserve_exact((values.len() + spare) * (rows.len() / BLOCK_ROWS));
+            }
+            converter.convert(Block { first_row: number * BLOCK_ROWS, records, refusals, stage: &mut stage });
+        }
+    }
+    let finish = |mut converter: Converter| {
+        converter.shortcut.add_to(&mut converter.reader.tally, &rules.spellings);
+        (converter.column, converter.reader.tally)
+    };
+    let (mut columns, tallies): (Vec<_>, _) = converters.into_iter().map(finish).unzip();
+    columns.truncate(kept);
+    (Batch { columns, rows: rows.len() }, tallies, refusals)
+}
+
+/// Some rows, and for each its counts of mismatches and violations.
+struct Block<'a> {
+    first_row: usize,
+    records: &'a [Record],
+    refusals: &'a mut [[u16; 2]],
+    stage: &'a mut Stage,
+}
+
+/// Converts one column.
+struct Converter<'a> {
+    fields: Fields<'a>,
+    rule: &'a ColumnRule,
+    reader: CellReader<'a>,
+    shortcut: Shortcut,
+    /// If it is only checked, it has no rows.
+    column: Column,
+}
+
+fn place_of(record: &Record) -> u64 {
+    u64::from(record.start) << 32 | u64::from(record.line)
+}
+
+impl Converter<'_> {
+    /// Each arm becomes a function of its own, with only its shortcut in it.
+    fn convert(&mut self, block: Block) {
+        match self.shortcut.kind {
+            Some(Kind::Text) => self.convert_by(block, || Some(Kind::Text)),
+            Some(Kind::Bool) => self.convert_by(block, || Some(Kind::Bool)),
+            Some(Kind::Signed) => self.convert_by(block, || Some(Kind::Signed)),
+            Some(Kind::Float) => self.convert_by(block, || Some(Kind::Float)),
+            Some(Kind::Date) => self.convert_by(block, || Some(Kind::Date)),
+            Some(Kind::Timestamp) => self.convert_by(block, || Some(Kind::Timestamp)),
+            _ => self.convert_by(block, || None),
+        }
+    }
+
+    #[inline(never)]
+    fn convert_by(&mut self, mut block: Block, kind: impl Fn() -> Option<Kind>) {
+        let (fields, source, width) = (self.fields, self.rule.source, usize::from(self.rule.width));
+        let (mut shortcut, mut staged, may_be_null) = (self.shortcut, 0, self.rule.flags & RULE_REQUIRED == 0);
+        for (row, record) in block.records.iter().enumerate() {
+            let (field, quoted) = fields.get(record, source);
+            staged = match kind().and_then(|kind| shortcut.read(kind, field, || place_of(record))) {
+                Some(_) if kind() == Some(Kind::Text) => self.push_text(block.stage, staged, field),
+                Some(cell) => {
+                    block.stage[staged..][..8].copy_from_slice(&cell.to_le_bytes());
+                    staged + width
+                }
+                None if field.length == 0 && !quoted && may_be_null => {
+                    self.mark_null(block.first_row + row);
+                    staged
+                }
+                None => self.push_slowly(&mut block, staged, row, field, quoted),
+            };
+        }
+        self.column.values.extend_from_slice(&block.stage[..staged]);
+        self.shortcut = shortcut;
+    }
+
+    #[inline(always)]
+    fn mark_null(&mut self, row: usize) {
+        if let Some(valid) = self.column.valid.get_mut(row) {
+            *valid = false;
+        }
+    }
+
+    /// Gives the bytes now staged.
+    #[inline(always)]
+    fn push_text(&mut self, stage: &mut Stage, staged: usize, field: Padded) -> usize {
+        let room = &mut stage[staged..][..LENGTH_BYTES + SHORT_TEXT];
+        room[..LENGTH_BYTES].copy_from_slice(&(field.length as u32).to_le_bytes());
+        if let Some(window) = field.followed::<SHORT_TEXT>().filter(|_| field.length <= SHORT_TEXT) {
+            room[LENGTH_BYTES..].copy_from_slice(window);
+            return staged + LENGTH_BYTES + field.length;
+        }
+        self.column.values.extend_from_slice(&stage[..staged + LENGTH_BYTES]);
+        self.column.values.extend_from_slice(field.bytes());
+        0
+    }
+
+    #[inline(never)]
+    fn push_slowly(&mut self, block: &mut Block, staged: usize, row: usize, field: Padded, quoted: bool) -> usize {
+        let rule = self.rule;
+        let (status, cell) = self.reader.read(field.bytes(), quoted, place_of(&block.records[row]));
+        if status == Status::Valid && rule.kind == Kind::Text {
+            return self.push_text(block.stage, staged, field);
+        } else if status == Status::Valid {
+            block.stage[staged..][..16].copy_from_slice(&cell.to_le_bytes());
+            return staged + usize::from(rule.width);
+        }
+        self.mark_null(block.first_row + row);
+        let is_fault = status != Status::Null && rule.flags & RULE_DECLARED != 0;
+        block.refusals[row][usize::from(status == Status::Violation)] += u16::from(is_fault);
+        staged
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::schema::{Reading, Type, TypeOptions};
+    use crate::values::Patterns;
+
+    #[test]
+    fn a_shortcut_finds_what_the_full_reader_does() {
+        let parts = [
+            "",
+            "-",
+            "0",
+            "7",
+            "12",
+            "250",
+            "1234567",
+            "-0",
+            "-73.",
+            "0.",
+            ".",
+            ",",
+            " ",
+            "e",
+            "N",
+            "A",
+            "May 1 2024",
+            "+",
+            "inf",
+            "inity",
+            "True",
+            "\\",
+            "/",
+            "123456789",
+            "1800-00-01",
+            "2024-02-29",
+            "2023-02-29",
+            "1066-10-14",
+            " 23:59:59",
+            "T24:00:00",
+        ];
+        let kinds = [
+            Type::String,
+            Type::Bool,
+            Type::Int(8),
+            Type::Float(8),
+            Type::Date,
+            Type::Timestamp { zoned: false, nanos: false },
+        ];
+        for (is_comma_delimited, style) in [(true, 0), (false, 0), (false, 1)] {
+            let rules = Rules::new(
+                Patterns::default().spellings(TypeOptions::default().styles(is_comma_delimited), false),
+                &[],
+            );
+            for (kind, flags) in kinds.into_iter().flat_map(|kind| [(kind, 0), (kind, RULE_DECLARED)]) {
+                let rule = Reading { style: rules.spellings.styles[style], pattern: ISO_PATTERN, ..Reading::of(kind) }
+                    .rule(0, Patterns::BUILT_IN);
+                let (rule, mut taken) = (ColumnRule { flags, ..rule }, 0);
+                for number in 0..parts.len().pow(4) * 3 {
+                    let field: String =
+                        (0..4).map(|digit| parts[number / 3 / parts.len().pow(digit) % parts.len()]).collect();
+                    let followed = format!("{field}{}", ["", "1", ".5"][number % 3].repeat(32));
+                    let mut shortcut = Shortcut::new(&rules, &rule);
+                    let Some(cell) = shortcut.read(rule.kind, Padded::new(followed.as_bytes(), field.len()), || 5)
+                    else {
+                        continue;
+                    };
+                    let (mut reader, mut tally) = (CellReader::new(&rules, &rule), Tally::EMPTY);
+                    let (status, full) = reader.read(field.as_bytes(), false, 5);
+                    shortcut.add_to(&mut tally, &rules.spellings);
+                    if is_comma_delimited {
+                        reader.tally.whole_digits[1] = 0; // of a style that is not in use
+                    }
+                    assert_eq!(
+                        (Status::Valid, cell, tally),
+                        (status, full as i64, reader.tally),
+                        "{field:?} as {kind}"
+                    );
+                    taken += 1;
+                }
+                assert!(taken > 0, "{kind}");
+            }
+        }
+    }
+}

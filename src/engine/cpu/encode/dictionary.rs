@@ -1,0 +1,101 @@
+//! Numbers a column's distinct values in the order of their first rows.
+
+use super::numbers::{BATCH, Dense, Hashed, Numbers, Spelling};
+use crate::abi::*;
+use crate::engine::cpu::column::{Column, Slice};
+use crate::engine::cpu::summary::bound_strings;
+use crate::pages::MAX_DICTIONARY_BYTES;
+use crate::values::Padded;
+
+/// Integers in a narrower range are looked up by place, not by hash.
+const DENSE_RANGE: i128 = 1 << 18;
+
+pub struct Numbered {
+    /// The distinct values.
+    pub entries: Column,
+    /// For each page.
+    pub indices: Vec<Vec<u32>>,
+}
+
+impl Numbered {
+    /// Finds each page's least and greatest string, comparing each distinct one once.
+    pub fn bound_strings(&self, storage: Storage, summaries: &mut [PageSummary]) {
+        let entries: Vec<_> = self.entries.slice(storage).strings().collect();
+        let mut last_page = vec![u32::MAX; entries.len()];
+        for ((page, indices), summary) in (0..).zip(&self.indices).zip(summaries) {
+            let fresh =
+                indices.iter().filter(|&&index| std::mem::replace(&mut last_page[index as usize], page) != page);
+            bound_strings(fresh.map(|&index| entries[index as usize]), summary);
+        }
+    }
+}
+
+/// Fills in the summaries' part about dictionaries, unless the column can have none.
+pub fn number(storage: Storage, pages: &[Vec<Slice>], summaries: &mut [PageSummary], limit: usize) -> Option<Numbered> {
+    let is_integer = !matches!(storage.kind, Kind::Text | Kind::Float) && storage.width <= 8;
+    let bounds = summaries.iter().filter(|page| page.values > 0 && is_integer).flat_map(|page| [page.min, page.max]);
+    let bounds: Vec<i128> = bounds.map(|bound| storage.widen(&bound.bytes[..storage.width.into()])).collect();
+    let dense = (bounds.iter().min().zip(bounds.iter().max()))
+        .filter(|&(min, max)| max - min < DENSE_RANGE.min(4 * limit as i128))
+        .map(|(&min, &max)| Dense::new(min, max));
+    let numberer = Numberer { kind: storage.kind, pages, summaries, limit };
+    match (storage.kind, storage.width, dense) {
+        (Kind::Bool, ..) => None,
+        (Kind::Text, ..) => numberer.run(Slice::strings, Hashed::<Spelling>::new(limit)),
+        (_, 4 | 8, Some(dense)) => numberer.run(cells, dense),
+        (_, 8, _) => numberer.run(cells, Hashed::<u64>::new(limit)),
+        _ => numberer.run(cells, Hashed::<Spelling>::new(limit)),
+    }
+}
+
+#[inline(always)]
+fn cells(slice: Slice<'_>) -> impl Iterator<Item = Padded<'_>> + Clone {
+    slice.cells().map(Padded::from)
+}
+
+struct Numberer<'a, 'b> {
+    kind: Kind,
+    pages: &'b [Vec<Slice<'a>>],
+    summaries: &'b mut [PageSummary],
+    limit: usize,
+}
+
+impl<'a> Numberer<'a, '_> {
+    #[inline(never)]
+    fn run<I: Iterator<Item = Padded<'a>> + Clone>(
+        self,
+        values_of: impl Fn(Slice<'a>) -> I,
+        mut numbers: impl Numbers<'a>,
+    ) -> Option<Numbered> {
+        let (mut numbered, mut next) = (Numbered { entries: Column::default(), indices: Vec::new() }, 0);
+        for (parts, summary) in self.pages.iter().zip(self.summaries) {
+            let mut indices = vec![0; summary.values as usize];
+            let mut rest = &mut indices[..];
+            for &part in parts {
+                let mut values = values_of(part);
+                for batch in rest.split_off_mut(..part.count())?.chunks_mut(BATCH) {
+                    numbers.expect(values.clone().take(batch.len()));
+                    for (index, value) in batch.iter_mut().zip(&mut values) {
+                        *index = numbers.number(value, next);
+                        if *index < next {
+                            continue;
+                        }
+                        next += 1;
+                        numbered.entries.push(self.kind, Some(value.bytes()));
+                        summary.new_values += 1;
+                        summary.new_text_bytes += if self.kind == Kind::Text { value.length as u32 } else { 0 };
+                        if next as usize > self.limit
+                            || value.length > MAX_DICTIONARY_STRING
+                            || numbered.entries.values.len() > MAX_DICTIONARY_BYTES
+                        {
+                            return None;
+                        }
+                    }
+                }
+            }
+            summary.has_dictionary = 1;
+            numbered.indices.push(indices);
+        }
+        Some(numbered)
+    }
+}

@@ -1,0 +1,125 @@
+//! A column as Parquet pages.
+
+use super::dictionary::{self, Numbered};
+use super::runs::{pack, write_hybrid};
+use crate::abi::*;
+use crate::engine::cpu::column::Slice;
+use crate::engine::cpu::group::{Cut, Pieces};
+use crate::engine::cpu::summary::{bound_cells, bound_strings, count};
+use crate::engine::cpu::tasks::{Then, fan_out};
+use crate::pages::{self, Body, ColumnPages, Dictionary};
+use crate::trace::Trace;
+use rayon::ScopeFifo;
+use std::cell::RefCell;
+
+/// One task writes pages that hold about this much.
+const TASK_BYTES: usize = 2 << 20;
+/// A thread keeps no larger buffer for its next page.
+const KEPT_BYTES: usize = 16 << 20;
+const FITS_SNAPPY: &str = "a page is far below Snappy's 4 GiB";
+
+thread_local! {
+    /// A page before and after compression, and the compressor's table.
+    static SCRATCH: RefCell<(Vec<u8>, Vec<u8>, snap::raw::Encoder)> = RefCell::new((Vec::new(), Vec::new(), snap::raw::Encoder::new()));
+}
+
+/// A column whose pages can be written in any order.
+struct Planned {
+    column: Pieces,
+    cuts: Vec<Cut>,
+    /// Those of strings lack their bounds, unless there are numbers.
+    summaries: Vec<PageSummary>,
+    dictionary: Option<(Dictionary, Numbered)>,
+    snappy: bool,
+}
+
+pub fn encode<'s>(scope: &ScopeFifo<'s>, column: Pieces, snappy: bool, trace: &'s Trace, then: Then<'s, ColumnPages>) {
+    let planned = trace.time("dictionary", || Planned::new(column, snappy));
+    let dictionary = planned.dictionary.as_ref().map(|(dictionary, numbered)| {
+        let entries = Slice { storage: planned.column.storage, valid: &[], values: &numbered.entries.values };
+        (*dictionary, body(snappy, |raw| write_plain(raw, &[entries])))
+    });
+    let (count, bytes) =
+        (planned.summaries.len(), planned.column.slices().map(|slice| slice.values.len()).sum::<usize>());
+    let each = count.div_ceil(1 + bytes / TASK_BYTES);
+    let write = move |first: usize| (first..count.min(first + each)).map(|page| planned.page(page)).collect::<Vec<_>>();
+    fan_out(
+        scope,
+        (0..count).step_by(each).collect(),
+        move |scope, first, then| then(scope, trace.time("pages", || write(first))),
+        Box::new(|scope, pages| then(scope, ColumnPages { dictionary, pages: pages.into_iter().flatten().collect() })),
+    );
+}
+
+impl Planned {
+    fn new(column: Pieces, snappy: bool) -> Planned {
+        let (cuts, storage) = (column.cuts(), column.storage);
+        let pages = column.pages(&cuts);
+        let mut summaries: Vec<_> = pages.iter().map(|parts| count(parts)).collect();
+        if storage.kind != Kind::Text {
+            pages.iter().zip(&mut summaries).for_each(|(parts, summary)| bound_cells(parts, summary));
+        }
+        let limit = pages::dictionary_limit(column.slices().map(|slice| slice.valid.len()).sum());
+        let numbered = dictionary::number(storage, &pages, &mut summaries, limit);
+        let dictionary = numbered.and_then(|numbered| Some((Dictionary::choose(storage, &summaries)?, numbered)));
+        if let Some((_, numbered)) = dictionary.as_ref().filter(|_| storage.kind == Kind::Text) {
+            numbered.bound_strings(storage, &mut summaries);
+        }
+        Planned { column, cuts, summaries, dictionary, snappy }
+    }
+
+    fn page(&self, page: usize) -> (PageSummary, Body) {
+        let (parts, mut summary) = (self.column.between(self.cuts[page], self.cuts[page + 1]), self.summaries[page]);
+        let body = body(self.snappy, |raw| {
+            write_levels(raw, &parts);
+            if let Some((dictionary, numbered)) = &self.dictionary {
+                raw.push(dictionary.bits as u8);
+                return write_hybrid(raw, &numbered.indices[page], dictionary.bits);
+            }
+            let start = raw.len();
+            raw.reserve(self.column.storage.plain_bytes(summary.values, summary.text_bytes));
+            write_plain(raw, &parts);
+            if self.column.storage.kind == Kind::Text {
+                bound_strings(Slice { values: &raw[start..], ..parts[0] }.strings(), &mut summary);
+            }
+        });
+        (summary, body)
+    }
+}
+
+/// `raw` is empty.
+fn write_levels(raw: &mut Vec<u8>, parts: &[Slice]) {
+    raw.extend([0; 4]);
+    write_hybrid(raw, &parts.iter().map(|part| part.valid).collect::<Vec<_>>().concat(), 1);
+    let length = raw.len() as u32 - 4;
+    raw[..4].copy_from_slice(&length.to_le_bytes());
+}
+
+fn write_plain(raw: &mut Vec<u8>, parts: &[Slice]) {
+    let (storage, values) = (parts[0].storage, parts.iter().map(|part| part.values));
+    if storage.kind == Kind::Bool {
+        let values = values.collect::<Vec<_>>().concat();
+        pack(raw, &values, 1, values.len().div_ceil(8));
+    } else if storage.kind == Kind::Text || (storage.width == storage.plain_width && !storage.big_endian) {
+        values.for_each(|values| raw.extend_from_slice(values));
+    } else {
+        parts.iter().flat_map(|part| part.cells()).for_each(|cell| storage.push_plain(storage.widen(cell), raw));
+    }
+}
+
+fn body(snappy: bool, write: impl FnOnce(&mut Vec<u8>)) -> Body {
+    SCRATCH.with_borrow_mut(|(raw, compressed, encoder)| {
+        raw.clear();
+        write(raw);
+        if !snappy || raw.len() > KEPT_BYTES {
+            let (raw_length, mut bytes) = (raw.len(), std::mem::take(raw));
+            if snappy {
+                bytes = encoder.compress_vec(&bytes).expect(FITS_SNAPPY);
+            }
+            return Body { bytes: bytes.into(), raw_length };
+        }
+        compressed.resize(compressed.len().max(snap::raw::max_compress_len(raw.len())), 0);
+        let length = encoder.compress(raw, compressed).expect(FITS_SNAPPY);
+        Body { bytes: compressed[..length].to_vec().into(), raw_length: raw.len() }
+    })
+}

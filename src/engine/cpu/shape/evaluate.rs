@@ -1,0 +1,130 @@
+//! Runs a program over a chunk's rows, an instruction at a time over a block of them.
+
+use crate::abi::*;
+use crate::engine::Recipe;
+use crate::engine::cpu::column::{Batch, Column, Slice};
+use crate::expr::{Cell, apply};
+
+const BLOCK_ROWS: usize = 128;
+
+type Register = [Cell; BLOCK_ROWS];
+
+/// Gives the rows that are kept, and the records that overflowed. `records` are the batch's, and the first
+/// record of their chunk has the number `first_record`.
+pub fn evaluate(recipe: &Recipe, mut batch: Batch, records: &[Record], first_record: u64) -> (Batch, Vec<Record>) {
+    let program = &recipe.program;
+    let mut machine = Machine {
+        recipe,
+        columns: &batch.columns,
+        rest: batch.columns.iter().zip(&recipe.read).map(|(column, &storage)| column.slice(storage)).collect(),
+        registers: vec![[Cell::NULL; BLOCK_ROWS]; program.registers],
+        derived: vec![Column::default(); program.derived.len()],
+        overflowed: Vec::new(),
+    };
+    let mut is_kept = vec![true; batch.rows];
+    for (records, is_kept) in records.chunks(BLOCK_ROWS).zip(is_kept.chunks_mut(BLOCK_ROWS)) {
+        machine.run(records, first_record, is_kept);
+    }
+    let Machine { derived, overflowed, .. } = machine;
+    batch.columns.extend(derived);
+
+    let positions: Vec<usize> = (0..batch.rows).filter(|&row| is_kept[row]).collect();
+    let columns = recipe.sources.iter().zip(&recipe.columns).map(|(&source, &storage)| {
+        let column = std::mem::take(&mut batch.columns[source as usize]);
+        if positions.len() == batch.rows { column } else { picked(column.slice(storage), &positions) }
+    });
+    (Batch { columns: columns.collect(), rows: positions.len() }, overflowed)
+}
+
+/// `positions` are in order.
+fn picked(column: Slice, positions: &[usize]) -> Column {
+    let mut kept = Column::with_capacity(positions.len(), column.values.len() * positions.len() / column.valid.len());
+    let (mut rows, mut next) = (column.rows(), 0);
+    for &position in positions {
+        kept.push(column.storage.kind, rows.nth(position - next).flatten());
+        next = position + 1;
+    }
+    kept
+}
+
+struct Machine<'a> {
+    recipe: &'a Recipe,
+    columns: &'a [Column],
+    /// The rows of each column that are yet to be loaded.
+    rest: Vec<Slice<'a>>,
+    registers: Vec<Register>,
+    derived: Vec<Column>,
+    overflowed: Vec<Record>,
+}
+
+impl Machine<'_> {
+    fn run(&mut self, records: &[Record], first_record: u64, is_kept: &mut [bool]) {
+        let (program, columns, rows) = (&self.recipe.program, self.columns, records.len());
+        let text = |cell: Cell| match cell.span() {
+            (0, span) => &program.text[span.range()],
+            (column, span) => &columns[column - 1].values[span.range()],
+        };
+        let mut overflows = [None; BLOCK_ROWS];
+        for (place, instruction) in program.instructions.iter().enumerate() {
+            let (before, rest) = self.registers.split_at_mut(instruction.to as usize);
+            let (to, after) = rest.split_first_mut().expect("the program counts its registers");
+            let constants = instruction.operands.map(|operand| {
+                program.constants.get((operand ^ OPERAND_CONSTANT) as usize).map(|&constant| [Cell::from(constant)])
+            });
+            // A constant is one cell, which a mask of 0 gives to every row.
+            let [a, b, c] = std::array::from_fn(|index| {
+                let (cells, mask): (&[Cell], _) = match (&constants[index], instruction.operands[index] as usize) {
+                    (Some(constant), _) => (constant, 0),
+                    (_, register) => {
+                        (before.get(register).unwrap_or_else(|| &after[register - before.len() - 1]), usize::MAX)
+                    }
+                };
+                move |row: usize| cells[row & mask]
+            });
+            let detail = instruction.detail as usize;
+            match instruction.op {
+                Op::Load => {
+                    let block = self.rest[detail].take(rows);
+                    let load = |value: &[u8]| match block.storage.kind {
+                        Kind::Text => {
+                            let start = value.as_ptr().addr() - columns[detail].values.as_ptr().addr();
+                            Cell::text(instruction.detail + 1, Span { start: start as u32, length: value.len() as u32 })
+                        }
+                        _ => Cell::load(block.storage, value),
+                    };
+                    to.iter_mut().zip(block.rows()).for_each(|(cell, value)| *cell = value.map_or(Cell::NULL, load));
+                }
+                Op::Store => {
+                    let storage = program.derived[detail];
+                    for cell in (0..rows).map(a) {
+                        let bytes = cell.bits.to_le_bytes();
+                        let value =
+                            || if storage.kind == Kind::Text { text(cell) } else { &bytes[..storage.width.into()] };
+                        self.derived[detail].push(storage.kind, (cell.status == Status::Valid).then(value));
+                    }
+                }
+                Op::Require => (0..rows).for_each(|row| is_kept[row] &= a(row).is(true)),
+                _ => {
+                    for (row, (cell, record)) in to.iter_mut().zip(records).enumerate() {
+                        *cell = apply(
+                            (place, instruction),
+                            [a(row), b(row), c(row)],
+                            first_record + u64::from(record.ordinal),
+                            &program.constants,
+                            text,
+                        );
+                    }
+                }
+            }
+            if matches!(instruction.op, Op::Store | Op::Require) {
+                for row in (0..rows).filter(|&row| a(row).status == Status::Mismatch) {
+                    overflows[row].get_or_insert(a(row).bits as u32);
+                }
+            }
+        }
+        for (row, first_field) in (0..rows).filter_map(|row| Some((row, overflows[row]?))) {
+            is_kept[row] = false;
+            self.overflowed.push(Record { verdict: VERDICT_OVERFLOW, mismatches: 1, first_field, ..records[row] });
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Turns a row group into Parquet pages, Arrow buffers or measures, after sorting it if that is wanted.
+//! The kernels are in `cuda/pages/`.
+
+mod arrow;
+mod compress;
+mod parquet;
+
+use super::args::*;
+use super::group::RowGroup;
+use super::memory::Buffer;
+use super::pinned::{PinnedBuffer, PinnedPool};
+use super::ptr::Ptr;
+use super::queue::Queue;
+use super::shape::{Profiler, Sorter};
+use super::table::ColumnStorage;
+use crate::abi::*;
+use crate::engine::{Form, Group, GroupColumns, Target};
+use anyhow::Result;
+
+const NO_DICTIONARIES: Dictionaries =
+    Dictionaries { slots: Ptr::NULL, slot_count: 0, limit: 0, sizes: Ptr::NULL, leaders: Ptr::NULL };
+
+pub struct Encoder<'a> {
+    /// Of the columns that are written.
+    layout: ColumnStorage<'a>,
+    /// Of all the columns of a row group.
+    grouped: &'a ColumnStorage<'a>,
+    sorter: Option<Sorter<'a>>,
+    work: Work<'a>,
+    pinned_pool: &'a PinnedPool,
+}
+
+enum Work<'a> {
+    Arrow,
+    Pages { snappy: bool },
+    Measures(Profiler<'a>),
+}
+
+impl<'a> Encoder<'a> {
+    pub fn new(
+        queue: &mut Queue<'a>,
+        target: &Target<'a>,
+        grouped: &'a ColumnStorage<'a>,
+        pinned_pool: &'a PinnedPool,
+    ) -> Result<Self> {
+        let recipe = target.recipe;
+        let work = match target.form {
+            Form::Arrow => Work::Arrow,
+            Form::Pages { snappy } => Work::Pages { snappy },
+            Form::Measures(sketches) => Work::Measures(Profiler::new(queue, sketches)?),
+        };
+        let sorter = (!recipe.order.is_empty()).then(|| Sorter::upload(queue, recipe)).transpose()?;
+        Ok(Encoder {
+            layout: ColumnStorage::upload(queue, &recipe.columns[..recipe.written])?,
+            grouped,
+            sorter,
+            work,
+            pinned_pool,
+        })
+    }
+
+    pub fn encode(&self, queue: &mut Queue<'a>, group: RowGroup) -> Result<Group> {
+        let (whole, trace) = (Paged::new(group.cells.table, self.grouped), queue.trace);
+        let sorted = self.sorter.as_ref().map(|sorter| sorter.sort(queue, whole, &self.layout)).transpose()?;
+        let paged = sorted.as_ref().map_or(whole, |sorted| Paged::new(sorted.table, &self.layout));
+        let columns = match &self.work {
+            Work::Arrow => GroupColumns::Arrow(trace.time("encode", || self.arrow_columns(queue, paged))?),
+            Work::Pages { snappy } => {
+                let pages = trace.time("encode", || self.raw_pages(queue, paged))?;
+                drop((group, sorted));
+                GroupColumns::Pages(self.finished_pages(queue, pages, *snappy)?)
+            }
+            Work::Measures(profiler) => {
+                let summaries = self.summarize(queue, paged, NO_DICTIONARIES)?;
+                GroupColumns::Measures(
+                    trace.time("measure", || profiler.measure(queue, paged, group.first_row, &summaries))?,
+                )
+            }
+        };
+        Ok(Group { rows: paged.table.rows as usize, columns })
+    }
+
+    /// Every row group has been encoded.
+    pub fn finish(&self, queue: &mut Queue) -> Result<()> {
+        if let Work::Measures(profiler) = &self.work { profiler.finish(queue) } else { Ok(()) }
+    }
+
+    /// For each column, each page's summary.
+    fn summarize(&self, queue: &mut Queue, group: Paged, dictionaries: Dictionaries) -> Result<Vec<PageSummary>> {
+        let pages = self.layout.columns.len() * group.pages as usize;
+        let (summaries, wants_bounds) = (queue.pool.buffer(pages)?, !matches!(self.work, Work::Arrow));
+        // SAFETY: there is a summary for each page, and the dictionaries are null or this group's.
+        unsafe {
+            queue.launch(pages, SummarizePages { group, dictionaries, wants_bounds, summaries: summaries.ptr() })
+        }?;
+        queue.read(&summaries, 0, pages)
+    }
+
+    /// # Safety
+    /// Each string that is not in a dictionary has its place, inside the output.
+    unsafe fn copy_text(&self, queue: &Queue, planned: Planned) -> Result<()> {
+        let text_columns = &self.layout.text_columns;
+        let copy = CopyText { planned, text_columns: text_columns.ptr(), text_column_count: text_columns.len() as u32 };
+        // SAFETY: the caller's.
+        unsafe { queue.launch((planned.group.table.rows as usize).div_ceil(BLOCK) * text_columns.len(), copy) }
+    }
+
+    fn download(&self, queue: &mut Queue, buffer: &Buffer<u8>) -> Result<PinnedBuffer> {
+        let mut pinned = queue.trace.time("pin", || self.pinned_pool.take(buffer.len()))?;
+        queue.download(pinned.bytes_mut(), buffer)?;
+        Ok(pinned)
+    }
+}
+
+/// Hands out aligned ranges of a buffer that is yet to be allocated.
+#[derive(Default)]
+struct Placer {
+    used: usize,
+}
+
+impl Placer {
+    fn place(&mut self, bytes: usize) -> Span {
+        let start = self.used;
+        self.used += bytes.next_multiple_of(16);
+        Span { start: start as u32, length: bytes as u32 }
+    }
+}

@@ -1,0 +1,122 @@
+//! A row group as Parquet pages, not yet compressed.
+
+use super::{Encoder, Placer};
+use crate::abi::*;
+use crate::engine::gpu::args::*;
+use crate::engine::gpu::memory::Buffer;
+use crate::engine::gpu::queue::Queue;
+use crate::pages::{self, Dictionary};
+use anyhow::Result;
+
+/// Rows that go into the hash tables first, so that the rest find common values there and do not
+/// all fight for the same slots.
+const SEED_ROWS: usize = TILE_ROWS;
+
+/// A data page is two sections, its levels and its values; a dictionary page is one. The data pages'
+/// come first, column by column, then one for each column's dictionary, which may be empty.
+pub struct RawPages<'a> {
+    pub bytes: Buffer<'a, u8>,
+    /// Where each section is, and the most that it can hold.
+    pub sections: Vec<Span>,
+    /// What each section does hold.
+    pub lengths: Buffer<'a, u32>,
+    pub summaries: Vec<PageSummary>,
+    pub dictionaries: Vec<Option<Dictionary>>,
+}
+
+/// The most bytes that runs can take: every stretch packed, under a header of its own.
+fn most_run_bytes(values: usize, bits: u32) -> usize {
+    values.div_ceil(RUN_STRETCH) * (3 + RUN_STRETCH / 8 * bits as usize)
+}
+
+#[derive(Default)]
+struct Planner {
+    placer: Placer,
+    plans: Vec<PagePlan>,
+    page_sections: Vec<Span>,
+    dictionary_sections: Vec<Span>,
+}
+
+impl Planner {
+    fn add_column(&mut self, storage: Storage, rows: usize, pages: &[PageSummary]) -> Option<Dictionary> {
+        let dictionary = Dictionary::choose(storage, pages);
+        let entries = self.placer.place(dictionary.map_or(0, |dictionary| dictionary.bytes));
+        self.dictionary_sections.push(entries);
+        let (mut entries_at, mut first_entry) = (entries.start, 0);
+        for (index, page) in pages.iter().enumerate() {
+            let levels = self.placer.place(4 + most_run_bytes(pages::page_rows(rows, index), 1));
+            let values = self.placer.place(match dictionary {
+                Some(dictionary) => 1 + most_run_bytes(page.values as usize, dictionary.bits),
+                None => storage.plain_bytes(page.values, page.text_bytes),
+            });
+            let index_bits = dictionary.map_or(0, |dictionary| dictionary.bits);
+            self.plans.push(PagePlan {
+                levels_at: levels.start,
+                values_at: values.start,
+                entries_at,
+                first_entry,
+                index_bits,
+                values: page.values,
+            });
+            self.page_sections.extend([levels, values]);
+            entries_at += storage.plain_bytes(page.new_values, page.new_text_bytes) as u32;
+            first_entry += page.new_values;
+        }
+        dictionary
+    }
+}
+
+impl<'a> Encoder<'a> {
+    /// The kernels have finished with the row group when this returns.
+    pub(super) fn raw_pages(&self, queue: &mut Queue<'a>, group: Paged) -> Result<RawPages<'a>> {
+        let leaders = queue.pool.buffer(group.cell_count())?;
+        let summaries = self.find_leaders(queue, group, &leaders)?;
+        let mut planner = Planner::default();
+        let columns = self.layout.columns.iter().zip(summaries.chunks(group.pages as usize));
+        let dictionaries =
+            columns.map(|(&storage, pages)| planner.add_column(storage, group.table.rows as usize, pages)).collect();
+        let sections = [planner.page_sections, planner.dictionary_sections].concat();
+
+        let lengths = queue.upload(&sections.iter().map(|section| section.length).collect::<Vec<_>>())?;
+        let (plans, places, bytes) = (
+            queue.upload(&planner.plans)?,
+            queue.pool.buffer(group.cell_count())?,
+            queue.pool.buffer(planner.placer.used)?,
+        );
+        let planned = Planned { group, plans: plans.ptr(), places: places.ptr(), out: bytes.ptr() };
+        // SAFETY: the plans come from this group's summaries, and WritePlain sets the places that the others read.
+        unsafe {
+            queue.launch(plans.len(), WritePlain { planned, leaders: leaders.ptr() })?;
+            queue.launch(2 * plans.len(), WriteRuns { planned, leaders: leaders.ptr(), lengths: lengths.ptr() })?;
+            self.copy_text(queue, planned)?;
+        }
+        queue.finish()?;
+        Ok(RawPages { bytes, sections, lengths, summaries, dictionaries })
+    }
+
+    /// Gives each cell the first row with its value, and summarises the pages.
+    fn find_leaders(&self, queue: &mut Queue<'a>, group: Paged, leaders: &Buffer<u32>) -> Result<Vec<PageSummary>> {
+        let (rows, columns) = (group.table.rows as usize, self.layout.columns.len());
+        // Threads that are under way when a column passes its limit still insert, and must find room.
+        let limit = pages::dictionary_limit(rows);
+        let slot_count = (rows + rows / 8).min(8 * limit).next_power_of_two();
+        let (slots, sizes) = (queue.filled(columns * slot_count, NONE)?, queue.filled(columns, 0)?);
+        let dictionaries = Dictionaries {
+            slots: slots.ptr(),
+            slot_count: slot_count as u32,
+            limit: limit as u32,
+            sizes: sizes.ptr(),
+            leaders: leaders.ptr(),
+        };
+        for (first_row, count) in [(0, SEED_ROWS), (SEED_ROWS, rows.saturating_sub(SEED_ROWS))] {
+            // SAFETY: each column has its slots and size, and each cell its leader.
+            unsafe {
+                queue.launch(
+                    count.div_ceil(TILE_ROWS) * columns,
+                    InsertValues { group, dictionaries, first_row: first_row as u32 },
+                )
+            }?;
+        }
+        self.summarize(queue, group, dictionaries)
+    }
+}

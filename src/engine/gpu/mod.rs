@@ -1,0 +1,175 @@
+//! The GPU engine. Threads upload the input, one reads chunks into row groups, and others encode those.
+
+#[expect(dead_code, reason = "the kernels read what Rust only writes")]
+mod args;
+mod convert;
+mod cuda;
+mod device;
+mod driver;
+#[cfg(feature = "emulator")]
+mod emulator;
+mod encode;
+mod group;
+mod index;
+mod memory;
+mod pinned;
+mod ptr;
+mod queue;
+mod reader;
+mod shape;
+pub mod survey;
+mod table;
+mod upload;
+
+pub use device::Device;
+#[cfg(feature = "emulator")]
+pub use emulator::Emulator;
+
+use crate::engine::{Engine, Flow, GROUP_BYTES, Group, Job, Observer, Settings};
+use crate::trace::Trace;
+use anyhow::{Result, anyhow};
+use crossbeam_channel::Sender;
+use encode::Encoder;
+use group::{Grouper, RowGroup};
+use memory::Memory;
+use pinned::PinnedPool;
+use queue::Queue;
+use reader::ChunkReader;
+use shape::Evaluator;
+use std::thread::{self, Scope};
+use table::ColumnStorage;
+use upload::Feed;
+
+const DEFAULT_BUDGET: usize = 3584 << 20;
+const DEFAULT_CHUNK_BYTES: usize = 64 << 20;
+/// The reader needs up to this many times its chunk size, and leaves as much again for row groups.
+const BUDGET_PER_CHUNK_BYTE: usize = 28;
+/// What one more row group in flight may cost.
+const BUDGET_PER_ENCODER: usize = 1 << 30;
+const MAX_MOVERS: usize = 6;
+const MAX_ENCODERS: usize = 2;
+const MAILBOX_BYTES: usize = 2 << 20;
+
+/// Starts CUDA on a card, which takes a good part of a second.
+pub fn open(index: u32) -> Result<&'static dyn Device> {
+    Ok(cuda::Cuda::open(index)?)
+}
+
+pub struct GpuEngine<'a> {
+    device: &'static dyn Device,
+    memory: Memory<'a>,
+    pinned_pool: PinnedPool,
+    chunk_bytes: usize,
+    movers: usize,
+    encoders: usize,
+}
+
+type Task<'a> = (RowGroup<'a>, Sender<Result<Group>>);
+
+impl<'a> GpuEngine<'a> {
+    pub fn new(device: &'static dyn Device, settings: &Settings, trace: &'a Trace) -> Result<Self> {
+        let budget = settings.gpu_memory.unwrap_or(DEFAULT_BUDGET).min(device.free_bytes()? / 8 * 7);
+        Ok(GpuEngine {
+            device,
+            memory: Memory::new(device, budget, trace),
+            pinned_pool: PinnedPool::new(device),
+            chunk_bytes: settings
+                .chunk_bytes
+                .unwrap_or(DEFAULT_CHUNK_BYTES.min(budget / BUDGET_PER_CHUNK_BYTE).max(1 << 16)),
+            movers: settings.threads.div_ceil(2).min(MAX_MOVERS),
+            encoders: (budget / BUDGET_PER_ENCODER).min(MAX_ENCODERS),
+        })
+    }
+
+    fn queue(&self, job: &Job) -> Result<Queue<'_>> {
+        Queue::new(&self.memory, job.input_bytes().clamp(1 << 16, MAILBOX_BYTES))
+    }
+
+    /// Starts threads that encode, each on its own stream. With little memory or input there are none.
+    fn start_encoders<'scope, 'b: 'scope>(
+        &'b self,
+        scope: &'scope Scope<'scope, '_>,
+        job: &'b Job,
+        encoder: &'b Encoder<'b>,
+    ) -> Option<Sender<Task<'b>>> {
+        let (sender, tasks) = crossbeam_channel::bounded::<Task>(0);
+        let threads = self.encoders.min(job.input_bytes() / (GROUP_BYTES / 16));
+        for _ in 0..threads {
+            let tasks = tasks.clone();
+            scope.spawn(move || {
+                let mut queue = self.queue(job);
+                for (group, place) in tasks {
+                    // A sink that has gone away has its own error to report.
+                    let _ = place.send(
+                        queue
+                            .as_mut()
+                            .map_err(|error| anyhow!("{error}"))
+                            .and_then(|queue| encoder.encode(queue, group)),
+                    );
+                }
+            });
+        }
+        (threads > 0).then_some(sender)
+    }
+}
+
+impl Engine for GpuEngine<'_> {
+    fn name(&self) -> String {
+        format!("gpu ({})", self.device.name())
+    }
+
+    fn groups_in_flight(&self) -> usize {
+        self.encoders + 2
+    }
+
+    fn run(&self, job: &Job, observe: &mut Observer) -> Result<()> {
+        let mut queue = self.queue(job)?;
+        let layout =
+            ColumnStorage::upload(&mut queue, job.target.as_ref().map_or(&[], |target| &target.recipe.columns))?;
+        let mut queue = queue;
+        let encoder = job
+            .target
+            .as_ref()
+            .map(|target| Encoder::new(&mut queue, target, &layout, &self.pinned_pool))
+            .transpose()?;
+        let evaluator = job.program().map(|recipe| Evaluator::upload(&mut queue, recipe)).transpose()?;
+        let (trace, chunk_bytes) =
+            (self.memory.trace, self.chunk_bytes.div_ceil(1 + job.derived_strings() / 4).max(64));
+        let mut queue = thread::scope(|scope| {
+            let mut queue = queue;
+            let movers = upload::start_movers(scope, &self.memory, self.movers, job.input_bytes());
+            let encoders = encoder.as_ref().and_then(|encoder| self.start_encoders(scope, job, encoder));
+            let emit = |queue: &mut _, group| {
+                let (Some(target), Some(encoder)) = (&job.target, &encoder) else { return Ok(()) };
+                Queue::finish(queue)?;
+                let place = trace.time("wait for output", || target.reserve())?;
+                match &encoders {
+                    Some(encoders) => trace.time("wait for encoders", || {
+                        encoders.send((group, place)).map_err(|_| anyhow!("the encoding threads have stopped"))
+                    }),
+                    None => place.send(encoder.encode(queue, group)).map_err(|_| anyhow!("the output has stopped")),
+                }
+            };
+
+            let mut grouper = job.target.as_ref().map(|target| Grouper::new(&layout, job, target));
+            let (blocks, mut flow) = (self.memory.pool(), Flow::Write);
+            let mut reader =
+                ChunkReader { job, queue: &mut queue, chunk_bytes, evaluator: evaluator.as_ref(), records: 0 };
+            for (input, scan) in job.scans.iter().enumerate() {
+                let feed = Feed::new(scan.text, blocks, movers.clone(), chunk_bytes);
+                let write = |queue: &mut _, rows| {
+                    grouper
+                        .as_mut()
+                        .map_or(Ok(()), |grouper| trace.time("group", || grouper.append(queue, rows, &emit)))
+                };
+                flow = reader.read(input, feed, observe, write)?;
+                if flow == Flow::Stop {
+                    break;
+                }
+            }
+            let last = grouper.and_then(Grouper::finish).filter(|_| flow == Flow::Write);
+            last.map_or(Ok(()), |last| emit(&mut queue, last)).map(|()| queue)
+        })?;
+        encoder.as_ref().map_or(Ok(()), |encoder| encoder.finish(&mut queue))
+    }
+}

@@ -1,0 +1,76 @@
+//! Measures a row group's pages, and keeps the columns' sketches on the device until the pass ends.
+
+use crate::abi::*;
+use crate::engine::gpu::args::*;
+use crate::engine::gpu::memory::Buffer;
+use crate::engine::gpu::queue::Queue;
+use crate::stats::{Measured, Sketches};
+use anyhow::Result;
+
+const REGISTERS: usize = 1 << REGISTER_BITS;
+
+pub struct Profiler<'a> {
+    sketches: &'a Sketches,
+    registers: Buffer<'a, u32>,
+    /// Two words for each hash.
+    few: Buffer<'a, u32>,
+    few_counts: Buffer<'a, u32>,
+}
+
+impl<'a> Profiler<'a> {
+    pub fn new(queue: &Queue<'a>, sketches: &'a Sketches) -> Result<Self> {
+        let zeros = |each: usize| queue.filled(sketches.columns.len() * each, 0);
+        Ok(Profiler { sketches, registers: zeros(REGISTERS)?, few: zeros(2 * FEW_SLOTS)?, few_counts: zeros(1)? })
+    }
+
+    /// `summaries` are the group's, and `first_row` counts the rows of earlier groups.
+    pub fn measure(
+        &self,
+        queue: &mut Queue,
+        group: Paged,
+        first_row: u64,
+        summaries: &[PageSummary],
+    ) -> Result<Vec<Measured>> {
+        let pages = group.pages as usize;
+        let levels =
+            self.sketches.columns.iter().zip(summaries.chunks(pages)).map(|(sketch, pages)| sketch.admit(pages));
+        let (levels, lengths) = (queue.upload(&levels.collect::<Vec<_>>())?, queue.pool.buffer(group.cell_count())?);
+        let profiled = Profiled { group, first_row, levels: levels.ptr(), lengths: lengths.ptr() };
+        let sketches = DeviceSketches {
+            registers: self.registers.ptr(),
+            few: self.few.ptr().cast(),
+            few_counts: self.few_counts.ptr(),
+        };
+        let moments = queue.pool.buffer(summaries.len())?;
+        // SAFETY: each column has its sketch and level, each cell its length, and each page its moments.
+        unsafe { queue.launch(summaries.len(), MeasurePages { profiled, sketches, moments: moments.ptr() }) }?;
+        let moments = queue.read(&moments, 0, summaries.len())?;
+
+        let mut total = 0;
+        let starts: Vec<u32> = moments.iter().map(|page| (total as u32, total += page.sampled as usize).0).collect();
+        let (starts, sample) = (queue.upload(&starts)?, queue.pool.buffer(total.next_power_of_two())?);
+        // SAFETY: the sample has room for what the same levels counted.
+        unsafe { queue.launch(summaries.len(), SamplePages { profiled, starts: starts.ptr(), sample: sample.ptr() }) }?;
+        let sample = queue.read(&sample, 0, total)?;
+        queue.finish()?;
+        let mut rest = &sample[..];
+        let column = |(summaries, moments): (&[PageSummary], &[Moments])| {
+            let own;
+            (own, rest) = rest.split_at(moments.iter().map(|page| page.sampled as usize).sum());
+            Measured { pages: summaries.iter().copied().zip(moments.iter().copied()).collect(), sample: own.to_vec() }
+        };
+        Ok(summaries.chunks(pages).zip(moments.chunks(pages)).map(column).collect())
+    }
+
+    /// Every group has been measured.
+    pub fn finish(&self, queue: &mut Queue) -> Result<()> {
+        let (registers, few) =
+            (queue.read(&self.registers, 0, self.registers.len())?, queue.read(&self.few, 0, self.few.len())?);
+        for ((sketch, registers), few) in
+            self.sketches.columns.iter().zip(registers.chunks(REGISTERS)).zip(few.chunks(2 * FEW_SLOTS))
+        {
+            sketch.merge(registers, &bytemuck::pod_collect_to_vec(few));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,87 @@
+//! Columns of cells on the device.
+
+use super::args::{Paged, TILE_ROWS, Table};
+use super::memory::Buffer;
+use super::ptr::Ptr;
+use super::queue::Queue;
+use crate::abi::*;
+use anyhow::Result;
+
+/// The widths of a table's columns.
+pub struct Widths<'a> {
+    before: Buffer<'a, u32>,
+    row_bytes: usize,
+}
+
+impl<'a> Widths<'a> {
+    pub fn upload(queue: &mut Queue<'a>, widths: impl Iterator<Item = u8>) -> Result<Self> {
+        let mut row_bytes = 0;
+        let before: Vec<u32> = widths.map(|width| (row_bytes as u32, row_bytes += usize::from(width)).0).collect();
+        Ok(Widths { before: queue.upload(&before)?, row_bytes })
+    }
+}
+
+/// Owns the cells of a `Table`, but not its text or widths.
+pub struct Cells<'a> {
+    _cells: Buffer<'a, u8>,
+    _statuses: Buffer<'a, Status>,
+    pub table: Table,
+}
+
+impl<'a> Cells<'a> {
+    /// Room for `capacity` rows, none of them in use.
+    pub fn new(queue: &Queue<'a>, widths: &Widths, capacity: usize, text: Ptr<u8>) -> Result<Self> {
+        // Every column then starts aligned for the widest cell.
+        let capacity = capacity.next_multiple_of(16);
+        let columns = widths.before.len();
+        let (cells, statuses) =
+            (queue.pool.buffer(widths.row_bytes * capacity)?, queue.pool.buffer(columns * capacity)?);
+        let table = Table {
+            cells: cells.ptr(),
+            statuses: statuses.ptr(),
+            text,
+            widths_before: widths.before.ptr(),
+            capacity: capacity.try_into()?,
+            rows: 0,
+            columns: columns as u32,
+        };
+        Ok(Cells { _cells: cells, _statuses: statuses, table })
+    }
+
+    /// One for each column of each `TILE_ROWS` rows.
+    pub fn tiles(&self) -> usize {
+        (self.table.rows as usize).div_ceil(TILE_ROWS) * self.table.columns as usize
+    }
+}
+
+impl Paged {
+    pub fn new(table: Table, layout: &ColumnStorage) -> Self {
+        Paged { table, storages: layout.storages.ptr(), pages: table.rows.div_ceil(PAGE_ROWS as u32) }
+    }
+
+    pub fn cell_count(self) -> usize {
+        self.table.columns as usize * self.table.rows as usize
+    }
+}
+
+/// Some columns' storage.
+pub struct ColumnStorage<'a> {
+    pub columns: &'a [Storage],
+    pub storages: Buffer<'a, Storage>,
+    pub widths: Widths<'a>,
+    pub text_columns: Buffer<'a, u32>,
+}
+
+impl<'a> ColumnStorage<'a> {
+    pub fn upload(queue: &mut Queue<'a>, columns: &'a [Storage]) -> Result<Self> {
+        let text_columns: Vec<u32> =
+            (0..).zip(columns).filter(|(_, column)| column.kind == Kind::Text).map(|(index, _)| index).collect();
+        let widths = Widths::upload(queue, columns.iter().map(|column| column.width))?;
+        Ok(ColumnStorage {
+            columns,
+            storages: queue.upload(columns)?,
+            widths,
+            text_columns: queue.upload(&text_columns)?,
+        })
+    }
+}

@@ -1,0 +1,183 @@
+//! What the pipeline asks of an engine, and what it gets back.
+
+pub mod cpu;
+pub mod gpu;
+
+use crate::abi::*;
+use crate::dialect::Grammar;
+use crate::expr::Program;
+use crate::fault::{Extent, Position};
+use crate::pages::ColumnPages;
+use crate::stats::{Measured, Sketches};
+use crate::values::Rules;
+use anyhow::{Result, anyhow};
+use arrow::buffer::Buffer;
+use crossbeam_channel::{Receiver, Sender};
+
+pub const GROUP_BYTES: usize = 64 << 20;
+
+pub trait Engine {
+    /// For the closing line.
+    fn name(&self) -> String;
+
+    /// How many row groups must be under way, between it and the sink, to keep it busy.
+    fn groups_in_flight(&self) -> usize;
+
+    /// Reads the job's inputs in order, telling `observe` of each chunk before its rows are written.
+    fn run(&self, job: &Job, observe: &mut Observer) -> Result<()>;
+}
+
+/// What the user allows an engine. None of it changes the result.
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    pub threads: usize,
+    pub chunk_bytes: Option<usize>,
+    pub gpu_memory: Option<usize>,
+}
+
+pub type Observer<'a> = dyn FnMut(Findings) -> Flow + 'a;
+
+/// One pass over the inputs.
+pub struct Job<'a> {
+    pub scans: &'a [Scan<'a>],
+    /// Whether findings list good records too.
+    pub list_all: bool,
+    pub target: Option<Target<'a>>,
+}
+
+impl<'a> Job<'a> {
+    pub fn input_bytes(&self) -> usize {
+        self.scans.iter().map(|scan| scan.text.len()).sum()
+    }
+
+    /// The recipe, if there is more to it than passing on the columns that are read.
+    pub fn program(&self) -> Option<&'a Recipe> {
+        let is_plain = |recipe: &Recipe| {
+            recipe.program.instructions.is_empty() && (0..).zip(&recipe.sources).all(|(own, &source)| own == source)
+        };
+        self.target.as_ref().map(|target| target.recipe).filter(|recipe| !is_plain(recipe))
+    }
+
+    /// How many derived columns are strings. Each may repeat a record's text.
+    pub fn derived_strings(&self) -> usize {
+        self.program().map_or(0, |recipe| recipe.program.derived_strings())
+    }
+
+    /// The most that a row holds which is not from its record: its input's name, derived cells and literals.
+    pub fn added_row_bytes(&self, scan: &Scan) -> usize {
+        let (cells, literals) =
+            self.program().map_or((0, 0), |recipe| (recipe.program.derived.len(), recipe.program.longest_text));
+        let name = scan.rules.input_name.len();
+        name + cells * size_of::<Wide>() + self.derived_strings() * name.max(literals)
+    }
+}
+
+/// The records of one input.
+#[derive(Clone)]
+pub struct Scan<'a> {
+    /// The input, up to the end of its last record.
+    pub text: &'a [u8],
+    pub start: Position,
+    pub grammar: &'a Grammar,
+    pub shape: Shape,
+    pub rules: Rules,
+}
+
+/// How the columns that are read become a table.
+pub struct Recipe {
+    /// The first of each scan's rules. The others only check or weigh their columns.
+    pub read: Vec<Storage>,
+    pub program: Program,
+    /// The number that the program is told for the first input's first record.
+    pub first_record: u64,
+    /// The columns that go into row groups, and each one's place among those read and then those derived.
+    pub columns: Vec<Storage>,
+    pub sources: Vec<u32>,
+    /// The most rows.
+    pub limit: u64,
+    /// How each row group is sorted, if at all.
+    pub order: Vec<SortKey>,
+    /// So many of the columns go on to the sink. The rest are there to sort by.
+    pub written: usize,
+}
+
+/// Where rows go.
+pub struct Target<'a> {
+    pub recipe: &'a Recipe,
+    pub form: Form<'a>,
+    pub group_rows: usize,
+    /// A row group ends before the row that would take its Arrow data past this, which is at most `GROUP_BYTES`.
+    pub group_bytes: usize,
+    /// Takes the row groups in order. It is bounded, which holds the engine back when the sink is slow.
+    pub groups: Sender<Receiver<Result<Group>>>,
+}
+
+impl Target<'_> {
+    /// A row's Arrow data apart from its strings' bytes, with a bool counted as one byte.
+    pub fn fixed_row_bytes(&self) -> usize {
+        self.recipe
+            .columns
+            .iter()
+            .map(|column| if column.kind == Kind::Text { 4 } else { usize::from(column.width) })
+            .sum()
+    }
+
+    /// Takes the next place in the output, to be filled through the sender. Fails if the sink has.
+    pub fn reserve(&self) -> Result<Sender<Result<Group>>> {
+        let (sender, receiver) = crossbeam_channel::bounded(1);
+        self.groups.send(receiver).map(|()| sender).map_err(|_| anyhow!("the output has stopped"))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Form<'a> {
+    Arrow,
+    Pages {
+        snappy: bool,
+    },
+    /// The sketches are complete when the job is.
+    Measures(&'a Sketches),
+}
+
+/// A finished row group.
+pub struct Group {
+    pub rows: usize,
+    pub columns: GroupColumns,
+}
+
+pub enum GroupColumns {
+    Arrow(Vec<ArrowColumn>),
+    Pages(Vec<ColumnPages>),
+    Measures(Vec<Measured>),
+}
+
+/// A column in Arrow's layout. Engines vouch that its offsets are in order and its text is UTF-8.
+pub struct ArrowColumn {
+    pub nulls: usize,
+    pub validity: Buffer,
+    /// The values, or the offsets and the bytes.
+    pub buffers: Vec<Buffer>,
+}
+
+/// What an engine found in one chunk.
+pub struct Findings {
+    /// The index of the scan.
+    pub input: usize,
+    pub origin: Position,
+    pub extent: Extent,
+    /// Good records.
+    pub rows: u64,
+    /// The bad records, or all of them, in order. Nothing follows a record that is too long.
+    pub records: Vec<Record>,
+    /// One for each rule, over the good records.
+    pub tallies: Vec<Tally>,
+}
+
+/// How an engine goes on after a chunk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    Write,
+    /// Read on, but write no more.
+    Read,
+    Stop,
+}

@@ -1,0 +1,74 @@
+//! A file that is written aside, and takes its name only when it is whole.
+
+use crate::signals::RemovedOnSignal;
+use std::ffi::CString;
+use std::fs::{self, File, OpenOptions};
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use tempfile::TempPath;
+
+pub struct TemporaryFile {
+    target: PathBuf,
+    /// Where the file system has no files without names, which even SIGKILL cannot leave behind.
+    name: Option<(TempPath, RemovedOnSignal)>,
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Makes a file under a fresh hidden name beside the target.
+fn named<T>(
+    target: &Path,
+    mut make: impl FnMut(&Path) -> io::Result<T>,
+) -> io::Result<(T, (TempPath, RemovedOnSignal))> {
+    let guarded = |path: &Path| RemovedOnSignal::new(path).and_then(|guard| Ok((make(path)?, guard)));
+    let ((made, guard), path) =
+        tempfile::Builder::new().prefix(".csvgpu-").make_in(folder_of(target), guarded)?.into_parts();
+    Ok((made, (path, guard)))
+}
+
+fn descriptor_path(file: &File) -> String {
+    format!("/proc/self/fd/{}", file.as_raw_fd())
+}
+
+fn link(file: &File, name: &Path) -> io::Result<()> {
+    let (from, to) = (CString::new(descriptor_path(file))?, CString::new(name.as_os_str().as_bytes())?);
+    // SAFETY: both are C strings that outlive the call.
+    match unsafe { libc::linkat(libc::AT_FDCWD, from.as_ptr(), libc::AT_FDCWD, to.as_ptr(), libc::AT_SYMLINK_FOLLOW) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+impl TemporaryFile {
+    /// `target` is no symbolic link. If it exists, the new file gets its permissions.
+    pub fn create(target: PathBuf) -> io::Result<(TemporaryFile, File)> {
+        let mut options = OpenOptions::new();
+        options.read(true).write(true);
+        let unnamed = options.clone().custom_flags(libc::O_TMPFILE).open(folder_of(&target));
+        let (file, name) = match unnamed {
+            Ok(file) if Path::new(&descriptor_path(&file)).exists() => (file, None),
+            _ => named(&target, |path| options.create_new(true).open(path)).map(|(file, name)| (file, Some(name)))?,
+        };
+        if let Ok(old) = fs::metadata(&target) {
+            file.set_permissions(old.permissions())?;
+        }
+        Ok((TemporaryFile { target, name }, file))
+    }
+
+    pub fn commit(self, file: &File, durable: bool) -> io::Result<()> {
+        if durable {
+            file.sync_all()?;
+        }
+        let (path, _guard) = match self.name {
+            Some(name) => name,
+            None => named(&self.target, |path| link(file, path))?.1,
+        };
+        path.persist(&self.target)?;
+        if durable { File::open(folder_of(&self.target))?.sync_all() } else { Ok(()) }
+    }
+}
