@@ -80,7 +80,8 @@ struct CellReader {
             NumberStyle style = is_declared() ? rule.style : rules.spellings->styles[index];
             if (style.mark == 0) continue;
             Number number;
-            if (!scan_number(text, style, number) || (minus && number.negative) || !(is_declared() || is_in_float_range(number, rules.powers))) {
+            bool may_underflow = is_declared() && rule.refused == 0;
+            if (!scan_number(text, style, number) || (minus && number.negative) || (number.traits & rule.refused) || !(may_underflow || is_in_float_range(number, rules.powers))) {
                 seen.traits |= NUMBER_MISFIT << index * NUMBER_TRAITS;
                 continue;
             }
@@ -96,7 +97,7 @@ struct CellReader {
     }
 
     DEVICE bool read_bool(Bytes text) {
-        uint8_t letter = is_declared() && text.length == 1 ? text[0] : 0;
+        uint8_t letter = is_declared() && !(rule.refused & TRAIT_LOOSE_BOOL) && text.length == 1 ? text[0] : 0;
         bool yes = is_word(text, "true", true) || letter == '1' || (letter | 0x20) == 't';
         bool fits = yes || is_word(text, "false", true) || letter == '0' || (letter | 0x20) == 'f';
         if (fits && rule.kind == Kind::Bool) cell = yes, converted = true;
@@ -120,7 +121,7 @@ struct CellReader {
             const Pattern& pattern = rules.spellings->patterns[index];
             candidates &= ~(1u << index);
             Moment moment;
-            if (!parse_moment(text, pattern, moment)) continue;
+            if (!parse_moment(text, pattern, moment) || (moment.traits & rule.refused)) continue;
             matched |= 1u << index;
             candidates &= pattern.rivals;
             seen.traits |= moment.traits;

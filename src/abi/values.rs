@@ -124,6 +124,8 @@ pub struct ColumnRule {
     pub affix: [u8; 4],
     /// The patterns that inference weighs.
     pub candidates: u32,
+    /// The `NUMBER_` and `TRAIT_` traits that make a declared value a mismatch, although its type could hold it.
+    pub refused: u32,
     /// The `n` of `varchar(n)`.
     pub capacity: u32,
     pub min_length: u32,
@@ -188,6 +190,8 @@ pub const TRAIT_PAST_NANOS: u32 = 0x1000_0000;
 pub const TRAIT_PRESENT: u32 = 0x2000_0000;
 /// A value that the column's rule could not convert, or that broke a constraint.
 pub const TRAIT_REFUSED: u32 = 0x4000_0000;
+/// A bool in a form that only a declared column reads, such as `1` or `t`.
+pub const TRAIT_LOOSE_BOOL: u32 = 0x8000_0000;
 
 pub const NO_STRAY: u64 = 0xffff_ffff_ffff_ffff;
 

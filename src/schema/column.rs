@@ -74,6 +74,7 @@ impl Reading {
             affix_length,
             affix,
             candidates,
+            refused: 0,
             capacity: if let Type::Varchar(length) = self.kind { length } else { u32::MAX },
             min_length: 0,
             max_length: u32::MAX,

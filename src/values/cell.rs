@@ -139,20 +139,25 @@ impl<'a> CellReader<'a> {
         let rule = self.rule;
         match rule.kind {
             Kind::Text => None,
+            Kind::Bool if rule.refused & TRAIT_LOOSE_BOOL != 0 => parse_bool(text).map(i128::from),
             Kind::Bool => match text {
                 b"1" | b"t" | b"T" => Some(1),
                 b"0" | b"f" | b"F" => Some(0),
                 _ => parse_bool(text).map(i128::from),
             },
             Kind::Date | Kind::Time | Kind::Timestamp => {
-                Moment::parse(text, &self.rules.spellings.patterns[usize::from(rule.pattern)])?
-                    .to_cell(rule)
-                    .map(i128::from)
+                let moment = Moment::parse(text, &self.rules.spellings.patterns[usize::from(rule.pattern)])?;
+                if moment.traits & rule.refused != 0 { None } else { moment.to_cell(rule).map(i128::from) }
             }
-            _ if rule.affix_length > 0 => {
-                self.number_cell(Number::scan_with_affix(text, rule.style, &rule.affix[..rule.affix_length.into()])?)
+            _ => {
+                let number = match &rule.affix[..rule.affix_length.into()] {
+                    [] => Number::scan(text, rule.style)?,
+                    affix => Number::scan_with_affix(text, rule.style, affix)?,
+                };
+                let is_refused =
+                    rule.refused != 0 && (number.traits & rule.refused != 0 || !number.is_in_float_range());
+                if is_refused { None } else { self.number_cell(number) }
             }
-            _ => self.number_cell(Number::scan(text, rule.style)?),
         }
     }
 
