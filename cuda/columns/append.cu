@@ -4,7 +4,9 @@
 #include "table.cuh"
 
 // The bytes of text in the rows before this one, once the block counts are scanned.
-DEVICE uint32_t text_before(const TextLayout& layout, uint32_t row) { return layout.block_counts[row / BLOCK].of[COUNT_BYTES] + layout.in_block[row]; }
+DEVICE uint32_t text_before(const TextLayout& layout, uint32_t row) {
+    return layout.block_counts[row / BLOCK].of[COUNT_BYTES] + layout.in_block[row];
+}
 
 // A thread for each row, and one more.
 KERNEL(MeasureRows) {
@@ -27,7 +29,9 @@ KERNEL(FindCut) {
     uint32_t low = args.least_rows, high = args.most_rows;
     while (low < high) {
         uint32_t stride = (high - low + BLOCK - 1) / BLOCK, rows = low + (threadIdx.x + 1) * stride;
-        bool fits = rows <= high && uint64_t(rows) * args.fixed_row_bytes + (text_before(args.layout, args.first_row + rows) - origin) <= args.room;
+        bool fits = rows <= high && uint64_t(rows) * args.fixed_row_bytes +
+                                            (text_before(args.layout, args.first_row + rows) - origin) <=
+                                        args.room;
         low += block_sum<uint32_t>(shared, fits).total * stride;
         high = lesser(high, low + stride - 1);
     }
@@ -48,7 +52,8 @@ KERNEL(AppendRows) {
     Move move{};
     if (i < args.rows) {
         Span span = from.as<Span>(source);
-        uint32_t row_start = args.text_used + text_before(args.layout, source) - text_before(args.layout, args.first_row);
+        uint32_t row_start =
+            args.text_used + text_before(args.layout, source) - text_before(args.layout, args.first_row);
         move = {span.start, row_start + args.layout.in_row[size_t(index) * args.from.capacity + source], span.length};
         to.as<Span>(target) = {move.to, move.length};
     }

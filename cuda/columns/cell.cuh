@@ -10,7 +10,8 @@ constexpr uint32_t INTEGER_DIGITS = 20;
 
 // A Tally in registers, with rows for places.
 struct Evidence {
-    uint32_t traits, pattern_misfits, whole_digits[STYLES], fraction_digits[STYLES], values, fits[FAMILIES], first_stray[FAMILIES];
+    uint32_t traits, pattern_misfits, whole_digits[STYLES], fraction_digits[STYLES], values, fits[FAMILIES],
+        first_stray[FAMILIES];
 };
 
 DEVICE Evidence no_evidence() { return {0, 0, {}, {}, 0, {}, {NONE, NONE, NONE, NONE}}; }
@@ -18,12 +19,14 @@ DEVICE Evidence no_evidence() { return {0, 0, {}, {}, 0, {}, {NONE, NONE, NONE, 
 DEVICE bool is_null_word(Bytes text) {
     if (text.length == 0) return true;
     if (text.length > 4 || ((text[0] | 0x20) != 'n' && text[0] != '#')) return false;
-    return is_word(text, "NA") || is_word(text, "N/A") || is_word(text, "n/a") || is_word(text, "#N/A") || is_word(text, "NULL") || is_word(text, "null");
+    return is_word(text, "NA") || is_word(text, "N/A") || is_word(text, "n/a") || is_word(text, "#N/A") ||
+           is_word(text, "NULL") || is_word(text, "null");
 }
 
 DEVICE bool is_among(const Rulebook& rules, Span words, Bytes value) {
     for (uint32_t i = words.start; i < words.start + words.length; i++)
-        if (rules.words[i].length == value.length && starts_with(value, bytes_at(rules.word_bytes, rules.words[i]))) return true;
+        if (rules.words[i].length == value.length && starts_with(value, bytes_at(rules.word_bytes, rules.words[i])))
+            return true;
     return false;
 }
 
@@ -58,7 +61,8 @@ struct CellReader {
         if (rule.kind == Kind::Float) return to_float(number, rule.width, rules.powers, cell);
         bool decimal = rule.kind == Kind::Decimal;
         if (!to_scaled(number, decimal ? rule.precision : INTEGER_DIGITS, rule.scale, cell)) return false;
-        return decimal || cell == cell_value(rule.kind, rule.width, uint64_t(cell) & UINT64_MAX >> (64 - 8 * rule.width));
+        return decimal ||
+               cell == cell_value(rule.kind, rule.width, uint64_t(cell) & UINT64_MAX >> (64 - 8 * rule.width));
     }
 
     DEVICE void note_number(const Number& number, uint32_t index, bool is_bare) {
@@ -81,7 +85,8 @@ struct CellReader {
             if (style.mark == 0) continue;
             Number number;
             bool may_underflow = is_declared() && rule.refused == 0;
-            if (!scan_number(text, style, number) || (minus && number.negative) || (number.traits & rule.refused) || !(may_underflow || is_in_float_range(number, rules.powers))) {
+            if (!scan_number(text, style, number) || (minus && number.negative) || (number.traits & rule.refused) ||
+                !(may_underflow || is_in_float_range(number, rules.powers))) {
                 seen.traits |= NUMBER_MISFIT << index * NUMBER_TRAITS;
                 continue;
             }
@@ -90,7 +95,8 @@ struct CellReader {
             // Bare digits read alike in every style.
             bool is_bare = !(number.traits & (NUMBER_FRACTION | NUMBER_GROUPED));
             note_number(number, index, is_bare);
-            if (is_numeric() && (is_bare || (style.mark == rule.style.mark && style.group == rule.style.group))) converted = number_cell(number);
+            if (is_numeric() && (is_bare || (style.mark == rule.style.mark && style.group == rule.style.group)))
+                converted = number_cell(number);
             if (is_bare) break;
         }
         return fits;

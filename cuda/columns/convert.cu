@@ -44,17 +44,23 @@ DEVICE void pool_evidence(Evidence& block, const Evidence& mine) {
     all.pattern_misfits = warp_or(mine.pattern_misfits);
     all.values = warp_sum(mine.values);
 #pragma unroll
-    for (uint32_t i = 0; i < STYLES; i++) all.whole_digits[i] = warp_max(mine.whole_digits[i]), all.fraction_digits[i] = warp_max(mine.fraction_digits[i]);
+    for (uint32_t i = 0; i < STYLES; i++)
+        all.whole_digits[i] = warp_max(mine.whole_digits[i]),
+        all.fraction_digits[i] = warp_max(mine.fraction_digits[i]);
 #pragma unroll
-    for (uint32_t i = 0; i < FAMILIES; i++) all.fits[i] = warp_sum(mine.fits[i]), all.first_stray[i] = warp_min(mine.first_stray[i]);
+    for (uint32_t i = 0; i < FAMILIES; i++)
+        all.fits[i] = warp_sum(mine.fits[i]), all.first_stray[i] = warp_min(mine.first_stray[i]);
     if (lane() != 0) return;
     atomicOr(&block.traits, all.traits);
     atomicOr(&block.pattern_misfits, all.pattern_misfits);
     atomicAdd(&block.values, all.values);
 #pragma unroll
-    for (uint32_t i = 0; i < STYLES; i++) atomicMax(&block.whole_digits[i], all.whole_digits[i]), atomicMax(&block.fraction_digits[i], all.fraction_digits[i]);
+    for (uint32_t i = 0; i < STYLES; i++)
+        atomicMax(&block.whole_digits[i], all.whole_digits[i]),
+            atomicMax(&block.fraction_digits[i], all.fraction_digits[i]);
 #pragma unroll
-    for (uint32_t i = 0; i < FAMILIES; i++) atomicAdd(&block.fits[i], all.fits[i]), atomicMin(&block.first_stray[i], all.first_stray[i]);
+    for (uint32_t i = 0; i < FAMILIES; i++)
+        atomicAdd(&block.fits[i], all.fits[i]), atomicMin(&block.first_stray[i], all.first_stray[i]);
 }
 
 // Adds the block's evidence to the column's tally, a thread for each family.
@@ -63,11 +69,14 @@ DEVICE void add_to_tally(const Conversion& args, Tally& tally, const Evidence& b
     if (i == 0) atomicOr(&tally.traits, is_declared ? block.traits & (TRAIT_PRESENT | TRAIT_REFUSED) : block.traits);
     if (i >= FAMILIES || is_declared) return;
     if (i == 0) atomicOr(&tally.pattern_misfits, block.pattern_misfits), atomicAdd(&tally.values, block.values);
-    if (i < STYLES) atomicMax(&tally.whole_digits[i], block.whole_digits[i]), atomicMax(&tally.fraction_digits[i], block.fraction_digits[i]);
+    if (i < STYLES)
+        atomicMax(&tally.whole_digits[i], block.whole_digits[i]),
+            atomicMax(&tally.fraction_digits[i], block.fraction_digits[i]);
     atomicAdd(&tally.fits[i], block.fits[i]);
     if (block.first_stray[i] != NONE) {
         const Record& record = args.records[args.rows[block.first_stray[i]].record];
-        atomicMin(reinterpret_cast<unsigned long long*>(&tally.first_stray[i]), (unsigned long long)record.start << 32 | record.line);
+        atomicMin(reinterpret_cast<unsigned long long*>(&tally.first_stray[i]),
+                  (unsigned long long)record.start << 32 | record.line);
     }
 }
 
@@ -78,7 +87,9 @@ constexpr uint32_t ROWS_EACH = TILE_ROWS / BLOCK;
 struct Tile {
     uint32_t index, first_row;
 
-    DEVICE Tile(const Conversion& args) : index(blockIdx.x % args.table.columns), first_row(blockIdx.x / args.table.columns * TILE_ROWS + threadIdx.x) {}
+    DEVICE Tile(const Conversion& args)
+        : index(blockIdx.x % args.table.columns), first_row(blockIdx.x / args.table.columns * TILE_ROWS + threadIdx.x) {
+    }
     DEVICE uint32_t row(uint32_t i) const { return first_row + i * BLOCK; }
 };
 
@@ -99,7 +110,8 @@ KERNEL_OF(TakeShortcuts, 5) {
         // Each field is three dependent loads away, so all are located before any is read.
         Span spans[ROWS_EACH];
 #pragma unroll
-        for (uint32_t i = 0; i < ROWS_EACH; i++) spans[i] = locate(job, rule.source, lesser(tile.row(i), job.table.rows - 1)).span;
+        for (uint32_t i = 0; i < ROWS_EACH; i++)
+            spans[i] = locate(job, rule.source, lesser(tile.row(i), job.table.rows - 1)).span;
 #pragma unroll
         for (uint32_t i = 0; i < ROWS_EACH; i++) {
             Window window;
@@ -137,7 +149,9 @@ KERNEL_OF(Convert, 3) {
         Field field = locate(job, rule.source, row);
         Status status = reader.read(nearby(bytes_at(job.table.text, field.span), pads[threadIdx.x]), field.quoted, row);
         column.statuses[row] = status;
-        column.store(row, status != Status::Valid ? 0 : rule.kind == Kind::Text ? span_bits(field.span) : uint128(reader.cell));
+        column.store(row, status != Status::Valid   ? 0
+                          : rule.kind == Kind::Text ? span_bits(field.span)
+                                                    : uint128(reader.cell));
     }
     pool_evidence(block, reader.seen);
     __syncthreads();

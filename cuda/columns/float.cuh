@@ -123,6 +123,7 @@ DEVICE_RARE bool is_finite_and_not_zero(Number number, const Wide* powers) {
 // Whether a float64 holds it without becoming infinite or zero.
 DEVICE bool is_in_float_range(const Number& number, const Wide* powers) {
     int64_t magnitude = number.exponent + number.significant;
-    if (number.significant == 0 || (magnitude > -300 && (magnitude < 300 || !(number.traits & NUMBER_SCIENTIFIC)))) return true;
+    if (number.significant == 0 || (magnitude > -300 && (magnitude < 300 || !(number.traits & NUMBER_SCIENTIFIC))))
+        return true;
     return is_finite_and_not_zero(number, powers);
 }

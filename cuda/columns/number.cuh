@@ -10,8 +10,8 @@ enum class Special : uint8_t { No, NotANumber, Infinite };
 
 // Its size is its digits, read as an integer, times ten to `exponent`.
 struct Number {
-    Bytes digits;         // with the marks between them
-    uint64_t mantissa;    // the first significant digits
+    Bytes digits;      // with the marks between them
+    uint64_t mantissa; // the first significant digits
     int64_t exponent;
     uint32_t significant; // digits from the first that is not zero
     uint32_t whole_digits, fraction_digits, traits;
@@ -136,7 +136,8 @@ DEVICE bool scan_number(Bytes text, NumberStyle style, Number& number) {
 DEVICE bool strip_affix(Bytes& text, Bytes affix) {
     if (text.length >= affix.length && starts_with(text.after(text.length - affix.length), affix)) {
         text.length -= affix.length;
-        text = text.length >= 2 && starts_with(text.after(text.length - 2), "\xc2\xa0") ? text.first(text.length - 2) : trimmed(text);
+        text = text.length >= 2 && starts_with(text.after(text.length - 2), "\xc2\xa0") ? text.first(text.length - 2)
+                                                                                        : trimmed(text);
         return false;
     }
     bool negative = text.peek(0) == '-';

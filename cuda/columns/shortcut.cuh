@@ -15,7 +15,10 @@ struct Window {
     DEVICE uint8_t operator[](uint32_t at) const { return uint8_t(words[at / 4] >> at % 4 * 8); }
 
     // The number that two bytes spell, or one far too large for any part of a date.
-    DEVICE uint32_t pair(uint32_t at) const { return is_digit((*this)[at]) && is_digit((*this)[at + 1]) ? ((*this)[at] - '0') * 10 + ((*this)[at + 1] - '0') : 10000; }
+    DEVICE uint32_t pair(uint32_t at) const {
+        return is_digit((*this)[at]) && is_digit((*this)[at + 1]) ? ((*this)[at] - '0') * 10 + ((*this)[at + 1] - '0')
+                                                                  : 10000;
+    }
 };
 
 // Compares only the low five bits, so a letter matches in either case.
@@ -48,9 +51,12 @@ struct Shortcut {
 #pragma unroll
         for (uint32_t at = 0; at < SAFE_DIGITS; at++) {
             if (at == length) break;
-            if (is_digit(text[at])) digits = digits * 10 + (text[at] - '0'), scale *= end < at ? 10 : 1;
-            else if (text[at] == mark && end == length) end = at;
-            else is_plain &= at < start;
+            if (is_digit(text[at]))
+                digits = digits * 10 + (text[at] - '0'), scale *= end < at ? 10 : 1;
+            else if (text[at] == mark && end == length)
+                end = at;
+            else
+                is_plain &= at < start;
         }
         bool is_zero = (start ? text[1] : text[0]) == '0', is_bare = end == length;
         uint32_t whole = end - start, places = is_bare ? 0 : length - end - 1;
@@ -59,7 +65,9 @@ struct Shortcut {
         whole_digits = greater(whole_digits, whole - is_zero);
         bare_digits = greater(bare_digits, is_bare ? whole - is_zero : 0);
         fraction_digits = greater(fraction_digits, places);
-        cell = kind == Kind::Float ? __double_as_longlong(double(digits) / scale) | uint64_t(start) << 63 : start ? -digits : digits;
+        cell = kind == Kind::Float ? __double_as_longlong(double(digits) / scale) | uint64_t(start) << 63
+               : start             ? -digits
+                                   : digits;
         return true;
     }
 
@@ -73,12 +81,15 @@ struct Shortcut {
     // Only years well inside the reach of nanoseconds.
     DEVICE bool moment(const Window& text, uint32_t length, uint64_t& cell) const {
         Parts date{{}, text.pair(0) * 100 + text.pair(2), text.pair(5), text.pair(8)};
-        if (length != (kind == Kind::Date ? 10 : 19) || text[4] != '-' || text[7] != '-' || date.year < 1800 || date.year >= 2200 || !date.is_real_date()) return false;
+        if (length != (kind == Kind::Date ? 10 : 19) || text[4] != '-' || text[7] != '-' || date.year < 1800 ||
+            date.year >= 2200 || !date.is_real_date())
+            return false;
         int64_t days = date.days_since_1970();
         if (kind == Kind::Date) return cell = days, true;
         uint32_t hour = text.pair(11), minute = text.pair(14), second = text.pair(17);
         cell = (days * DAY_SECONDS + (hour * 3600 + minute * 60 + second)) * 1000000;
-        return (text[10] == ' ' || text[10] == 'T') && text[13] == ':' && text[16] == ':' && hour < 24 && minute < 60 && second < 60;
+        return (text[10] == ' ' || text[10] == 'T') && text[13] == ':' && text[16] == ':' && hour < 24 && minute < 60 &&
+               second < 60;
     }
 
     // It starts with a letter, and can be no bool, null word, NaN, infinity or date.
@@ -107,17 +118,24 @@ struct Shortcut {
     DEVICE Evidence evidence(const Spellings& spellings) const {
         Evidence seen = no_evidence();
         if (values == 0) return seen;
-        uint32_t own = kind == Kind::Text ? NONE : kind == Kind::Bool ? FAMILY_BOOL : kind >= Kind::Date ? FAMILY_DATE : FAMILY_NUMBER;
+        uint32_t own = kind == Kind::Text   ? NONE
+                       : kind == Kind::Bool ? FAMILY_BOOL
+                       : kind >= Kind::Date ? FAMILY_DATE
+                                            : FAMILY_NUMBER;
         seen.values = values;
         seen.traits = TRAIT_PRESENT | (kind == Kind::Timestamp ? TRAIT_CLOCK | TRAIT_LOCAL : 0);
         seen.pattern_misfits = ~(uint32_t(own == FAMILY_DATE) << ISO_PATTERN);
 #pragma unroll
-        for (uint32_t family = 0; family < FAMILIES; family++) seen.fits[family] = family == own ? values : 0, seen.first_stray[family] = family == own ? NONE : first_row;
+        for (uint32_t family = 0; family < FAMILIES; family++)
+            seen.fits[family] = family == own ? values : 0, seen.first_stray[family] = family == own ? NONE : first_row;
 #pragma unroll
         for (uint32_t style = 0; style < STYLES; style++) {
             if (spellings.styles[style].mark == 0) continue;
             bool is_own = spellings.styles[style].mark == mark;
-            seen.traits |= (fraction_digits == 0 ? (own == FAMILY_NUMBER ? 0 : NUMBER_MISFIT) : is_own ? NUMBER_FRACTION : NUMBER_MISFIT) << style * NUMBER_TRAITS;
+            seen.traits |= (fraction_digits == 0 ? (own == FAMILY_NUMBER ? 0 : NUMBER_MISFIT)
+                            : is_own             ? NUMBER_FRACTION
+                                                 : NUMBER_MISFIT)
+                           << style * NUMBER_TRAITS;
             seen.whole_digits[style] = is_own ? whole_digits : bare_digits;
             seen.fraction_digits[style] = is_own ? fraction_digits : 0;
         }

@@ -9,7 +9,8 @@ struct Column {
     uint32_t width;
 
     DEVICE Column(const Table& table, uint32_t index, uint32_t width)
-        : cells(table.cells + size_t(table.widths_before[index]) * table.capacity), statuses(table.statuses + size_t(index) * table.capacity), width(width) {}
+        : cells(table.cells + size_t(table.widths_before[index]) * table.capacity),
+          statuses(table.statuses + size_t(index) * table.capacity), width(width) {}
 
     DEVICE bool is_valid(uint32_t row) const { return statuses[row] == Status::Valid; }
 

@@ -6,8 +6,9 @@
 constexpr int64_t DAY_SECONDS = 86400, NANOS_RANGE = 9223372035;
 
 // The months, then the weekdays.
-static __device__ const char NAMES[19][10] = {"january", "february", "march",  "april",   "may",       "june",     "july",   "august",   "september", "october",
-                                              "november", "december", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"};
+static __device__ const char NAMES[19][10] = {
+    "january",  "february", "march",  "april",   "may",       "june",     "july",   "august",   "september", "october",
+    "november", "december", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"};
 
 struct Moment {
     int64_t seconds;
@@ -36,7 +37,8 @@ struct Parts {
     DEVICE bool digits(uint32_t least, uint32_t most, uint32_t& value) {
         uint32_t count = 0;
         value = 0;
-        for (uint8_t byte; count < most && is_digit(byte = rest.peek(count)); count++) value = value * 10 + (byte - '0');
+        for (uint8_t byte; count < most && is_digit(byte = rest.peek(count)); count++)
+            value = value * 10 + (byte - '0');
         rest = rest.after(count);
         return count >= least;
     }
@@ -60,7 +62,8 @@ struct Parts {
         uint32_t before = rest.length;
         if (!digits(1, 9, nanos)) return false;
         for (uint32_t count = before - rest.length; count < 9; count++) nanos *= 10;
-        while (take('0')) {}
+        while (take('0')) {
+        }
         return true;
     }
 

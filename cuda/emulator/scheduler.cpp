@@ -112,11 +112,13 @@ bool barrier(bool vote) {
 }
 
 // Gives null, or what went wrong.
-extern "C" const char* csvgpu_emulate(const char* name, uint32_t blocks, uint32_t threads, const void* args, size_t bytes, bool backwards) {
+extern "C" const char* csvgpu_emulate(const char* name, uint32_t blocks, uint32_t threads, const void* args,
+                                      size_t bytes, bool backwards) {
     running = kernels;
     while (running && strcmp(running->name, name) != 0) running = running->next;
     if (!running) return "there is no such kernel";
-    if (running->threads != threads || running->argument_bytes != bytes) return "the launch does not match the kernel's block or argument";
+    if (running->threads != threads || running->argument_bytes != bytes)
+        return "the launch does not match the kernel's block or argument";
     arguments = args;
     gridDim.x = blocks;
     for (uint32_t i = 0; i < blocks; i++) {

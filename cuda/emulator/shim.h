@@ -54,31 +54,46 @@ template <class T> T update(T* at, T value) {
 #define __shared__ static __attribute__((section("emulated_shared")))
 #define DEVICE inline
 #define DEVICE_RARE static inline
-#define KERNEL_OF(Name, blocks)                                                                                                             \
-    static void run##Name(const Name args);                                                                                                 \
-    static const emulator::Kernel kernel##Name(#Name, BLOCK, sizeof(Name), [](const void* args) { run##Name(*static_cast<const Name*>(args)); }); \
+#define KERNEL_OF(Name, blocks)                                                                                        \
+    static void run##Name(const Name args);                                                                            \
+    static const emulator::Kernel kernel##Name(#Name, BLOCK, sizeof(Name),                                             \
+                                               [](const void* args) { run##Name(*static_cast<const Name*>(args)); });  \
     static void run##Name(const Name args)
 
 inline void __syncthreads() { emulator::barrier(false); }
 inline int __syncthreads_or(int vote) { return emulator::barrier(vote); }
 inline void __syncwarp() { emulator::exchange(0); }
 
-inline uint32_t __shfl_sync(uint32_t, uint32_t value, uint32_t source) { return emulator::exchange(value)[source % 32]; }
+inline uint32_t __shfl_sync(uint32_t, uint32_t value, uint32_t source) {
+    return emulator::exchange(value)[source % 32];
+}
 inline uint32_t __shfl_up_sync(uint32_t mask, uint32_t value, uint32_t distance) {
     uint32_t lane = threadIdx.x % 32;
     return __shfl_sync(mask, value, lane >= distance ? lane - distance : lane);
 }
 
-inline uint32_t __reduce_add_sync(uint32_t, uint32_t value) { return emulator::reduce(value, [](uint32_t a, uint32_t b) { return a + b; }); }
-inline uint32_t __reduce_or_sync(uint32_t, uint32_t value) { return emulator::reduce(value, [](uint32_t a, uint32_t b) { return a | b; }); }
-inline uint32_t __reduce_min_sync(uint32_t, uint32_t value) { return emulator::reduce(value, [](uint32_t a, uint32_t b) { return a < b ? a : b; }); }
-inline uint32_t __reduce_max_sync(uint32_t, uint32_t value) { return emulator::reduce(value, [](uint32_t a, uint32_t b) { return a > b ? a : b; }); }
-inline uint32_t __ballot_sync(uint32_t mask, bool vote) { return __reduce_or_sync(mask, uint32_t(vote) << threadIdx.x % 32); }
+inline uint32_t __reduce_add_sync(uint32_t, uint32_t value) {
+    return emulator::reduce(value, [](uint32_t a, uint32_t b) { return a + b; });
+}
+inline uint32_t __reduce_or_sync(uint32_t, uint32_t value) {
+    return emulator::reduce(value, [](uint32_t a, uint32_t b) { return a | b; });
+}
+inline uint32_t __reduce_min_sync(uint32_t, uint32_t value) {
+    return emulator::reduce(value, [](uint32_t a, uint32_t b) { return a < b ? a : b; });
+}
+inline uint32_t __reduce_max_sync(uint32_t, uint32_t value) {
+    return emulator::reduce(value, [](uint32_t a, uint32_t b) { return a > b ? a : b; });
+}
+inline uint32_t __ballot_sync(uint32_t mask, bool vote) {
+    return __reduce_or_sync(mask, uint32_t(vote) << threadIdx.x % 32);
+}
 
 inline uint32_t atomicAdd(uint32_t* at, uint32_t value) { return emulator::update(at, *at + value); }
 inline uint32_t atomicOr(uint32_t* at, uint32_t value) { return emulator::update(at, *at | value); }
 inline uint32_t atomicMax(uint32_t* at, uint32_t value) { return emulator::update(at, *at > value ? *at : value); }
-template <class T, class U> T atomicCAS(T* at, U expected, T value) { return emulator::update(at, *at == T(expected) ? value : *at); }
+template <class T, class U> T atomicCAS(T* at, U expected, T value) {
+    return emulator::update(at, *at == T(expected) ? value : *at);
+}
 template <class T> T atomicMin(T* at, T value) { return emulator::update(at, *at < value ? *at : value); }
 
 // For the hardest arguments, glibc is as accurate as CUDA only in its wider type.
@@ -93,7 +108,9 @@ inline int __ffs(uint32_t bits) { return __builtin_ffs(bits); }
 inline int __ffsll(uint64_t bits) { return __builtin_ffsll(bits); }
 inline int __clz(uint32_t bits) { return bits == 0 ? 32 : __builtin_clz(bits); }
 inline int __clzll(uint64_t bits) { return bits == 0 ? 64 : __builtin_clzll(bits); }
-inline uint32_t __funnelshift_r(uint32_t low, uint32_t high, uint32_t shift) { return (uint64_t(high) << 32 | low) >> shift % 32; }
+inline uint32_t __funnelshift_r(uint32_t low, uint32_t high, uint32_t shift) {
+    return (uint64_t(high) << 32 | low) >> shift % 32;
+}
 
 inline uint32_t __byte_perm(uint32_t low, uint32_t high, uint32_t selector) {
     uint64_t bytes = uint64_t(high) << 32 | low;

@@ -37,8 +37,9 @@ KERNEL(CountTiles) {
         records += step & STEP_END_RECORD;
     }
     if (seen & MARK_TEXT_AFTER_QUOTE) *args.stray = 1;
-    Scanned<uint64_t> counts = block_sum(shared, packed_count(COUNT_BYTES, kept / STEP_KEEP) + packed_count(COUNT_FIELDS, fields / STEP_END_FIELD) +
-                                                     packed_count(COUNT_RECORDS, records / STEP_END_RECORD) + packed_count(COUNT_LINES, counter.lines));
+    Scanned<uint64_t> counts = block_sum(
+        shared, packed_count(COUNT_BYTES, kept / STEP_KEEP) + packed_count(COUNT_FIELDS, fields / STEP_END_FIELD) +
+                    packed_count(COUNT_RECORDS, records / STEP_END_RECORD) + packed_count(COUNT_LINES, counter.lines));
     args.segment_counts[grid_thread()] = counts.before;
     if (threadIdx.x == 0) args.tile_counts[blockIdx.x] = unpacked(counts.total);
 }
@@ -51,7 +52,8 @@ DEVICE void mark_record(const Ends& ends, uint32_t record, uint32_t marks) {
 DEVICE void check_utf8(const EmitIndex& args, const Segment& segment, uint32_t first_record, uint64_t record_ends) {
     uint64_t non_ascii = 0;
 #pragma unroll
-    for (uint32_t i = 0; i < SEGMENT_BYTES / 4; i++) non_ascii |= uint64_t((segment.words[i] & 0x80808080) * 0x00204081 >> 28) << 4 * i;
+    for (uint32_t i = 0; i < SEGMENT_BYTES / 4; i++)
+        non_ascii |= uint64_t((segment.words[i] & 0x80808080) * 0x00204081 >> 28) << 4 * i;
     for (; non_ascii != 0; non_ascii &= non_ascii - 1) {
         uint32_t i = __ffsll(non_ascii) - 1;
         if (segment.start + i >= args.run.chunk.length) break;
@@ -73,7 +75,8 @@ KERNEL(EmitIndex) {
     Segment segment = load_segment(args.run, tables);
 
     // Values are staged at the alignment that they will have, to leave as whole words.
-    uint32_t tile_begin = args.tile_counts[blockIdx.x].of[COUNT_BYTES], tile_end = args.tile_counts[blockIdx.x + 1].of[COUNT_BYTES];
+    uint32_t tile_begin = args.tile_counts[blockIdx.x].of[COUNT_BYTES],
+             tile_end = args.tile_counts[blockIdx.x + 1].of[COUNT_BYTES];
     uint32_t origin = tile_begin / 4 * 4;
     Counts before = args.tile_counts[blockIdx.x] + unpacked(args.segment_counts[grid_thread()]);
     uint32_t kept = before.of[COUNT_BYTES] - origin, field = before.of[COUNT_FIELDS], record = before.of[COUNT_RECORDS];
@@ -85,11 +88,13 @@ KERNEL(EmitIndex) {
         step = tables.step(step, segment.cls(i));
         counter.take(segment.cls(i));
         if (step & STEP_KEEP) staged[skewed(kept++)] = segment.byte(i);
-        if (step & STEP_END_FIELD) args.ends.fields[field++] = (origin + kept) | (step & STEP_QUOTED ? FIELD_QUOTED : 0);
+        if (step & STEP_END_FIELD)
+            args.ends.fields[field++] = (origin + kept) | (step & STEP_QUOTED ? FIELD_QUOTED : 0);
         if (step & (MARKS | STEP_END_RECORD)) {
             if (step & MARKS) mark_record(args.ends, record, step & MARKS);
             if (step & STEP_END_RECORD) {
-                if (record < args.ends.record_count) args.ends.records[record] = {segment.start + i, field, counter.lines};
+                if (record < args.ends.record_count)
+                    args.ends.records[record] = {segment.start + i, field, counter.lines};
                 record++;
                 record_ends |= uint64_t(1) << i;
             }
@@ -103,7 +108,8 @@ KERNEL(EmitIndex) {
         if (at >= tile_begin && at + 4 <= tile_end) {
             *reinterpret_cast<uint32_t*>(args.values + at) = staged_words[skewed(at - origin) / 4];
         } else {
-            for (uint32_t i = greater(at, tile_begin); i < lesser(at + 4, tile_end); i++) args.values[i] = staged[skewed(i - origin)];
+            for (uint32_t i = greater(at, tile_begin); i < lesser(at + 4, tile_end); i++)
+                args.values[i] = staged[skewed(i - origin)];
         }
     }
 }

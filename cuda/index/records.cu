@@ -42,7 +42,8 @@ KERNEL(MeasureRecords) {
         record.length = mine.at - record.start;
         record.first_field = before.fields;
         record.columns = mine.fields - before.fields;
-        if (args.shape.trailing_delimiter && record.columns == args.shape.columns + 1 && is_empty_field(args.ends.fields, mine.fields - 1))
+        if (args.shape.trailing_delimiter && record.columns == args.shape.columns + 1 &&
+            is_empty_field(args.ends.fields, mine.fields - 1))
             record.columns--;
         record.verdict = verdict(args.shape, args.ends.marks[index], record.length, record.columns);
         if (record.verdict == VERDICT_TOO_LONG) atomicMin(args.records.usable, index);
@@ -54,7 +55,8 @@ DEVICE uint64_t counts_of(const CountVerdicts& args, uint32_t index) {
     uint32_t verdict = index < *args.records.usable ? args.records.all[index].verdict : VERDICT_IGNORED;
     if (verdict == VERDICT_IGNORED) return 0;
     bool good = verdict == VERDICT_ROW;
-    return packed_count(COUNT_RECORDS, 1) + packed_count(COUNT_ROWS, good) + packed_count(COUNT_LISTED, args.list_all || !good);
+    return packed_count(COUNT_RECORDS, 1) + packed_count(COUNT_ROWS, good) +
+           packed_count(COUNT_LISTED, args.list_all || !good);
 }
 
 // A block for each TILE_ROWS records.
@@ -79,7 +81,8 @@ KERNEL(SelectRecords) {
         if (mine == 0) continue;
         Record record = args.counted.records.all[index];
         record.ordinal = before.of[COUNT_RECORDS];
-        if (unpacked(mine).of[COUNT_ROWS]) args.rows[before.of[COUNT_ROWS]] = {record.first_field, record.columns, index, record.ordinal};
+        if (unpacked(mine).of[COUNT_ROWS])
+            args.rows[before.of[COUNT_ROWS]] = {record.first_field, record.columns, index, record.ordinal};
         if (unpacked(mine).of[COUNT_LISTED]) args.listed[before.of[COUNT_LISTED]] = record;
     }
 }

@@ -30,7 +30,8 @@ DEVICE Class class_looking_ahead(const Automaton& automaton, Bytes rest, Class p
     if (plain != Class::Escape) return plain;
     if (rest.length < 2) return Class::Other;
     Class next = automaton.classes[rest[1]];
-    bool needed = rest[1] == automaton.delimiter[0] || next == Class::Quote || next == Class::Escape || next == Class::Cr || next == Class::Lf;
+    bool needed = rest[1] == automaton.delimiter[0] || next == Class::Quote || next == Class::Escape ||
+                  next == Class::Cr || next == Class::Lf;
     return needed ? Class::Escape : Class::Other;
 }
 
@@ -39,7 +40,8 @@ DEVICE_RARE uint32_t mended(Chunk chunk, const Automaton* automaton, uint32_t at
     uint32_t result = 0;
     for (uint32_t i = 0; i < 8; i++, at++) {
         Class cls = Class(classes >> 4 * i & 15);
-        if (automaton->looks_ahead && at < chunk.known) cls = class_looking_ahead(*automaton, {chunk.bytes + at, chunk.known - at}, cls);
+        if (automaton->looks_ahead && at < chunk.known)
+            cls = class_looking_ahead(*automaton, {chunk.bytes + at, chunk.known - at}, cls);
         if (doomed >> i & 1) cls = cls == Class::Cr ? Class::DoomedCr : Class::DoomedLf;
         result |= (at < chunk.length ? uint32_t(cls) : PAST_END) << 4 * i;
     }
@@ -70,15 +72,19 @@ DEVICE Segment load_segment(const Run& run, const Tables& tables) {
         memcpy(segment.words + 4 * i, &loaded, 16);
     }
 #pragma unroll
-    for (uint32_t i = 0; i < SEGMENT_BYTES; i++) segment.classes[i / 8] |= uint32_t(tables.classes[segment.byte(i)]) << 4 * (i % 8);
+    for (uint32_t i = 0; i < SEGMENT_BYTES; i++)
+        segment.classes[i / 8] |= uint32_t(tables.classes[segment.byte(i)]) << 4 * (i % 8);
     uint64_t doomed = run.chunk.doomed ? run.chunk.doomed[index] : 0;
     if (run.automaton->looks_ahead || doomed != 0 || segment.start + SEGMENT_BYTES > run.chunk.length) {
 #pragma unroll
         for (uint32_t i = 0; i < SEGMENT_BYTES / 8; i++)
-            segment.classes[i] = mended(run.chunk, run.automaton, segment.start + 8 * i, segment.classes[i], uint8_t(doomed >> 8 * i));
+            segment.classes[i] =
+                mended(run.chunk, run.automaton, segment.start + 8 * i, segment.classes[i], uint8_t(doomed >> 8 * i));
     }
     return segment;
 }
 
 // The true state at this thread's segment, once ChainTiles has run.
-DEVICE uint32_t entry_state(const Run& run) { return run.segment_maps[grid_thread()] >> 4 * run.tiles[blockIdx.x] & 15; }
+DEVICE uint32_t entry_state(const Run& run) {
+    return run.segment_maps[grid_thread()] >> 4 * run.tiles[blockIdx.x] & 15;
+}

@@ -13,15 +13,19 @@ DEVICE Map identity() { return {{0x03020100, 0x07060504, 0x0b0a0908, 0x0f0e0d0c}
 DEVICE uint32_t nibbles(uint32_t four_states) { return __byte_perm(four_states | four_states >> 4, 0, 0x4420); }
 
 DEVICE uint64_t packed(Map map) {
-    return uint64_t(nibbles(map.words[2]) | nibbles(map.words[3]) << 16) << 32 | nibbles(map.words[0]) | nibbles(map.words[1]) << 16;
+    return uint64_t(nibbles(map.words[2]) | nibbles(map.words[3]) << 16) << 32 | nibbles(map.words[0]) |
+           nibbles(map.words[1]) << 16;
 }
 
 // Byte-permute selectors that look four states up in a map: the low half picks a byte from each of
 // the map's halves, and the high half picks the half.
-DEVICE uint32_t selector(uint32_t four_nibbles) { return (four_nibbles & 0x7777) | (0x3210 | (four_nibbles & 0x8888) >> 1) << 16; }
+DEVICE uint32_t selector(uint32_t four_nibbles) {
+    return (four_nibbles & 0x7777) | (0x3210 | (four_nibbles & 0x8888) >> 1) << 16;
+}
 
 DEVICE uint32_t look_up(const Map& map, uint32_t selector) {
-    return __byte_perm(__byte_perm(map.words[0], map.words[1], selector), __byte_perm(map.words[2], map.words[3], selector), selector >> 16);
+    return __byte_perm(__byte_perm(map.words[0], map.words[1], selector),
+                       __byte_perm(map.words[2], map.words[3], selector), selector >> 16);
 }
 
 // What `first` and then `second` do.
@@ -30,11 +34,13 @@ DEVICE Map after(uint4 first, const Map& second) {
 }
 
 DEVICE uint4 selectors(uint64_t map) {
-    return {selector(uint16_t(map)), selector(uint16_t(map >> 16)), selector(uint16_t(map >> 32)), selector(uint16_t(map >> 48))};
+    return {selector(uint16_t(map)), selector(uint16_t(map >> 16)), selector(uint16_t(map >> 32)),
+            selector(uint16_t(map >> 48))};
 }
 
 DEVICE Scanned<Map> block_compose(PerWarp<Map>& shared, Map mine) {
-    return block_scan(shared, mine, identity(), [](Map first, Map second) { return after(selectors(packed(first)), second); });
+    return block_scan(shared, mine, identity(),
+                      [](Map first, Map second) { return after(selectors(packed(first)), second); });
 }
 
 // A block for each tile.
@@ -45,7 +51,8 @@ KERNEL(MapTiles) {
     load_tables(tables, *args.run.automaton);
     if (threadIdx.x < STATES) {
         uint64_t map = 0;
-        for (uint32_t state = 0; state < STATES; state++) map |= uint64_t(tables.step(state, threadIdx.x) & STEP_STATE) << 4 * state;
+        for (uint32_t state = 0; state < STATES; state++)
+            map |= uint64_t(tables.step(state, threadIdx.x) & STEP_STATE) << 4 * state;
         by_class[threadIdx.x] = selectors(map);
     }
     __syncthreads();

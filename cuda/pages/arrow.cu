@@ -30,6 +30,7 @@ KERNEL(WriteArrow) {
     if (page.is_text()) {
         if (threadIdx.x == 0 && page.end == planned.group.table.rows) words[rows] = plan.first_entry + text_done;
     } else if (page.storage.kind != Kind::Bool) {
-        team_copy(planned.out + plan.values_at, page.cells + size_t(page.begin) * page.width, rows * page.width, threadIdx.x, BLOCK);
+        team_copy(planned.out + plan.values_at, page.cells + size_t(page.begin) * page.width, rows * page.width,
+                  threadIdx.x, BLOCK);
     }
 }

@@ -51,8 +51,10 @@ KERNEL(InsertValues) {
     GroupColumn column(args.group, blockIdx.x % table.columns);
     uint32_t first = args.first_row + blockIdx.x / table.columns * TILE_ROWS, added = 0;
     uint32_t* size = &args.dictionaries.sizes[column.index];
-    bool is_open = *static_cast<volatile uint32_t*>(size) <= args.dictionaries.limit, refused = column.storage.kind == Kind::Bool;
-    for (uint32_t row = first + threadIdx.x; is_open && !refused && row < lesser<uint32_t>(table.rows, first + TILE_ROWS); row += BLOCK) {
+    bool is_open = *static_cast<volatile uint32_t*>(size) <= args.dictionaries.limit,
+         refused = column.storage.kind == Kind::Bool;
+    for (uint32_t row = first + threadIdx.x;
+         is_open && !refused && row < lesser<uint32_t>(table.rows, first + TILE_ROWS); row += BLOCK) {
         Inserted inserted = column.is_valid(row) ? insert(args.dictionaries, column, row) : Inserted::Known;
         added += inserted == Inserted::New;
         refused = inserted == Inserted::Refused;

@@ -11,8 +11,8 @@ struct GroupColumn : Column {
     size_t first_cell; // in the arrays that have a word for each cell
 
     DEVICE GroupColumn(const Paged& group, uint32_t index)
-        : Column(group.table, index, group.storages[index].width), index(index), storage(group.storages[index]), text(group.table.text),
-          first_cell(size_t(index) * group.table.rows) {}
+        : Column(group.table, index, group.storages[index].width), index(index), storage(group.storages[index]),
+          text(group.table.text), first_cell(size_t(index) * group.table.rows) {}
 
     DEVICE bool is_text() const { return storage.kind == Kind::Text; }
     DEVICE Bytes string(uint32_t row) const { return bytes_at(text, as<Span>(row)); }
@@ -24,7 +24,8 @@ struct Page : GroupColumn {
     uint32_t begin, end;
 
     DEVICE Page(const Paged& group, uint32_t number)
-        : GroupColumn(group, number / group.pages), begin(number % group.pages * PAGE_ROWS), end(lesser<uint32_t>(group.table.rows, begin + PAGE_ROWS)) {}
+        : GroupColumn(group, number / group.pages), begin(number % group.pages * PAGE_ROWS),
+          end(lesser<uint32_t>(group.table.rows, begin + PAGE_ROWS)) {}
 
     DEVICE bool has_value(uint32_t row) const { return row < end && is_valid(row); }
 };

@@ -28,7 +28,8 @@ KERNEL(WritePlain) {
         bool writes = page.has_value(row) && (!is_dictionary || args.leaders[page.first_cell + row] == row);
         if (!__syncthreads_or(writes)) continue;
         Span span = writes && page.is_text() ? page.as<Span>(row) : Span{};
-        Scanned<uint64_t> sums = block_sum<uint64_t>(shared, writes ? uint64_t(1) << 32 | (page.storage.plain_width + span.length) : 0);
+        Scanned<uint64_t> sums =
+            block_sum<uint64_t>(shared, writes ? uint64_t(1) << 32 | (page.storage.plain_width + span.length) : 0);
         uint32_t entry = (done + sums.before) >> 32, at = uint32_t(done + sums.before);
         done += sums.total;
         if (writes && page.is_text()) {
@@ -36,7 +37,8 @@ KERNEL(WritePlain) {
         } else if (writes) {
             put_plain(planned.out + at, page.value(row), page.storage);
         }
-        if (writes && (is_dictionary || page.is_text())) planned.places[page.first_cell + row] = is_dictionary ? entry : at;
+        if (writes && (is_dictionary || page.is_text()))
+            planned.places[page.first_cell + row] = is_dictionary ? entry : at;
         if (is_dictionary && page.is_text()) warp_move(planned.out, page.text, {span.start, at, span.length});
     }
 }
@@ -48,5 +50,6 @@ KERNEL(CopyText) {
     if (planned.plans[column.index * planned.group.pages].index_bits != 0) return;
     uint32_t row = blockIdx.x / args.text_column_count * BLOCK + threadIdx.x;
     Span span = row < planned.group.table.rows ? column.as<Span>(row) : Span{};
-    warp_move(planned.out, column.text, {span.start, span.length > 0 ? planned.places[column.first_cell + row] : 0, span.length});
+    warp_move(planned.out, column.text,
+              {span.start, span.length > 0 ? planned.places[column.first_cell + row] : 0, span.length});
 }

@@ -24,7 +24,9 @@ DEVICE void pack(uint8_t* to, const uint32_t* values, uint32_t count, uint32_t b
     }
 }
 
-DEVICE uint32_t stretch_length(uint32_t count) { return lesser<uint32_t>(RUN_STRETCH, count - lesser<uint32_t>(count, threadIdx.x * RUN_STRETCH)); }
+DEVICE uint32_t stretch_length(uint32_t count) {
+    return lesser<uint32_t>(RUN_STRETCH, count - lesser<uint32_t>(count, threadIdx.x * RUN_STRETCH));
+}
 
 DEVICE uint32_t next_head(const RunMemory& memory) {
     for (uint32_t word = warp(); word < WARPS; word++) {
@@ -56,7 +58,8 @@ DEVICE uint32_t write_hybrid(RunMemory& memory, uint8_t* to, uint32_t count, uin
     uint32_t body_bytes = common == NONE ? (length + 7) / 8 * bits : is_head ? (bits + 7) / 8 : 0;
     Scanned<uint32_t> sums = block_sum(memory.sums, header_bytes + body_bytes);
     to += sums.before;
-    for (; header_bytes > 0; header_bytes--, header >>= 7) *to++ = uint8_t((header & 0x7f) | (header_bytes > 1 ? 0x80 : 0));
+    for (; header_bytes > 0; header_bytes--, header >>= 7)
+        *to++ = uint8_t((header & 0x7f) | (header_bytes > 1 ? 0x80 : 0));
     pack(to, mine, common == NONE ? length : 1, bits, body_bytes);
     return sums.total;
 }
@@ -88,12 +91,14 @@ KERNEL(WriteRuns) {
     uint8_t* values = planned.out + plan.values_at;
     if (blockIdx.x % 2 == 0) {
         uint32_t rows = page.end - page.begin;
-        for (uint32_t i = threadIdx.x; i < rows; i += BLOCK) memory.value(i) = plan.values == rows || page.is_valid(page.begin + i);
+        for (uint32_t i = threadIdx.x; i < rows; i += BLOCK)
+            memory.value(i) = plan.values == rows || page.is_valid(page.begin + i);
         __syncthreads();
         uint32_t length = write_hybrid(memory, levels + 4, rows, 1);
         if (threadIdx.x == 0) *reinterpret_cast<uint32_t*>(levels) = length, args.lengths[blockIdx.x] = 4 + length;
     } else if (plan.index_bits != 0) {
-        collect(memory, page, plan.values, [&](uint32_t row) { return planned.places[page.first_cell + args.leaders[page.first_cell + row]]; });
+        collect(memory, page, plan.values,
+                [&](uint32_t row) { return planned.places[page.first_cell + args.leaders[page.first_cell + row]]; });
         uint32_t length = write_hybrid(memory, values + 1, plan.values, plan.index_bits);
         if (threadIdx.x == 0) values[0] = plan.index_bits, args.lengths[blockIdx.x] = 1 + length;
     } else if (page.storage.kind == Kind::Bool) {

@@ -24,7 +24,9 @@ struct Match {
 };
 
 // The greatest entry is the one that the table should keep, and none is zero.
-DEVICE uint32_t entry_for(uint32_t at, uint32_t hash) { return ((at ^ (BLOCK - 1)) + BLOCK) << 16 | uint16_t(hash >> 3); }
+DEVICE uint32_t entry_for(uint32_t at, uint32_t hash) {
+    return ((at ^ (BLOCK - 1)) + BLOCK) << 16 | uint16_t(hash >> 3);
+}
 
 DEVICE Match match_with(Bytes input, uint32_t at, uint32_t own_entry, uint32_t entry) {
     uint32_t earlier = ((entry >> 16) - BLOCK) ^ (BLOCK - 1);
@@ -34,7 +36,9 @@ DEVICE Match match_with(Bytes input, uint32_t at, uint32_t own_entry, uint32_t e
         uint32_t mine[2], theirs[2];
         load_words(input.data + at + length, mine);
         load_words(input.data + earlier + length, theirs);
-        same = mine[0] != theirs[0] ? lowest_bit(mine[0] ^ theirs[0]) / 8 : mine[1] != theirs[1] ? 4 + lowest_bit(mine[1] ^ theirs[1]) / 8 : 8;
+        same = mine[0] != theirs[0]   ? lowest_bit(mine[0] ^ theirs[0]) / 8
+               : mine[1] != theirs[1] ? 4 + lowest_bit(mine[1] ^ theirs[1]) / 8
+                                      : 8;
     }
     length = lesser(length, limit);
     return {at - earlier, length >= MIN_MATCH ? length : 0};
@@ -104,7 +108,8 @@ DEVICE uint32_t write_step(SnappyMemory& memory, uint8_t* to, uint32_t stops, Ma
     uint32_t sums = warp_sum(other_size << 16 | (lane() < warp() ? other_size : 0));
     to += uint16_t(sums) + size(lanes_below());
     if (is_chosen) {
-        to[0] = match.has_short_tag() ? 1 | (match.length - 4) << 2 | match.offset >> 8 << 5 : 2 | (match.length - 1) << 2;
+        to[0] =
+            match.has_short_tag() ? 1 | (match.length - 4) << 2 | match.offset >> 8 << 5 : 2 | (match.length - 1) << 2;
         to[1] = uint8_t(match.offset);
         if (!match.has_short_tag()) to[2] = match.offset >> 8;
     } else if (literal >> lane() & 1) {
@@ -122,7 +127,8 @@ KERNEL_OF(Compress, 6) {
     uint32_t section = args.section_lengths[piece.section];
     Bytes input{args.from + piece.from, lesser<uint32_t>(PIECE_BYTES, section - lesser(section, piece.skipped))};
     uint8_t* out = args.to + piece.to;
-    for (uint32_t i = threadIdx.x; i < (1 << HASH_BITS) / 4; i += BLOCK) reinterpret_cast<uint4*>(memory.places)[i] = {};
+    for (uint32_t i = threadIdx.x; i < (1 << HASH_BITS) / 4; i += BLOCK)
+        reinterpret_cast<uint4*>(memory.places)[i] = {};
     __syncthreads();
 
     uint32_t written = 0, resume = 0, ahead[1] = {};

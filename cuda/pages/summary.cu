@@ -12,7 +12,8 @@ struct Contender {
 DEVICE Contender contender(const Page& page, uint32_t row) {
     if (!page.is_text()) return {order_key(page.storage.kind, page.width, page.value(row)), row, 0};
     Bytes string = page.string(row);
-    return {int128(uint128(string_key(string, 0) ^ uint64_t(1) << 63) << 64 | string_key(string, 8)), row, string.length};
+    return {int128(uint128(string_key(string, 0) ^ uint64_t(1) << 63) << 64 | string_key(string, 8)), row,
+            string.length};
 }
 
 // Strings are compared only as far as a bound keeps them.
@@ -32,8 +33,12 @@ DEVICE Contender winner(const Page& page, const Contender& a, const Contender& b
 
 // The whole block must call it.
 DEVICE void write_bound(PerWarp<Contender>& shared, const Page& page, Contender mine, bool least, Bound& bound) {
-    uint32_t row = block_scan(shared, mine, Contender{0, NONE, 0}, [&](Contender a, Contender b) { return winner(page, a, b, least); }).total.row;
-    Bytes value = row == NONE ? Bytes{} : page.is_text() ? page.string(row) : Bytes{page.cells + size_t(row) * page.width, page.width};
+    uint32_t row = block_scan(shared, mine, Contender{0, NONE, 0}, [&](Contender a, Contender b) {
+                       return winner(page, a, b, least);
+                   }).total.row;
+    Bytes value = row == NONE      ? Bytes{}
+                  : page.is_text() ? page.string(row)
+                                   : Bytes{page.cells + size_t(row) * page.width, page.width};
     if (threadIdx.x < BOUND_BYTES) bound.bytes[threadIdx.x] = value.peek(threadIdx.x);
     if (threadIdx.x == 0) bound.length = lesser<uint32_t>(value.length, BOUND_BYTES + 1);
 }
@@ -65,7 +70,8 @@ KERNEL(SummarizePages) {
     }
     // A NaN's key lies beyond infinity's.
     int128 infinity = float_format(page.width).infinity;
-    bool has_nan = __syncthreads_or(page.storage.kind == Kind::Float && (greatest.key > infinity || least.key < -infinity));
+    bool has_nan =
+        __syncthreads_or(page.storage.kind == Kind::Float && (greatest.key > infinity || least.key < -infinity));
     Counts total = block_sum(shared_counts, Counts{{values, text_bytes, new_values, new_text_bytes}}).total;
     PageSummary& summary = args.summaries[blockIdx.x];
     write_bound(shared_contenders, page, least, true, summary.min);

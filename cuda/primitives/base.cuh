@@ -14,7 +14,9 @@ using uint128 = unsigned __int128;
 #define DEVICE __device__ __forceinline__
 // For rare paths, which would otherwise cost the common one its registers.
 #define DEVICE_RARE static __device__ __noinline__
-#define KERNEL_OF(Name, blocks) extern "C" __global__ void __launch_bounds__(BLOCK, blocks > MOST_BLOCKS ? MOST_BLOCKS : blocks) run##Name(const Name args)
+#define KERNEL_OF(Name, blocks)                                                                                        \
+    extern "C" __global__ void __launch_bounds__(BLOCK, blocks > MOST_BLOCKS ? MOST_BLOCKS : blocks)                   \
+        run##Name(const Name args)
 #endif
 
 // A kernel is named after its one argument, and its blocks have BLOCK threads. KERNEL_OF limits its

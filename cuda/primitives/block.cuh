@@ -15,7 +15,8 @@ template <class T> struct Scanned {
     T total;
 };
 
-template <class T, class Combine> DEVICE Scanned<T> block_scan(PerWarp<T>& shared, T value, T identity, Combine combine) {
+template <class T, class Combine>
+DEVICE Scanned<T> block_scan(PerWarp<T>& shared, T value, T identity, Combine combine) {
     T through = warp_scan(value, combine);
     T in_warp = from_below(through, 1);
     if (lane() == WARP - 1) shared.of[warp()] = through;

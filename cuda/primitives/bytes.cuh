@@ -77,7 +77,8 @@ DEVICE uint32_t characters(Bytes text) {
 }
 
 // A copy by `team` threads, of which the caller is number `rank`.
-DEVICE void team_copy(uint8_t* __restrict__ to, const uint8_t* __restrict__ from, uint32_t length, uint32_t rank, uint32_t team) {
+DEVICE void team_copy(uint8_t* __restrict__ to, const uint8_t* __restrict__ from, uint32_t length, uint32_t rank,
+                      uint32_t team) {
     uint32_t head = lesser(length, uint32_t(-uintptr_t(to) % 16));
     uint32_t body = (length - head) / 16;
     for (uint32_t i = rank; i < head; i += team) to[i] = from[i];

@@ -40,10 +40,18 @@ template <class T, class Combine> DEVICE T warp_scan(T value, Combine combine) {
 template <class Combine> DEVICE uint32_t warp_reduce(uint32_t value, Combine combine) {
     return from_lane(warp_scan(value, combine), WARP - 1);
 }
-DEVICE uint32_t warp_sum(uint32_t value) { return warp_reduce(value, [](uint32_t a, uint32_t b) { return a + b; }); }
-DEVICE uint32_t warp_or(uint32_t value) { return warp_reduce(value, [](uint32_t a, uint32_t b) { return a | b; }); }
-DEVICE uint32_t warp_min(uint32_t value) { return warp_reduce(value, [](uint32_t a, uint32_t b) { return lesser(a, b); }); }
-DEVICE uint32_t warp_max(uint32_t value) { return warp_reduce(value, [](uint32_t a, uint32_t b) { return greater(a, b); }); }
+DEVICE uint32_t warp_sum(uint32_t value) {
+    return warp_reduce(value, [](uint32_t a, uint32_t b) { return a + b; });
+}
+DEVICE uint32_t warp_or(uint32_t value) {
+    return warp_reduce(value, [](uint32_t a, uint32_t b) { return a | b; });
+}
+DEVICE uint32_t warp_min(uint32_t value) {
+    return warp_reduce(value, [](uint32_t a, uint32_t b) { return lesser(a, b); });
+}
+DEVICE uint32_t warp_max(uint32_t value) {
+    return warp_reduce(value, [](uint32_t a, uint32_t b) { return greater(a, b); });
+}
 #else
 DEVICE uint32_t warp_sum(uint32_t value) { return __reduce_add_sync(ALL_LANES, value); }
 DEVICE uint32_t warp_or(uint32_t value) { return __reduce_or_sync(ALL_LANES, value); }

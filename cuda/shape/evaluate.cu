@@ -7,10 +7,14 @@
 struct Registers {
     const Evaluate& args;
 
-    DEVICE size_t slot(uint32_t index) const { return (size_t(blockIdx.x) * args.registers + index) * BLOCK + threadIdx.x; }
+    DEVICE size_t slot(uint32_t index) const {
+        return (size_t(blockIdx.x) * args.registers + index) * BLOCK + threadIdx.x;
+    }
 
     DEVICE Cell operator[](uint32_t operand) const {
-        if (!(operand & OPERAND_CONSTANT)) return {reinterpret_cast<const int128*>(args.register_bits)[slot(operand)], args.register_statuses[slot(operand)]};
+        if (!(operand & OPERAND_CONSTANT))
+            return {reinterpret_cast<const int128*>(args.register_bits)[slot(operand)],
+                    args.register_statuses[slot(operand)]};
         return constant_cell(args.constants[operand & ~OPERAND_CONSTANT]);
     }
 
@@ -24,7 +28,8 @@ DEVICE Cell load_column(const Evaluate& args, uint32_t index, uint32_t row) {
     const ColumnRule& rule = args.rules[index];
     Column column(args.read, index, rule.width);
     if (!column.is_valid(row)) return null_cell();
-    return rule.kind == Kind::Text ? exact_cell(int128(index + 1) << 64 | column.bits(row)) : load_cell(column, rule.kind, row);
+    return rule.kind == Kind::Text ? exact_cell(int128(index + 1) << 64 | column.bits(row))
+                                   : load_cell(column, rule.kind, row);
 }
 
 DEVICE void store_column(const Evaluate& args, uint32_t index, uint32_t row, Cell cell, Strings text) {
@@ -69,7 +74,8 @@ KERNEL_OF(Evaluate, 3) {
         uint32_t row = tile * BLOCK + threadIdx.x;
         uint64_t mine = row < args.read.rows ? evaluate_row(args, row) : 0;
         Scanned<uint64_t> sums = block_sum(shared, mine);
-        if (row < args.read.rows) args.ranks[row] = unpacked(mine).of[COUNT_ROWS] ? unpacked(sums.before).of[COUNT_ROWS] : NONE;
+        if (row < args.read.rows)
+            args.ranks[row] = unpacked(mine).of[COUNT_ROWS] ? unpacked(sums.before).of[COUNT_ROWS] : NONE;
         if (threadIdx.x == 0) args.tile_counts[tile] = unpacked(sums.total);
     }
 }
@@ -77,7 +83,8 @@ KERNEL_OF(Evaluate, 3) {
 // A thread for each row, once the counts are scanned.
 KERNEL(ListKept) {
     uint32_t row = grid_thread();
-    if (row < args.rows && args.ranks[row] != NONE) args.positions[args.tile_counts[blockIdx.x].of[COUNT_ROWS] + args.ranks[row]] = row;
+    if (row < args.rows && args.ranks[row] != NONE)
+        args.positions[args.tile_counts[blockIdx.x].of[COUNT_ROWS] + args.ranks[row]] = row;
 }
 
 // A block for each column of each TILE_ROWS rows of the result. Strings stay where they are.
@@ -85,8 +92,10 @@ KERNEL(GatherRows) {
     uint32_t index = blockIdx.x % args.to.columns, first_row = blockIdx.x / args.to.columns * TILE_ROWS;
     uint32_t source = args.sources[index], width = args.storages[index].width;
     Column to(args.to, index, width);
-    Column from = source < args.from.columns ? Column(args.from, source, width) : Column(args.derived, source - args.from.columns, width);
-    for (uint32_t row = first_row + threadIdx.x; row < lesser<uint32_t>(args.to.rows, first_row + TILE_ROWS); row += BLOCK) {
+    Column from = source < args.from.columns ? Column(args.from, source, width)
+                                             : Column(args.derived, source - args.from.columns, width);
+    for (uint32_t row = first_row + threadIdx.x; row < lesser<uint32_t>(args.to.rows, first_row + TILE_ROWS);
+         row += BLOCK) {
         uint32_t position = args.positions[row];
         to.statuses[row] = from.statuses[position];
         to.store(row, from.bits(position));

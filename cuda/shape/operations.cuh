@@ -14,11 +14,17 @@ DEVICE bool multiply(int128 a, int128 b, int128& product) {
 }
 
 DEVICE_RARE uint128 wide_quotient(uint128 a, uint128 b) { return a / b; }
-DEVICE uint128 quotient(uint128 a, uint128 b) { return (a | b) >> 64 == 0 ? uint64_t(a) / uint64_t(b) : wide_quotient(a, b); }
+DEVICE uint128 quotient(uint128 a, uint128 b) {
+    return (a | b) >> 64 == 0 ? uint64_t(a) / uint64_t(b) : wide_quotient(a, b);
+}
 DEVICE int128 with_sign_of(int128 sign, uint128 size) { return int128(sign < 0 ? -size : size); }
-DEVICE int128 divide_down(int128 a, int128 b) { return with_sign_of(a, quotient(magnitude(a) + (a < 0 ? b - 1 : 0), b)); }
+DEVICE int128 divide_down(int128 a, int128 b) {
+    return with_sign_of(a, quotient(magnitude(a) + (a < 0 ? b - 1 : 0), b));
+}
 
-DEVICE uint32_t leading_zeros(uint128 bits) { return bits >> 64 ? __clzll(uint64_t(bits >> 64)) : 64 + __clzll(uint64_t(bits)); }
+DEVICE uint32_t leading_zeros(uint128 bits) {
+    return bits >> 64 ? __clzll(uint64_t(bits >> 64)) : 64 + __clzll(uint64_t(bits));
+}
 
 DEVICE double float_quotient(uint128 size, uint128 divisor) {
     if ((size | divisor) >> 53 == 0) return double(uint64_t(size)) / double(uint64_t(divisor));
@@ -46,12 +52,18 @@ DEVICE bool is_like(Bytes text, Bytes pattern, uint32_t escape) {
         bool has_step = step < pattern.length;
         uint8_t wanted = pattern.peek(step), wildcard = is_escaped ? 0 : wanted;
         if (wildcard == '%' && step + 1 == pattern.length) return true;
-        if (wildcard == '%') from = at, resume = ++step;
-        else if (at == text.length) return !has_step;
-        else if (wildcard == '_') at = after_character(text, at), step++;
-        else if (has_step && wanted == text[at]) at++, step++;
-        else if (resume == NONE) return false;
-        else at = from = after_character(text, from), step = resume;
+        if (wildcard == '%')
+            from = at, resume = ++step;
+        else if (at == text.length)
+            return !has_step;
+        else if (wildcard == '_')
+            at = after_character(text, at), step++;
+        else if (has_step && wanted == text[at])
+            at++, step++;
+        else if (resume == NONE)
+            return false;
+        else
+            at = from = after_character(text, from), step = resume;
     }
 }
 
@@ -60,7 +72,9 @@ DEVICE int64_t civil(Op part, int64_t days) {
     uint32_t day = uint32_t(days + 719468 - cycle * 146097);
     uint32_t year = (4 * day + 3) / 146097 * 100 + (4 * ((4 * day + 3) % 146097 / 4) + 3) / 1461;
     uint32_t in_year = day - (365 * year + year / 4 - year / 100), month = (5 * in_year + 2) / 153;
-    return part == Op::Year ? 400 * cycle + year + (month >= 10) : part == Op::Month ? (month + 2) % 12 + 1 : in_year - (153 * month + 2) / 5 + 1;
+    return part == Op::Year    ? 400 * cycle + year + (month >= 10)
+           : part == Op::Month ? (month + 2) % 12 + 1
+                               : in_year - (153 * month + 2) / 5 + 1;
 }
 
 // The library's functions reduce any argument exactly, which the intrinsics do not.
@@ -81,7 +95,9 @@ struct Strings {
     const uint8_t* text;
     uint32_t literals_at;
 
-    DEVICE Span span(Cell cell) const { return {uint32_t(cell.bits) + (cell.bits >> 64 == 0 ? literals_at : 0), uint32_t(cell.bits >> 32)}; }
+    DEVICE Span span(Cell cell) const {
+        return {uint32_t(cell.bits) + (cell.bits >> 64 == 0 ? literals_at : 0), uint32_t(cell.bits >> 32)};
+    }
     DEVICE Bytes operator()(Cell cell) const { return bytes_at(text, span(cell)); }
 };
 
@@ -93,8 +109,10 @@ DEVICE bool is_among(Cell cell, const Value* items, uint32_t count, bool is_text
         Cell item = constant_cell(items[middle]);
         int order = is_text ? order_of_strings(text(item), text(cell)) : order_of_exact(item.bits, cell.bits);
         if (order == 0) return true;
-        if (order < 0) low = middle + 1;
-        else high = middle;
+        if (order < 0)
+            low = middle + 1;
+        else
+            high = middle;
     }
     return false;
 }
@@ -108,18 +126,24 @@ DEVICE Cell unknown(Cell a, Cell b, Cell c) {
 }
 
 // The result of the instruction at `place`, which neither loads, stores nor requires.
-DEVICE Cell apply(uint32_t place, const Instruction& instruction, Cell a, Cell b, Cell c, uint64_t record, const Value* constants, Strings text) {
+DEVICE Cell apply(uint32_t place, const Instruction& instruction, Cell a, Cell b, Cell c, uint64_t record,
+                  const Value* constants, Strings text) {
     Op op = instruction.op;
-    if (op < Op::And && (a.status != Status::Valid || b.status != Status::Valid || c.status != Status::Valid)) return unknown(a, b, c);
+    if (op < Op::And && (a.status != Status::Valid || b.status != Status::Valid || c.status != Status::Valid))
+        return unknown(a, b, c);
     Cell overflow{place, Status::Mismatch};
     auto accepts = [&](int order) { return exact_cell(instruction.detail >> (order + 1) & 1); };
     int128 m = a.bits, n = b.bits, result;
     double x = a.as_float(), y = b.as_float();
     switch (op) {
-    case Op::Add: return result = int128(uint128(m) + n), ((result ^ m) & (result ^ n)) < 0 ? overflow : exact_cell(result);
-    case Op::Subtract: return result = int128(uint128(m) - n), ((m ^ n) & (result ^ m)) < 0 ? overflow : exact_cell(result);
+    case Op::Add:
+        return result = int128(uint128(m) + n), ((result ^ m) & (result ^ n)) < 0 ? overflow : exact_cell(result);
+    case Op::Subtract:
+        return result = int128(uint128(m) - n), ((m ^ n) & (result ^ m)) < 0 ? overflow : exact_cell(result);
     case Op::Multiply: return multiply(m, n, result) ? exact_cell(result) : overflow;
-    case Op::Remainder: return n == 0 ? null_cell() : exact_cell(with_sign_of(m, magnitude(m) - quotient(magnitude(m), magnitude(n)) * magnitude(n)));
+    case Op::Remainder:
+        return n == 0 ? null_cell()
+                      : exact_cell(with_sign_of(m, magnitude(m) - quotient(magnitude(m), magnitude(n)) * magnitude(n)));
     case Op::Rescale: return exact_cell(multiply(m, n, result) ? result : with_sign_of(m, GREATEST_EXACT));
     case Op::DivideDown: return exact_cell(divide_down(m, n));
     case Op::DivideToNearest: return exact_cell(with_sign_of(m, quotient(magnitude(m) + uint128(n) / 2, n)));
@@ -131,7 +155,8 @@ DEVICE Cell apply(uint32_t place, const Instruction& instruction, Cell a, Cell b
     case Op::FloatDivide: return y == 0 ? null_cell() : float_cell(x / y);
     case Op::FloatRemainder: return y == 0 ? null_cell() : float_cell(fmod(x, y));
     case Op::FloatAbs: return float_cell(fabs(x));
-    case Op::Round: return x = x * y / c.as_float(), fabs(x) < WHOLE_FLOATS ? float_cell(round(x) * c.as_float() / y) : a;
+    case Op::Round:
+        return x = x * y / c.as_float(), fabs(x) < WHOLE_FLOATS ? float_cell(round(x) * c.as_float() / y) : a;
     case Op::Floor: return float_cell(floor(x));
     case Op::Ceil: return float_cell(ceil(x));
     case Op::Sqrt: return float_cell(sqrt(x));

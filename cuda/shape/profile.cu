@@ -25,7 +25,8 @@ DEVICE void add_to_sketch(const DeviceSketches& sketches, uint32_t column, uint6
     uint32_t mine = __clzll(hash << REGISTER_BITS | 1 << (REGISTER_BITS - 1)) + 1;
     if (*rank < mine) atomicMax(rank, mine);
 
-    unsigned long long *few = reinterpret_cast<unsigned long long*>(sketches.few) + size_t(column) * FEW_SLOTS, mark = greater<uint64_t>(hash, 1);
+    unsigned long long *few = reinterpret_cast<unsigned long long*>(sketches.few) + size_t(column) * FEW_SLOTS,
+                       mark = greater<uint64_t>(hash, 1);
     const volatile uint32_t& count = sketches.few_counts[column];
     for (uint32_t at = mark % FEW_SLOTS; few[at] != mark && count <= FEW_VALUES; at = (at + 1) % FEW_SLOTS) {
         unsigned long long old = atomicCAS(few + at, 0, mark);
@@ -43,7 +44,9 @@ struct Totals {
     int128 min, max, high_sum, low_sum;
 };
 
-DEVICE Totals operator+(Totals a, Totals b) { return {lesser(a.min, b.min), greater(a.max, b.max), a.high_sum + b.high_sum, a.low_sum + b.low_sum}; }
+DEVICE Totals operator+(Totals a, Totals b) {
+    return {lesser(a.min, b.min), greater(a.max, b.max), a.high_sum + b.high_sum, a.low_sum + b.low_sum};
+}
 DEVICE Wide narrowed(int128 value) { return {uint64_t(value), uint64_t(value >> 64)}; }
 
 // A block for each page. Squares are taken about the page's own mean, so that they lose nothing to it.
@@ -62,7 +65,8 @@ KERNEL_OF(MeasurePages, 3) {
         int128 key = measure(profiled, page, row);
         add_to_sketch(args.sketches, page.index, page.is_text() ? hash_bytes(page.string(row)) : hash_cell(key));
         totals = totals + Totals{key, key, key >> 64, uint64_t(key)};
-        counts += packed_count(COUNT_ROWS, 1) + packed_count(COUNT_LISTED, level_of(profiled.first_row + row) >= profiled.levels[page.index]);
+        counts += packed_count(COUNT_ROWS, 1) +
+                  packed_count(COUNT_LISTED, level_of(profiled.first_row + row) >= profiled.levels[page.index]);
     }
     totals = block_scan(shared_totals, totals, none, [](Totals a, Totals b) { return a + b; }).total;
     Counts counted = unpacked(block_sum(shared_counts, counts).total);
@@ -72,14 +76,21 @@ KERNEL_OF(MeasurePages, 3) {
         for (uint32_t row = page.begin + threadIdx.x; row < page.end; row += BLOCK) {
             if (!page.is_valid(row)) continue;
             bool is_float = page.storage.kind == Kind::Float;
-            sum += term(is_float ? load_cell(page, Kind::Float, row).as_float() : size_to_float(uint128(measure(profiled, page, row)) - totals.min));
+            sum += term(is_float ? load_cell(page, Kind::Float, row).as_float()
+                                 : size_to_float(uint128(measure(profiled, page, row)) - totals.min));
         }
         return block_sum(shared_sums, sum).total;
     };
     double sum = sum_of([](double x) { return x; }), mean = sum / counted.of[COUNT_ROWS];
     double squares = sum_of([&](double x) { return (x - mean) * (x - mean); });
     if (threadIdx.x != 0) return;
-    args.moments[blockIdx.x] = {narrowed(totals.min), narrowed(totals.max), narrowed(totals.high_sum), narrowed(totals.low_sum), sum, squares, counted.of[COUNT_LISTED]};
+    args.moments[blockIdx.x] = {narrowed(totals.min),
+                                narrowed(totals.max),
+                                narrowed(totals.high_sum),
+                                narrowed(totals.low_sum),
+                                sum,
+                                squares,
+                                counted.of[COUNT_LISTED]};
 }
 
 // A block for each page. The order inside a page's part of the sample does not matter.

@@ -15,7 +15,9 @@ struct Cell {
 
 DEVICE Cell null_cell() { return {0, Status::Null}; }
 DEVICE Cell exact_cell(int128 value) { return {value, Status::Valid}; }
-DEVICE Cell float_cell(double value) { return exact_cell(value != value ? QUIET_NAN : uint64_t(__double_as_longlong(value))); }
+DEVICE Cell float_cell(double value) {
+    return exact_cell(value != value ? QUIET_NAN : uint64_t(__double_as_longlong(value)));
+}
 
 // A cell of any kind but text.
 DEVICE Cell load_cell(const Column& column, Kind kind, uint32_t row) {
