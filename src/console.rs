@@ -90,16 +90,17 @@ impl Console {
     }
 
     /// A bar that clears itself when it is dropped.
-    pub fn progress(&self, doing: &'static str, bytes: usize) -> ProgressBar {
+    pub fn progress(&self, doing: &'static str, bytes: Option<usize>) -> ProgressBar {
         let target = if self.err_width.is_some() && !self.quiet {
             ProgressDrawTarget::stderr()
         } else {
             ProgressDrawTarget::hidden()
         };
-        let style = ProgressStyle::with_template(
-            "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes}, {decimal_bytes_per_sec}, {eta} left",
-        );
-        ProgressBar::with_draw_target(Some(bytes as u64), target)
+        let style = ProgressStyle::with_template(match bytes {
+            Some(_) => "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes}, {decimal_bytes_per_sec}, {eta} left",
+            None => "{msg} {decimal_bytes}, {decimal_bytes_per_sec}",
+        });
+        ProgressBar::with_draw_target(bytes.map(|bytes| bytes as u64), target)
             .with_style(style.expect("the template is valid"))
             .with_message(doing)
             .with_finish(ProgressFinish::AndClear)

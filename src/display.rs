@@ -22,6 +22,11 @@ pub fn escaped(text: impl AsRef<[u8]>) -> String {
     shown
 }
 
+/// An input's path as messages show it.
+pub fn input_name(path: impl AsRef<[u8]>) -> String {
+    if path.as_ref() == b"-" { "stdin".into() } else { escaped(path) }
+}
+
 /// Escaped, and cut to a length that suits a message.
 pub fn shortened(text: impl AsRef<[u8]>) -> String {
     let text = text.as_ref();

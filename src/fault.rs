@@ -1,7 +1,7 @@
 //! Places in an input, and the faults found there.
 
 use crate::abi::*;
-use crate::display::{escaped, quoted};
+use crate::display::{escaped, input_name, quoted};
 use std::fmt;
 use std::ops::Range;
 use unicode_width::UnicodeWidthStr;
@@ -105,7 +105,7 @@ pub struct Fault {
 
 impl Fault {
     pub fn file_name(&self) -> String {
-        if self.file == "-" { "stdin".into() } else { escaped(&self.file) }
+        input_name(&self.file)
     }
 
     pub fn to_json(&self) -> serde_json::Value {
@@ -149,11 +149,11 @@ pub struct Excerpt {
 impl Excerpt {
     const WIDTH: usize = 64;
 
-    /// `source` is inside the record at `position`.
-    pub fn new(text: &[u8], position: Position, source: Range<usize>) -> Self {
-        let record = &text[position.offset..source.start];
-        let line = position.line + crate::dialect::line_count(record);
-        let line_start = memchr::memrchr2(b'\r', b'\n', record).map_or(position.offset, |at| position.offset + at + 1);
+    /// `text` starts with a record, which starts on that line and holds `source`.
+    pub fn new(text: &[u8], first_line: u64, source: Range<usize>) -> Self {
+        let record = &text[..source.start];
+        let line = first_line + crate::dialect::line_count(record);
+        let line_start = memchr::memrchr2(b'\r', b'\n', record).map_or(0, |at| at + 1);
         let ahead = &text[source.start..text.len().min(source.start + 8 * Self::WIDTH)];
         let ahead = &ahead[..memchr::memchr2(b'\r', b'\n', ahead).unwrap_or(ahead.len())];
         let (marked, after) = ahead.split_at(source.len().min(ahead.len()));

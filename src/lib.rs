@@ -8,20 +8,23 @@ mod cli;
 mod commands;
 mod console;
 mod detect;
+mod diagnosis;
 mod dialect;
 mod display;
 mod engine;
 mod error;
+mod events;
 mod expr;
 mod fault;
 mod input;
 mod output;
 mod pages;
-mod pipeline;
+mod plan;
 mod report;
+mod run;
 mod schema;
 mod signals;
-mod size;
+mod source;
 mod stats;
 #[cfg(feature = "emulator")]
 #[doc(hidden)]

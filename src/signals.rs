@@ -1,13 +1,15 @@
 //! Leaves nothing behind when a signal ends the run.
 
 use rustix::fs::{self, AtFlags, Mode, OFlags, RawDir};
-use std::ffi::{CStr, CString, c_char, c_int};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::io;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
+use std::sync::{Mutex, PoisonError};
 
 /// Temporary files and folders that have names: the output, two of its parts, the rejects and the report.
 static DOOMED: [AtomicPtr<c_char>; 8] = [const { AtomicPtr::new(null_mut()) }; 8];
@@ -43,9 +45,8 @@ fn remove_folder(path: &CStr) {
     }
 }
 
-extern "C" fn on_signal(signal: c_int) {
-    const SHRANK: &[u8] = b"error: an input was cut short, or its disk failed, while it was being read\n  hint: run again once nothing is writing to it\n";
-    // SAFETY: these calls are all allowed in a signal handler, and the names are never freed.
+extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
+    // SAFETY: these calls are all allowed in a signal handler, the names are never freed, and the system gives `info`.
     unsafe {
         for name in DOOMED.iter().map(|slot| slot.load(SeqCst)).filter(|name| !name.is_null()) {
             if libc::unlink(name) != 0 {
@@ -53,7 +54,7 @@ extern "C" fn on_signal(signal: c_int) {
             }
         }
         if signal == libc::SIGBUS {
-            libc::write(libc::STDERR_FILENO, SHRANK.as_ptr().cast(), SHRANK.len());
+            report_fault((*info).si_addr().addr());
             libc::_exit(3);
         }
         libc::signal(signal, libc::SIG_DFL);
@@ -61,13 +62,51 @@ extern "C" fn on_signal(signal: c_int) {
     }
 }
 
+/// Each mapped input's addresses and name.
+static MAPPED: Mutex<Vec<(Range<usize>, String)>> = Mutex::new(Vec::new());
+
+/// While this lives, a fault in a mapping is reported with its file's name.
+pub struct NamedOnFault(usize);
+
+impl NamedOnFault {
+    pub fn new(mapping: &[u8], name: &str) -> Self {
+        let start = mapping.as_ptr().addr();
+        MAPPED.lock().expect("no holder panics").push((start..start + mapping.len(), name.into()));
+        NamedOnFault(start)
+    }
+}
+
+impl Drop for NamedOnFault {
+    fn drop(&mut self) {
+        MAPPED.lock().expect("no holder panics").retain(|(addresses, _)| addresses.start != self.0);
+    }
+}
+
+/// Allocates nothing. A thread that faults is reading a mapping, so it does not hold the lock. The lock is then
+/// kept, so that of several threads that fault only one speaks.
+fn report_fault(address: usize) {
+    let mapped = MAPPED.lock().unwrap_or_else(PoisonError::into_inner);
+    let name = mapped.iter().find(|(addresses, _)| addresses.contains(&address)).map_or("a file", |(_, name)| name);
+    let cause = " was cut short, or its disk failed, while it was being read\n  hint: run again once nothing is writing to it\n";
+    for words in ["error: ", name, cause] {
+        // If stderr is closed, there is nowhere to say so.
+        let _ = rustix::io::write(rustix::stdio::stderr(), words.as_bytes());
+    }
+    std::mem::forget(mapped);
+}
+
 pub fn install() {
-    // SAFETY: the handler is fit for any thread at any time.
+    // SAFETY: all zeros is a valid `sigaction`, and the handler is fit for any thread at any time.
     unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = on_signal as *const () as libc::sighandler_t;
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
         for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT, libc::SIGBUS] {
+            let mut before: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(signal, std::ptr::null(), &raw mut before);
             // A signal that the parent has us ignore, as nohup does, stays ignored.
-            if libc::signal(signal, on_signal as *const () as libc::sighandler_t) == libc::SIG_IGN {
-                libc::signal(signal, libc::SIG_IGN);
+            if before.sa_sigaction != libc::SIG_IGN {
+                libc::sigaction(signal, &raw const action, null_mut());
             }
         }
         // A file size limit then fails the write, like a full disk.

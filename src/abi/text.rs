@@ -61,7 +61,7 @@ pub struct Automaton {
 
 /// What a record must look like to be a row.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Shape {
     pub columns: u32,
     pub max_record_bytes: u32,

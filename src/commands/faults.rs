@@ -1,14 +1,16 @@
 //! What the commands share about bad records: the policy, the rejects file and the report file.
 
-use crate::cli::{FaultOptions, OnError};
+use crate::cli::{FaultFlags, OnError};
 use crate::display::counted;
 use crate::error::{self, Failure};
+use crate::input::InputList;
 use crate::output::{Destination, Output};
-use crate::pipeline::{BadHeader, Ledger, Policy, Source};
+use crate::run::{Ledger, Policy};
+use crate::source::BadHeader;
 use anyhow::Result;
 use std::os::unix::fs::MetadataExt;
 
-impl FaultOptions {
+impl FaultFlags {
     /// `reads_on` is what happens at a fault if no flag says.
     pub(super) fn policy(&self, reads_on: bool) -> Result<Policy> {
         let implies_skip = self.rejects.is_some() || self.max_errors.is_some();
@@ -40,11 +42,7 @@ pub struct SideFiles {
 
 impl SideFiles {
     /// Refuses any destination, `main` included, that is an input or another destination.
-    pub fn open(
-        options: &FaultOptions,
-        main: Option<&Destination>,
-        inputs: &[std::path::PathBuf],
-    ) -> Result<SideFiles> {
+    pub fn open(options: &FaultFlags, main: Option<&Destination>, inputs: &InputList) -> Result<SideFiles> {
         let [rejects, report] =
             [&options.rejects, &options.report].map(|path| path.as_deref().map(|path| Destination::new(Some(path))));
         refuse_overlap(&[main, rejects.as_ref(), report.as_ref()].into_iter().flatten().collect::<Vec<_>>(), inputs)?;
@@ -55,18 +53,20 @@ impl SideFiles {
     }
 
     /// Commits them, and fails with the fault that ended the pass, if one did.
-    pub fn conclude(&mut self, ledger: &mut Ledger, sources: &[Source], durable: bool) -> Result<()> {
-        self.commit(ledger, sources, durable)?;
+    pub fn conclude(&mut self, ledger: &mut Ledger, durable: bool) -> Result<()> {
+        self.commit(ledger, durable)?;
         fail_if_fatal(ledger)
     }
 
     /// Writes the report in any case, and the rejects if the run went to the end.
-    pub fn commit(&mut self, ledger: &mut Ledger, sources: &[Source], durable: bool) -> Result<()> {
+    pub fn commit(&mut self, ledger: &mut Ledger, durable: bool) -> Result<()> {
         if let Some(report) = self.report.take() {
             fill(report, durable, |out| ledger.write_json(out))?;
         }
-        if let Some(rejects) = self.rejects.take().filter(|_| ledger.fatal.is_none()) {
-            fill(rejects, durable, |out| ledger.write_rejects(sources, out))?;
+        if let Some(rejects) = self.rejects.take()
+            && ledger.fatal.is_none()
+        {
+            fill(rejects, durable, |out| ledger.rejects.write(out))?;
         }
         Ok(())
     }
@@ -75,7 +75,7 @@ impl SideFiles {
     pub fn report_header(&mut self, error: &anyhow::Error, policy: Policy) -> Result<Option<Ledger>> {
         let Some(BadHeader(fault)) = error.downcast_ref() else { return Ok(None) };
         let mut ledger = Ledger::of_header_fault(policy, fault)?;
-        self.commit(&mut ledger, &[], false).map(|()| Some(ledger))
+        self.commit(&mut ledger, false).map(|()| Some(ledger))
     }
 
     /// Passes on what reading gave, after `report_header`.
@@ -92,28 +92,21 @@ fn fill(mut output: Output, durable: bool, write: impl FnOnce(&mut Output) -> st
     }
 }
 
-pub fn refuse_overlap(destinations: &[&Destination], inputs: &[std::path::PathBuf]) -> Result<()> {
+pub fn refuse_overlap(destinations: &[&Destination], inputs: &InputList) -> Result<()> {
     let identity = |metadata: std::fs::Metadata| metadata.is_file().then(|| (metadata.dev(), metadata.ino()));
-    let paths = inputs.iter().map(|path| if path.as_os_str() == "-" { "/dev/stdin".as_ref() } else { path.as_path() });
-    let read: Vec<_> = paths
-        .chain(inputs.is_empty().then_some("/dev/stdin".as_ref()))
-        .filter_map(|path| identity(path.metadata().ok()?))
-        .collect();
+    let is_input = |written: (u64, u64)| inputs.files.iter().any(|file| file.identity == written);
     for (index, destination) in destinations.iter().enumerate() {
-        if destination.metadata().and_then(identity).is_some_and(|written| read.contains(&written)) {
+        if destination.metadata().and_then(identity).is_some_and(is_input) {
             return Err(error::usage(
                 format!("{} is an input, and would be overwritten", destination.name()),
                 "write somewhere else",
             ));
         }
-        let is_inside = |file: std::path::PathBuf| {
-            destination
-                .folder()
-                .and_then(|folder| folder.canonicalize().ok())
-                .is_some_and(|folder| file.starts_with(folder))
-        };
         let others = destinations.iter().filter(|other| other.folder().is_none()).filter_map(|other| other.file());
-        if inputs.iter().filter_map(|path| path.canonicalize().ok()).chain(others).any(is_inside) {
+        let mut files = inputs.files.iter().filter_map(|file| file.path.canonicalize().ok()).chain(others);
+        if let Some(folder) = destination.folder().and_then(|folder| folder.canonicalize().ok())
+            && files.any(|file| file.starts_with(&folder))
+        {
             return Err(error::usage(
                 format!("{} will be replaced, and another file of this run is in it", destination.name()),
                 "keep the folder for the table alone",
@@ -160,7 +153,8 @@ pub fn counts_by_kind(ledger: &Ledger) -> String {
 pub fn skipped(ledger: &Ledger) -> Option<String> {
     let first = ledger.first.as_ref()?;
     let advice = if ledger.policy.keeps_rejects { "" } else { "; --rejects FILE keeps them" };
-    let (file, line) = (first.file_name(), first.position.line);
+    let file = first.file_name();
+    let line = first.position.line;
     Some(format!(
         "skipped {} ({}), the first at {file}, line {line}{advice}",
         counted(ledger.rejected, "bad record"),

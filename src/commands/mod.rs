@@ -1,5 +1,6 @@
 //! One file for each command.
 
+mod context;
 mod devices;
 mod faults;
 mod import;
@@ -14,11 +15,11 @@ mod validate;
 use crate::cli::{Cli, Command};
 use crate::console::Console;
 use crate::engine::gpu::Device;
-use crate::pipeline::Surroundings;
 use crate::trace::{Log, Trace};
 use crate::{display, error, report};
 use anyhow::Result;
 use clap::Parser;
+use context::Context;
 use std::ffi::OsString;
 
 /// Runs a command line, and gives its exit status.
@@ -38,32 +39,33 @@ pub fn run(
             return status(console.print(|out| write!(out, "{help}")).map(|()| 0).map_err(Into::into), &console);
         }
     };
-    (console.quiet, console.verbose) = (cli.quiet, cli.verbose > 0);
+    console.quiet = cli.quiet;
+    console.verbose = cli.verbose > 0;
     let log = console.clone();
     let trace = Trace::new((cli.verbose > 1).then(|| Box::new(move |line: &str| log.say(line)) as Log));
-    let surroundings = Surroundings { console, trace, substitute, is_last_run };
-    let result = dispatch(&cli.command, &surroundings);
-    if surroundings.console.verbose {
-        surroundings.console.say(report::stage_table(&surroundings.trace));
+    let context = Context { console, trace, substitute, is_last_run, progress: Default::default() };
+    let result = dispatch(&cli.command, &context);
+    if context.console.verbose {
+        context.console.say(report::stage_table(&context.trace));
     }
-    status(result, &surroundings.console)
+    status(result, &context.console)
 }
 
-fn dispatch(command: &Command, surroundings: &Surroundings) -> Result<u8> {
+fn dispatch(command: &Command, context: &Context) -> Result<u8> {
     match command {
-        Command::Import(arguments) => import::run(arguments, surroundings).map(|()| 0),
-        Command::Validate(arguments) => validate::run(arguments, surroundings).map(|is_valid| u8::from(!is_valid)),
-        Command::Records(arguments) => records::run(arguments, surroundings).map(|()| 0),
-        Command::Schema(arguments) => schema::run(arguments, surroundings).map(|()| 0),
-        Command::Stats(arguments) => stats::run(arguments, surroundings).map(|()| 0),
-        Command::Survey(arguments) => survey::run(arguments, surroundings).map(|()| 0),
-        Command::MergeSurveys => survey::merge(&surroundings.console).map(|()| 0),
-        Command::Manual => Ok(surroundings.console.print(manual::write).map(|()| 0)?),
-        Command::Devices(arguments) => devices::run(arguments, &surroundings.console).map(|()| 0),
+        Command::Import(arguments) => import::run(arguments, context).map(|()| 0),
+        Command::Validate(arguments) => validate::run(arguments, context).map(|is_valid| u8::from(!is_valid)),
+        Command::Records(arguments) => records::run(arguments, context).map(|()| 0),
+        Command::Schema(arguments) => schema::run(arguments, context).map(|()| 0),
+        Command::Stats(arguments) => stats::run(arguments, context).map(|()| 0),
+        Command::Survey(arguments) => survey::run(arguments, context).map(|()| 0),
+        Command::MergeSurveys => survey::merge(&context.console).map(|()| 0),
+        Command::Manual => Ok(context.console.print(manual::write).map(|()| 0)?),
+        Command::Devices(arguments) => devices::run(arguments, &context.console).map(|()| 0),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Cli::public(), "csvgpu", &mut script);
-            Ok(surroundings.console.print(|out| out.write_all(&script)).map(|()| 0)?)
+            Ok(context.console.print(|out| out.write_all(&script)).map(|()| 0)?)
         }
     }
 }

@@ -1,9 +1,10 @@
+use super::Context;
 use super::faults;
 use crate::abi::Record;
 use crate::cli::Records;
 use crate::fault::Position;
 use crate::output::{self, Destination, Format, Output};
-use crate::pipeline::{Passes, Surroundings, Work};
+use crate::run::{Attempt, Passes, Work};
 use anyhow::Result;
 use arrow::array::{ArrayRef, BooleanArray, Int64Array, RecordBatch};
 use arrow::datatypes::{DataType, Field, Schema};
@@ -12,16 +13,18 @@ use std::sync::Arc;
 
 const NUMBERS: [&str; 5] = ["record", "line", "offset", "length", "columns"];
 
-fn numbers(origin: Position, record: &Record) -> [i64; 5] {
-    let Position { offset, line, record: number } = origin.of(record);
+fn numbers(position: Position, record: &Record) -> [i64; 5] {
+    let Position { offset, line, record: number } = position;
     [number as i64, line as i64, offset as i64, record.length.into(), record.columns.into()]
 }
 
-pub fn run(arguments: &Records, surroundings: &Surroundings) -> Result<()> {
-    let (destination, inputs) = (Destination::new(arguments.output.as_deref()), arguments.input.as_slice());
-    faults::refuse_overlap(&[&destination], inputs)?;
-    let mut output = Output::create(&destination, arguments.read.engine.settings().threads)?;
-    surroundings.read(inputs, &arguments.read, Work::Check, |passes| {
+pub fn run(arguments: &Records, context: &Context) -> Result<()> {
+    let destination = Destination::new(arguments.output.as_deref());
+    let options = arguments.read.options()?;
+    let inputs = arguments.read.inputs(arguments.input.as_slice())?;
+    faults::refuse_overlap(&[&destination], &inputs)?;
+    let mut output = Output::create(&destination, options.engine.settings().threads)?;
+    context.runtime().read(&inputs, &options, Work::List, |passes| {
         output.rewind()?;
         match arguments.output.as_deref().and_then(Format::of_path) {
             Some(format) => write_table(passes, &mut output, format),
@@ -31,36 +34,37 @@ pub fn run(arguments: &Records, surroundings: &Surroundings) -> Result<()> {
     output.commit(false).map(drop)
 }
 
-fn write_csv(passes: &Passes, output: &mut Output) -> Result<()> {
-    let expected = passes.plan.sources[0].layout.shape.columns;
+fn write_csv(passes: &Passes, output: &mut Output) -> Attempt<()> {
+    let expected = passes.plan.sources.layouts[0].shape.columns;
     writeln!(output, "{},error", NUMBERS.join(","))?;
-    let ledger = passes.list(|origin, records| {
-        records.iter().try_for_each(|record| {
-            let [number, line, offset, length, columns] = numbers(origin, record);
+    let ledger = passes.list(|records| {
+        records.iter().try_for_each(|(position, record)| {
+            let [number, line, offset, length, columns] = numbers(*position, record);
             Ok(writeln!(output, "{number},{line},{offset},{length},{columns},{}", record.columns != expected)?)
         })
     })?;
-    faults::fail_if_fatal(&ledger)
+    Ok(faults::fail_if_fatal(&ledger)?)
 }
 
-fn write_table(passes: &Passes, output: &mut Output, format: Format) -> Result<()> {
-    let expected = passes.plan.sources[0].layout.shape.columns;
+fn write_table(passes: &Passes, output: &mut Output, format: Format) -> Attempt<()> {
+    let expected = passes.plan.sources.layouts[0].shape.columns;
     let fields = NUMBERS.map(|name| Field::new(name, DataType::Int64, false));
     let schema = Arc::new(Schema::new([&fields[..], &[Field::new("error", DataType::Boolean, false)]].concat()));
     let mut writer = output::batch_writer(output, format, schema.clone())?;
-    let ledger = passes.list(|origin, records| {
+    let ledger = passes.list(|records| {
         let column = |index: usize| {
-            Arc::new(Int64Array::from_iter_values(records.iter().map(|record| numbers(origin, record)[index])))
-                as ArrayRef
+            Arc::new(Int64Array::from_iter_values(
+                records.iter().map(|(position, record)| numbers(*position, record)[index]),
+            )) as ArrayRef
         };
-        let errors =
-            Arc::new(BooleanArray::from(records.iter().map(|record| record.columns != expected).collect::<Vec<_>>()))
-                as ArrayRef;
+        let errors = Arc::new(BooleanArray::from(
+            records.iter().map(|(_, record)| record.columns != expected).collect::<Vec<_>>(),
+        )) as ArrayRef;
         writer.write_batch(&RecordBatch::try_new(
             schema.clone(),
             (0..NUMBERS.len()).map(column).chain([errors]).collect(),
         )?)
     })?;
     faults::fail_if_fatal(&ledger)?;
-    writer.close()
+    Ok(writer.close()?)
 }

@@ -1,35 +1,38 @@
+use super::Context;
 use super::faults::{self, SideFiles};
 use crate::cli::{Inspect, ReportFormat};
-use crate::pipeline::{Outcome, Plan, Surroundings, Work};
+use crate::plan::Plan;
 use crate::report::{self, Advice};
+use crate::run::{Outcome, Work};
 use crate::schema::saved::{Saved, SavedField};
 use anyhow::Result;
 use std::io::Write;
 
-pub fn run(arguments: &Inspect, surroundings: &Surroundings) -> Result<()> {
-    let (text, skipped) = infer(arguments, surroundings, |plan, outcome| {
+pub fn run(arguments: &Inspect, context: &Context) -> Result<()> {
+    let (text, skipped) = infer(arguments, context, |plan, outcome| {
         let text = match arguments.format {
             ReportFormat::Text => report::schema_table(plan, outcome),
             ReportFormat::Json => crate::display::json(&saved(plan, outcome), true),
         };
         (text, faults::skipped(&outcome.ledger))
     })?;
-    skipped.into_iter().for_each(|warning| surroundings.console.warning(warning));
-    let (console, write) = (&surroundings.console, |out: &mut dyn Write| writeln!(out, "{text}"));
+    let console = &context.console;
+    if let Some(warning) = skipped {
+        console.warning(warning);
+    }
+    let write = |out: &mut dyn Write| writeln!(out, "{text}");
     Ok(if arguments.format == ReportFormat::Text { console.print_prose(write) } else { console.print(write) }?)
 }
 
 /// Types the whole input, deals with its faults, and gives what `describe` makes of the outcome.
-pub fn infer<T>(
-    arguments: &Inspect,
-    surroundings: &Surroundings,
-    describe: impl Fn(&Plan, &Outcome) -> T,
-) -> Result<T> {
+pub fn infer<T>(arguments: &Inspect, context: &Context, describe: impl Fn(&Plan, &Outcome) -> T) -> Result<T> {
     let policy = arguments.faults.policy(false)?;
-    let mut side_files = SideFiles::open(&arguments.faults, None, &arguments.inputs)?;
-    let result = surroundings.read(&arguments.inputs, &arguments.read, Work::Infer, |passes| {
+    let options = arguments.read.options()?;
+    let inputs = arguments.read.inputs(&arguments.inputs)?;
+    let mut side_files = SideFiles::open(&arguments.faults, None, &inputs)?;
+    let result = context.runtime().read(&inputs, &options, Work::Infer, |passes| {
         let mut outcome = passes.infer(policy)?;
-        side_files.conclude(&mut outcome.ledger, passes.plan.sources, false)?;
+        side_files.conclude(&mut outcome.ledger, false)?;
         Ok(describe(passes.plan, &outcome))
     });
     side_files.checked(result, policy)
@@ -43,7 +46,8 @@ fn saved(plan: &Plan, outcome: &Outcome) -> Saved {
         field.note = report::advice(plan, outcome, index).map(|(Advice::Warning(text) | Advice::Note(text))| text);
         field
     });
-    let (input, layout) = (&plan.sources[0].input, &plan.sources[0].layout);
-    let null_words = &plan.wishes.types.nulls;
-    Saved::new(&layout.grammar.dialect, layout.has_header, input.encoding.name(), null_words, fields.collect())
+    let first = &plan.sources.all[0];
+    let layout = first.layout();
+    let null_words = &plan.options.types.nulls;
+    Saved::new(&layout.grammar.dialect, layout.has_header, first.encoding.get().name(), null_words, fields.collect())
 }

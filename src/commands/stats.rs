@@ -1,17 +1,23 @@
 use super::faults::SideFiles;
-use super::table;
+use super::{Context, table};
 use crate::cli::{Inspect, ReportFormat, Stats};
-use crate::pipeline::{Shaping, Surroundings, Work};
+use crate::events::Listener;
+use crate::plan::Shaping;
 use crate::report::{self, Figures};
+use crate::run::Work;
 use anyhow::Result;
 
-pub fn run(arguments: &Stats, surroundings: &Surroundings) -> Result<()> {
-    let (Inspect { inputs, format, faults, read }, console) = (&arguments.inspect, &surroundings.console);
-    let (shaping, policy) = (Shaping::parse(&arguments.shape, None)?, faults.policy(false)?);
-    let mut side_files = SideFiles::open(faults, None, inputs)?;
-    let result = surroundings.read(inputs, read, Work::Table(&shaping), |passes| {
+pub fn run(arguments: &Stats, context: &Context) -> Result<()> {
+    let Inspect { inputs, format, faults, read } = &arguments.inspect;
+    let shaping = Shaping::parse(&arguments.shape.options(None))?;
+    let policy = faults.policy(false)?;
+    let options = read.options()?;
+    let inputs = read.inputs(inputs)?;
+    let mut side_files = SideFiles::open(faults, None, &inputs)?;
+    let result = context.runtime().read(&inputs, &options, Work::Table(&shaping), |passes| {
         let (mut made, profiles) = passes.profile(policy)?;
-        let (rows, advice) = table::conclude(&mut made, passes, &mut side_files, false)?;
+        let advice = table::conclude(&mut made, passes, &mut side_files, false)?;
+        let rows = made.rows.unwrap_or(0);
         let columns: Vec<_> =
             profiles.iter().map(|(name, kind, profile)| Figures::new(name, *kind, profile, rows)).collect();
         let text = match format {
@@ -21,6 +27,8 @@ pub fn run(arguments: &Stats, surroundings: &Surroundings) -> Result<()> {
         Ok((text, advice))
     });
     let (text, advice) = side_files.checked(result, policy)?;
-    advice.into_iter().for_each(|advice| advice.tell(console));
-    Ok(console.print(|out| writeln!(out, "{text}"))?)
+    for advice in advice {
+        context.hear(advice.into());
+    }
+    Ok(context.console.print(|out| writeln!(out, "{text}"))?)
 }

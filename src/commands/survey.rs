@@ -1,15 +1,19 @@
 //! The two hidden commands by which `csvgpu.ray` types a table across machines.
 
+use super::Context;
 use super::schema;
 use crate::cli::Inspect;
 use crate::console::Console;
 use crate::display::json;
-use crate::pipeline::{Surroundings, Survey};
+use crate::plan::Survey;
 use anyhow::Result;
 use std::io::Read;
 
-pub fn run(arguments: &Inspect, surroundings: &Surroundings) -> Result<()> {
-    print(&schema::infer(arguments, surroundings, Survey::of)?, &surroundings.console)
+pub fn run(arguments: &Inspect, context: &Context) -> Result<()> {
+    let survey = schema::infer(arguments, context, |plan, outcome| {
+        Survey::of(plan, &outcome.summaries, outcome.ledger.records())
+    })?;
+    print(&survey, &context.console)
 }
 
 /// Merges the surveys on stdin.

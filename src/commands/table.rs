@@ -1,24 +1,26 @@
 //! What `import` and `stats` do once a pass has made their table, or has failed to.
 
 use super::faults::{self, SideFiles};
-use crate::pipeline::{Made, Passes};
 use crate::report::{self, Advice};
+use crate::run::{Passes, TableOutcome};
 use anyhow::Result;
 
-/// Gives the table's rows, and what the user should be told once it is safe.
+/// Gives what the user should be told once it is safe.
 pub fn conclude(
-    made: &mut Made,
+    made: &mut TableOutcome,
     passes: &Passes,
     side_files: &mut SideFiles,
     durable: bool,
-) -> Result<(u64, Vec<Advice>)> {
+) -> Result<Vec<Advice>> {
     if let Some(clash) = made.clash.take() {
         // These say why a column is text.
-        report::warn(passes.plan, &made.outcome).into_iter().for_each(|advice| advice.tell(passes.console));
+        for advice in report::warn(passes.plan, &made.outcome) {
+            passes.runtime.listener.hear(advice.into());
+        }
         return Err(clash);
     }
-    side_files.conclude(&mut made.outcome.ledger, passes.plan.sources, durable)?;
+    side_files.conclude(&mut made.outcome.ledger, durable)?;
     let mut advice = report::warn(passes.plan, &made.outcome);
     advice.extend(faults::skipped(&made.outcome.ledger).map(Advice::Warning));
-    Ok((made.rows.unwrap_or(0), advice))
+    Ok(advice)
 }

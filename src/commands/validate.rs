@@ -1,23 +1,28 @@
+use super::Context;
 use super::faults::{self, SideFiles};
 use crate::cli::{Inspect, ReportFormat};
 use crate::display::counted;
-use crate::pipeline::{Ledger, Surroundings, Work};
+use crate::run::{Ledger, Work};
 use anyhow::Result;
 use indicatif::DecimalBytes;
 use std::io::{self, Write};
 
 /// Tells whether the input is valid.
-pub fn run(arguments: &Inspect, surroundings: &Surroundings) -> Result<bool> {
-    let Surroundings { console, trace, .. } = surroundings;
+pub fn run(arguments: &Inspect, context: &Context) -> Result<bool> {
+    let Context { console, trace, .. } = context;
     let mut policy = arguments.faults.policy(true)?;
-    *if arguments.format == ReportFormat::Text { &mut policy.as_text } else { &mut policy.as_json } =
-        arguments.faults.shown();
-    let mut side_files = SideFiles::open(&arguments.faults, None, &arguments.inputs)?;
+    match arguments.format {
+        ReportFormat::Text => policy.as_text = arguments.faults.shown(),
+        ReportFormat::Json => policy.as_json = arguments.faults.shown(),
+    }
+    let options = arguments.read.options()?;
+    let inputs = arguments.read.inputs(&arguments.inputs)?;
+    let mut side_files = SideFiles::open(&arguments.faults, None, &inputs)?;
 
-    let result = surroundings.read(&arguments.inputs, &arguments.read, Work::Check, |passes| {
+    let result = context.runtime().read(&inputs, &options, Work::Check, |passes| {
         let mut ledger = passes.check(policy)?;
-        side_files.commit(&mut ledger, passes.plan.sources, false)?;
-        let bytes = DecimalBytes(passes.plan.sources.iter().map(|source| source.input.stored_bytes as u64).sum());
+        side_files.commit(&mut ledger, false)?;
+        let bytes = DecimalBytes(passes.plan.sources.stored_bytes() as u64);
         Ok((
             ledger,
             Some(format!("{bytes} checked in {:.2} s on {}", trace.elapsed().as_secs_f64(), passes.engine.name())),
@@ -34,14 +39,17 @@ pub fn run(arguments: &Inspect, surroundings: &Surroundings) -> Result<bool> {
     };
     // A reader that leaves early does not make the input valid.
     printed.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })?;
-    if let Some(line) = closing_line.filter(|_| !console.quiet) {
+    if let Some(line) = closing_line
+        && !console.quiet
+    {
         console.say(line);
     }
     Ok(ledger.faults() == 0)
 }
 
 fn write_text(ledger: &mut Ledger, out: &mut dyn Write) -> io::Result<()> {
-    let (faults, records) = (ledger.faults(), counted(ledger.rows + ledger.rejected, "record"));
+    let faults = ledger.faults();
+    let records = counted(ledger.records(), "record");
     if faults == 0 {
         return writeln!(out, "valid: {records}");
     }

@@ -26,9 +26,9 @@ struct Trial {
 
 impl Trial {
     fn new(sampler: &Sampler, dialect: Dialect) -> Trial {
-        let Sample { mut head, later } = Sampler { limit: sampler.limit.min(BYTES_JUDGED), ..*sampler }
+        let Sample { mut head, later, .. } = Sampler { limit: sampler.limit.min(BYTES_JUDGED), ..*sampler }
             .take(&Grammar::new(dialect.clone()), WINDOWS);
-        head.drain(..super::titles::remarks(sampler.text, &head));
+        head.drain(..super::titles::remarks(sampler.known.bytes, &head));
         head.extend(later);
         let width = usual_width(head.iter().filter(|row| row.width > 1)).unwrap_or(1);
         let skipped = head.iter().take_while(|row| row.width == 1).count();
@@ -158,9 +158,9 @@ fn best_trial(sampler: &Sampler, options: &TextOptions, delimiter: &[u8]) -> Tri
     let is_free = |byte: &u8| !delimiter.contains(byte);
     let quote = options.quote.map_or(Some(b'"').filter(is_free), |quote| quote.0);
     let (escape, comment) = (options.escape.and_then(|escape| escape.0), options.comment.and_then(|comment| comment.0));
-    let spaces = options.spaces().unwrap_or(Spaces::Kept);
+    let spaces = options.spaces.unwrap_or(Spaces::Kept);
     let plain = Trial::new(sampler, Dialect { delimiter: delimiter.into(), quote, escape, comment, spaces });
-    let spaced = options.spaces().is_none().then(|| without_spaces(sampler, &plain)).flatten().unwrap_or(plain);
+    let spaced = options.spaces.is_none().then(|| without_spaces(sampler, &plain)).flatten().unwrap_or(plain);
     other_quoting(sampler, options, &spaced).unwrap_or(spaced)
 }
 
@@ -182,10 +182,10 @@ fn without_spaces(sampler: &Sampler, plain: &Trial) -> Option<Trial> {
 /// Backslash escapes or single quotes, if the text uses them and only they can read it.
 fn other_quoting(sampler: &Sampler, options: &TextOptions, usual: &Trial) -> Option<Trial> {
     let (Dialect { delimiter, quote, escape, .. }, problems) = (&usual.dialect, usual.problems());
+    let text = sampler.known.bytes;
     let is_escaped = |pair: &[u8]| pair[0] == b'\\' && [b'"', b'\'', b'\n', delimiter[0]].contains(&pair[1]);
-    let has_escape = |row: &Row| {
-        sampler.text[row.scanned.start..sampler.text.len().min(row.scanned.end + 1)].windows(2).any(is_escaped)
-    };
+    let has_escape =
+        |row: &Row| text[row.scanned.start..text.len().min(row.scanned.end + 1)].windows(2).any(is_escaped);
     let has_apostrophe = |row: &Row| row.cells.iter().any(|cell| cell.text().starts_with(b"'"));
     let escapes = options.escape.is_none() && !delimiter.contains(&b'\\') && usual.count(has_escape) > 0;
     let apostrophes = options.quote.is_none() && !delimiter.contains(&b'\'') && usual.count(has_apostrophe) > 0;
@@ -201,13 +201,18 @@ fn other_quoting(sampler: &Sampler, options: &TextOptions, usual: &Trial) -> Opt
     trials.find(|other| other.problems() * 4 < problems)
 }
 
+/// Whether a delimiter other than this one occurs in a text.
+pub fn has_rival(text: &[u8], delimiter: &[u8]) -> bool {
+    DELIMITERS.iter().any(|&other| delimiter != [other] && text.contains(&other))
+}
+
 /// The dialect, and whether each whole line is one value although some hold commas.
 pub fn detect(sampler: &Sampler, options: &TextOptions, stated: Option<&[u8]>) -> (Dialect, bool) {
     if let Some(delimiter) = stated {
         return (best_trial(sampler, options, delimiter).dialect, false);
     }
-    let text = sampler.text;
-    let head = &text[sampler.start..text.len().min(sampler.start + (1 << 20))];
+    let text = sampler.known.bytes;
+    let head = &text[sampler.start..sampler.known.start_length.min(sampler.start + (1 << 20))];
     let taken = [options.quote, options.escape, options.comment].map(|flag| flag.and_then(|flag| flag.0));
     let is_present = |delimiter: &u8| memchr::memchr(*delimiter, head).is_some();
     let trials = |delimiters: &'static [u8]| {

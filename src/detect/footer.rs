@@ -1,9 +1,31 @@
 //! Finds where the data ends.
 
 use super::sample::rows;
-use crate::dialect::{Dialect, Grammar};
+use super::{Remark, TextOptions, Topic};
+use crate::abi::MARK_UNCLOSED_QUOTE;
+use crate::dialect::{Dialect, Grammar, Scanner, after_line_end};
+use crate::display::{counted, quoted};
 use std::collections::VecDeque;
 use std::ops::Range;
+
+/// The longest last line that is looked at for a label such as Total.
+const MAX_LABELLED_LINE: usize = 1 << 16;
+
+/// What follows the data.
+pub struct Footer {
+    /// Where it starts in the tail.
+    pub start: usize,
+    pub remarks: Vec<Remark>,
+}
+
+/// The end of an input, from the start of a line.
+#[derive(Clone, Copy)]
+pub struct Tail<'a> {
+    pub text: &'a [u8],
+    /// Whether it starts where the data does.
+    pub is_all_data: bool,
+    pub grammar: &'a Grammar,
+}
 
 /// The lines of a range, from the last, each without its line end.
 fn lines_backwards(text: &[u8], range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
@@ -25,43 +47,121 @@ fn is_bare_delimiters(mut line: &[u8], dialect: &Dialect) -> bool {
     line.is_empty()
 }
 
-/// The last line that holds data, and how many rows of bare delimiters follow it.
-pub fn last_line(text: &[u8], data: Range<usize>, dialect: &Dialect, keep_empty: bool) -> (Option<Range<usize>>, u64) {
-    let mut dropped = 0;
-    let last = lines_backwards(text, data).find(|line| {
-        let line = &text[line.clone()];
-        // A line that only seems a comment may close a quoted field.
-        let is_blank = is_blank(line, dialect) && !dialect.quote.is_some_and(|quote| line.contains(&quote));
-        let is_bare = !is_blank && !keep_empty && is_bare_delimiters(line, dialect);
-        dropped += u64::from(is_bare);
-        !is_blank && !is_bare
-    });
-    (last, dropped)
+impl Tail<'_> {
+    /// `None` if the footer may start before the tail does.
+    pub fn footer(self, options: &TextOptions) -> Option<Footer> {
+        let text = self.text.strip_suffix(b"\x1a").unwrap_or(self.text);
+        let tail = Tail { text, ..self };
+        let (mut last, mut dropped) = tail.last_line(text.len(), options.keep_empty);
+        if options.skip_footer > 0 {
+            let end =
+                tail.before_last(last.map_or(0, |line| line.end), options.skip_footer, options.max_record_size)?;
+            let (line, more) = tail.last_line(end, options.keep_empty);
+            last = line;
+            dropped += more;
+        }
+        let mut remarks = Vec::new();
+        if dropped > 0 {
+            let rows = counted(dropped, "row");
+            remarks.push(Remark::note(
+                Topic::BareRows,
+                format!("dropped {rows} of bare delimiters at the end; --keep-empty keeps such rows"),
+            ));
+        }
+        let Some(last) = last else { return self.is_all_data.then_some(Footer { start: 0, remarks }) };
+
+        let first_row = rows(&text[..last.end], self.grammar, last.start, MAX_LABELLED_LINE).next();
+        let label = first_row.and_then(|row| row.cells.into_iter().find(|cell| !cell.text().is_empty()));
+        let is_only_row = self.is_all_data && last.start == 0;
+        if let Some(label) = label
+            && is_total(label.text())
+            && !is_only_row
+            && options.limit.is_none()
+        {
+            let label = quoted(label.text());
+            let skip = options.skip_footer + 1;
+            remarks.push(Remark::warning(
+                Topic::TotalRow,
+                format!("the last row is labelled {label} and is kept; to leave it out, pass --skip-footer {skip}"),
+            ));
+        }
+        Some(Footer { start: after_line_end(text, last.end), remarks })
+    }
+
+    /// The start of the `count`th line from the end that holds data. No footer of fewer lines can start before it.
+    pub fn last_lines(self, count: usize, keep_empty: bool) -> Option<usize> {
+        let mut end = self.text.len();
+        for _ in 0..count {
+            end = self.last_line(end, keep_empty).0?.start;
+        }
+        Some(end)
+    }
+
+    /// Whether any of its lines is a row of bare delimiters.
+    pub fn has_bare_rows(self) -> bool {
+        self.last_line(self.text.len(), false).1 > 0
+    }
+
+    /// The last line before `end` that holds data, and how many rows of bare delimiters follow it.
+    fn last_line(self, end: usize, keep_empty: bool) -> (Option<Range<usize>>, u64) {
+        let dialect = &self.grammar.dialect;
+        let mut dropped = 0;
+        let last = lines_backwards(self.text, 0..end).find(|line| {
+            let line = &self.text[line.clone()];
+            // A line that only seems a comment may close a quoted field.
+            let is_blank = is_blank(line, dialect) && !dialect.quote.is_some_and(|quote| line.contains(&quote));
+            let is_bare = !is_blank && !keep_empty && is_bare_delimiters(line, dialect);
+            dropped += u64::from(is_bare);
+            !is_blank && !is_bare
+        });
+        (last, dropped)
+    }
+
+    /// Where the last `count` records before `end` start. It reads from further and further back until it is sure.
+    fn before_last(self, end: usize, count: usize, limit: usize) -> Option<usize> {
+        let text = &self.text[..end];
+        let mut lines =
+            lines_backwards(text, 0..end).filter(|line| !is_blank(&text[line.clone()], &self.grammar.dialect));
+        let mut step = count;
+        loop {
+            let line = lines.nth(step - 1).filter(|line| line.start > 0);
+            let from = line.map_or(0, |line| line.start);
+            if from == 0 && !self.is_all_data {
+                return None;
+            }
+            if from == 0 || self.starts_record(&text[..from], &text[from..]) {
+                let mut starts = VecDeque::new();
+                for row in rows(text, self.grammar, from, limit) {
+                    if row.scanned.too_long {
+                        return Some(end); // the engine will report it
+                    }
+                    starts.push_back(row.scanned.start);
+                    if starts.len() > count {
+                        starts.pop_front();
+                    }
+                }
+                if starts.len() == count || from == 0 {
+                    return Some(starts.front().copied().unwrap_or(0));
+                }
+            }
+            step = step.saturating_mul(2);
+        }
+    }
+
+    /// Whether a line surely starts a record: its line end is not escaped, and no quoted field that is open there could close.
+    fn starts_record(self, before: &[u8], rest: &[u8]) -> bool {
+        let dialect = &self.grammar.dialect;
+        if dialect.escape.is_some_and(|escape| before.iter().rev().take(3).any(|&byte| byte == escape)) {
+            return false;
+        }
+        let Some(quote) = dialect.quote.filter(|quote| rest.contains(quote)) else { return true };
+        let opened = [&[quote, b'\n'], rest].concat();
+        let record = Scanner::new(self.grammar, opened.len()).scan(&opened, 0);
+        record.marks & MARK_UNCLOSED_QUOTE != 0 && record.end == 1
+    }
 }
 
-/// Where the last `count` records start.
-pub fn before_last(text: &[u8], data: Range<usize>, grammar: &Grammar, count: usize, limit: usize) -> usize {
-    let dialect = &grammar.dialect;
-    let mut lines = lines_backwards(text, data.clone()).filter(|line| !is_blank(&text[line.clone()], dialect));
-    let start = lines.nth(count - 1).map_or(data.start, |line| line.start);
-    // Lines with no quote or escape are records. Otherwise only reading from the top can tell.
-    if dialect.escape.is_none() && !dialect.quote.is_some_and(|quote| text[start..data.end].contains(&quote)) {
-        return start;
-    }
-    let mut starts = VecDeque::new();
-    for row in rows(&text[..data.end], grammar, data.start, limit) {
-        if row.scanned.too_long {
-            return data.end; // the engine will report it
-        }
-        starts.push_back(row.scanned.start);
-        if starts.len() > count {
-            starts.pop_front();
-        }
-    }
-    starts.front().copied().unwrap_or(data.start)
-}
-
-pub fn is_total(first_cell: &[u8]) -> bool {
+fn is_total(first_cell: &[u8]) -> bool {
     let label = String::from_utf8_lossy(first_cell).to_lowercase();
     matches!(label.trim().trim_end_matches(':'), "total" | "totals" | "grand total" | "sum")
 }

@@ -1,7 +1,6 @@
 //! Whether the first row holds names, and what they are.
 
 use super::sample::{Cell, Look, Row};
-use foldhash::{HashMap, HashSet};
 
 const ROWS_COMPARED: usize = 50;
 
@@ -64,23 +63,4 @@ pub fn joined(rows: &[Row]) -> Vec<String> {
         }
     }
     names
-}
-
-/// Names the blank columns by their numbers, and numbers the repeats.
-pub fn distinct(names: &[String]) -> Vec<String> {
-    let given: HashSet<&String> = names.iter().collect();
-    let mut taken = HashSet::default();
-    let mut last_suffix = HashMap::<String, usize>::default();
-    let name_of = |(index, name): (usize, &String)| {
-        let stem = if name.is_empty() { format!("column_{}", index + 1) } else { name.clone() };
-        let mut chosen = stem.clone();
-        while taken.contains(&chosen) || (chosen != *name && given.contains(&chosen)) {
-            let suffix = last_suffix.entry(stem.clone()).or_insert(1);
-            *suffix += 1;
-            chosen = format!("{stem}_{suffix}");
-        }
-        taken.insert(chosen.clone());
-        chosen
-    };
-    names.iter().enumerate().map(name_of).collect()
 }

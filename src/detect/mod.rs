@@ -1,37 +1,42 @@
-//! Works out how a text is laid out: its dialect, its header, and where its data starts and ends.
+//! Works out how a text is laid out: its dialect, its header, its footer, and its columns' names.
 
 mod dialect;
 mod finder;
 mod footer;
 mod header;
-mod options;
+mod names;
+pub mod options;
+mod remark;
 mod sample;
 mod titles;
 
+pub use footer::Tail;
 pub use options::TextOptions;
-pub use sample::{Cell, Row, rows};
+pub use remark::{Remark, Topic};
+pub use sample::{Cell, KnownText, Row, rows};
 
 use crate::abi::*;
 use crate::dialect::{Grammar, Spaces, after_line_end};
 use crate::fault::Position;
 use finder::Finder;
+use names::ColumnNames;
 use sample::Sampler;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 pub const MAX_COLUMNS: usize = 65_535;
 /// Type hints come from a window in every so many bytes, up to a number of windows.
 const BYTES_PER_WINDOW: usize = 4 << 20;
 const MAX_WINDOWS: usize = 128;
-
-/// What the user should know of a layout.
-#[derive(Clone, Debug)]
-pub enum Remark {
-    Note(String),
-    Warning(String),
-}
+/// No more records than this are waited for, when only the first ones have a say.
+const MAX_HORIZON: u64 = 10_000;
+/// So many lines of data confirm that a text is laid out as another is.
+const CONFIRMING_LINES: usize = 12;
 
 /// Why a text holds no table.
 #[derive(Debug)]
 pub enum Unreadable {
+    /// No table starts in what is known of the text.
     Empty,
     /// The record there is malformed, and the rest depends on it.
     BadRecord(Box<Grammar>, Position),
@@ -45,69 +50,127 @@ pub enum Unreadable {
     },
 }
 
+/// How records are read. Inputs that share a layout can share a chunk.
 pub struct Layout {
     pub grammar: Grammar,
     pub shape: Shape,
     pub has_header: bool,
+    pub names: ColumnNames,
+}
+
+impl Layout {
+    fn key(&self) -> impl Hash + Eq {
+        (&self.grammar.dialect, self.shape, self.has_header, &self.names)
+    }
+}
+
+impl PartialEq for Layout {
+    fn eq(&self, other: &Layout) -> bool {
+        self.key() == other.key()
+    }
+}
+
+impl Eq for Layout {}
+
+impl Hash for Layout {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.key().hash(state);
+    }
+}
+
+/// What detection finds in one text.
+#[derive(Clone)]
+pub struct Detected {
+    pub layout: Arc<Layout>,
     /// The table's first record, which is the header if there is one.
     pub first: Position,
     pub data: Position,
-    /// The end of the data's last record.
-    pub end: usize,
-    pub names: Vec<String>,
-    /// How many of the last columns have no name, and so go if they have no values.
-    pub unnamed_last: usize,
-    /// Good rows from throughout the data.
+    /// Good rows from throughout what is known of the data.
     pub sample: Vec<Row>,
     pub remarks: Vec<Remark>,
+    /// More of the text's start could change the result.
+    pub is_short: bool,
 }
 
 fn next_line(text: &[u8], at: usize) -> usize {
     memchr::memchr2(b'\r', b'\n', &text[at..]).map_or(text.len(), |end| after_line_end(text, at + end))
 }
 
-/// `suspect` is the start of a record that an earlier layout could not read.
-pub fn detect(text: &[u8], options: &TextOptions, suspect: Option<usize>) -> Result<Layout, Unreadable> {
-    let text = text.strip_suffix(b"\x1a").unwrap_or(text);
-    let mut layout = detect_within(text, text.len(), options, suspect)?;
-    if let Some(limit) = options.limit {
-        // Records past the limit must have no say, so look again without them.
-        let good = rows(text, &layout.grammar, layout.data.offset, options.max_record_size)
-            .filter(|row| !row.has_quote_fault() && row.width <= layout.names.len() + 1);
-        let horizon = good.take(limit.clamp(1, 10_000) as usize).last().map_or(text.len(), |row| row.scanned.next);
-        layout = detect_within(text, horizon, options, suspect)?;
+pub fn detect(mut known: KnownText, options: &TextOptions) -> Result<Detected, Unreadable> {
+    if known.is_whole && known.start().ends_with(b"\x1a") {
+        known.start_length -= 1;
     }
-    Ok(layout)
+    let detected = detect_within(known, known.start_length, options, None)?;
+    let Some(records) = options.horizon() else { return Ok(detected) };
+
+    // Records past the horizon must have no say, so look again without them.
+    let Detected { layout, data, .. } = &detected;
+    let records = records.clamp(1, MAX_HORIZON) as usize;
+    let good = rows(known.start(), &layout.grammar, data.offset, options.max_record_size)
+        .take_while(|row| known.is_whole || !row.scanned.is_near_end)
+        .filter(|row| !row.has_quote_fault() && row.width <= layout.names.all.len() + 1);
+    let (count, horizon) =
+        good.take(records).fold((0, known.start_length), |(count, _), row| (count + 1, row.scanned.next));
+    let near = detect_within(known, horizon, options, None)?;
+    Ok(Detected { is_short: detected.is_short && count < records, ..near })
 }
 
-/// Takes its evidence from before `horizon`.
+/// What `detect` would find, if a few lines show that the text is laid out as `like` is. It tries only one delimiter.
+pub fn confirm(start: &[u8], is_whole: bool, options: &TextOptions, like: &Detected) -> Option<Detected> {
+    let lines = like.data.line as usize - 1 + CONFIRMING_LINES;
+    let length = (0..lines).fold(0, |at, _| next_line(start, at));
+    let known = KnownText::of_start(&start[..length], is_whole && length == start.len());
+    let Layout { grammar, shape, has_header, .. } = &*like.layout;
+    // Without a header to compare, and in a file of one column, only the other delimiters' absence settles it.
+    let is_contested = options.delimiter.is_none()
+        && (shape.columns == 1 || (!has_header && dialect::has_rival(known.bytes, &grammar.dialect.delimiter)));
+    if is_contested || known.bytes.ends_with(b"\x1a") {
+        return None;
+    }
+    let found = detect_within(known, length, options, Some(&grammar.dialect.delimiter)).ok()?;
+    let topics = |detected: &Detected| detected.remarks.iter().map(|remark| remark.topic).collect::<Vec<_>>();
+    let is_alike = found.layout == like.layout && found.data.line == like.data.line && topics(&found) == topics(like);
+    (is_alike && (known.is_whole || found.sample.len() >= 2)).then_some(found)
+}
+
+/// Takes its evidence from before `horizon`. `likely` is a delimiter to take where nothing states one.
 fn detect_within(
-    text: &[u8],
+    known: KnownText,
     horizon: usize,
     options: &TextOptions,
-    suspect: Option<usize>,
-) -> Result<Layout, Unreadable> {
-    let bom = if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
-    let mut start = (0..options.skip_rows.unwrap_or(0).min(text.len())).fold(bom, |at, _| next_line(text, at));
+    likely: Option<&[u8]>,
+) -> Result<Detected, Unreadable> {
+    let text = known.start();
+    let mut start = if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+    for _ in 0..options.skip_rows.unwrap_or(0).min(text.len()) {
+        start = next_line(text, start);
+    }
     let announced = announced_delimiter(&text[start..next_line(text, start)]);
     if announced.is_some() {
         start = next_line(text, start);
     }
-    let sampler = Sampler { text: &text[..horizon], start, limit: options.max_record_size, suspect };
-    let (dialect, is_whole_lines) =
-        dialect::detect(&sampler, options, options.delimiter.as_ref().map(String::as_bytes).or(announced));
+    let is_whole = known.is_whole || horizon < text.len();
+    let sampler = Sampler {
+        known: KnownText { start_length: horizon, is_whole, ..known },
+        start,
+        limit: options.max_record_size,
+    };
+    let stated = options.delimiter.as_ref().map(String::as_bytes).or(announced).or(likely);
+    let (dialect, is_whole_lines) = dialect::detect(&sampler, options, stated);
     let grammar = Grammar::new(dialect);
-    let sample = sampler.take(&grammar, (horizon / BYTES_PER_WINDOW).clamp(2, MAX_WINDOWS));
+    let length = if known.excerpts.is_empty() { horizon } else { known.length };
+    let windows = (length / BYTES_PER_WINDOW).clamp(2, MAX_WINDOWS);
+    let sample = sampler.take(&grammar, windows);
 
-    let mut finder = Finder { text, options, grammar, remarks: Vec::new() };
+    let mut finder = Finder { text, is_whole: known.is_whole, options, grammar, remarks: Vec::new() };
     if announced.is_some() {
-        finder.note("skipped the sep= line, which names the delimiter".into());
+        finder.note(Topic::SepLine, "skipped the sep= line, which names the delimiter");
     }
     if is_whole_lines {
-        finder.note("reading one column, commas and all; to split at them, pass --delimiter ,".into());
+        finder.note(Topic::OneColumn, "reading one column, commas and all; to split at them, pass --delimiter ,");
     }
-    if options.spaces().is_none() && finder.grammar.dialect.spaces == Spaces::AfterDelimiter {
-        finder.note("dropped the spaces after each delimiter; --no-trim keeps them".into());
+    if options.spaces.is_none() && finder.grammar.dialect.spaces == Spaces::AfterDelimiter {
+        finder.note(Topic::Spaces, "dropped the spaces after each delimiter; --no-trim keeps them");
     }
     finder.lay_out(sample)
 }

@@ -3,6 +3,7 @@
 use crate::abi::*;
 use crate::dialect::{Grammar, Scanned, Scanner, after_line_end};
 use crate::values::{Moment, Number, Patterns, trimmed};
+use std::ops::Range;
 use std::sync::LazyLock;
 
 const HEAD_BYTES: usize = 32 << 10;
@@ -125,70 +126,113 @@ pub fn rows<'a>(
     })
 }
 
+/// As much of a text as is known.
+#[derive(Clone, Copy)]
+pub struct KnownText<'a> {
+    /// The start of the text, and then any excerpts.
+    pub bytes: &'a [u8],
+    pub start_length: usize,
+    /// Whether the start is all of the text.
+    pub is_whole: bool,
+    /// Of the whole text, or as much of it as has been read.
+    pub length: usize,
+    /// Excerpts from throughout the text, in order. The last ends with the data.
+    pub excerpts: &'a [Range<usize>],
+    /// Starts with a record that an earlier layout could not read.
+    pub suspect: Option<&'a Range<usize>>,
+}
+
+impl<'a> KnownText<'a> {
+    pub fn of_start(bytes: &'a [u8], is_whole: bool) -> Self {
+        KnownText { bytes, start_length: bytes.len(), length: bytes.len(), is_whole, excerpts: &[], suspect: None }
+    }
+
+    pub fn start(&self) -> &'a [u8] {
+        &self.bytes[..self.start_length]
+    }
+}
+
 /// Where samples are taken.
 #[derive(Clone, Copy)]
 pub struct Sampler<'a> {
-    pub text: &'a [u8],
+    pub known: KnownText<'a>,
+    /// Where the table's first record may be.
     pub start: usize,
     pub limit: usize,
-    /// A record start that must be looked at too.
-    pub suspect: Option<usize>,
 }
 
 pub struct Sample {
     pub head: Vec<Row>,
     pub later: Vec<Row>,
+    /// The head would have more records if more of the text were known.
+    pub is_short: bool,
 }
 
 impl Sampler<'_> {
     /// The head, and up to `windows` later stretches, of which the last ends with the text.
     pub fn take(&self, grammar: &Grammar, windows: usize) -> Sample {
-        let in_head = |(count, row): &(usize, Row)| {
-            let before = row.scanned.start - self.start;
-            *count < 2 || before < if *count < HEAD_RECORDS { MAX_HEAD_BYTES } else { HEAD_BYTES }
-        };
-        let head: Vec<Row> = rows(self.text, grammar, self.start, self.limit)
-            .enumerate()
-            .take_while(in_head)
-            .map(|(_, row)| row)
-            .collect();
-        let head_end = head.last().map_or(self.text.len(), |row| row.scanned.next);
-        let rest = self.text.len() - head_end;
-        let windows = windows.min(rest.div_ceil(4 * WINDOW_BYTES));
-        // The last window must have time to find its footing before the text ends.
-        let record_bytes = (head_end - self.start) / head.len().max(1);
-        let last = rest.saturating_sub(WINDOW_BYTES.max(WINDOW_RECORDS * record_bytes.min(MAX_WINDOW_RECORD)));
-        let mut later: Vec<Row> = (1..=windows)
-            .flat_map(|index| self.window(grammar, head_end + last / windows * index, index == windows))
-            .collect();
-        later.extend(
-            self.suspect.into_iter().flat_map(|start| rows(self.text, grammar, start, self.limit).take(WINDOW_RECORDS)),
-        );
-        Sample { head, later }
-    }
+        let KnownText { bytes, is_whole, excerpts, suspect, .. } = self.known;
+        let text = self.known.start();
+        let mut head = Vec::new();
+        let mut is_short = !is_whole;
+        for row in rows(text, grammar, self.start, self.limit) {
+            let most_bytes = if head.len() < HEAD_RECORDS { MAX_HEAD_BYTES } else { HEAD_BYTES };
+            if head.len() >= 2 && row.scanned.start - self.start >= most_bytes {
+                is_short = false;
+                break;
+            }
+            if row.scanned.is_near_end && !is_whole {
+                break;
+            }
+            is_short &= !row.scanned.too_long;
+            head.push(row);
+        }
 
-    /// A window may open inside quotes, so its records count only after two sound ones of one width.
-    fn window(&self, grammar: &Grammar, from: usize, is_last: bool) -> Vec<Row> {
-        let near = &self.text[from..self.text.len().min(from + MAX_WINDOW_RECORD)];
-        let Some(line_end) = memchr::memchr2(b'\r', b'\n', near) else { return Vec::new() };
-        let start = after_line_end(self.text, from + line_end);
-        let is_near = |(count, row): &(usize, Row)| {
-            !row.scanned.too_long && (is_last || *count < WINDOW_RECORDS || row.scanned.start < start + WINDOW_BYTES)
-        };
-        let mut found: Vec<Row> = rows(self.text, grammar, start, MAX_WINDOW_RECORD)
-            .enumerate()
-            .take_while(is_near)
-            .map(|(_, row)| row)
-            .collect();
-        let is_sound = |pair: &[Row]| pair[0].width == pair[1].width && !pair.iter().any(Row::has_quote_fault);
-        let footing = found.windows(2).enumerate().position(|(at, pair)| {
-            is_sound(pair) && (pair[0].width > 1 || found[at..].iter().all(|row| row.width == 1))
-        });
-        let found = found.split_off(footing.map_or(found.len(), |at| at + 2));
-        // Lines of prose, deep inside a long field, can pass that test but do not stay even.
-        let uneven = found.windows(2).filter(|pair| pair[0].width != pair[1].width).count();
-        if 4 * uneven > found.len() { Vec::new() } else { found }
+        let mut later = Vec::new();
+        if excerpts.is_empty() {
+            let head_end = head.last().map_or(text.len(), |row| row.scanned.next);
+            let rest = text.len() - head_end;
+            let windows = windows.min(rest.div_ceil(4 * WINDOW_BYTES));
+            // The last window must have time to find its footing before the text ends.
+            let record_bytes = (head_end - self.start) / head.len().max(1);
+            let last = rest.saturating_sub(WINDOW_BYTES.max(WINDOW_RECORDS * record_bytes.min(MAX_WINDOW_RECORD)));
+            for index in 1..=windows {
+                later.extend(window(text, is_whole, grammar, head_end + last / windows * index, index == windows));
+            }
+        } else {
+            let windows = windows.min(excerpts.len());
+            for index in 1..=windows {
+                let excerpt = &excerpts[excerpts.len() * index / windows - 1];
+                later.extend(window(&bytes[..excerpt.end], index == windows, grammar, excerpt.start, index == windows));
+            }
+        }
+        if let Some(suspect) = suspect {
+            later.extend(rows(&bytes[..suspect.end], grammar, suspect.start, self.limit).take(WINDOW_RECORDS));
+        }
+        Sample { head, later, is_short }
     }
+}
+
+/// A window may open inside quotes, so its records count only after two sound ones of one width.
+fn window(text: &[u8], is_whole: bool, grammar: &Grammar, from: usize, is_last: bool) -> Vec<Row> {
+    let near = &text[from..text.len().min(from + MAX_WINDOW_RECORD)];
+    let Some(line_end) = memchr::memchr2(b'\r', b'\n', near) else { return Vec::new() };
+    let start = after_line_end(text, from + line_end);
+    let is_near = |(count, row): &(usize, Row)| {
+        let is_cut = row.scanned.too_long || (row.scanned.is_near_end && !is_whole);
+        !is_cut && (is_last || *count < WINDOW_RECORDS || row.scanned.start < start + WINDOW_BYTES)
+    };
+    let mut found: Vec<Row> =
+        rows(text, grammar, start, MAX_WINDOW_RECORD).enumerate().take_while(is_near).map(|(_, row)| row).collect();
+    let is_sound = |pair: &[Row]| pair[0].width == pair[1].width && !pair.iter().any(Row::has_quote_fault);
+    let footing = found
+        .windows(2)
+        .enumerate()
+        .position(|(at, pair)| is_sound(pair) && (pair[0].width > 1 || found[at..].iter().all(|row| row.width == 1)));
+    let found = found.split_off(footing.map_or(found.len(), |at| at + 2));
+    // Lines of prose, deep inside a long field, can pass that test but do not stay even.
+    let uneven = found.windows(2).filter(|pair| pair[0].width != pair[1].width).count();
+    if 4 * uneven > found.len() { Vec::new() } else { found }
 }
 
 /// The commonest width; of equals, the one seen first.

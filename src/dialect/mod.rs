@@ -9,7 +9,7 @@ pub use grammar::{Grammar, State};
 pub use scanner::{Field, Scanned, Scanner, after_line_end, line_count, verdict};
 
 /// The punctuation of one file.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Dialect {
     /// One to four bytes, with no line end.
     pub delimiter: Vec<u8>,
@@ -20,7 +20,7 @@ pub struct Dialect {
 }
 
 /// Which spaces outside quotes are dropped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Spaces {
     Kept,
     AfterDelimiter,

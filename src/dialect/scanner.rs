@@ -28,6 +28,8 @@ pub struct Scanned {
     pub marks: u16,
     /// It passed the limit, where scanning stopped.
     pub too_long: bool,
+    /// Scanning came so near the end of the text that more text could change the record.
+    pub is_near_end: bool,
 }
 
 impl Scanned {
@@ -70,6 +72,14 @@ pub fn verdict(shape: &Shape, marks: u16, fields: u32, last_is_empty: bool) -> (
         VERDICT_ROW
     };
     (verdict, columns)
+}
+
+/// A quoted field that does not close properly.
+#[derive(Debug)]
+struct Doomed {
+    /// The first line end in the field.
+    line_end: usize,
+    is_near_end: bool,
 }
 
 /// Fields past the widest table are counted but not kept.
@@ -122,7 +132,10 @@ impl<'a> Scanner<'a> {
     pub fn scan(&mut self, text: &[u8], start: usize) -> Scanned {
         let mut record = match self.scan_until(text, start, usize::MAX) {
             Ok(record) => record,
-            Err(doomed) => self.scan_until(text, start, doomed).expect("a doomed line end closes the record"),
+            Err(Doomed { line_end, is_near_end }) => {
+                let record = self.scan_until(text, start, line_end).expect("a doomed line end closes the record");
+                Scanned { is_near_end, ..record }
+            }
         };
         if !record.too_long && simdutf8::basic::from_utf8(&text[start..record.end]).is_err() {
             record.marks |= MARK_INVALID_UTF8;
@@ -132,11 +145,13 @@ impl<'a> Scanner<'a> {
 
     /// Fails with the first line end of a quoted field that does not close properly. Given that
     /// place as `doomed`, it ends the record there.
-    fn scan_until(&mut self, text: &[u8], start: usize, doomed: usize) -> Result<Scanned, usize> {
+    fn scan_until(&mut self, text: &[u8], start: usize, doomed: usize) -> Result<Scanned, Doomed> {
         self.values.clear();
         self.fields.clear();
         self.field_count = 0;
-        let mut record = Scanned { start, end: start, next: start, lines: 0, marks: 0, too_long: false };
+        let mut record =
+            Scanned { start, end: start, next: start, lines: 0, marks: 0, too_long: false, is_near_end: false };
+        let is_near_end = |at: usize| at + LOOKAHEAD > text.len() && text.get(at) != Some(&b'\n');
         let mut field = Field { value: 0..0, source: start..start, quoted: false, marks: 0 };
         let mut first_quoted_line_end = None;
         let mut step = State::RecordStart as u16;
@@ -153,7 +168,7 @@ impl<'a> Scanner<'a> {
             step = self.grammar.step(step, class);
             field.marks |= step & MARKS;
             if let (true, Some(line_end)) = (step & MARK_TEXT_AFTER_QUOTE != 0, first_quoted_line_end) {
-                return Err(line_end);
+                return Err(Doomed { line_end, is_near_end: is_near_end(at) });
             }
             if step & STEP_KEEP != 0 && at < text.len() {
                 self.values.push(text[at]);
@@ -175,10 +190,13 @@ impl<'a> Scanner<'a> {
                 first_quoted_line_end = None;
             }
             if step & STEP_END_RECORD != 0 {
-                return Ok(Scanned { end: at, next: after_line_end(text, at), ..record });
+                return Ok(Scanned { end: at, next: after_line_end(text, at), is_near_end: is_near_end(at), ..record });
             }
         }
         let end = text.len().min(start.saturating_add(self.limit));
-        first_quoted_line_end.map_or(Ok(Scanned { end, next: text.len(), too_long: true, ..record }), Err)
+        match first_quoted_line_end {
+            Some(line_end) => Err(Doomed { line_end, is_near_end: is_near_end(end) }),
+            None => Ok(Scanned { end, next: text.len(), too_long: true, is_near_end: is_near_end(end), ..record }),
+        }
     }
 }

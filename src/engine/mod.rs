@@ -1,18 +1,21 @@
-//! What the pipeline asks of an engine, and what it gets back.
+//! What a run asks of an engine, and what it gets back.
 
 pub mod cpu;
 pub mod gpu;
+pub mod text;
 
 use crate::abi::*;
 use crate::dialect::Grammar;
 use crate::expr::Program;
-use crate::fault::{Extent, Position};
+use crate::fault::Extent;
 use crate::pages::ColumnPages;
 use crate::stats::{Measured, Sketches};
 use crate::values::Rules;
 use anyhow::{Result, anyhow};
 use arrow::buffer::Buffer;
 use crossbeam_channel::{Receiver, Sender};
+use std::sync::Arc;
+use text::Text;
 
 pub const GROUP_BYTES: usize = 64 << 20;
 
@@ -23,8 +26,33 @@ pub trait Engine {
     /// How many row groups must be under way, between it and the sink, to keep it busy.
     fn groups_in_flight(&self) -> usize;
 
-    /// Reads the job's inputs in order, telling `observe` of each chunk before its rows are written.
-    fn run(&self, job: &Job, observe: &mut Observer) -> Result<()>;
+    /// Sets itself up for a job, and reads each text that the pass gives it.
+    fn run(&self, job: &Job, pass: &mut dyn Pass) -> Result<()>;
+}
+
+/// The loop over the inputs, which both engines share.
+pub trait Pass {
+    /// Has `read` take each text in turn. Tells whether the rows that it was told to write are a whole table.
+    fn for_each_text(&mut self, read: &mut dyn FnMut(&mut dyn ChunkSource) -> Result<()>) -> Result<bool>;
+}
+
+/// One text as it arrives. An engine cuts it into chunks of whole records, and reports on them in order.
+pub trait ChunkSource {
+    fn scan(&self) -> &Arc<Scan>;
+
+    fn text(&self) -> &Text;
+
+    /// The records, in all the inputs, that have been reported. Fences do not count.
+    fn records_before(&self) -> u64;
+
+    /// Takes in what has arrived, until the text reaches `wanted`.
+    fn poll(&mut self, wanted: usize);
+
+    /// Waits until the text reaches `wanted` or is complete. If it is slow to come, `least` will do.
+    fn wait(&mut self, least: usize, wanted: usize);
+
+    /// Takes the findings of the next chunk, before its rows are written, and frees its text.
+    fn report(&mut self, findings: Findings) -> Flow;
 }
 
 /// What the user allows an engine. None of it changes the result.
@@ -35,21 +63,18 @@ pub struct Settings {
     pub gpu_memory: Option<usize>,
 }
 
-pub type Observer<'a> = dyn FnMut(Findings) -> Flow + 'a;
-
 /// One pass over the inputs.
 pub struct Job<'a> {
-    pub scans: &'a [Scan<'a>],
+    /// The texts together are no longer than this.
+    pub max_bytes: usize,
+    /// The longest value of a `SOURCE_NAME` column.
+    pub max_name_bytes: usize,
     /// Whether findings list good records too.
     pub list_all: bool,
     pub target: Option<Target<'a>>,
 }
 
 impl<'a> Job<'a> {
-    pub fn input_bytes(&self) -> usize {
-        self.scans.iter().map(|scan| scan.text.len()).sum()
-    }
-
     /// The recipe, if there is more to it than passing on the columns that are read.
     pub fn program(&self) -> Option<&'a Recipe> {
         let is_plain = |recipe: &Recipe| {
@@ -64,21 +89,17 @@ impl<'a> Job<'a> {
     }
 
     /// The most that a row holds which is not from its record: its input's name, derived cells and literals.
-    pub fn added_row_bytes(&self, scan: &Scan) -> usize {
+    pub fn added_row_bytes(&self) -> usize {
         let (cells, literals) =
             self.program().map_or((0, 0), |recipe| (recipe.program.derived.len(), recipe.program.longest_text));
-        let name = scan.rules.input_name.len();
+        let name = self.max_name_bytes;
         name + cells * size_of::<Wide>() + self.derived_strings() * name.max(literals)
     }
 }
 
-/// The records of one input.
-#[derive(Clone)]
-pub struct Scan<'a> {
-    /// The input, up to the end of its last record.
-    pub text: &'a [u8],
-    pub start: Position,
-    pub grammar: &'a Grammar,
+/// How the records of one text are read.
+pub struct Scan {
+    pub grammar: Grammar,
     pub shape: Shape,
     pub rules: Rules,
 }
@@ -161,9 +182,8 @@ pub struct ArrowColumn {
 
 /// What an engine found in one chunk.
 pub struct Findings {
-    /// The index of the scan.
-    pub input: usize,
-    pub origin: Position,
+    /// Its offset in the text.
+    pub start: usize,
     pub extent: Extent,
     /// Good records.
     pub rows: u64,
@@ -179,5 +199,6 @@ pub enum Flow {
     Write,
     /// Read on, but write no more.
     Read,
+    /// Write nothing of this chunk, and leave the text.
     Stop,
 }

@@ -1,7 +1,7 @@
 //! An expression as it was written, and mistakes in it.
 
 use crate::error;
-use crate::fault::{Excerpt, Position};
+use crate::fault::Excerpt;
 use crate::schema::Type;
 use std::ops::Range;
 
@@ -86,7 +86,7 @@ impl Mistake {
 
     /// The error, which points into the text of a flag.
     pub fn within(self, flag: &str, text: &str) -> anyhow::Error {
-        let excerpt = Excerpt::new(text.as_bytes(), Position { offset: 0, line: 1, record: 1 }, self.at);
+        let excerpt = Excerpt::new(text.as_bytes(), 1, self.at);
         error::usage(format!("{flag}: {}\n{excerpt}", self.what), self.hint)
     }
 }

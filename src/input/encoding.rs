@@ -1,15 +1,17 @@
-//! Which encoding a text has, and its UTF-8 form.
+//! Which encoding a text has.
 
-use super::spool::{Content, Spool};
-use encoding_rs::{DecoderResult, Encoding, UTF_16BE, UTF_16LE};
+use super::PIECE_BYTES;
+use super::stream::Stream;
+use anyhow::Result;
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use rayon::prelude::*;
-use std::io::{self, Write};
 
-const BLOCK_BYTES: usize = 1 << 20;
+/// So much text beyond ASCII decides among the legacy encodings.
+const EVIDENCE_BYTES: usize = 1 << 20;
 
 /// The encoding that the first bytes prove: by a byte order mark, or by UTF-16's zero bytes.
-pub fn evident(bytes: &[u8]) -> Option<&'static Encoding> {
-    let units = bytes[..bytes.len().min(4096)].as_chunks::<2>().0;
+pub fn evident_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
+    let units = bytes.as_chunks::<2>().0;
     let ascii_units = |low: usize| {
         units
             .iter()
@@ -25,50 +27,43 @@ pub fn evident(bytes: &[u8]) -> Option<&'static Encoding> {
         .or(is_utf16(1).then_some(UTF_16BE))
 }
 
-/// The likeliest legacy encoding, unless most of the bytes beyond ASCII are valid UTF-8.
-pub fn legacy(bytes: &[u8]) -> Option<&'static Encoding> {
-    let beyond_ascii = |text: &[u8]| text.iter().filter(|byte| !byte.is_ascii()).count() as i64;
-    let balance = |block: &[u8]| match simdutf8::basic::from_utf8(block) {
-        Ok(_) => beyond_ascii(block),
-        Err(_) => {
-            block.utf8_chunks().map(|chunk| beyond_ascii(chunk.valid().as_bytes()) - chunk.invalid().len() as i64).sum()
-        }
-    };
-    if bytes.par_chunks(BLOCK_BYTES).map(balance).sum::<i64>() > 0 {
-        return None;
-    }
+/// The likeliest legacy encoding, unless most of the bytes beyond ASCII are valid UTF-8. Reads the stream to its end.
+pub fn legacy_encoding(mut bytes: Stream) -> Result<Option<&'static Encoding>> {
     let mut detector = chardetng::EncodingDetector::new();
     let mut fed = 0;
-    for line in bytes.split_inclusive(|&byte| byte == b'\n' || byte == b'\r').filter(|line| !line.is_ascii()) {
-        detector.feed(line, false);
-        fed += line.len();
-        if fed > BLOCK_BYTES {
-            break;
-        }
-    }
-    Some(detector.guess(None, false))
-}
-
-/// What cannot be decoded becomes a byte that UTF-8 forbids, so the engines report it in its place.
-pub fn to_utf8(mut bytes: &[u8], encoding: &'static Encoding) -> io::Result<Content> {
-    let mut decoder = encoding.new_decoder_without_bom_handling();
-    let (mut spool, mut buffer) = (Spool::new(&|_| ()), vec![0; BLOCK_BYTES]);
+    let mut balance = 0;
     loop {
-        let (result, read, written) = decoder.decode_to_utf8_without_replacement(bytes, &mut buffer, true);
-        spool.write_all(&buffer[..written])?;
-        bytes = &bytes[read..];
-        match result {
-            DecoderResult::InputEmpty => return spool.finish(),
-            DecoderResult::Malformed(..) => spool.write_all(&[0xff])?,
-            DecoderResult::OutputFull => {}
+        let lines = next_lines(&mut bytes)?;
+        if lines.is_empty() {
+            return Ok((balance <= 0).then(|| detector.guess(None, false)));
+        }
+        balance += if lines.len() > 4 * PIECE_BYTES {
+            lines.par_chunks(PIECE_BYTES).map(utf8_balance).sum()
+        } else {
+            utf8_balance(&lines)
+        };
+        let mut telling = lines.split_inclusive(|&byte| byte == b'\n' || byte == b'\r').filter(|line| !line.is_ascii());
+        while fed <= EVIDENCE_BYTES
+            && let Some(line) = telling.next()
+        {
+            detector.feed(line, false);
+            fed += line.len();
         }
     }
 }
 
-/// The length of the text up to and including its `count`th CR or LF.
-pub fn after_line_ends(bytes: &[u8], encoding: &'static Encoding, count: usize) -> usize {
-    let (width, low) = if encoding == UTF_16BE { (2, 1) } else { (1 + usize::from(encoding == UTF_16LE), 0) };
-    let is_line_end = |unit: &[u8]| matches!(unit[low], b'\r' | b'\n') && (width == 1 || unit[1 - low] == 0);
-    let ends = bytes.chunks_exact(width).zip(1..).filter(|(unit, _)| is_line_end(unit));
-    ends.take(count).last().map_or(0, |(_, units)| units * width)
+/// Whole lines where it can, so that no character is cut in two.
+fn next_lines(bytes: &mut Stream) -> Result<bytes::Bytes> {
+    let front = bytes.peek(PIECE_BYTES)?;
+    let length = memchr::memrchr2(b'\r', b'\n', front).map_or(front.len(), |end| end + 1);
+    bytes.next(length)
+}
+
+/// The bytes beyond ASCII that are valid UTF-8, less those that are not.
+fn utf8_balance(text: &[u8]) -> i64 {
+    let beyond_ascii = |text: &[u8]| text.iter().filter(|byte| !byte.is_ascii()).count() as i64;
+    if simdutf8::basic::from_utf8(text).is_ok() {
+        return beyond_ascii(text);
+    }
+    text.utf8_chunks().map(|chunk| beyond_ascii(chunk.valid().as_bytes()) - chunk.invalid().len() as i64).sum()
 }

@@ -1,123 +1,154 @@
-//! Inputs as UTF-8 text in memory: files are mapped, and all else is spooled first.
+//! Where bytes come from: files, pipes and the members of archives, decompressed and decoded as they are read.
 
-mod container;
+mod archive;
+mod binary;
+mod codec;
 mod encoding;
-mod spool;
+mod file;
+mod members;
+mod names;
+mod opener;
+mod pipe;
+mod stream;
+mod tar;
+mod transcode;
+mod workers;
+mod zip;
 
-pub use spool::Watch;
+pub use archive::{MemberFilter, Unread, unpack};
+pub use binary::refuse_binary;
+pub use encoding::{evident_encoding, legacy_encoding};
+pub use names::{InputList, NamedFile};
+pub use opener::Opener;
+pub use pipe::{Pipe, Retention};
+pub use stream::Stream;
+pub use transcode::{Piece, TextStream};
+pub use workers::Workers;
 
-use crate::display::escaped;
+use crate::display::input_name;
 use crate::error;
 use anyhow::{Context, Result};
-use encoding_rs::{Encoding, UTF_8};
-use spool::Content;
+use bytes::Bytes;
+use codec::Codec;
+use file::StoredFile;
 use std::fs::File;
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Seek};
 use std::ops::Range;
 use std::os::fd::AsFd;
-use std::path::Path;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
 
+/// How much a stream is asked for at a time, unless the user asks for smaller chunks.
+pub const PIECE_BYTES: usize = 1 << 20;
+/// Compressed CSV is taken to grow so many times, where its size is needed before it is read.
+const USUAL_RATIO: usize = 4;
+
+/// One file of text. It holds nothing open, unless it is a pipe, and can be read any number of times.
+#[derive(Clone)]
 pub struct Input {
-    /// As the user gave it.
-    pub path: String,
-    /// Fit for messages.
-    pub name: String,
-    /// Before decompression.
-    pub stored_bytes: usize,
-    pub encoding: &'static Encoding,
-    /// Whether the encoding was stated, by the user or by the text.
-    settled: bool,
-    content: Content,
-    /// The bytes before decoding, unless they are the text.
-    encoded: Option<Content>,
+    /// As the user gave it. A member of an archive has its own path after the archive's.
+    pub path: Arc<str>,
+    store: Store,
+    /// The part of the store that it takes, if it is a member of an archive.
+    range: Option<Range<usize>>,
+    zipped: Option<zip::Entry>,
+    codec: Option<Codec>,
+}
+
+#[derive(Clone)]
+enum Store {
+    File(Arc<StoredFile>),
+    Memory(Bytes),
+    Pipe(Arc<Pipe>),
+    /// The bytes of a compressed tar archive, once they are decompressed.
+    CompressedTar(Arc<Input>),
 }
 
 impl Input {
-    pub fn open(path: &Path, encoding: Option<&'static Encoding>, watch: Watch) -> Result<Input> {
-        let is_stdin = path == Path::new("-");
-        let name = if is_stdin { "stdin".into() } else { escaped(path.as_os_str().as_encoded_bytes()) };
-        let file = if is_stdin { io::stdin().as_fd().try_clone_to_owned().map(File::from) } else { File::open(path) };
-        let cannot_read = || format!("cannot read {name}");
-        let file = file.with_context(cannot_read)?;
-        if is_stdin && file.is_terminal() {
-            return Err(error::usage("no input was named, and stdin is a terminal", "name a CSV file, or pipe one in"));
-        }
-        let metadata = file.metadata().with_context(cannot_read)?;
-        let content = Content::of_file(file, &metadata, watch).with_context(cannot_read)?;
-        let stored_bytes = content.len();
-        let content = container::unpack(content, &name, watch)?;
-
-        let known = encoding.or_else(|| encoding::evident(&content));
-        if known.is_none() {
-            container::refuse_binary(&content, &name)?;
-        }
-        let mut input = Input {
-            path: path.to_string_lossy().into(),
-            name,
-            stored_bytes,
-            encoding: UTF_8,
-            settled: known.is_some(),
-            content,
-            encoded: None,
+    /// Opening a FIFO waits for its writer. `keeps_mapping` spares later passes the cost of mapping a file again.
+    pub fn new(named: &NamedFile, retention: Retention, keeps_mapping: bool) -> Result<Input> {
+        let path: Arc<str> = named.path.to_string_lossy().into();
+        let name = input_name(&*path);
+        let store = if named.is_stdin() {
+            if io::stdin().is_terminal() {
+                return Err(error::usage(
+                    "no input was named, and stdin is a terminal",
+                    "name a CSV file, or pipe one in",
+                ));
+            }
+            stdin_store(retention)
+        } else if named.is_regular && named.length > 0 {
+            Ok(Store::File(Arc::new(StoredFile::new(named, keeps_mapping))))
+        } else {
+            File::open(&named.path).and_then(|file| unsized_store(file, &name, retention))
         };
-        if let Some(encoding) = known.filter(|&encoding| encoding != UTF_8) {
-            input.decode(encoding)?;
+        let store = store.with_context(|| format!("cannot read {name}"))?;
+        Ok(Input { path, store, range: None, zipped: None, codec: None })
+    }
+
+    /// Fit for messages.
+    pub fn name(&self) -> String {
+        input_name(&*self.path)
+    }
+
+    pub fn pipe(&self) -> Option<&Arc<Pipe>> {
+        if let Store::Pipe(pipe) = &self.store { Some(pipe) } else { None }
+    }
+
+    /// Before decompression. Of a pipe, what has come so far.
+    pub fn stored_bytes(&self) -> usize {
+        match (&self.range, &self.store) {
+            (Some(range), _) => range.len(),
+            (None, Store::File(file)) => file.length,
+            (None, Store::Memory(bytes)) => bytes.len(),
+            (None, Store::Pipe(pipe)) => pipe.received(),
+            (None, Store::CompressedTar(archive)) => archive.stored_bytes(),
         }
-        Ok(input)
     }
 
-    pub fn text(&self) -> &[u8] {
-        &self.content
+    /// After decompression, if that is known without reading it.
+    pub fn exact_bytes(&self) -> Option<usize> {
+        if self.codec.is_some() || self.pipe().is_some_and(|pipe| !pipe.has_ended()) {
+            return None;
+        }
+        Some(self.zipped.map_or(self.stored_bytes(), |entry| entry.length))
     }
 
-    /// Whether invalid UTF-8 in it might mean that it has another encoding.
-    pub fn may_be_legacy(&self) -> bool {
-        !self.settled && self.encoded.is_none()
+    /// After decompression, roughly.
+    pub fn likely_bytes(&self) -> usize {
+        let ratio = if self.codec.is_some() { USUAL_RATIO } else { 1 };
+        self.exact_bytes().unwrap_or(self.stored_bytes().saturating_mul(ratio))
     }
 
-    /// Whether its encoding is a guess.
-    pub fn is_guessed(&self) -> bool {
-        !self.settled && self.encoded.is_some()
+    /// Whether it can be reached only by decompressing all that comes before it in its archive.
+    pub fn is_sequential(&self) -> bool {
+        matches!(self.store, Store::CompressedTar(_))
     }
 
-    /// Weighs the whole input, once some of it has turned out not to be UTF-8.
-    pub fn legacy_encoding(&self) -> Option<&'static Encoding> {
-        encoding::legacy(&self.content)
-    }
-
-    pub fn decode(&mut self, encoding: &'static Encoding) -> Result<()> {
-        let decoded =
-            encoding::to_utf8(&self.content, encoding).with_context(|| format!("cannot decode {}", self.name))?;
-        self.encoded = Some(std::mem::replace(&mut self.content, decoded));
-        self.encoding = encoding;
-        Ok(())
-    }
-
-    /// Whole lines of the text, as the input's own bytes. The cursor only moves forward.
-    pub fn original(&self, lines: Range<usize>, cursor: &mut Cursor) -> &[u8] {
-        let Some(encoded) = &self.encoded else { return &self.content[lines] };
-        // Decoding keeps every CR and LF, so they pair the two texts up.
-        let mut advance = |to: usize| {
-            let line_ends = memchr::memchr2_iter(b'\r', b'\n', &self.content[cursor.decoded..to]).count();
-            let skipped = encoding::after_line_ends(&encoded[cursor.encoded..], self.encoding, line_ends);
-            *cursor = Cursor {
-                decoded: to,
-                encoded: if to == self.content.len() { encoded.len() } else { cursor.encoded + skipped },
-            };
-            cursor.encoded
-        };
-        &encoded[advance(lines.start)..advance(lines.end)]
-    }
-
-    pub fn byte_order_mark(&self) -> &[u8] {
-        let bytes = self.encoded.as_ref().unwrap_or(&self.content);
-        &bytes[..Encoding::for_bom(bytes).map_or(0, |(_, length)| length)]
+    /// Whether both are members of one compressed archive, and so must be read in turn.
+    pub fn shares_decoder_with(&self, other: &Input) -> bool {
+        matches!((&self.store, &other.store), (Store::CompressedTar(a), Store::CompressedTar(b)) if Arc::ptr_eq(a, b))
     }
 }
 
-/// A place in an input, before and after decoding.
-#[derive(Clone, Copy, Default)]
-pub struct Cursor {
-    decoded: usize,
-    encoded: usize,
+fn stdin_store(retention: Retention) -> io::Result<Store> {
+    let mut file = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let metadata = file.metadata()?;
+    // A script may have read part of its stdin.
+    if metadata.is_file()
+        && metadata.len() > 0
+        && file.stream_position()? == 0
+        && let Ok(bytes) = file::map(&file, 0..metadata.len() as usize, "stdin")
+    {
+        return Ok(Store::Memory(bytes));
+    }
+    Pipe::start(file, "stdin", retention).map(Store::Pipe)
+}
+
+/// A FIFO, a device, or a file that claims to be empty, as those in /proc do.
+fn unsized_store(file: File, name: &str, retention: Retention) -> io::Result<Store> {
+    if file.metadata()?.is_file() && file.read_at(&mut [0], 0).is_ok_and(|length| length == 0) {
+        return Ok(Store::Memory(Bytes::new()));
+    }
+    Pipe::start(file, name, retention).map(Store::Pipe)
 }

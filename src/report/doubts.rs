@@ -1,11 +1,11 @@
 //! Tells why a column's type may not be what the user expects, and which flag helps.
 
 use crate::abi::*;
-use crate::console::Console;
-use crate::detect;
 use crate::display::{counted, quoted, shell_word};
-use crate::pipeline::{Outcome, Plan};
-use crate::schema::{Doubt, Place, Type, affix_of};
+use crate::events::Event;
+use crate::plan::Plan;
+use crate::run::Outcome;
+use crate::schema::{Doubt, Type, affix_of};
 use crate::values::{is_null_word, trimmed};
 
 const COLUMNS_WARNED_OF: usize = 5;
@@ -16,21 +16,22 @@ pub enum Advice {
     Note(String),
 }
 
-impl Advice {
-    pub fn tell(self, console: &Console) {
-        match self {
-            Advice::Warning(text) => console.warning(text),
-            Advice::Note(text) => console.note(text),
+impl From<Advice> for Event {
+    fn from(advice: Advice) -> Event {
+        match advice {
+            Advice::Warning(text) => Event::Warning(text),
+            Advice::Note(text) => Event::Note(text),
         }
     }
 }
 
 /// What there is to say of one column, as the rest of a sentence that starts with its name.
 pub fn advice(plan: &Plan, outcome: &Outcome, index: usize) -> Option<Advice> {
-    let (column, decision, patterns) =
-        (&plan.columns.all[index], &outcome.typing.decisions[index], &plan.columns.patterns);
+    let column = &plan.columns.all[index];
+    let decision = &outcome.typing.decisions[index];
+    let patterns = &plan.columns.patterns;
     let flag = |flag: &str, value: &str| format!("{flag} {}", shell_word(&format!("{}={value}", column.name)));
-    let values = || plan.sample(column).map(|cell| cell.text()).filter(|text| !is_null_word(text));
+    let values = || plan.sample(index).map(|cell| cell.text()).filter(|text| !is_null_word(text));
     let example = values().find(|text| !text.iter().all(u8::is_ascii_digit)).map_or("its values".into(), quoted);
     let Some(doubt) = &decision.doubt else {
         let is_signed = decision.reading.kind == Type::String
@@ -47,18 +48,19 @@ pub fn advice(plan: &Plan, outcome: &Outcome, index: usize) -> Option<Advice> {
     let date_format = |pattern: &u8| flag("--date-format", patterns.format(*pattern));
     Some(Advice::Warning(match doubt {
         Doubt::Stray { family, first, count } => {
-            let (source, value) = (&plan.sources[first.input], value_at(plan, column.fields[first.input], first));
-            let file = if plan.sources.len() > 1 || plan.wishes.part.is_some() {
-                format!("{}, ", source.input.name)
+            let source = &plan.sources.all[first.input];
+            let value = first.value.as_bytes();
+            let file = if plan.sources.all.len() > 1 || !plan.options.role.is_whole() {
+                format!("{}, ", source.input.name())
             } else {
                 String::new()
             };
-            let remedy = if first.offset == source.layout.data.offset && *count == 1 && source.layout.has_header {
+            let remedy = if first.is_first && *count == 1 && source.layout().has_header {
                 "--skip-after-header 1 if that row holds units, or --header-rows 2 if names".into()
-            } else if *count == 1 && is_last(plan, first) {
+            } else if *count == 1 && first.is_last {
                 "--skip-footer 1 if that row is a footer".into()
             } else {
-                format!("--null {} if it means no value", shell_word(&crate::display::shortened(trimmed(&value))))
+                format!("--null {} if it means no value", shell_word(&crate::display::shortened(trimmed(value))))
             };
             let others = if *count > 1 { format!(" and {}", counted(count - 1, "other value")) } else { String::new() };
             format!(
@@ -103,31 +105,10 @@ pub fn advice(plan: &Plan, outcome: &Outcome, index: usize) -> Option<Advice> {
     }))
 }
 
-fn row_at(plan: &Plan, place: &Place) -> Option<detect::Row> {
-    let source = &plan.sources[place.input];
-    detect::rows(
-        source.input.text(),
-        &source.layout.grammar,
-        place.offset,
-        source.layout.shape.max_record_bytes as usize,
-    )
-    .next()
-}
-
-fn value_at(plan: &Plan, field: u32, place: &Place) -> Vec<u8> {
-    row_at(plan, place)
-        .and_then(|row| row.cells.into_iter().nth(field as usize))
-        .map(|cell| cell.value)
-        .unwrap_or_default()
-}
-
-fn is_last(plan: &Plan, place: &Place) -> bool {
-    row_at(plan, place).is_some_and(|row| row.scanned.next >= plan.sources[place.input].layout.end)
-}
-
 /// One warning and one note at most, for all the columns that are written.
 pub fn warn(plan: &Plan, outcome: &Outcome) -> Vec<Advice> {
-    let (mut warnings, mut notes) = (Vec::new(), Vec::new());
+    let mut warnings = Vec::new();
+    let mut notes = Vec::new();
     for &index in &outcome.typing.output {
         let name = quoted(&plan.columns.all[index].name);
         match advice(plan, outcome, index) {

@@ -4,8 +4,10 @@ use super::{Advice, advice};
 use crate::abi::*;
 use crate::dialect::Spaces;
 use crate::display::{counted, escaped, quoted, shortened};
-use crate::pipeline::{Outcome, Plan, Source};
+use crate::plan::Plan;
+use crate::run::Outcome;
 use crate::schema::Type;
+use crate::source::{Source, Sources, and_others};
 use crate::trace::Trace;
 use comfy_table::{CellAlignment, ContentArrangement, Table, presets};
 use std::fmt::Write;
@@ -46,19 +48,40 @@ pub fn stage_table(trace: &Trace) -> String {
     table.trim_fmt()
 }
 
-fn dialect_line(Source { input, layout, .. }: &Source) -> String {
+fn describe_dialect(source: &Source) -> String {
+    let layout = source.layout();
     let dialect = &layout.grammar.dialect;
     let character = |label: &str, byte: Option<u8>| byte.map(|byte| format!("{label} {}", escaped([byte])));
     let parts = [
-        Some(input.encoding.name().into()),
+        Some(source.encoding.get().name().into()),
         Some(format!("delimiter {}", quoted(&dialect.delimiter))),
         character("quote", dialect.quote).or(Some("no quoting".into())),
         character("escape", dialect.escape),
         character("comment", dialect.comment),
         (dialect.spaces != Spaces::Kept).then(|| "spaces dropped".into()),
-        Some(if layout.has_header { format!("header on line {}", layout.first.line) } else { "no header".into() }),
+        Some(if layout.has_header {
+            format!("header on line {}", source.detected.first.line)
+        } else {
+            "no header".into()
+        }),
     ];
-    format!("{}: {}", input.name, parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+/// A line for each dialect, with the inputs that have it.
+fn dialect_lines(sources: &Sources) -> Vec<String> {
+    let mut dialects: Vec<(String, &Source, u64)> = Vec::new();
+    for source in &sources.all {
+        let dialect = describe_dialect(source);
+        match dialects.iter_mut().find(|(other, ..)| *other == dialect) {
+            Some((_, _, count)) => *count += 1,
+            None => dialects.push((dialect, source, 1)),
+        }
+    }
+    dialects
+        .iter()
+        .map(|(dialect, first, count)| format!("{}: {dialect}", and_others(&first.input.name(), *count)))
+        .collect()
 }
 
 /// What decided a column's type, in a few words.
@@ -83,9 +106,7 @@ fn reason(plan: &Plan, outcome: &Outcome, index: usize) -> String {
 
 fn examples(plan: &Plan, index: usize) -> String {
     let mut shown: Vec<String> = Vec::new();
-    for value in
-        plan.sample(&plan.columns.all[index]).filter(|cell| !cell.text().is_empty()).map(|cell| shortened(cell.text()))
-    {
+    for value in plan.sample(index).filter(|cell| !cell.text().is_empty()).map(|cell| shortened(cell.text())) {
         if shown.len() == EXAMPLES || (!shown.is_empty() && shown.join(" | ").len() + value.len() > EXAMPLE_WIDTH) {
             break;
         }
@@ -111,7 +132,7 @@ pub fn schema_table(plan: &Plan, outcome: &Outcome) -> String {
             let _ = write!(remarks, "\n\n{} {text}", quoted(name)); // a String takes any write
         }
     }
-    let dialects: Vec<String> = plan.sources.iter().map(dialect_line).collect();
+    let dialects = dialect_lines(plan.sources);
     let size =
         format!("{}, {}", counted(outcome.ledger.rows, "row"), counted(outcome.typing.output.len() as u64, "column"));
     format!("{}\n{size}\n\n{}{remarks}", dialects.join("\n"), table.trim_fmt())

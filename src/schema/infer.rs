@@ -1,6 +1,6 @@
 //! From a column's summary to its type.
 
-use super::{Place, Reading, Summary, Type};
+use super::{Reading, Stray, Summary, Type};
 use crate::abi::*;
 use crate::values::Patterns;
 
@@ -14,7 +14,7 @@ pub enum Doubt {
     /// Most values are of a family of types, but not all.
     Stray {
         family: usize,
-        first: Place,
+        first: Stray,
         count: u64,
     },
     /// The numbers read differently with a decimal point and a decimal comma.
@@ -108,7 +108,7 @@ impl<'a> Inference<'a> {
             let family = (0..FAMILIES).max_by_key(|&family| summary.fits[family]).unwrap_or(FAMILY_NUMBER);
             let has_codes = family == FAMILY_NUMBER
                 && (summary.number_traits(POINT) | summary.number_traits(COMMA)) & NUMBER_CODE != 0;
-            match summary.first_stray[family] {
+            match summary.first_stray[family].clone() {
                 _ if has_codes || 2 * summary.fits[family] <= summary.values => Decision::sure(Reading::TEXT),
                 Some(first) => {
                     Decision::text(Doubt::Stray { family, first, count: summary.values - summary.fits[family] })

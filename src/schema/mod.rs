@@ -3,7 +3,7 @@
 mod column;
 mod declared;
 mod infer;
-mod options;
+pub mod options;
 pub mod saved;
 mod summary;
 mod types;
@@ -12,5 +12,5 @@ pub use column::{Constraints, Declaration, Reading};
 pub use declared::{Ballot, Poll, affix_of};
 pub use infer::{Decision, Doubt, Inference};
 pub use options::TypeOptions;
-pub use summary::{Place, Summary};
+pub use summary::{Stray, Summary};
 pub use types::Type;

@@ -4,38 +4,21 @@ use super::Type;
 use crate::abi::{NumberStyle, STYLES};
 use std::path::PathBuf;
 
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Columns and types")]
+#[derive(Clone, Debug, Default)]
 pub struct TypeOptions {
-    /// Keep only these columns, in this order
-    #[arg(long, value_name = "A,B")]
+    /// The columns to keep, between commas.
     pub select: Option<String>,
-    /// Add a column that names each row's input
-    #[arg(long, value_name = "NAME")]
     pub source_column: Option<String>,
-    /// Declare a column's type; a value that does not fit is a fault
-    #[arg(long = "type", value_name = "COL=TYPE", value_parser = declaration)]
     pub types: Vec<(String, Type)>,
-    /// Take types and constraints from a Table Schema, as `schema --format json` prints
-    #[arg(long, value_name = "FILE")]
     pub schema: Option<PathBuf>,
-    /// Keep each field's text, unless its column's type is declared
-    #[arg(long)]
+    /// A schema's field that no input has is a column of nulls.
+    pub allow_missing: bool,
     pub all_strings: bool,
-    /// A word that means null in every column
-    #[arg(long = "null", value_name = "TEXT", allow_hyphen_values = true)]
     pub nulls: Vec<String>,
-    /// Numbers have a decimal comma, as in 12,5
-    #[arg(long)]
     pub decimal_comma: bool,
-    /// The character between thousands
-    #[arg(long, value_name = "C", value_parser = thousands)]
     pub thousands: Option<u8>,
-    /// How dates are spelled, in strftime
-    #[arg(long, value_name = "[COL=]FMT")]
+    /// Each is `FMT` or `COL=FMT`.
     pub date_format: Vec<String>,
-    /// How timestamps are spelled, in strftime
-    #[arg(long, value_name = "[COL=]FMT")]
     pub timestamp_format: Vec<String>,
 }
 
@@ -51,12 +34,12 @@ impl TypeOptions {
     }
 }
 
-fn declaration(text: &str) -> Result<(String, Type), String> {
+pub fn parse_declaration(text: &str) -> Result<(String, Type), String> {
     let (column, kind) = text.rsplit_once('=').ok_or("expected COL=TYPE, as in qty=int32")?;
     Ok((column.into(), kind.parse()?))
 }
 
-fn thousands(text: &str) -> Result<u8, String> {
+pub fn parse_thousands(text: &str) -> Result<u8, String> {
     match text {
         "," | "." | " " | "'" | "_" => Ok(text.as_bytes()[0]),
         "space" | "\u{a0}" | "\u{202f}" => Ok(b' '),

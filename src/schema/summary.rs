@@ -1,15 +1,20 @@
 //! All that the values of a column say about its type. Chunks and files merge summaries, not types.
 
 use crate::abi::*;
-use crate::fault::Position;
 use serde::{Deserialize, Serialize};
 
-/// Where a record starts, in one of several inputs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Place {
+/// A value that does not fit a family of types.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stray {
+    /// Which of several merged summaries it is from, and which of that one's inputs.
+    pub part: usize,
     pub input: usize,
-    pub offset: usize,
     pub line: u64,
+    /// As much of it as a message shows.
+    pub value: String,
+    /// Whether its record is its input's first, or its last.
+    pub is_first: bool,
+    pub is_last: bool,
 }
 
 /// A `Tally` with no limit on its size.
@@ -21,17 +26,16 @@ pub struct Summary {
     pub fraction_digits: [u32; STYLES],
     pub values: u64,
     pub fits: [u64; FAMILIES],
-    pub first_stray: [Option<Place>; FAMILIES],
+    pub first_stray: [Option<Stray>; FAMILIES],
 }
 
 impl Summary {
-    /// Adds the tally of the next chunk, which starts at `origin`.
-    pub fn add(&mut self, tally: &Tally, input: usize, origin: Position) {
-        let place = |stray: u64| Place {
-            input: 0,
-            offset: origin.offset + (stray >> 32) as usize,
-            line: origin.line + (stray & 0xffff_ffff),
-        };
+    /// Adds the tally of the next chunk. `stray` describes the value at one of the tally's places.
+    pub fn add(&mut self, tally: &Tally, mut stray: impl FnMut(u64) -> Stray) {
+        let first_stray = std::array::from_fn(|family| {
+            let place = tally.first_stray[family];
+            (place != NO_STRAY && self.first_stray[family].is_none()).then(|| stray(place))
+        });
         let summary = Summary {
             traits: tally.traits,
             pattern_misfits: tally.pattern_misfits,
@@ -39,13 +43,13 @@ impl Summary {
             fraction_digits: tally.fraction_digits,
             values: tally.values.into(),
             fits: tally.fits.map(u64::from),
-            first_stray: tally.first_stray.map(|stray| (stray != NO_STRAY).then(|| place(stray))),
+            first_stray,
         };
-        self.merge(&summary, input);
+        self.merge(&summary, 0);
     }
 
-    /// Adds the summary of what follows, whose inputs have so many before them.
-    pub fn merge(&mut self, later: &Summary, inputs_before: usize) {
+    /// Adds the summary of what follows, whose parts have so many before them.
+    pub fn merge(&mut self, later: &Summary, parts_before: usize) {
         self.traits |= later.traits;
         self.pattern_misfits |= later.pattern_misfits;
         self.values += later.values;
@@ -53,10 +57,11 @@ impl Summary {
             self.whole_digits[style] = self.whole_digits[style].max(later.whole_digits[style]);
             self.fraction_digits[style] = self.fraction_digits[style].max(later.fraction_digits[style]);
         }
-        for (family, stray) in later.first_stray.into_iter().enumerate() {
+        for family in 0..FAMILIES {
             self.fits[family] += later.fits[family];
-            let stray = stray.map(|place| Place { input: inputs_before + place.input, ..place });
-            self.first_stray[family] = self.first_stray[family].or(stray);
+            if let (None, Some(stray)) = (&self.first_stray[family], &later.first_stray[family]) {
+                self.first_stray[family] = Some(Stray { part: parts_before + stray.part, ..stray.clone() });
+            }
         }
     }
 

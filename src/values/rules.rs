@@ -9,15 +9,12 @@ pub struct Rules {
     /// The null words, then the columns' allowed values, as spans of `word_bytes`.
     pub words: Vec<Span>,
     pub word_bytes: Vec<u8>,
-    /// The value of a `SOURCE_NAME` column.
-    pub input_name: Vec<u8>,
 }
 
 impl Rules {
     /// Rules with no columns yet.
     pub fn new(spellings: Spellings, null_words: &[String]) -> Self {
-        let mut rules =
-            Rules { columns: Vec::new(), spellings, words: Vec::new(), word_bytes: Vec::new(), input_name: Vec::new() };
+        let mut rules = Rules { columns: Vec::new(), spellings, words: Vec::new(), word_bytes: Vec::new() };
         rules.spellings.null_words = rules.add_words(null_words).length;
         rules
     }

@@ -10,13 +10,13 @@ mod shape;
 mod summary;
 mod tasks;
 
-use crate::engine::{Engine, Findings, Flow, Group, Job, Observer, Settings};
+use crate::engine::{Engine, Group, Job, Pass, Settings};
 use crate::trace::Trace;
 use anyhow::{Context, Result};
 use encode::Encoder;
 use group::{Grouper, RowGroup};
 use rayon::ScopeFifo;
-use reader::{Chunk, ChunkReader};
+use reader::ChunkReader;
 
 /// A smaller input does not repay another thread.
 const BYTES_PER_THREAD: usize = 256 << 10;
@@ -35,39 +35,31 @@ impl Engine for CpuEngine<'_> {
         self.settings.threads.div_ceil(4)
     }
 
-    fn run(&self, job: &Job, observe: &mut Observer) -> Result<()> {
-        let (threads, trace) = (self.settings.threads.min(1 + job.input_bytes() / BYTES_PER_THREAD), self.trace);
+    fn run(&self, job: &Job, pass: &mut dyn Pass) -> Result<()> {
+        let threads = self.settings.threads.min(1 + job.max_bytes / BYTES_PER_THREAD);
+        let trace = self.trace;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().context("cannot start threads")?;
         pool.in_place_scope_fifo(|scope| {
             let emit = |group: RowGroup| {
                 let Some(target) = &job.target else { return Ok(()) };
-                let (place, rows) = (trace.time("wait for output", || target.reserve())?, group.rows);
+                let place = trace.time("wait for output", || target.reserve())?;
+                let rows = group.rows;
                 // A sink that has gone away has its own error to report.
                 let deliver = move |_: &ScopeFifo, columns| drop(place.send(Ok(Group { rows, columns })));
                 let encoder = Encoder { target, trace, first_row: group.first_row };
                 encoder.start(scope, group.into_columns(&target.recipe.columns), Box::new(deliver));
                 Ok(())
             };
-            let (mut grouper, mut flow) = (job.target.as_ref().map(Grouper::new), Flow::Write);
-            let mut records_before = 0;
-            for (input, scan) in job.scans.iter().enumerate() {
-                let (reader, mut origin) = (ChunkReader { job, scan, settings: &self.settings, trace }, scan.start);
-                flow =
-                    reader.read(scope, records_before, |Chunk { extent, listed, rows, tallies, batch, .. }| {
-                        let flow =
-                            observe(Findings { input, origin, extent, rows: rows as u64, records: listed, tallies });
-                        origin = origin.advanced(extent);
-                        if let (Flow::Write, Some(grouper)) = (flow, &mut grouper) {
-                            grouper.append(batch, emit)?;
-                        }
-                        Ok(flow)
-                    })?;
-                records_before += origin.record - scan.start.record;
-                if flow == Flow::Stop {
-                    break;
-                }
+            let mut grouper = job.target.as_ref().map(Grouper::new);
+            let reader = ChunkReader { job, settings: &self.settings, trace };
+            let is_whole = pass.for_each_text(&mut |source| {
+                reader
+                    .read(scope, source, |batch| grouper.as_mut().map_or(Ok(()), |grouper| grouper.append(batch, emit)))
+            })?;
+            match grouper.and_then(Grouper::finish) {
+                Some(last) if is_whole => emit(last),
+                _ => Ok(()),
             }
-            grouper.and_then(Grouper::finish).filter(|_| flow == Flow::Write).map_or(Ok(()), emit)
         })
     }
 }

@@ -1,157 +1,268 @@
-//! Takes one input through the index, conversion and the recipe's program, on many threads.
+//! Takes a text through the index, conversion and the recipe's program, on many threads.
 //!
 //! Each thread guesses where its chunk's first record starts and reads from there. The chunks are then
 //! joined in order, and one whose guess was wrong is read again.
 
 use super::column::Batch;
-use super::index::Index;
+use super::index::{Index, Window};
 use super::tasks::InOrder;
 use super::{convert, shape};
 use crate::abi::*;
 use crate::dialect::after_line_end;
-use crate::engine::{Flow, Job, Recipe, Scan, Settings};
-use crate::fault::Extent;
+use crate::engine::text::{self, Segment, Text, segment_at};
+use crate::engine::{ChunkSource, Findings, Flow, Job, Recipe, Scan, Settings};
 use crate::trace::Trace;
 use anyhow::Result;
+use bytes::Bytes;
 use rayon::ScopeFifo;
+use std::ops::Range;
+use std::sync::Arc;
 
 const DEFAULT_CHUNK_BYTES: usize = 1 << 20;
 const MAX_CHUNK_CELLS: usize = 4 << 20;
 /// Chunks under way, for each thread.
 const AHEAD: usize = 3;
+/// A task is given at first this much text past its chunk, for the chunk's last record, and at most that much.
+const FIRST_OVERHANG: usize = 16 << 10;
+const MAX_OVERHANG: usize = 4 << 20;
 /// Line starts that are tried as a chunk's first record, and the good records that must follow one.
 const GUESSES: usize = 32;
 const GUESS_RECORDS: usize = 6;
 
 /// A run of whole records.
-pub struct Chunk {
-    start: usize,
-    pub extent: Extent,
-    pub listed: Vec<Record>,
-    /// The good records.
-    pub rows: usize,
-    /// The batch's records, until a program has run on them.
+struct Chunk {
+    findings: Findings,
+    batch: Batch,
+    /// The batch's records, until a program has run on them, and each one's number in the chunk, fences aside.
     unshaped: Vec<Record>,
-    pub tallies: Vec<Tally>,
-    pub batch: Batch,
+    numbers: Vec<u32>,
 }
 
 impl Chunk {
-    fn shaped(mut self, recipe: &Recipe, first_record: u64) -> Chunk {
-        let (batch, overflowed) =
-            shape::evaluate(recipe, self.batch, &std::mem::take(&mut self.unshaped), first_record);
-        self.rows -= overflowed.len();
-        self.listed.extend(overflowed);
-        self.listed.sort_by_key(|record| record.ordinal);
-        Chunk { batch, ..self }
+    fn range(&self) -> Range<usize> {
+        self.findings.start..self.findings.start + self.findings.extent.bytes
+    }
+
+    fn shaped(self, recipe: &Recipe, first_record: u64) -> Chunk {
+        let Chunk { mut findings, batch, unshaped, numbers } = self;
+        let (batch, overflowed) = shape::evaluate(recipe, batch, &unshaped, &numbers, first_record);
+        findings.rows -= overflowed.len() as u64;
+        findings.records.extend(overflowed);
+        findings.records.sort_by_key(|record| record.ordinal);
+        Chunk { findings, batch, unshaped: Vec::new(), numbers: Vec::new() }
+    }
+}
+
+/// The text that one task reads. Joining its parts is left to the task.
+struct Excerpt {
+    offset: usize,
+    parts: Vec<Bytes>,
+    is_last: bool,
+    segments: Vec<Segment>,
+}
+
+impl Excerpt {
+    /// It takes in all that it can past the range with no copy.
+    fn new(text: &Text, range: Range<usize>) -> Excerpt {
+        let end = range.end.max(text.end_of_piece(range.start)).min(text.end());
+        Excerpt {
+            offset: range.start,
+            parts: text.parts(range.start..end),
+            is_last: text.is_complete() && end == text.end(),
+            segments: text.segments(range.start..end),
+        }
     }
 }
 
 #[derive(Clone, Copy)]
 pub struct ChunkReader<'s> {
     pub job: &'s Job<'s>,
-    pub scan: &'s Scan<'s>,
     pub settings: &'s Settings,
     pub trace: &'s Trace,
 }
 
 impl<'s> ChunkReader<'s> {
-    /// Gives `take` the input's chunks in order, until it says to stop. The result is its last answer.
+    /// Reports the text's chunks in order until it is told to stop, and gives `write` the rows that are to be written.
     pub fn read(
         self,
         scope: &ScopeFifo<'s>,
-        records_before: u64,
-        mut take: impl FnMut(Chunk) -> Result<Flow>,
-    ) -> Result<Flow> {
-        let Some(recipe) = self.job.program() else { return self.convert(scope, take) };
-        // A program needs its records' numbers, which are known only once the chunks are joined.
-        let (mut shaping, mut next_record, mut flow) =
-            (InOrder::default(), recipe.first_record + records_before, Flow::Write);
-        self.convert(scope, |chunk| {
-            let first_record = next_record;
-            next_record += chunk.extent.records;
-            shaping.start(scope, move || self.trace.time("evaluate", || chunk.shaped(recipe, first_record)));
-            if shaping.len() > AHEAD * self.settings.threads
-                && let Some(chunk) = shaping.next()?
-            {
-                flow = take(chunk)?;
+        source: &mut dyn ChunkSource,
+        mut write: impl FnMut(Batch) -> Result<()>,
+    ) -> Result<()> {
+        let mut converter = Converter::new(self, source);
+        let mut shaping = InOrder::default();
+        let mut records_before = source.records_before();
+        loop {
+            // No finished chunk is kept waiting for text that has yet to arrive.
+            let chunk = match (converter.next(scope, source, shaping.len() == 0)?, self.job.program()) {
+                (Some(chunk), Some(recipe)) => {
+                    // A program needs its records' numbers, which are known only once the chunks are joined.
+                    let first_record = recipe.first_record + records_before;
+                    records_before += chunk.findings.extent.records - source.text().fences(chunk.range());
+                    shaping.start(scope, move || self.trace.time("evaluate", || chunk.shaped(recipe, first_record)));
+                    if shaping.len() <= AHEAD * self.settings.threads {
+                        continue;
+                    }
+                    shaping.next()?
+                }
+                (Some(chunk), None) => Some(chunk),
+                (None, _) => shaping.next()?,
+            };
+            let Some(Chunk { findings, batch, .. }) = chunk else { return Ok(()) };
+            match source.report(findings) {
+                Flow::Write => write(batch)?,
+                Flow::Read => {}
+                Flow::Stop => return Ok(()),
             }
-            Ok(flow)
-        })?;
-        while flow != Flow::Stop
-            && let Some(chunk) = shaping.next()?
-        {
-            flow = take(chunk)?;
         }
-        Ok(flow)
     }
 
-    fn convert(self, scope: &ScopeFifo<'s>, mut take: impl FnMut(Chunk) -> Result<Flow>) -> Result<Flow> {
-        let scan = self.scan;
+    /// Reads the records that start in a range of the text, or as many as the excerpt and memory allow.
+    /// With `guesses`, the range need not start with one.
+    fn convert(self, scan: &Scan, excerpt: &Excerpt, range: Range<usize>, guesses: bool) -> Option<Chunk> {
+        let bytes = text::joined(&excerpt.parts);
+        let mut index =
+            Index::new(scan, Window { bytes: &bytes, is_last: excerpt.is_last, segments: &excerpt.segments });
+        let range = range.start - excerpt.offset..range.end - excerpt.offset;
+        let start = if guesses { guess_start(&mut index, scan, &bytes, range.clone())? } else { range.start };
+
+        // Memory follows cells, not bytes: a padded short row can be thousands of times its text.
+        let most = MAX_CHUNK_CELLS / (scan.rules.columns.len() + self.job.added_row_bytes() / 8 + 1);
+        self.trace.time("index", || index.build(start, range.end, most.max(1)));
+        if index.extent.bytes == 0 {
+            return None;
+        }
+        let kept = self.job.target.as_ref().map_or(0, |target| target.recipe.read.len());
+        let (batch, tallies) = self.trace.time("convert", || convert::convert(&mut index, &scan.rules, kept));
+
+        let is_good = |record: &&Record| record.verdict == VERDICT_ROW;
+        let records = match (self.job.list_all, batch.rows == index.records.len()) {
+            (false, true) => Vec::new(),
+            (list_all, _) => index.records.iter().filter(|record| list_all || !is_good(record)).copied().collect(),
+        };
+        let unshaped =
+            self.job.program().map_or(Vec::new(), |_| index.records.iter().filter(is_good).copied().collect());
+        let fences_before = |offset: usize| segment_at(&excerpt.segments, start + offset) as u32;
+        let first = fences_before(0);
+        let numbers =
+            unshaped.iter().map(|record| record.ordinal + first - fences_before(record.start as usize)).collect();
+        let findings =
+            Findings { start: excerpt.offset + start, extent: index.extent, rows: batch.rows as u64, records, tallies };
+        Some(Chunk { findings, batch, unshaped, numbers })
+    }
+}
+
+/// Gives a text's chunks in order, converted.
+struct Converter<'s> {
+    reader: ChunkReader<'s>,
+    scan: Arc<Scan>,
+    chunk_bytes: usize,
+    overhang: usize,
+    /// Each gives the end of its range, and its chunk if it found one.
+    tasks: InOrder<(usize, Option<Chunk>)>,
+    /// Where the next task's range starts.
+    next_range: usize,
+    /// Where the next record starts, and the end of the range whose task was taken last.
+    at: usize,
+    until: usize,
+}
+
+impl<'s> Converter<'s> {
+    fn new(reader: ChunkReader<'s>, source: &dyn ChunkSource) -> Self {
+        let scan = source.scan().clone();
         // A wide table needs larger chunks to have many rows in each.
         let usual = DEFAULT_CHUNK_BYTES * (scan.rules.columns.len() / 256).clamp(1, 4);
-        let chunk_bytes = self.settings.chunk_bytes.unwrap_or(usual);
-        let mut starts = (scan.start.offset..scan.text.len()).step_by(chunk_bytes);
-        let (mut guesses, mut at, mut flow) = (InOrder::default(), scan.start.offset, Flow::Write);
+        let chunk_bytes = reader.settings.chunk_bytes.unwrap_or(usual);
+        let at = source.text().start();
+        Converter {
+            reader,
+            scan,
+            chunk_bytes,
+            overhang: FIRST_OVERHANG.min(chunk_bytes),
+            tasks: InOrder::default(),
+            next_range: at,
+            at,
+            until: at,
+        }
+    }
+
+    /// `None` at the end of the text, or when it would have to wait for more and may not.
+    fn next(&mut self, scope: &ScopeFifo<'s>, source: &mut dyn ChunkSource, may_wait: bool) -> Result<Option<Chunk>> {
+        while self.at >= self.until {
+            self.next_range = self.next_range.max(self.at);
+            self.start_tasks(scope, source, may_wait);
+            let Some((until, guessed)) = self.tasks.next()? else { return Ok(None) };
+            self.until = until;
+            if let Some(chunk) = guessed.filter(|chunk| chunk.findings.start == self.at) {
+                self.at = chunk.range().end;
+                return Ok(Some(chunk));
+            }
+        }
+
+        // The guess was wrong, or the task's last record went past its excerpt.
+        let mut overhang = self.overhang;
         loop {
-            for from in starts.by_ref().take(AHEAD * self.settings.threads + 1 - guesses.len()) {
-                let until = scan.text.len().min(from + chunk_bytes);
-                guesses
-                    .start(scope, move || (until, self.guess_start(from, until).map(|start| self.chunk(start, until))));
+            source.poll(self.until + overhang);
+            let excerpt = Excerpt::new(source.text(), self.at..self.until + overhang);
+            if let Some(chunk) = self.reader.convert(&self.scan, &excerpt, self.at..self.until, false) {
+                self.at = chunk.range().end;
+                self.overhang = overhang.min(MAX_OVERHANG);
+                return Ok(Some(chunk));
             }
-            let Some((until, mut guessed)) = guesses.next()? else { return Ok(flow) };
-            while at < until {
-                let chunk = guessed.take().filter(|chunk| chunk.start == at).unwrap_or_else(|| self.chunk(at, until));
-                at += chunk.extent.bytes;
-                flow = take(chunk)?;
-                if flow == Flow::Stop {
-                    return Ok(flow);
-                }
-            }
+            let seen = source.text().end().min(self.until + overhang);
+            overhang *= 2;
+            source.wait(seen + 1, self.until + overhang);
         }
     }
 
-    /// Reads the records that start in `start..until`, or as many as memory allows.
-    fn chunk(self, start: usize, until: usize) -> Chunk {
-        let (job, rules, mut index) = (self.job, &self.scan.rules, Index::new(self.scan));
-        // Memory follows cells, not bytes: a padded short row can be thousands of times its text.
-        let most = MAX_CHUNK_CELLS / (rules.columns.len() + job.added_row_bytes(self.scan) / 8 + 1);
-        self.trace.time("index", || index.build(start, until, most.max(1)));
-        let kept = job.target.as_ref().map_or(0, |target| target.recipe.read.len());
-        let (batch, tallies) = self.trace.time("convert", || convert::convert(&mut index, rules, kept));
-        let is_good = |record: &&Record| record.verdict == VERDICT_ROW;
-        let listed = match (job.list_all, batch.rows == index.records.len()) {
-            (false, true) => Vec::new(),
-            _ => index.records.iter().filter(|record| job.list_all || !is_good(record)).copied().collect(),
-        };
-        let unshaped = job.program().map_or(Vec::new(), |_| index.records.iter().filter(is_good).copied().collect());
-        Chunk { start, extent: index.extent, listed, rows: batch.rows, unshaped, tallies, batch }
-    }
+    fn start_tasks(&mut self, scope: &ScopeFifo<'s>, source: &mut dyn ChunkSource, may_wait: bool) {
+        while self.tasks.len() <= AHEAD * self.reader.settings.threads {
+            let from = self.next_range;
+            let wanted = from + self.chunk_bytes + self.overhang;
+            let is_idle = may_wait && self.tasks.len() == 0;
+            if is_idle {
+                source.wait(from + 1, wanted)
+            } else {
+                source.poll(wanted)
+            }
+            let text = source.text();
+            if text.end() <= from || (text.end() < wanted && !text.is_complete() && !is_idle) {
+                return;
+            }
 
-    /// The likeliest first record start in a range: the first line start that good records follow.
-    fn guess_start(self, from: usize, until: usize) -> Option<usize> {
-        let (text, dialect) = (self.scan.text, &self.scan.grammar.dialect);
-        if from == self.scan.start.offset {
-            return Some(from);
+            let until = text.end().min(from + self.chunk_bytes);
+            let guesses = from > self.at;
+            // A guess looks at the byte before its range.
+            let excerpt = Excerpt::new(text, from - usize::from(guesses)..wanted);
+            let (reader, scan) = (self.reader, self.scan.clone());
+            self.tasks.start(scope, move || (until, reader.convert(&scan, &excerpt, from..until, guesses)));
+            self.next_range = until;
         }
-        let line_starts = |from: usize| {
-            let ends = memchr::memchr2_iter(b'\r', b'\n', &text[from..until]);
-            ends.map(move |at| after_line_end(text, from + at)).filter(|&start| start < until)
-        };
-        // Inside a quoted field of many lines, the best hope is after what looks like its closing quote.
-        let quotes = dialect.quote.into_iter().flat_map(|quote| memchr::memchr_iter(quote, &text[from..until - 1]));
-        let closes = quotes
-            .map(|at| from + at)
-            .filter(|&at| text[at - 1] != text[at] && [dialect.delimiter[0], b'\r', b'\n'].contains(&text[at + 1]));
-        let after_closes = closes.take(GUESSES).filter_map(|close| line_starts(close).next());
-        let mut index = Index::new(self.scan);
-        let found = line_starts(from - 1).take(GUESSES).chain(after_closes).find(|&start| {
-            // Bad records are slow to read, and the first nearly always tells.
-            [1, GUESS_RECORDS].into_iter().all(|records| {
-                index.build(start, until, records);
-                index.records.iter().all(|record| record.verdict == VERDICT_ROW)
-            })
-        });
-        found.or_else(|| line_starts(from - 1).next())
     }
+}
+
+/// The likeliest first record start in a range: the first line start that good records follow.
+fn guess_start(index: &mut Index, scan: &Scan, text: &[u8], range: Range<usize>) -> Option<usize> {
+    let Range { start: from, end: until } = range;
+    let dialect = &scan.grammar.dialect;
+    let line_starts = |from: usize| {
+        let ends = memchr::memchr2_iter(b'\r', b'\n', &text[from..until]);
+        ends.map(move |at| after_line_end(text, from + at)).filter(|&start| start < until)
+    };
+    // Inside a quoted field of many lines, the best hope is after what looks like its closing quote.
+    let quotes = dialect.quote.into_iter().flat_map(|quote| memchr::memchr_iter(quote, &text[from..until - 1]));
+    let closes = quotes
+        .map(|at| from + at)
+        .filter(|&at| text[at - 1] != text[at] && [dialect.delimiter[0], b'\r', b'\n'].contains(&text[at + 1]));
+    let after_closes = closes.take(GUESSES).filter_map(|close| line_starts(close).next());
+    let found = line_starts(from - 1).take(GUESSES).chain(after_closes).find(|&start| {
+        // Bad records are slow to read, and the first nearly always tells.
+        [1, GUESS_RECORDS].into_iter().all(|records| {
+            index.build(start, until, records);
+            let is_fence =
+                |record: &Record| text[start + record.start as usize..].starts_with(&text::fence(dialect.quote));
+            index.records.iter().all(|record| record.verdict == VERDICT_ROW || is_fence(record))
+        })
+    });
+    found.or_else(|| line_starts(from - 1).next())
 }

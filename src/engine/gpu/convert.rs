@@ -7,6 +7,7 @@ use super::ptr::Ptr;
 use super::queue::Queue;
 use super::table::{Cells, Widths};
 use crate::abi::*;
+use crate::engine::text::Segment;
 use crate::values::{Rules, Shortcut};
 use anyhow::Result;
 use num_bigint::BigUint;
@@ -23,11 +24,11 @@ static POWERS: LazyLock<Vec<Wide>> = LazyLock::new(|| {
     (LEAST_POWER..=GREATEST_POWER).map(leading_bits).collect()
 });
 
-/// One input's rules, on the device.
-pub struct Converter<'a> {
-    rules: &'a Rules,
-    /// The input's name, then the program's literals: strings that are not in the input.
-    added_text: Vec<u8>,
+/// One text's rules, on the device.
+pub struct Converter<'a, 'r> {
+    rules: &'r Rules,
+    literals: &'r [u8],
+    name_column: Option<usize>,
     widths: Widths<'a>,
     columns: Buffer<'a, ColumnRule>,
     has_shortcut: Buffer<'a, bool>,
@@ -45,11 +46,21 @@ pub struct Batch<'a> {
     pub literals_at: u32,
 }
 
-impl<'a> Converter<'a> {
-    pub fn upload(queue: &mut Queue<'a>, rules: &'a Rules, literals: &[u8]) -> Result<Self> {
+/// The inputs of a chunk, and the strings that go after its values since they are not in its text.
+pub struct Labels {
+    starts: Vec<u32>,
+    /// Where each input's name is among the strings.
+    names: Vec<Span>,
+    /// The program's literals, and then the names if a column holds them.
+    strings: Vec<u8>,
+}
+
+impl<'a, 'r> Converter<'a, 'r> {
+    pub fn upload(queue: &mut Queue<'a>, rules: &'r Rules, literals: &'r [u8]) -> Result<Self> {
         Ok(Converter {
             rules,
-            added_text: [&rules.input_name, literals].concat(),
+            literals,
+            name_column: rules.columns.iter().position(|rule| rule.source == SOURCE_NAME),
             widths: Widths::upload(queue, rules.columns.iter().map(|rule| rule.width))?,
             columns: queue.upload(&rules.columns)?,
             has_shortcut: queue.upload(
@@ -62,17 +73,36 @@ impl<'a> Converter<'a> {
         })
     }
 
-    /// The room that it needs after an index's values, if it needs them at all.
-    pub fn room_after_values(&self) -> Option<usize> {
-        (!self.rules.columns.is_empty()).then_some(self.added_text.len())
+    /// `segments` are those of a chunk.
+    pub fn labels(&self, segments: Vec<Segment>) -> Labels {
+        let mut labels = Labels { starts: Vec::new(), names: Vec::new(), strings: self.literals.to_vec() };
+        for Segment { start, name } in segments {
+            let name = if self.name_column.is_some() { name.as_bytes() } else { &[] };
+            labels.starts.push(start as u32);
+            labels.names.push(Span { start: labels.strings.len() as u32, length: name.len() as u32 });
+            labels.strings.extend_from_slice(name);
+        }
+        labels
     }
 
-    pub fn convert(&self, queue: &mut Queue<'a>, index: &Index, rows: &Buffer<Row>) -> Result<Batch<'a>> {
+    /// The room that it needs after an index's values, if it needs them at all.
+    pub fn room_after_values(&self, labels: &Labels) -> Option<usize> {
+        (!self.rules.columns.is_empty()).then_some(labels.strings.len())
+    }
+
+    /// Every row gets the first input's name, until `label` gives each its own.
+    pub fn convert(
+        &self,
+        queue: &mut Queue<'a>,
+        index: &Index,
+        rows: &Buffer<Row>,
+        labels: &Labels,
+    ) -> Result<Batch<'a>> {
         let columns = self.columns.len();
-        let added = if columns > 0 { &self.added_text[..] } else { &[] };
-        let name =
-            Span { start: (index.values.len() - added.len()) as u32, length: self.rules.input_name.len() as u32 };
-        queue.write(&index.values, name.start as usize, added)?;
+        let added = if columns > 0 { &labels.strings[..] } else { &[] };
+        let literals_at = (index.values.len() - added.len()) as u32;
+        let name = Span { start: literals_at + labels.names[0].start, ..labels.names[0] };
+        queue.write(&index.values, literals_at as usize, added)?;
         let mut cells = Cells::new(queue, &self.widths, rows.len(), index.values.ptr())?;
         cells.table.rows = rows.len() as u32;
         let tallies = queue.upload(&vec![Tally::EMPTY; columns])?;
@@ -99,12 +129,35 @@ impl<'a> Converter<'a> {
             queue.launch(cells.tiles(), TakeShortcuts { conversion })?;
             queue.launch(cells.tiles(), Convert { conversion })?;
         }
-        Ok(Batch {
-            cells,
-            tallies: queue.read(&tallies, 0, columns)?,
-            rules: self.columns.ptr(),
-            literals_at: name.start + name.length,
-        })
+        Ok(Batch { cells, tallies: queue.read(&tallies, 0, columns)?, rules: self.columns.ptr(), literals_at })
+    }
+
+    /// Where a chunk holds several inputs, gives each row its input's name, and its number without the fences.
+    pub fn label(
+        &self,
+        queue: &mut Queue<'a>,
+        index: &Index,
+        rows: &Buffer<Row>,
+        batch: &Batch,
+        labels: &Labels,
+    ) -> Result<()> {
+        if labels.starts.len() == 1 {
+            return Ok(());
+        }
+        let in_table = |name: &Span| Span { start: batch.literals_at + name.start, ..*name };
+        let starts = queue.upload(&labels.starts)?;
+        let names = queue.upload(&labels.names.iter().map(in_table).collect::<Vec<_>>())?;
+        let label = LabelRows {
+            table: batch.cells.table,
+            rows: rows.ptr(),
+            records: index.records.ptr(),
+            starts: starts.ptr(),
+            names: names.ptr(),
+            inputs: starts.len() as u32,
+            name_column: self.name_column.map_or(NONE, |column| column as u32),
+        };
+        // SAFETY: the batch was made from these rows, of this index, and each input has a start and a name.
+        unsafe { queue.launch(rows.len().div_ceil(BLOCK), label) }
     }
 
     /// Condemns the records in which a declared column refused a value. Tells whether there were any.

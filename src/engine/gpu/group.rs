@@ -33,12 +33,8 @@ impl<'a> Grouper<'a> {
     pub fn new(layout: &'a ColumnStorage<'a>, job: &Job, target: &Target) -> Self {
         // A small input cannot fill a row group, so it need not pay for one.
         let fixed_row_bytes = target.fixed_row_bytes();
-        let most_text: usize = job
-            .scans
-            .iter()
-            .map(|scan| scan.text.len() * (1 + job.derived_strings() + job.added_row_bytes(scan)))
-            .sum();
-        let max_rows = target.group_rows.min(target.group_bytes / fixed_row_bytes).min(job.input_bytes()).max(1);
+        let most_text = job.max_bytes.saturating_mul(1 + job.derived_strings() + job.added_row_bytes());
+        let max_rows = target.group_rows.min(target.group_bytes / fixed_row_bytes).min(job.max_bytes).max(1);
         let max_text = if layout.text_columns.len() == 0 { 0 } else { most_text.min(target.group_bytes) };
         Grouper {
             layout,
@@ -103,7 +99,11 @@ impl<'a> Grouper<'a> {
             group.text_used += cut.text_bytes as usize;
             first_row += cut.rows;
             self.taken += u64::from(cut.rows);
-            if first_row < from.rows { emit(queue, group)? } else { self.open = Some(group) }
+            if first_row < from.rows {
+                emit(queue, group)?;
+            } else {
+                self.open = Some(group);
+            }
         }
         Ok(())
     }

@@ -25,7 +25,7 @@ pub use device::Device;
 #[cfg(feature = "emulator")]
 pub use emulator::Emulator;
 
-use crate::engine::{Engine, Flow, GROUP_BYTES, Group, Job, Observer, Settings};
+use crate::engine::{Engine, GROUP_BYTES, Group, Job, Pass, Settings};
 use crate::trace::Trace;
 use anyhow::{Result, anyhow};
 use crossbeam_channel::Sender;
@@ -38,7 +38,7 @@ use reader::ChunkReader;
 use shape::Evaluator;
 use std::thread::{self, Scope};
 use table::ColumnStorage;
-use upload::Feed;
+use upload::Uploader;
 
 const DEFAULT_BUDGET: usize = 3584 << 20;
 const DEFAULT_CHUNK_BYTES: usize = 64 << 20;
@@ -82,7 +82,7 @@ impl<'a> GpuEngine<'a> {
     }
 
     fn queue(&self, job: &Job) -> Result<Queue<'_>> {
-        Queue::new(&self.memory, job.input_bytes().clamp(1 << 16, MAILBOX_BYTES))
+        Queue::new(&self.memory, job.max_bytes.clamp(1 << 16, MAILBOX_BYTES))
     }
 
     /// Starts threads that encode, each on its own stream. With little memory or input there are none.
@@ -93,7 +93,7 @@ impl<'a> GpuEngine<'a> {
         encoder: &'b Encoder<'b>,
     ) -> Option<Sender<Task<'b>>> {
         let (sender, tasks) = crossbeam_channel::bounded::<Task>(0);
-        let threads = self.encoders.min(job.input_bytes() / (GROUP_BYTES / 16));
+        let threads = self.encoders.min(job.max_bytes / (GROUP_BYTES / 16));
         for _ in 0..threads {
             let tasks = tasks.clone();
             scope.spawn(move || {
@@ -122,10 +122,11 @@ impl Engine for GpuEngine<'_> {
         self.encoders + 2
     }
 
-    fn run(&self, job: &Job, observe: &mut Observer) -> Result<()> {
+    fn run(&self, job: &Job, pass: &mut dyn Pass) -> Result<()> {
         let mut queue = self.queue(job)?;
         let layout =
             ColumnStorage::upload(&mut queue, job.target.as_ref().map_or(&[], |target| &target.recipe.columns))?;
+        // The queue borrows the layout from here on, so it must be dropped first.
         let mut queue = queue;
         let encoder = job
             .target
@@ -133,11 +134,11 @@ impl Engine for GpuEngine<'_> {
             .map(|target| Encoder::new(&mut queue, target, &layout, &self.pinned_pool))
             .transpose()?;
         let evaluator = job.program().map(|recipe| Evaluator::upload(&mut queue, recipe)).transpose()?;
-        let (trace, chunk_bytes) =
-            (self.memory.trace, self.chunk_bytes.div_ceil(1 + job.derived_strings() / 4).max(64));
+        let trace = self.memory.trace;
+        let chunk_bytes = self.chunk_bytes.div_ceil(1 + job.derived_strings() / 4).max(64);
         let mut queue = thread::scope(|scope| {
             let mut queue = queue;
-            let movers = upload::start_movers(scope, &self.memory, self.movers, job.input_bytes());
+            let movers = upload::start_movers(scope, &self.memory, self.movers, job.max_bytes);
             let encoders = encoder.as_ref().and_then(|encoder| self.start_encoders(scope, job, encoder));
             let emit = |queue: &mut _, group| {
                 let (Some(target), Some(encoder)) = (&job.target, &encoder) else { return Ok(()) };
@@ -152,23 +153,21 @@ impl Engine for GpuEngine<'_> {
             };
 
             let mut grouper = job.target.as_ref().map(|target| Grouper::new(&layout, job, target));
-            let (blocks, mut flow) = (self.memory.pool(), Flow::Write);
-            let mut reader =
-                ChunkReader { job, queue: &mut queue, chunk_bytes, evaluator: evaluator.as_ref(), records: 0 };
-            for (input, scan) in job.scans.iter().enumerate() {
-                let feed = Feed::new(scan.text, blocks, movers.clone(), chunk_bytes);
-                let write = |queue: &mut _, rows| {
-                    grouper
-                        .as_mut()
-                        .map_or(Ok(()), |grouper| trace.time("group", || grouper.append(queue, rows, &emit)))
+            let blocks = self.memory.pool();
+            let mut reader = ChunkReader { job, queue: &mut queue, chunk_bytes, evaluator: evaluator.as_ref() };
+            let is_whole = pass.for_each_text(&mut |source| {
+                let write = |queue: &mut _, rows| match &mut grouper {
+                    Some(grouper) => trace.time("group", || grouper.append(queue, rows, &emit)),
+                    None => Ok(()),
                 };
-                flow = reader.read(input, feed, observe, write)?;
-                if flow == Flow::Stop {
-                    break;
-                }
+                reader.read(source, Uploader::new(blocks, movers.clone(), chunk_bytes), write)
+            })?;
+            if let Some(last) = grouper.and_then(Grouper::finish)
+                && is_whole
+            {
+                emit(&mut queue, last)?;
             }
-            let last = grouper.and_then(Grouper::finish).filter(|_| flow == Flow::Write);
-            last.map_or(Ok(()), |last| emit(&mut queue, last)).map(|()| queue)
+            anyhow::Ok(queue)
         })?;
         encoder.as_ref().map_or(Ok(()), |encoder| encoder.finish(&mut queue))
     }

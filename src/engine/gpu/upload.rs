@@ -1,4 +1,4 @@
-//! Streams an input to the device ahead of the kernels.
+//! Streams a text to the device ahead of the kernels.
 //!
 //! One copy from a mapped file runs at a sixth of the link's speed. So several threads each move
 //! small slices through pinned slots of their own, which stay in their cache.
@@ -10,7 +10,10 @@ use super::pinned::Pinned;
 use super::ptr::Ptr;
 use super::queue::Queue;
 use crate::abi::LOOKAHEAD;
+use crate::engine::ChunkSource;
+use crate::engine::text::Text;
 use anyhow::{Error, Result, anyhow};
+use bytes::Bytes;
 use crossbeam_channel::{Receiver, Sender};
 use std::collections::VecDeque;
 use std::thread::Scope;
@@ -18,8 +21,8 @@ use std::thread::Scope;
 const SLOT_BYTES: usize = 2 << 20;
 
 /// Part of a block, on its way up.
-pub struct Slice<'a> {
-    text: &'a [u8],
+pub struct Slice {
+    parts: Vec<Bytes>,
     to: Address,
     /// Takes its failure, if it has one.
     done: Sender<Error>,
@@ -31,7 +34,7 @@ pub fn start_movers<'scope, 'a: 'scope>(
     memory: &'a Memory<'a>,
     threads: usize,
     input_bytes: usize,
-) -> Sender<Slice<'a>> {
+) -> Sender<Slice> {
     let (sender, slices) = crossbeam_channel::unbounded::<Slice>();
     for _ in 0..threads.min(input_bytes.div_ceil(SLOT_BYTES)).max(1) {
         let slices = slices.clone();
@@ -47,13 +50,9 @@ pub fn start_movers<'scope, 'a: 'scope>(
 }
 
 /// Fills one slot while the other is on its way up. A slice is done when it is dropped.
-fn move_slices<'a>(
-    memory: &Memory,
-    slot_bytes: usize,
-    slices: &Receiver<Slice<'a>>,
-    in_hand: &mut Vec<Slice<'a>>,
-) -> Result<()> {
-    let (mut slots, stream) = (Pinned::new(memory.device, 2 * slot_bytes)?, memory.device.stream()?);
+fn move_slices(memory: &Memory, slot_bytes: usize, slices: &Receiver<Slice>, in_hand: &mut Vec<Slice>) -> Result<()> {
+    let mut slots = Pinned::new(memory.device, 2 * slot_bytes)?;
+    let stream = memory.device.stream()?;
     for turn in 0.. {
         // With nothing to go on with, the last slice must not be kept waiting.
         let waiting = slices.try_recv().ok();
@@ -62,10 +61,10 @@ fn move_slices<'a>(
             in_hand.clear();
         }
         let Some(slice) = waiting.or_else(|| slices.recv().ok()) else { break };
-        let (text, to) = (slice.text, slice.to);
+        let slot = &mut slots.memory[turn % 2 * slot_bytes..][..slice.parts.iter().map(Bytes::len).sum()];
+        memory.trace.time("read input", || gather(&slice.parts, slot));
+        let to = slice.to;
         in_hand.push(slice);
-        let slot = &mut slots.memory[turn % 2 * slot_bytes..][..text.len()];
-        memory.trace.time("read input", || slot.copy_from_slice(text));
         memory.trace.time("upload", || stream.finish())?;
         in_hand.drain(..in_hand.len() - 1);
         // SAFETY: the block has room, and lives while the slice is in hand. The slot is next filled after `finish`.
@@ -74,7 +73,15 @@ fn move_slices<'a>(
     Ok(())
 }
 
-/// A fixed range of the input, on the device or on its way.
+fn gather(parts: &[Bytes], mut slot: &mut [u8]) {
+    for part in parts {
+        let (room, rest) = slot.split_at_mut(part.len());
+        room.copy_from_slice(part);
+        slot = rest;
+    }
+}
+
+/// A fixed range of the text, on the device or on its way.
 struct Block<'a> {
     start: usize,
     bytes: Buffer<'a, u8>,
@@ -94,33 +101,50 @@ pub struct Fetched<'a> {
     pub is_last: bool,
 }
 
-/// One input's blocks.
-pub struct Feed<'a> {
-    text: &'a [u8],
+/// One text's blocks.
+pub struct Uploader<'a> {
     pool: Pool<'a>,
-    movers: Sender<Slice<'a>>,
+    movers: Sender<Slice>,
     blocks: VecDeque<Block<'a>>,
     /// Where the next block starts.
     sent: usize,
     block_bytes: usize,
 }
 
-impl<'a> Feed<'a> {
+impl<'a> Uploader<'a> {
     const BLOCKS_AHEAD: usize = 4;
 
-    pub fn new(text: &'a [u8], pool: Pool<'a>, movers: Sender<Slice<'a>>, chunk_bytes: usize) -> Self {
-        Feed { text, pool, movers, blocks: VecDeque::new(), sent: 0, block_bytes: (chunk_bytes / 2).max(1024) }
+    pub fn new(pool: Pool<'a>, movers: Sender<Slice>, chunk_bytes: usize) -> Self {
+        Uploader { pool, movers, blocks: VecDeque::new(), sent: 0, block_bytes: (chunk_bytes / 2).max(1024) }
     }
 
-    /// Up to `length` bytes from `start`, which never moves back. The last chunk gains a line end.
-    pub fn fetch(&mut self, queue: &mut Queue<'a>, start: usize, length: usize) -> Result<Fetched<'a>> {
+    /// From `least` to `most` bytes from the text's next record, or all that is left. The last chunk gains a line end.
+    pub fn fetch(
+        &mut self,
+        queue: &mut Queue<'a>,
+        source: &mut dyn ChunkSource,
+        least: usize,
+        most: usize,
+    ) -> Result<Option<Fetched<'a>>> {
         // No kernel may be reading the blocks that are dropped here.
         queue.finish()?;
+        let start = source.text().start();
         self.blocks.retain(|block| block.start + block.bytes.len() > start);
         self.sent = self.sent.max(start);
-        let end = self.text.len().min(start + length + LOOKAHEAD);
-        while self.sent < self.text.len().min(end + Self::BLOCKS_AHEAD * self.block_bytes) {
-            self.send_block()?;
+        let wanted = start + most + LOOKAHEAD;
+        let ahead = wanted + Self::BLOCKS_AHEAD * self.block_bytes;
+        queue.trace.time("wait for input", || source.wait(start + least + LOOKAHEAD, wanted));
+        source.poll(ahead + self.block_bytes);
+        let text = source.text();
+        let end = text.end().min(wanted);
+        if end == start {
+            return Ok(None);
+        }
+        // A block goes early only if it is full, or if there will be no more.
+        while self.sent < end
+            || (self.sent < text.end().min(ahead) && (text.is_complete() || self.sent + self.block_bytes <= text.end()))
+        {
+            self.send_block(text)?;
         }
 
         let known = end - start;
@@ -137,26 +161,28 @@ impl<'a> Feed<'a> {
                 )
             }?;
         }
-        let is_last = end == self.text.len();
+        let is_last = text.is_complete() && end == text.end();
         if is_last {
             queue.write(&bytes, known, b"\n")?;
         }
-        let length = if is_last { known + 1 } else { length };
+        let length = if is_last { known + 1 } else { known - LOOKAHEAD };
         let chunk =
             Chunk { bytes: bytes.ptr(), length: length.try_into()?, known: known.try_into()?, doomed: Ptr::NULL };
-        Ok(Fetched { _bytes: bytes, chunk, is_last })
+        Ok(Some(Fetched { _bytes: bytes, chunk, is_last }))
     }
 
-    fn send_block(&mut self) -> Result<()> {
-        let text = &self.text[self.sent..self.text.len().min(self.sent + self.block_bytes)];
-        let bytes = self.pool.buffer(text.len())?;
+    fn send_block(&mut self, text: &Text) -> Result<()> {
+        let length = self.block_bytes.min(text.end() - self.sent);
+        let bytes = self.pool.buffer(length)?;
         let (done, failures) = crossbeam_channel::unbounded();
-        for (index, text) in text.chunks(SLOT_BYTES).enumerate() {
-            let slice = Slice { text, to: bytes.part(index * SLOT_BYTES, text.len()).0, done: done.clone() };
+        for offset in (0..length).step_by(SLOT_BYTES) {
+            let slice_bytes = SLOT_BYTES.min(length - offset);
+            let parts = text.parts(self.sent + offset..self.sent + offset + slice_bytes);
+            let slice = Slice { parts, to: bytes.part(offset, slice_bytes).0, done: done.clone() };
             self.movers.send(slice).map_err(|_| anyhow!("the upload threads have stopped"))?;
         }
         self.blocks.push_back(Block { start: self.sent, bytes, failures });
-        self.sent += text.len();
+        self.sent += length;
         Ok(())
     }
 }

@@ -6,6 +6,7 @@ mod split;
 use crate::abi::*;
 use crate::dialect::{Scanner, Spaces, after_line_end, verdict};
 use crate::engine::Scan;
+use crate::engine::text::{Segment, segment_at};
 use crate::fault::Extent;
 use crate::values::Padded;
 use masks::{BLOCK, Simd};
@@ -25,9 +26,19 @@ struct Listed {
     is_rewritten: bool,
 }
 
-/// The records that start in one range of the text.
+/// Some of a text.
+#[derive(Clone, Copy)]
+pub struct Window<'a> {
+    pub bytes: &'a [u8],
+    /// Whether the text ends where the window does.
+    pub is_last: bool,
+    pub segments: &'a [Segment],
+}
+
+/// The records that start in one range of a window.
 pub struct Index<'a> {
-    scan: &'a Scan<'a>,
+    scan: &'a Scan,
+    window: Window<'a>,
     /// `None` leaves every record to the grammar.
     simd: Option<Simd>,
     /// From the start of the chunk.
@@ -75,10 +86,11 @@ impl<'a> Fields<'a> {
 }
 
 impl<'a> Index<'a> {
-    pub fn new(scan: &'a Scan<'a>) -> Self {
+    pub fn new(scan: &'a Scan, window: Window<'a>) -> Self {
         let is_simple = scan.grammar.automaton.looks_ahead == 0 && scan.grammar.dialect.spaces == Spaces::Kept;
         Index {
             scan,
+            window,
             simd: is_simple.then(Simd::best),
             text: &[],
             separators: Vec::new(),
@@ -100,9 +112,13 @@ impl<'a> Index<'a> {
 
     #[inline(never)]
     fn unusual_field(&self, record: &Record, source: u32) -> (Padded<'_>, bool) {
+        if source == SOURCE_NAME {
+            let Window { bytes, segments, .. } = self.window;
+            let offset = bytes.len() - self.text.len() + record.start as usize;
+            return (segments[segment_at(segments, offset)].name.as_bytes().into(), true);
+        }
         if source >= record.columns {
-            let value = if source == SOURCE_NAME { &self.scan.rules.input_name[..] } else { &[] };
-            return (value.into(), source == SOURCE_NAME);
+            return ([].as_slice().into(), false);
         }
         let field = self.listed[(record.first_field - LISTED + source) as usize];
         let buffer = if field.is_rewritten { &self.rewritten } else { self.text };
@@ -110,22 +126,31 @@ impl<'a> Index<'a> {
     }
 
     /// Reads from `start`, a record start, until a record starts at `until` or later, or there are `most`.
+    /// It stops short of a record that may go on past the window.
     pub fn build(&mut self, start: usize, until: usize, most: usize) {
         let scan = self.scan;
-        (self.text, self.room) = (&scan.text[start..], (until - start, most));
-        (self.next_separator, self.utf8_until, self.extent) = (0, 0, Extent::default());
+        self.text = &self.window.bytes[start..];
+        self.room = (until - start, most);
+        self.next_separator = 0;
+        self.utf8_until = 0;
+        self.extent = Extent::default();
         self.listed.clear();
         self.rewritten.clear();
         self.records.clear();
 
-        let mut scanner = Scanner::new(scan.grammar, scan.shape.max_record_bytes as usize);
+        let mut scanner = Scanner::new(&scan.grammar, scan.shape.max_record_bytes as usize);
         loop {
-            self.simd.inspect(|simd| simd.run(Split(self)));
+            if let Some(simd) = self.simd {
+                simd.run(Split(self));
+            }
             if self.is_full() {
                 return;
             }
-            let (scanned, first_field) =
-                (scanner.scan(self.text, self.extent.bytes), self.listed.len() as u32 | LISTED);
+            let scanned = scanner.scan(self.text, self.extent.bytes);
+            if scanned.is_near_end && !self.window.is_last {
+                return;
+            }
+            let first_field = self.listed.len() as u32 | LISTED;
             let record = scanner.judge(&scan.shape, &scanned);
             if record.verdict == VERDICT_ROW {
                 scanner.fields().iter().for_each(|field| self.list_rewritten([scanner.value(field)], field.quoted));
@@ -158,13 +183,14 @@ impl<'a> Index<'a> {
         self.separators[first..].first_chunk_mut().expect("resized above")
     }
 
-    /// Takes the next record, unless it may be blank, a comment, too long or not UTF-8.
+    /// Takes the next record, unless it may be blank, a comment, too long, not UTF-8, or cut inside its CRLF.
     #[inline(always)]
     fn accept(&mut self, found: Found) -> bool {
         let (text, shape, start, first) = (self.text, &self.scan.shape, self.extent.bytes, self.next_separator);
         let fields = (found.last - first) as u32;
         if (fields == 1 && (found.end == start || text[start] == b' '))
             || self.scan.grammar.dialect.comment == Some(text[start])
+            || (found.end + 1 == text.len() && text[found.end] == b'\r')
             || found.end - start > shape.max_record_bytes as usize
             || (found.end > self.utf8_until && !self.is_utf8(start, found.end))
         {
@@ -228,7 +254,6 @@ impl<'a> Index<'a> {
 mod tests {
     use super::*;
     use crate::dialect::{Dialect, Grammar};
-    use crate::fault::Position;
     use crate::values::{Patterns, Rules};
     use proptest::prelude::*;
 
@@ -251,9 +276,9 @@ mod tests {
         b"a field that fills the better part of a block of bytes",
     ];
 
-    fn described(scan: &Scan, simd: Option<Simd>) -> String {
-        let mut index = Index { simd, ..Index::new(scan) };
-        index.build(0, scan.text.len(), usize::MAX);
+    fn described(scan: &Scan, bytes: &[u8], simd: Option<Simd>) -> String {
+        let mut index = Index { simd, ..Index::new(scan, Window { bytes, is_last: true, segments: &[] }) };
+        index.build(0, bytes.len(), usize::MAX);
         let describe = |record: &Record| {
             let sources = (0..record.columns).filter(|_| record.verdict == VERDICT_ROW);
             let fields = sources.map(|source| index.fields().get(record, source));
@@ -277,14 +302,12 @@ mod tests {
         ) {
             let dialect = Dialect { quote: has_quote.then_some(b'"'), comment: has_comment.then_some(b'#'), ..Dialect::default() };
             let scan = Scan {
-                text: &parts.concat(),
-                start: Position { offset: 0, line: 1, record: 1 },
-                grammar: &Grammar::new(dialect),
+                grammar: Grammar::new(dialect),
                 shape: Shape { columns, max_record_bytes, pad_short, trailing_delimiter },
                 rules: Rules::new(Patterns::default().spellings(Default::default(), false), &[]),
             };
             for simd in Simd::available() {
-                prop_assert_eq!(described(&scan, Some(simd)), described(&scan, None), "{:?}", simd);
+                prop_assert_eq!(described(&scan, &parts.concat(), Some(simd)), described(&scan, &parts.concat(), None), "{:?}", simd);
             }
         }
     }

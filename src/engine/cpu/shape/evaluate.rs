@@ -9,9 +9,15 @@ const BLOCK_ROWS: usize = 128;
 
 type Register = [Cell; BLOCK_ROWS];
 
-/// Gives the rows that are kept, and the records that overflowed. `records` are the batch's, and the first
-/// record of their chunk has the number `first_record`.
-pub fn evaluate(recipe: &Recipe, mut batch: Batch, records: &[Record], first_record: u64) -> (Batch, Vec<Record>) {
+/// Gives the rows that are kept, and the records that overflowed. `records` are the batch's. The program is told each
+/// one's entry in `numbers`, plus `first_record`.
+pub fn evaluate(
+    recipe: &Recipe,
+    mut batch: Batch,
+    records: &[Record],
+    numbers: &[u32],
+    first_record: u64,
+) -> (Batch, Vec<Record>) {
     let program = &recipe.program;
     let mut machine = Machine {
         recipe,
@@ -22,8 +28,9 @@ pub fn evaluate(recipe: &Recipe, mut batch: Batch, records: &[Record], first_rec
         overflowed: Vec::new(),
     };
     let mut is_kept = vec![true; batch.rows];
-    for (records, is_kept) in records.chunks(BLOCK_ROWS).zip(is_kept.chunks_mut(BLOCK_ROWS)) {
-        machine.run(records, first_record, is_kept);
+    let blocks = records.chunks(BLOCK_ROWS).zip(numbers.chunks(BLOCK_ROWS));
+    for ((records, numbers), is_kept) in blocks.zip(is_kept.chunks_mut(BLOCK_ROWS)) {
+        machine.run(records, numbers, first_record, is_kept);
     }
     let Machine { derived, overflowed, .. } = machine;
     batch.columns.extend(derived);
@@ -58,7 +65,7 @@ struct Machine<'a> {
 }
 
 impl Machine<'_> {
-    fn run(&mut self, records: &[Record], first_record: u64, is_kept: &mut [bool]) {
+    fn run(&mut self, records: &[Record], numbers: &[u32], first_record: u64, is_kept: &mut [bool]) {
         let (program, columns, rows) = (&self.recipe.program, self.columns, records.len());
         let text = |cell: Cell| match cell.span() {
             (0, span) => &program.text[span.range()],
@@ -105,11 +112,11 @@ impl Machine<'_> {
                 }
                 Op::Require => (0..rows).for_each(|row| is_kept[row] &= a(row).is(true)),
                 _ => {
-                    for (row, (cell, record)) in to.iter_mut().zip(records).enumerate() {
+                    for (row, (cell, &number)) in to.iter_mut().zip(numbers).enumerate() {
                         *cell = apply(
                             (place, instruction),
                             [a(row), b(row), c(row)],
-                            first_record + u64::from(record.ordinal),
+                            first_record + u64::from(number),
                             &program.constants,
                             text,
                         );

@@ -40,7 +40,7 @@ pub struct Conversion {
     pub field_ends: Ptr<u32>,
     pub rows: Ptr<Row>,
     pub records: Ptr<Record>,
-    /// Where the input's name is in the table's text.
+    /// Where the first input's name is in the table's text.
     pub name: Span,
     pub table: Table,
     pub tallies: Ptr<Tally>,
@@ -67,6 +67,20 @@ pub struct JudgeRows {
     pub rules: Ptr<ColumnRule>,
     pub rows: Ptr<Row>,
     pub records: Ptr<Record>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct LabelRows {
+    pub table: Table,
+    pub rows: Ptr<Row>,
+    pub records: Ptr<Record>,
+    /// For each input, where it starts in the chunk, and where its name is in the table's text.
+    pub starts: Ptr<u32>,
+    pub names: Ptr<Span>,
+    pub inputs: u32,
+    /// The column that holds the names, or `NONE`.
+    pub name_column: u32,
 }
 
 /// Where a table's strings go when they are packed row by row.

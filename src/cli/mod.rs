@@ -1,0 +1,208 @@
+//! The command line.
+
+mod read;
+mod shape;
+mod size;
+
+use crate::engine::gpu::survey::KERNELS;
+use crate::output::{Codec, Format};
+use clap::{ArgAction, Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use read::ReadFlags;
+use shape::ShapeFlags;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+static VERSION: LazyLock<String> = LazyLock::new(|| format!("{} (GPU kernels: {KERNELS})", env!("CARGO_PKG_VERSION")));
+
+const EXAMPLES: &str = "\
+Examples:
+  csvgpu import trips.csv -o trips.parquet
+  curl -s $URL | csvgpu import -o trips.arrow
+  csvgpu import daily/ -o year.parquet --clean-names --skip-empty
+  csvgpu import dirty.csv -o clean.parquet --rejects bad.csv
+  csvgpu import trips.csv -o paid/ --where 'fare > 0' --cluster-by pickup
+  csvgpu validate orders.csv --type qty=int32
+  csvgpu stats trips.csv --select fare,tip
+
+Exit status: 0 success, 1 bad data, 2 wrong usage, 3 a file, GPU or memory error";
+
+/// Converts CSV to Parquet and Arrow on the GPU, and never changes data silently
+#[derive(Parser)]
+#[command(name = "csvgpu", version = VERSION.as_str(), after_help = EXAMPLES, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print only warnings and errors
+    #[arg(short, long, global = true, conflicts_with = "verbose", help_heading = "Messages")]
+    pub quiet: bool,
+    /// Add the time of each stage; twice, log each kernel launch
+    #[arg(short, long, global = true, action = ArgAction::Count, help_heading = "Messages")]
+    pub verbose: u8,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Convert CSV to Parquet or Arrow
+    #[command(after_help = EXAMPLES)]
+    Import(Import),
+    /// Report every fault, in one pass
+    #[command(after_help = "Example:\n  csvgpu validate orders.csv --type qty=int32 --show 10")]
+    Validate(Inspect),
+    /// List each record's place, length and column count
+    #[command(after_help = "Example:\n  csvgpu records ragged.csv | grep true")]
+    Records(Records),
+    /// Show the dialect and the types that import would use; as JSON, a Table Schema for --schema
+    #[command(after_help = "Example:\n  csvgpu schema orders.csv --format json > orders.schema.json")]
+    Schema(Inspect),
+    /// Profile each column: counts, range, mean, quartiles, distinct values
+    #[command(after_help = "Example:\n  csvgpu stats trips.csv --derive 'rate = tip / fare' --where 'fare > 0'")]
+    Stats(Stats),
+    /// List the GPUs, or say why none can be used
+    Devices(Devices),
+    /// Print shell completions
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    #[command(hide = true)]
+    Manual,
+    #[command(hide = true)]
+    Survey(Inspect),
+    #[command(hide = true)]
+    MergeSurveys,
+}
+
+impl Cli {
+    /// Without the hidden commands, which are for our own scripts and Python module.
+    pub fn public() -> clap::Command {
+        let all = Cli::command();
+        let shown = all.get_subcommands().filter(|command| !command.is_hide_set());
+        let program =
+            clap::Command::new("csvgpu").version(VERSION.as_str()).after_help(EXAMPLES).args(all.get_arguments());
+        program.about(all.get_about().cloned().unwrap_or_default()).subcommands(shown.cloned())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ReportFormat {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum TableFormat {
+    Parquet,
+    /// An Arrow IPC file, also known as Feather
+    Arrow,
+    ArrowStream,
+}
+
+impl From<TableFormat> for Format {
+    fn from(format: TableFormat) -> Format {
+        match format {
+            TableFormat::Parquet => Format::Parquet,
+            TableFormat::Arrow => Format::Arrow,
+            TableFormat::ArrowStream => Format::ArrowStream,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum OnError {
+    /// Stop at the earliest fault
+    Fail,
+    /// Leave bad records out, and count them
+    Skip,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Faults")]
+pub struct FaultFlags {
+    /// What to do with a bad record [default: fail; validate reads on]
+    #[arg(long, value_enum, value_name = "ACTION")]
+    pub on_error: Option<OnError>,
+    /// Skip up to N bad records, and fail beyond that
+    #[arg(long, value_name = "N")]
+    pub max_errors: Option<u64>,
+    /// Skip bad records, and write them here under the header, byte for byte
+    #[arg(long, value_name = "FILE")]
+    pub rejects: Option<PathBuf>,
+    /// Write the JSON report here
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+    /// How many faults a report lists; 0 for all
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    pub show: u64,
+}
+
+#[derive(Args)]
+pub struct Import {
+    /// CSV files, plain or compressed, archives, folders or globs; - or none for stdin
+    #[arg(value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+    /// A file, a folder/ for part files, or - or none for stdout
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    /// [default: by OUT's extension; arrow-stream on stdout]
+    #[arg(long, value_enum)]
+    pub format: Option<TableFormat>,
+    /// snappy, zstd[:LEVEL], gzip, lz4 or none [default: snappy for Parquet, none for Arrow]
+    #[arg(long, value_name = "CODEC")]
+    pub compression: Option<Codec>,
+    /// The most rows in a row group, which also ends at 64 MiB
+    #[arg(long, value_name = "N", default_value_t = 1 << 20, value_parser = clap::value_parser!(u64).range(1..))]
+    pub row_group_rows: u64,
+    /// Make the output durable before it takes its name
+    #[arg(long)]
+    pub fsync: bool,
+    /// Start another part file before one passes this size, when OUT is a folder [default: 512MiB]
+    #[arg(long, value_name = "SIZE", value_parser = size::between(1, 1 << 50))]
+    pub max_file_size: Option<usize>,
+    #[command(flatten)]
+    pub shape: ShapeFlags,
+    /// Sort each row group, with nulls last
+    #[arg(long, value_name = "COL[:desc],...", help_heading = "Shaping rows")]
+    pub cluster_by: Option<String>,
+    #[command(flatten)]
+    pub faults: FaultFlags,
+    #[command(flatten)]
+    pub read: ReadFlags,
+}
+
+#[derive(Args)]
+pub struct Inspect {
+    /// CSV files, plain or compressed, archives, folders or globs; - or none for stdin
+    #[arg(value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+    /// How the result is printed
+    #[arg(long, value_enum, default_value_t = ReportFormat::Text)]
+    pub format: ReportFormat,
+    #[command(flatten)]
+    pub faults: FaultFlags,
+    #[command(flatten)]
+    pub read: ReadFlags,
+}
+
+#[derive(Args)]
+pub struct Stats {
+    #[command(flatten)]
+    pub inspect: Inspect,
+    #[command(flatten)]
+    pub shape: ShapeFlags,
+}
+
+#[derive(Args)]
+pub struct Records {
+    /// A CSV file, plain or compressed; - or none for stdin
+    pub input: Option<PathBuf>,
+    /// Parquet or Arrow by its extension, else CSV; - or none for stdout
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub read: ReadFlags,
+}
+
+#[derive(Args)]
+pub struct Devices {
+    /// How the list is printed
+    #[arg(long, value_enum, default_value_t = ReportFormat::Text)]
+    pub format: ReportFormat,
+}

@@ -1,0 +1,286 @@
+//! The flags of every command that reads CSV, and the options that they stand for.
+
+use super::size;
+use crate::detect::TextOptions;
+use crate::detect::options::{Character, parse_character, parse_delimiter, parse_encoding};
+use crate::dialect::Spaces;
+use crate::display::quoted;
+use crate::error;
+use crate::input::InputList;
+use crate::plan::ClusterOptions;
+use crate::run::{EngineChoice, EngineOptions, ReadOptions};
+use crate::schema::options::{parse_declaration, parse_thousands};
+use crate::schema::{Type, TypeOptions};
+use crate::source::InputOptions;
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use encoding_rs::Encoding;
+use std::path::PathBuf;
+
+#[derive(Args)]
+pub struct ReadFlags {
+    #[command(flatten)]
+    inputs: InputFlags,
+    #[command(flatten)]
+    text: TextFlags,
+    #[command(flatten)]
+    types: TypeFlags,
+    #[command(flatten)]
+    engine: EngineFlags,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Inputs")]
+struct InputFlags {
+    /// Read the inputs that this file lists, one a line; - for stdin
+    #[arg(long, value_name = "FILE")]
+    files_from: Option<PathBuf>,
+    /// Read only the members of a zip or tar archive that match
+    #[arg(long = "member", value_name = "GLOB")]
+    members: Vec<String>,
+    /// Pass over empty inputs, and count them
+    #[arg(long)]
+    skip_empty: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading the text")]
+struct TextFlags {
+    /// The text's encoding, by any WHATWG label
+    #[arg(long, value_name = "LABEL", value_parser = parse_encoding)]
+    encoding: Option<&'static Encoding>,
+    /// What parts the fields: up to 4 bytes, or \t, tab or space
+    #[arg(long, short, value_name = "TEXT", value_parser = parse_delimiter)]
+    delimiter: Option<String>,
+    /// The quote character
+    #[arg(long, value_name = "C|none", value_parser = parse_character)]
+    quote: Option<Character>,
+    /// The character that makes a quote, delimiter or line end literal
+    #[arg(long, value_name = "C|none", value_parser = parse_character)]
+    escape: Option<Character>,
+    /// Skip lines that start with this character
+    #[arg(long, value_name = "C", value_parser = parse_character)]
+    comment: Option<Character>,
+    /// Strip spaces round every field, outside quotes
+    #[arg(long, conflicts_with = "no_trim")]
+    trim: bool,
+    /// Keep spaces after delimiters
+    #[arg(long)]
+    no_trim: bool,
+    /// Skip this many lines first, and look for no titles
+    #[arg(long, value_name = "N")]
+    skip_rows: Option<usize>,
+    /// The first row holds names
+    #[arg(long, conflicts_with = "no_header")]
+    header: bool,
+    /// The first row is data
+    #[arg(long, conflicts_with = "header_rows")]
+    no_header: bool,
+    /// Names for the columns, in place of any header's
+    #[arg(long, value_name = "A,B", value_delimiter = ',', allow_hyphen_values = true)]
+    names: Option<Vec<String>>,
+    /// The names take this many rows, which are joined by a space
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..))]
+    header_rows: Option<u8>,
+    /// Skip this many records below the header
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
+    skip_after_header: usize,
+    /// Skip this many records at the end
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
+    skip_footer: usize,
+    /// Keep empty last columns and last rows
+    #[arg(long)]
+    keep_empty: bool,
+    /// The number of columns that every record should have
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    columns: Option<u16>,
+    /// Fill missing trailing fields with nulls
+    #[arg(long)]
+    pad_short: bool,
+    /// Refuse a longer record
+    #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = size::between(1, 512 << 20))]
+    max_record_size: usize,
+    /// Read only the first N good records; with --where or --sample, keep the first N that pass
+    #[arg(long, value_name = "N")]
+    limit: Option<u64>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Columns and types")]
+struct TypeFlags {
+    /// Make names snake_case, before inputs are matched
+    #[arg(long)]
+    clean_names: bool,
+    /// Rename a column, before inputs are matched; other flags use the new name
+    #[arg(long = "rename", value_name = "OLD=NEW", value_parser = parse_rename, allow_hyphen_values = true)]
+    renames: Vec<(String, String)>,
+    /// Keep only these columns, in this order
+    #[arg(long, value_name = "A,B")]
+    select: Option<String>,
+    /// Add a column that names each row's input
+    #[arg(long, value_name = "NAME")]
+    source_column: Option<String>,
+    /// Declare a column's type; a value that does not fit is a fault
+    #[arg(long = "type", value_name = "COL=TYPE", value_parser = parse_declaration)]
+    types: Vec<(String, Type)>,
+    /// Take types and constraints from a Table Schema, as `schema --format json` prints
+    #[arg(long, value_name = "FILE")]
+    schema: Option<PathBuf>,
+    /// Fill a schema's absent fields with nulls, unless they are required
+    #[arg(long, requires = "schema")]
+    allow_missing: bool,
+    /// Take the dialect and types from the first N records; a later misfit is a fault, and a pipe is read once
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    infer_rows: Option<u64>,
+    /// Keep each field's text, unless its column's type is declared
+    #[arg(long)]
+    all_strings: bool,
+    /// A word that means null in every column
+    #[arg(long = "null", value_name = "TEXT", allow_hyphen_values = true)]
+    nulls: Vec<String>,
+    /// Numbers have a decimal comma, as in 12,5
+    #[arg(long)]
+    decimal_comma: bool,
+    /// The character between thousands
+    #[arg(long, value_name = "C", value_parser = parse_thousands)]
+    thousands: Option<u8>,
+    /// How dates are spelled, in strftime
+    #[arg(long, value_name = "[COL=]FMT")]
+    date_format: Vec<String>,
+    /// How timestamps are spelled, in strftime
+    #[arg(long, value_name = "[COL=]FMT")]
+    timestamp_format: Vec<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Engine")]
+struct EngineFlags {
+    /// Where the work is done
+    #[arg(long, value_enum, env = "CSVGPU_ENGINE", default_value_t = EngineName::Auto, hide_possible_values = false)]
+    engine: EngineName,
+    /// Which GPU, as `csvgpu devices` numbers them
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    device: u32,
+    /// How many CPU threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// The most GPU memory to use [default: 3.5GiB]
+    #[arg(long, value_name = "SIZE", value_parser = size::between(1, 1 << 50))]
+    gpu_memory: Option<usize>,
+    /// How much text to read at a time; the result is the same
+    #[arg(long, value_name = "SIZE", value_parser = size::between(64, 1 << 50))]
+    chunk_size: Option<usize>,
+}
+
+#[derive(Args)]
+struct ClusterFlags {
+    /// The input is one of several, and may lack columns that flags name
+    #[arg(long, hide = true)]
+    partial: bool,
+    /// Take the columns and their types from this merged survey
+    #[arg(long, hide = true, requires = "part")]
+    survey: Option<PathBuf>,
+    /// The input's place in the survey, from 0
+    #[arg(long, hide = true, requires = "survey")]
+    part: Option<usize>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum EngineName {
+    /// Whichever will finish first
+    Auto,
+    /// Fail rather than fall back
+    Gpu,
+    Cpu,
+}
+
+/// An old name may hold an equals sign, since the user does not choose it.
+fn parse_rename(text: &str) -> Result<(String, String), String> {
+    match text.rsplit_once('=').map(|(old, new)| (old.trim(), new.trim())) {
+        Some((old, new)) if !old.is_empty() && !new.is_empty() => Ok((old.into(), new.into())),
+        _ => Err("expected OLD=NEW, as in qty=quantity".into()),
+    }
+}
+
+impl ReadFlags {
+    /// The files that the command's inputs and `--files-from` stand for.
+    pub fn inputs(&self, named: &[PathBuf]) -> Result<InputList> {
+        InputList::expand(named, self.inputs.files_from.as_deref())
+    }
+
+    pub fn options(&self) -> Result<ReadOptions> {
+        let renames = &self.types.renames;
+        if let Some(index) =
+            (0..renames.len()).find(|&index| renames[..index].iter().any(|(old, _)| *old == renames[index].0))
+        {
+            return Err(error::usage(
+                format!("--rename names {} twice", quoted(&renames[index].0)),
+                "give each column one new name",
+            ));
+        }
+        let ClusterFlags { partial, survey, part } = &self.cluster;
+        Ok(ReadOptions {
+            inputs: InputOptions { members: self.inputs.members.clone(), skip_empty: self.inputs.skip_empty },
+            text: self.text_options(),
+            types: self.type_options(),
+            engine: self.engine_options(),
+            cluster: ClusterOptions { is_partial: *partial, part: survey.clone().zip(*part) },
+        })
+    }
+
+    fn text_options(&self) -> TextOptions {
+        let flags = &self.text;
+        let says_header = flags.header || flags.no_header || flags.header_rows.is_some();
+        TextOptions {
+            encoding: flags.encoding,
+            delimiter: flags.delimiter.clone(),
+            quote: flags.quote,
+            escape: flags.escape,
+            comment: flags.comment,
+            spaces: flags.trim.then_some(Spaces::Trimmed).or(flags.no_trim.then_some(Spaces::Kept)),
+            skip_rows: flags.skip_rows,
+            has_header: says_header.then_some(!flags.no_header),
+            names: flags.names.clone(),
+            header_rows: flags.header_rows,
+            clean_names: self.types.clean_names,
+            renames: self.types.renames.clone(),
+            skip_after_header: flags.skip_after_header,
+            skip_footer: flags.skip_footer,
+            keep_empty: flags.keep_empty,
+            columns: flags.columns,
+            pad_short: flags.pad_short,
+            max_record_size: flags.max_record_size,
+            limit: flags.limit,
+            infer_rows: self.types.infer_rows,
+        }
+    }
+
+    fn type_options(&self) -> TypeOptions {
+        let flags = &self.types;
+        TypeOptions {
+            select: flags.select.clone(),
+            source_column: flags.source_column.clone(),
+            types: flags.types.clone(),
+            schema: flags.schema.clone(),
+            allow_missing: flags.allow_missing,
+            all_strings: flags.all_strings,
+            nulls: flags.nulls.clone(),
+            decimal_comma: flags.decimal_comma,
+            thousands: flags.thousands,
+            date_format: flags.date_format.clone(),
+            timestamp_format: flags.timestamp_format.clone(),
+        }
+    }
+
+    fn engine_options(&self) -> EngineOptions {
+        let EngineFlags { engine, device, threads, gpu_memory, chunk_size } = self.engine;
+        let choice = match engine {
+            EngineName::Auto => EngineChoice::Auto,
+            EngineName::Gpu => EngineChoice::Gpu,
+            EngineName::Cpu => EngineChoice::Cpu,
+        };
+        EngineOptions { choice, device, threads, gpu_memory, chunk_size }
+    }
+}

@@ -1,0 +1,104 @@
+//! The names of an input's columns: distinct, and cleaned and renamed as the user asks.
+
+use super::TextOptions;
+use foldhash::{HashMap, HashSet};
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ColumnNames {
+    pub all: Vec<String>,
+    /// How many of the last columns have no name, and so go if they have no values.
+    pub unnamed_last: usize,
+    /// Which of the user's renames found their column.
+    pub renames_used: Vec<usize>,
+}
+
+impl ColumnNames {
+    /// `given` has an empty name for each column that has none.
+    pub fn new(given: &[String], options: &TextOptions) -> ColumnNames {
+        let cleaned = |name: &String| if options.clean_names { snake_case(name) } else { name.clone() };
+        let before = distinct(&given.iter().map(cleaned).collect::<Vec<_>>());
+        let mut renamed = before.clone();
+        let mut renames_used = Vec::new();
+        for (index, (old, new)) in options.renames.iter().enumerate() {
+            let old = cleaned(old);
+            if let Some(place) = before.iter().position(|name| *name == old) {
+                renamed[place].clone_from(new);
+                renames_used.push(index);
+            }
+        }
+        let may_drop = !options.keep_empty && options.columns.is_none();
+        let is_unnamed = |&place: &usize| may_drop && given[place].is_empty() && renamed[place] == before[place];
+        let unnamed_last = (1..given.len()).rev().take_while(is_unnamed).count();
+        ColumnNames { all: distinct(&renamed), unnamed_last, renames_used }
+    }
+}
+
+/// `Order ID`, `orderId` and `ORDER-ID` give `order_id`. Letters of any script stay, with their marks.
+fn snake_case(name: &str) -> String {
+    let characters: Vec<char> = name.nfc().collect();
+    let mut words = Vec::new();
+    for run in characters.split(|&c| !c.is_alphanumeric() && !is_combining_mark(c)).filter(|run| !run.is_empty()) {
+        let mut start = 0;
+        for at in (1..run.len()).filter(|&at| starts_word(run, at)) {
+            words.push(&run[start..at]);
+            start = at;
+        }
+        words.push(&run[start..]);
+    }
+    words.iter().map(|word| String::from_iter(*word).to_lowercase()).collect::<Vec<_>>().join("_")
+}
+
+/// A capital starts a word after a small letter or a digit, and where it ends a run of capitals, as in `HTTPStatus`.
+fn starts_word(run: &[char], at: usize) -> bool {
+    let is_small = |at: usize| run.get(at).is_some_and(|c| c.is_lowercase());
+    // As in: UserIDs
+    let is_plural = run.get(at + 1) == Some(&'s') && !is_small(at + 2);
+    run[at].is_uppercase() && (!run[at - 1].is_uppercase() || (is_small(at + 1) && !is_plural))
+}
+
+/// Names the blank columns by their numbers, and numbers the repeats.
+fn distinct(names: &[String]) -> Vec<String> {
+    let given: HashSet<&String> = names.iter().collect();
+    let mut taken = HashSet::default();
+    let mut last_suffix = HashMap::<String, usize>::default();
+    let name_of = |(index, name): (usize, &String)| {
+        let stem = if name.is_empty() { format!("column_{}", index + 1) } else { name.clone() };
+        let mut chosen = stem.clone();
+        while taken.contains(&chosen) || (chosen != *name && given.contains(&chosen)) {
+            let suffix = last_suffix.entry(stem.clone()).or_insert(1);
+            *suffix += 1;
+            chosen = format!("{stem}_{suffix}");
+        }
+        taken.insert(chosen.clone());
+        chosen
+    };
+    names.iter().enumerate().map(name_of).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_become_snake_case_in_any_script() {
+        let cases = [
+            ("Order ID", "order_id"),
+            ("orderId", "order_id"),
+            ("ORDER-ID", "order_id"),
+            ("  Price ($) ", "price"),
+            ("HTTPStatus2xx", "http_status2xx"),
+            ("UserIDs", "user_ids"),
+            ("Q1Sales", "q1_sales"),
+            ("Gro\u{308}ße cm", "größe_cm"),
+            ("ΟΔΟΣ Α", "οδος_α"),
+            ("注文 番号", "注文_番号"),
+            ("क्रम संख्या", "क्रम_संख्या"),
+            ("%", ""),
+        ];
+        for (name, expected) in cases {
+            assert_eq!(snake_case(name), expected);
+        }
+    }
+}

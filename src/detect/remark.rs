@@ -1,0 +1,34 @@
+//! What the user should know of how an input was read.
+
+/// What a remark is about. Remarks on one topic are told once, however many inputs have them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Topic {
+    Encoding(&'static str),
+    SepLine,
+    OneColumn,
+    Spaces,
+    Titles,
+    NoHeader,
+    TextHeader,
+    ShortHeader,
+    TrailingDelimiter,
+    BareRows,
+    TotalRow,
+}
+
+#[derive(Clone, Debug)]
+pub struct Remark {
+    pub topic: Topic,
+    pub is_warning: bool,
+    pub text: String,
+}
+
+impl Remark {
+    pub fn note(topic: Topic, text: impl Into<String>) -> Remark {
+        Remark { topic, is_warning: false, text: text.into() }
+    }
+
+    pub fn warning(topic: Topic, text: impl Into<String>) -> Remark {
+        Remark { topic, is_warning: true, text: text.into() }
+    }
+}

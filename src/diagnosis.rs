@@ -1,0 +1,259 @@
+//! Explains a bad record. The engines find faults and count them; only those that are shown come here.
+
+use crate::abi::*;
+use crate::dialect::{Dialect, Field, Grammar, Scanned, Scanner, Spaces};
+use crate::display::{counted, quoted, shell_word};
+use crate::fault::{Excerpt, Fault, FaultKind, Position};
+use crate::schema::{Declaration, Type};
+use crate::values::{Breach, CellReader, Number, Rules, trimmed};
+use indicatif::HumanBytes;
+use std::ops::Range;
+
+const SKIP: &str = "--on-error skip to leave such records out";
+
+/// A record, and how its input is read.
+pub struct BadRecord<'a> {
+    pub file: &'a str,
+    pub grammar: &'a Grammar,
+    pub shape: Shape,
+    /// Of the input's fields.
+    pub names: &'a [String],
+    pub position: Position,
+    /// From the record's start to its end, or further.
+    pub text: &'a [u8],
+    /// Whether it is its input's last.
+    pub is_last: bool,
+}
+
+/// What a column's values are checked against.
+pub struct Check<'a> {
+    pub name: &'a str,
+    pub declaration: &'a Declaration,
+    /// The type is not the user's, but that of the first records.
+    pub is_inferred: bool,
+}
+
+/// What is wrong, and where in the text.
+struct Finding {
+    kind: FaultKind,
+    field: Option<usize>,
+    source: Range<usize>,
+    message: String,
+    hint: String,
+}
+
+impl BadRecord<'_> {
+    fn scan(&self) -> (Scanner<'_>, Scanned) {
+        let mut scanner = Scanner::new(self.grammar, self.shape.max_record_bytes as usize);
+        let scanned = scanner.scan(self.text, 0);
+        (scanner, scanned)
+    }
+
+    /// Its one fault, if it is malformed.
+    pub fn structure_fault(&self) -> Option<Fault> {
+        let (scanner, scanned) = self.scan();
+        let kind = FaultKind::of_structure(scanner.judge(&self.shape, &scanned).verdict)?;
+        Some(self.fault(self.structure(kind, &scanner, &scanned)))
+    }
+
+    /// The faults of a sound record's values, in column order. `checks` has an entry for each rule.
+    pub fn value_faults(&self, rules: &Rules, checks: &[Option<Check>]) -> Vec<Fault> {
+        let (scanner, scanned) = self.scan();
+        let mut findings = values(rules, checks, &scanner, &scanned);
+        findings.sort_by_key(|finding| finding.field);
+        findings.into_iter().map(|finding| self.fault(finding)).collect()
+    }
+
+    /// The fault of a sound record, in which an expression overflowed.
+    pub fn overflow(&self, record: &Record, expression: &str) -> Fault {
+        self.fault(Finding {
+            kind: FaultKind::TypeMismatch,
+            field: None,
+            source: 0..record.length as usize,
+            message: format!("overflow in {expression}"),
+            hint: format!("guard it with CASE, or make numbers floats (1e0 * a * b), or pass {SKIP}"),
+        })
+    }
+
+    fn fault(&self, finding: Finding) -> Fault {
+        Fault {
+            file: self.file.into(),
+            position: self.position,
+            column: finding.field.map(|field| (field + 1, self.names.get(field).cloned())),
+            kind: finding.kind,
+            message: finding.message,
+            hint: finding.hint,
+            excerpt: Excerpt::new(self.text, self.position.line, finding.source),
+        }
+    }
+
+    fn structure(&self, kind: FaultKind, scanner: &Scanner, record: &Scanned) -> Finding {
+        let text = self.text;
+        let fields = scanner.fields();
+        let expected = self.shape.columns as usize;
+        let count = format!("expected {}, found {}", counted(expected as u64, "column"), scanner.field_count());
+        let marked = |mark: u16| fields.iter().position(|field| field.marks & mark != 0);
+        let source_of =
+            |field: Option<usize>| field.map_or(record.start..record.end, |field| fields[field].source.clone());
+        let (field, source, message, hint) = match kind {
+            FaultKind::TooFewColumns => (
+                Some(fields.len()),
+                record.end..record.end,
+                count,
+                format!("pass --pad-short to fill the rest with nulls, or {SKIP}"),
+            ),
+            FaultKind::TooManyColumns => (
+                Some(expected),
+                fields[expected].source.start..record.end,
+                count,
+                format!("quote any field that holds the delimiter, or pass {SKIP}"),
+            ),
+            FaultKind::UnclosedQuote => {
+                let field = marked(MARK_UNCLOSED_QUOTE);
+                (
+                    field,
+                    source_of(field),
+                    "this quote is never closed".into(),
+                    format!("close it; or pass --quote none if quotes are plain text, or {SKIP}"),
+                )
+            }
+            FaultKind::TextAfterQuote => {
+                let field = marked(MARK_TEXT_AFTER_QUOTE);
+                (
+                    field,
+                    source_of(field),
+                    "text follows the closing quote".into(),
+                    format!("double the quotes inside a quoted field; or pass --quote none, or {SKIP}"),
+                )
+            }
+            FaultKind::InvalidEncoding => {
+                let at = record.start
+                    + str::from_utf8(&text[record.start..record.end]).err().map_or(0, |error| error.valid_up_to());
+                let field = fields.iter().position(|field| field.source.contains(&at));
+                (
+                    field,
+                    at..at + 1,
+                    "these bytes are not valid in the file's encoding".into(),
+                    format!("name the right one with --encoding, or pass {SKIP}"),
+                )
+            }
+            _ => {
+                let limit = HumanBytes(self.shape.max_record_bytes.into());
+                (
+                    None,
+                    record.start..record.start,
+                    format!("the record is longer than {limit}"),
+                    "raise --max-record-size, if the file's line ends are right".into(),
+                )
+            }
+        };
+        let cure = if record.too_long { None } else { self.cure(kind, record) };
+        Finding { kind, field, source, message, hint: cure.unwrap_or(hint) }
+    }
+
+    /// A flag under which the record would be sound.
+    fn cure(&self, kind: FaultKind, record: &Scanned) -> Option<String> {
+        let dialect = &self.grammar.dialect;
+        let shape = &self.shape;
+        let others = [
+            ("--trim", Dialect { spaces: Spaces::Trimmed, ..dialect.clone() }),
+            ("--escape '\\'", Dialect { escape: Some(b'\\'), ..dialect.clone() }),
+            ("--comment '#'", Dialect { comment: Some(b'#'), ..dialect.clone() }),
+        ];
+        let cures = |other: &Dialect| {
+            let grammar = Grammar::new(other.clone());
+            let mut scanner = Scanner::new(&grammar, shape.max_record_bytes as usize);
+            let scanned = scanner.scan(&self.text[..record.next], record.start);
+            matches!(scanner.judge(shape, &scanned).verdict, VERDICT_ROW | VERDICT_IGNORED)
+        };
+        let is_last = self.is_last && kind == FaultKind::TooFewColumns;
+        let flag = others
+            .iter()
+            .find(|(_, other)| other != dialect && cures(other))
+            .map(|(flag, _)| format!("the record reads correctly with {flag}"));
+        flag.or_else(|| is_last.then(|| "the file may be cut short; pass --skip-footer 1 if this is a footer, or --pad-short, or --on-error skip".into()))
+    }
+}
+
+fn values(rules: &Rules, checks: &[Option<Check>], scanner: &Scanner, record: &Scanned) -> Vec<Finding> {
+    let finding = |(rule, check): (&ColumnRule, &Option<Check>)| {
+        let check = check.as_ref()?;
+        let field: Option<&Field> = scanner.fields().get(rule.source as usize);
+        let value = field.map_or(&[][..], |field| scanner.value(field));
+        let is_quoted = field.is_some_and(|field| field.quoted);
+        let mut reader = CellReader::new(rules, rule);
+        let (status, cell) = reader.read(value, is_quoted, 0);
+        let (kind, (message, hint)) = match status {
+            Status::Null | Status::Valid => return None,
+            Status::Mismatch => (FaultKind::TypeMismatch, mismatch(check, rule.style, value)),
+            Status::Violation => {
+                let optional = ColumnRule { flags: rule.flags & !RULE_REQUIRED, ..*rule };
+                let is_null = CellReader::new(rules, &optional).read(value, is_quoted, 0).0 == Status::Null;
+                let breach = if is_null { None } else { reader.breach(value, cell) };
+                let message = violation(check.name, check.declaration, breach, value);
+                (FaultKind::Constraint, (message, format!("mend the value or the schema, or pass {SKIP}")))
+            }
+        };
+        let source = field.map_or(record.end..record.end, |field| field.source.clone());
+        Some(Finding {
+            kind,
+            field: (rule.source < SOURCE_NAME).then_some(rule.source as usize),
+            source,
+            message,
+            hint,
+        })
+    };
+    rules.columns.iter().zip(checks).filter_map(finding).collect()
+}
+
+/// The message and the hint.
+fn mismatch(check: &Check, style: NumberStyle, value: &[u8]) -> (String, String) {
+    let kind = check.declaration.kind;
+    let found = quoted(value);
+    let wider = shell_word(&format!("{}={}", check.name, wider_type(kind, style, value, check.is_inferred)));
+    match kind {
+        _ if !check.is_inferred => {
+            (format!("expected {kind}, found {found}"), format!("pass --type {wider}, or {SKIP}"))
+        }
+        Type::Varchar(0) => (
+            format!("expected no value, as in the first records, found {found}"),
+            format!("pass --keep-empty, or {SKIP}"),
+        ),
+        _ => (
+            format!("expected {kind}, as in the first records, found {found}"),
+            format!("raise --infer-rows, or pass --type {wider}, or {SKIP}"),
+        ),
+    }
+}
+
+/// A type that would hold a value that `declared` does not.
+fn wider_type(declared: Type, style: NumberStyle, value: &[u8], is_inferred: bool) -> &'static str {
+    match Number::scan(trimmed(value), style).filter(|number| declared.is_number() && number.is_in_float_range()) {
+        // A declared number would lose the zeros of 007.
+        Some(number) if is_inferred && number.traits & (NUMBER_CODE | NUMBER_GROUPED) != 0 => "string",
+        Some(number)
+            if number.traits & (NUMBER_FRACTION | NUMBER_SCIENTIFIC | NUMBER_PAST_INT64) == 0
+                && declared.kind() != Kind::Decimal =>
+        {
+            "int64"
+        }
+        Some(number) if number.traits & NUMBER_PAST_FLOAT == 0 => "float64",
+        _ => "string",
+    }
+}
+
+fn violation(name: &str, declaration: &Declaration, breach: Option<Breach>, value: &[u8]) -> String {
+    let limits = &declaration.constraints;
+    let bound = |text: &Option<String>| crate::display::shortened(text.as_deref().unwrap_or_default());
+    let expected = match breach {
+        None => return format!("{} is required, and has no value", quoted(name)),
+        Some(Breach::MinLength) => format!("at least {}", counted(limits.min_length.unwrap_or(0).into(), "character")),
+        Some(Breach::MaxLength | Breach::Capacity) => {
+            format!("at most {}", counted(limits.max_length.unwrap_or(0).into(), "character"))
+        }
+        Some(Breach::Minimum) => format!("at least {}", bound(&limits.minimum)),
+        Some(Breach::Maximum) => format!("at most {}", bound(&limits.maximum)),
+        Some(Breach::Allowed) => format!("one of {}", crate::display::listed(limits.allowed.iter().map(quoted), 5)),
+    };
+    format!("expected {expected}, found {}", quoted(value))
+}

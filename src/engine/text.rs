@@ -1,0 +1,142 @@
+//! The text that an engine reads: the data of one input, or of several with one layout, end to end.
+//!
+//! A fence follows each input that has another after it. That is one malformed record, made so that the grammar is at the
+//! start of a record after it, whatever came before. Engines need no rule for it: they list it as they do any bad record,
+//! which tells where each input's lines and records begin.
+
+use bytes::Bytes;
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// It is not UTF-8, so it is always a bad record. An open quoted field meets text after its closing quote there, and is
+/// given up as it would be at the end of its input.
+pub fn fence(quote: Option<u8>) -> Bytes {
+    Bytes::copy_from_slice(&[0xff, quote.unwrap_or(0xff), 0xff, b'\n'])
+}
+
+/// The length of a fence, with its line end.
+pub const FENCE_BYTES: usize = 4;
+
+/// One input's share of a text, its fence included.
+#[derive(Clone)]
+pub struct Segment {
+    pub start: usize,
+    /// The value of a `SOURCE_NAME` column.
+    pub name: Arc<str>,
+}
+
+/// The index of the segment that holds an offset, which is also the number of fences between the first and there.
+pub fn segment_at(segments: &[Segment], offset: usize) -> usize {
+    segments.partition_point(|segment| segment.start <= offset).saturating_sub(1)
+}
+
+/// The part of a text that has arrived and is still needed. Offsets count from the start of the whole text.
+#[derive(Default)]
+pub struct Text {
+    /// Each with its offset.
+    pieces: VecDeque<(usize, Bytes)>,
+    segments: VecDeque<Segment>,
+    /// Where the next record to report starts.
+    start: usize,
+    end: usize,
+    is_complete: bool,
+}
+
+impl Text {
+    pub fn start(&self) -> usize {
+        self.start
+    }
+
+    /// Of what has arrived.
+    pub fn end(&self) -> usize {
+        self.end
+    }
+
+    /// Whether nothing more will arrive.
+    pub fn is_complete(&self) -> bool {
+        self.is_complete
+    }
+
+    /// The bytes of a range, as far as they have arrived, with no copy.
+    pub fn parts(&self, range: Range<usize>) -> Vec<Bytes> {
+        let first = self.pieces.partition_point(|(offset, piece)| offset + piece.len() <= range.start);
+        let pieces = self.pieces.range(first..).take_while(|(offset, _)| *offset < range.end);
+        pieces
+            .map(|(offset, piece)| {
+                piece.slice(range.start.saturating_sub(*offset)..piece.len().min(range.end - offset))
+            })
+            .collect()
+    }
+
+    /// Like `parts`, in one piece.
+    pub fn slice(&self, range: Range<usize>) -> Bytes {
+        joined(&self.parts(range))
+    }
+
+    /// How far a slice from an offset can reach with no copy.
+    pub fn end_of_piece(&self, offset: usize) -> usize {
+        let index = self.pieces.partition_point(|(start, piece)| start + piece.len() <= offset);
+        self.pieces.get(index).map_or(offset, |(start, piece)| start + piece.len())
+    }
+
+    fn segment_range(&self, range: Range<usize>) -> Range<usize> {
+        let started_by = |offset: usize| self.segments.partition_point(|segment| segment.start <= offset);
+        started_by(range.start).saturating_sub(1)..started_by(range.end)
+    }
+
+    /// The segment that a range starts in, and those that start in it or at its end. Their offsets count from its start.
+    pub fn segments(&self, range: Range<usize>) -> Vec<Segment> {
+        let relative = |segment: &Segment| Segment {
+            start: segment.start.saturating_sub(range.start),
+            name: segment.name.clone(),
+        };
+        self.segments.range(self.segment_range(range.clone())).map(relative).collect()
+    }
+
+    /// How many fences a run of whole records has.
+    pub fn fences(&self, range: Range<usize>) -> u64 {
+        self.segment_range(range).len().saturating_sub(1) as u64
+    }
+
+    pub fn push(&mut self, piece: Bytes) {
+        if !piece.is_empty() {
+            let offset = self.end;
+            self.end += piece.len();
+            self.pieces.push_back((offset, piece));
+        }
+    }
+
+    /// What is pushed from now on is another input's.
+    pub fn start_segment(&mut self, name: Arc<str>) {
+        self.segments.push_back(Segment { start: self.end, name });
+    }
+
+    pub fn complete(&mut self) {
+        self.is_complete = true;
+    }
+
+    /// Makes it end early, at the end of a record.
+    pub fn truncate(&mut self, end: usize) {
+        self.pieces.retain(|(offset, _)| *offset < end);
+        if let Some((offset, last)) = self.pieces.back_mut() {
+            last.truncate(end - *offset);
+        }
+        self.end = end;
+        self.is_complete = true;
+    }
+
+    /// Frees all that comes before the next record.
+    pub fn advance_to(&mut self, start: usize) {
+        self.start = start;
+        while self.pieces.front().is_some_and(|(offset, piece)| offset + piece.len() <= start) {
+            self.pieces.pop_front();
+        }
+        self.segments.drain(..self.segment_range(start..start).start);
+    }
+}
+
+/// Copies the parts only if there are several.
+pub fn joined(parts: &[Bytes]) -> Bytes {
+    if let [only] = parts { only.clone() } else { parts.concat().into() }
+}

@@ -1,0 +1,219 @@
+//! Compressed streams, which are known by their content. A stream is a run of members, each compressed by itself.
+
+use super::stream::{Producer, Stream, into_piece};
+use crate::error;
+use anyhow::Result;
+use bytes::Bytes;
+use std::fmt::Display;
+use std::io::{self, BufRead, Read};
+
+/// Lets zstd use the largest window that its `--long` mode writes.
+const ZSTD_WINDOW_LOG: u32 = 31;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Codec {
+    Gzip,
+    Zstd,
+    Bzip2,
+    Xz,
+    Lzma,
+    /// These two have no signature, and occur only in a zip.
+    Deflate,
+    Deflate64,
+}
+
+impl Codec {
+    pub fn of(start: &[u8]) -> Option<Codec> {
+        match start {
+            [0x1f, 0x8b, ..] => Some(Codec::Gzip),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Codec::Zstd),
+            [b'B', b'Z', b'h', b'1'..=b'9', 0x31, 0x41, 0x59, ..] | [b'B', b'Z', b'h', b'1'..=b'9', 0x17, ..] => {
+                Some(Codec::Bzip2)
+            }
+            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Some(Codec::Xz),
+            _ if is_lzma(start) => Some(Codec::Lzma),
+            _ => None,
+        }
+    }
+
+    /// The bytes that start each member, where members are worth decoding side by side.
+    pub fn member_magic(self) -> Option<&'static [u8]> {
+        match self {
+            Codec::Gzip => Some(b"\x1f\x8b\x08"),
+            Codec::Zstd => Some(b"\x28\xb5\x2f\xfd"),
+            Codec::Bzip2 => Some(b"BZh"),
+            _ => None,
+        }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Codec::Gzip => "gzip",
+            Codec::Zstd => "zstd",
+            Codec::Bzip2 => "bzip2",
+            Codec::Xz => "xz",
+            Codec::Lzma => "lzma",
+            Codec::Deflate | Codec::Deflate64 => "zip",
+        }
+    }
+}
+
+/// The format has no signature. Its header is a byte of settings, a round dictionary size, and a length or -1.
+fn is_lzma(start: &[u8]) -> bool {
+    let Some(&[settings, a, b, c, d, ref length @ .., first]) = start.first_chunk::<14>() else { return false };
+    let dictionary = u32::from_le_bytes([a, b, c, d]);
+    let length = u64::from_le_bytes(*length);
+    let is_round = dictionary >= 4096 && matches!(dictionary >> dictionary.trailing_zeros(), 1 | 3);
+    settings < 9 * 5 * 5 && is_round && (length == u64::MAX || length < 1 << 40) && first == 0
+}
+
+pub fn damaged(name: &str, format: &str, cause: impl Display) -> anyhow::Error {
+    let cause = crate::display::escaped(cause.to_string());
+    error::data(format!("{name} is cut short or damaged ({format}: {cause})"), "fetch or make the file again")
+}
+
+/// The decoder of one member.
+enum Decoder {
+    Gzip(flate2::bufread::GzDecoder<Stream>),
+    Zstd(zstd::Decoder<'static, Stream>),
+    Bzip2(bzip2::bufread::BzDecoder<Stream>),
+    Xz(liblzma::bufread::XzDecoder<Stream>),
+    Deflate(flate2::bufread::DeflateDecoder<Stream>),
+    Deflate64(deflate64::Deflate64Decoder<Stream>),
+}
+
+impl Decoder {
+    fn new(codec: Codec, source: Stream) -> io::Result<Decoder> {
+        Ok(match codec {
+            Codec::Gzip => Decoder::Gzip(flate2::bufread::GzDecoder::new(source)),
+            Codec::Zstd => {
+                let mut decoder = zstd::Decoder::with_buffer(source)?.single_frame();
+                decoder.window_log_max(ZSTD_WINDOW_LOG)?;
+                Decoder::Zstd(decoder)
+            }
+            Codec::Bzip2 => Decoder::Bzip2(bzip2::bufread::BzDecoder::new(source)),
+            Codec::Xz => Decoder::Xz(liblzma::bufread::XzDecoder::new_multi_decoder(source)),
+            Codec::Lzma => {
+                let lzma = liblzma::stream::Stream::new_lzma_decoder(u64::MAX)?;
+                Decoder::Xz(liblzma::bufread::XzDecoder::new_stream(source, lzma))
+            }
+            Codec::Deflate => Decoder::Deflate(flate2::bufread::DeflateDecoder::new(source)),
+            Codec::Deflate64 => Decoder::Deflate64(deflate64::Deflate64Decoder::with_buffer(source)),
+        })
+    }
+
+    fn reader(&mut self) -> &mut dyn Read {
+        match self {
+            Decoder::Gzip(decoder) => decoder,
+            Decoder::Zstd(decoder) => decoder,
+            Decoder::Bzip2(decoder) => decoder,
+            Decoder::Xz(decoder) => decoder,
+            Decoder::Deflate(decoder) => decoder,
+            Decoder::Deflate64(decoder) => decoder,
+        }
+    }
+
+    fn into_source(self) -> Stream {
+        match self {
+            Decoder::Gzip(decoder) => decoder.into_inner(),
+            Decoder::Zstd(decoder) => decoder.finish(),
+            Decoder::Bzip2(decoder) => decoder.into_inner(),
+            Decoder::Xz(decoder) => decoder.into_inner(),
+            Decoder::Deflate(decoder) => decoder.into_inner(),
+            Decoder::Deflate64(decoder) => decoder.into_inner(),
+        }
+    }
+
+    /// Whether the member is a block of BGZF, as its extra field tells.
+    fn is_bgzf(&self) -> bool {
+        let Decoder::Gzip(decoder) = self else { return false };
+        decoder.header().and_then(|header| header.extra()).is_some_and(|extra| extra.starts_with(b"BC\x02\0"))
+    }
+}
+
+enum State {
+    /// Before a member.
+    Between(Stream),
+    Inside(Box<Decoder>),
+    Ended,
+}
+
+/// Decompresses one member after another.
+pub struct Decompressor {
+    codec: Codec,
+    name: String,
+    state: State,
+    /// The latest member has text and is a block of BGZF, which must end with an empty block.
+    needs_end_block: bool,
+}
+
+impl Decompressor {
+    pub fn new(source: Stream, codec: Codec, name: String) -> Decompressor {
+        Decompressor { codec, name, state: State::Between(source), needs_end_block: false }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.state, State::Ended)
+    }
+
+    /// The source from the next member on, unless a member is under way.
+    pub fn between_members(&self) -> Option<&Stream> {
+        if let State::Between(source) = &self.state { Some(source) } else { None }
+    }
+
+    /// Adds to `text` until it has `wanted` bytes, or the member ends.
+    pub fn read_member(&mut self, text: &mut Vec<u8>, wanted: usize) -> Result<()> {
+        let mut decoder = match std::mem::replace(&mut self.state, State::Ended) {
+            State::Between(source) => {
+                self.needs_end_block = false;
+                Box::new(Decoder::new(self.codec, source)?)
+            }
+            State::Inside(decoder) => decoder,
+            State::Ended => return Ok(()),
+        };
+        let room = wanted - text.len();
+        let length = match decoder.reader().take(room as u64).read_to_end(text) {
+            Ok(length) => length,
+            Err(cause) => return Err(self.failure(&mut decoder.into_source(), cause)),
+        };
+        self.needs_end_block |= length > 0 && decoder.is_bgzf();
+        if length == room {
+            self.state = State::Inside(decoder);
+            return Ok(());
+        }
+
+        let mut source = decoder.into_source();
+        if skip_padding(&mut source).map_err(|cause| self.failure(&mut source, cause))? {
+            self.state = State::Between(source);
+        } else if self.needs_end_block {
+            return Err(damaged(&self.name, "BGZF", "its end block is missing"));
+        }
+        Ok(())
+    }
+
+    /// A failure of the source itself is not damage to the data.
+    fn failure(&self, source: &mut Stream, cause: io::Error) -> anyhow::Error {
+        source.take_failure().unwrap_or_else(|| damaged(&self.name, self.codec.name(), cause))
+    }
+}
+
+/// Passes over zeros, which tapes and some uploaders add. Tells whether anything follows them.
+fn skip_padding(source: &mut Stream) -> io::Result<bool> {
+    loop {
+        let bytes = source.fill_buf()?;
+        match bytes.iter().take_while(|&&byte| byte == 0).count() {
+            0 => return Ok(!bytes.is_empty()),
+            zeros => source.consume(zeros),
+        }
+    }
+}
+
+impl Producer for Decompressor {
+    fn produce(&mut self, wanted: usize) -> Result<Bytes> {
+        let mut text = Vec::with_capacity(wanted);
+        while text.len() < wanted && !self.has_ended() {
+            self.read_member(&mut text, wanted)?;
+        }
+        Ok(into_piece(text))
+    }
+}

@@ -1,0 +1,195 @@
+//! Decompresses the members of one file side by side: those of gzip and BGZF, zstd's frames, and bzip2's streams.
+//!
+//! The file is cut into segments. A task looks in its segment for a member's first bytes, and decodes from there until a
+//! member ends past the segment. Those bytes may occur by chance, so a task's work is used only if the member before
+//! ends exactly where the task began. All that no task has done is decoded in order, by the stream's own thread.
+
+use super::codec::{Codec, Decompressor};
+use super::opener::Turn;
+use super::stream::{Producer, Stream, into_piece};
+use super::workers::Pending;
+use anyhow::Result;
+use bytes::Bytes;
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// The most segments that are under way, and the most text that their tasks hold, for each thread.
+const SEGMENTS_PER_THREAD: usize = 3;
+const BYTES_PER_THREAD: usize = 8 << 20;
+const MAX_BYTES: usize = 128 << 20;
+/// The places in a segment that are tried as a member's start.
+const GUESSES: usize = 4;
+
+/// What the stream and its tasks share.
+struct Shared {
+    file: Bytes,
+    codec: Codec,
+    name: String,
+    piece_bytes: usize,
+    /// The text that tasks have decoded and the stream has not yet passed on.
+    held_bytes: AtomicUsize,
+}
+
+/// Text that counts against the tasks' memory until it is dropped.
+struct Decoded {
+    shared: Arc<Shared>,
+    pieces: VecDeque<Bytes>,
+}
+
+impl Decoded {
+    fn push(&mut self, piece: Bytes) {
+        self.shared.held_bytes.fetch_add(piece.len(), Ordering::Relaxed);
+        self.pieces.extend((!piece.is_empty()).then_some(piece));
+    }
+
+    fn pop(&mut self) -> Option<Bytes> {
+        let piece = self.pieces.pop_front()?;
+        self.shared.held_bytes.fetch_sub(piece.len(), Ordering::Relaxed);
+        Some(piece)
+    }
+}
+
+impl Drop for Decoded {
+    fn drop(&mut self) {
+        while self.pop().is_some() {}
+    }
+}
+
+/// A task's work: where it began, its text, and the decompressor that carries on after that text.
+struct Guess {
+    start: usize,
+    text: Decoded,
+    rest: Decompressor,
+}
+
+impl Shared {
+    fn decompressor_at(&self, start: usize) -> Decompressor {
+        Decompressor::new(Stream::whole(self.file.slice(start..)), self.codec, self.name.clone())
+    }
+
+    /// Where the next member starts, unless one is under way.
+    fn next_member(&self, decompressor: &Decompressor) -> Option<usize> {
+        decompressor.between_members().map(|source| self.file.len() - source.front().len())
+    }
+
+    fn guess(self: &Arc<Self>, segment: Range<usize>, max_bytes: usize) -> Option<Guess> {
+        let magic = self.codec.member_magic()?;
+        let searched = &self.file[segment.start..self.file.len().min(segment.end + magic.len() - 1)];
+        let starts = memchr::memmem::find_iter(searched, magic).map(|at| segment.start + at);
+        // Real damage is met again in order, and is reported then.
+        starts.take(GUESSES).find_map(|start| self.decode(start..segment.end, max_bytes).ok())
+    }
+
+    /// Stops early if the tasks hold `max_bytes` between them.
+    fn decode(self: &Arc<Self>, members: Range<usize>, max_bytes: usize) -> Result<Guess> {
+        let mut rest = self.decompressor_at(members.start);
+        let mut text = Decoded { shared: self.clone(), pieces: VecDeque::new() };
+        let is_done =
+            |rest: &Decompressor| rest.has_ended() || self.next_member(rest).is_some_and(|next| next >= members.end);
+        while !is_done(&rest) && self.held_bytes.load(Ordering::Relaxed) < max_bytes {
+            let mut piece = Vec::with_capacity(self.piece_bytes);
+            while piece.len() < self.piece_bytes && !is_done(&rest) {
+                rest.read_member(&mut piece, self.piece_bytes)?;
+            }
+            text.push(into_piece(piece));
+        }
+        Ok(Guess { start: members.start, text, rest })
+    }
+}
+
+pub struct ParallelDecompressor {
+    shared: Arc<Shared>,
+    turn: Turn,
+    /// Text that comes before whatever `rest` gives.
+    ready: Option<Decoded>,
+    rest: Decompressor,
+    /// Each with the start of its segment.
+    tasks: VecDeque<(usize, Pending<Option<Guess>>)>,
+    /// Work that begins further on than the stream has come.
+    ahead: Option<Guess>,
+    next_segment: usize,
+    /// Settled once the first member's size is known.
+    segment_bytes: Option<usize>,
+}
+
+impl ParallelDecompressor {
+    pub fn new(file: Bytes, codec: Codec, name: String, turn: Turn, piece_bytes: usize) -> Self {
+        let shared = Arc::new(Shared { file, codec, name, piece_bytes, held_bytes: AtomicUsize::new(0) });
+        let rest = shared.decompressor_at(0);
+        ParallelDecompressor {
+            shared,
+            turn,
+            ready: None,
+            rest,
+            tasks: VecDeque::new(),
+            ahead: None,
+            next_segment: 0,
+            segment_bytes: None,
+        }
+    }
+
+    /// Keeps the threads busy with the segments from `position` on.
+    fn start_tasks(&mut self, position: usize) -> Result<()> {
+        let piece_bytes = self.shared.piece_bytes;
+        // A segment then holds about a piece of text, or one member if the first was larger.
+        let segment_bytes = *self.segment_bytes.get_or_insert(position.clamp(piece_bytes.div_ceil(4), 4 * piece_bytes));
+        let Some(workers) = self.turn.workers() else { return Ok(()) };
+        let max_bytes = (workers.threads * BYTES_PER_THREAD).min(MAX_BYTES);
+        self.next_segment = self.next_segment.max(position);
+        while self.next_segment < self.shared.file.len()
+            && self.tasks.len() < workers.threads * SEGMENTS_PER_THREAD
+            && self.shared.held_bytes.load(Ordering::Relaxed) < max_bytes / 2
+        {
+            let shared = self.shared.clone();
+            let segment = self.next_segment..self.next_segment + segment_bytes;
+            self.next_segment = segment.end;
+            self.tasks.push_back((segment.start, workers.start(move || shared.guess(segment, max_bytes))?));
+        }
+        Ok(())
+    }
+
+    /// The work of a task that began at `position`, where a member is known to start.
+    fn take_guess(&mut self, position: usize) -> Result<Option<Guess>> {
+        self.start_tasks(position)?;
+        loop {
+            self.ahead.take_if(|guess| guess.start < position);
+            if self.ahead.is_some() {
+                return Ok(self.ahead.take_if(|guess| guess.start == position));
+            }
+            if self.tasks.front().is_none_or(|&(segment, _)| segment > position) {
+                return Ok(None);
+            }
+            if let Some((_, task)) = self.tasks.pop_front() {
+                self.ahead = task.wait()?;
+            }
+        }
+    }
+}
+
+impl Producer for ParallelDecompressor {
+    fn produce(&mut self, wanted: usize) -> Result<Bytes> {
+        loop {
+            if let Some(piece) = self.ready.as_mut().and_then(Decoded::pop) {
+                return Ok(piece);
+            }
+            if self.rest.has_ended() {
+                return Ok(Bytes::new());
+            }
+            // A file of one member starts no task.
+            if let Some(position @ 1..) = self.shared.next_member(&self.rest)
+                && let Some(guess) = self.take_guess(position)?
+            {
+                self.ready = Some(guess.text);
+                self.rest = guess.rest;
+                continue;
+            }
+            let mut text = Vec::with_capacity(wanted);
+            self.rest.read_member(&mut text, wanted)?;
+            if !text.is_empty() {
+                return Ok(into_piece(text));
+            }
+        }
+    }
+}

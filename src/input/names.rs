@@ -1,0 +1,232 @@
+//! The files that the user's words stand for: paths, folders, globs and lists.
+
+use crate::display::{escaped, input_name};
+use crate::error;
+use anyhow::{Context, Result, anyhow, bail};
+use globset::{GlobBuilder, GlobMatcher};
+use std::ffi::OsStr;
+use std::fs::{self, Metadata};
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use walkdir::{DirEntry, WalkDir};
+
+const TEXT_EXTENSIONS: [&str; 4] = ["csv", "tsv", "psv", "txt"];
+const COMPRESSED_EXTENSIONS: [&str; 9] = ["gz", "gzip", "bgz", "zst", "zstd", "bz2", "xz", "lzma", "zip"];
+
+/// A file as it was when the run began.
+pub struct NamedFile {
+    pub path: PathBuf,
+    /// Its device and its inode.
+    pub identity: (u64, u64),
+    pub is_regular: bool,
+    pub length: usize,
+}
+
+impl NamedFile {
+    fn new(path: PathBuf, metadata: &Metadata) -> NamedFile {
+        let is_regular = metadata.is_file();
+        let length = if is_regular { metadata.len() as usize } else { 0 };
+        NamedFile { path, identity: (metadata.dev(), metadata.ino()), is_regular, length }
+    }
+
+    pub fn is_stdin(&self) -> bool {
+        self.path.as_os_str() == "-"
+    }
+}
+
+#[derive(Default)]
+pub struct InputList {
+    pub files: Vec<NamedFile>,
+    /// The files in folders that are not named like CSV, hidden ones aside.
+    pub passed_over: u64,
+}
+
+impl InputList {
+    /// With no words and no list, the input is stdin.
+    pub fn expand(words: &[PathBuf], list: Option<&Path>) -> Result<InputList> {
+        let mut words = words.to_vec();
+        match list {
+            Some(list) => words.extend(read_list(list)?),
+            None if words.is_empty() => words.push("-".into()),
+            None => {}
+        }
+        if let (true, Some(list)) = (words.is_empty(), list) {
+            return Err(error::data(format!("{} lists no inputs", shown(list)), "check the step that made it"));
+        }
+        if words.iter().map(PathBuf::as_path).chain(list).filter(|word| word.as_os_str() == "-").count() > 1 {
+            return Err(error::usage("stdin is named twice, and can be read only once", "name it once"));
+        }
+        let mut inputs = InputList::default();
+        for word in words {
+            inputs.add(word)?;
+        }
+        Ok(inputs)
+    }
+
+    fn add(&mut self, word: PathBuf) -> Result<()> {
+        let metadata = if word.as_os_str() == "-" { stdin_metadata() } else { fs::metadata(&word) };
+        let before = self.files.len();
+        match metadata {
+            Ok(metadata) if metadata.is_dir() => {
+                self.add_folder(&word)?;
+                if self.files.len() == before {
+                    bail!(
+                        "cannot read {}: the folder has no .csv, .tsv, .psv or .txt file\n  hint: name other files by a glob, as in 'folder/*.dat'",
+                        shown(&word)
+                    );
+                }
+            }
+            Ok(metadata) => self.files.push(NamedFile::new(word, &metadata)),
+            Err(error) if error.kind() == io::ErrorKind::NotFound && is_glob(word.as_os_str()) => {
+                self.add_glob(&word)?;
+                if self.files.len() == before {
+                    bail!("cannot read {}: no file has that name, or matches it as a glob", shown(&word));
+                }
+            }
+            Err(error) => return Err(error).with_context(|| format!("cannot read {}", shown(&word))),
+        }
+        Ok(())
+    }
+
+    fn add_folder(&mut self, folder: &Path) -> Result<()> {
+        let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+        for entry in walk.filter_entry(|entry| !is_hidden(entry)) {
+            match entry {
+                Ok(entry) if entry.file_type().is_dir() => {}
+                Ok(entry) if is_csv_name(entry.path()) => self.add_file(entry.into_path())?,
+                Ok(_) => self.passed_over += 1,
+                // Editors leave broken links behind as locks.
+                Err(error) if is_broken_link(&error) && error.path().is_some_and(has_hidden_name) => {}
+                Err(error) if is_broken_link(&error) && !error.path().is_some_and(is_csv_name) => self.passed_over += 1,
+                Err(error) => return Err(unreadable(error)),
+            }
+        }
+        Ok(())
+    }
+
+    fn add_file(&mut self, path: PathBuf) -> Result<()> {
+        let metadata = fs::metadata(&path).with_context(|| format!("cannot read {}", shown(&path)))?;
+        self.files.push(NamedFile::new(path, &metadata));
+        Ok(())
+    }
+
+    /// As in a shell, a wildcard does not match a hidden name. A folder that matches is read as a folder.
+    fn add_glob(&mut self, pattern: &Path) -> Result<()> {
+        let base: PathBuf = pattern.iter().take_while(|part| !is_glob(part)).collect();
+        let parts: Vec<_> = pattern.iter().skip(base.iter().count()).map(OsStr::to_string_lossy).collect();
+        let compile = |glob: &str| {
+            compile_glob(glob).map_err(|reason| {
+                anyhow!("cannot read {}: there is no such file, and as a glob it has an {reason}", shown(pattern))
+            })
+        };
+        let glob = compile(&parts.join("/"))?;
+        let hidden: Vec<_> =
+            parts.iter().filter(|part| part.starts_with('.')).map(|part| compile(part)).collect::<Result<_>>()?;
+        // The parts before any `**` say which folders are worth entering.
+        let levels: Vec<_> =
+            parts.iter().take_while(|part| *part != "**").map(|part| compile(part)).collect::<Result<_>>()?;
+        let depth = if levels.len() == parts.len() { parts.len() } else { usize::MAX };
+
+        let root = if base.as_os_str().is_empty() { Path::new(".") } else { &base };
+        if !root.is_dir() {
+            return Ok(());
+        }
+        let relative = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_owned();
+        let may_match = |entry: &DirEntry| {
+            let is_named = |glob: &GlobMatcher| glob.is_match(entry.file_name());
+            (!is_hidden(entry) || hidden.iter().any(is_named)) && levels.get(entry.depth() - 1).is_none_or(is_named)
+        };
+        let walk = WalkDir::new(root).follow_links(true).min_depth(1).max_depth(depth).sort_by_file_name();
+        let mut entries = walk.into_iter().filter_entry(may_match);
+        while let Some(entry) = entries.next() {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error)
+                    if is_broken_link(&error)
+                        && error.path().is_some_and(|path| has_hidden_name(path) || !glob.is_match(relative(path))) =>
+                {
+                    continue;
+                }
+                Err(error) => return Err(unreadable(error)),
+            };
+            let path = relative(entry.path());
+            if !glob.is_match(&path) {
+                continue;
+            }
+            if entry.file_type().is_dir() {
+                entries.skip_current_dir();
+                self.add_folder(&base.join(path))?;
+            } else {
+                self.add_file(base.join(path))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn stdin_metadata() -> io::Result<Metadata> {
+    use std::os::fd::AsFd;
+    fs::File::from(io::stdin().as_fd().try_clone_to_owned()?).metadata()
+}
+
+fn shown(path: &Path) -> String {
+    input_name(path.as_os_str().as_bytes())
+}
+
+fn unreadable(error: walkdir::Error) -> anyhow::Error {
+    let path = error.path().map(shown).unwrap_or_default();
+    match error.io_error() {
+        Some(cause) => anyhow!("cannot read {path}: {cause}"),
+        None => anyhow!("cannot read {path}: the link leads back to a folder that holds it"),
+    }
+}
+
+fn is_broken_link(error: &walkdir::Error) -> bool {
+    error.io_error().is_some_and(|cause| cause.kind() == io::ErrorKind::NotFound)
+}
+
+fn has_hidden_name(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"."))
+}
+
+/// The folder that the user named is read even if it is hidden.
+fn is_hidden(entry: &DirEntry) -> bool {
+    entry.depth() > 0 && has_hidden_name(entry.path())
+}
+
+fn is_glob(word: &OsStr) -> bool {
+    word.as_bytes().iter().any(|byte| b"*?[".contains(byte))
+}
+
+pub(super) fn compile_glob(pattern: &str) -> Result<GlobMatcher, String> {
+    let glob = GlobBuilder::new(pattern).literal_separator(true).build();
+    Ok(glob.map_err(|error| escaped(error.kind().to_string()))?.compile_matcher())
+}
+
+/// Whether a file is named like CSV, compressed or not.
+pub(super) fn is_csv_name(path: &Path) -> bool {
+    let has_one_of = |path: &Path, extensions: &[&str]| {
+        path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+    };
+    has_one_of(path, &TEXT_EXTENSIONS)
+        || (has_one_of(path, &COMPRESSED_EXTENSIONS) && has_one_of(&path.with_extension(""), &TEXT_EXTENSIONS))
+}
+
+/// One input a line. Blank lines are passed over.
+fn read_list(list: &Path) -> Result<Vec<PathBuf>> {
+    let mut bytes = Vec::new();
+    let read = if list.as_os_str() == "-" {
+        io::stdin().read_to_end(&mut bytes)
+    } else {
+        fs::File::open(list).and_then(|mut file| file.read_to_end(&mut bytes))
+    };
+    read.with_context(|| format!("cannot read {}", shown(list)))?;
+    // Without a byte order mark, a path's bytes are taken as they are.
+    if let Some((encoding, _)) = encoding_rs::Encoding::for_bom(&bytes) {
+        bytes = encoding.decode(&bytes).0.into_owned().into_bytes();
+    }
+    let lines = bytes.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.trim_ascii().is_empty());
+    Ok(lines.map(|line| OsStr::from_bytes(line).into()).collect())
+}

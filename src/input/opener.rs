@@ -1,0 +1,106 @@
+//! Opens inputs as streams.
+
+use super::codec::{Codec, Decompressor};
+use super::members::ParallelDecompressor;
+use super::stream::Stream;
+use super::tar::Cursor;
+use super::workers::Workers;
+use super::{Input, PIECE_BYTES, Store};
+use anyhow::Result;
+use bytes::Bytes;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// A stream's right to the worker threads. Only one stream has it at a time, which bounds their memory.
+#[derive(Clone)]
+pub struct Turn {
+    workers: Arc<Workers>,
+    is_due: Arc<AtomicBool>,
+}
+
+impl Turn {
+    pub fn workers(&self) -> Option<&Workers> {
+        (self.workers.threads > 1 && self.is_due.load(Ordering::Relaxed)).then_some(&self.workers)
+    }
+}
+
+/// Opens inputs one after another, on one thread.
+pub struct Opener {
+    pub piece_bytes: usize,
+    pub(super) turn: Option<Turn>,
+    is_cancelled: Arc<AtomicBool>,
+    /// The compressed archive that was read last. Its next member carries on from there.
+    cursor: Option<Cursor>,
+}
+
+impl Default for Opener {
+    /// Its streams do all their work on the calling thread.
+    fn default() -> Opener {
+        Opener { piece_bytes: PIECE_BYTES, turn: None, is_cancelled: Arc::default(), cursor: None }
+    }
+}
+
+impl Opener {
+    /// Its streams use the workers while `is_due` is set, and stop waiting for a pipe once `is_cancelled` is.
+    pub fn new(
+        piece_bytes: usize,
+        workers: Arc<Workers>,
+        is_due: Arc<AtomicBool>,
+        is_cancelled: Arc<AtomicBool>,
+    ) -> Opener {
+        Opener { piece_bytes, turn: Some(Turn { workers, is_due }), is_cancelled, cursor: None }
+    }
+
+    /// The input's bytes, decompressed.
+    pub fn open(&mut self, input: &Input) -> Result<Stream> {
+        let stream = self.open_undecoded(input)?;
+        Ok(self.decompressed(stream, input))
+    }
+
+    /// Opens an input for the first time, and learns from its first bytes how it is compressed.
+    pub(super) fn identify(&mut self, input: &mut Input) -> Result<Stream> {
+        let mut stream = self.open_undecoded(input)?;
+        input.codec = Codec::of(stream.signature()?);
+        Ok(self.decompressed(stream, input))
+    }
+
+    /// All the bytes of an input that is no member of an archive, as they are stored.
+    pub(super) fn map(&mut self, input: &Input) -> Result<Bytes> {
+        if let Some(pipe) = input.pipe() {
+            return pipe.whole();
+        }
+        Ok(self.open_undecoded(input)?.peek(usize::MAX)?.clone())
+    }
+
+    pub(super) fn cursor(&mut self, archive: &Arc<Input>, offset: usize) -> Result<Cursor> {
+        let cursor = match self.cursor.take() {
+            Some(cursor) if cursor.can_reach(archive, offset) => cursor,
+            _ => Cursor::new(archive.clone(), self.open(archive)?),
+        };
+        Ok(self.cursor.insert(cursor).clone())
+    }
+
+    fn open_undecoded(&mut self, input: &Input) -> Result<Stream> {
+        let range = input.range.clone().unwrap_or(0..input.stored_bytes());
+        let stream = match &input.store {
+            Store::File(file) => file.open(range, 2 * self.piece_bytes, &input.name())?,
+            Store::Memory(bytes) => Stream::whole(bytes.slice(range)),
+            Store::Pipe(pipe) => pipe.open(self.is_cancelled.clone())?,
+            Store::CompressedTar(archive) => self.cursor(archive, range.start)?.member(range),
+        };
+        Ok(match input.zipped {
+            Some(entry) => entry.unzip(stream, input.name()),
+            None => stream,
+        })
+    }
+
+    fn decompressed(&self, stream: Stream, input: &Input) -> Stream {
+        let Some(codec) = input.codec else { return stream };
+        match &self.turn {
+            Some(turn) if stream.is_whole() && codec.member_magic().is_some() => Stream::new(
+                ParallelDecompressor::new(stream.front().clone(), codec, input.name(), turn.clone(), self.piece_bytes),
+            ),
+            _ => Stream::new(Decompressor::new(stream, codec, input.name())),
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! Pipes. A thread drains each one, and its raw bytes are copied aside so that a later pass can read them again.
+
+use super::stream::{Producer, Stream};
+use super::{PIECE_BYTES, file};
+use crate::display::escaped;
+use anyhow::{Context, Result, anyhow, bail};
+use bytes::Bytes;
+use crossbeam_channel::{Receiver, Select, Sender};
+use rustix::buffer::spare_capacity;
+use std::fs::File;
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::thread;
+use std::time::Duration;
+
+/// A longer copy goes to a temporary file.
+const MEMORY_BYTES: usize = 16 << 20;
+/// The reads that may wait to be taken.
+const QUEUED_READS: usize = 16;
+/// How often a reader that waits for the pipe checks whether it is still wanted.
+const POLL: Duration = Duration::from_millis(20);
+
+/// Where a pipe's bytes are kept, once they have been read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Retention {
+    /// In `$TMPDIR`, once there are many.
+    Disk,
+    Memory,
+    Nowhere,
+}
+
+pub struct Pipe {
+    name: String,
+    reads: Receiver<io::Result<Bytes>>,
+    state: Mutex<State>,
+}
+
+struct State {
+    retention: Retention,
+    copy: Spool,
+    received: usize,
+    has_ended: bool,
+    /// Bytes were lost, so every later read fails in the same way.
+    failure: Option<String>,
+}
+
+impl Pipe {
+    pub fn start(file: File, name: &str, retention: Retention) -> io::Result<Arc<Pipe>> {
+        // A larger buffer halves the waits. It is refused for what is no pipe, or past the user's quota.
+        let _ = rustix::pipe::fcntl_setpipe_size(&file, PIECE_BYTES);
+        let (sender, reads) = crossbeam_channel::bounded(QUEUED_READS);
+        // Nothing joins this thread, since a read cannot be interrupted. It ends with the pipe or with its receiver.
+        thread::Builder::new().spawn(move || drain(&file, &sender))?;
+        let state = State { retention, copy: Spool::default(), received: 0, has_ended: false, failure: None };
+        Ok(Arc::new(Pipe { name: name.into(), reads, state: Mutex::new(state) }))
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().expect("no holder panics")
+    }
+
+    pub fn received(&self) -> usize {
+        self.state().received
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.state().has_ended
+    }
+
+    pub fn retention(&self) -> Retention {
+        self.state().retention
+    }
+
+    pub fn set_retention(&self, retention: Retention) {
+        self.state().retention = retention;
+    }
+
+    /// Copies the next read aside, and tells whether there may be more.
+    pub fn read_ahead(&self) -> Result<bool> {
+        Ok(!self.receive(&mut self.state())?.is_empty())
+    }
+
+    /// Reads to the end, and gives all of its bytes.
+    pub fn whole(&self) -> Result<Bytes> {
+        while self.read_ahead()? {}
+        self.state().copy.whole(&self.name).with_context(|| format!("cannot read the copy of {}", self.name))
+    }
+
+    /// From the start. The stream fails once `is_cancelled` is set.
+    pub fn open(self: &Arc<Self>, is_cancelled: Arc<AtomicBool>) -> Result<Stream> {
+        let state = self.state();
+        if state.has_ended && state.copy.length == state.received {
+            drop(state);
+            return self.whole().map(Stream::whole);
+        }
+        Ok(Stream::new(PipeReader { pipe: self.clone(), offset: 0, is_cancelled }))
+    }
+
+    fn is_ready(&self, patience: Duration) -> bool {
+        let mut select = Select::new();
+        select.recv(&self.reads);
+        select.ready_timeout(patience).is_ok()
+    }
+
+    /// Waits for the next read. Empty at the end.
+    fn receive(&self, state: &mut State) -> Result<Bytes> {
+        if let Some(failure) = &state.failure {
+            bail!("{failure}");
+        }
+        let Ok(read) = self.reads.recv() else {
+            state.has_ended = true;
+            return Ok(Bytes::new());
+        };
+        let kept = read.with_context(|| format!("cannot read {}", self.name)).and_then(|bytes| {
+            state.copy.append(&bytes, state.retention).map_err(|error| {
+                let folder = escaped(std::env::temp_dir().as_os_str().as_encoded_bytes());
+                anyhow!(
+                    "cannot keep a copy of {} in {folder}: {error}\n  hint: set TMPDIR to a folder with room, or pass --infer-rows N, which needs no copy",
+                    self.name
+                )
+            })?;
+            Ok(bytes)
+        });
+        match &kept {
+            Ok(bytes) => state.received += bytes.len(),
+            Err(error) => state.failure = Some(format!("{error:#}")),
+        }
+        kept
+    }
+}
+
+fn drain(file: &File, reads: &Sender<io::Result<Bytes>>) {
+    let mut buffer = Vec::new();
+    loop {
+        buffer.clear();
+        buffer.reserve(PIECE_BYTES);
+        let read = match rustix::io::retry_on_intr(|| rustix::io::read(file, spare_capacity(&mut buffer))) {
+            Ok(0) => return,
+            Ok(length) if length < PIECE_BYTES / 2 => Ok(Bytes::copy_from_slice(&buffer)),
+            Ok(_) => Ok(std::mem::take(&mut buffer).into()),
+            Err(error) => Err(error.into()),
+        };
+        let has_failed = read.is_err();
+        if reads.send(read).is_err() || has_failed {
+            return;
+        }
+    }
+}
+
+struct PipeReader {
+    pipe: Arc<Pipe>,
+    offset: usize,
+    is_cancelled: Arc<AtomicBool>,
+}
+
+impl Producer for PipeReader {
+    fn produce(&mut self, wanted: usize) -> Result<Bytes> {
+        while !self.is_ready(POLL) {
+            if self.is_cancelled.load(Ordering::Relaxed) {
+                bail!("the reading of {} was cancelled", self.pipe.name);
+            }
+        }
+        let mut state = self.pipe.state();
+        let bytes = if self.offset < state.copy.length {
+            state
+                .copy
+                .read(self.offset, wanted)
+                .with_context(|| format!("cannot read the copy of {}", self.pipe.name))?
+        } else if self.offset == state.received {
+            self.pipe.receive(&mut state)?
+        } else {
+            bail!("cannot read {} again, since no copy of it was kept\n  hint: leave out --infer-rows", self.pipe.name);
+        };
+        self.offset += bytes.len();
+        Ok(bytes)
+    }
+
+    fn is_ready(&mut self, patience: Duration) -> bool {
+        self.offset < self.pipe.received() || self.pipe.is_ready(patience)
+    }
+}
+
+/// The start of a pipe. Its temporary file has no name, and only the user may read it.
+#[derive(Default)]
+struct Spool {
+    memory: Vec<u8>,
+    file: Option<File>,
+    length: usize,
+    /// All of it, once the pipe has ended.
+    whole: Option<Bytes>,
+}
+
+impl Spool {
+    fn append(&mut self, bytes: &[u8], retention: Retention) -> io::Result<()> {
+        if retention == Retention::Nowhere {
+            return Ok(());
+        }
+        if retention == Retention::Disk && self.file.is_none() && self.length + bytes.len() > MEMORY_BYTES {
+            let mut file = tempfile::tempfile()?;
+            file.write_all(&self.memory)?;
+            self.memory = Vec::new();
+            self.file = Some(file);
+        }
+        match &mut self.file {
+            Some(file) => file.write_all(bytes)?,
+            None => self.memory.extend_from_slice(bytes),
+        }
+        self.length += bytes.len();
+        Ok(())
+    }
+
+    fn read(&self, offset: usize, wanted: usize) -> io::Result<Bytes> {
+        let range = offset..self.length.min(offset + wanted);
+        match (&self.whole, &self.file) {
+            (Some(whole), _) => Ok(whole.slice(range)),
+            (None, Some(file)) => file::read_at(file, offset, range.len()),
+            (None, None) => Ok(Bytes::copy_from_slice(&self.memory[range])),
+        }
+    }
+
+    fn whole(&mut self, name: &str) -> io::Result<Bytes> {
+        let whole = match (self.whole.take(), &self.file) {
+            (Some(whole), _) => whole,
+            (None, Some(file)) => file::map(file, 0..self.length, name)?,
+            (None, None) => std::mem::take(&mut self.memory).into(),
+        };
+        Ok(self.whole.insert(whole).clone())
+    }
+}

@@ -1,0 +1,190 @@
+//! Text as UTF-8, whatever its encoding.
+
+use super::opener::{Opener, Turn};
+use super::stream::Stream;
+use super::workers::Pending;
+use anyhow::Result;
+use bytes::Bytes;
+use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use std::collections::VecDeque;
+use std::time::Duration;
+
+const PIECES_PER_THREAD: usize = 2;
+const MAX_PIECES_AHEAD: usize = 32;
+
+/// Some UTF-8 text, and perhaps the bytes that it was decoded from.
+#[derive(Clone, Default)]
+pub struct Piece {
+    pub text: Bytes,
+    original: Option<(Bytes, &'static Encoding)>,
+}
+
+impl Piece {
+    /// The input's own bytes, if they were kept or are the text.
+    pub fn original(&self) -> &Bytes {
+        self.original.as_ref().map_or(&self.text, |(bytes, _)| bytes)
+    }
+
+    pub fn has_original(&self) -> bool {
+        self.original.is_some()
+    }
+
+    /// Takes the first bytes of the text, which must be whole lines.
+    pub fn split_to(&mut self, length: usize) -> Piece {
+        let text = self.text.split_to(length);
+        let Some((bytes, encoding)) = &mut self.original else { return Piece { text, original: None } };
+        let is_all = text.last().is_some_and(|last| !b"\r\n".contains(last));
+        // Decoding keeps every CR and LF, so they pair the two texts up.
+        let length = if is_all {
+            bytes.len()
+        } else {
+            after_line_ends(bytes, encoding, memchr::memchr2_iter(b'\r', b'\n', &text).count())
+        };
+        Piece { text, original: Some((bytes.split_to(length), encoding)) }
+    }
+
+    /// Takes the byte order mark that the text starts with, if it does, and gives the input's own bytes for it.
+    pub fn split_mark(&mut self) -> Bytes {
+        if !self.text.starts_with("\u{feff}".as_bytes()) {
+            return Bytes::new();
+        }
+        let mark = self.text.split_to('\u{feff}'.len_utf8());
+        match &mut self.original {
+            Some((bytes, _)) => bytes.split_to(Encoding::for_bom(bytes).map_or(0, |(_, length)| length)),
+            None => mark,
+        }
+    }
+
+    pub fn joined(pieces: &[Piece]) -> Piece {
+        if let [only] = pieces {
+            return only.clone();
+        }
+        let join =
+            |bytes_of: fn(&Piece) -> &[u8]| Bytes::from(pieces.iter().map(bytes_of).collect::<Vec<_>>().concat());
+        let encoding = pieces.iter().find_map(|piece| Some(piece.original.as_ref()?.1));
+        let original = encoding.map(|encoding| (join(|piece| piece.original()), encoding));
+        Piece { text: join(|piece| &piece.text), original }
+    }
+}
+
+/// The length of the text up to and including its `count`th CR or LF.
+fn after_line_ends(bytes: &[u8], encoding: &'static Encoding, count: usize) -> usize {
+    let width = if encoding == UTF_16BE || encoding == UTF_16LE { 2 } else { 1 };
+    let low = usize::from(encoding == UTF_16BE);
+    let is_line_end = |unit: &[u8]| matches!(unit[low], b'\r' | b'\n') && (width == 1 || unit[1 - low] == 0);
+    let ends = bytes.chunks_exact(width).zip(1..).filter(|(unit, _)| is_line_end(unit));
+    ends.take(count).last().map_or(0, |(_, units)| units * width)
+}
+
+/// What cannot be decoded becomes a byte that UTF-8 forbids, so the engines report it in its place.
+fn decode(decoder: &mut Decoder, mut bytes: &[u8], is_last: bool) -> Bytes {
+    let mut text = vec![0; bytes.len() + bytes.len() / 8 + 8];
+    let mut length = 0;
+    loop {
+        let (result, read, written) = decoder.decode_to_utf8_without_replacement(bytes, &mut text[length..], is_last);
+        bytes = &bytes[read..];
+        length += written;
+        if result == DecoderResult::InputEmpty {
+            text.truncate(length);
+            return text.into();
+        }
+        text.resize(text.len().max(length + 2 * bytes.len() + 8), 0);
+        if let DecoderResult::Malformed(..) = result {
+            text[length] = 0xff;
+            length += 1;
+        }
+    }
+}
+
+/// The pieces of a stream, as UTF-8.
+pub struct TextStream {
+    bytes: Stream,
+    encoding: &'static Encoding,
+    keeps_originals: bool,
+    piece_bytes: usize,
+    turn: Option<Turn>,
+    /// For an encoding in which a byte's meaning depends on those before it.
+    decoder: Option<Decoder>,
+    decoding: VecDeque<Pending<Piece>>,
+}
+
+impl TextStream {
+    pub fn new(bytes: Stream, encoding: &'static Encoding, opener: &Opener, keeps_originals: bool) -> TextStream {
+        let is_independent = encoding.is_single_byte() || [UTF_8, UTF_16LE, UTF_16BE].contains(&encoding);
+        TextStream {
+            bytes,
+            encoding,
+            keeps_originals,
+            piece_bytes: opener.piece_bytes,
+            turn: opener.turn.clone(),
+            decoder: (!is_independent).then(|| encoding.new_decoder_without_bom_handling()),
+            decoding: VecDeque::new(),
+        }
+    }
+
+    /// All of some bytes as text. Unless `is_whole`, they may stop part way through a character.
+    pub fn decode_start(bytes: &Bytes, encoding: &'static Encoding, is_whole: bool) -> Bytes {
+        if encoding == UTF_8 {
+            bytes.clone()
+        } else {
+            decode(&mut encoding.new_decoder_without_bom_handling(), bytes, is_whole)
+        }
+    }
+
+    /// Whether it is known to have no more pieces.
+    pub fn has_ended(&self) -> bool {
+        self.bytes.is_whole() && self.bytes.front().is_empty() && self.decoding.is_empty()
+    }
+
+    /// The next piece. A mapped file of UTF-8 is one piece, with no copy.
+    pub fn next(&mut self) -> Result<Option<Piece>> {
+        if self.encoding == UTF_8 {
+            let text = self.bytes.next(if self.bytes.is_whole() { usize::MAX } else { self.piece_bytes })?;
+            return Ok((!text.is_empty()).then_some(Piece { text, original: None }));
+        }
+        let (encoding, keeps_originals) = (self.encoding, self.keeps_originals);
+        let paired = move |text, bytes| Piece { text, original: keeps_originals.then_some((bytes, encoding)) };
+        if let Some(decoder) = &mut self.decoder {
+            let bytes = self.bytes.next(self.piece_bytes)?;
+            let text = decode(decoder, &bytes, bytes.is_empty());
+            if bytes.is_empty() {
+                self.decoder = None;
+            }
+            return Ok(Some(paired(text, bytes)));
+        }
+
+        let alone =
+            move |bytes: Bytes| paired(decode(&mut encoding.new_decoder_without_bom_handling(), &bytes, true), bytes);
+        let turn = self.turn.clone();
+        while let Some(workers) = turn.as_ref().and_then(Turn::workers)
+            && self.decoding.len() < (PIECES_PER_THREAD * workers.threads).min(MAX_PIECES_AHEAD)
+            && self.bytes.is_ready(Duration::ZERO)
+            && let Some(bytes) = self.next_characters()?
+        {
+            if self.decoding.is_empty() && bytes.len() < self.piece_bytes / 2 {
+                return Ok(Some(alone(bytes)));
+            }
+            self.decoding.push_back(workers.start(move || alone(bytes))?);
+        }
+        match self.decoding.pop_front() {
+            Some(piece) => piece.wait().map(Some),
+            None => Ok(self.next_characters()?.map(alone)),
+        }
+    }
+
+    /// The next bytes, cut between two characters.
+    fn next_characters(&mut self) -> Result<Option<Bytes>> {
+        if self.bytes.front().len() < 4 {
+            self.bytes.peek_more(self.piece_bytes)?;
+        }
+        let mut length = self.bytes.peek(4)?.len().min(self.piece_bytes);
+        if !self.encoding.is_single_byte() && length >= 4 {
+            length -= length % 2;
+            let high = self.bytes.front()[length - 1 - usize::from(self.encoding == UTF_16BE)];
+            let starts_pair = (0xd8..0xdc).contains(&high);
+            length -= if starts_pair { 2 } else { 0 };
+        }
+        let bytes = self.bytes.next(length)?;
+        Ok((!bytes.is_empty()).then_some(bytes))
+    }
+}

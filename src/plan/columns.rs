@@ -1,0 +1,269 @@
+//! The table's columns: matched by name across the inputs, with what the user says of each.
+
+use super::TableOptions;
+use crate::abi::*;
+use crate::detect::MAX_COLUMNS;
+use crate::display::{listed, nearest, quoted};
+use crate::error;
+use crate::schema::{Declaration, Type, TypeOptions};
+use crate::source::Sources;
+use crate::values::Patterns;
+use anyhow::Result;
+use foldhash::HashMap;
+
+pub struct Column {
+    pub name: String,
+    pub declaration: Option<Declaration>,
+    /// The patterns that its values may have.
+    pub candidates: u32,
+    /// It goes if it has no values.
+    pub is_spare: bool,
+    /// It holds its input's name.
+    pub is_source: bool,
+}
+
+/// A column that is read, or one that is computed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pick {
+    Read(usize),
+    Derived(usize),
+}
+
+pub struct Columns {
+    pub all: Vec<Column>,
+    /// The names of those that are computed.
+    pub derived: Vec<String>,
+    /// Those to write, in order, and those to sort by, with whether each is descending.
+    pub written: Vec<Pick>,
+    pub order: Vec<(Pick, bool)>,
+    /// Those of `all` that are written, then the others that expressions or sorting need.
+    pub needed: Vec<usize>,
+    pub in_expressions: Vec<usize>,
+    pub patterns: Patterns,
+    pub warnings: Vec<String>,
+    /// For each layout, the column of each of its fields.
+    pub(super) of_fields: Vec<Vec<usize>>,
+    pub(super) by_name: HashMap<String, usize>,
+    /// Other inputs may have the columns that these lack.
+    is_partial: bool,
+}
+
+impl Columns {
+    pub fn new(sources: &Sources, options: &TableOptions) -> Result<Columns> {
+        let types = options.types;
+        let mut columns = Columns {
+            all: Vec::new(),
+            derived: Vec::new(),
+            written: Vec::new(),
+            order: Vec::new(),
+            needed: Vec::new(),
+            in_expressions: Vec::new(),
+            patterns: Patterns::default(),
+            warnings: Vec::new(),
+            of_fields: Vec::new(),
+            by_name: HashMap::default(),
+            is_partial: options.role.is_partial(),
+        };
+        for (name, is_spare) in options.role.known_columns() {
+            let index = columns.add(name);
+            columns.all[index].is_spare = is_spare;
+        }
+        columns.gather(sources, &options.saved)?;
+        if types.allow_missing && !columns.is_partial {
+            columns.add_missing(options);
+        }
+        columns.warn_of_drift(sources, options);
+        columns.declare(types, &options.saved)?;
+        columns.add_formats(types)?;
+        if let Some(name) = &types.source_column {
+            columns.require_new("--source-column", name)?;
+            let index = columns.add(name);
+            let column = &mut columns.all[index];
+            column.declaration = Some(Declaration { verbatim: true, ..Type::String.into() });
+            column.is_spare = false;
+            column.is_source = true;
+        }
+        columns.select(types, options.shaping)?;
+        Ok(columns)
+    }
+
+    /// For each column, the index of its field in one layout, or one of the `SOURCE_` constants.
+    pub fn fields_in(&self, layout: usize) -> Vec<u32> {
+        let mut fields: Vec<u32> =
+            self.all.iter().map(|column| if column.is_source { SOURCE_NAME } else { SOURCE_ABSENT }).collect();
+        for (field, &column) in self.of_fields[layout].iter().enumerate() {
+            fields[column] = field as u32;
+        }
+        fields
+    }
+
+    /// The index of the column of that name, which is added if it is new.
+    fn add(&mut self, name: &str) -> usize {
+        let index = *self.by_name.entry(name.into()).or_insert(self.all.len());
+        if index == self.all.len() {
+            self.all.push(Column {
+                name: name.into(),
+                declaration: None,
+                candidates: Patterns::BUILT_IN,
+                is_spare: true,
+                is_source: false,
+            });
+        }
+        index
+    }
+
+    fn gather(&mut self, sources: &Sources, saved: &[(String, Declaration)]) -> Result<()> {
+        for layout in &sources.layouts {
+            let names = &layout.names;
+            let mut columns = Vec::new();
+            for (field, name) in names.all.iter().enumerate() {
+                // With no header, a saved schema's fields go by position.
+                let is_numbered = !layout.has_header && *name == format!("column_{}", field + 1);
+                let index = match saved.get(field) {
+                    Some((saved, _)) if is_numbered => self.add(saved),
+                    _ => self.add(name),
+                };
+                self.all[index].is_spare &= field >= names.all.len() - names.unnamed_last;
+                columns.push(index);
+            }
+            self.of_fields.push(columns);
+        }
+        if self.all.len() > MAX_COLUMNS {
+            return Err(error::data(
+                format!("the inputs have {} columns between them, past the limit of {MAX_COLUMNS}", self.all.len()),
+                "import them apart",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Adds the schema's fields that no input has, unless they are required. Each follows the field before it in the schema.
+    fn add_missing(&mut self, options: &TableOptions) {
+        let mut places: Vec<(Option<usize>, usize)> = (0..self.all.len()).map(|index| (Some(index), 0)).collect();
+        let mut previous = (None, 0);
+        for (name, declaration) in &options.saved {
+            if let Some(&index) = self.by_name.get(name) {
+                previous = places[index];
+            } else if !declaration.constraints.required && Some(name) != options.types.source_column.as_ref() {
+                let index = self.add(name);
+                self.all[index].is_spare = false;
+                previous = (previous.0, index + 1);
+                places.push(previous);
+            }
+        }
+        let mut placed: Vec<_> =
+            places.into_iter().zip(std::mem::take(&mut self.all).into_iter().enumerate()).collect();
+        placed.sort_by_key(|(place, _)| *place);
+        let mut moved_to = vec![0; placed.len()];
+        for (new, (_, (old, column))) in placed.into_iter().enumerate() {
+            moved_to[old] = new;
+            self.all.push(column);
+        }
+        for index in self.of_fields.iter_mut().flatten().chain(self.by_name.values_mut()) {
+            *index = moved_to[*index];
+        }
+    }
+
+    pub(super) fn unknown(&self, name: &str) -> (String, String) {
+        let names = || self.all.iter().map(|column| &column.name).chain(&self.derived).map(String::as_str);
+        let hint = match nearest(name, names()) {
+            Some(nearest) => format!("did you mean {}?", quoted(nearest)),
+            None => format!("the columns are {}", listed(names().map(quoted), 8)),
+        };
+        (format!("there is no column {}", quoted(name)), hint)
+    }
+
+    pub(super) fn not_found(&self, flag: &str, name: &str) -> anyhow::Error {
+        let (what, hint) = self.unknown(name);
+        error::usage(format!("{flag}: {what}"), hint)
+    }
+
+    fn find(&self, flag: &str, name: &str) -> Result<Option<usize>> {
+        let found = self.by_name.get(name).or(self.by_name.get(name.trim())).copied();
+        if found.is_some() || self.is_partial { Ok(found) } else { Err(self.not_found(flag, name)) }
+    }
+
+    fn declare(&mut self, options: &TypeOptions, saved: &[(String, Declaration)]) -> Result<()> {
+        for (name, declaration) in saved.iter().filter(|(name, _)| Some(name) != options.source_column.as_ref()) {
+            let Some(&index) = self.by_name.get(name) else {
+                if self.is_partial {
+                    continue;
+                }
+                let (what, hint) = self.unknown(name);
+                let remedy = if declaration.constraints.required {
+                    "the schema requires it"
+                } else {
+                    "--allow-missing fills it with nulls"
+                };
+                return Err(error::data(
+                    format!("the input does not match the schema: {what}"),
+                    format!("{hint}; {remedy}").replace("?;", "? If not,"),
+                ));
+            };
+            self.all[index].declaration = Some(declaration.clone());
+        }
+        let others = listed(
+            self.all
+                .iter()
+                .filter(|column| column.declaration.is_none() && !column.is_spare)
+                .map(|column| quoted(&column.name)),
+            5,
+        );
+        if options.schema.is_some() && !others.is_empty() {
+            self.warnings.push(format!("the schema says nothing of {others}"));
+        }
+        for (name, kind) in &options.types {
+            let Some(index) = self.find("--type", name)? else { continue };
+            let saved = self.all[index].declaration.take();
+            self.all[index].declaration = Some(Declaration {
+                constraints: saved.map(|saved| saved.constraints).unwrap_or_default(),
+                ..(*kind).into()
+            });
+        }
+        for column in &mut self.all {
+            column.is_spare &= column.declaration.is_none();
+            if options.all_strings {
+                column.declaration.get_or_insert(Declaration { verbatim: true, ..Type::String.into() });
+            }
+        }
+        Ok(())
+    }
+
+    /// A format for one column is the only one that it may have; a format for all is preferred to the built-in ones.
+    fn add_formats(&mut self, options: &TypeOptions) -> Result<()> {
+        let mut own = vec![0; self.all.len()];
+        let mut shared = Patterns::BUILT_IN;
+        let flags = [("--date-format", &options.date_format), ("--timestamp-format", &options.timestamp_format)];
+        for (flag, text) in flags.into_iter().flat_map(|(flag, texts)| texts.iter().map(move |text| (flag, text))) {
+            let (column, format) =
+                text.rsplit_once('=').map_or((None, text.as_str()), |(column, format)| (Some(column), format));
+            let pattern = 1 << self.pattern(flag, format)?;
+            match column {
+                Some(name) => {
+                    if let Some(index) = self.find(flag, name)? {
+                        own[index] |= pattern;
+                    }
+                }
+                None => shared |= pattern,
+            }
+        }
+        for (index, mut own) in own.into_iter().enumerate() {
+            if let (0, Some(format)) =
+                (own, self.all[index].declaration.as_ref().and_then(|declared| declared.format.clone()))
+            {
+                own = 1 << self.patterns.built_in(&format).map_or_else(|| self.pattern("--schema", &format), Ok)?;
+            }
+            self.all[index].candidates = if own == 0 { shared } else { own };
+        }
+        Ok(())
+    }
+
+    fn pattern(&mut self, flag: &str, format: &str) -> Result<u8> {
+        self.patterns.add(format).map_err(|reason| {
+            error::usage(
+                format!("{flag}: cannot use {}: {reason}", quoted(format)),
+                "formats look like %d/%m/%Y or %Y-%m-%d %H:%M:%S%.f",
+            )
+        })
+    }
+}

@@ -1,0 +1,96 @@
+//! Warnings about inputs whose columns differ. What many inputs have in common is told once.
+
+use super::TableOptions;
+use super::columns::Columns;
+use crate::abi::SOURCE_ABSENT;
+use crate::display::{counted, listed, quoted};
+use crate::source::{Sources, and_others};
+use foldhash::HashMap;
+
+/// So many columns are named in one warning, and so many sets of absent columns get a warning each.
+const SHOWN: usize = 5;
+
+/// The inputs that lack one set of columns.
+struct Absence {
+    columns: String,
+    first_input: usize,
+    inputs: u64,
+}
+
+impl Columns {
+    pub(super) fn warn_of_drift(&mut self, sources: &Sources, options: &TableOptions) {
+        self.warn_of_absences(sources);
+        if !options.text.clean_names {
+            self.warn_of_case();
+        }
+        // Another machine's input may have the column.
+        if options.role.is_whole() {
+            self.warn_of_renames(sources, &options.text.renames);
+        }
+    }
+
+    fn warn_of_absences(&mut self, sources: &Sources) {
+        let absent_from = |layout: usize| {
+            let columns = self.all.iter().zip(self.fields_in(layout));
+            listed(
+                columns
+                    .filter(|(column, field)| *field == SOURCE_ABSENT && !column.is_spare)
+                    .map(|(column, _)| quoted(&column.name)),
+                SHOWN,
+            )
+        };
+        let absent: Vec<String> = (0..sources.layouts.len()).map(absent_from).collect();
+        let mut absences: Vec<Absence> = Vec::new();
+        let mut other_inputs = 0;
+        for (input, columns) in sources
+            .layout_of
+            .iter()
+            .map(|&layout| &absent[layout])
+            .enumerate()
+            .filter(|(_, columns)| !columns.is_empty())
+        {
+            match absences.iter().position(|absence| absence.columns == *columns) {
+                Some(index) => absences[index].inputs += 1,
+                None if absences.len() < SHOWN => {
+                    absences.push(Absence { columns: columns.clone(), first_input: input, inputs: 1 })
+                }
+                None => other_inputs += 1,
+            }
+        }
+        for Absence { columns, first_input, inputs } in absences {
+            let names = and_others(&sources.all[first_input].input.name(), inputs);
+            let (lack, their) = if inputs == 1 { ("lacks", "its") } else { ("lack", "their") };
+            self.warnings.push(format!("{names} {lack} {columns}, so {their} rows are null there"));
+        }
+        if other_inputs > 0 {
+            self.warnings
+                .push(format!("other columns are absent, and so null, in {}", counted(other_inputs, "more input")));
+        }
+    }
+
+    fn warn_of_case(&mut self) {
+        let mut first_spelling = HashMap::default();
+        let mut pairs = Vec::new();
+        for column in &self.all {
+            let first = *first_spelling.entry(column.name.to_lowercase()).or_insert(&column.name);
+            if *first != column.name {
+                pairs.push(format!("{} and {}", quoted(first), quoted(&column.name)));
+            }
+        }
+        if !pairs.is_empty() {
+            self.warnings.push(format!(
+                "some names differ only in case, and DuckDB and Spark cannot tell such columns apart: {}; see --clean-names and --rename",
+                listed(pairs, SHOWN)
+            ));
+        }
+    }
+
+    fn warn_of_renames(&mut self, sources: &Sources, renames: &[(String, String)]) {
+        for (index, (old, _)) in renames.iter().enumerate() {
+            if !sources.layouts.iter().any(|layout| layout.names.renames_used.contains(&index)) {
+                let (what, hint) = self.unknown(old);
+                self.warnings.push(format!("--rename has no effect, since {what}; {hint}"));
+            }
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! The table that a set of inputs makes: its columns, their types, and the rules that tell an engine so.
+
+mod cluster;
+mod columns;
+mod drift;
+mod scans;
+mod selection;
+mod shaping;
+mod spelling;
+
+pub use cluster::{ClusterOptions, Role, Survey};
+pub use scans::Scans;
+pub use shaping::{OutputTable, ShapeOptions, Shaping};
+
+use crate::abi::*;
+use crate::detect::{Cell, Row, TextOptions};
+use crate::schema::{Decision, Declaration, Inference, Poll, Reading, Stray, Summary, TypeOptions};
+use crate::source::Sources;
+use crate::values::{CellReader, Rules};
+use anyhow::Result;
+use columns::Columns;
+
+/// All that the user says of the table.
+pub struct TableOptions<'a> {
+    pub text: &'a TextOptions,
+    pub types: &'a TypeOptions,
+    /// What a saved schema declares.
+    pub saved: Vec<(String, Declaration)>,
+    pub shaping: &'a Shaping,
+    /// The most rows, if some are dropped before they are counted.
+    pub limit: Option<u64>,
+    pub role: Role,
+}
+
+pub struct Plan<'a> {
+    pub sources: &'a Sources,
+    pub columns: Columns,
+    pub options: &'a TableOptions<'a>,
+    is_comma_delimited: bool,
+    /// Rules with no columns.
+    blank: Rules,
+    /// The rows of each input that has a sample, and each column's field in them.
+    samples: Vec<(&'a [Row], Vec<u32>)>,
+    /// For each column, what the samples show; for a part, what the survey does.
+    sampled: Vec<Summary>,
+    /// For each declared column, its reading.
+    declared: Vec<Option<Reading>>,
+    polls: Vec<Poll>,
+    /// The types that a pass has decided, and the summaries that decided them.
+    settled: Option<(Typing, Vec<Summary>)>,
+}
+
+/// A reading for every column.
+#[derive(Clone)]
+pub struct Typing {
+    pub decisions: Vec<Decision>,
+    /// The columns that the table is made from.
+    pub output: Vec<usize>,
+    /// The columns that expressions name, and that are text only for want of values.
+    pub blank: Vec<usize>,
+}
+
+impl Typing {
+    pub fn readings(&self) -> impl Iterator<Item = (usize, &Reading)> {
+        self.output.iter().map(|&index| (index, &self.decisions[index].reading))
+    }
+
+    pub fn storages(&self) -> Vec<Storage> {
+        self.readings().map(|(_, reading)| reading.kind.storage()).collect()
+    }
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(sources: &'a Sources, options: &'a TableOptions<'a>) -> Result<Self> {
+        let columns = Columns::new(sources, options)?;
+        let is_comma_delimited = match options.role.survey() {
+            Some(survey) => survey.is_comma_delimited,
+            None => sources.layouts.iter().all(|layout| layout.grammar.dialect.delimiter == b","),
+        };
+        let styles = options.types.styles(is_comma_delimited);
+        let blank = Rules::new(columns.patterns.spellings(styles, false), &options.types.nulls);
+        let sampled_inputs =
+            sources.all.iter().zip(&sources.layout_of).filter(|(source, _)| !source.detected.sample.is_empty());
+        let samples =
+            sampled_inputs.map(|(source, &layout)| (&source.detected.sample[..], columns.fields_in(layout))).collect();
+        let mut plan = Plan {
+            sources,
+            columns,
+            options,
+            is_comma_delimited,
+            blank,
+            samples,
+            sampled: Vec::new(),
+            declared: Vec::new(),
+            polls: Vec::new(),
+            settled: None,
+        };
+        plan.sampled = (0..plan.columns.all.len()).map(|index| plan.summarize_sample(index)).collect();
+        let file_style = Inference::new(&plan.columns.patterns, styles, plan.sampled.iter()).file_style();
+        let spellings = (0..plan.columns.all.len()).map(|index| plan.spelling_of(index, file_style));
+        (plan.declared, plan.polls) = spellings.collect::<Result<_>>()?;
+        Ok(plan)
+    }
+
+    /// A column's cells in the samples.
+    pub fn sample(&self, index: usize) -> impl Iterator<Item = &'a Cell> {
+        self.samples
+            .iter()
+            .flat_map(move |(rows, fields)| rows.iter().filter_map(move |row| row.cells.get(fields[index] as usize)))
+    }
+
+    fn summarize_sample(&self, index: usize) -> Summary {
+        let column = &self.columns.all[index];
+        if let Some(surveyed) = self.options.role.summary(&column.name) {
+            return surveyed.clone();
+        }
+        let rule = Reading::TEXT.rule(0, column.candidates);
+        let mut reader = CellReader::new(&self.blank, &rule);
+        for cell in self.sample(index) {
+            reader.read(&cell.value, cell.quoted, 0);
+        }
+        let mut summary = Summary::default();
+        summary.add(&reader.tally, |_| Stray::default());
+        summary
+    }
+
+    /// The types that the samples suggest.
+    pub fn hint(&self) -> Typing {
+        self.decide(&self.sampled)
+    }
+
+    /// The types that a pass has decided, if one has.
+    pub fn settled(&self) -> Option<&Typing> {
+        self.settled.as_ref().map(|(typing, _)| typing)
+    }
+
+    pub fn settle(&mut self, typing: Typing, summaries: Vec<Summary>) {
+        self.settled = Some((typing, summaries));
+    }
+
+    /// The types, if the first records have decided them and a later misfit is a fault.
+    fn fixed(&self) -> Option<&(Typing, Vec<Summary>)> {
+        self.options.text.infer_rows.and(self.settled.as_ref())
+    }
+
+    /// Whether both read each declared column in the same way.
+    pub fn declares_as(&self, other: &Plan) -> bool {
+        self.declared == other.declared
+    }
+
+    fn has_two_styles(&self) -> bool {
+        self.blank.spellings.styles.iter().all(|style| style.mark != 0)
+    }
+
+    /// What a column says of types, its own or the others'.
+    fn evidence<'s>(&'s self, summaries: &'s [Summary], index: usize) -> Option<&'s Summary> {
+        match &self.declared[index] {
+            Some(reading) => reading.kind.is_number().then_some(&self.sampled[index]),
+            None => Some(&summaries[index]),
+        }
+    }
+
+    /// `summaries` has one for each column; those of declared columns say only whether they have values.
+    pub fn decide(&self, summaries: &[Summary]) -> Typing {
+        if let Some((typing, _)) = self.fixed() {
+            return typing.clone();
+        }
+        let role = &self.options.role;
+        let summaries = if role.survey().is_some() { &self.sampled } else { summaries };
+        let evidence = (0..summaries.len()).filter_map(|index| self.evidence(summaries, index));
+        let inference = Inference::new(&self.columns.patterns, self.blank.spellings.styles, evidence);
+        let decide = |index: usize| match &self.declared[index] {
+            Some(reading) => Decision { reading: reading.clone(), doubt: None },
+            None => role.localize(inference.decide(&summaries[index], self.columns.all[index].candidates)),
+        };
+        // A spare column stays if it has values, or stands before one that has.
+        let is_empty = |index: usize| self.columns.all[index].is_spare && summaries[index].traits & TRAIT_PRESENT == 0;
+        let last_spare = (0..summaries.len()).rfind(|&index| self.columns.all[index].is_spare && !is_empty(index));
+        let output =
+            self.columns.needed.iter().copied().filter(|&index| !is_empty(index) || Some(index) < last_spare).collect();
+        let is_blank = |&index: &usize| self.declared[index].is_none() && summaries[index].values == 0;
+        let blank = self.columns.in_expressions.iter().copied().filter(is_blank).collect();
+        Typing { blank, decisions: (0..summaries.len()).map(decide).collect(), output }
+    }
+}

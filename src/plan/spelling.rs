@@ -1,0 +1,99 @@
+//! How a declared column spells its values. The samples say, unless they are ambiguous.
+
+use super::Plan;
+use super::columns::Column;
+use crate::abi::{NumberStyle, SOURCE_ABSENT};
+use crate::display::{quoted, shell_word};
+use crate::error;
+use crate::input::Opener;
+use crate::schema::{Ballot, Poll, Reading, Type, affix_of};
+use crate::source::for_each_row;
+use anyhow::Result;
+use std::ops::ControlFlow;
+
+/// Under `--limit`, a pipe is searched no further than this for a value that settles a format.
+const MAX_PIPED_RECORDS: u64 = 1 << 20;
+
+impl Plan<'_> {
+    /// A column's reading, if it is declared, and the vote that settled it.
+    pub(super) fn spelling_of(&self, index: usize, file_style: Option<NumberStyle>) -> Result<(Option<Reading>, Poll)> {
+        let column = &self.columns.all[index];
+        let Some(declaration) = &column.declaration else { return Ok((None, Poll::default())) };
+        let kind = declaration.kind;
+        if !kind.is_number() && !kind.is_temporal() {
+            return Ok((Some(Reading::of(kind)), Poll::default()));
+        }
+        let surveyed = self.options.role.poll(&column.name);
+        let affix = match surveyed {
+            Some(poll) => poll.affix,
+            None if kind.is_number() => self.sample(index).find_map(|cell| affix_of(&cell.value)),
+            None => None,
+        };
+        let mut ballot = Ballot::new(kind, &self.blank, &self.columns.patterns, column.candidates, affix);
+        if let Some(style) = declaration.style
+            && kind.is_number()
+        {
+            return Ok((Some(Reading { style, affix, ..Reading::of(kind) }), ballot.poll()));
+        }
+        match surveyed {
+            Some(poll) => ballot.adopt(poll),
+            None => self.vote(index, kind, &mut ballot, file_style)?,
+        }
+        let reading = match ballot.winner(file_style) {
+            // Other inputs may yet settle it.
+            None if self.options.role.is_partial() => ballot.leaders().next().cloned(),
+            winner => winner,
+        };
+        Ok((Some(reading.ok_or_else(|| unsettled(column, kind))?), ballot.poll()))
+    }
+
+    /// Counts the samples, and then reads on through the inputs for as long as the vote is open.
+    fn vote(&self, index: usize, kind: Type, ballot: &mut Ballot, file_style: Option<NumberStyle>) -> Result<()> {
+        for cell in self.sample(index) {
+            ballot.cast(&cell.value);
+        }
+        let is_settled =
+            |ballot: &Ballot| ballot.winner(file_style).is_some() && (!kind.is_temporal() || ballot.has_quorum());
+        if is_settled(ballot) {
+            return Ok(());
+        }
+        let text = self.options.text;
+        let piped_limit =
+            text.limit.filter(|_| !self.sources.pipes.is_empty()).map(|limit| limit.max(MAX_PIPED_RECORDS));
+        let mut records_left = text.infer_rows.or(piped_limit).unwrap_or(u64::MAX);
+        let fields: Vec<u32> =
+            (0..self.sources.layouts.len()).map(|layout| self.columns.fields_in(layout)[index]).collect();
+        let mut opener = Opener::default();
+        for (source, &layout) in self.sources.all.iter().zip(&self.sources.layout_of) {
+            if fields[layout] == SOURCE_ABSENT {
+                continue;
+            }
+            let flow = for_each_row(source, text, &mut opener, |row| {
+                if let Some(cell) = row.cells.get(fields[layout] as usize)
+                    && row.width <= source.layout().names.all.len() + 1
+                {
+                    ballot.cast(&cell.value);
+                }
+                records_left -= 1;
+                if records_left == 0 || is_settled(ballot) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            })?;
+            if flow.is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn unsettled(column: &Column, kind: Type) -> anyhow::Error {
+    let example = shell_word(&format!("{}=%d/%m/%Y", column.name));
+    let hint = if kind.is_number() {
+        "pass --decimal-comma, or --thousands ,".into()
+    } else {
+        format!("give a format that suits a {kind}, as in --date-format {example}")
+    };
+    error::usage(
+        format!("column {} is declared {kind}, but its values do not settle how it is spelled", quoted(&column.name)),
+        hint,
+    )
+}

@@ -1,0 +1,176 @@
+//! Observes a pass: enters each bad record in the ledger, and sums up each column's values.
+
+use super::ledger::Ledger;
+use super::pack::{Pack, Place};
+use super::reading::{Chunk, Observer, Verdict};
+use crate::abi::*;
+use crate::diagnosis::{BadRecord, Check};
+use crate::dialect::Scanner;
+use crate::fault::{Fault, FaultKind};
+use crate::plan::{OutputTable, Scans};
+use crate::schema::{Stray, Summary};
+use crate::source::{Ending, Sources, Suspect};
+use anyhow::Result;
+use foldhash::HashMap;
+
+/// A malformed record is kept with so much of what follows it, to think again about its input's dialect.
+const CONTEXT_BYTES: usize = 2 << 10;
+/// More of a value than any message shows.
+const SHOWN_BYTES: usize = 256;
+
+pub struct Auditor<'a> {
+    sources: &'a Sources,
+    scans: &'a Scans<'a>,
+    checks: Vec<Option<Check<'a>>>,
+    /// The table that is being made, if one is.
+    table: Option<&'a OutputTable>,
+    /// Whether every value so far has fitted the table's types.
+    fits_table: bool,
+    pub ledger: Ledger,
+    /// One for each column of the plan.
+    pub summaries: Vec<Summary>,
+    /// The inputs that have faults, in order.
+    pub suspects: Vec<(usize, Suspect)>,
+}
+
+impl<'a> Auditor<'a> {
+    pub fn new(scans: &'a Scans<'a>, columns: usize, table: Option<&'a OutputTable>, ledger: Ledger) -> Self {
+        let summaries = vec![Summary::default(); columns];
+        Auditor {
+            sources: scans.sources(),
+            scans,
+            checks: scans.checks(),
+            table,
+            fits_table: true,
+            ledger,
+            summaries,
+            suspects: Vec::new(),
+        }
+    }
+
+    /// Enters a bad record, and tells whether it ends the pass.
+    pub fn enter(&mut self, pack: &mut Pack, record: &Record) -> Result<Option<Verdict>> {
+        let place = pack.place_of(record);
+        let source = &self.sources.all[place.input];
+        let (table, checks) = (self.table, &self.checks);
+        self.ledger.enter(record, || explain(pack, place, record, self.sources, table, checks))?;
+        self.suspect(pack, place, record);
+        if self.ledger.fatal.is_some() {
+            return Ok(Some(Verdict::StopAt(place, pack.record_text(place, record).len())));
+        }
+        if self.ledger.policy.keeps_rejects {
+            let text = pack.record_text(place, record);
+            let has_line_end = text.len() > record.length as usize;
+            let original = pack.original(place, text);
+            self.ledger.rejects.add(&source.detected.layout, pack.header(place), &original, has_line_end)?;
+        }
+        Ok(None)
+    }
+
+    fn suspect(&mut self, pack: &Pack, place: Place, record: &Record) {
+        let is_malformed = FaultKind::of_structure(record.verdict).is_some_and(|kind| kind != FaultKind::RecordTooLong);
+        let is_mismatch = record.verdict == VERDICT_BAD_VALUES && record.mismatches > 0;
+        if !is_malformed && !is_mismatch {
+            return;
+        }
+        if self.suspects.last().is_none_or(|(input, _)| *input != place.input) {
+            self.suspects.push((place.input, Suspect::default()));
+        }
+        let (_, suspect) = self.suspects.last_mut().expect("added above");
+        suspect.has_mismatch |= is_mismatch;
+        if is_malformed {
+            suspect.has_invalid_utf8 =
+                suspect.has_invalid_utf8 || simdutf8::basic::from_utf8(&pack.record_text(place, record)).is_err();
+            suspect.add_malformed(place.position.offset, || {
+                pack.text_from(place, record.length as usize + CONTEXT_BYTES).to_vec()
+            });
+        }
+    }
+
+    fn add_tallies(&mut self, chunk: &Chunk) {
+        let scan = &chunk.pack.scan;
+        let mut records = HashMap::default();
+        for ((&index, rule), tally) in self.scans.columns.iter().zip(&scan.rules.columns).zip(&chunk.findings.tallies) {
+            self.summaries[index].add(tally, |at| {
+                let (stray, values) = records.entry(at).or_insert_with(|| stray_record(chunk, at, self.sources));
+                Stray { value: values.get(rule.source as usize).cloned().unwrap_or_default(), ..stray.clone() }
+            });
+        }
+    }
+}
+
+impl Observer for Auditor<'_> {
+    fn chunk(&mut self, chunk: Chunk) -> Result<Verdict> {
+        let rows_before = self.ledger.rows;
+        for (record, good_before) in chunk.records {
+            self.ledger.rows = rows_before + good_before;
+            if let Some(verdict) = self.enter(chunk.pack, record)? {
+                return Ok(verdict);
+            }
+        }
+        self.ledger.rows = rows_before + chunk.findings.rows;
+        self.add_tallies(&chunk);
+        // Once the table's types have failed, the rest of the pass can only summarise.
+        let written = self.table.map_or(0, |table| table.recipe.read.len());
+        self.fits_table &= chunk.findings.tallies[..written].iter().all(|tally| tally.traits & TRAIT_REFUSED == 0);
+        Ok(if self.fits_table { Verdict::Write } else { Verdict::Read })
+    }
+
+    fn ending(&mut self, input: usize, ending: Ending) {
+        if let Ok(index) = self.suspects.binary_search_by_key(&input, |(input, _)| *input) {
+            self.suspects[index].1.add_ending(ending);
+        }
+    }
+}
+
+fn explain(
+    pack: &Pack,
+    place: Place,
+    record: &Record,
+    sources: &Sources,
+    table: Option<&OutputTable>,
+    checks: &[Option<Check>],
+) -> Vec<Fault> {
+    let source = &sources.all[place.input];
+    let text = pack.record_text(place, record);
+    let bad = BadRecord {
+        file: &source.input.path,
+        grammar: &pack.scan.grammar,
+        shape: pack.scan.shape,
+        names: &source.layout().names.all,
+        position: place.position,
+        text: &text,
+        is_last: pack.is_last(place, text.len()),
+    };
+    match (table, record.verdict) {
+        (Some(table), VERDICT_OVERFLOW) => vec![bad.overflow(record, table.origin_of(record.first_field))],
+        (_, VERDICT_BAD_VALUES) => bad.value_faults(&pack.scan.rules, checks),
+        _ => bad.structure_fault().into_iter().collect(),
+    }
+}
+
+/// The good record at one of a tally's places, and the start of each of its values.
+fn stray_record(chunk: &Chunk, at: u64, sources: &Sources) -> (Stray, Vec<String>) {
+    let pack = &*chunk.pack;
+    let start = (at >> 32) as u32;
+    let place = pack.place_of(&Record { start, line: at as u32, ..Record::default() });
+    let rest_of_chunk = chunk.findings.extent.bytes - start as usize;
+    let mut scanner = Scanner::new(&pack.scan.grammar, pack.scan.shape.max_record_bytes as usize);
+    let mut length = CONTEXT_BYTES.min(rest_of_chunk);
+    let scanned = loop {
+        let scanned = scanner.scan(&pack.text_from(place, length), 0);
+        if !scanned.is_near_end || length == rest_of_chunk {
+            break scanned;
+        }
+        length = (8 * length).min(rest_of_chunk);
+    };
+    let shown = |value: &[u8]| String::from_utf8_lossy(&value[..value.len().min(SHOWN_BYTES)]).into_owned();
+    let stray = Stray {
+        input: place.input,
+        line: place.position.line,
+        is_first: place.position.offset == sources.all[place.input].detected.data.offset,
+        is_last: pack.is_last(place, scanned.next),
+        ..Stray::default()
+    };
+    (stray, scanner.fields().iter().map(|field| shown(scanner.value(field))).collect())
+}

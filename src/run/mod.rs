@@ -1,0 +1,200 @@
+//! A run: opens the inputs, plans their table, chooses an engine, and repeats passes until one is right.
+
+mod audit;
+mod costs;
+mod deferred;
+mod engines;
+mod ledger;
+mod options;
+mod pack;
+mod passes;
+mod reading;
+mod rejects;
+mod tables;
+
+pub use engines::{EngineChoice, EngineOptions};
+pub use ledger::{Ledger, Policy};
+pub use options::{ReadOptions, Work};
+pub use passes::{Outcome, Passes};
+pub use tables::TableOutcome;
+
+use crate::engine::gpu::Device;
+use crate::error;
+use crate::events::{Event, Listener};
+use crate::input::{InputList, PIECE_BYTES, Workers};
+use crate::plan::{Plan, Role, Shaping, TableOptions};
+use crate::source::{RemarkCounts, Sources};
+use crate::trace::Trace;
+use anyhow::Result;
+use costs::Load;
+use engines::{Engines, Starter};
+use std::cell::RefCell;
+use std::sync::Arc;
+
+/// Why a command's passes did not come to an end.
+pub enum Restart {
+    /// A pass has found the types to use.
+    Retype(Box<Outcome>),
+    /// Faults have shown that some inputs were misread. These are the inputs as they should be.
+    Reread {
+        sources: Sources,
+        has_unread_inputs: bool,
+    },
+    /// The engine has failed, as opposed to the data or a file.
+    FallBack(anyhow::Error),
+    Failed(anyhow::Error),
+}
+
+impl<E: Into<anyhow::Error>> From<E> for Restart {
+    fn from(error: E) -> Restart {
+        Restart::Failed(error.into())
+    }
+}
+
+pub type Attempt<T> = Result<T, Restart>;
+
+/// What a run has around it.
+#[derive(Clone, Copy)]
+pub struct Runtime<'a> {
+    pub listener: &'a dyn Listener,
+    pub trace: &'a Trace,
+    /// Stands in for the GPU in tests.
+    pub substitute: Option<&'static dyn Device>,
+    /// The process ends with the run, and releases memory faster than we could piece by piece.
+    pub is_last_run: bool,
+}
+
+impl Runtime<'_> {
+    /// Calls `attempt`, which makes a command's passes, as often as it asks to start again.
+    pub fn read<T>(
+        &self,
+        inputs: &InputList,
+        options: &ReadOptions,
+        work: Work,
+        attempt: impl FnMut(&Passes) -> Attempt<T>,
+    ) -> Result<T> {
+        let unshaped = Shaping::default();
+        let shaping = if let Work::Table(shaping) = work { shaping } else { &unshaped };
+        let mut options = options.clone();
+        let saved = options.load_schema(self.listener)?;
+        let row_limit = if shaping.drops_rows() { options.text.limit.take() } else { None };
+        if let Work::Infer = work {
+            options.text.limit = options.text.horizon();
+        }
+        let ReadOptions { text, types, .. } = &options;
+        let table = TableOptions { text, types, saved, shaping, limit: row_limit, role: Role::load(&options.cluster)? };
+
+        let is_single_pass = text.infer_rows.is_some() && inputs.files.iter().any(|file| !file.is_regular);
+        let mut starter = Starter::new(&options, self, work, is_single_pass);
+        starter.warm_up(Load::at_least(if text.limit.is_some() {
+            0
+        } else {
+            inputs.files.iter().map(|file| file.length).sum()
+        }));
+        let settings = options.engine.settings();
+        let workers = Arc::new(Workers::new(settings.threads));
+        let sources =
+            self.trace.time("detect", || Sources::open(inputs, &options.inputs, text, &workers, self.listener))?;
+        if matches!(work, Work::List) && sources.all.len() > 1 {
+            let what = format!("records takes one input, and these are {}", sources.all.len());
+            return Err(error::usage(what, "name one file, or pick one from an archive with --member"));
+        }
+        starter.weigh(&sources, text.limit)?;
+
+        let mut run = Run {
+            runtime: self,
+            table: &table,
+            work,
+            workers,
+            piece_bytes: settings.chunk_bytes.map_or(PIECE_BYTES, |bytes| bytes.min(PIECE_BYTES)),
+            sources,
+            starter: Some(starter),
+            engines: None,
+            footer_remarks: RefCell::default(),
+        };
+        let result = run.until_done(attempt);
+        RemarkCounts::of_starts(&run.sources).tell(&run.sources, self.listener);
+        run.footer_remarks.borrow().tell(&run.sources, self.listener);
+        if self.is_last_run {
+            std::mem::forget((run.engines, run.sources));
+        }
+        result
+    }
+}
+
+struct Run<'a> {
+    runtime: &'a Runtime<'a>,
+    table: &'a TableOptions<'a>,
+    work: Work<'a>,
+    workers: Arc<Workers>,
+    piece_bytes: usize,
+    sources: Sources,
+    /// The first gives way to the second once there is a plan, which is made while CUDA starts.
+    starter: Option<Starter<'a>>,
+    engines: Option<Engines<'a>>,
+    footer_remarks: RefCell<RemarkCounts>,
+}
+
+impl Run<'_> {
+    fn until_done<T>(&mut self, mut attempt: impl FnMut(&Passes) -> Attempt<T>) -> Result<T> {
+        let runtime = self.runtime;
+        let mut must_scout = false;
+        loop {
+            let mut plan = runtime.trace.time("plan", || Plan::new(&self.sources, self.table))?;
+            if let Some(starter) = self.starter.take() {
+                self.engines = Some(starter.start()?);
+            }
+            let engines = self.engines.as_mut().expect("started above");
+            let revised = loop {
+                let passes = Passes {
+                    plan: &plan,
+                    engine: engines.current(),
+                    runtime,
+                    workers: &self.workers,
+                    piece_bytes: self.piece_bytes,
+                    footer_remarks: &self.footer_remarks,
+                };
+                let result = match prepare(&passes, self.work, std::mem::take(&mut must_scout))
+                    .and_then(|()| attempt(&passes))
+                {
+                    Err(Restart::Retype(outcome)) => {
+                        plan.settle(outcome.typing, outcome.summaries);
+                        continue;
+                    }
+                    Err(Restart::FallBack(error)) => {
+                        engines.fall_back(error)?;
+                        continue;
+                    }
+                    Err(Restart::Reread { sources, has_unread_inputs }) => {
+                        must_scout = has_unread_inputs;
+                        break sources;
+                    }
+                    Err(Restart::Failed(error)) => Err(error),
+                    Ok(done) => Ok(done),
+                };
+                for warning in &plan.columns.warnings {
+                    runtime.listener.hear(Event::Warning(warning.clone()));
+                }
+                return result;
+            };
+            runtime
+                .listener
+                .hear(Event::Detail("its faults show that an input was misread, so it is read again".into()));
+            self.sources = revised;
+        }
+    }
+}
+
+/// The passes that come before a command's own.
+fn prepare(passes: &Passes, work: Work, must_scout: bool) -> Attempt<()> {
+    if must_scout {
+        // Where one input was misread, others may be. One pass finds them all, and spares a new start for each.
+        passes.check(Policy::TOLERANT)?;
+    }
+    let plan = passes.plan;
+    if let (Some(records), Work::Check | Work::Table(_), None) = (plan.options.text.infer_rows, work, plan.settled()) {
+        return Err(Restart::Retype(Box::new(passes.infer_from_first(records)?)));
+    }
+    plan.sources.begin_last_pass();
+    Ok(())
+}

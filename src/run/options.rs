@@ -1,0 +1,57 @@
+//! What the user asks of a run.
+
+use super::engines::EngineOptions;
+use crate::detect::TextOptions;
+use crate::display::{escaped, listed};
+use crate::error;
+use crate::events::{Event, Listener};
+use crate::plan::{ClusterOptions, Shaping};
+use crate::schema::saved::Saved;
+use crate::schema::{Declaration, TypeOptions};
+use crate::source::InputOptions;
+use anyhow::{Context, Result};
+
+/// What a command does with the text.
+#[derive(Clone, Copy)]
+pub enum Work<'a> {
+    /// It finds records, and reads only the columns that can refuse a value.
+    Check,
+    /// It lists the records of one input.
+    List,
+    Infer,
+    Table(&'a Shaping),
+}
+
+/// The options of every command that reads CSV.
+#[derive(Clone, Debug)]
+pub struct ReadOptions {
+    pub inputs: InputOptions,
+    pub text: TextOptions,
+    pub types: TypeOptions,
+    pub engine: EngineOptions,
+    pub cluster: ClusterOptions,
+}
+
+impl ReadOptions {
+    /// Reads the saved schema, if there is one, and lets it fill in the options that were not given.
+    pub(super) fn load_schema(&mut self, listener: &dyn Listener) -> Result<Vec<(String, Declaration)>> {
+        let Some(path) = &self.types.schema else { return Ok(Vec::new()) };
+        let name = escaped(path.as_os_str().as_encoded_bytes());
+        let json = std::fs::read(path).with_context(|| format!("cannot read {name}"))?;
+        let invalid = |reason| {
+            error::usage(
+                format!("{name} is not a usable Table Schema: {reason}"),
+                "csvgpu schema --format json prints one",
+            )
+        };
+        let saved = Saved::parse(&json).map_err(invalid)?;
+        let mut unenforced = Vec::new();
+        let declarations = saved.declarations(&mut unenforced).map_err(invalid)?;
+        self.text.fill_from(&saved).map_err(invalid)?;
+        self.types.nulls.extend(saved.missing_values.into_iter().flatten().filter(|word| !word.is_empty()));
+        if !unenforced.is_empty() {
+            listener.hear(Event::Warning(format!("{name}: csvgpu does not enforce {}", listed(unenforced, 20))));
+        }
+        Ok(declarations)
+    }
+}

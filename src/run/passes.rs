@@ -1,0 +1,181 @@
+//! Passes over the inputs: to check them, to type them, and to list their records.
+
+use super::audit::Auditor;
+use super::ledger::{Ledger, Policy};
+use super::reading::{Chunk, Observer, Reading, Verdict};
+use super::{Attempt, Restart, Runtime};
+use crate::abi::*;
+use crate::engine::text::FENCE_BYTES;
+use crate::engine::{Engine, Job, Target};
+use crate::events::Event;
+use crate::fault::Position;
+use crate::input::Workers;
+use crate::plan::{OutputTable, Plan, Scans, Typing};
+use crate::schema::Summary;
+use crate::source::{Feed, FeedOptions, Header, RemarkCounts, Suspect};
+use anyhow::Result;
+use std::cell::RefCell;
+use std::sync::Arc;
+
+/// Stands for the length of text that is not known until it has been read.
+const UNKNOWN_BYTES: usize = 1 << 46;
+
+/// What a pass found.
+pub struct Outcome {
+    pub ledger: Ledger,
+    pub typing: Typing,
+    pub summaries: Vec<Summary>,
+}
+
+/// What one pass is to do.
+pub(super) struct PassOptions<'a> {
+    pub doing: &'static str,
+    pub policy: Policy,
+    /// The most good records.
+    pub limit: Option<u64>,
+    /// A table, and where its rows go.
+    pub output: Option<(&'a OutputTable, Target<'a>)>,
+}
+
+pub struct Passes<'a> {
+    pub plan: &'a Plan<'a>,
+    pub engine: &'a dyn Engine,
+    pub runtime: &'a Runtime<'a>,
+    pub(super) workers: &'a Arc<Workers>,
+    pub(super) piece_bytes: usize,
+    /// What the latest pass has to say of the inputs' footers.
+    pub(super) footer_remarks: &'a RefCell<RemarkCounts>,
+}
+
+impl Passes<'_> {
+    pub(super) fn pass_options(&self, doing: &'static str, policy: Policy) -> PassOptions<'static> {
+        PassOptions { doing, policy, limit: self.plan.options.text.limit, output: None }
+    }
+
+    /// Finds the faults.
+    pub fn check(&self, policy: Policy) -> Attempt<Ledger> {
+        Ok(self.audit(&self.plan.scans(None), self.pass_options("checking", policy))?.0)
+    }
+
+    /// Finds the faults and the types.
+    pub fn infer(&self, policy: Policy) -> Attempt<Outcome> {
+        self.summarize(&self.plan.hint(), self.pass_options("typing", policy))
+    }
+
+    /// Finds the types of the first records. A later pass reports their faults.
+    pub(super) fn infer_from_first(&self, records: u64) -> Attempt<Outcome> {
+        let limit = self.plan.options.text.horizon();
+        let mut outcome =
+            self.summarize(&self.plan.hint(), PassOptions { limit, ..self.pass_options("typing", Policy::TOLERANT) })?;
+        if outcome.ledger.rows == records {
+            // A column with no values so far may have some later, which an expression must not take for nulls.
+            outcome.typing.blank.clear();
+        }
+        Ok(outcome)
+    }
+
+    /// Gives every record of the one input, header included, with its position.
+    pub fn list(&self, each: impl FnMut(&[(Position, Record)]) -> Result<()>) -> Attempt<Ledger> {
+        let scans = self.plan.listing();
+        let mut lister = Lister { auditor: Auditor::new(&scans, 0, None, Ledger::new(Policy::TOLERANT)), each };
+        let mut options = self.pass_options("listing", Policy::TOLERANT);
+        options.limit = options.limit.map(|limit| limit.saturating_add(self.header_rows()));
+        self.run(&scans, options, &mut lister)?;
+        Ok(lister.auditor.ledger)
+    }
+
+    fn header_rows(&self) -> u64 {
+        let detected = &self.plan.sources.all[0].detected;
+        detected.data.record - detected.first.record
+    }
+
+    pub(super) fn summarize(&self, typing: &Typing, options: PassOptions) -> Attempt<Outcome> {
+        let mut scans = self.plan.scans(Some(typing));
+        if let Some((table, _)) = &options.output {
+            scans.max_record_bytes = table.max_record_bytes();
+        }
+        let (ledger, summaries) = self.audit(&scans, options)?;
+        Ok(Outcome { ledger, typing: self.plan.decide(&summaries), summaries })
+    }
+
+    /// A pass that enters every record in the ledger, until a fault is fatal.
+    fn audit(&self, scans: &Scans, options: PassOptions) -> Attempt<(Ledger, Vec<Summary>)> {
+        let table = options.output.as_ref().map(|(table, _)| *table);
+        let mut auditor = Auditor::new(scans, self.plan.columns.all.len(), table, Ledger::new(options.policy));
+        auditor.ledger.rejects.first_header = self.run(scans, options, &mut auditor)?;
+        self.reconsider(&auditor.suspects, auditor.ledger.fatal.is_some())?;
+        Ok((auditor.ledger, auditor.summaries))
+    }
+
+    /// Gives the first input's header.
+    fn run(&self, scans: &Scans, options: PassOptions, observer: &mut dyn Observer) -> Attempt<Header> {
+        let Runtime { listener, trace, .. } = *self.runtime;
+        let sources = self.plan.sources;
+        let bytes = sources.exact_bytes();
+        let job = Job {
+            max_bytes: bytes.map_or(UNKNOWN_BYTES, |bytes| bytes + sources.all.len() * (1 + FENCE_BYTES)),
+            max_name_bytes: scans.max_name_bytes(),
+            list_all: scans.is_listing(),
+            target: options.output.map(|(_, target)| target),
+        };
+        let feed_options = FeedOptions {
+            text: self.plan.options.text,
+            workers: self.workers,
+            piece_bytes: self.piece_bytes,
+            keeps_originals: options.policy.keeps_rejects || scans.is_listing(),
+            trace,
+        };
+        listener.hear(Event::PassStarted { doing: options.doing, bytes });
+        let (engine_result, finished) = trace.time(options.doing, || {
+            Feed::run(sources, feed_options, |feed| {
+                let mut reading = Reading::new(scans, feed, observer, listener, options.limit);
+                (self.engine.run(&job, &mut reading), reading.finish())
+            })
+        });
+        listener.hear(Event::PassEnded);
+        let finished = finished?;
+        engine_result.map_err(Restart::FallBack)?;
+        self.footer_remarks.replace(finished.remarks);
+        Ok(finished.first_header)
+    }
+
+    /// Asks for a new start if the faults show that some input was misread.
+    fn reconsider(&self, suspects: &[(usize, Suspect)], was_stopped: bool) -> Attempt<()> {
+        let Plan { sources, options, .. } = self.plan;
+        if suspects.is_empty() || options.text.infer_rows.is_some() {
+            return Ok(());
+        }
+        let revision =
+            self.runtime.trace.time("reconsider", || sources.revise(suspects, options.text, self.workers))?;
+        match revision {
+            Some(revision)
+                if revision.changes_layout || !Plan::new(&revision.sources, options)?.declares_as(self.plan) =>
+            {
+                Err(Restart::Reread {
+                    sources: revision.sources,
+                    has_unread_inputs: was_stopped && sources.all.len() > 1,
+                })
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A listing is written as it goes and cannot be taken back, so only a record that is too long is a fault.
+struct Lister<'a, F> {
+    auditor: Auditor<'a>,
+    each: F,
+}
+
+impl<F: FnMut(&[(Position, Record)]) -> Result<()>> Observer for Lister<'_, F> {
+    fn chunk(&mut self, chunk: Chunk) -> Result<Verdict> {
+        let records = chunk.records.iter().map(|(record, _)| record);
+        let listed = records.clone().take_while(|record| record.verdict != VERDICT_TOO_LONG);
+        let listed: Vec<_> = listed.map(|record| (chunk.pack.place_of(record).position, *record)).collect();
+        (self.each)(&listed)?;
+        match chunk.records.get(listed.len()) {
+            Some((too_long, _)) => Ok(self.auditor.enter(chunk.pack, too_long)?.unwrap_or(Verdict::Read)),
+            None => Ok(Verdict::Read),
+        }
+    }
+}

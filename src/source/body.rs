@@ -1,0 +1,264 @@
+//! Reads one input's data: the text after its header and before its footer.
+//!
+//! Where a stream's footer starts is known only at its end, so the last lines are held back until more data follows.
+
+use super::Source;
+use super::excerpts::Excerpts;
+use super::probe::START_BYTES;
+use crate::detect::{self, Remark, Row, Tail, TextOptions};
+use crate::error;
+use crate::input::{Opener, Piece, TextStream};
+use anyhow::{Result, bail};
+use bytes::Bytes;
+use indicatif::HumanBytes;
+use std::ops::ControlFlow;
+
+/// The most that is held back, unless a record may be longer.
+const MAX_HELD_BYTES: usize = 64 << 20;
+/// A footer's records may have several lines each, so with `--skip-footer` this much more is held.
+const FOOTER_MARGIN: usize = 4 << 20;
+/// Past this, the held text is searched again only when it has doubled.
+const CHEAP_SEARCH_BYTES: usize = 64 << 10;
+
+/// Some of an input's data. Each input gives at least one.
+pub struct Part {
+    pub input: usize,
+    pub pieces: Vec<Piece>,
+    /// With its first part, if the input's own bytes are wanted.
+    pub header: Option<Header>,
+    /// With its last part.
+    pub ending: Option<Ending>,
+}
+
+/// The lines from the table's first record to its data.
+#[derive(Clone, Default)]
+pub struct Header {
+    pub text: Vec<u8>,
+    /// These two are the input's own bytes.
+    pub original: Vec<u8>,
+    pub byte_order_mark: Vec<u8>,
+}
+
+/// What is known once an input has been read to its end.
+pub struct Ending {
+    pub remarks: Vec<Remark>,
+    /// If it is too long to be sampled from its start.
+    pub(super) excerpts: Option<Box<Excerpts>>,
+}
+
+impl Part {
+    pub fn bytes(&self) -> usize {
+        self.pieces.iter().map(|piece| piece.text.len()).sum()
+    }
+}
+
+/// One reading of one input.
+pub struct Body<'a> {
+    source: &'a Source,
+    options: &'a TextOptions,
+    input: usize,
+    text: TextStream,
+    header: Option<Header>,
+    /// It starts a line, unless it has had to make room.
+    held: Vec<Piece>,
+    held_bytes: usize,
+    /// How much was held when a search last found no data in it.
+    searched_bytes: usize,
+    has_sent: bool,
+    /// To make room, lines were sent that would be left out if they were the last.
+    may_have_sent_footer: bool,
+    excerpts: Option<Excerpts>,
+    has_ended: bool,
+}
+
+impl<'a> Body<'a> {
+    /// `input` is the index that its parts carry.
+    pub fn open(
+        source: &'a Source,
+        input: usize,
+        options: &'a TextOptions,
+        opener: &mut Opener,
+        keeps_originals: bool,
+    ) -> Result<Self> {
+        let mut text = TextStream::new(opener.open(&source.input)?, source.encoding.get(), opener, keeps_originals);
+        let (first, data) = (source.detected.first.offset, source.detected.data.offset);
+        let mut pieces = Vec::new();
+        let mut length = 0;
+        while length < data.max(1) {
+            let Some(piece) = text.next()? else { break };
+            length += piece.text.len();
+            pieces.push(piece);
+        }
+        if length < data {
+            bail!(
+                "{} changed while it was being read\n  hint: run again once nothing is writing to it",
+                source.input.name()
+            );
+        }
+
+        let mut start = Piece::joined(&pieces);
+        let byte_order_mark = if first > 0 { start.split_mark() } else { Bytes::new() };
+        let mark_length = length - start.text.len();
+        start.split_to(first.saturating_sub(mark_length));
+        let lines = start.split_to(data - first);
+        let header = keeps_originals.then(|| Header {
+            text: lines.text.to_vec(),
+            original: lines.original().to_vec(),
+            byte_order_mark: byte_order_mark.to_vec(),
+        });
+        Ok(Body {
+            source,
+            options,
+            input,
+            text,
+            header,
+            held_bytes: start.text.len(),
+            held: vec![start],
+            searched_bytes: 0,
+            has_sent: false,
+            may_have_sent_footer: false,
+            excerpts: (!source.is_sampled_throughout).then(Excerpts::default),
+            has_ended: false,
+        })
+    }
+
+    pub fn next(&mut self) -> Result<Option<Part>> {
+        while !self.has_ended {
+            // A mapped file goes as one part.
+            let pieces = if self.text.has_ended() { Vec::new() } else { self.take_data() };
+            if !pieces.is_empty() {
+                self.has_sent = true;
+                return Ok(Some(self.part(pieces)));
+            }
+            let Some(piece) = self.text.next()? else { return self.last_part().map(Some) };
+            self.held_bytes += piece.text.len();
+            self.held.push(piece);
+        }
+        Ok(None)
+    }
+
+    fn part(&mut self, pieces: Vec<Piece>) -> Part {
+        if let Some(excerpts) = &mut self.excerpts {
+            for piece in &pieces {
+                excerpts.add(&piece.text);
+            }
+        }
+        Part { input: self.input, pieces, header: self.header.take(), ending: None }
+    }
+
+    fn tail<'t>(&'t self, text: &'t [u8]) -> Tail<'t> {
+        Tail { text, is_all_data: !self.has_sent, grammar: &self.source.layout().grammar }
+    }
+
+    /// Takes the held text that is surely data.
+    fn take_data(&mut self) -> Vec<Piece> {
+        if self.held_bytes == self.searched_bytes {
+            return Vec::new();
+        }
+        let mut cut = self.find_cut();
+        if cut.is_none()
+            && self.held.len() > 1
+            && (self.held_bytes < CHEAP_SEARCH_BYTES || self.held_bytes >= 2 * self.held[0].text.len())
+        {
+            self.held = vec![Piece::joined(&self.held)];
+            cut = self.find_cut();
+        }
+        let mut sent = Vec::new();
+        if let Some(cut) = cut {
+            sent = std::mem::take(&mut self.held);
+            let mut rest = sent.pop().expect("the cut is in a piece");
+            sent.push(rest.split_to(cut));
+            self.held_bytes = rest.text.len();
+            self.held.push(rest);
+            self.may_have_sent_footer = false;
+        } else if self.options.skip_footer == 0 && self.held_bytes > MAX_HELD_BYTES.max(self.options.max_record_size) {
+            sent = std::mem::take(&mut self.held);
+            let is_one_column = self.source.layout().shape.columns == 1;
+            self.may_have_sent_footer |= is_one_column
+                || (!self.options.keep_empty
+                    && sent.iter().any(|piece| self.tail(whole_lines(&piece.text)).has_bare_rows()));
+            self.held_bytes = 0;
+        }
+        self.searched_bytes = self.held_bytes;
+        sent
+    }
+
+    /// A line start in the newest piece, after which there is more data than any footer could be.
+    fn find_cut(&self) -> Option<usize> {
+        let text = &self.held.last()?.text;
+        let margin = if self.options.skip_footer > 0 { FOOTER_MARGIN } else { 0 };
+        let searched = &text[..text.len().checked_sub(margin)?];
+        let first = memchr::memchr2(b'\r', b'\n', searched)? + 1;
+        let lines = self.options.skip_footer.saturating_add(1);
+        Some(first + self.tail(whole_lines(searched)).last_lines(lines, self.options.keep_empty)?)
+    }
+
+    fn last_part(&mut self) -> Result<Part> {
+        self.has_ended = true;
+        let mut rest = Piece::joined(&std::mem::take(&mut self.held));
+        let (end, remarks) = match self.tail(&rest.text).footer(self.options) {
+            Some(footer) => (footer.start, footer.remarks),
+            None if self.options.skip_footer == 0 && !self.may_have_sent_footer => (first_line(&rest.text), Vec::new()),
+            None => {
+                let most = if self.options.skip_footer > 0 { FOOTER_MARGIN } else { MAX_HELD_BYTES };
+                return Err(error::data(
+                    format!(
+                        "{} ends with more than {} that may be a footer, too much for a stream to hold back",
+                        self.source.input.name(),
+                        HumanBytes(most as u64)
+                    ),
+                    "import it as a plain UTF-8 file",
+                ));
+            }
+        };
+        let mut part = self.part(vec![rest.split_to(end)]);
+        let excerpts = self
+            .excerpts
+            .take()
+            .filter(|excerpts| excerpts.seen > START_BYTES / 2)
+            .map(|excerpts| Box::new(excerpts.finish()));
+        part.ending = Some(Ending { remarks, excerpts });
+        Ok(part)
+    }
+}
+
+/// Its length. In text that holds no data, it may still end a line that was sent in part to make room.
+fn first_line(text: &[u8]) -> usize {
+    memchr::memchr2(b'\r', b'\n', text).map_or(text.len(), |end| end + 1)
+}
+
+/// From after the first line end to after the last.
+fn whole_lines(text: &[u8]) -> &[u8] {
+    let after = |end: Option<usize>| end.map_or(0, |end| end + 1);
+    &text[after(memchr::memchr2(b'\r', b'\n', text))..after(memchr::memrchr2(b'\r', b'\n', text))]
+}
+
+/// Reads an input's records on this thread, a byte at a time, until `each` has seen enough.
+pub fn for_each_row(
+    source: &Source,
+    options: &TextOptions,
+    opener: &mut Opener,
+    mut each: impl FnMut(Row) -> ControlFlow<()>,
+) -> Result<ControlFlow<()>> {
+    let mut body = Body::open(source, 0, options, opener, false)?;
+    let mut rest = Piece::default();
+    while let Some(mut part) = body.next()? {
+        if !rest.text.is_empty() {
+            part.pieces.insert(0, rest);
+        }
+        rest = Piece::joined(&part.pieces);
+        let mut used = 0;
+        for row in detect::rows(&rest.text, &source.layout().grammar, 0, options.max_record_size) {
+            if row.scanned.is_near_end && part.ending.is_none() {
+                break;
+            }
+            used = row.scanned.next;
+            // The pass will report a record that is too long.
+            if row.scanned.too_long || each(row).is_break() {
+                return Ok(ControlFlow::Break(()));
+            }
+        }
+        rest.split_to(used);
+    }
+    Ok(ControlFlow::Continue(()))
+}

@@ -1,0 +1,62 @@
+//! Evenly spaced excerpts of a stream whose length is not known until it ends.
+
+use bytes::Bytes;
+use std::collections::VecDeque;
+
+const WINDOW_BYTES: usize = 32 << 10;
+const FIRST_STRIDE: usize = 256 << 10;
+/// At so many, every other one is dropped and the stride doubles.
+const MAX_WINDOWS: usize = 64;
+
+pub struct Excerpts {
+    /// Once it is finished, the last is the end of the text.
+    pub windows: Vec<Bytes>,
+    /// The length of the text so far.
+    pub seen: usize,
+    stride: usize,
+    tail: VecDeque<Bytes>,
+    tail_bytes: usize,
+}
+
+impl Default for Excerpts {
+    fn default() -> Excerpts {
+        Excerpts { windows: Vec::new(), seen: 0, stride: FIRST_STRIDE, tail: VecDeque::new(), tail_bytes: 0 }
+    }
+}
+
+impl Excerpts {
+    pub fn add(&mut self, text: &Bytes) {
+        self.seen += text.len();
+        self.tail_bytes += text.len();
+        self.tail.push_back(text.clone());
+        while let Some(first) = self.tail.front()
+            && self.tail_bytes - first.len() >= WINDOW_BYTES
+        {
+            self.tail_bytes -= first.len();
+            self.tail.pop_front();
+        }
+        if self.seen >= (self.windows.len() + 1) * self.stride {
+            self.windows.push(self.last_window());
+        }
+        if self.windows.len() == MAX_WINDOWS {
+            self.windows = self.windows.iter().skip(1).step_by(2).cloned().collect();
+            self.stride *= 2;
+        }
+    }
+
+    pub fn finish(mut self) -> Excerpts {
+        self.windows.push(self.last_window());
+        self.tail.clear();
+        self
+    }
+
+    /// A copy, so that it keeps no larger piece alive.
+    fn last_window(&self) -> Bytes {
+        let mut surplus = self.tail_bytes.saturating_sub(WINDOW_BYTES);
+        let mut window = Vec::with_capacity(self.tail_bytes - surplus);
+        for piece in &self.tail {
+            window.extend_from_slice(&piece[std::mem::take(&mut surplus)..]);
+        }
+        window.into()
+    }
+}

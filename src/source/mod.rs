@@ -1,0 +1,150 @@
+//! The inputs as sources of records: how each is laid out, and its data as a stream of text.
+
+mod body;
+mod catalog;
+mod excerpts;
+mod feed;
+mod prefetch;
+mod probe;
+mod remarks;
+mod revise;
+
+pub use body::{Ending, Header, Part, for_each_row};
+pub use catalog::InputOptions;
+pub use feed::{Feed, FeedOptions};
+pub use prefetch::Next;
+pub use probe::BadHeader;
+pub use remarks::{RemarkCounts, and_others};
+pub use revise::Suspect;
+
+use crate::detect::{Detected, Layout};
+use crate::input::{Input, Pipe, Retention};
+use encoding_rs::{Encoding, UTF_8};
+use foldhash::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+/// One thread takes so many small inputs together, or as many as have so many bytes.
+const BATCH_INPUTS: usize = 64;
+const BATCH_BYTES: usize = 1 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TextEncoding {
+    /// By the user, or by the text's first bytes.
+    Stated(&'static Encoding),
+    /// UTF-8, for want of a sign that it is not.
+    Assumed,
+    /// The whole input has been weighed.
+    Weighed(&'static Encoding),
+}
+
+impl TextEncoding {
+    pub fn get(self) -> &'static Encoding {
+        match self {
+            TextEncoding::Stated(encoding) | TextEncoding::Weighed(encoding) => encoding,
+            TextEncoding::Assumed => UTF_8,
+        }
+    }
+}
+
+/// An input, and what is known of its text.
+pub struct Source {
+    pub input: Input,
+    pub encoding: TextEncoding,
+    /// Of many inputs, only some keep their sample.
+    pub detected: Detected,
+    /// The length of its text, if all of that has been seen.
+    text_bytes: Option<usize>,
+    /// Whether detection drew on all of the text, and not on its start alone.
+    is_sampled_throughout: bool,
+    /// Each input is thought about again only once.
+    is_reconsidered: AtomicBool,
+}
+
+impl Source {
+    pub fn layout(&self) -> &Layout {
+        &self.detected.layout
+    }
+
+    /// The length of its text, if that is known without reading it.
+    pub fn exact_bytes(&self) -> Option<usize> {
+        self.text_bytes.or(self.input.exact_bytes().filter(|_| self.encoding.get() == UTF_8))
+    }
+
+    pub fn likely_bytes(&self) -> usize {
+        self.text_bytes.unwrap_or(self.input.likely_bytes())
+    }
+}
+
+/// All the inputs of a run, in order. There is at least one.
+#[derive(Clone)]
+pub struct Sources {
+    pub all: Vec<Arc<Source>>,
+    /// The distinct layouts, and for each input the index of its own.
+    pub layouts: Vec<Arc<Layout>>,
+    pub layout_of: Vec<usize>,
+    /// The named files that are not pipes, before decompression.
+    file_bytes: usize,
+    pub pipes: Vec<Arc<Pipe>>,
+}
+
+impl Sources {
+    fn new(all: Vec<Arc<Source>>, file_bytes: usize, pipes: Vec<Arc<Pipe>>) -> Sources {
+        let mut layouts: Vec<Arc<Layout>> = Vec::new();
+        let mut places = HashMap::default();
+        let mut layout_of = Vec::with_capacity(all.len());
+        for source in &all {
+            let place = *places.entry(source.layout()).or_insert(layouts.len());
+            if place == layouts.len() {
+                layouts.push(source.detected.layout.clone());
+            }
+            layout_of.push(place);
+        }
+        drop(places);
+        Sources { all, layouts, layout_of, file_bytes, pipes }
+    }
+
+    /// Before decompression.
+    pub fn stored_bytes(&self) -> usize {
+        self.file_bytes + self.pipes.iter().map(|pipe| pipe.received()).sum::<usize>()
+    }
+
+    /// The length of all their text, if that is known without reading it.
+    pub fn exact_bytes(&self) -> Option<usize> {
+        self.all.iter().map(|source| source.exact_bytes()).sum()
+    }
+
+    /// Whether every input can be read any number of times.
+    pub fn can_replay(&self) -> bool {
+        self.pipes.iter().all(|pipe| pipe.retention() == Retention::Disk)
+    }
+
+    /// Says that the next pass is the last, so a pipe that is kept in memory need be kept no longer.
+    pub fn begin_last_pass(&self) {
+        for pipe in self.pipes.iter().filter(|pipe| pipe.retention() == Retention::Memory) {
+            pipe.set_retention(Retention::Nowhere);
+        }
+    }
+}
+
+/// Cuts a list of inputs into runs, each for one thread to read in order.
+fn batches<'a>(sources: impl Iterator<Item = &'a Source>) -> Vec<Range<usize>> {
+    let mut batches: Vec<Range<usize>> = Vec::new();
+    let mut bytes = 0;
+    let mut previous: Option<&Input> = None;
+    for (index, source) in sources.enumerate() {
+        let input = &source.input;
+        let is_tied = previous.is_some_and(|previous| previous.shares_decoder_with(input));
+        bytes += if input.pipe().is_some() { BATCH_BYTES } else { source.likely_bytes().min(BATCH_BYTES) };
+        match batches.last_mut() {
+            Some(batch) if is_tied || (bytes < BATCH_BYTES && batch.len() < BATCH_INPUTS) => batch.end += 1,
+            _ => {
+                batches.push(index..index + 1);
+                bytes = source.likely_bytes().min(BATCH_BYTES);
+            }
+        }
+        previous = Some(input);
+    }
+    batches
+}

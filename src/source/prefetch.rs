@@ -1,0 +1,199 @@
+//! Runs tasks side by side, and gives their items in the tasks' order, in bounded memory.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::time::Instant;
+
+/// The earliest task may queue this share of the budget, whatever the others hold. So it is never held up by them.
+const FIRST_TASK_SHARE: usize = 4;
+
+pub enum Next<T> {
+    Item(T),
+    /// Nothing came in time.
+    Pending,
+    End,
+}
+
+pub struct Prefetch<T> {
+    tasks: usize,
+    budget: usize,
+    state: Mutex<State<T>>,
+    has_item: Condvar,
+    has_room: Condvar,
+    pub is_cancelled: Arc<AtomicBool>,
+}
+
+struct State<T> {
+    /// One for each task that has started and is not used up, from `first`.
+    queues: VecDeque<Queue<T>>,
+    first: usize,
+    bytes: usize,
+    is_sender_waiting: bool,
+}
+
+struct Queue<T> {
+    items: VecDeque<(T, usize)>,
+    bytes: usize,
+    is_done: bool,
+    is_first: Arc<AtomicBool>,
+}
+
+impl<T> Prefetch<T> {
+    pub fn new(tasks: usize, budget: usize) -> Self {
+        let state = State { queues: VecDeque::new(), first: 0, bytes: 0, is_sender_waiting: false };
+        Prefetch {
+            tasks,
+            budget,
+            state: Mutex::new(state),
+            has_item: Condvar::new(),
+            has_room: Condvar::new(),
+            is_cancelled: Arc::default(),
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State<T>> {
+        self.state.lock().expect("no holder panics")
+    }
+
+    /// Gives the calling thread the next task, if there is one.
+    pub fn start_task(&self) -> Option<Task<'_, T>> {
+        let mut state = self.state();
+        let number = state.first + state.queues.len();
+        if number == self.tasks || self.is_cancelled.load(Ordering::Relaxed) {
+            return None;
+        }
+        let is_first = Arc::new(AtomicBool::new(state.queues.is_empty()));
+        state.queues.push_back(Queue { items: VecDeque::new(), bytes: 0, is_done: false, is_first: is_first.clone() });
+        Some(Task { prefetch: self, number, is_first })
+    }
+
+    /// With no deadline, it waits as long as it must.
+    pub fn next(&self, deadline: Option<Instant>) -> Next<T> {
+        let mut state = self.state();
+        while state.first < self.tasks {
+            if let Some(queue) = state.queues.front_mut() {
+                if let Some((item, bytes)) = queue.items.pop_front() {
+                    queue.bytes -= bytes;
+                    state.bytes -= bytes;
+                    self.wake_senders(&mut state);
+                    return Next::Item(item);
+                }
+                if queue.is_done {
+                    state.queues.pop_front();
+                    state.first += 1;
+                    if let Some(queue) = state.queues.front() {
+                        queue.is_first.store(true, Ordering::Relaxed);
+                    }
+                    self.wake_senders(&mut state);
+                    continue;
+                }
+            }
+            state = match deadline.map(|deadline| deadline.checked_duration_since(Instant::now())) {
+                None => self.has_item.wait(state).expect("no holder panics"),
+                Some(Some(left)) => self.has_item.wait_timeout(state, left).expect("no holder panics").0,
+                Some(None) => return Next::Pending,
+            };
+        }
+        Next::End
+    }
+
+    /// Waking them costs the taker's time, so it is put off until there is a good deal of room.
+    fn wake_senders(&self, state: &mut State<T>) {
+        let is_first_short = state
+            .queues
+            .front()
+            .is_some_and(|queue| !queue.is_done && queue.bytes <= self.budget / FIRST_TASK_SHARE / 2);
+        let has_room_for_others = state.queues.len() > 1 && state.bytes <= self.budget / 8 * 7;
+        if state.is_sender_waiting && (is_first_short || has_room_for_others) {
+            state.is_sender_waiting = false;
+            self.has_room.notify_all();
+        }
+    }
+
+    /// Makes every task's sending fail.
+    pub fn cancel(&self) {
+        let _state = self.state();
+        self.is_cancelled.store(true, Ordering::Relaxed);
+        self.has_room.notify_all();
+    }
+}
+
+/// Dropping it says that the task has no more items.
+pub struct Task<'a, T> {
+    prefetch: &'a Prefetch<T>,
+    pub number: usize,
+    /// Set once all earlier tasks' items have been taken.
+    pub is_first: Arc<AtomicBool>,
+}
+
+impl<T> Task<'_, T> {
+    /// Waits for room for an item of so many bytes. Tells whether items are still wanted.
+    pub fn send(&self, item: T, bytes: usize) -> bool {
+        let prefetch = self.prefetch;
+        let mut state = prefetch.state();
+        while !prefetch.is_cancelled.load(Ordering::Relaxed) {
+            let place = self.number - state.first;
+            let has_room = if place == 0 {
+                state.queues[0].bytes < prefetch.budget / FIRST_TASK_SHARE
+            } else {
+                state.bytes < prefetch.budget
+            };
+            if has_room {
+                state.bytes += bytes;
+                state.queues[place].bytes += bytes;
+                state.queues[place].items.push_back((item, bytes));
+                if place == 0 {
+                    prefetch.has_item.notify_one();
+                }
+                return true;
+            }
+            state.is_sender_waiting = true;
+            state = prefetch.has_room.wait(state).expect("no holder panics");
+        }
+        false
+    }
+}
+
+impl<T> Drop for Task<'_, T> {
+    fn drop(&mut self) {
+        let mut state = self.prefetch.state();
+        let place = self.number - state.first;
+        state.queues[place].is_done = true;
+        if place == 0 {
+            self.prefetch.has_item.notify_one();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::atomic::AtomicUsize;
+
+    #[test]
+    fn items_keep_their_order_and_the_budget() {
+        let prefetch = Prefetch::new(200, 40);
+        let unread = AtomicUsize::new(0);
+        std::thread::scope(|scope| {
+            for _ in 0..6 {
+                scope.spawn(|| {
+                    while let Some(task) = prefetch.start_task() {
+                        for item in 0..task.number % 70 {
+                            unread.fetch_add(1, Ordering::SeqCst);
+                            assert!(task.send((task.number, item), 1));
+                        }
+                    }
+                });
+            }
+            let mut items = Vec::new();
+            while let Next::Item(item) = prefetch.next(None) {
+                // The budget, the first task's share, and one in each thread's hands.
+                assert!(unread.fetch_sub(1, Ordering::SeqCst) <= 40 + 10 + 7);
+                items.push(item);
+            }
+            let expected: Vec<_> = (0..200).flat_map(|task| (0..task % 70).map(move |item| (task, item))).collect();
+            assert_eq!(items, expected);
+        });
+    }
+}

@@ -1,0 +1,50 @@
+//! Tells once what many inputs have in common.
+
+use super::Sources;
+use crate::detect::Remark;
+use crate::display::counted;
+use crate::events::{Event, Listener};
+
+/// `a.csv`, or `a.csv and 28 other inputs`.
+pub fn and_others(first: &str, count: u64) -> String {
+    if count == 1 { first.into() } else { format!("{first} and {}", counted(count - 1, "other input")) }
+}
+
+/// The first remark on each topic, with its input and the number of inputs that have one.
+#[derive(Clone, Default)]
+pub struct RemarkCounts(Vec<(Remark, usize, u64)>);
+
+impl RemarkCounts {
+    pub fn add(&mut self, input: usize, remarks: &[Remark]) {
+        for remark in remarks {
+            match self.0.iter_mut().find(|(first, ..)| first.topic == remark.topic) {
+                Some((_, _, count)) => *count += 1,
+                None => self.0.push((remark.clone(), input, 1)),
+            }
+        }
+    }
+
+    /// What detection has to say of the inputs' starts.
+    pub fn of_starts(sources: &Sources) -> RemarkCounts {
+        let mut counts = RemarkCounts::default();
+        for (input, source) in sources.all.iter().enumerate() {
+            counts.add(input, &source.detected.remarks);
+        }
+        counts
+    }
+
+    pub fn tell(&self, sources: &Sources, listener: &dyn Listener) {
+        for (Remark { topic, is_warning, text }, input, count) in &self.0 {
+            let name = sources.all[*input].input.name();
+            // A remark on the encoding is a sentence that lacks its subject.
+            let colon = if matches!(topic, crate::detect::Topic::Encoding(_)) { "" } else { ":" };
+            let others = if *count == 1 {
+                String::new()
+            } else {
+                format!(" (and likewise {})", counted(count - 1, "other input"))
+            };
+            let message = format!("{name}{others}{colon} {text}");
+            listener.hear(if *is_warning { Event::Warning(message) } else { Event::Note(message) });
+        }
+    }
+}
