@@ -3,8 +3,9 @@
 #pragma once
 
 #include "float.cuh"
+#include "nulls.cuh"
+#include "rare_moment.cuh"
 #include "table.cuh"
-#include "temporal.cuh"
 
 constexpr uint32_t INTEGER_DIGITS = 20;
 
@@ -23,11 +24,13 @@ DEVICE bool is_null_word(Bytes text) {
            is_word(text, "NULL") || is_word(text, "null");
 }
 
-DEVICE bool is_among(const Rulebook& rules, Span words, Bytes value) {
-    for (uint32_t i = words.start; i < words.start + words.length; i++)
-        if (rules.words[i].length == value.length && starts_with(value, bytes_at(rules.word_bytes, rules.words[i])))
-            return true;
-    return false;
+// The bools that only a declared column reads: 1 or 0, and otherwise NONE.
+DEVICE_RARE uint32_t loose_bool(Bytes text) {
+    uint8_t byte = text.length == 1 ? text[0] : 0;
+    uint8_t letter = byte | 0x20;
+    if (byte == '1' || letter == 't' || letter == 'y' || is_word(text, "yes", true)) return 1;
+    if (byte == '0' || letter == 'f' || letter == 'n' || is_word(text, "no", true)) return 0;
+    return NONE;
 }
 
 // The status of a converted field whose column has limits.
@@ -54,7 +57,7 @@ struct CellReader {
     bool converted;
 
     DEVICE bool is_declared() const { return rule.flags & RULE_DECLARED; }
-    DEVICE bool is_numeric() const { return rule.kind >= Kind::Signed && rule.kind <= Kind::Decimal; }
+    DEVICE bool is_numeric() const { return is_numeric_kind(rule.kind); }
     DEVICE bool is_temporal() const { return rule.kind >= Kind::Date; }
 
     DEVICE bool number_cell(const Number& number) {
@@ -75,22 +78,28 @@ struct CellReader {
         }
     }
 
+    DEVICE bool scan(Bytes text, NumberStyle style, Number& number) const {
+        if (scan_with_affix(text, style, affix_of(rule), number)) return true;
+        Forms forms = forms_of(rule, *rules.spellings);
+        if (forms == Forms::Usual) return false;
+        number = scan_rare_number(text, style, forms, affix_of(rule));
+        return !(number.traits & NUMBER_MISFIT);
+    }
+
     DEVICE bool read_number(Bytes text) {
         if (is_declared() && !is_numeric()) return false;
-        bool minus = rule.affix_length > 0 && strip_affix(text, {rule.affix, rule.affix_length});
         bool fits = false;
 #pragma unroll 1
         for (uint32_t index = 0; index < (is_declared() ? 1 : STYLES); index++) {
             NumberStyle style = is_declared() ? rule.style : rules.spellings->styles[index];
             if (style.mark == 0) continue;
             Number number;
-            bool may_underflow = is_declared() && rule.refused == 0;
-            if (!scan_number(text, style, number) || (minus && number.negative) || (number.traits & rule.refused) ||
+            bool may_underflow = takes_rare_spellings(rule);
+            if (!scan(text, style, number) || (number.traits & rule.refused) ||
                 !(may_underflow || is_in_float_range(number, rules.powers))) {
                 seen.traits |= NUMBER_MISFIT << index * NUMBER_TRAITS;
                 continue;
             }
-            number.negative |= minus;
             fits = true;
             // Bare digits read alike in every style.
             bool is_bare = !(number.traits & (NUMBER_FRACTION | NUMBER_GROUPED));
@@ -103,11 +112,12 @@ struct CellReader {
     }
 
     DEVICE bool read_bool(Bytes text) {
-        uint8_t letter = is_declared() && !(rule.refused & TRAIT_LOOSE_BOOL) && text.length == 1 ? text[0] : 0;
-        bool yes = is_word(text, "true", true) || letter == '1' || (letter | 0x20) == 't';
-        bool fits = yes || is_word(text, "false", true) || letter == '0' || (letter | 0x20) == 'f';
-        if (fits && rule.kind == Kind::Bool) cell = yes, converted = true;
-        return fits;
+        uint32_t value = is_word(text, "true", true) ? 1 : is_word(text, "false", true) ? 0 : NONE;
+        if (rule.kind != Kind::Bool) return value != NONE;
+        if (value == NONE && takes_rare_spellings(rule)) value = loose_bool(text);
+        cell = value;
+        converted = value != NONE;
+        return converted;
     }
 
     DEVICE uint32_t candidates_for(Bytes text, bool is_number) const {
@@ -119,6 +129,14 @@ struct CellReader {
         return rule.candidates & rules.spellings->custom_patterns;
     }
 
+    // The value under one pattern.
+    DEVICE bool parse(Bytes text, uint32_t index, Moment& moment) const {
+        if (parse_moment(text, rules.spellings->patterns[index], moment)) return true;
+        if (!takes_rare_spellings(rule) && !(rules.spellings->custom_patterns >> index & 1)) return false;
+        moment = parse_rare_moment(text, rules.spellings, index, is_declared());
+        return !(moment.traits & TRAIT_REFUSED);
+    }
+
     // The candidates that match. The rule's own pattern goes first, since a match rules out most others.
     DEVICE uint32_t read_moment(Bytes text, uint32_t candidates) {
         uint32_t matched = 0;
@@ -127,7 +145,7 @@ struct CellReader {
             const Pattern& pattern = rules.spellings->patterns[index];
             candidates &= ~(1u << index);
             Moment moment;
-            if (!parse_moment(text, pattern, moment) || (moment.traits & rule.refused)) continue;
+            if (!parse(text, index, moment) || (moment.traits & rule.refused)) continue;
             matched |= 1u << index;
             candidates &= pattern.rivals;
             seen.traits |= moment.traits;
@@ -157,10 +175,20 @@ struct CellReader {
         Bytes text = trimmed(field);
         if (field.length > 0) seen.traits |= TRAIT_PRESENT;
         bool is_null = (!quoted && (field.length == 0 || (is_word(field, "\\N") && !(rule.flags & RULE_VERBATIM)))) ||
-                       is_among(rules, {0, rules.spellings->null_words}, text);
+                       is_null_text(rules, rule, text);
         bool has_value = !is_null && !is_null_word(text);
+        NullMatch null = has_value && has_null_numbers(rules, rule)
+                             ? match_null_number({rules.spellings, rules.words, rules.word_bytes, &rule}, text)
+                             : NullMatch::No;
         converted = false;
-        if (has_value) read_value(text, row);
+        if (null == NullMatch::Certain)
+            seen.traits |= NUMBER_NULL;
+        else if (has_value)
+            read_value(text, row);
+        if (null != NullMatch::No) {
+            has_value = false;
+            converted = false;
+        }
         Status status = (rule.kind == Kind::Text ? !is_null : converted) ? Status::Valid
                         : has_value                                      ? Status::Mismatch
                         : rule.flags & RULE_REQUIRED                     ? Status::Violation

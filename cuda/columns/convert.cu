@@ -15,7 +15,10 @@ DEVICE Bytes nearby(Bytes field, uint32_t* pad) {
     for (uint32_t i = 0; i < PAD_LOADS; i++) {
         if (16 * i >= skew + field.length) break;
         uint4 words = reinterpret_cast<const uint4*>(field.data - skew)[i];
-        pad[4 * i] = words.x, pad[4 * i + 1] = words.y, pad[4 * i + 2] = words.z, pad[4 * i + 3] = words.w;
+        pad[4 * i] = words.x;
+        pad[4 * i + 1] = words.y;
+        pad[4 * i + 2] = words.z;
+        pad[4 * i + 3] = words.w;
     }
     return {reinterpret_cast<const uint8_t*>(pad) + skew, field.length};
 }
@@ -44,23 +47,29 @@ DEVICE void pool_evidence(Evidence& block, const Evidence& mine) {
     all.pattern_misfits = warp_or(mine.pattern_misfits);
     all.values = warp_sum(mine.values);
 #pragma unroll
-    for (uint32_t i = 0; i < STYLES; i++)
-        all.whole_digits[i] = warp_max(mine.whole_digits[i]),
+    for (uint32_t i = 0; i < STYLES; i++) {
+        all.whole_digits[i] = warp_max(mine.whole_digits[i]);
         all.fraction_digits[i] = warp_max(mine.fraction_digits[i]);
+    }
 #pragma unroll
-    for (uint32_t i = 0; i < FAMILIES; i++)
-        all.fits[i] = warp_sum(mine.fits[i]), all.first_stray[i] = warp_min(mine.first_stray[i]);
+    for (uint32_t i = 0; i < FAMILIES; i++) {
+        all.fits[i] = warp_sum(mine.fits[i]);
+        all.first_stray[i] = warp_min(mine.first_stray[i]);
+    }
     if (lane() != 0) return;
     atomicOr(&block.traits, all.traits);
     atomicOr(&block.pattern_misfits, all.pattern_misfits);
     atomicAdd(&block.values, all.values);
 #pragma unroll
-    for (uint32_t i = 0; i < STYLES; i++)
-        atomicMax(&block.whole_digits[i], all.whole_digits[i]),
-            atomicMax(&block.fraction_digits[i], all.fraction_digits[i]);
+    for (uint32_t i = 0; i < STYLES; i++) {
+        atomicMax(&block.whole_digits[i], all.whole_digits[i]);
+        atomicMax(&block.fraction_digits[i], all.fraction_digits[i]);
+    }
 #pragma unroll
-    for (uint32_t i = 0; i < FAMILIES; i++)
-        atomicAdd(&block.fits[i], all.fits[i]), atomicMin(&block.first_stray[i], all.first_stray[i]);
+    for (uint32_t i = 0; i < FAMILIES; i++) {
+        atomicAdd(&block.fits[i], all.fits[i]);
+        atomicMin(&block.first_stray[i], all.first_stray[i]);
+    }
 }
 
 // Adds the block's evidence to the column's tally, a thread for each family.
@@ -68,10 +77,14 @@ DEVICE void add_to_tally(const Conversion& args, Tally& tally, const Evidence& b
     uint32_t i = threadIdx.x;
     if (i == 0) atomicOr(&tally.traits, is_declared ? block.traits & (TRAIT_PRESENT | TRAIT_REFUSED) : block.traits);
     if (i >= FAMILIES || is_declared) return;
-    if (i == 0) atomicOr(&tally.pattern_misfits, block.pattern_misfits), atomicAdd(&tally.values, block.values);
-    if (i < STYLES)
-        atomicMax(&tally.whole_digits[i], block.whole_digits[i]),
-            atomicMax(&tally.fraction_digits[i], block.fraction_digits[i]);
+    if (i == 0) {
+        atomicOr(&tally.pattern_misfits, block.pattern_misfits);
+        atomicAdd(&tally.values, block.values);
+    }
+    if (i < STYLES) {
+        atomicMax(&tally.whole_digits[i], block.whole_digits[i]);
+        atomicMax(&tally.fraction_digits[i], block.fraction_digits[i]);
+    }
     atomicAdd(&tally.fits[i], block.fits[i]);
     if (block.first_stray[i] != NONE) {
         const Record& record = args.records[args.rows[block.first_stray[i]].record];
@@ -138,7 +151,10 @@ KERNEL_OF(Convert, 3) {
     uint32_t waiting = job.waiting[grid_thread()];
     if (!__syncthreads_or(waiting != 0)) return;
     Tile tile(job);
-    if (threadIdx.x == 0) block = no_evidence(), rule = job.rules.columns[tile.index];
+    if (threadIdx.x == 0) {
+        block = no_evidence();
+        rule = job.rules.columns[tile.index];
+    }
     __syncthreads();
 
     Column column(job.table, tile.index, rule.width);

@@ -103,7 +103,7 @@ DEVICE uint64_t nearest_float(const Number& number, FloatFormat format, const Wi
     if (bits >= format.infinity) return format.infinity;
     uint128 half = uint128(1) << (dropped - 1), rest = product & (2 * half - 1);
     if (rest > half || rest + error <= half) return bits + (rest > half);
-    return bits + rounds_up(number.digits, int32_t(number.exponent + number.significant), below, unit);
+    return bits + rounds_up(number.digits, int32_t(number.magnitude()), below, unit);
 }
 
 // Fails if the number is too large.
@@ -122,7 +122,7 @@ DEVICE_RARE bool is_finite_and_not_zero(Number number, const Wide* powers) {
 
 // Whether a float64 holds it without becoming infinite or zero.
 DEVICE bool is_in_float_range(const Number& number, const Wide* powers) {
-    int64_t magnitude = number.exponent + number.significant;
+    int64_t magnitude = number.magnitude();
     if (number.significant == 0 || (magnitude > -300 && (magnitude < 300 || !(number.traits & NUMBER_SCIENTIFIC))))
         return true;
     return is_finite_and_not_zero(number, powers);

@@ -3,10 +3,17 @@
 
 #include "../primitives/bytes.cuh"
 
-constexpr uint32_t MANTISSA_DIGITS = 19, FLOAT_DIGITS = 17, DECIMAL_DIGITS = 38, PHONE_DIGITS = 7;
+constexpr uint32_t MANTISSA_DIGITS = 19, FLOAT_DIGITS = 17, PHONE_DIGITS = 7;
 constexpr int64_t MAX_EXPONENT = int64_t(1) << 40;
 
 enum class Special : uint8_t { No, NotANumber, Infinite };
+
+// The spellings that a scan reads. Each includes those before it.
+enum class Forms : uint8_t {
+    Usual,
+    Lakhs,    // India's groups, as in 1,23,456
+    Declared, // apostrophes between thousands in any style, and D for an exponent's E
+};
 
 // Its size is its digits, read as an integer, times ten to `exponent`.
 struct Number {
@@ -17,6 +24,9 @@ struct Number {
     uint32_t whole_digits, fraction_digits, traits;
     bool negative;
     Special special;
+
+    // Unless it is zero, its size is under ten to this power, and at least a tenth of that.
+    DEVICE int64_t magnitude() const { return exponent + significant; }
 };
 
 // A number's digits, from the first that is not zero.
@@ -50,42 +60,85 @@ DEVICE uint32_t take_digits(Number& number, Bytes text) {
     return count;
 }
 
-// The length of the thousands separator at the start of `rest`, or 0.
-DEVICE uint32_t separator_length(Bytes rest, NumberStyle style) {
-    if ((rest[0] == style.group && style.group != 0) || rest[0] == ' ') return 1;
-    return starts_with(rest, "\xc2\xa0") ? 2 : starts_with(rest, "\xe2\x80\xaf") ? 3 : 0;
+DEVICE bool is_letter(uint8_t byte) { return uint8_t((byte | 0x20) - 'a') < 26; }
+
+// The length of the hyphen or U+2212 at the start of the text, or 0.
+DEVICE uint32_t minus_length(Bytes text) {
+    uint8_t first = text.peek(0);
+    if (first != 0xe2) return first == '-';
+    return starts_with(text, "\xe2\x88\x92") ? 3 : 0;
 }
 
-// Takes groups of three digits, each after the same separator.
-DEVICE bool take_groups(Number& number, Bytes body, uint32_t& at, NumberStyle style) {
-    Bytes separator = body.after(at).first(separator_length(body.after(at), style));
+// The length of the U+00A0 or U+202F at the start of the text, or 0.
+DEVICE uint32_t no_break_space_length(Bytes text) {
+    return starts_with(text, "\xc2\xa0") ? 2 : starts_with(text, "\xe2\x80\xaf") ? 3 : 0;
+}
+
+// Takes any sign off the text, and tells whether it was a minus.
+DEVICE bool take_sign(Bytes& text) {
+    uint32_t minus = minus_length(text);
+    text = text.after(text.peek(0) == '+' ? 1 : minus);
+    return minus > 0;
+}
+
+// The length of the thousands separator at the start of `rest`, which is not empty, or 0.
+DEVICE uint32_t separator_length(Bytes rest, NumberStyle style, Forms forms) {
+    if ((rest[0] == style.group && style.group != 0) || rest[0] == ' ') return 1;
+    if (style.group == '\'' || forms == Forms::Declared) {
+        if (rest[0] == '\'') return 1;
+        if (starts_with(rest, "\xe2\x80\x99")) return 3;
+    }
+    return no_break_space_length(rest);
+}
+
+// Takes the pairs of digits in 1,23,45,678, each of which has a comma on both sides.
+DEVICE void take_pairs(Number& number, Bytes body, uint32_t& at) {
+    while (body.peek(at) == ',' && is_digit(body.peek(at + 1)) && is_digit(body.peek(at + 2)) &&
+           body.peek(at + 3) == ',')
+        at += 1 + take_digits(number, body.after(at + 1));
+}
+
+// Takes groups of three digits, each after the same separator; or pairs and then one such group.
+DEVICE bool take_groups(Number& number, Bytes body, uint32_t& at, NumberStyle style, Forms forms) {
+    uint32_t leading = at;
+    if (forms != Forms::Usual && style.group == ',' && leading <= 2) take_pairs(number, body, at);
+    uint32_t pairs_end = at;
+    Bytes separator = body.after(at).first(separator_length(body.after(at), style, forms));
     while (separator.length > 0 && starts_with(body.after(at), separator)) {
         at += separator.length;
         if (take_digits(number, body.after(at)) != 3) return false;
         at += 3;
         number.traits |= separator[0] == ' ' && style.group != ' ' ? NUMBER_GROUPED | NUMBER_SPACED : NUMBER_GROUPED;
     }
-    return true;
+    return pairs_end == leading || at == pairs_end + 4;
 }
 
-DEVICE bool take_exponent(Number& number, Bytes rest) {
-    if ((rest[0] | 0x20) != 'e') return false;
-    uint8_t sign = rest.peek(1);
-    Bytes digits = rest.after(sign == '-' || sign == '+' ? 2 : 1);
+// A count of digits, as far as it matters to a decimal.
+DEVICE uint32_t bounded_digits(int64_t count) {
+    return uint32_t(greater<int64_t>(0, lesser<int64_t>(count, DECIMAL_DIGITS + 1)));
+}
+
+DEVICE bool take_exponent(Number& number, Bytes rest, Forms forms) {
+    uint8_t letter = rest[0] | 0x20;
+    if (letter != 'e' && !(letter == 'd' && forms == Forms::Declared)) return false;
+    Bytes digits = rest.after(1);
+    bool negative = take_sign(digits);
     int64_t size = 0;
     for (uint32_t i = 0; i < digits.length; i++) {
         if (!is_digit(digits[i])) return false;
         size = lesser(MAX_EXPONENT, size * 10 + (digits[i] - '0'));
     }
-    number.exponent += sign == '-' ? -size : size;
+    number.exponent += negative ? -size : size;
     number.traits |= NUMBER_SCIENTIFIC;
+    number.whole_digits = number.significant == 0 ? 0 : bounded_digits(number.magnitude());
+    number.fraction_digits = bounded_digits(-number.exponent);
     return digits.length > 0;
 }
 
 DEVICE bool take_special(Number& number, Bytes word) {
     if (is_word(word, "nan", true)) number.special = Special::NotANumber;
     if (is_word(word, "inf", true) || is_word(word, "infinity", true)) number.special = Special::Infinite;
-    number.traits = NUMBER_SCIENTIFIC;
+    number.traits = NUMBER_SCIENTIFIC | NUMBER_SPECIAL;
     return number.special != Special::No;
 }
 
@@ -94,7 +147,7 @@ DEVICE void note_size(Number& number, bool has_plus) {
     if (!(number.traits & NUMBER_FRACTION)) {
         bool huge = number.significant > MANTISSA_DIGITS;
         if (has_plus) number.traits |= NUMBER_CODE;
-        if (huge || number.mantissa > uint64_t(1) << 53) number.traits |= NUMBER_PAST_FLOAT;
+        if (huge || number.mantissa > uint64_t(1) << 53) number.traits |= NUMBER_PAST_FLOAT | NUMBER_LONG_INTEGER;
         if (huge || number.mantissa > uint64_t(INT64_MAX) + number.negative) number.traits |= NUMBER_PAST_INT64;
         if (number.significant > DECIMAL_DIGITS) number.traits |= NUMBER_PAST_DECIMAL;
     } else if (number.significant > FLOAT_DIGITS) {
@@ -104,16 +157,17 @@ DEVICE void note_size(Number& number, bool has_plus) {
     }
 }
 
-DEVICE bool scan_number(Bytes text, NumberStyle style, Number& number) {
+DEVICE bool scan_number(Bytes text, NumberStyle style, Forms forms, Number& number) {
     number = {};
-    uint8_t sign = text.peek(0);
-    Bytes body = text.after(sign == '-' || sign == '+');
-    number.negative = sign == '-';
-    uint32_t leading = take_digits(number, body), at = leading;
+    bool has_plus = text.peek(0) == '+';
+    Bytes body = text;
+    number.negative = take_sign(body);
+    uint32_t leading = take_digits(number, body);
+    uint32_t at = leading;
     if (leading > 1 && body[0] == '0') number.traits |= NUMBER_CODE;
     if (at < body.length && body[at] != style.mark) {
         if (leading == 0) return take_special(number, body);
-        if (leading <= 3 && body[0] != '0' && !take_groups(number, body, at, style)) return false;
+        if (leading <= 3 && body[0] != '0' && !take_groups(number, body, at, style, forms)) return false;
     }
     number.whole_digits = number.significant;
     if (at < body.length && body[at] == style.mark) {
@@ -127,23 +181,21 @@ DEVICE bool scan_number(Bytes text, NumberStyle style, Number& number) {
         return false;
     }
     number.digits = body.first(at);
-    if (at < body.length) return take_exponent(number, body.after(at));
-    if (number.significant >= PHONE_DIGITS) note_size(number, sign == '+');
+    if (at < body.length) return take_exponent(number, body.after(at), forms);
+    if (number.significant >= PHONE_DIGITS) note_size(number, has_plus);
     return true;
 }
 
-// Takes a currency or percent sign off a number. Tells whether a minus went with it.
-DEVICE bool strip_affix(Bytes& text, Bytes affix) {
-    if (text.length >= affix.length && starts_with(text.after(text.length - affix.length), affix)) {
-        text.length -= affix.length;
-        text = text.length >= 2 && starts_with(text.after(text.length - 2), "\xc2\xa0") ? text.first(text.length - 2)
-                                                                                        : trimmed(text);
-        return false;
-    }
-    bool negative = text.peek(0) == '-';
-    if (affix[0] == '%' || !starts_with(text.after(negative), affix)) return false;
-    text = trimmed(text.after(negative + affix.length));
-    return negative;
+// Whether two numbers have exactly one value. NaN and infinity equal nothing.
+DEVICE bool are_equal(const Number& one, const Number& other) {
+    if (one.special != Special::No || other.special != Special::No) return false;
+    if (one.significant == 0 || other.significant == 0) return one.significant == other.significant;
+    if (one.negative != other.negative || one.magnitude() != other.magnitude()) return false;
+    DigitReader ours(one.digits);
+    DigitReader theirs(other.digits);
+    while (ours.has_more() || theirs.has_more())
+        if (ours.next() != theirs.next()) return false;
+    return true;
 }
 
 // The integer of the first `length` digits, or -1 if a later digit is not zero.

@@ -4,9 +4,6 @@
 
 #include "cell.cuh"
 
-// So many digits are exact in a float64, and far from any type's limit.
-constexpr uint32_t SAFE_DIGITS = 15;
-
 // The start of a field. Bytes past its end may be anything.
 struct Window {
     uint32_t words[5];
@@ -51,12 +48,14 @@ struct Shortcut {
 #pragma unroll
         for (uint32_t at = 0; at < SAFE_DIGITS; at++) {
             if (at == length) break;
-            if (is_digit(text[at]))
-                digits = digits * 10 + (text[at] - '0'), scale *= end < at ? 10 : 1;
-            else if (text[at] == mark && end == length)
+            if (is_digit(text[at])) {
+                digits = digits * 10 + (text[at] - '0');
+                scale *= end < at ? 10 : 1;
+            } else if (text[at] == mark && end == length) {
                 end = at;
-            else
+            } else {
                 is_plain &= at < start;
+            }
         }
         bool is_zero = (start ? text[1] : text[0]) == '0', is_bare = end == length;
         uint32_t whole = end - start, places = is_bare ? 0 : length - end - 1;
@@ -85,7 +84,10 @@ struct Shortcut {
             date.year >= 2200 || !date.is_real_date())
             return false;
         int64_t days = date.days_since_1970();
-        if (kind == Kind::Date) return cell = days, true;
+        if (kind == Kind::Date) {
+            cell = days;
+            return true;
+        }
         uint32_t hour = text.pair(11), minute = text.pair(14), second = text.pair(17);
         cell = (days * DAY_SECONDS + (hour * 3600 + minute * 60 + second)) * 1000000;
         return (text[10] == ' ' || text[10] == 'T') && text[13] == ':' && text[16] == ':' && hour < 24 && minute < 60 &&
@@ -101,7 +103,7 @@ struct Shortcut {
             has_more |= at < length && at >= 8 && text[at] > ' ';
         }
         bool may_be_word = length > 1 && !has_more && is_one_of(text[0], "tfni") && is_one_of(text[1], "raun/");
-        return uint8_t((text[0] | 0x20) - 'a') < 26 && !may_be_word && !(has_digit && is_one_of(text[0], "jfmasond"));
+        return is_letter(text[0]) && !may_be_word && !(has_digit && is_one_of(text[0], "jfmasond"));
     }
 
     // Leaves the value in `cell`, unless the column is text.
@@ -111,7 +113,10 @@ struct Shortcut {
                         : kind == Kind::Bool ? truth(text, length, cell)
                         : kind >= Kind::Date ? moment(text, length, cell)
                                              : number(text, length, cell);
-        if (is_taken) values++, first_row = lesser(first_row, row);
+        if (is_taken) {
+            values++;
+            first_row = lesser(first_row, row);
+        }
         return is_taken;
     }
 
@@ -126,8 +131,10 @@ struct Shortcut {
         seen.traits = TRAIT_PRESENT | (kind == Kind::Timestamp ? TRAIT_CLOCK | TRAIT_LOCAL : 0);
         seen.pattern_misfits = ~(uint32_t(own == FAMILY_DATE) << ISO_PATTERN);
 #pragma unroll
-        for (uint32_t family = 0; family < FAMILIES; family++)
-            seen.fits[family] = family == own ? values : 0, seen.first_stray[family] = family == own ? NONE : first_row;
+        for (uint32_t family = 0; family < FAMILIES; family++) {
+            seen.fits[family] = family == own ? values : 0;
+            seen.first_stray[family] = family == own ? NONE : first_row;
+        }
 #pragma unroll
         for (uint32_t style = 0; style < STYLES; style++) {
             if (spellings.styles[style].mark == 0) continue;

@@ -1,9 +1,11 @@
 // Runs a pattern over a value. Mirrors src/values/temporal.rs.
 #pragma once
 
-#include "../primitives/bytes.cuh"
+#include "number.cuh"
 
 constexpr int64_t DAY_SECONDS = 86400, NANOS_RANGE = 9223372035;
+
+constexpr uint32_t SEPTEMBER = 9;
 
 // The months, then the weekdays.
 static __device__ const char NAMES[19][10] = {
@@ -15,6 +17,14 @@ struct Moment {
     uint32_t nanos, traits;
 };
 
+// Adds the traits that say which units can count it.
+DEVICE Moment make_moment(int64_t seconds, uint32_t nanos, uint32_t traits) {
+    if (nanos % 1000 != 0) traits |= TRAIT_NANOS;
+    if (seconds > NANOS_RANGE || seconds < -NANOS_RANGE) traits |= TRAIT_PAST_NANOS;
+    return {seconds, nanos, traits};
+}
+
+// The parts of a value that have been read, and the text that has not.
 struct Parts {
     Bytes rest;
     uint32_t year = 1970, month = 1, day = 1, hour = 0, minute = 0, second = 0, nanos = 0;
@@ -26,6 +36,20 @@ struct Parts {
         bool found = rest.peek(0) == byte;
         rest = rest.after(found);
         return found;
+    }
+
+    // Takes a space, which may be U+00A0 or U+202F.
+    DEVICE bool take_space() {
+        uint8_t first = rest.peek(0);
+        uint32_t length = first < 0x80 ? first == ' ' : no_break_space_length(rest);
+        rest = rest.after(length);
+        return length > 0;
+    }
+
+    DEVICE bool take_minus() {
+        uint32_t length = minus_length(rest);
+        rest = rest.after(length);
+        return length > 0;
     }
 
     template <uint32_t SIZE> DEVICE bool take_word(const char (&word)[SIZE]) {
@@ -58,6 +82,14 @@ struct Parts {
         return false;
     }
 
+    DEVICE bool month_name() {
+        uint32_t before = rest.length;
+        if (!name(0, 12, month)) return false;
+        // The fourth letter of Sept, unless it could be the T before a time.
+        if (month == SEPTEMBER && before - rest.length == 3 && !is_digit(rest.peek(1))) take_word("t");
+        return true;
+    }
+
     DEVICE bool fraction() {
         uint32_t before = rest.length;
         if (!digits(1, 9, nanos)) return false;
@@ -78,8 +110,18 @@ struct Parts {
         if (!digits(1, 2, hour) || !take(':') || !digits(2, 2, minute)) return false;
         if (take(':') && (!digits(2, 2, second) || (take('.') && !fraction()))) return false;
         Bytes before = rest;
-        take(' ');
+        take_space();
         if (!take_meridiem()) rest = before;
+        return true;
+    }
+
+    // Takes T or a space and a clock, if they are there. Finds whether a zone must follow.
+    DEVICE bool any_clock(bool& needs_zone) {
+        needs_zone = false;
+        if (!take('T') && !take_space()) return true;
+        if (!clock()) return false;
+        needs_zone = rest.length > 0;
+        take_space();
         return true;
     }
 
@@ -87,7 +129,7 @@ struct Parts {
         has_zone = true;
         zone = 0;
         if (take('Z') || take_word("utc") || take_word("gmt")) return true;
-        int32_t sign = take('+') ? 1 : take('-') ? -1 : 0;
+        int32_t sign = take('+') ? 1 : take_minus() ? -1 : 0;
         uint32_t hours, minutes = 0;
         if (sign == 0 || !digits(2, 2, hours)) return false;
         if ((take(':') || is_digit(rest.peek(0))) && !digits(2, 2, minutes)) return false;
@@ -96,8 +138,10 @@ struct Parts {
     }
 
     DEVICE bool run(uint8_t op) {
-        if (op > OP_WEEKDAY) return take(op);
+        if (op > ' ') return take(op);
+        if (op == ' ') return take_space();
         uint32_t unused;
+        bool needs_zone;
         switch (op) {
         case OP_YEAR: return digits(4, 4, year);
         case OP_SHORT_YEAR:
@@ -105,7 +149,7 @@ struct Parts {
             year += year < 69 ? 2000 : 1900;
             return true;
         case OP_MONTH: return digits(1, 2, month);
-        case OP_MONTH_NAME: return name(0, 12, month);
+        case OP_MONTH_NAME: return month_name();
         case OP_DAY: return digits(1, 2, day);
         case OP_HOUR: has_clock = true; return digits(1, 2, hour);
         case OP_MINUTE: return digits(2, 2, minute);
@@ -115,13 +159,9 @@ struct Parts {
         case OP_MERIDIEM: return take_meridiem();
         case OP_ZONE: return take_zone();
         case OP_CLOCK: return clock();
-        case OP_ANY_TIME:
-            if (!take('T') && !take(' ')) return true;
-            if (!clock()) return false;
-            if (rest.length == 0) return true;
-            take(' ');
-            return take_zone();
-        default: return name(12, 7, unused);
+        case OP_ANY_TIME: return any_clock(needs_zone) && (!needs_zone || take_zone());
+        case OP_WEEKDAY: return name(12, 7, unused);
+        default: return false; // only parse_rare_moment reads OP_EPOCH
         }
     }
 
@@ -137,17 +177,16 @@ struct Parts {
         return int32_t(years * 365 + years / 4 - years / 100 + years / 400 + (153 * months + 2) / 5 + day) - 719469;
     }
 
-    DEVICE bool finish(Moment& moment) {
+    // Gives the moment that is `later` seconds after the one that was read.
+    DEVICE bool finish(int64_t later, Moment& moment) {
         if (meridiem >= 0) {
             if (hour < 1 || hour > 12) return false;
             hour = hour % 12 + meridiem;
         }
         if (rest.length > 0 || hour > 23 || minute > 59 || second > 59 || !is_real_date()) return false;
-        moment.seconds = days_since_1970() * DAY_SECONDS + (int32_t(hour * 3600 + minute * 60 + second) - zone);
-        moment.nanos = nanos;
-        moment.traits = !has_clock ? 0 : TRAIT_CLOCK | (has_zone ? TRAIT_ZONED : TRAIT_LOCAL);
-        if (nanos % 1000 != 0) moment.traits |= TRAIT_NANOS;
-        if (moment.seconds > NANOS_RANGE || moment.seconds < -NANOS_RANGE) moment.traits |= TRAIT_PAST_NANOS;
+        int64_t seconds = days_since_1970() * DAY_SECONDS + (int32_t(hour * 3600 + minute * 60 + second) - zone);
+        uint32_t traits = !has_clock ? 0 : TRAIT_CLOCK | (has_zone ? TRAIT_ZONED : TRAIT_LOCAL);
+        moment = make_moment(seconds + later, nanos, traits);
         return true;
     }
 };
@@ -156,7 +195,7 @@ DEVICE bool parse_moment(Bytes text, const Pattern& pattern, Moment& moment) {
     Parts parts{text};
     for (const uint8_t* op = pattern.ops; *op != OP_END; op++)
         if (!parts.run(*op)) return false;
-    return parts.finish(moment);
+    return parts.finish(0, moment);
 }
 
 // The cell that holds a moment under a rule, if nothing is lost.

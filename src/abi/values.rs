@@ -46,12 +46,17 @@ pub struct NumberStyle {
     pub group: u8,
 }
 
+/// So many digits are exact in a float64, and far from any type's limit.
+pub const SAFE_DIGITS: u32 = 15;
+/// The most that a decimal holds.
+pub const DECIMAL_DIGITS: u32 = 38;
+
 /// Inference weighs this many styles: with a decimal point, then with a decimal comma.
 pub const STYLES: usize = 2;
 pub const MAX_PATTERNS: usize = 32;
 pub const PATTERN_OPS: usize = 48;
 
-/// Operations of a pattern. Any larger byte stands for itself.
+/// Operations of a pattern. Any byte from the space up stands for itself.
 pub const OP_END: u8 = 0;
 pub const OP_YEAR: u8 = 1;
 pub const OP_SHORT_YEAR: u8 = 2;
@@ -71,6 +76,12 @@ pub const OP_CLOCK: u8 = 13;
 /// `T` or a space, a clock and perhaps a zone; or nothing.
 pub const OP_ANY_TIME: u8 = 14;
 pub const OP_WEEKDAY: u8 = 15;
+/// Seconds since 1970.
+pub const OP_EPOCH: u8 = 16;
+
+/// The years 1 to 9999, in seconds since 1970.
+pub const FIRST_SECOND: i64 = -62_135_596_800;
+pub const LAST_SECOND: i64 = 253_402_300_799;
 
 /// One spelling of a date, a time or both.
 #[repr(C)]
@@ -79,6 +90,28 @@ pub struct Pattern {
     pub ops: [u8; PATTERN_OPS],
     /// The other patterns that can match a value that this one matches.
     pub rivals: u32,
+}
+
+pub const NAME_BYTES: usize = 10;
+pub const MONTH_NAMES: usize = 120;
+pub const ZONE_NAMES: usize = 36;
+
+/// A word in lower-case UTF-8, and the number that it means.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Name {
+    pub letters: [u8; NAME_BYTES],
+    pub length: u8,
+    pub value: i8,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Names {
+    /// January is 1.
+    pub months: [Name; MONTH_NAMES],
+    /// In quarters of an hour east of UTC.
+    pub zones: [Name; ZONE_NAMES],
 }
 
 /// In place of a field's index: the input lacks the column.
@@ -125,6 +158,7 @@ pub struct ColumnRule {
     /// The patterns that inference weighs.
     pub candidates: u32,
     /// The `NUMBER_` and `TRAIT_` traits that make a declared value a mismatch, although its type could hold it.
+    /// With any, so do the spellings that inference does not read.
     pub refused: u32,
     /// The `n` of `varchar(n)`.
     pub capacity: u32,
@@ -132,6 +166,9 @@ pub struct ColumnRule {
     pub max_length: u32,
     /// The words that it may hold, as cells' bytes; none for no such limit.
     pub allowed: Span,
+    /// The words that mean null in this column alone, and the numbers that do, in the standard style.
+    pub nulls: Span,
+    pub null_numbers: Span,
     /// Bounds on a value's order key.
     pub minimum: Wide,
     pub maximum: Wide,
@@ -145,8 +182,12 @@ pub struct Spellings {
     pub patterns: [Pattern; MAX_PATTERNS],
     /// The user's own patterns, which may match what is also a number.
     pub custom_patterns: u32,
-    /// This many of the first words mean null in every column.
-    pub null_words: u32,
+    /// The words that mean null in every column, and the numbers that do, in the standard style.
+    pub null_words: Span,
+    pub null_numbers: Span,
+    pub names: Names,
+    /// The user named the thousands separator, so inference reads `1,23,456` too.
+    pub has_thousands_flag: bool,
     /// Spaces at the end of an unquoted field are dropped.
     pub trim: bool,
 }
@@ -177,6 +218,12 @@ pub const NUMBER_PAST_DECIMAL: u32 = 64;
 pub const NUMBER_GROUPED: u32 = 128;
 /// Its digits are grouped by ordinary spaces, as in many codes.
 pub const NUMBER_SPACED: u32 = 256;
+/// It is NaN or infinite.
+pub const NUMBER_SPECIAL: u32 = 512;
+/// It is an integer past 2^53.
+pub const NUMBER_LONG_INTEGER: u32 = 1024;
+/// It has the value of a null word, and is not counted. Only the first style has this trait.
+pub const NUMBER_NULL: u32 = 2048;
 
 /// Traits of other values.
 pub const TRAIT_CLOCK: u32 = 0x0100_0000;
@@ -190,7 +237,8 @@ pub const TRAIT_PAST_NANOS: u32 = 0x1000_0000;
 pub const TRAIT_PRESENT: u32 = 0x2000_0000;
 /// A value that the column's rule could not convert, or that broke a constraint.
 pub const TRAIT_REFUSED: u32 = 0x4000_0000;
-/// A bool in a form that only a declared column reads, such as `1` or `t`.
+/// A bool in a form that only a declared column reads, such as `1`, `t` or `yes`.
+#[cfg_attr(not(test), expect(dead_code))]
 pub const TRAIT_LOOSE_BOOL: u32 = 0x8000_0000;
 
 pub const NO_STRAY: u64 = 0xffff_ffff_ffff_ffff;

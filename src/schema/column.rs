@@ -79,6 +79,8 @@ impl Reading {
             min_length: 0,
             max_length: u32::MAX,
             allowed: Span::default(),
+            nulls: Span::default(),
+            null_numbers: Span::default(),
             minimum: i128::MIN.into(),
             maximum: i128::MAX.into(),
         }
@@ -88,7 +90,7 @@ impl Reading {
     pub fn cell(&self, rules: &Rules, text: &[u8]) -> Option<i128> {
         let mut rule = self.rule(0, 0);
         rule.flags |= RULE_DECLARED;
-        let (status, cell) = CellReader::new(rules, &rule).read(text, true, 0);
+        let (status, cell) = CellReader::new(rules, &rule).without_null_numbers().read(text, true, 0);
         (status == Status::Valid).then_some(cell)
     }
 }
@@ -114,14 +116,14 @@ impl Declaration {
 
         // A constraint may be spelled in the standard way, or as the column's values are.
         let pattern = if self.kind == Type::Time { CLOCK_PATTERN as u8 } else { ISO_PATTERN };
-        let standard = Reading { style: NumberStyle { mark: b'.', group: 0 }, pattern, ..Reading::of(self.kind) };
+        let standard = Reading { style: NumberStyle::STANDARD, pattern, ..Reading::of(self.kind) };
         let cell = |text: &String| {
             let cell = standard.cell(rules, text.as_bytes()).or_else(|| reading.cell(rules, text.as_bytes()));
             cell.ok_or_else(|| format!("{} is not a value of type {}", quoted(text), self.kind))
         };
         let key = |text| cell(text).map(|cell| Wide::from(order_key(rule.kind, rule.width, cell)));
-        let (minimum, maximum) =
-            (limits.minimum.as_ref().map(key).transpose()?, limits.maximum.as_ref().map(key).transpose()?);
+        let minimum = limits.minimum.as_ref().map(key).transpose()?;
+        let maximum = limits.maximum.as_ref().map(key).transpose()?;
         let bytes = |text: &String| {
             if rule.kind == Kind::Text {
                 Ok(text.clone().into_bytes())

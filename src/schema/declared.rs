@@ -7,15 +7,25 @@ use crate::abi::*;
 use crate::values::{Number, Patterns, Rules, trimmed};
 use serde::{Deserialize, Serialize};
 
+/// The styles of a file of which nothing is known.
+const USUAL_STYLES: [NumberStyle; STYLES] =
+    [NumberStyle { mark: b'.', group: b',' }, NumberStyle { mark: b',', group: b'.' }];
+
 /// The currency or percent sign of a value that is otherwise a number.
 pub fn affix_of(value: &[u8]) -> Option<char> {
     let is_sign = |c: &char| matches!(c, '%' | '$' | '¢'..='¥' | '฿' | '\u{20a0}'..='\u{20c0}');
     let sign = str::from_utf8(value).ok()?.chars().find(is_sign)?;
-    let styles = [NumberStyle { mark: b'.', group: b',' }, NumberStyle { mark: b',', group: b'.' }];
-    styles
-        .into_iter()
-        .any(|style| Number::scan_with_affix(trimmed(value), style, sign.to_string().as_bytes()).is_some())
-        .then_some(sign)
+    let affix = sign.to_string();
+    let is_read = |style| Number::scan_declared(trimmed(value), style, affix.as_bytes()).is_some();
+    USUAL_STYLES.into_iter().any(is_read).then_some(sign)
+}
+
+/// Whether a column declared float64 would read the value as a number, with a decimal point or a decimal comma.
+#[cfg_attr(not(test), expect(dead_code))]
+pub fn reads_if_declared(text: &[u8]) -> bool {
+    let affix = affix_of(text).map(String::from).unwrap_or_default();
+    let read = |style| Number::scan_declared(trimmed(text), style, affix.as_bytes())?.to_f64();
+    USUAL_STYLES.into_iter().any(|style| read(style).is_some())
 }
 
 /// A ballot's counts, which inputs on other machines can add to.
@@ -29,8 +39,11 @@ pub struct Poll {
 impl Poll {
     pub fn merge(&mut self, later: &Poll) {
         self.votes.resize(self.votes.len().max(later.votes.len()), 0);
-        self.votes.iter_mut().zip(&later.votes).for_each(|(votes, more)| *votes += more);
-        (self.affix, self.contested) = (self.affix.or(later.affix), self.contested || later.contested);
+        for (votes, more) in self.votes.iter_mut().zip(&later.votes) {
+            *votes += more;
+        }
+        self.affix = self.affix.or(later.affix);
+        self.contested |= later.contested;
     }
 }
 
@@ -92,7 +105,9 @@ impl<'a> Ballot<'a> {
 
     /// Takes its counts from a poll of the same choices.
     pub fn adopt(&mut self, poll: &Poll) {
-        self.choices.iter_mut().zip(&poll.votes).for_each(|((_, own), &votes)| *own = votes);
+        for ((_, own), &votes) in self.choices.iter_mut().zip(&poll.votes) {
+            *own = votes;
+        }
         self.contested = poll.contested;
     }
 
@@ -116,6 +131,59 @@ impl<'a> Ballot<'a> {
         let preferred = self
             .leaders()
             .find(|choice| Some(choice.style) == file_style || Patterns::BUILT_IN >> choice.pattern & 1 == 0);
-        preferred.or(self.leaders().next().filter(|_| self.is_clear() || !self.contested)).cloned()
+        match preferred {
+            Some(choice) => Some(choice.clone()),
+            None if self.is_clear() || !self.contested => self.leaders().next().cloned(),
+            None => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::schema::TypeOptions;
+    use crate::values::CellReader;
+
+    #[test]
+    fn a_value_is_known_to_need_a_declaration() {
+        for text in ["7,00-", " (12.75) ", "($12.75)", "1,23,456.50", "2’480.15", "1.25D+03", "14.1%", "5"] {
+            assert!(reads_if_declared(text.as_bytes()), "{text}");
+        }
+        for text in ["", "NA", "(a)", "65+", "1-2", "$", "1e999", "$5%"] {
+            assert!(!reads_if_declared(text.as_bytes()), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_rule_that_refuses_reads_only_what_inference_does() {
+        let stamp = Type::Timestamp { zoned: true, nanos: false };
+        let cases = [
+            (Type::Float(8), NUMBER_CODE, "−5.5", &["5-", "(5)", "1,23,456", "2'480", "1D3"][..]),
+            (Type::Bool, TRAIT_LOOSE_BOOL, "True", &["yes", "n", "1"]),
+            (stamp, TRAIT_LOCAL, "2024-01-31\u{a0}10:00Z", &["2024-01-31 24:00Z", "2024-01-31 10:00 CET"]),
+        ];
+        let rules = Rules::new(Patterns::default().spellings(TypeOptions::default().styles(true), false), &[]);
+        for (kind, refused, inferred, only_declared) in cases {
+            let reading = Reading { style: USUAL_STYLES[0], pattern: ISO_PATTERN, ..Reading::of(kind) };
+            let mut declared = reading.rule(0, 0);
+            declared.flags |= RULE_DECLARED;
+            let fixed = ColumnRule { refused, ..declared };
+            let status = |rule, text: &str| CellReader::new(&rules, rule).read(text.as_bytes(), false, 0).0;
+            assert_eq!(status(&fixed, inferred), Status::Valid, "{inferred}");
+            for text in only_declared {
+                assert_eq!(status(&declared, text), Status::Valid, "{text}");
+                assert_eq!(status(&fixed, text), Status::Mismatch, "{text}");
+            }
+        }
+    }
+
+    #[test]
+    fn lakhs_are_inferred_only_with_the_thousands_flag() {
+        let mut spellings = Patterns::default().spellings(USUAL_STYLES, false);
+        let read = |spellings: &Spellings| Number::scan_inferred(b"12,34,567.5", USUAL_STYLES[0], spellings)?.to_f64();
+        assert_eq!(read(&spellings), None);
+        spellings.has_thousands_flag = true;
+        assert_eq!(read(&spellings), Some(1_234_567.5));
     }
 }

@@ -6,7 +6,6 @@ use crate::values::Patterns;
 
 const POINT: usize = 0;
 const COMMA: usize = 1;
-const DECIMAL_DIGITS: u32 = 38;
 
 /// Why a column's type may not be what the user expects.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -96,7 +95,11 @@ impl<'a> Inference<'a> {
     pub fn decide(&self, summary: &Summary, candidates: u32) -> Decision {
         let is_all = |family: usize| summary.fits[family] == summary.values;
         let matching = candidates & !summary.pattern_misfits;
-        if summary.values == 0 {
+        if summary.values == 0 && summary.traits & NUMBER_NULL != 0 {
+            // As text, the column would keep the numbers that mean null.
+            let style = if self.styles[POINT].mark != 0 { POINT } else { COMMA };
+            Decision::sure(Reading { style: self.styles[style], ..Reading::of(Type::Float(8)) })
+        } else if summary.values == 0 {
             Decision::sure(Reading::TEXT)
         } else if is_all(FAMILY_BOOL) {
             Decision::sure(Reading::of(Type::Bool))
@@ -143,13 +146,16 @@ impl<'a> Inference<'a> {
 
         let scale = summary.fraction_digits[style];
         let decimal = Type::Decimal { precision: DECIMAL_DIGITS as u8, scale: scale as u8 };
+        // Exponents are a sign of floats, unless there is an integer that a float would change.
+        let suits_decimal =
+            !has(style, NUMBER_SPECIAL) && (!has(style, NUMBER_SCIENTIFIC) || has(style, NUMBER_LONG_INTEGER));
         let (kind, doubt) = if has(style, NUMBER_PAST_DECIMAL) {
             return Decision::sure(Reading::TEXT);
         } else if !has(style, NUMBER_FRACTION | NUMBER_SCIENTIFIC) {
             (if has(style, NUMBER_PAST_INT64) { decimal } else { Type::Int(8) }, None)
         } else if !has(style, NUMBER_PAST_FLOAT) {
             (Type::Float(8), None)
-        } else if !has(style, NUMBER_SCIENTIFIC) && summary.whole_digits[style] + scale <= DECIMAL_DIGITS {
+        } else if suits_decimal && summary.whole_digits[style] + scale <= DECIMAL_DIGITS {
             (decimal, None)
         } else if summary.whole_digits[style] > f64::MAX_10_EXP as u32 {
             return Decision::sure(Reading::TEXT);

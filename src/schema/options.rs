@@ -59,6 +59,7 @@ fn declaration(text: &str) -> Result<(String, Type), String> {
 fn thousands(text: &str) -> Result<u8, String> {
     match text {
         "," | "." | " " | "'" | "_" => Ok(text.as_bytes()[0]),
+        "\u{2019}" => Ok(b'\''),
         "space" | "\u{a0}" | "\u{202f}" => Ok(b' '),
         _ => Err("expected one of , . ' _ or a space".into()),
     }

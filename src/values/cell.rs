@@ -1,5 +1,6 @@
 //! One field to one cell: nulls, conversion, constraints, and evidence for the column's type.
 
+use super::nulls::NullMatch;
 use super::{Moment, Number, Rules};
 use crate::abi::*;
 
@@ -39,6 +40,17 @@ pub fn parse_bool(text: &[u8]) -> Option<bool> {
     }
 }
 
+/// The bools that only a declared column reads.
+fn parse_loose_bool(text: &[u8]) -> Option<bool> {
+    match text {
+        b"1" | b"t" | b"T" | b"y" | b"Y" => Some(true),
+        b"0" | b"f" | b"F" | b"n" | b"N" => Some(false),
+        _ if text.eq_ignore_ascii_case(b"yes") => Some(true),
+        _ if text.eq_ignore_ascii_case(b"no") => Some(false),
+        _ => None,
+    }
+}
+
 /// An integer that orders as the cell's value does. Both zeros of a float have the same key.
 #[inline(always)]
 pub fn order_key(kind: Kind, width: u8, cell: i128) -> i128 {
@@ -64,74 +76,91 @@ pub enum Breach {
 pub struct CellReader<'a> {
     rules: &'a Rules,
     rule: &'a ColumnRule,
+    has_null_numbers: bool,
     pub tally: Tally,
 }
 
 impl<'a> CellReader<'a> {
     pub fn new(rules: &'a Rules, rule: &'a ColumnRule) -> Self {
-        CellReader { rules, rule, tally: Tally::EMPTY }
+        let has_null_numbers = rules.spellings.null_numbers.length > 0 || rule.null_numbers.length > 0;
+        CellReader { rules, rule, has_null_numbers, tally: Tally::EMPTY }
+    }
+
+    /// A reader for which null words match only by their text.
+    pub fn without_null_numbers(self) -> Self {
+        CellReader { has_null_numbers: false, ..self }
     }
 
     /// A field's status and, unless the column is text, its cell. `place` names the record in the tally.
     pub fn read(&mut self, field: &[u8], quoted: bool, place: u64) -> (Status, i128) {
-        let (rule, text) = (self.rule, trimmed(field));
+        let rule = self.rule;
+        let text = trimmed(field);
         if !field.is_empty() {
             self.tally.traits |= TRAIT_PRESENT;
         }
-        let null_words = Span { start: 0, length: self.rules.spellings.null_words };
         let is_null = !quoted && (field.is_empty() || (field == b"\\N" && rule.flags & RULE_VERBATIM == 0))
-            || (null_words.length > 0 && self.rules.is_among(null_words, text));
-        let has_value = !is_null && !is_null_word(text);
-        let cell = match (has_value, rule.flags & RULE_DECLARED != 0) {
-            (false, _) => None,
-            (true, true) => self.convert_declared(text),
-            (true, false) => self.weigh_and_convert(text, place),
-        };
-        let (status, cell) = match cell {
-            _ if rule.kind == Kind::Text && !is_null => (Status::Valid, 0),
-            Some(cell) => (Status::Valid, cell),
-            None if has_value => (Status::Mismatch, 0),
-            None if rule.flags & RULE_REQUIRED != 0 => (Status::Violation, 0),
-            None => return (Status::Null, 0),
-        };
-        let status = match (status == Status::Valid && rule.flags & RULE_LIMITED != 0).then(|| self.breach(field, cell))
-        {
-            Some(Some(Breach::Capacity)) => Status::Mismatch,
-            Some(Some(_)) => Status::Violation,
-            _ => status,
-        };
-        if status != Status::Valid {
+            || self.rules.is_null_text(rule, text);
+        let (mut status, cell) =
+            if is_null || is_null_word(text) { (Status::Null, 0) } else { self.read_value(text, place) };
+        if rule.kind == Kind::Text && !is_null {
+            status = Status::Valid;
+        }
+        if status == Status::Null && rule.flags & RULE_REQUIRED != 0 {
+            status = Status::Violation;
+        }
+        if status == Status::Valid && rule.flags & RULE_LIMITED != 0 {
+            status = match self.breach(field, cell) {
+                Some(Breach::Capacity) => Status::Mismatch,
+                Some(_) => Status::Violation,
+                None => Status::Valid,
+            };
+        }
+        if matches!(status, Status::Mismatch | Status::Violation) {
             self.tally.traits |= TRAIT_REFUSED;
         }
         (status, cell)
+    }
+
+    /// What a typed column makes of text that is no null word.
+    #[inline(always)]
+    fn read_value(&mut self, text: &[u8], place: u64) -> (Status, i128) {
+        let is_declared = self.rule.flags & RULE_DECLARED != 0;
+        let null = if self.has_null_numbers { self.rules.match_null_number(self.rule, text) } else { NullMatch::No };
+        if null == NullMatch::Certain {
+            if !is_declared {
+                self.tally.traits |= NUMBER_NULL;
+            }
+            return (Status::Null, 0);
+        }
+        let cell = if is_declared { self.convert_declared(text) } else { self.weigh_and_convert(text, place) };
+        match cell {
+            _ if null == NullMatch::InOwnStyle => (Status::Null, 0),
+            Some(cell) => (Status::Valid, cell),
+            None => (Status::Mismatch, 0),
+        }
     }
 
     /// The first limit that a converted field breaks.
     #[inline(never)]
     pub fn breach(&self, field: &[u8], cell: i128) -> Option<Breach> {
         let rule = self.rule;
-        let is_barred = |value: &[u8]| rule.allowed.length > 0 && !self.rules.is_among(rule.allowed, value);
-        let tests = if rule.kind == Kind::Text {
-            let length = characters(field);
-            [
-                (length > rule.capacity, Breach::Capacity),
-                (length < rule.min_length, Breach::MinLength),
-                (length > rule.max_length, Breach::MaxLength),
-            ]
-        } else {
-            let key = order_key(rule.kind, rule.width, cell);
-            [
-                (false, Breach::Capacity),
-                (key < rule.minimum.into(), Breach::Minimum),
-                (key > rule.maximum.into(), Breach::Maximum),
-            ]
-        };
         let bytes = cell.to_le_bytes();
-        let value = if rule.kind == Kind::Text { field } else { &bytes[..rule.width.into()] };
-        tests
-            .into_iter()
-            .find_map(|(broken, breach)| broken.then_some(breach))
-            .or_else(|| is_barred(value).then_some(Breach::Allowed))
+        let value = if rule.kind == Kind::Text {
+            match characters(field) {
+                length if length > rule.capacity => return Some(Breach::Capacity),
+                length if length < rule.min_length => return Some(Breach::MinLength),
+                length if length > rule.max_length => return Some(Breach::MaxLength),
+                _ => field,
+            }
+        } else {
+            match order_key(rule.kind, rule.width, cell) {
+                key if key < rule.minimum.into() => return Some(Breach::Minimum),
+                key if key > rule.maximum.into() => return Some(Breach::Maximum),
+                _ => &bytes[..rule.width.into()],
+            }
+        };
+        let is_barred = rule.allowed.length > 0 && !self.rules.is_among(rule.allowed, value);
+        is_barred.then_some(Breach::Allowed)
     }
 
     #[inline(always)]
@@ -139,25 +168,30 @@ impl<'a> CellReader<'a> {
         let rule = self.rule;
         match rule.kind {
             Kind::Text => None,
-            Kind::Bool if rule.refused & TRAIT_LOOSE_BOOL != 0 => parse_bool(text).map(i128::from),
-            Kind::Bool => match text {
-                b"1" | b"t" | b"T" => Some(1),
-                b"0" | b"f" | b"F" => Some(0),
-                _ => parse_bool(text).map(i128::from),
-            },
+            Kind::Bool if rule.refused != 0 => parse_bool(text).map(i128::from),
+            Kind::Bool => parse_bool(text).or_else(|| parse_loose_bool(text)).map(i128::from),
             Kind::Date | Kind::Time | Kind::Timestamp => {
-                let moment = Moment::parse(text, &self.rules.spellings.patterns[usize::from(rule.pattern)])?;
+                let moment = self.moment(text, rule.pattern.into())?;
                 if moment.traits & rule.refused != 0 { None } else { moment.to_cell(rule).map(i128::from) }
             }
+            _ if rule.refused == 0 => self.number_cell(Number::scan_declared(text, rule.style, rule.affix())?),
             _ => {
-                let number = match &rule.affix[..rule.affix_length.into()] {
-                    [] => Number::scan(text, rule.style)?,
-                    affix => Number::scan_with_affix(text, rule.style, affix)?,
-                };
-                let is_refused =
-                    rule.refused != 0 && (number.traits & rule.refused != 0 || !number.is_in_float_range());
+                let number = Number::scan_inferred(text, rule.style, &self.rules.spellings)?;
+                let is_refused = number.traits & rule.refused != 0 || !number.is_in_float_range();
                 if is_refused { None } else { self.number_cell(number) }
             }
+        }
+    }
+
+    /// The value under one pattern.
+    #[inline(always)]
+    fn moment(&self, text: &[u8], index: u32) -> Option<Moment> {
+        let spellings = &self.rules.spellings;
+        match Moment::parse(text, &spellings.patterns[index as usize]) {
+            None if self.rule.takes_rare_spellings() || spellings.custom_patterns >> index & 1 == 1 => {
+                Moment::parse_rare(text, spellings, index, self.rule)
+            }
+            moment => moment,
         }
     }
 
@@ -205,10 +239,11 @@ impl<'a> CellReader<'a> {
 
     #[inline(always)]
     fn weigh_numbers(&mut self, text: &[u8], cell: &mut Option<i128>) -> bool {
+        let spellings = &self.rules.spellings;
         let mut fits = false;
-        for (index, &style) in self.rules.spellings.styles.iter().enumerate().filter(|(_, style)| style.mark != 0) {
+        for (index, &style) in spellings.styles.iter().enumerate().filter(|(_, style)| style.mark != 0) {
             let shift = index as u32 * NUMBER_TRAITS;
-            let Some(number) = Number::scan(text, style).filter(Number::is_in_float_range) else {
+            let Some(number) = Number::scan_inferred(text, style, spellings).filter(Number::is_in_float_range) else {
                 self.tally.traits |= NUMBER_MISFIT << shift;
                 continue;
             };
@@ -239,7 +274,7 @@ impl<'a> CellReader<'a> {
             let index = if candidates >> own & 1 == 1 { own } else { candidates.trailing_zeros() };
             let pattern = &self.rules.spellings.patterns[index as usize];
             candidates &= !(1 << index);
-            if let Some(moment) = Moment::parse(text, pattern) {
+            if let Some(moment) = self.moment(text, index) {
                 matched |= 1 << index;
                 candidates &= pattern.rivals;
                 self.tally.traits |= moment.traits;

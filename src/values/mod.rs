@@ -1,9 +1,13 @@
 //! Fields to values on the host. `cuda/columns/` does the same on the device, from the same rules.
 
 mod cell;
+mod names;
+mod nulls;
 mod number;
 mod padded;
 mod pattern;
+mod rare_moment;
+mod rare_number;
 mod rules;
 mod shortcut;
 mod temporal;

@@ -5,7 +5,6 @@ use crate::abi::*;
 /// So many decimal digits always fit 64 bits.
 const MANTISSA_DIGITS: u32 = 19;
 const FLOAT_DIGITS: u32 = 17;
-const DECIMAL_DIGITS: u32 = 38;
 const PHONE_DIGITS: u32 = 7;
 /// Larger exponents are read as this one, which is past any that digits could make up for.
 const MAX_EXPONENT: i64 = 1 << 40;
@@ -32,13 +31,44 @@ pub struct Number<'a> {
     pub traits: u32,
 }
 
+/// The spellings that a scan reads. Each includes those before it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Forms {
+    Usual,
+    /// India's groups, as in `1,23,456`.
+    Lakhs,
+    /// Apostrophes between thousands in any style, and `D` for an exponent's `E`.
+    Declared,
+}
+
+/// The text after its hyphen or U+2212, if it starts with one.
+#[inline(always)]
+pub(super) fn strip_minus(text: &[u8]) -> Option<&[u8]> {
+    match text {
+        [b'-', rest @ ..] | [0xe2, 0x88, 0x92, rest @ ..] => Some(rest),
+        _ => None,
+    }
+}
+
+/// Whether the text starts with a minus, and what follows its sign.
+#[inline(always)]
+fn split_sign(text: &[u8]) -> (bool, &[u8]) {
+    match strip_minus(text) {
+        Some(rest) => (true, rest),
+        None => (false, text.strip_prefix(b"+").unwrap_or(text)),
+    }
+}
+
 /// The length of the thousands separator at the start of `rest`, or 0.
 #[inline]
-fn separator_length(rest: &[u8], style: NumberStyle) -> usize {
+fn separator_length(rest: &[u8], style: NumberStyle, forms: Forms) -> usize {
+    let takes_apostrophes = style.group == b'\'' || forms == Forms::Declared;
     match rest {
         [byte, ..] if (*byte == style.group && style.group != 0) || *byte == b' ' => 1,
         [0xc2, 0xa0, ..] => 2,
         [0xe2, 0x80, 0xaf, ..] => 3,
+        [b'\'', ..] if takes_apostrophes => 1,
+        [0xe2, 0x80, 0x99, ..] if takes_apostrophes => 3,
         _ => 0,
     }
 }
@@ -46,9 +76,13 @@ fn separator_length(rest: &[u8], style: NumberStyle) -> usize {
 impl<'a> Number<'a> {
     #[inline(always)]
     pub fn scan(text: &'a [u8], style: NumberStyle) -> Option<Self> {
-        let sign = *text.first()?;
-        let body = &text[usize::from(sign == b'-' || sign == b'+')..];
-        let mut number = Number { negative: sign == b'-', ..Number::default() };
+        Number::scan_forms(text, style, Forms::Usual)
+    }
+
+    #[inline(always)]
+    pub(super) fn scan_forms(text: &'a [u8], style: NumberStyle, forms: Forms) -> Option<Self> {
+        let (negative, body) = split_sign(text);
+        let mut number = Number { negative, ..Number::default() };
         let leading = number.take_digits(body);
         let mut at = leading;
         if leading > 1 && body[0] == b'0' {
@@ -57,7 +91,7 @@ impl<'a> Number<'a> {
         if at < body.len() && body[at] != style.mark {
             match leading {
                 0 => return number.into_special(body),
-                1..=3 if body[0] != b'0' => at = number.take_groups(body, at, style)?,
+                1..=3 if body[0] != b'0' => at = number.take_groups(body, at, style, forms)?,
                 _ => {}
             }
         }
@@ -76,24 +110,11 @@ impl<'a> Number<'a> {
         }
         number.digits = &body[..at];
         if at < body.len() {
-            number.take_exponent(&body[at..])?;
+            number.take_exponent(&body[at..], forms)?;
         } else if number.significant >= PHONE_DIGITS {
-            number.note_size(sign == b'+');
+            number.note_size(text[0] == b'+');
         }
         Some(number)
-    }
-
-    /// Like `scan`, with a currency or percent sign allowed before or after the digits.
-    pub fn scan_with_affix(text: &'a [u8], style: NumberStyle, affix: &[u8]) -> Option<Self> {
-        if let Some(rest) = text.strip_suffix(affix) {
-            return Number::scan(rest.strip_suffix("\u{a0}".as_bytes()).unwrap_or(super::trimmed(rest)), style);
-        }
-        let negative = text.first() == Some(&b'-');
-        let Some(rest) = text[usize::from(negative)..].strip_prefix(affix).filter(|_| affix != b"%") else {
-            return Number::scan(text, style);
-        };
-        let number = Number::scan(super::trimmed(rest), style).filter(|number| !(negative && number.negative))?;
-        Some(Number { negative: negative || number.negative, ..number })
     }
 
     #[inline(always)]
@@ -109,10 +130,22 @@ impl<'a> Number<'a> {
         count
     }
 
-    /// Takes groups of three digits, each after the same separator.
+    /// Takes the pairs of digits in `1,23,45,678`, each of which has a comma on both sides.
     #[inline(always)]
-    fn take_groups(&mut self, body: &[u8], mut at: usize, style: NumberStyle) -> Option<usize> {
-        let separator = &body[at..at + separator_length(&body[at..], style)];
+    fn take_pairs(&mut self, body: &[u8], mut at: usize) -> usize {
+        while let [b',', b'0'..=b'9', b'0'..=b'9', b',', ..] = body[at..] {
+            at += 1 + self.take_digits(&body[at + 1..]);
+        }
+        at
+    }
+
+    /// Takes groups of three digits, each after the same separator; or pairs and then one such group.
+    #[inline(always)]
+    fn take_groups(&mut self, body: &[u8], leading: usize, style: NumberStyle, forms: Forms) -> Option<usize> {
+        let may_have_pairs = forms != Forms::Usual && style.group == b',' && leading <= 2;
+        let pairs_end = if may_have_pairs { self.take_pairs(body, leading) } else { leading };
+        let mut at = pairs_end;
+        let separator = &body[at..at + separator_length(&body[at..], style, forms)];
         while !separator.is_empty() && body[at..].starts_with(separator) {
             at += separator.len();
             if self.take_digits(&body[at..]) != 3 {
@@ -122,14 +155,14 @@ impl<'a> Number<'a> {
             self.traits |=
                 if separator == b" " && style.group != b' ' { NUMBER_GROUPED | NUMBER_SPACED } else { NUMBER_GROUPED };
         }
-        Some(at)
+        (pairs_end == leading || at == pairs_end + ",000".len()).then_some(at)
     }
 
     #[inline(always)]
-    fn take_exponent(&mut self, rest: &[u8]) -> Option<()> {
+    fn take_exponent(&mut self, rest: &[u8], forms: Forms) -> Option<()> {
         let (negative, digits) = match rest {
-            [b'e' | b'E', b'-', digits @ ..] => (true, digits),
-            [b'e' | b'E', b'+', digits @ ..] | [b'e' | b'E', digits @ ..] => (false, digits),
+            [b'e' | b'E', signed @ ..] => split_sign(signed),
+            [b'd' | b'D', signed @ ..] if forms == Forms::Declared => split_sign(signed),
             _ => return None,
         };
         if digits.is_empty() || !digits.iter().all(u8::is_ascii_digit) {
@@ -138,6 +171,10 @@ impl<'a> Number<'a> {
         let size = digits.iter().fold(0, |size, digit| MAX_EXPONENT.min(size * 10 + i64::from(digit - b'0')));
         self.exponent += if negative { -size } else { size };
         self.traits |= NUMBER_SCIENTIFIC;
+        // The digits that it has when written out, as far as they matter to a decimal.
+        let bounded = |count: i64| count.clamp(0, i64::from(DECIMAL_DIGITS) + 1) as u32;
+        self.whole_digits = if self.significant == 0 { 0 } else { bounded(self.magnitude()) };
+        self.fraction_digits = bounded(-self.exponent);
         Some(())
     }
 
@@ -148,7 +185,7 @@ impl<'a> Number<'a> {
             3 | 8 if word.eq_ignore_ascii_case(&b"infinity"[..word.len()]) => f64::INFINITY,
             _ => return None,
         };
-        Some(Number { special: Some(special), traits: NUMBER_SCIENTIFIC, ..self })
+        Some(Number { special: Some(special), traits: NUMBER_SCIENTIFIC | NUMBER_SPECIAL, ..self })
     }
 
     /// Notes which types would damage a number that has no exponent.
@@ -158,7 +195,7 @@ impl<'a> Number<'a> {
         if self.traits & NUMBER_FRACTION == 0 {
             let past = |limit| self.significant > MANTISSA_DIGITS || self.mantissa > limit;
             self.traits |= flag(has_plus, NUMBER_CODE)
-                | flag(past(1 << 53), NUMBER_PAST_FLOAT)
+                | flag(past(1 << 53), NUMBER_PAST_FLOAT | NUMBER_LONG_INTEGER)
                 | flag(past(i64::MAX as u64 + u64::from(self.negative)), NUMBER_PAST_INT64)
                 | flag(self.significant > DECIMAL_DIGITS, NUMBER_PAST_DECIMAL);
         } else if self.significant > FLOAT_DIGITS {
@@ -167,10 +204,39 @@ impl<'a> Number<'a> {
         }
     }
 
+    /// Unless it is zero, its size is under ten to this power, and at least a tenth of that.
+    #[inline(always)]
+    fn magnitude(&self) -> i64 {
+        self.exponent + i64::from(self.significant)
+    }
+
+    /// Whether two numbers have exactly one value. NaN and infinity equal nothing.
+    pub(super) fn equals(self, other: Number) -> bool {
+        if self.special.is_some() || other.special.is_some() {
+            return false;
+        }
+        if self.significant == 0 || other.significant == 0 {
+            return self.significant == other.significant;
+        }
+        let mut ours = self.significant_digits();
+        let mut theirs = other.significant_digits();
+        let length = self.significant.max(other.significant);
+        self.negative == other.negative
+            && self.magnitude() == other.magnitude()
+            && (0..length).all(|_| ours.next().unwrap_or(0) == theirs.next().unwrap_or(0))
+    }
+
+    /// A finite number as digits and an exponent, which every style reads alike.
+    pub(super) fn standard_text(self) -> String {
+        let sign = if self.negative { "-" } else { "" };
+        let digits: String = self.each_digit().map(|digit| char::from(b'0' + digit)).collect();
+        format!("{sign}{digits}e{}", self.exponent)
+    }
+
     /// Whether a float64 holds it without becoming infinite or zero.
     #[inline(always)]
     pub fn is_in_float_range(&self) -> bool {
-        let magnitude = self.exponent + i64::from(self.significant);
+        let magnitude = self.magnitude();
         self.traits & NUMBER_SCIENTIFIC == 0 && magnitude > -300
             || self.significant == 0
             || (-300..300).contains(&magnitude)
@@ -194,13 +260,8 @@ impl<'a> Number<'a> {
     /// The nearest float32, unless it is too large.
     pub fn to_f32(self) -> Option<f32> {
         let size = match self.special {
-            Some(special) => {
-                if special.is_nan() {
-                    f32::NAN
-                } else {
-                    f32::INFINITY
-                }
-            }
+            Some(special) if special.is_nan() => f32::NAN,
+            Some(_) => f32::INFINITY,
             None => self.parse_size().filter(|size: &f32| size.is_finite())?,
         };
         Some(if self.negative { -size } else { size })
@@ -211,12 +272,15 @@ impl<'a> Number<'a> {
         if self.traits & (NUMBER_SCIENTIFIC | NUMBER_GROUPED) == 0 && !self.digits.contains(&b',') {
             return str::from_utf8(self.digits).ok()?.parse().ok();
         }
-        let digits: String = self.each_digit().map(|digit| char::from(b'0' + digit)).collect();
-        format!("{digits}e{}", self.exponent).parse().ok()
+        Number { negative: false, ..self }.standard_text().parse().ok()
     }
 
     fn each_digit(self) -> impl Iterator<Item = u8> {
         self.digits.iter().filter(|byte| byte.is_ascii_digit()).map(|digit| digit - b'0')
+    }
+
+    fn significant_digits(self) -> impl Iterator<Item = u8> {
+        self.each_digit().skip_while(|&digit| digit == 0)
     }
 
     /// The number times ten to `scale`, if that is an integer of at most `precision` digits.
@@ -238,9 +302,11 @@ impl<'a> Number<'a> {
         if self.significant == 0 {
             return Some(0);
         }
-        let length =
-            usize::try_from(i64::from(self.significant) + shift).ok().filter(|&length| length <= precision.into())?;
-        let mut digits = self.each_digit().skip_while(|&digit| digit == 0);
+        let length = i64::from(self.significant) + shift;
+        if !(0..=precision.into()).contains(&length) {
+            return None;
+        }
+        let mut digits = self.significant_digits();
         let size = (0..length).fold(0, |size, _| size * 10 + i128::from(digits.next().unwrap_or(0)));
         digits.all(|digit| digit == 0).then_some(size)
     }

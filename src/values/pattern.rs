@@ -58,13 +58,11 @@ impl Patterns {
         Ok(self.compiled.len() as u8 - 1)
     }
 
-    /// The built-in pattern that is just this format, and may be chosen.
+    /// The built-in pattern that reads all that this format of the user's would, and may be chosen.
     pub fn built_in(&self, format: &str) -> Option<u8> {
-        BUILT_IN
-            .iter()
-            .position(|known| *known == format)
-            .filter(|index| self.lacking_century() >> index & 1 == 0)
-            .map(|index| index as u8)
+        let index = BUILT_IN.iter().position(|known| *known == format)?;
+        let unsuitable = self.lacking_century() | self.with(OP_MONTH_NAME);
+        (unsuitable >> index & 1 == 0).then_some(index as u8)
     }
 
     pub fn format(&self, index: u8) -> &str {
@@ -78,12 +76,12 @@ impl Patterns {
 
     /// The patterns that read a date, with a time or without.
     pub fn dated(&self) -> u32 {
-        self.with(OP_YEAR) | self.with(OP_SHORT_YEAR)
+        self.with(OP_YEAR) | self.with(OP_SHORT_YEAR) | self.with(OP_EPOCH)
     }
 
     /// Whether a pattern says how its time is spelled.
     pub fn spells_time(&self, index: u8) -> bool {
-        self.with(OP_HOUR) >> index & 1 == 1
+        (self.with(OP_HOUR) | self.with(OP_EPOCH)) >> index & 1 == 1
     }
 
     /// The built-in patterns with two-digit years, which are never chosen.
@@ -106,11 +104,37 @@ impl Patterns {
             let rivals = if index < BUILT_IN.len() { alike | custom_patterns } else { u32::MAX };
             patterns[index] = Pattern { ops: *ops, rivals: rivals & !(1 << index) };
         }
-        Spellings { styles, patterns, custom_patterns, null_words: 0, trim }
+        Spellings {
+            styles,
+            patterns,
+            custom_patterns,
+            null_words: Span::default(),
+            null_numbers: Span::default(),
+            names: Names::new(),
+            has_thousands_flag: false,
+            trim,
+        }
     }
 }
 
 fn compile(format: &str) -> Result<[u8; PATTERN_OPS], String> {
+    let mut ops = operations(format)?;
+    if ops.contains(&OP_EPOCH) {
+        check_epoch(&ops)?;
+    } else {
+        check_calendar(&ops)?;
+        if !has_time(&ops) {
+            ops.push(OP_ANY_TIME);
+        }
+    }
+    if ops.len() >= PATTERN_OPS {
+        return Err("it is too long".into());
+    }
+    ops.resize(PATTERN_OPS, OP_END);
+    Ok(ops.try_into().expect("resized above"))
+}
+
+fn operations(format: &str) -> Result<Vec<u8>, String> {
     let mut ops = Vec::new();
     let mut bytes = format.bytes();
     while let Some(byte) = bytes.next() {
@@ -140,6 +164,7 @@ fn compile(format: &str) -> Result<[u8; PATTERN_OPS], String> {
             b'f' => &[OP_FRACTION],
             b'p' | b'P' => &[OP_MERIDIEM],
             b'z' | b'Z' => &[OP_ZONE],
+            b's' => &[OP_EPOCH],
             b'K' => &[OP_CLOCK],
             b'F' => &[OP_YEAR, b'-', OP_MONTH, b'-', OP_DAY],
             b'D' => &[OP_MONTH, b'/', OP_DAY, b'/', OP_SHORT_YEAR],
@@ -149,21 +174,34 @@ fn compile(format: &str) -> Result<[u8; PATTERN_OPS], String> {
             other => return Err(format!("%{} is not supported", other.escape_ascii())),
         });
     }
+    Ok(ops)
+}
+
+fn has_time(ops: &[u8]) -> bool {
+    ops.contains(&OP_HOUR) || ops.contains(&OP_CLOCK)
+}
+
+fn check_calendar(ops: &[u8]) -> Result<(), String> {
     let has = |any: &[u8]| any.iter().any(|op| ops.contains(op));
-    let (year, month, time) =
-        (has(&[OP_YEAR, OP_SHORT_YEAR]), has(&[OP_MONTH, OP_MONTH_NAME]), has(&[OP_HOUR, OP_CLOCK]));
+    let year = has(&[OP_YEAR, OP_SHORT_YEAR]);
+    let month = has(&[OP_MONTH, OP_MONTH_NAME]);
+    let time = has_time(ops);
     if year != month || (!year && (!time || has(&[OP_DAY, OP_ZONE]))) {
         return Err("it needs a year and a month, or else only a time of day".into());
     }
     if !time && has(&[OP_MINUTE, OP_SECOND, OP_FRACTION, OP_ANY_FRACTION, OP_MERIDIEM, OP_ZONE]) {
         return Err("it has part of a time but no hour (%m is the month, %M the minute)".into());
     }
-    if !time {
-        ops.push(OP_ANY_TIME);
+    Ok(())
+}
+
+/// Seconds since 1970 say all but the fraction, and have no fixed length that would show where they end.
+fn check_epoch(ops: &[u8]) -> Result<(), String> {
+    let codes: Vec<u8> = ops.iter().copied().filter(|&op| op < b' ').collect();
+    let has_only_fraction = matches!(codes[..], [OP_EPOCH] | [OP_EPOCH, OP_FRACTION | OP_ANY_FRACTION]);
+    let runs_into_digits = ops.windows(2).any(|pair| matches!(pair, [OP_EPOCH, OP_FRACTION | b'0'..=b'9']));
+    if !has_only_fraction || runs_into_digits {
+        return Err("%s can only have a fraction after it, as in %s%.f".into());
     }
-    if ops.len() >= PATTERN_OPS {
-        return Err("it is too long".into());
-    }
-    ops.resize(PATTERN_OPS, OP_END);
-    Ok(ops.try_into().expect("resized above"))
+    Ok(())
 }

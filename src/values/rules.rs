@@ -6,7 +6,7 @@ use crate::abi::*;
 pub struct Rules {
     pub columns: Vec<ColumnRule>,
     pub spellings: Spellings,
-    /// The null words, then the columns' allowed values, as spans of `word_bytes`.
+    /// The null words and the columns' allowed values, as spans of `word_bytes`.
     pub words: Vec<Span>,
     pub word_bytes: Vec<u8>,
     /// The value of a `SOURCE_NAME` column.
@@ -18,7 +18,7 @@ impl Rules {
     pub fn new(spellings: Spellings, null_words: &[String]) -> Self {
         let mut rules =
             Rules { columns: Vec::new(), spellings, words: Vec::new(), word_bytes: Vec::new(), input_name: Vec::new() };
-        rules.spellings.null_words = rules.add_words(null_words).length;
+        rules.add_nulls(null_words);
         rules
     }
 
@@ -31,6 +31,18 @@ impl Rules {
         Span { start, length: words.len() as u32 }
     }
 
+    /// A list of the earlier words and then the new ones.
+    pub(super) fn extend_words(&mut self, earlier: Span, words: &[String]) -> Span {
+        let start = self.words.len() as u32;
+        self.words.extend_from_within(earlier.range());
+        Span { start, length: earlier.length + self.add_words(words).length }
+    }
+
+    #[inline]
+    pub(super) fn words_in(&self, list: Span) -> impl Iterator<Item = &[u8]> + Clone {
+        self.words[list.range()].iter().map(|word| &self.word_bytes[word.range()])
+    }
+
     /// Whether a declared column refused a value.
     pub fn has_faults(&self, tallies: &[Tally]) -> bool {
         self.columns
@@ -41,8 +53,31 @@ impl Rules {
 
     #[inline]
     pub fn is_among(&self, words: Span, value: &[u8]) -> bool {
-        self.words[words.range()].iter().any(|word| &self.word_bytes[word.range()] == value)
+        self.words_in(words).any(|word| word == value)
     }
+}
+
+impl ColumnRule {
+    /// Whether it reads the spellings that inference does not.
+    #[inline(always)]
+    pub(super) fn takes_rare_spellings(&self) -> bool {
+        self.flags & RULE_DECLARED != 0 && self.refused == 0
+    }
+
+    #[inline(always)]
+    pub(super) fn affix(&self) -> &[u8] {
+        &self.affix[..self.affix_length.into()]
+    }
+}
+
+impl Kind {
+    pub(super) fn is_numeric(self) -> bool {
+        matches!(self, Kind::Signed | Kind::Unsigned | Kind::Float | Kind::Decimal)
+    }
+}
+
+impl NumberStyle {
+    pub const STANDARD: NumberStyle = NumberStyle { mark: b'.', group: 0 };
 }
 
 impl Span {

@@ -9,13 +9,11 @@ use super::words::{digit_pairs, digits, first_of, non_digits, repeated};
 use super::{Padded, Patterns, Rules, parse_bool};
 use crate::abi::*;
 
-/// So many digits are exact in a float64, and far from any type's limit.
-const SAFE_DIGITS: usize = 15;
-
 /// The day on which each month starts, for years well inside the reach of nanoseconds.
 const FIRST_YEAR: usize = 1800;
 static MONTH_STARTS: [i32; 400 * 12 + 1] = {
-    let (mut starts, mut month) = ([0; 400 * 12 + 1], 0);
+    let mut starts = [0; 400 * 12 + 1];
+    let mut month = 0;
     while month < starts.len() {
         starts[month] = days_since_1970((FIRST_YEAR + month / 12) as u32, month as u32 % 12 + 1, 1).unwrap() as i32;
         month += 1;
@@ -42,9 +40,11 @@ pub struct Shortcut {
 
 #[inline(always)]
 fn days(text: &[u8]) -> Option<i64> {
-    let (start, end) = (digit_pairs(text, b"0000-00-")?, digit_pairs(&text[2..], b"00-00-00")?);
-    let (year, month, day) =
-        (usize::from(start[0]) * 100 + usize::from(end[0]), usize::from(end[3]), i32::from(end[6]));
+    let start = digit_pairs(text, b"0000-00-")?;
+    let end = digit_pairs(&text[2..], b"00-00-00")?;
+    let year = usize::from(start[0]) * 100 + usize::from(end[0]);
+    let month = usize::from(end[3]);
+    let day = i32::from(end[6]);
     let [this, next] = *MONTH_STARTS.get((year * 12 + month).wrapping_sub(FIRST_YEAR * 12 + 1)..)?.first_chunk()?;
     ((1..=12).contains(&month) && day > 0 && day <= next - this).then_some((this + day - 1).into())
 }
@@ -58,9 +58,11 @@ fn microseconds(text: &[u8]) -> Option<i64> {
 
 impl Shortcut {
     pub fn new(rules: &Rules, rule: &ColumnRule) -> Self {
-        let (spellings, is_declared) = (&rules.spellings, rule.flags & RULE_DECLARED != 0);
+        let spellings = &rules.spellings;
+        let is_declared = rule.flags & RULE_DECLARED != 0;
         let is_ordinary = rule.flags & !(RULE_DECLARED | RULE_VERBATIM | RULE_REQUIRED) == 0
-            && spellings.null_words == 0
+            && spellings.null_words.length == 0
+            && rule.nulls.length == 0
             && (is_declared || rule.candidates == Patterns::BUILT_IN);
         let applies = match rule.kind {
             Kind::Text | Kind::Bool => true,
@@ -100,8 +102,9 @@ impl Shortcut {
     /// The tests are joined by `&` and `|`, since branches on them could not be predicted.
     #[inline(always)]
     fn number(&mut self, field: Padded, is_float: bool) -> Option<i64> {
-        let (window, length) = (field.followed::<32>()?, field.length);
-        if length == 0 || length > SAFE_DIGITS {
+        let window = field.followed::<32>()?;
+        let length = field.length;
+        if length == 0 || length > SAFE_DIGITS as usize {
             return None;
         }
         let start = usize::from(window[0] == b'-');
@@ -128,7 +131,10 @@ impl Shortcut {
     }
 
     pub fn add_to(&self, tally: &mut Tally, spellings: &Spellings) {
-        let Some(kind) = self.kind.filter(|_| self.values > 0) else { return };
+        let Some(kind) = self.kind else { return };
+        if self.values == 0 {
+            return;
+        }
         tally.traits |= TRAIT_PRESENT;
         if self.is_declared {
             return;
@@ -171,9 +177,10 @@ impl Shortcut {
 static WORDS: [u64; 64] = {
     let words = [
         "", "true", "false", "NA", "N/A", "#N/A", "null", "\\N", "nan", "+nan", "-nan", "inf", "+inf", "-inf",
-        "infinity", "+infinit", "-infinit",
+        "infinity", "+infinit", "-infinit", "−nan", "−inf", "−infin",
     ];
-    let (mut table, mut index) = ([0; 64], 0);
+    let mut table = [0; 64];
+    let mut index = 0;
     while index < words.len() {
         let mut bytes = [0; 8];
         bytes.split_at_mut(words[index].len()).0.copy_from_slice(words[index].as_bytes());
@@ -192,7 +199,8 @@ const fn word_slot(word: u64) -> usize {
 /// Whether trimmed text can be no bool, null, number, date or time.
 #[inline(always)]
 fn is_plainly_text(text: Padded) -> bool {
-    let (low, high) = (text.word(0), text.word(1));
+    let low = text.word(0);
+    let high = text.word(1);
     let folded = low | repeated(0x20);
     // Numbers and dates have a digit in their first eleven bytes, and only a month's name comes before it.
     let has_digit = non_digits(low) & non_digits(high & 0xff_ffff) != repeated(0x80);

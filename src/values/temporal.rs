@@ -1,5 +1,6 @@
 //! Runs a pattern over a value.
 
+use super::number::strip_minus;
 use crate::abi::*;
 
 const MONTHS: [&str; 12] = [
@@ -16,6 +17,7 @@ const MONTHS: [&str; 12] = [
     "november",
     "december",
 ];
+const SEPTEMBER: u32 = 9;
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 pub(super) const DAY_SECONDS: i64 = 86_400;
 /// Whole seconds either side of 1970 that 64 bits of nanoseconds can count.
@@ -31,13 +33,25 @@ pub struct Moment {
 }
 
 impl Moment {
+    /// Adds the traits that say which units can count it.
+    #[inline(always)]
+    pub(super) fn new(seconds: i64, nanos: u32, mut traits: u32) -> Moment {
+        if !nanos.is_multiple_of(1000) {
+            traits |= TRAIT_NANOS;
+        }
+        if seconds.abs() > NANOS_RANGE {
+            traits |= TRAIT_PAST_NANOS;
+        }
+        Moment { seconds, nanos, traits }
+    }
+
     #[inline]
     pub fn parse(text: &[u8], pattern: &Pattern) -> Option<Moment> {
-        let mut parts = Parts { rest: text, year: 1970, month: 1, day: 1, ..Parts::default() };
+        let mut parts = Parts::new(text);
         for &op in pattern.ops.iter().take_while(|&&op| op != OP_END) {
             parts.run(op)?;
         }
-        parts.finish()
+        parts.finish(0)
     }
 
     /// The cell that holds it under a rule, if nothing is lost.
@@ -55,36 +69,43 @@ impl Moment {
     }
 }
 
+/// The parts of a value that have been read, and the text that has not.
 #[derive(Default)]
-struct Parts<'a> {
-    rest: &'a [u8],
+pub(super) struct Parts<'a> {
+    pub rest: &'a [u8],
     year: u32,
-    month: u32,
+    pub month: u32,
     day: u32,
-    hour: u32,
-    minute: u32,
-    second: u32,
-    nanos: u32,
+    pub hour: u32,
+    pub minute: u32,
+    pub second: u32,
+    pub nanos: u32,
     /// Hours to add to a 12-hour clock.
     meridiem: Option<u32>,
     /// Seconds east of UTC.
-    zone: Option<i64>,
+    pub zone: Option<i64>,
     has_clock: bool,
 }
 
-impl Parts<'_> {
+impl<'a> Parts<'a> {
     #[inline(always)]
-    fn run(&mut self, op: u8) -> Option<()> {
-        if op > OP_WEEKDAY {
+    pub fn new(text: &'a [u8]) -> Self {
+        Parts { rest: text, year: 1970, month: 1, day: 1, ..Parts::default() }
+    }
+
+    #[inline(always)]
+    pub fn run(&mut self, op: u8) -> Option<()> {
+        if op > b' ' {
             return self.take(op).then_some(());
         }
         match op {
+            b' ' => self.take_space().then_some(())?,
             OP_YEAR => self.year = self.digits(4, 4)?,
             OP_SHORT_YEAR => self.year = self.digits(2, 2).map(|year| year + if year < 69 { 2000 } else { 1900 })?,
             OP_MONTH => self.month = self.digits(1, 2)?,
-            OP_MONTH_NAME => self.month = self.name(&MONTHS)? + 1,
+            OP_MONTH_NAME => self.month_name()?,
             OP_DAY => self.day = self.digits(1, 2)?,
-            OP_HOUR => (self.hour, self.has_clock) = (self.digits(1, 2)?, true),
+            OP_HOUR => self.hour()?,
             OP_MINUTE => self.minute = self.digits(2, 2)?,
             OP_SECOND => self.second = self.digits(2, 2)?,
             OP_FRACTION => self.fraction()?,
@@ -92,26 +113,39 @@ impl Parts<'_> {
             OP_MERIDIEM => self.meridiem()?,
             OP_ZONE => self.zone()?,
             OP_CLOCK => self.clock()?,
-            OP_ANY_TIME if self.take(b'T') || self.take(b' ') => {
-                self.clock()?;
-                if !self.rest.is_empty() {
-                    self.take(b' ');
-                    self.zone()?;
-                }
-            }
+            OP_ANY_TIME if self.any_clock()? => self.zone()?,
             OP_WEEKDAY => drop(self.name(&WEEKDAYS)?),
+            // Only `Moment::parse_rare` reads it.
+            OP_EPOCH => return None,
             _ => {}
         }
         Some(())
     }
 
     #[inline(always)]
-    fn take(&mut self, byte: u8) -> bool {
+    pub fn take(&mut self, byte: u8) -> bool {
         let found = self.rest.first() == Some(&byte);
         if found {
             self.rest = &self.rest[1..];
         }
         found
+    }
+
+    /// Takes a space, which may be U+00A0 or U+202F.
+    #[inline(always)]
+    fn take_space(&mut self) -> bool {
+        let ([b' ', rest @ ..] | [0xc2, 0xa0, rest @ ..] | [0xe2, 0x80, 0xaf, rest @ ..]) = self.rest else {
+            return false;
+        };
+        self.rest = rest;
+        true
+    }
+
+    #[inline(always)]
+    pub fn take_minus(&mut self) -> bool {
+        let Some(rest) = strip_minus(self.rest) else { return false };
+        self.rest = rest;
+        true
     }
 
     /// Takes a lower-case word, in any case.
@@ -126,7 +160,8 @@ impl Parts<'_> {
 
     #[inline(always)]
     fn digits(&mut self, least: usize, most: usize) -> Option<u32> {
-        let (mut value, mut count) = (0, 0);
+        let mut value = 0;
+        let mut count = 0;
         while count < most && self.rest.get(count).is_some_and(u8::is_ascii_digit) {
             value = value * 10 + u32::from(self.rest[count] - b'0');
             count += 1;
@@ -141,6 +176,25 @@ impl Parts<'_> {
         let start = self.rest.first_chunk::<3>()?.map(|letter| letter | 0x20);
         let index = names.iter().position(|name| name.as_bytes()[..3] == start)?;
         (self.take_word(names[index]) || self.take_word(&names[index][..3])).then_some(index as u32)
+    }
+
+    #[inline(always)]
+    fn month_name(&mut self) -> Option<()> {
+        let before = self.rest.len();
+        self.month = self.name(&MONTHS)? + 1;
+        // The fourth letter of `Sept`, unless it could be the `T` before a time.
+        let is_sep = self.month == SEPTEMBER && before - self.rest.len() == 3;
+        if is_sep && !self.rest.get(1).is_some_and(u8::is_ascii_digit) {
+            self.take_word("t");
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn hour(&mut self) -> Option<()> {
+        self.hour = self.digits(1, 2)?;
+        self.has_clock = true;
+        Some(())
     }
 
     #[inline(always)]
@@ -159,7 +213,7 @@ impl Parts<'_> {
 
     #[inline(always)]
     fn clock(&mut self) -> Option<()> {
-        (self.hour, self.has_clock) = (self.digits(1, 2)?, true);
+        self.hour()?;
         self.take(b':').then_some(())?;
         self.minute = self.digits(2, 2)?;
         if self.take(b':') {
@@ -169,20 +223,32 @@ impl Parts<'_> {
             }
         }
         let before = self.rest;
-        self.take(b' ');
+        self.take_space();
         if self.meridiem().is_none() {
             self.rest = before;
         }
         Some(())
     }
 
+    /// Takes `T` or a space and a clock, if they are there. Tells whether a zone must follow.
     #[inline(always)]
-    fn zone(&mut self) -> Option<()> {
+    pub fn any_clock(&mut self) -> Option<bool> {
+        if !self.take(b'T') && !self.take_space() {
+            return Some(false);
+        }
+        self.clock()?;
+        let has_more = !self.rest.is_empty();
+        self.take_space();
+        Some(has_more)
+    }
+
+    #[inline(always)]
+    pub fn zone(&mut self) -> Option<()> {
         if self.take(b'Z') || self.take_word("utc") || self.take_word("gmt") {
             self.zone = Some(0);
             return Some(());
         }
-        let sign = if self.take(b'+') { 1 } else { self.take(b'-').then_some(-1)? };
+        let sign = if self.take(b'+') { 1 } else { self.take_minus().then_some(-1)? };
         let hours = self.digits(2, 2)?;
         let minutes =
             if self.take(b':') || self.rest.first().is_some_and(u8::is_ascii_digit) { self.digits(2, 2)? } else { 0 };
@@ -190,8 +256,9 @@ impl Parts<'_> {
         (hours < 24 && minutes < 60).then_some(())
     }
 
+    /// The moment that is `later` seconds after the one that was read.
     #[inline(always)]
-    fn finish(self) -> Option<Moment> {
+    pub fn finish(self, later: i64) -> Option<Moment> {
         let hour = match self.meridiem {
             Some(shift) => (1..=12).contains(&self.hour).then_some(self.hour % 12 + shift)?,
             None => self.hour,
@@ -201,14 +268,12 @@ impl Parts<'_> {
         }
         let clock = i64::from(hour * 3600 + self.minute * 60 + self.second);
         let seconds = days_since_1970(self.year, self.month, self.day)? * DAY_SECONDS + clock - self.zone.unwrap_or(0);
-        let mut traits = match (self.has_clock, self.zone) {
+        let traits = match (self.has_clock, self.zone) {
             (false, _) => 0,
             (true, None) => TRAIT_CLOCK | TRAIT_LOCAL,
             (true, Some(_)) => TRAIT_CLOCK | TRAIT_ZONED,
         };
-        traits |= if self.nanos.is_multiple_of(1000) { 0 } else { TRAIT_NANOS };
-        traits |= if seconds.abs() > NANOS_RANGE { TRAIT_PAST_NANOS } else { 0 };
-        Some(Moment { seconds, nanos: self.nanos, traits })
+        Some(Moment::new(seconds + later, self.nanos, traits))
     }
 }
 

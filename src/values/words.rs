@@ -24,7 +24,8 @@ fn word_at(window: &[u8; 32], at: usize) -> u64 {
 fn short_digits(window: &[u8; 32], at: usize, count: usize) -> (u64, bool) {
     let digits = (word_at(window, at) ^ repeated(b'0')).wrapping_mul(TO_THE_TOP[count]);
     let pairs = digits.wrapping_mul(10).wrapping_add(digits >> 8);
-    let (even, odd) = (pairs & 0xff_0000_00ff, pairs >> 16 & 0xff_0000_00ff);
+    let even = pairs & 0xff_0000_00ff;
+    let odd = pairs >> 16 & 0xff_0000_00ff;
     let value = even.wrapping_mul(1_000_000 << 32 | 100).wrapping_add(odd.wrapping_mul(10_000 << 32 | 1)) >> 32;
     (value, (digits.wrapping_add(repeated(0x76)) | digits) & repeated(0x80) == 0)
 }
@@ -35,8 +36,9 @@ pub fn digits(window: &[u8; 32], at: usize, count: usize) -> (u64, bool) {
     if count <= 8 {
         return short_digits(window, at, count);
     }
-    let (high, low) = (short_digits(window, at, count - 8), short_digits(window, at + count - 8, 8));
-    (high.0 * 100_000_000 + low.0, high.1 & low.1)
+    let (high, is_high_digits) = short_digits(window, at, count - 8);
+    let (low, is_low_digits) = short_digits(window, at + count - 8, 8);
+    (high * 100_000_000 + low, is_high_digits & is_low_digits)
 }
 
 /// Where a byte first stands among the first sixteen, or 16.

@@ -11,6 +11,7 @@ mod parquet_files;
 mod properties;
 mod shaping;
 mod sources;
+mod spellings;
 mod stats;
 mod types;
 mod validation;

@@ -1,18 +1,18 @@
 use crate::harness::*;
 
 /// Imports values as the second column of a file with semicolons.
-fn column(values: &[&str], flags: &[&str]) -> Imported {
+pub fn column(values: &[&str], flags: &[&str]) -> Imported {
     let rows: String = values.iter().map(|value| format!("1;{value}\n")).collect();
     import(format!("n;v\n{rows}"), &[&["--select", "v", "-d", ";", "--header"], flags].concat())
 }
 
 #[track_caller]
-fn reads(values: &[&str], kind: &str, expected: &[&str]) {
+pub fn reads(values: &[&str], kind: &str, expected: &[&str]) {
     column(values, &[]).is(&format!("v {kind}"), expected).has_no_warning();
 }
 
 #[track_caller]
-fn stays_text(values: &[&str]) -> Imported {
+pub fn stays_text(values: &[&str]) -> Imported {
     column(values, &[]).is("v Utf8", values)
 }
 

@@ -1,0 +1,124 @@
+//! Dates and times that only declared columns and the user's formats read, once the usual parse has failed.
+
+use super::Moment;
+use super::temporal::{DAY_SECONDS, Parts};
+use crate::abi::*;
+
+impl Moment {
+    /// Adds `24:00` and the names of zones and, in the user's own patterns, `%s` and months in other languages.
+    #[inline(never)]
+    pub fn parse_rare(text: &[u8], spellings: &Spellings, index: u32, rule: &ColumnRule) -> Option<Moment> {
+        let ops = &spellings.patterns[index as usize].ops;
+        let is_custom = spellings.custom_patterns >> index & 1 == 1;
+        let mut rare = RareParts { parts: Parts::new(text), names: &spellings.names, has_date: false, epoch: None };
+        for (at, &op) in ops.iter().enumerate().take_while(|&(_, &op)| op != OP_END) {
+            match op {
+                OP_MONTH_NAME if is_custom => rare.month(ops[at + 1])?,
+                OP_EPOCH => rare.epoch()?,
+                OP_ZONE => rare.zone()?,
+                OP_ANY_TIME => rare.any_time()?,
+                _ => rare.parts.run(op)?,
+            }
+            rare.has_date |= op == OP_YEAR || op == OP_SHORT_YEAR;
+        }
+        match rare.epoch {
+            Some(epoch) if rare.parts.rest.is_empty() => epoch.moment(rare.parts.nanos, rule),
+            Some(_) => None,
+            None => rare.finish(),
+        }
+    }
+}
+
+/// Whole seconds from 1970.
+#[derive(Clone, Copy)]
+struct Epoch {
+    seconds: i64,
+    negative: bool,
+}
+
+impl Epoch {
+    fn moment(self, nanos: u32, rule: &ColumnRule) -> Option<Moment> {
+        let (seconds, nanos) = match (self.negative, nanos) {
+            (false, _) => (self.seconds, nanos),
+            (true, 0) => (-self.seconds, 0),
+            (true, _) => (-self.seconds - 1, 1_000_000_000 - nanos),
+        };
+        // It is in UTC, yet spells no zone that a declared `timestamp` would lose.
+        let zone = if rule.flags & RULE_DECLARED == 0 { TRAIT_ZONED } else { 0 };
+        (FIRST_SECOND..=LAST_SECOND).contains(&seconds).then(|| Moment::new(seconds, nanos, TRAIT_CLOCK | zone))
+    }
+}
+
+struct RareParts<'a> {
+    parts: Parts<'a>,
+    names: &'a Names,
+    has_date: bool,
+    epoch: Option<Epoch>,
+}
+
+impl RareParts<'_> {
+    /// Takes the longest of the names that stand next, and gives its value.
+    fn name(&mut self, names: &[Name]) -> Option<i8> {
+        let name = names.iter().filter(|name| name.starts(self.parts.rest)).max_by_key(|name| name.length)?;
+        self.parts.rest = &self.parts.rest[name.length.into()..];
+        Some(name.value)
+    }
+
+    /// A dot after the name goes with it, unless the pattern needs that dot.
+    fn month(&mut self, next_op: u8) -> Option<()> {
+        self.parts.month = self.name(&self.names.months)? as u32;
+        if next_op != b'.' || self.parts.rest.starts_with(b"..") {
+            self.parts.take(b'.');
+        }
+        Some(())
+    }
+
+    fn epoch(&mut self) -> Option<()> {
+        let negative = self.parts.take_minus();
+        let count = self.parts.rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        if count == 0 || count > SAFE_DIGITS as usize {
+            return None;
+        }
+        let (digits, rest) = self.parts.rest.split_at(count);
+        let seconds = digits.iter().fold(0, |seconds, digit| seconds * 10 + i64::from(digit - b'0'));
+        self.parts.rest = rest;
+        self.epoch = Some(Epoch { seconds, negative });
+        Some(())
+    }
+
+    fn zone(&mut self) -> Option<()> {
+        match self.name(&self.names.zones) {
+            Some(quarters) => self.parts.zone = Some(i64::from(quarters) * 900),
+            None => self.parts.zone()?,
+        }
+        self.skip_region();
+        Some(())
+    }
+
+    /// Passes over `[America/Toronto]`, since the offset before it has fixed the instant.
+    fn skip_region(&mut self) {
+        let Some(inside) = self.parts.rest.strip_prefix(b"[") else { return };
+        let length = inside.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"/_+-:".contains(byte)).count();
+        if length > 0 && inside.get(length) == Some(&b']') {
+            self.parts.rest = &inside[length + 1..];
+        }
+    }
+
+    fn any_time(&mut self) -> Option<()> {
+        if self.parts.any_clock()? {
+            self.zone()?;
+        }
+        Some(())
+    }
+
+    fn finish(self) -> Option<Moment> {
+        let mut parts = self.parts;
+        let ends_day = self.has_date && parts.hour == 24 && parts.minute == 0 && parts.second == 0 && parts.nanos == 0;
+        if !ends_day {
+            return parts.finish(0);
+        }
+        // With AM or PM, hour 0 is refused just as hour 24 is.
+        parts.hour = 0;
+        parts.finish(DAY_SECONDS)
+    }
+}
