@@ -42,6 +42,7 @@ pub fn parse_declaration(text: &str) -> Result<(String, Type), String> {
 pub fn parse_thousands(text: &str) -> Result<u8, String> {
     match text {
         "," | "." | " " | "'" | "_" => Ok(text.as_bytes()[0]),
+        "\u{2019}" => Ok(b'\''),
         "space" | "\u{a0}" | "\u{202f}" => Ok(b' '),
         _ => Err("expected one of , . ' _ or a space".into()),
     }
