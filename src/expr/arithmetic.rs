@@ -1,20 +1,21 @@
 //! The operators between two terms.
 
-use super::lower::Lowerer;
+use super::program::Builder;
 use super::terms::{FLOAT, INT, MAX_DIGITS, Term, common_type, decimal, widened};
 use super::tree::{Mistake, Operator};
 use crate::abi::*;
 use crate::schema::Type;
 
-impl Lowerer<'_> {
+impl Builder {
     pub(super) fn binary(&mut self, operator: Operator, left: &Term, right: &Term) -> Result<Term, Mistake> {
-        let (terms, at) = ([left.typed(), right.typed()], left.at.start..right.at.end);
+        let terms = [left.typed(), right.typed()];
+        let at = left.at.start..right.at.end;
         let (exact, float) = match operator {
             Operator::Compare(orders) => return self.compare(orders, [left.clone(), right.clone()]),
             Operator::And | Operator::Or => {
                 let operands = [self.condition(left)?, self.condition(right)?];
                 let op = if operator == Operator::And { Op::And } else { Op::Or };
-                return Ok(Term::of(self.code.emit(op, &operands), Type::Bool, &at));
+                return Ok(Term::of(self.emit(op, &operands), Type::Bool, &at));
             }
             Operator::Add => (Op::Add, Op::FloatAdd),
             Operator::Subtract => (Op::Subtract, Op::FloatSubtract),
@@ -30,13 +31,16 @@ impl Lowerer<'_> {
             _ => None,
         };
         if in_days.is_some() {
-            let days = self.code.emit(exact, &[left.operand, right.operand]);
+            let days = self.emit(exact, &[left.operand, right.operand]);
             return Ok(self.fitted(days, in_days, &at));
         }
 
-        terms.iter().try_for_each(|term| term.expect("a number", Type::is_number))?;
+        for term in &terms {
+            term.expect("a number", Type::is_number)?;
+        }
         let kind = if operator == Operator::Divide { FLOAT } else { common_type(&terms)?.unwrap_or(INT) };
-        let (mut kinds, mut result) = ([kind; 2], kind);
+        let mut kinds = [kind; 2];
+        let mut result = kind;
         if kind.kind() == Kind::Decimal && operator == Operator::Multiply {
             let scales = [left, right].map(Term::scale);
             if scales[0] + scales[1] > MAX_DIGITS {
@@ -46,14 +50,16 @@ impl Lowerer<'_> {
                     "round a factor first",
                 ));
             }
-            (kinds, result) = (scales.map(decimal), decimal(scales[0] + scales[1]));
+            kinds = scales.map(decimal);
+            result = decimal(scales[0] + scales[1]);
         }
         let operands = [0, 1].map(|side| {
-            let (term, kind) = (&terms[side], kinds[side]);
+            let term = &terms[side];
+            let kind = kinds[side];
             let operand = self.cast(term, kind);
             if operand == term.operand { operand } else { self.fitted(operand, Some(kind), &at).operand }
         });
-        let operand = self.code.emit(if kind == FLOAT { float } else { exact }, &operands);
+        let operand = self.emit(if kind == FLOAT { float } else { exact }, &operands);
         Ok(self.fitted(operand, Some(result), &at))
     }
 
@@ -61,17 +67,13 @@ impl Lowerer<'_> {
         // A literal is rounded as a float32 column's own values were, and stays exact beside integers.
         for (side, other) in [(0, 1), (1, 0)] {
             let term = &terms[side];
-            let narrow = term
-                .literal
-                .as_ref()
-                .filter(|_| term.kind.is_some_and(Type::is_number))
-                .and_then(|text| text.parse::<f32>().ok());
+            let narrow = term.number_literal().and_then(|text| text.parse::<f32>().ok());
             terms[side] = match (terms[other].kind, narrow, term.exactly()) {
                 (Some(Type::Float(4)), Some(value), _) if value.is_finite() => {
-                    Term::of(self.code.float(value.into()), FLOAT, &term.at)
+                    Term::of(self.float(value.into()), FLOAT, &term.at)
                 }
                 (Some(Type::Int(_) | Type::UInt(_)), _, Some((digits, scale))) => {
-                    Term::of(self.code.exact(digits), decimal(scale), &term.at)
+                    Term::of(self.exact(digits), decimal(scale), &term.at)
                 }
                 _ => continue,
             };
@@ -91,12 +93,13 @@ impl Lowerer<'_> {
             Some(Type::String) => Op::CompareTexts,
             _ => Op::Compare,
         };
-        self.code.emit_with(op, orders, &[left, right])
+        self.emit_with(op, orders, &[left, right])
     }
 
     pub(super) fn condition(&mut self, term: &Term) -> Result<u32, Mistake> {
         let term = term.typed();
-        term.expect("true or false", |kind| kind == Type::Bool).map(|()| term.operand)
+        term.expect("true or false", |kind| kind == Type::Bool)?;
+        Ok(term.operand)
     }
 
     pub(super) fn negate(&mut self, term: &Term) -> Result<Term, Mistake> {

@@ -1,6 +1,6 @@
 //! The functions.
 
-use super::lower::Lowerer;
+use super::program::Builder;
 use super::terms::{FLOAT, INT, MAX_DIGITS, Term, decimal, units, widened};
 use super::tree::Mistake;
 use crate::abi::*;
@@ -74,26 +74,28 @@ fn find(name: &str, arguments: usize, at: &Range<usize>) -> Result<Function, Mis
     ))
 }
 
-impl Lowerer<'_> {
+impl Builder {
     pub(super) fn call(&mut self, name: &str, terms: &[Term], at: &Range<usize>) -> Result<Term, Mistake> {
         let function = find(name, terms.len(), at)?;
         let takes_text = matches!(function, Function::Extreme(_) | Function::Coalesce | Function::Length);
         let terms: &[Term] =
             &terms.iter().map(|term| if takes_text { term.clone() } else { term.typed() }).collect::<Vec<_>>();
         if matches!(function, Function::Float(_) | Function::Abs | Function::Rounding(_) | Function::Radians) {
-            terms.iter().try_for_each(|term| term.expect("a number", Type::is_number))?;
+            for term in terms {
+                term.expect("a number", Type::is_number)?;
+            }
         }
         let kind = terms.first().and_then(|term| term.kind).map(widened);
         let (operand, kind) = match function {
             Function::Float(op) => {
                 let operands: Vec<_> = terms.iter().map(|term| self.cast(term, FLOAT)).collect();
-                (self.code.emit(op, &operands), FLOAT)
+                (self.emit(op, &operands), FLOAT)
             }
             Function::Radians => {
-                let operands = [self.cast(&terms[0], FLOAT), self.code.float(std::f64::consts::PI / 180.0)];
-                (self.code.emit(Op::FloatMultiply, &operands), FLOAT)
+                let operands = [self.cast(&terms[0], FLOAT), self.float(std::f64::consts::PI / 180.0)];
+                (self.emit(Op::FloatMultiply, &operands), FLOAT)
             }
-            Function::Abs if kind == Some(FLOAT) => (self.code.emit(Op::FloatAbs, &[terms[0].operand]), FLOAT),
+            Function::Abs if kind == Some(FLOAT) => (self.emit(Op::FloatAbs, &[terms[0].operand]), FLOAT),
             Function::Abs => {
                 let both = [terms[0].clone(), self.negate(&terms[0])?];
                 return self.extreme(Some(ORDER_GREATER), &both, at);
@@ -103,19 +105,20 @@ impl Lowerer<'_> {
             Function::Coalesce => return self.extreme(None, terms, at),
             Function::Length => {
                 terms[0].expect("string", |kind| widened(kind) == Type::String)?;
-                (self.code.emit(Op::Length, &[terms[0].operand]), INT)
+                (self.emit(Op::Length, &[terms[0].operand]), INT)
             }
             Function::Civil(op) => {
                 terms[0].expect("a date or timestamp", |kind| kind.is_temporal() && kind != Type::Time)?;
                 let days = self.by_constant(Op::DivideDown, terms[0].operand, kind.map_or(1, units));
-                (self.code.emit(op, &[days]), INT)
+                (self.emit(op, &[days]), INT)
             }
             Function::Hour => {
                 terms[0].expect("a time or timestamp", Type::is_temporal)?;
-                let (per_day, operand) = (kind.map_or(1, units), terms[0].operand);
+                let per_day = kind.map_or(1, units);
+                let operand = terms[0].operand;
                 let days = self.by_constant(Op::DivideDown, operand, per_day);
                 let midnight = self.by_constant(Op::Multiply, days, per_day);
-                let since = self.code.emit(Op::Subtract, &[operand, midnight]);
+                let since = self.emit(Op::Subtract, &[operand, midnight]);
                 (self.by_constant(Op::DivideDown, since, (per_day / 24).max(1)), INT)
             }
             Function::Random => (self.next_random(), FLOAT),
@@ -128,10 +131,10 @@ impl Lowerer<'_> {
         let (kind, operands) = self.unify(terms)?;
         let mut best = operands[0];
         for &next in &operands[1..] {
-            let known = self.code.emit(Op::Coalesce, &[best, next]);
+            let known = self.emit(Op::Coalesce, &[best, next]);
             best = order.map_or(known, |order| {
                 let wins = self.order(kind, order, next, best);
-                self.code.emit(Op::Choose, &[wins, next, known])
+                self.emit(Op::Choose, &[wins, next, known])
             });
         }
         Ok(self.fitted(best, kind, at))
@@ -142,14 +145,16 @@ impl Lowerer<'_> {
             Some((count, 0)) if count.abs() <= MAX_DIGITS.into() => Ok(count as i32),
             _ => Err(Mistake::new(&places.at, "expected a whole number from -38 to 38", "as in round(price, 2)")),
         })?;
-        let (operand, kind) = (terms[0].operand, terms[0].kind.map_or(INT, widened));
+        let operand = terms[0].operand;
+        let kind = terms[0].kind.map_or(INT, widened);
         let power = |exponent: i32| 10i128.checked_pow(exponent.max(0) as u32).unwrap_or(i128::MAX);
         if kind == FLOAT {
-            let operands = [operand, self.code.float(power(places) as f64), self.code.float(power(-places) as f64)];
-            return Ok(Term::of(self.code.emit(op, &operands), FLOAT, at));
+            let operands = [operand, self.float(power(places) as f64), self.float(power(-places) as f64)];
+            return Ok(Term::of(self.emit(op, &operands), FLOAT, at));
         }
         // A ceiling is the floor of the opposite, turned back.
-        let (scale, sign) = (i32::from(kind.scale()), if op == Op::Ceil { -1 } else { 1 });
+        let scale = i32::from(kind.scale());
+        let sign = if op == Op::Ceil { -1 } else { 1 };
         let signed = self.by_constant(Op::Multiply, operand, sign);
         let steps = self.by_constant(
             if op == Op::Round { Op::DivideToNearest } else { Op::DivideDown },

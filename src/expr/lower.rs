@@ -1,16 +1,12 @@
 //! Checks expressions' types, and turns them into one program.
 
 use super::program::{Builder, Program};
-use super::random::threefry;
 use super::terms::{INT, Term, widened};
 use super::tree::{Expression, Form, Mistake, Node, Operator};
 use crate::abi::*;
 use crate::schema::Type;
 use anyhow::Result;
 use foldhash::HashMap;
-
-/// The stream that samples. Those of `random()` follow, in the order of its calls.
-const SAMPLE_STREAM: u64 = 0;
 
 /// What a name stands for.
 #[derive(Clone, Copy)]
@@ -25,27 +21,17 @@ pub enum Named {
 }
 
 pub struct Lowerer<'a> {
-    pub(super) code: Builder,
+    code: Builder,
     /// Takes a name that is known to exist, whether it was quoted, and how many columns are derived so far.
     resolve: &'a dyn Fn(&str, bool, usize) -> Named,
     loaded: HashMap<u32, u32>,
     derived: Vec<Term>,
     required: Option<u32>,
-    seed: u64,
-    last_stream: u64,
 }
 
 impl<'a> Lowerer<'a> {
     pub fn new(resolve: &'a dyn Fn(&str, bool, usize) -> Named, seed: u64) -> Self {
-        Lowerer {
-            code: Builder::new(),
-            resolve,
-            loaded: HashMap::default(),
-            derived: Vec::new(),
-            required: None,
-            seed,
-            last_stream: SAMPLE_STREAM,
-        }
+        Lowerer { code: Builder::new(seed), resolve, loaded: HashMap::default(), derived: Vec::new(), required: None }
     }
 
     /// How many instructions there are so far.
@@ -64,31 +50,23 @@ impl<'a> Lowerer<'a> {
 
     /// Adds a condition that rows must meet.
     pub fn require(&mut self, expression: &Expression) -> Result<()> {
-        let operand = self.term(&expression.root).and_then(|term| self.condition(&term));
+        let operand = self.term(&expression.root).and_then(|term| self.code.condition(&term));
         let operand = operand.map_err(|mistake| mistake.within(expression.flag, &expression.text))?;
         self.required = Some(self.required.map_or(operand, |others| self.code.emit(Op::And, &[others, operand])));
         Ok(())
     }
 
     pub fn sample(&mut self, fraction: f64) {
-        let operands = [self.random(SAMPLE_STREAM), self.code.float(fraction)];
+        let operands = [self.code.sampling_random(), self.code.float(fraction)];
         let is_picked = self.code.emit_with(Op::CompareFloats, ORDER_LESS, &operands);
         self.code.emit(Op::Require, &[is_picked]);
     }
 
     pub fn finish(mut self) -> Program {
-        self.required.map(|operand| self.code.emit(Op::Require, &[operand]));
+        if let Some(operand) = self.required {
+            self.code.emit(Op::Require, &[operand]);
+        }
         self.code.finish()
-    }
-
-    pub(super) fn next_random(&mut self) -> u32 {
-        self.last_stream += 1;
-        self.random(self.last_stream)
-    }
-
-    fn random(&mut self, stream: u64) -> u32 {
-        let key = self.code.exact(threefry(self.seed, stream).into());
-        self.code.emit(Op::Random, &[key])
     }
 
     fn term(&mut self, node: &Node) -> Result<Term, Mistake> {
@@ -101,73 +79,84 @@ impl<'a> Lowerer<'a> {
             Form::Column { name, is_quoted } => Ok(Term { at: at.clone(), ..self.column(name, *is_quoted) }),
             Form::Null => Ok(Term::null(at)),
             Form::Bool(truth) => Ok(Term::of(self.code.exact((*truth).into()), Type::Bool, at)),
-            Form::Number(digits) => self.number(digits.clone(), at),
+            Form::Number(digits) => self.code.number(digits.clone(), at),
             Form::Text(text) => {
                 Ok(Term { literal: Some(text.clone()), ..Term::of(self.code.text(text), Type::String, at) })
             }
-            Form::Moment(kind, text) => self.moment(*kind, text, at),
+            Form::Moment(kind, text) => self.code.moment(*kind, text, at),
             Form::Chain(operators) => operators.iter().try_fold(next(self)?, |left, &operator| {
                 let right = next(self)?;
-                self.binary(operator, &left, &right)
+                self.code.binary(operator, &left, &right)
             }),
-            Form::Negate => next(self).and_then(|term| self.negate(&term)),
+            Form::Negate => next(self).and_then(|term| self.code.negate(&term)),
             Form::Not => {
-                let operands = [next(self).and_then(|term| self.condition(&term))?, self.code.exact(0)];
+                let operands = [next(self).and_then(|term| self.code.condition(&term))?, self.code.exact(0)];
                 Ok(Term::of(self.code.emit_with(Op::Compare, ORDER_EQUAL, &operands), Type::Bool, at))
             }
             Form::IsNull => {
                 next(self).map(|term| Term::of(self.code.emit(Op::IsNull, &[term.operand]), Type::Bool, at))
             }
             Form::Between => {
-                let (subject, low, high) = (next(self)?, next(self)?, next(self)?);
-                let from = self.binary(Operator::Compare(ORDER_GREATER | ORDER_EQUAL), &subject, &low)?;
-                let until = self.binary(Operator::Compare(ORDER_LESS | ORDER_EQUAL), &subject, &high)?;
-                self.binary(Operator::And, &from, &until)
+                let subject = next(self)?;
+                let low = next(self)?;
+                let high = next(self)?;
+                let from = self.code.binary(Operator::Compare(ORDER_GREATER | ORDER_EQUAL), &subject, &low)?;
+                let until = self.code.binary(Operator::Compare(ORDER_LESS | ORDER_EQUAL), &subject, &high)?;
+                self.code.binary(Operator::And, &from, &until)
             }
             Form::In => {
-                let (subject, none) = (next(self)?, Term::of(self.code.exact(0), Type::Bool, at));
+                let subject = next(self)?;
+                let none = Term::of(self.code.exact(0), Type::Bool, at);
                 if let Some(operand) = self.search(&subject, &node.operands[1..]) {
                     return Ok(Term::of(operand, Type::Bool, at));
                 }
                 (1..node.operands.len()).try_fold(none, |found, _| {
-                    let is_this = next(self).and_then(|item| self.binary(equal, &subject, &item))?;
-                    self.binary(Operator::Or, &found, &is_this)
+                    let is_this = next(self).and_then(|item| self.code.binary(equal, &subject, &item))?;
+                    self.code.binary(Operator::Or, &found, &is_this)
                 })
             }
             Form::Like { escape } => {
                 let terms = [next(self)?, next(self)?];
-                terms.iter().try_for_each(|term| term.expect("string", |kind| widened(kind) == Type::String))?;
+                for term in &terms {
+                    term.expect("string", |kind| widened(kind) == Type::String)?;
+                }
                 let escape = escape.map_or(u32::MAX, u32::from);
                 Ok(Term::of(self.code.emit_with(Op::Like, escape, &terms.map(|term| term.operand)), Type::Bool, at))
             }
             Form::Case { has_subject } => {
                 let subject = has_subject.then(|| next(self)).transpose()?;
-                let (mut tests, mut results) = (Vec::new(), Vec::new());
+                let mut tests = Vec::new();
+                let mut results = Vec::new();
                 for _ in 0..(node.operands.len() - 1 - usize::from(*has_subject)) / 2 {
-                    let test = next(self)?;
-                    let test =
-                        subject.as_ref().map_or(Ok(test.clone()), |subject| self.binary(equal, subject, &test))?;
-                    tests.push(self.condition(&test)?);
+                    let mut test = next(self)?;
+                    if let Some(subject) = &subject {
+                        test = self.code.binary(equal, subject, &test)?;
+                    }
+                    tests.push(self.code.condition(&test)?);
                     results.push(next(self)?);
                 }
                 results.push(next(self)?);
-                let (kind, results) = self.unify(&results)?;
+                let (kind, results) = self.code.unify(&results)?;
                 let branches = tests.iter().zip(&results).rev();
                 let chosen = branches.fold(results[tests.len()], |rest, (&test, &result)| {
                     self.code.emit(Op::Choose, &[test, result, rest])
                 });
-                Ok(self.fitted(chosen, kind, at))
+                Ok(self.code.fitted(chosen, kind, at))
             }
             Form::Call(name) => {
                 let terms = node.operands.iter().map(|_| next(self)).collect::<Result<Vec<_>, _>>()?;
-                self.call(name, &terms, at)
+                self.code.call(name, &terms, at)
             }
         }
     }
 
     /// A list of nothing but literals of the subject's own type, integer or string, is searched by bisection.
     fn search(&mut self, subject: &Term, items: &[Node]) -> Option<u32> {
-        let is_text = widened(subject.kind?) == Type::String;
+        let kind = widened(subject.kind?);
+        let is_text = kind == Type::String;
+        if !is_text && kind != INT {
+            return None;
+        }
         let literal = |item: &Node| match (&item.form, item.operands.first().map(|inner| &inner.form)) {
             (Form::Text(text), _) if is_text => Some((0, text.clone())),
             (Form::Number(digits), _) if !is_text => Some((digits.parse().ok()?, String::new())),
@@ -176,17 +165,14 @@ impl<'a> Lowerer<'a> {
             }
             _ => None,
         };
-        let mut literals: Vec<_> = items
-            .iter()
-            .map(literal)
-            .collect::<Option<_>>()
-            .filter(|_| is_text || subject.kind.map(widened) == Some(INT))?;
+        let mut literals: Vec<_> = items.iter().map(literal).collect::<Option<_>>()?;
         literals.sort_unstable();
         let constants: Vec<_> = literals
             .iter()
             .map(|(number, text)| if is_text { self.code.text(text) } else { self.code.exact(*number) })
             .collect();
-        let (first, count) = (constants.first()? ^ OPERAND_CONSTANT, constants.len() as i128);
+        let first = constants.first()? ^ OPERAND_CONSTANT;
+        let count = constants.len() as i128;
         let operands = [subject.operand, self.code.exact(first.into()), self.code.exact(count)];
         Some(self.code.emit_with(Op::Among, is_text.into(), &operands))
     }

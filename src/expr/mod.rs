@@ -1,6 +1,10 @@
 //! SQL expressions: parsed, typed, and lowered to a program that either engine runs.
+//!
+//! `lower` walks the tree. It stands on `functions`, `arithmetic`, `coercion`, `terms` and `program`, each of which
+//! uses only those after it.
 
 mod arithmetic;
+mod coercion;
 mod functions;
 mod lower;
 mod operations;

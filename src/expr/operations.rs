@@ -104,7 +104,10 @@ pub fn apply<'t>(
     if (instruction.op as u8) < Op::And as u8 && [a, b, c].iter().any(|cell| cell.status != Status::Valid) {
         return unknown().unwrap_or(a);
     }
-    let (m, n, x, y) = (a.bits, b.bits, a.as_float(), b.as_float());
+    let m = a.bits;
+    let n = b.bits;
+    let x = a.as_float();
+    let y = b.as_float();
     match instruction.op {
         Op::Add => m.checked_add(n).map_or(overflow, Cell::exact),
         Op::Subtract => m.checked_sub(n).map_or(overflow, Cell::exact),
@@ -191,11 +194,18 @@ fn quotient(size: u128, divisor: u128) -> f64 {
         return size as u64 as f64 / divisor as u64 as f64;
     }
     // Long division gives over 53 bits, and the last stands for all that follow.
-    let (size_shift, divisor_shift) = (size.leading_zeros() - 1, divisor.leading_zeros() - 1);
-    let (mut rest, divisor, mut bits) = (size << size_shift, divisor << divisor_shift, 0);
+    let size_shift = size.leading_zeros() - 1;
+    let divisor_shift = divisor.leading_zeros() - 1;
+    let mut rest = size << size_shift;
+    let divisor = divisor << divisor_shift;
+    let mut bits = 0;
     for _ in 0..64 {
         let goes = rest >= divisor;
-        (rest, bits) = ((rest - if goes { divisor } else { 0 }) << 1, bits << 1 | u64::from(goes));
+        if goes {
+            rest -= divisor;
+        }
+        rest <<= 1;
+        bits = bits << 1 | u64::from(goes);
     }
     (bits | u64::from(rest != 0)) as f64 * f64::from_bits(u64::from(1023 - 63 + divisor_shift - size_shift) << 52)
 }
@@ -203,19 +213,31 @@ fn quotient(size: u128, divisor: u128) -> f64 {
 /// After a mismatch, only the last `%` need take one more character, so time is at most the product of the lengths.
 fn is_like(text: &[u8], pattern: &[u8], escape: u32) -> bool {
     let after_character = |at: usize| (at + 1..text.len()).find(|&at| text[at] & 0xc0 != 0x80).unwrap_or(text.len());
-    let (mut at, mut step, mut retry) = (0, 0, None);
+    let mut at = 0;
+    let mut step = 0;
+    let mut retry = None;
     loop {
         let is_escaped = step + 1 < pattern.len() && u32::from(pattern[step]) == escape;
         step += usize::from(is_escaped);
         match (pattern.get(step), text.get(at)) {
             (Some(b'%'), _) if !is_escaped && step + 1 == pattern.len() => return true,
-            (Some(b'%'), _) if !is_escaped => (step, retry) = (step + 1, Some((at, step + 1))),
+            (Some(b'%'), _) if !is_escaped => {
+                step += 1;
+                retry = Some((at, step));
+            }
             (rest, None) => return rest.is_none(),
-            (Some(b'_'), _) if !is_escaped => (at, step) = (after_character(at), step + 1),
-            (wanted, found) if wanted == found => (at, step) = (at + 1, step + 1),
+            (Some(b'_'), _) if !is_escaped => {
+                at = after_character(at);
+                step += 1;
+            }
+            (wanted, found) if wanted == found => {
+                at += 1;
+                step += 1;
+            }
             _ => {
                 let Some((from, resume)) = retry else { return false };
-                (at, step) = (after_character(from), resume);
+                at = after_character(from);
+                step = resume;
                 retry = Some((at, step));
             }
         }
@@ -224,7 +246,8 @@ fn is_like(text: &[u8], pattern: &[u8], escape: u32) -> bool {
 
 /// The year, month and day, so many days after 1970 began. Years are counted from March, in cycles of 400.
 fn civil(days: i64) -> [i64; 3] {
-    let (cycle, day) = ((days + 719_468).div_euclid(146_097), (days + 719_468).rem_euclid(146_097));
+    let cycle = (days + 719_468).div_euclid(146_097);
+    let day = (days + 719_468).rem_euclid(146_097);
     let year = (4 * day + 3) / 146_097 * 100 + (4 * ((4 * day + 3) % 146_097 / 4) + 3) / 1461;
     let in_year = day - (365 * year + year / 4 - year / 100);
     let month = (5 * in_year + 2) / 153;

@@ -248,9 +248,11 @@ impl<'a> Reader<'a> {
             links.push((op, right));
             expr = left;
         }
-        let (mut operators, mut operands) = (Vec::new(), vec![self.node(expr, depth)?]);
+        let mut operators = Vec::new();
+        let mut operands = vec![self.node(expr, depth)?];
         for (op, right) in links.into_iter().rev() {
-            let (after, right) = (operands[operands.len() - 1].at.end, self.node(right, depth)?);
+            let after = operands[operands.len() - 1].at.end;
+            let right = self.node(right, depth)?;
             let unknown = || {
                 Mistake::new(
                     &(after..right.at.start),

@@ -7,7 +7,8 @@ const KEY_PARITY: u32 = 0x1bd1_1bda;
 /// The first word of the key, the counter and the result is the low half.
 pub fn threefry(key: u64, counter: u64) -> u64 {
     let keys = [key as u32, (key >> 32) as u32, KEY_PARITY ^ key as u32 ^ (key >> 32) as u32];
-    let (mut low, mut high) = ((counter as u32).wrapping_add(keys[0]), ((counter >> 32) as u32).wrapping_add(keys[1]));
+    let mut low = (counter as u32).wrapping_add(keys[0]);
+    let mut high = ((counter >> 32) as u32).wrapping_add(keys[1]);
     for injection in 1..=5 {
         for rotation in &ROTATIONS[(injection + 1) % 2 * 4..][..4] {
             low = low.wrapping_add(high);

@@ -17,7 +17,7 @@ pub struct Expression {
 pub struct Node {
     pub form: Form,
     pub operands: Vec<Node>,
-    /// Its bytes in the text.
+    /// The node's bytes in the text.
     pub at: Range<usize>,
 }
 
@@ -64,10 +64,13 @@ pub enum Operator {
 }
 
 impl Node {
-    /// Visits it and all that is under it, from left to right.
+    /// Visits the node and all that is under it, from left to right.
     pub fn walk<E>(&self, visit: &mut impl FnMut(&Node) -> Result<(), E>) -> Result<(), E> {
         visit(self)?;
-        self.operands.iter().try_for_each(|operand| operand.walk(visit))
+        for operand in &self.operands {
+            operand.walk(visit)?;
+        }
+        Ok(())
     }
 }
 

@@ -1,0 +1,116 @@
+//! Reads literals, and brings terms to a common type.
+
+use super::program::Builder;
+use super::terms::{FLOAT, INT, MAX_DIGITS, Term, common_type, decimal, exact_number, units, widened};
+use super::tree::Mistake;
+use crate::abi::*;
+use crate::display::quoted;
+use crate::schema::{Reading, Type};
+use crate::values::{Number, Patterns, Rules};
+use std::ops::Range;
+
+/// The first and last days of the years that have four digits.
+const DAYS: (i128, i128) = (-719_162, 2_932_896);
+
+impl Builder {
+    pub(super) fn number(&mut self, text: String, at: &Range<usize>) -> Result<Term, Mistake> {
+        let style = NumberStyle { mark: b'.', group: 0 };
+        let (operand, kind) = match (exact_number(&text), Number::scan(text.as_bytes(), style).and_then(Number::to_f64))
+        {
+            (Some((digits, _)), _) if !text.contains('.') => {
+                (self.exact(digits), if i64::try_from(digits).is_ok() { INT } else { decimal(0) })
+            }
+            (_, Some(value)) if value.is_finite() => (self.float(value), FLOAT),
+            _ => return Err(Mistake::new(at, "no type can hold this number", "a float64 reaches 1e308")),
+        };
+        Ok(Term { literal: Some(text), ..Term::of(operand, kind, at) })
+    }
+
+    /// A literal, of the narrowest type from `kind` on that holds it.
+    pub(super) fn moment(&mut self, kind: Type, text: &str, at: &Range<usize>) -> Result<Term, Mistake> {
+        let rules = Rules::new(Patterns::default().spellings(Default::default(), false), &[]);
+        let stamp = |zoned, nanos| Type::Timestamp { zoned, nanos };
+        let (kinds, pattern, example) = match kind {
+            Type::Date => (vec![kind], ISO_PATTERN, "2024-01-31"),
+            Type::Time => (vec![kind], CLOCK_PATTERN as u8, "18:30:00"),
+            _ => (
+                vec![kind, stamp(false, true), stamp(true, false), stamp(true, true)],
+                ISO_PATTERN,
+                "2024-01-31 18:30:00",
+            ),
+        };
+        let read = |kind| Some((Reading { pattern, ..Reading::of(kind) }.cell(&rules, text.as_bytes())?, kind));
+        let Some((cell, kind)) = kinds.into_iter().find_map(read) else {
+            return Err(Mistake::new(
+                at,
+                format!("{} is not a {kind}", quoted(text)),
+                format!("write it like '{example}'"),
+            ));
+        };
+        Ok(Term { literal: Some(text.into()), ..Term::of(self.exact(cell), kind, at) })
+    }
+
+    /// The terms' common type, and their operands in it. An exact one may lie beyond that type's range.
+    pub(super) fn unify(&mut self, terms: &[Term]) -> Result<(Option<Type>, Vec<u32>), Mistake> {
+        let is_typed = terms.iter().any(|term| term.kind.is_some_and(|kind| widened(kind) != Type::String));
+        let terms: &[Term] =
+            &terms.iter().map(|term| if is_typed { term.typed() } else { term.clone() }).collect::<Vec<_>>();
+        let Some(kind) = common_type(terms)? else {
+            return Ok((None, terms.iter().map(|term| term.operand).collect()));
+        };
+        let is_spelled = |term: &Term| kind.is_temporal() && term.kind == Some(Type::String);
+        if terms.iter().any(is_spelled) {
+            let least = if kind == Type::Time { kind } else { Type::Timestamp { zoned: false, nanos: false } };
+            let mut read = |term: &Term| match &term.literal {
+                _ if !is_spelled(term) => Ok(term.clone()),
+                Some(text) if kind == Type::Date => self
+                    .moment(kind, text, &term.at)
+                    .or_else(|mistake| self.moment(least, text, &term.at).or(Err(mistake))),
+                Some(text) => self.moment(least, text, &term.at),
+                None => Ok(term.clone()),
+            };
+            let terms = terms.iter().map(&mut read).collect::<Result<Vec<_>, _>>()?;
+            return self.unify(&terms);
+        }
+        Ok((Some(kind), terms.iter().map(|term| self.cast(term, kind)).collect()))
+    }
+
+    /// `kind` is a common type of the term and others.
+    pub(super) fn cast(&mut self, term: &Term, kind: Type) -> u32 {
+        let Some(own) = term.kind.map(widened).filter(|&own| own != kind) else { return term.operand };
+        let (operand, own) = match term.exactly() {
+            Some((digits, scale)) if own == FLOAT => (self.exact(digits), decimal(scale)),
+            _ => (term.operand, own),
+        };
+        if kind == FLOAT {
+            let divisor = self.exact(units(own));
+            return self.emit(Op::ToFloat, &[operand, divisor]);
+        }
+        self.by_constant(Op::Rescale, operand, units(kind) / units(own))
+    }
+
+    /// An operation that does nothing when its second operand is 1.
+    pub(super) fn by_constant(&mut self, op: Op, operand: u32, constant: i128) -> u32 {
+        if constant == 1 {
+            return operand;
+        }
+        let constant = self.exact(constant);
+        self.emit(op, &[operand, constant])
+    }
+
+    /// A result, which overflows if its type cannot hold it.
+    pub(super) fn fitted(&mut self, operand: u32, kind: Option<Type>, at: &Range<usize>) -> Term {
+        let most = 10i128.pow(MAX_DIGITS.into()) - 1;
+        let range = match kind {
+            Some(INT | Type::Timestamp { .. }) => Some((i64::MIN.into(), i64::MAX.into())),
+            Some(Type::Decimal { .. }) => Some((-most, most)),
+            Some(Type::Date) => Some(DAYS),
+            _ => None,
+        };
+        let operand = range.map_or(operand, |(least, most)| {
+            let operands = [operand, self.exact(least), self.exact(most)];
+            self.emit(Op::Fit, &operands)
+        });
+        Term { operand, kind, literal: None, at: at.clone(), is_blank: false }
+    }
+}
