@@ -2,9 +2,12 @@
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufRead, IsTerminal, Seek, Write};
 use std::os::fd::AsFd;
 use std::sync::{Arc, Mutex};
+
+/// More prose than this waits in a temporary file to be wrapped.
+const PROSE_IN_MEMORY: usize = 4 << 20;
 
 type Stream = Mutex<Box<dyn Write + Send>>;
 
@@ -12,7 +15,7 @@ type Stream = Mutex<Box<dyn Write + Send>>;
 pub struct Console {
     out: Arc<Stream>,
     err: Arc<Stream>,
-    /// The widths of those that are terminals.
+    /// The widths of the streams that are terminals.
     out_width: Option<usize>,
     err_width: Option<usize>,
     pub quiet: bool,
@@ -26,7 +29,8 @@ impl Console {
                 .is_terminal()
                 .then(|| terminal_size::terminal_size_of(stream).map_or(80, |(width, _)| width.0.into()))
         }
-        let (out_width, err_width) = (width(io::stdout()), width(io::stderr()));
+        let out_width = width(io::stdout());
+        let err_width = width(io::stderr());
         Console { out_width, err_width, ..Console::new(Box::new(io::stdout()), Box::new(io::stderr())) }
     }
 
@@ -50,15 +54,29 @@ impl Console {
         out.flush()
     }
 
-    /// Like `print`, for whole lines that people read.
+    /// Like `print`, for whole lines that people read. A terminal gets them wrapped; other readers get them as they are.
     pub fn print_prose(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-        self.print(|out| write(&mut Wrapping { out, width: self.out_width, line: Vec::new() }))
+        let Some(width) = self.out_width else { return self.print(write) };
+        let mut prose = io::BufWriter::new(tempfile::spooled_tempfile(PROSE_IN_MEMORY));
+        write(&mut prose)?;
+        let mut prose = prose.into_inner()?;
+        prose.rewind()?;
+        self.print(|out| {
+            for line in io::BufReader::new(prose).split(b'\n') {
+                writeln!(out, "{}", wrap(&String::from_utf8_lossy(&line?), width))?;
+            }
+            Ok(())
+        })
     }
 
-    /// A line on stderr. If that is closed, there is nowhere to say so.
-    pub fn say(&self, line: impl Display) {
-        let out = &mut *self.err.lock().expect("no holder panics");
-        let _ = Wrapping { out, width: self.err_width, line: Vec::new() }.write_all(format!("{line}\n").as_bytes());
+    /// A message on stderr. If stderr is closed, there is nowhere to say so.
+    pub fn say(&self, message: impl Display) {
+        let mut text = message.to_string();
+        if let Some(width) = self.err_width {
+            text = text.split('\n').map(|line| wrap(line, width)).collect::<Vec<_>>().join("\n");
+        }
+        text.push('\n');
+        let _ = self.err.lock().expect("no holder panics").write_all(text.as_bytes());
     }
 
     fn labelled(&self, label: &str, colour: u8, message: impl Display) {
@@ -106,32 +124,14 @@ impl Console {
     }
 }
 
-/// Breaks lines between words, to fit a terminal. Other readers get each message on the lines that it came with.
-struct Wrapping<'a> {
-    out: &'a mut dyn Write,
-    width: Option<usize>,
-    line: Vec<u8>,
-}
-
-impl Write for Wrapping<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let Some(width) = self.width else { return self.out.write(bytes) };
-        for part in bytes.split_inclusive(|&byte| byte == b'\n') {
-            self.line.extend_from_slice(part);
-            if self.line.pop_if(|last| *last == b'\n').is_some() {
-                let line = std::mem::take(&mut self.line);
-                let indent = " ".repeat(2 + line.iter().take_while(|&&byte| byte == b' ').count());
-                let options = textwrap::Options::new(width).subsequent_indent(&indent).break_words(false);
-                let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
-                writeln!(self.out, "{}", textwrap::fill(&String::from_utf8_lossy(&line), options))?;
-            }
-        }
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.out.flush()
-    }
+/// Breaks a line between words, and indents what is carried over a little more than the line itself.
+fn wrap(line: &str, width: usize) -> String {
+    let indent = " ".repeat(2 + line.bytes().take_while(|&byte| byte == b' ').count());
+    let options = textwrap::Options::new(width)
+        .subsequent_indent(&indent)
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::fill(line, options)
 }
 
 #[cfg(test)]
@@ -140,9 +140,14 @@ mod tests {
 
     #[test]
     fn a_terminal_gets_whole_words_and_flags() {
-        let mut out = Vec::new();
-        let mut wrapping = Wrapping { out: &mut out, width: Some(24), line: Vec::new() };
-        write!(wrapping, "    |   ^^\n\n  hint: pass {} skip now\n", String::from("a long --on-error")).unwrap();
-        assert_eq!(String::from_utf8(out).unwrap(), "    |   ^^\n\n  hint: pass a long\n    --on-error skip now\n");
+        let mut terminal = tempfile::tempfile().unwrap();
+        let stream = || Box::new(terminal.try_clone().unwrap());
+        let console = Console { out_width: Some(24), err_width: Some(24), ..Console::new(stream(), stream()) };
+        let message = "    |   ^^\n\n  hint: pass a long --on-error skip now";
+        console.print_prose(|out| writeln!(out, "{message}")).unwrap();
+        console.say(message);
+        terminal.rewind().unwrap();
+        let wrapped = "    |   ^^\n\n  hint: pass a long\n    --on-error skip now\n";
+        assert_eq!(io::read_to_string(terminal).unwrap(), wrapped.repeat(2));
     }
 }

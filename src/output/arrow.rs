@@ -1,27 +1,37 @@
-//! Arrow IPC files and streams.
+//! Arrow IPC streams, and files: a file is a stream between a magic number and a footer.
+//!
+//! Arrow's `FileWriter` only lends its bytes, which would cost a copy of every buffer. Its `StreamEncoder` gives
+//! them away, so that serves for both.
 
 use super::{BatchWriter, Codec, Output};
 use crate::engine::ArrowColumn;
 use anyhow::Result;
 use arrow::array::{ArrayData, RecordBatch, make_array};
 use arrow::buffer::Buffer;
-use arrow::datatypes::SchemaRef;
-use arrow::ipc::CompressionType;
-use arrow::ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
+use arrow::datatypes::{Schema, SchemaRef};
+use arrow::ipc::convert::IpcSchemaEncoder;
+use arrow::ipc::writer::{IpcWriteOptions, StreamEncoder};
+use arrow::ipc::{Block, CompressionType, FooterBuilder, MetadataVersion};
 use bytes::Bytes;
+use flatbuffers::FlatBufferBuilder;
 use std::io::{self, Write};
 
+const MAGIC: &[u8] = b"ARROW1";
+/// The magic number is padded to the alignment of Arrow's buffers.
+const FILE_HEADER_BYTES: usize = 64;
+/// A message starts with a marker, and then the length of its metadata.
+const MARKER_BYTES: usize = 4;
+const PREFIX_BYTES: usize = 8;
 /// Smaller buffers are copied.
-const LENT_BYTES: usize = 16 << 10;
+const SHARED_BYTES: usize = 16 << 10;
 
 pub struct Writer<'a> {
+    pub output: &'a mut Output,
     schema: SchemaRef,
-    inner: Inner<'a>,
-}
-
-enum Inner<'a> {
-    File(FileWriter<Lender<'a>>),
-    Stream(StreamWriter<Lender<'a>>),
+    encoder: StreamEncoder,
+    is_stream: bool,
+    /// Where each record batch is, for a file's footer.
+    blocks: Vec<Block>,
 }
 
 impl<'a> Writer<'a> {
@@ -34,33 +44,15 @@ impl<'a> Writer<'a> {
             Codec::Lz4 => options.try_with_compression(Some(CompressionType::LZ4_FRAME))?,
             _ => options,
         };
-        let output = Lender { output, buffers: Vec::new() };
-        let inner = if is_stream {
-            Inner::Stream(StreamWriter::try_new_with_options(output, &schema, options)?)
-        } else {
-            Inner::File(FileWriter::try_new_with_options(output, &schema, options)?)
-        };
-        Ok(Writer { schema, inner })
-    }
-
-    pub fn position(&self) -> usize {
-        match &self.inner {
-            Inner::File(writer) => writer.get_ref().output.position(),
-            Inner::Stream(writer) => writer.get_ref().output.position(),
+        let encoder = StreamEncoder::try_new_with_options(&schema, options)?;
+        if !is_stream {
+            output.write_all(MAGIC)?;
+            output.write_all(&[0; FILE_HEADER_BYTES - MAGIC.len()])?;
         }
+        Ok(Writer { output, schema, encoder, is_stream, blocks: Vec::new() })
     }
 
     pub fn write(&mut self, rows: usize, columns: Vec<ArrowColumn>) -> Result<()> {
-        let lender = match &mut self.inner {
-            Inner::File(writer) => writer.get_mut(),
-            Inner::Stream(writer) => writer.get_mut(),
-        };
-        lender.buffers = columns
-            .iter()
-            .flat_map(|column| &column.buffers)
-            .filter(|buffer| buffer.len() >= LENT_BYTES)
-            .cloned()
-            .collect();
         let arrays = self.schema.fields().iter().zip(columns).map(|(field, column)| {
             let validity = (column.nulls > 0).then_some(column.validity);
             let builder = ArrayData::builder(field.data_type().clone())
@@ -76,20 +68,27 @@ impl<'a> Writer<'a> {
         self.write_batch(&RecordBatch::try_new(self.schema.clone(), arrays.collect())?)
     }
 
-    pub fn finish(mut self) -> Result<()> {
-        Ok(match &mut self.inner {
-            Inner::File(writer) => writer.finish(),
-            Inner::Stream(writer) => writer.finish(),
-        }?)
+    pub fn finish(self) -> Result<()> {
+        append(self.output, self.encoder.finish()?)?;
+        if !self.is_stream {
+            write_footer(self.output, &self.schema, &self.blocks)?;
+        }
+        Ok(())
     }
 }
 
 impl BatchWriter for Writer<'_> {
     fn write_batch(&mut self, batch: &RecordBatch) -> Result<()> {
-        Ok(match &mut self.inner {
-            Inner::File(writer) => writer.write(batch),
-            Inner::Stream(writer) => writer.write(batch),
-        }?)
+        let buffers = self.encoder.encode(batch)?;
+        if !self.is_stream {
+            // The first batch comes after the schema's message, which has no body. No column has a dictionary.
+            let schema_bytes = if self.blocks.is_empty() { header_bytes(&buffers, 0) } else { 0 };
+            let header_bytes = header_bytes(&buffers, schema_bytes);
+            let body_bytes = buffers.iter().map(Buffer::len).sum::<usize>() - schema_bytes - header_bytes;
+            let offset = self.output.position() + schema_bytes;
+            self.blocks.push(Block::new(offset as i64, header_bytes as i32, body_bytes as i64));
+        }
+        Ok(append(self.output, buffers)?)
     }
 
     fn close(self: Box<Self>) -> Result<()> {
@@ -97,32 +96,48 @@ impl BatchWriter for Writer<'_> {
     }
 }
 
-/// Knows a row group's buffers when Arrow's writer passes them back, and hands them on without a copy.
-struct Lender<'a> {
-    output: &'a mut Output,
-    buffers: Vec<Buffer>,
+/// The size, without its body, of the message that starts `offset` bytes into the buffers.
+fn header_bytes(buffers: &[Buffer], offset: usize) -> usize {
+    let mut bytes = buffers.iter().flat_map(Buffer::as_slice).copied().skip(offset + MARKER_BYTES);
+    let length = std::array::from_fn(|_| bytes.next().expect("the encoder gives whole messages"));
+    PREFIX_BYTES + u32::from_le_bytes(length) as usize
 }
 
-struct Lent(Buffer);
+/// Lets `Bytes` own an Arrow buffer.
+struct SharedBuffer(Buffer);
 
-impl AsRef<[u8]> for Lent {
+impl AsRef<[u8]> for SharedBuffer {
     fn as_ref(&self) -> &[u8] {
         &self.0
     }
 }
 
-impl Write for Lender<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let is_it = |buffer: &Buffer| std::ptr::eq(buffer.as_slice(), bytes);
-        match (bytes.len() >= LENT_BYTES).then(|| self.buffers.iter().position(is_it)).flatten() {
-            Some(index) => {
-                self.output.append(Bytes::from_owner(Lent(self.buffers.remove(index)))).map(|()| bytes.len())
-            }
-            None => self.output.write(bytes),
+fn append(output: &mut Output, buffers: Vec<Buffer>) -> io::Result<()> {
+    for buffer in buffers {
+        if buffer.len() < SHARED_BYTES {
+            output.write_all(&buffer)?;
+        } else {
+            output.append(Bytes::from_owner(SharedBuffer(buffer)))?;
         }
     }
+    Ok(())
+}
 
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+fn write_footer(output: &mut Output, schema: &Schema, blocks: &[Block]) -> io::Result<()> {
+    let mut builder = FlatBufferBuilder::new();
+    let dictionaries = builder.create_vector::<Block>(&[]);
+    let record_batches = builder.create_vector(blocks);
+    let schema = IpcSchemaEncoder::new().schema_to_fb_offset(&mut builder, schema);
+    let mut footer = FooterBuilder::new(&mut builder);
+    footer.add_version(MetadataVersion::V5);
+    footer.add_schema(schema);
+    footer.add_dictionaries(dictionaries);
+    footer.add_recordBatches(record_batches);
+    let footer = footer.finish();
+    builder.finish(footer, None);
+
+    let bytes = builder.finished_data();
+    output.write_all(bytes)?;
+    output.write_all(&(bytes.len() as i32).to_le_bytes())?;
+    output.write_all(MAGIC)
 }

@@ -44,7 +44,7 @@ impl Codec {
         }
     }
 
-    /// Whether the engines leave its work to the sink.
+    /// Whether the engines leave the codec's work to the sink.
     pub(super) fn runs_in_sink(self) -> bool {
         !matches!(self, Codec::None | Codec::Snappy)
     }

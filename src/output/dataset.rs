@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use std::fs::{self, File};
 use std::io;
+use std::iter::Peekable;
 use std::path::{Path, PathBuf};
 use std::thread;
 use tempfile::TempDir;
@@ -35,8 +36,11 @@ pub struct Dataset {
 /// Names sort as their numbers do: past five digits, a letter counts the extra ones.
 fn part_name(number: usize, format: Format) -> String {
     let digits = format!("{number:05}");
-    let extra = (digits.len() > 5).then(|| char::from(b'a' + digits.len() as u8 - 6));
-    format!("part-{}{digits}.{}", extra.map_or(String::new(), String::from), format.extension())
+    let extension = format.extension();
+    match digits.len() - 5 {
+        0 => format!("part-{digits}.{extension}"),
+        extra => format!("part-{}{digits}.{extension}", char::from(b'a' + extra as u8 - 1)),
+    }
 }
 
 fn is_part(entry: &fs::DirEntry) -> bool {
@@ -70,22 +74,17 @@ fn refuse_other_files(folder: &Path, name: &str) -> Result<()> {
 fn most_bytes(group: &Group, names: usize) -> (usize, usize) {
     match &group.columns {
         GroupColumns::Pages(columns) => {
-            let pages = || columns.iter().flat_map(|column| &column.pages);
-            let bodies = pages()
-                .map(|(_, body)| body)
-                .chain(columns.iter().flat_map(|column| column.dictionary.iter().map(|(_, body)| body)));
-            let bounds = pages().map(|(page, _)| PAGE_OVERHEAD + (page.min.length + page.max.length) as usize);
-            (
-                bodies.map(|body| body.bytes.len()).sum(),
-                bounds.sum::<usize>() + names + columns.len() * (CHUNK_OVERHEAD + 2 * BOUND_BYTES),
-            )
+            let bodies = columns.iter().flat_map(|column| column.bodies());
+            let pages = columns.iter().flat_map(|column| &column.pages);
+            let page_index: usize =
+                pages.map(|(page, _)| PAGE_OVERHEAD + (page.min.length + page.max.length) as usize).sum();
+            let chunks = names + columns.len() * (CHUNK_OVERHEAD + 2 * BOUND_BYTES);
+            (bodies.map(|body| body.bytes.len()).sum(), page_index + chunks)
         }
         GroupColumns::Arrow(columns) => {
             let buffers = columns.iter().flat_map(|column| column.buffers.iter().chain([&column.validity]));
-            (
-                buffers.map(|buffer| buffer.len()).sum::<usize>() + FILE_OVERHEAD + columns.len() * CHUNK_OVERHEAD,
-                PAGE_OVERHEAD,
-            )
+            let data: usize = buffers.map(|buffer| buffer.len()).sum();
+            (data + FILE_OVERHEAD + columns.len() * CHUNK_OVERHEAD, PAGE_OVERHEAD)
         }
         GroupColumns::Measures(_) => (0, 0),
     }
@@ -117,48 +116,72 @@ impl Dataset {
     /// Each part has at least one row group, if there is any. One is finished while the next is written.
     pub fn write(
         &mut self,
-        heading: &TableMetadata,
+        metadata: &TableMetadata,
         groups: impl Iterator<Item = Result<Group>>,
         trace: &Trace,
     ) -> Result<()> {
         let folder = self.aside.0.path();
-        fs::read_dir(folder)?.try_for_each(|entry| fs::remove_file(entry?.path()))?;
-        let names: usize = heading.schema.fields().iter().map(|field| field.name().len()).sum();
-        let (mut groups, durable) = (groups.peekable(), self.durable);
+        for entry in fs::read_dir(folder)? {
+            fs::remove_file(entry?.path())?;
+        }
+        let mut groups = groups.peekable();
+        let durable = self.durable;
         let join = |commit: thread::ScopedJoinHandle<Result<usize>>| {
             commit.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         };
         self.sizes = thread::scope(|scope| {
-            let (mut sizes, mut commit) = (Vec::new(), None);
+            let mut sizes = Vec::new();
+            let mut previous = None;
             for number in 0.. {
-                let part = Destination::Path(folder.join(part_name(number, heading.writing.format)));
+                let part = Destination::Path(folder.join(part_name(number, metadata.writing.format)));
                 let mut output = Output::create(&part, self.threads)?.called(&self.name);
-                let mut writer = TableWriter::new(&mut output, heading)?;
-                let (mut footer, mut is_empty) =
-                    (FILE_OVERHEAD + 3 * names + heading.recipe.written * COLUMN_OVERHEAD, true);
-                while let Some(group) = groups.next_if(|group| {
-                    let (body, index) = group.as_ref().map_or((0, 0), |group| most_bytes(group, names));
-                    footer += index;
-                    std::mem::take(&mut is_empty) || writer.position() + body + footer <= self.max_file_bytes
-                }) {
-                    trace.time("write", || writer.write(group?))?;
+                self.fill_part(&mut output, metadata, &mut groups, trace)?;
+                let commit = scope.spawn(move || output.commit(durable));
+                if let Some(previous) = previous.replace(commit) {
+                    sizes.push(join(previous)?);
                 }
-                trace.time("footer", || writer.finish())?;
-                sizes.extend(commit.replace(scope.spawn(move || output.commit(durable))).map(join).transpose()?);
                 if groups.peek().is_none() {
                     break;
                 }
             }
-            sizes.extend(commit.map(join).transpose()?);
+            if let Some(last) = previous {
+                sizes.push(join(last)?);
+            }
             anyhow::Ok(sizes)
         })?;
         Ok(())
     }
 
+    /// Writes one row group, and as many more as are sure to fit.
+    fn fill_part(
+        &self,
+        output: &mut Output,
+        metadata: &TableMetadata,
+        groups: &mut Peekable<impl Iterator<Item = Result<Group>>>,
+        trace: &Trace,
+    ) -> Result<()> {
+        let names: usize = metadata.schema.fields().iter().map(|field| field.name().len()).sum();
+        let mut footer = FILE_OVERHEAD + 3 * names + metadata.recipe.written * COLUMN_OVERHEAD;
+        let mut writer = TableWriter::new(output, metadata)?;
+        let mut is_empty = true;
+        while let Some(group) = groups.peek() {
+            let (body, index) = group.as_ref().map_or((0, 0), |group| most_bytes(group, names));
+            footer += index;
+            if !is_empty && writer.output().position() + body + footer > self.max_file_bytes {
+                break;
+            }
+            let group = groups.next().expect("a group was just seen");
+            trace.time("write", || writer.write(group?))?;
+            is_empty = false;
+        }
+        trace.time("footer", || writer.finish())
+    }
+
     /// Gives the size. What was there before ends up aside, and is removed with it.
     pub fn commit(self) -> Result<usize> {
         refuse_other_files(&self.target, &self.name)?;
-        let (aside, target) = (self.aside.0.path(), &self.target);
+        let aside = self.aside.0.path();
+        let target = &self.target;
         let replace = || {
             match fs::rename(aside, target) {
                 Err(error)

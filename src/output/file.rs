@@ -7,7 +7,6 @@ use anyhow::{Context, Result, bail};
 use bytes::{Bytes, BytesMut};
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, IsTerminal, Write};
-use std::mem::take;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -25,7 +24,10 @@ pub enum Destination {
 
 impl Destination {
     pub fn new(path: Option<&Path>) -> Self {
-        path.filter(|path| *path != Path::new("-")).map_or(Self::Stdout, |path| Self::Path(path.into()))
+        match path {
+            Some(path) if path != Path::new("-") => Self::Path(path.into()),
+            _ => Self::Stdout,
+        }
     }
 
     pub fn name(&self) -> String {
@@ -35,7 +37,7 @@ impl Destination {
         }
     }
 
-    /// What is there now.
+    /// What is at the destination now.
     pub fn metadata(&self) -> Option<Metadata> {
         match self {
             Self::Stdout => stdout().and_then(|file| file.metadata()).ok(),
@@ -43,13 +45,13 @@ impl Destination {
         }
     }
 
-    /// The folder that it names: one that exists, or a path that ends in a slash.
+    /// The folder that the destination names: one that exists, or a path that ends in a slash.
     pub fn folder(&self) -> Option<&Path> {
         let Self::Path(path) = self else { return None };
         (path.as_os_str().as_encoded_bytes().ends_with(b"/") || path.is_dir()).then_some(path)
     }
 
-    /// The regular file that it names, through any symbolic links. `None` for what is written in place.
+    /// The regular file that the destination names, through any symbolic links. `None` for what is written in place.
     pub fn file(&self) -> Option<PathBuf> {
         let Self::Path(path) = self else { return None };
         let mut path = std::path::absolute(path).unwrap_or_else(|_| path.clone());
@@ -74,17 +76,19 @@ fn stdout() -> io::Result<File> {
     io::stdout().as_fd().try_clone_to_owned().map(File::from)
 }
 
-/// Dropping it before `commit` leaves a file as it was.
+/// Dropping an output before `commit` leaves a file as it was.
 pub struct Output {
     name: String,
-    spread: Option<ParallelWriter>,
+    writers: Option<ParallelWriter>,
     file: Arc<File>,
-    aside: Option<TemporaryFile>,
+    temporary: Option<TemporaryFile>,
     threads: usize,
-    /// The bytes since the last whole job; `short` follows its parts.
-    job: WriteBatch,
+    /// The bytes since the last whole batch; `short` follows its parts.
+    batch: WriteBatch,
     short: BytesMut,
     position: usize,
+    /// Whether a row group is written out without waiting for a whole batch.
+    flushes_groups: bool,
     /// The first failure, which a buffering writer above may have swallowed.
     failure: Option<io::Error>,
 }
@@ -92,27 +96,28 @@ pub struct Output {
 impl Output {
     pub fn create(destination: &Destination, threads: usize) -> Result<Output> {
         let opened = match (destination.file(), destination) {
-            (Some(target), _) => TemporaryFile::create(target).map(|(aside, file)| (Some(aside), file)),
+            (Some(target), _) => TemporaryFile::create(target).map(|(temporary, file)| (Some(temporary), file)),
             (None, Destination::Path(path)) => OpenOptions::new().append(true).open(path).map(|file| (None, file)),
             (None, Destination::Stdout) => stdout().map(|file| (None, file)),
         };
         let name = destination.name();
-        let (aside, file) = opened.with_context(|| format!("cannot write {name}"))?;
-        let job = WriteBatch { offset: 0, parts: Vec::new() };
+        let (temporary, file) = opened.with_context(|| format!("cannot write {name}"))?;
+        let batch = WriteBatch { offset: 0, parts: Vec::new() };
         Ok(Output {
             name,
-            spread: None,
+            writers: None,
             file: file.into(),
-            aside,
+            temporary,
             threads,
-            job,
+            batch,
             short: BytesMut::new(),
             position: 0,
+            flushes_groups: false,
             failure: None,
         })
     }
 
-    /// Gives it another name in messages.
+    /// Gives the output another name in messages.
     pub fn called(self, name: &str) -> Output {
         Output { name: name.into(), ..self }
     }
@@ -123,19 +128,20 @@ impl Output {
 
     /// Whether `rewind` can take back what was written.
     pub fn can_rewind(&self) -> bool {
-        self.aside.is_some()
+        self.temporary.is_some()
     }
 
     /// Fails if anything has already gone to a pipe or device.
     pub fn rewind(&mut self) -> Result<()> {
-        if !self.can_rewind() && self.job.offset > 0 {
+        if !self.can_rewind() && self.batch.offset > 0 {
             bail!("cannot start again, since part of the output has gone to {}\n  hint: pass --engine cpu", self.name);
         }
-        self.spread = None;
-        (self.job, self.position) = (WriteBatch { offset: 0, parts: Vec::new() }, 0);
+        self.writers = None;
+        self.batch = WriteBatch { offset: 0, parts: Vec::new() };
+        self.position = 0;
         self.short.clear();
         let result = if self.can_rewind() { self.file.set_len(0) } else { Ok(()) };
-        Ok(self.noting(result)?)
+        Ok(self.record_failure(result)?)
     }
 
     pub fn position(&self) -> usize {
@@ -151,64 +157,86 @@ impl Output {
         while !bytes.is_empty() {
             let part = bytes.split_to(bytes.len().min(self.room()));
             let length = part.len();
-            self.job.parts.push(part);
+            self.batch.parts.push(part);
             self.advance(length)?;
         }
         Ok(())
     }
 
+    /// Has no effect on a file, which nobody can read before `commit`.
+    pub(super) fn flush_each_group(&mut self) {
+        self.flushes_groups = !self.can_rewind();
+    }
+
+    /// Marks the end of a row group.
+    pub(super) fn end_group(&mut self) -> io::Result<()> {
+        if self.flushes_groups { self.send_batch() } else { Ok(()) }
+    }
+
     /// Writes what is left, and puts a file in its place. Gives the size.
     pub fn commit(mut self, durable: bool) -> Result<usize> {
-        let result = self.failure.take().map_or(Ok(()), Err).and_then(|()| {
-            let rest = self.take_job();
-            let Some(aside) = self.aside.take() else { return self.write_in_place(&rest) };
-            self.spread.as_mut().map_or(Ok(()), ParallelWriter::finish)?;
-            rest.write_plainly(&self.file)?;
-            self.file.set_len(self.position as u64)?;
-            aside.commit(&self.file, durable)
-        });
-        self.noting(result)?;
+        let result = self.finish(durable);
+        self.record_failure(result)?;
         Ok(self.position)
     }
 
+    fn finish(&mut self, durable: bool) -> io::Result<()> {
+        if let Some(failure) = self.failure.take() {
+            return Err(failure);
+        }
+        let rest = self.take_batch();
+        let Some(temporary) = self.temporary.take() else { return self.write_in_place(&rest) };
+        if let Some(writers) = &mut self.writers {
+            writers.finish()?;
+        }
+        rest.write_plainly(&self.file)?;
+        self.file.set_len(self.position as u64)?;
+        temporary.commit(&self.file, durable)
+    }
+
+    /// The bytes that the current batch can still take.
     fn room(&self) -> usize {
-        self.job.offset + BATCH_BYTES - self.position
+        self.batch.offset + BATCH_BYTES - self.position
     }
 
     fn close_short(&mut self) {
         if !self.short.is_empty() {
-            self.job.parts.push(self.short.split().freeze());
+            self.batch.parts.push(self.short.split().freeze());
         }
     }
 
-    fn take_job(&mut self) -> WriteBatch {
+    fn take_batch(&mut self) -> WriteBatch {
         self.close_short();
-        WriteBatch { offset: std::mem::replace(&mut self.job.offset, self.position), parts: take(&mut self.job.parts) }
+        let next = WriteBatch { offset: self.position, parts: Vec::new() };
+        std::mem::replace(&mut self.batch, next)
     }
 
     fn advance(&mut self, length: usize) -> io::Result<()> {
         self.position += length;
-        if self.room() > 0 {
-            return Ok(());
-        }
-        let job = self.take_job();
-        let result = if self.can_rewind() {
-            let threads = self.threads.div_ceil(2).min(MAX_WRITERS);
-            self.spread.get_or_insert_with(|| ParallelWriter::start(self.file.clone(), threads)).write(job)
-        } else {
-            self.write_in_place(&job)
-        };
-        self.noting(result)
+        if self.room() == 0 { self.send_batch() } else { Ok(()) }
     }
 
-    fn write_in_place(&self, job: &WriteBatch) -> io::Result<()> {
+    fn send_batch(&mut self) -> io::Result<()> {
+        let batch = self.take_batch();
+        let result = if self.can_rewind() {
+            let threads = self.threads.div_ceil(2).min(MAX_WRITERS);
+            self.writers.get_or_insert_with(|| ParallelWriter::start(self.file.clone(), threads)).write(batch)
+        } else {
+            self.write_in_place(&batch)
+        };
+        self.record_failure(result)
+    }
+
+    fn write_in_place(&self, batch: &WriteBatch) -> io::Result<()> {
         let mut file = io::BufWriter::new(&*self.file);
-        job.parts.iter().try_for_each(|part| file.write_all(part))?;
+        for part in &batch.parts {
+            file.write_all(part)?;
+        }
         file.flush()
     }
 
-    /// Names the output in a failure, and remembers it.
-    fn noting(&mut self, result: io::Result<()>) -> io::Result<()> {
+    /// Names the output in a failure, and remembers the failure.
+    fn record_failure(&mut self, result: io::Result<()>) -> io::Result<()> {
         result.map_err(|error| {
             let is_full = matches!(
                 error.kind(),

@@ -51,33 +51,33 @@ enum TableWriter<'a> {
 }
 
 impl<'a> TableWriter<'a> {
-    fn new(output: &'a mut Output, heading: &TableMetadata) -> Result<Self> {
-        let WriteOptions { format, codec, .. } = heading.writing;
+    fn new(output: &'a mut Output, metadata: &TableMetadata) -> Result<Self> {
+        let WriteOptions { format, codec, .. } = metadata.writing;
         Ok(match format {
-            Format::Parquet => Self::Parquet(Box::new(parquet::Writer::new(output, heading)?)),
+            Format::Parquet => Self::Parquet(Box::new(parquet::Writer::new(output, metadata)?)),
             _ => Self::Arrow(Box::new(arrow::Writer::new(
                 output,
                 format == Format::ArrowStream,
                 codec,
-                heading.schema.clone(),
+                metadata.schema.clone(),
             )?)),
         })
     }
 
-    /// The bytes so far.
-    fn position(&self) -> usize {
+    fn output(&mut self) -> &mut Output {
         match self {
-            Self::Parquet(writer) => writer.position(),
-            Self::Arrow(writer) => writer.position(),
+            Self::Parquet(writer) => writer.output,
+            Self::Arrow(writer) => writer.output,
         }
     }
 
     fn write(&mut self, group: Group) -> Result<()> {
-        match (self, group.columns) {
-            (Self::Parquet(writer), GroupColumns::Pages(columns)) => writer.write(group.rows, columns),
-            (Self::Arrow(writer), GroupColumns::Arrow(columns)) => writer.write(group.rows, columns),
+        match (&mut *self, group.columns) {
+            (Self::Parquet(writer), GroupColumns::Pages(columns)) => writer.write(group.rows, columns)?,
+            (Self::Arrow(writer), GroupColumns::Arrow(columns)) => writer.write(group.rows, columns)?,
             _ => bail!("the engine made rows in another form than was asked for"),
         }
+        Ok(self.output().end_group()?)
     }
 
     /// Ends the table. The output has yet to be committed.
@@ -112,6 +112,7 @@ impl BatchWriter for ::parquet::arrow::ArrowWriter<&mut Output> {
     }
 
     fn close(mut self: Box<Self>) -> Result<()> {
-        Ok(self.finish().map(drop)?)
+        self.finish()?;
+        Ok(())
     }
 }

@@ -7,17 +7,24 @@
 use bytes::Bytes;
 use crossbeam_channel::{Receiver, Sender};
 use memmap2::{Advice, MmapOptions, MmapRaw};
+use rustix::fs::{FallocateFlags, FsWord, fallocate, fstatfs};
 use std::fs::File;
 use std::io;
-use std::mem::MaybeUninit;
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-/// Jobs are whole huge pages, so no two threads share one.
+/// Batches are whole huge pages, so no two threads share one.
 pub const BATCH_BYTES: usize = 4 << 20;
 const WINDOW_BYTES: usize = 32 * BATCH_BYTES;
+
+/// File systems, as `statfs` names them.
+const EXT4: FsWord = 0xef53;
+const XFS: FsWord = 0x5846_5342;
+const TMPFS: FsWord = 0x0102_1994;
+
+/// A batch, and the mapping of its part of the file if there is one.
+type Task = (WriteBatch, Option<Arc<MmapRaw>>);
 
 /// Consecutive bytes of the file.
 pub struct WriteBatch {
@@ -30,13 +37,13 @@ impl WriteBatch {
         file.write_all_at(&self.parts.concat(), self.offset as u64)
     }
 
-    /// The job is `BATCH_BYTES` long, and inside the window.
+    /// The batch is `BATCH_BYTES` long, and inside the window.
     fn write_mapped(&self, window: &MmapRaw) -> io::Result<()> {
         let mut at = self.offset % WINDOW_BYTES;
         window.advise_range(Advice::PopulateWrite, at, BATCH_BYTES)?;
         for part in &self.parts {
             assert!(at + part.len() <= window.len());
-            // SAFETY: the range is inside the mapping, as just checked, and belongs to this job alone.
+            // SAFETY: the range is inside the mapping, as just checked, and belongs to this batch alone.
             unsafe { window.as_mut_ptr().add(at).copy_from_nonoverlapping(part.as_ptr(), part.len()) };
             at += part.len();
         }
@@ -46,19 +53,11 @@ impl WriteBatch {
 
 /// Whether allocated space stays allocated when it is written. On copy-on-write file systems it may not.
 fn writes_in_place(file: &File) -> bool {
-    let mut system = MaybeUninit::<libc::statfs>::uninit();
-    // SAFETY: the call fills the struct when it succeeds, and only then is it read.
-    unsafe {
-        libc::fstatfs(file.as_raw_fd(), system.as_mut_ptr()) == 0
-            && [libc::EXT4_SUPER_MAGIC, libc::XFS_SUPER_MAGIC, libc::TMPFS_MAGIC].contains(&system.assume_init().f_type)
-    }
+    fstatfs(file).is_ok_and(|system| [EXT4, XFS, TMPFS].contains(&system.f_type))
 }
 
 fn map_window(file: &File, offset: usize) -> Option<Arc<MmapRaw>> {
-    // SAFETY: the call takes no memory.
-    if unsafe { libc::fallocate(file.as_raw_fd(), 0, offset as libc::off_t, WINDOW_BYTES as libc::off_t) } != 0 {
-        return None;
-    }
+    fallocate(file, FallocateFlags::empty(), offset as u64, WINDOW_BYTES as u64).ok()?;
     let window = MmapOptions::new().offset(offset as u64).len(WINDOW_BYTES).map_raw(file).ok()?;
     // Only a hint.
     let _ = window.advise(Advice::HugePage);
@@ -69,57 +68,66 @@ fn map_window(file: &File, offset: usize) -> Option<Arc<MmapRaw>> {
 pub struct ParallelWriter {
     file: Arc<File>,
     may_map: bool,
-    /// The current window, and its number.
-    window: (Option<Arc<MmapRaw>>, usize),
-    jobs: Option<Sender<(WriteBatch, Option<Arc<MmapRaw>>)>>,
+    window: Option<Arc<MmapRaw>>,
+    window_number: Option<usize>,
+    tasks: Option<Sender<Task>>,
     failures: Receiver<io::Error>,
     threads: Vec<JoinHandle<()>>,
 }
 
+fn write_tasks(file: &File, tasks: Receiver<Task>, failures: Sender<io::Error>) {
+    for (batch, window) in tasks {
+        if window.is_some_and(|window| batch.write_mapped(&window).is_ok()) {
+            continue;
+        }
+        if let Err(error) = batch.write_plainly(file) {
+            // The receiver outlives the threads.
+            let _ = failures.send(error);
+        }
+    }
+}
+
 impl ParallelWriter {
     pub fn start(file: Arc<File>, threads: usize) -> Self {
-        let (sender, jobs) = crossbeam_channel::bounded::<(WriteBatch, Option<Arc<MmapRaw>>)>(2 * threads);
-        let (fail, failures) = crossbeam_channel::unbounded();
+        let (task_sender, tasks) = crossbeam_channel::bounded(2 * threads);
+        let (failure_sender, failures) = crossbeam_channel::unbounded();
         let spawn = |_| {
-            let (file, jobs, fail) = (file.clone(), jobs.clone(), fail.clone());
-            thread::spawn(move || {
-                for (job, window) in jobs {
-                    let is_done = window.is_some_and(|window| job.write_mapped(&window).is_ok());
-                    if let Err(error) = if is_done { Ok(()) } else { job.write_plainly(&file) } {
-                        // The receiver outlives the threads.
-                        let _ = fail.send(error);
-                    }
-                }
-            })
+            let file = file.clone();
+            let tasks = tasks.clone();
+            let failure_sender = failure_sender.clone();
+            thread::spawn(move || write_tasks(&file, tasks, failure_sender))
         };
         let threads = (0..threads).map(spawn).collect();
         ParallelWriter {
             may_map: writes_in_place(&file),
             file,
-            window: (None, usize::MAX),
-            jobs: Some(sender),
+            window: None,
+            window_number: None,
+            tasks: Some(task_sender),
             failures,
             threads,
         }
     }
 
-    /// Queues a whole job. Fails if an earlier one has.
-    pub fn write(&mut self, job: WriteBatch) -> io::Result<()> {
-        let number = job.offset / WINDOW_BYTES;
-        if self.may_map && self.window.1 != number {
-            self.window = (map_window(&self.file, number * WINDOW_BYTES), number);
+    /// Queues a whole batch. Fails if an earlier one has.
+    pub fn write(&mut self, batch: WriteBatch) -> io::Result<()> {
+        let number = batch.offset / WINDOW_BYTES;
+        if self.may_map && self.window_number != Some(number) {
+            self.window = map_window(&self.file, number * WINDOW_BYTES);
+            self.window_number = Some(number);
         }
-        let sent = self.jobs.as_ref().is_some_and(|jobs| jobs.send((job, self.window.0.clone())).is_ok());
-        self.failure().and(if sent { Ok(()) } else { Err(io::Error::other("the writing threads have stopped")) })
+        let is_sent = self.tasks.as_ref().is_some_and(|tasks| tasks.send((batch, self.window.clone())).is_ok());
+        self.failure()?;
+        if is_sent { Ok(()) } else { Err(io::Error::other("the writing threads have stopped")) }
     }
 
-    /// Waits for all the jobs.
+    /// Waits for all the batches.
     pub fn finish(&mut self) -> io::Result<()> {
-        self.jobs = None;
-        self.window.0 = None;
-        self.threads
-            .drain(..)
-            .try_for_each(|thread| thread.join().map_err(|_| io::Error::other("a writing thread failed")))?;
+        self.tasks = None;
+        self.window = None;
+        for thread in self.threads.drain(..) {
+            thread.join().map_err(|_| io::Error::other("a writing thread failed"))?;
+        }
         self.failure()
     }
 

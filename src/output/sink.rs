@@ -19,7 +19,7 @@ pub struct WriteOptions {
 }
 
 impl WriteOptions {
-    /// What an engine should make for it.
+    /// What an engine should make for this format and codec.
     pub fn form(self) -> Form<'static> {
         if self.format == Format::Parquet { Form::Pages { snappy: self.codec == Codec::Snappy } } else { Form::Arrow }
     }
@@ -32,7 +32,7 @@ pub struct TableMetadata<'a> {
     pub recipe: &'a Recipe,
 }
 
-/// Dropping it before `commit` leaves the destination as it was.
+/// Dropping a sink before `commit` leaves the destination as it was.
 pub enum Sink {
     Single(Box<Output>),
     Parts(Dataset),
@@ -52,7 +52,18 @@ impl Sink {
 
     /// Whether a table that was begun can be taken back.
     pub fn can_rewind(&self) -> bool {
-        !matches!(self, Sink::Single(output) if !output.can_rewind())
+        match self {
+            Sink::Single(output) => output.can_rewind(),
+            Sink::Parts(_) => true,
+        }
+    }
+
+    /// From now on, a pipe or device gets each row group as soon as the group is written.
+    #[expect(dead_code, reason = "no command streams its row groups")]
+    pub fn flush_each_group(&mut self) {
+        if let Sink::Single(output) = self {
+            output.flush_each_group();
+        }
     }
 
     /// The most Arrow data in a row group.
@@ -64,19 +75,21 @@ impl Sink {
         }
     }
 
-    /// Writes a table in place of any earlier one. An error among the groups leaves it with no end.
+    /// Writes a table in place of any earlier one. An error among the groups leaves the table with no end.
     pub fn write(
         &mut self,
-        heading: &TableMetadata,
-        mut groups: impl Iterator<Item = Result<Group>>,
+        metadata: &TableMetadata,
+        groups: impl Iterator<Item = Result<Group>>,
         trace: &Trace,
     ) -> Result<()> {
         match self {
-            Sink::Parts(dataset) => dataset.write(heading, groups, trace),
+            Sink::Parts(dataset) => dataset.write(metadata, groups, trace),
             Sink::Single(output) => {
                 output.rewind()?;
-                let mut writer = TableWriter::new(output, heading)?;
-                groups.try_for_each(|group| trace.time("write", || writer.write(group?)))?;
+                let mut writer = TableWriter::new(output, metadata)?;
+                for group in groups {
+                    trace.time("write", || writer.write(group?))?;
+                }
                 trace.time("footer", || writer.finish())
             }
         }
@@ -91,7 +104,7 @@ impl Sink {
         }
     }
 
-    /// Gives the size.
+    /// Puts the table in its place, and gives its size.
     pub fn commit(self, durable: bool) -> Result<usize> {
         match self {
             Sink::Single(output) => output.commit(durable),

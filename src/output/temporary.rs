@@ -1,11 +1,10 @@
 //! A file that is written aside, and takes its name only when it is whole.
 
 use crate::signals::RemovedOnSignal;
-use std::ffi::CString;
+use rustix::fs::{AtFlags, CWD, OFlags, linkat};
 use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::os::fd::AsRawFd;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use tempfile::TempPath;
@@ -36,12 +35,7 @@ fn descriptor_path(file: &File) -> String {
 }
 
 fn link(file: &File, name: &Path) -> io::Result<()> {
-    let (from, to) = (CString::new(descriptor_path(file))?, CString::new(name.as_os_str().as_bytes())?);
-    // SAFETY: both are C strings that outlive the call.
-    match unsafe { libc::linkat(libc::AT_FDCWD, from.as_ptr(), libc::AT_FDCWD, to.as_ptr(), libc::AT_SYMLINK_FOLLOW) } {
-        0 => Ok(()),
-        _ => Err(io::Error::last_os_error()),
-    }
+    Ok(linkat(CWD, descriptor_path(file), CWD, name, AtFlags::SYMLINK_FOLLOW)?)
 }
 
 impl TemporaryFile {
@@ -49,7 +43,7 @@ impl TemporaryFile {
     pub fn create(target: PathBuf) -> io::Result<(TemporaryFile, File)> {
         let mut options = OpenOptions::new();
         options.read(true).write(true);
-        let unnamed = options.clone().custom_flags(libc::O_TMPFILE).open(folder_of(&target));
+        let unnamed = options.clone().custom_flags(OFlags::TMPFILE.bits() as i32).open(folder_of(&target));
         let (file, name) = match unnamed {
             Ok(file) if Path::new(&descriptor_path(&file)).exists() => (file, None),
             _ => named(&target, |path| options.create_new(true).open(path)).map(|(file, name)| (file, Some(name)))?,

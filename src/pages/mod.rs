@@ -26,6 +26,10 @@ pub struct ColumnPages {
 }
 
 impl ColumnPages {
+    pub fn bodies(&self) -> impl Iterator<Item = &Body> {
+        self.dictionary.iter().map(|(_, body)| body).chain(self.pages.iter().map(|(_, body)| body))
+    }
+
     pub fn bodies_mut(&mut self) -> impl Iterator<Item = &mut Body> {
         self.dictionary.iter_mut().map(|(_, body)| body).chain(self.pages.iter_mut().map(|(_, body)| body))
     }
@@ -59,7 +63,7 @@ impl Storage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dictionary {
     pub values: u32,
-    /// Its size, in PLAIN.
+    /// The size of the values, in PLAIN.
     pub bytes: usize,
     /// Bits in an index.
     pub bits: u32,
@@ -72,16 +76,16 @@ impl Dictionary {
             return None;
         }
         let sum = |part: fn(&PageSummary) -> u32| pages.iter().map(part).sum::<u32>();
-        let (values, entries) = (sum(|page| page.values), sum(|page| page.new_values));
+        let values = sum(|page| page.values);
+        let entries = sum(|page| page.new_values);
         let bytes = storage.plain_bytes(entries, sum(|page| page.new_text_bytes));
         let bits = (u32::BITS - entries.checked_sub(1)?.leading_zeros()).max(1);
         // PLAIN values compress and indices hardly do, so a dictionary has to win by a margin.
         let indexed = bytes + values as usize * bits as usize / 8;
         let plain = storage.plain_bytes(values, sum(|page| page.text_bytes));
-        (bytes <= MAX_DICTIONARY_BYTES && indexed * 4 <= plain * 3).then_some(Dictionary {
-            values: entries,
-            bytes,
-            bits,
-        })
+        if bytes > MAX_DICTIONARY_BYTES || indexed * 4 > plain * 3 {
+            return None;
+        }
+        Some(Dictionary { values: entries, bytes, bits })
     }
 }

@@ -1,6 +1,7 @@
-//! A Parquet file, from finished pages. The `parquet` crate writes all the Thrift.
+//! A Parquet file, from finished pages. The `parquet` crate writes the page index and the footer.
 
 mod chunk;
+mod header;
 
 use super::{Codec, Output, TableMetadata};
 use crate::abi::{PAGE_ROWS, Storage};
@@ -24,7 +25,7 @@ const MAGIC: &[u8] = b"PAR1";
 const CREATED_BY: &str = concat!("csvgpu version ", env!("CARGO_PKG_VERSION"));
 
 pub struct Writer<'a> {
-    output: &'a mut Output,
+    pub output: &'a mut Output,
     codec: Codec,
     storages: Vec<Storage>,
     order: Vec<SortingColumn>,
@@ -59,18 +60,17 @@ impl<'a> Writer<'a> {
         })
     }
 
-    pub fn position(&self) -> usize {
-        self.output.position()
-    }
-
     pub fn write(&mut self, rows: usize, mut columns: Vec<ColumnPages>) -> Result<()> {
         if self.codec.runs_in_sink() {
             let bodies: Vec<_> = columns.iter_mut().flat_map(ColumnPages::bodies_mut).collect();
-            bodies
-                .into_par_iter()
-                .try_for_each(|body| self.codec.compress(&body.bytes).map(|bytes| body.bytes = bytes.into()))?;
+            bodies.into_par_iter().try_for_each(|body| {
+                body.bytes = self.codec.compress(&body.bytes)?.into();
+                anyhow::Ok(())
+            })?;
         }
-        let (descriptors, storages, codec) = (self.schema.columns(), &self.storages, self.codec);
+        let descriptors = self.schema.columns();
+        let storages = &self.storages;
+        let codec = self.codec;
         let prepare = |index: usize| {
             Chunk { column: &columns[index], descriptor: &descriptors[index], storage: storages[index], rows, codec }
                 .prepare()
@@ -81,7 +81,9 @@ impl<'a> Writer<'a> {
             (0..columns.len()).into_par_iter().map(prepare).collect::<Result<_>>()?
         };
         let start = self.output.position();
-        let (mut chunks, mut column_index, mut offset_index) = (Vec::new(), Vec::new(), Vec::new());
+        let mut chunks = Vec::new();
+        let mut column_index = Vec::new();
+        let mut offset_index = Vec::new();
         for (column, prepared) in columns.into_iter().zip(prepared) {
             let written = prepared.write(column, rows, self.output)?;
             chunks.push(written.metadata);
@@ -110,33 +112,22 @@ impl<'a> Writer<'a> {
             .set_offset_index(Some(self.offset_index))
             .build();
 
-        // The page index is addressed by the writer's own count, which must first catch up with the file.
-        static FILLER: [u8; 1 << 20] = [0; 1 << 20];
-        let written = self.output.position();
-        let mut tracked = TrackedWrite::new(Skipping { skip: written, output: self.output });
-        for start in (0..written).step_by(FILLER.len()) {
-            tracked.write_all(&FILLER[..FILLER.len().min(written - start)])?;
-        }
+        let tracked = tracked_from_position(self.output)?;
         ParquetMetaDataWriter::new_with_tracked(tracked, &metadata).finish()?;
         Ok(())
     }
 }
 
-/// Discards what it is given first.
-struct Skipping<'a> {
-    skip: usize,
-    output: &'a mut Output,
-}
-
-impl Write for Skipping<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let skipped = self.skip.min(bytes.len());
-        self.skip -= skipped;
-        self.output.write_all(&bytes[skipped..])?;
-        Ok(bytes.len())
+/// The footer addresses the page index by a `TrackedWrite`'s count of bytes, which can only start at zero. So the
+/// count is first brought up to the output's position, over a sink.
+fn tracked_from_position(output: &mut Output) -> io::Result<TrackedWrite<Box<dyn Write + '_>>> {
+    static FILLER: [u8; 1 << 20] = [0; 1 << 20];
+    let mut tracked: TrackedWrite<Box<dyn Write>> = TrackedWrite::new(Box::new(io::sink()));
+    while tracked.bytes_written() < output.position() {
+        let behind = output.position() - tracked.bytes_written();
+        tracked.write_all(&FILLER[..behind.min(FILLER.len())])?;
     }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+    tracked.flush()?;
+    *tracked.inner_mut() = Box::new(output);
+    Ok(tracked)
 }
