@@ -48,7 +48,9 @@ impl Serialize for Figures<'_> {
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("name", self.name)?;
         map.serialize_entry("type", &self.kind.arrow_name())?;
-        self.all.iter().try_for_each(|(name, figure, _)| map.serialize_entry(name, figure))?;
+        for (name, figure, _) in &self.all {
+            map.serialize_entry(name, figure)?;
+        }
         let approximate =
             self.all.iter().filter(|(_, figure, is_approximate)| *is_approximate && !matches!(figure, Figure::None));
         map.serialize_entry("approximate", &approximate.map(|(name, ..)| name).collect::<Vec<_>>())?;
@@ -57,7 +59,8 @@ impl Serialize for Figures<'_> {
 }
 
 fn scaled(integer: impl ToString, scale: u8) -> Figure {
-    let (text, scale) = (integer.to_string(), usize::from(scale));
+    let text = integer.to_string();
+    let scale = usize::from(scale);
     let (sign, digits) = text.split_at(usize::from(text.starts_with('-')));
     let digits = format!("{digits:0>width$}", width = scale + 1);
     let (whole, fraction) = digits.split_at(digits.len() - scale);
@@ -87,13 +90,15 @@ fn value(kind: Type, measure: Measure) -> Figure {
     text.map_or(Figure::None, Figure::Text)
 }
 
-/// Numbers are interpolated; for any other type it is the value below.
+/// Numbers are interpolated; any other type gives the value below.
 fn quartile(kind: Type, profile: &Profile, quarters: usize) -> Figure {
     match profile.quartile(quarters) {
         None => Figure::None,
         Some((low, high, share)) if low == high || share == 0 || !kind.is_number() => value(kind, low),
         Some((low, high, share)) => {
-            let (low, high, share) = (low.as_float(), high.as_float(), share as f64 / 4.0);
+            let low = low.as_float();
+            let high = high.as_float();
+            let share = share as f64 / 4.0;
             let between =
                 if (high - low).is_finite() { low + (high - low) * share } else { low * (1.0 - share) + high * share };
             value(kind, Measure::Float(between))
@@ -114,13 +119,18 @@ fn histogram(kind: Type, profile: &Profile) -> Vec<usize> {
     let span = greatest / 2.0 - least / 2.0 + if is_whole { 0.5 } else { 0.0 };
     let mut bins = vec![0; if is_whole || span == 0.0 { ((2.0 * span) as usize).clamp(1, BINS) } else { BINS }];
     let count = bins.len();
-    values.for_each(|value| bins[(((value / 2.0 - least / 2.0) * count as f64 / span) as usize).min(count - 1)] += 1);
+    for value in values {
+        let bin = ((value / 2.0 - least / 2.0) * count as f64 / span) as usize;
+        bins[bin.min(count - 1)] += 1;
+    }
     bins
 }
 
 impl<'a> Figures<'a> {
     pub fn new(name: &'a str, kind: Type, profile: &Profile, rows: u64) -> Self {
-        let (count, is_text, unit) = (profile.count, kind.kind() == Kind::Text, 10f64.powi(kind.scale().into()));
+        let count = profile.count;
+        let is_text = kind.kind() == Kind::Text;
+        let unit = 10f64.powi(kind.scale().into());
         let when = |applies: bool, figure: Figure| if applies && count > 0 { figure } else { Figure::None };
         let [least, greatest] =
             profile.range().map_or([Figure::None, Figure::None], |range| range.map(|measure| value(kind, measure)));

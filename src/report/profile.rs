@@ -24,7 +24,10 @@ pub fn profile_tables(rows: u64, columns: &[Figures]) -> String {
     ];
     let size = format!("{}, {}", counted(rows, "row"), counted(columns.len() as u64, "column"));
     let key = "~ marks an approximate figure. The histogram of a string is of its length.".to_string();
-    [Some(size)].into_iter().chain(tables).chain([Some(key)]).flatten().collect::<Vec<_>>().join("\n\n")
+    let mut sections = vec![size];
+    sections.extend(tables.into_iter().flatten());
+    sections.push(key);
+    sections.join("\n\n")
 }
 
 fn table(columns: &[Figures], suits: fn(&Figures) -> bool, names: &[&str]) -> Option<String> {

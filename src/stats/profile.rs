@@ -75,29 +75,35 @@ impl Profile {
     }
 
     pub fn add(&mut self, measured: Measured, sketch: &Sketch) {
-        measured
-            .pages
-            .iter()
-            .filter(|(page, _)| page.values > 0)
-            .for_each(|(page, moments)| self.add_page(page, moments));
+        for (page, moments) in &measured.pages {
+            if page.values > 0 {
+                self.add_page(page, moments);
+            }
+        }
         let level = sketch.level(self.count);
-        if std::mem::replace(&mut self.level, level) < level {
+        if self.level < level {
             self.sample.retain(|value| value.level >= level);
         }
+        self.level = level;
         self.sample.extend(measured.sample.into_iter().filter(|value| value.level >= level));
     }
 
     fn add_page(&mut self, page: &PageSummary, moments: &Moments) {
-        let (min, count, before) = (i128::from(moments.min), f64::from(page.values), self.count as f64);
+        let min = i128::from(moments.min);
+        let count = f64::from(page.values);
+        let before = self.count as f64;
         self.range = (self.range.0.min(min), self.range.1.max(moments.max.into()));
         let mut mean = moments.sum / count;
         if self.storage.kind == Kind::Float {
-            let (sum, total) = (self.float_sum.0, self.float_sum.0 + moments.sum);
+            let sum = self.float_sum.0;
+            let total = self.float_sum.0 + moments.sum;
             let lost =
                 if sum.abs() >= moments.sum.abs() { (sum - total) + moments.sum } else { (moments.sum - total) + sum };
             self.float_sum = (total, self.float_sum.1 + lost);
         } else {
-            self.origin = if self.count == 0 { min } else { self.origin };
+            if self.count == 0 {
+                self.origin = min;
+            }
             mean += (min.abs_diff(self.origin) as f64).copysign(if min < self.origin { -1.0 } else { 1.0 });
             self.exact_sum += (BigInt::from(i128::from(moments.high_sum)) << 64) + i128::from(moments.low_sum);
         }
@@ -114,7 +120,7 @@ impl Profile {
         self.count += u64::from(page.values);
     }
 
-    /// The methods below need this first.
+    /// Sorts the sample and counts the distinct values. The methods below need that done.
     pub fn finish(&mut self, sketch: &Sketch) {
         self.sample.sort_unstable_by_key(Sampled::key);
         self.distinct = sketch.distinct();
@@ -132,21 +138,23 @@ impl Profile {
     }
 
     pub fn sum(&self) -> f64 {
-        match self.float_sum {
-            _ if self.storage.kind != Kind::Float => self.exact_sum.to_string().parse().expect("an integer is a float"),
-            (sum, lost) if sum.is_finite() => sum + lost,
-            (sum, _) => sum,
+        if self.storage.kind != Kind::Float {
+            return self.exact_sum.to_string().parse().expect("an integer is a float");
+        }
+        let (sum, lost) = self.float_sum;
+        if sum.is_finite() { sum + lost } else { sum }
+    }
+
+    /// Rounding never takes the mean out of the values' range.
+    pub fn mean(&self) -> f64 {
+        let mean = self.sum() / self.count as f64;
+        match self.range() {
+            Some([least, greatest]) if mean.is_finite() => mean.max(least.as_float()).min(greatest.as_float()),
+            _ => mean,
         }
     }
 
-    /// Rounding never takes it out of the values' range.
-    pub fn mean(&self) -> f64 {
-        let mean = self.sum() / self.count as f64;
-        let range = self.range().filter(|_| mean.is_finite()).map(|range| range.map(Measure::as_float));
-        range.map_or(mean, |[least, greatest]| mean.max(least).min(greatest))
-    }
-
-    /// That of a sample, which needs two values.
+    /// The standard deviation of a sample, which needs two values.
     pub fn deviation(&self) -> Option<f64> {
         let squares = if self.range.0 == self.range.1 && self.squares.is_finite() { 0.0 } else { self.squares };
         (self.count > 1).then(|| (squares / (self.count - 1) as f64).sqrt())
@@ -157,7 +165,7 @@ impl Profile {
         self.level == 0 && self.storage.kind != Kind::Decimal
     }
 
-    /// In order.
+    /// The sampled measures, in order.
     pub fn sample(&self) -> impl ExactSizeIterator<Item = Measure> + Clone {
         self.sample.iter().map(|value| match self.storage.kind {
             Kind::Float | Kind::Decimal => Measure::Float(float_of_key(value.key())),

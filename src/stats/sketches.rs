@@ -95,8 +95,14 @@ impl Sketch {
 
     /// Adds what the GPU has gathered in the same form.
     pub fn merge(&self, registers: &[u32], few: &[u64]) {
-        registers.iter().enumerate().for_each(|(index, &rank)| self.raise(index, rank));
-        few.iter().filter(|&&hash| hash != 0).for_each(|&hash| self.remember(hash));
+        for (index, &rank) in registers.iter().enumerate() {
+            self.raise(index, rank);
+        }
+        for &hash in few {
+            if hash != 0 {
+                self.remember(hash);
+            }
+        }
     }
 
     #[inline]
@@ -112,7 +118,9 @@ impl Sketch {
         let mut at = hash as usize % FEW_SLOTS;
         while self.few_count.load(Relaxed) as usize <= FEW_VALUES && self.few[at].load(Relaxed) != hash {
             match self.few[at].compare_exchange(0, hash, Relaxed, Relaxed) {
-                Ok(_) => drop(self.few_count.fetch_add(1, Relaxed)),
+                Ok(_) => {
+                    self.few_count.fetch_add(1, Relaxed);
+                }
                 Err(other) => at = (at + usize::from(other != hash)) % FEW_SLOTS,
             }
         }
@@ -130,7 +138,8 @@ impl Sketch {
     /// correction for full registers, which takes 2 to the power of 48 values to matter.
     fn estimate(&self) -> f64 {
         let ranks = || self.registers.iter().map(|register| i32::from(register.load(Relaxed)));
-        let (size, empty) = (REGISTERS as f64, ranks().filter(|&rank| rank == 0).count() as f64 / REGISTERS as f64);
+        let size = REGISTERS as f64;
+        let empty = ranks().filter(|&rank| rank == 0).count() as f64 / REGISTERS as f64;
         let for_empty = empty + (1..32).map(|k| empty.powf(2f64.powi(k)) * 2f64.powi(k - 1)).sum::<f64>();
         let for_filled: f64 = ranks().filter(|&rank| rank > 0).map(|rank| 0.5f64.powi(rank)).sum();
         size * size / (2.0 * std::f64::consts::LN_2 * (size * for_empty + for_filled))
@@ -143,10 +152,13 @@ mod tests {
 
     #[test]
     fn distinct_values_are_counted_within_two_percent_at_any_scale() {
-        let (sketch, mut seen) = (&Sketches::new(1).columns[0], 0);
+        let sketch = &Sketches::new(1).columns[0];
+        let mut seen = 0;
         sketch.values.store(u64::MAX, Relaxed);
         for count in [1, 1024, 1025, 5000, 40_000, 160_000, 330_000, 3_000_000] {
-            (seen..count).for_each(|value| sketch.add(hash_cell(value.into())));
+            for value in seen..count {
+                sketch.add(hash_cell(value.into()));
+            }
             seen = count;
             let (distinct, is_exact) = sketch.distinct();
             assert_eq!(is_exact, count <= 1024);

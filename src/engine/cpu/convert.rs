@@ -17,7 +17,8 @@ type Stage = [u8; BLOCK_ROWS * (LENGTH_BYTES + SHORT_TEXT)];
 /// The batch has the first `kept` columns. Condemns the records in which a declared column refuses a value.
 pub fn convert(index: &mut Index, rules: &Rules, kept: usize) -> (Batch, Vec<Tally>) {
     loop {
-        let (mut rows, is_good) = (Cow::from(&index.records), |record: &Record| record.verdict == VERDICT_ROW);
+        let mut rows = Cow::from(&index.records);
+        let is_good = |record: &Record| record.verdict == VERDICT_ROW;
         if !rows.iter().all(is_good) {
             rows.to_mut().retain(is_good);
         }
@@ -44,7 +45,8 @@ fn convert_rows(fields: Fields, rows: &[Record], rules: &Rules, kept: usize) -> 
         column: Column { valid: if place < kept { vec![true; rows.len()] } else { Vec::new() }, values: Vec::new() },
     };
     let mut converters: Vec<_> = rules.columns.iter().enumerate().map(converter).collect();
-    let (mut refusals, mut stage) = (vec![[0; 2]; rows.len()], [0; _]);
+    let mut refusals = vec![[0; 2]; rows.len()];
+    let mut stage = [0; _];
     for (number, (records, refusals)) in rows.chunks(BLOCK_ROWS).zip(refusals.chunks_mut(BLOCK_ROWS)).enumerate() {
         for (place, converter) in converters.iter_mut().enumerate() {
             let values = &mut converter.column.values;
@@ -80,7 +82,7 @@ struct Converter<'a> {
     rule: &'a ColumnRule,
     reader: CellReader<'a>,
     shortcut: Shortcut,
-    /// If it is only checked, it has no rows.
+    /// A column that is only checked has no rows.
     column: Column,
 }
 
@@ -104,8 +106,12 @@ impl Converter<'_> {
 
     #[inline(never)]
     fn convert_by(&mut self, mut block: Block, kind: impl Fn() -> Option<Kind>) {
-        let (fields, source, width) = (self.fields, self.rule.source, usize::from(self.rule.width));
-        let (mut shortcut, mut staged, may_be_null) = (self.shortcut, 0, self.rule.flags & RULE_REQUIRED == 0);
+        let fields = self.fields;
+        let source = self.rule.source;
+        let width = usize::from(self.rule.width);
+        let mut shortcut = self.shortcut;
+        let mut staged = 0;
+        let may_be_null = self.rule.flags & RULE_REQUIRED == 0;
         for (row, record) in block.records.iter().enumerate() {
             let (field, quoted) = fields.get(record, source);
             staged = match kind().and_then(|kind| shortcut.read(kind, field, || place_of(record))) {
@@ -137,7 +143,9 @@ impl Converter<'_> {
     fn push_text(&mut self, stage: &mut Stage, staged: usize, field: Padded) -> usize {
         let room = &mut stage[staged..][..LENGTH_BYTES + SHORT_TEXT];
         room[..LENGTH_BYTES].copy_from_slice(&(field.length as u32).to_le_bytes());
-        if let Some(window) = field.followed::<SHORT_TEXT>().filter(|_| field.length <= SHORT_TEXT) {
+        if let Some(window) = field.followed::<SHORT_TEXT>()
+            && field.length <= SHORT_TEXT
+        {
             room[LENGTH_BYTES..].copy_from_slice(window);
             return staged + LENGTH_BYTES + field.length;
         }
@@ -219,7 +227,8 @@ mod tests {
             for (kind, flags) in kinds.into_iter().flat_map(|kind| [(kind, 0), (kind, RULE_DECLARED)]) {
                 let rule = Reading { style: rules.spellings.styles[style], pattern: ISO_PATTERN, ..Reading::of(kind) }
                     .rule(0, Patterns::BUILT_IN);
-                let (rule, mut taken) = (ColumnRule { flags, ..rule }, 0);
+                let rule = ColumnRule { flags, ..rule };
+                let mut taken = 0;
                 for number in 0..parts.len().pow(4) * 3 {
                     let field: String =
                         (0..4).map(|digit| parts[number / 3 / parts.len().pow(digit) % parts.len()]).collect();
@@ -229,7 +238,8 @@ mod tests {
                     else {
                         continue;
                     };
-                    let (mut reader, mut tally) = (CellReader::new(&rules, &rule), Tally::EMPTY);
+                    let mut reader = CellReader::new(&rules, &rule);
+                    let mut tally = Tally::EMPTY;
                     let (status, full) = reader.read(field.as_bytes(), false, 5);
                     shortcut.add_to(&mut tally, &rules.spellings);
                     if is_comma_delimited {

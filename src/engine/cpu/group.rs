@@ -34,7 +34,9 @@ impl RowGroup {
     pub fn into_columns(self, storages: &[Storage]) -> Vec<Pieces> {
         let mut columns: Vec<_> = storages.iter().map(|&storage| Pieces { storage, pieces: Vec::new() }).collect();
         for batch in self.batches {
-            columns.iter_mut().zip(batch.columns).for_each(|(column, piece)| column.pieces.push(piece));
+            for (column, piece) in columns.iter_mut().zip(batch.columns) {
+                column.pieces.push(piece);
+            }
         }
         columns
     }
@@ -47,11 +49,13 @@ impl Pieces {
 
     /// Where each page starts, and the last one ends.
     pub fn cuts(&self) -> Vec<Cut> {
-        let (mut cuts, mut room) = (vec![Cut::default()], PAGE_ROWS);
+        let mut cuts = vec![Cut::default()];
+        let mut room = PAGE_ROWS;
         for (piece, whole) in self.slices().enumerate() {
             let mut rest = whole;
             while rest.valid.len() > room {
-                rest.take(std::mem::replace(&mut room, PAGE_ROWS));
+                rest.take(room);
+                room = PAGE_ROWS;
                 cuts.push(Cut {
                     piece,
                     rows: whole.valid.len() - rest.valid.len(),
@@ -74,10 +78,12 @@ impl Pieces {
         let part = |(piece, mut part): (usize, _)| {
             let Slice { valid, values, .. } = &mut part;
             if piece == to.piece {
-                (*valid, *values) = (&valid[..to.rows], &values[..to.bytes]);
+                *valid = &valid[..to.rows];
+                *values = &values[..to.bytes];
             }
             if piece == from.piece {
-                (*valid, *values) = (&valid[from.rows..], &values[from.bytes..]);
+                *valid = &valid[from.rows..];
+                *values = &values[from.bytes..];
             }
             part
         };
@@ -120,14 +126,19 @@ impl<'a> Grouper<'a> {
             && self.open.rows + batch.rows <= self.max_rows
             && self.open.bytes + bytes <= self.max_bytes
         {
-            (self.open.rows, self.open.bytes) = (self.open.rows + batch.rows, self.open.bytes + bytes);
-            self.open.batches.extend((batch.rows > 0).then_some(batch));
+            self.open.rows += batch.rows;
+            self.open.bytes += bytes;
+            if batch.rows > 0 {
+                self.open.batches.push(batch);
+            }
             return Ok(());
         }
 
         let mut row_bytes = vec![self.fixed_row_bytes; wanted];
         for column in rest.iter().filter(|column| column.storage.kind == Kind::Text) {
-            row_bytes.iter_mut().zip(column.rows()).for_each(|(bytes, string)| *bytes += string.map_or(0, <[u8]>::len));
+            for (bytes, string) in row_bytes.iter_mut().zip(column.rows()) {
+                *bytes += string.map_or(0, <[u8]>::len);
+            }
         }
         let mut split_off = |rows: usize| Batch {
             columns: rest.iter_mut().map(|column| Column::joined([column.take(rows)])).collect(),
@@ -137,13 +148,18 @@ impl<'a> Grouper<'a> {
         for bytes in row_bytes {
             // An empty group takes a row of any size.
             if self.open.rows == self.max_rows || (self.open.rows > 0 && self.open.bytes + bytes > self.max_bytes) {
-                self.open.batches.push(split_off(std::mem::take(&mut waiting)));
+                self.open.batches.push(split_off(waiting));
+                waiting = 0;
                 let next = RowGroup { first_row: self.open.first_row + self.open.rows as u64, ..RowGroup::default() };
                 emit(std::mem::replace(&mut self.open, next))?;
             }
-            (waiting, self.open.rows, self.open.bytes) = (waiting + 1, self.open.rows + 1, self.open.bytes + bytes);
+            waiting += 1;
+            self.open.rows += 1;
+            self.open.bytes += bytes;
         }
-        self.open.batches.extend((waiting > 0).then(|| split_off(waiting)));
+        if waiting > 0 {
+            self.open.batches.push(split_off(waiting));
+        }
         Ok(())
     }
 

@@ -30,23 +30,28 @@ pub fn bound_cells(parts: &[Slice], summary: &mut PageSummary) {
     };
     // A NaN's key lies beyond infinity's.
     summary.has_nan = (storage.kind == Kind::Float && (is_nan(min) || is_nan(max))).into();
-    [summary.min, summary.max] = [min, max].map(|cell| Bound::of(&cell.to_le_bytes()[..storage.width.into()]));
+    let bound = |cell: i128| Bound::of(&cell.to_le_bytes()[..storage.width.into()]);
+    summary.min = bound(min);
+    summary.max = bound(max);
 }
 
 /// Compares as 64-bit integers, which is much quicker than by `order_key`.
 fn extremes<const WIDTH: usize>(parts: &[Slice]) -> (i128, i128) {
-    let (kind, spare) = (parts[0].storage.kind, 64 - 8 * WIDTH);
-    let (flip, float) =
-        (if kind == Kind::Unsigned { i64::MIN } else { 0 }, if kind == Kind::Float { i64::MAX } else { 0 });
-    // It is its own inverse.
+    let kind = parts[0].storage.kind;
+    let spare = 64 - 8 * WIDTH;
+    let flip = if kind == Kind::Unsigned { i64::MIN } else { 0 };
+    let float = if kind == Kind::Float { i64::MAX } else { 0 };
+    // The key of a key is the cell again.
     let key = |bits: i64| bits ^ flip ^ (bits >> 63 & float);
-    let (mut min, mut max) = (i64::MAX, i64::MIN);
+    let mut min = i64::MAX;
+    let mut max = i64::MIN;
     for part in parts {
         for cell in part.values.as_chunks::<WIDTH>().0 {
             let mut low = [0; 8];
             low[..WIDTH].copy_from_slice(cell);
             let key = key(i64::from_le_bytes(low) << spare);
-            (min, max) = (min.min(key), max.max(key));
+            min = min.min(key);
+            max = max.max(key);
         }
     }
     ((key(min) >> spare).into(), (key(max) >> spare).into())
@@ -59,5 +64,6 @@ pub fn bound_strings<'a>(strings: impl Iterator<Item = Padded<'a>>, summary: &mu
     let (min, max) = keyed.fold((first, first), |(min, max), string| {
         if string.0 > min.0 && string.0 < max.0 { (min, max) } else { (min.min(string), max.max(string)) }
     });
-    (summary.min, summary.max) = (Bound::of(min.1), Bound::of(max.1));
+    summary.min = Bound::of(min.1);
+    summary.max = Bound::of(max.1);
 }

@@ -18,7 +18,8 @@ pub fn fan_out<'s, I: Send + 's, T: Send + 's>(
     task: impl Fn(&ScopeFifo<'s>, I, Then<'s, T>) + Send + Sync + 's,
     then: Then<'s, Vec<T>>,
 ) {
-    let (task, shared) = (Arc::new(task), Arc::new(Mutex::new((Vec::new(), then))));
+    let task = Arc::new(task);
+    let shared = Arc::new(Mutex::new((Vec::new(), then)));
     let shares = std::iter::repeat_n(shared, items.len());
     for ((place, item), shared) in items.into_iter().enumerate().zip(shares) {
         let give = move |scope: &ScopeFifo<'s>, result| {
@@ -49,12 +50,14 @@ impl<'s, T: Send + 's> InOrder<T> {
 
     pub fn start(&mut self, scope: &ScopeFifo<'s>, task: impl FnOnce() -> T + Send + 's) {
         let (sender, receiver) = crossbeam_channel::bounded(1);
-        // Nobody listens if the pass has stopped.
-        scope.spawn_fifo(move |_| drop(sender.send(task())));
+        scope.spawn_fifo(move |_| {
+            // Nobody listens if the pass has stopped.
+            let _ = sender.send(task());
+        });
         self.0.push_back(receiver);
     }
 
-    /// Waits for the oldest.
+    /// Waits for the oldest task's result.
     pub fn next(&mut self) -> Result<Option<T>> {
         self.0.pop_front().map(|receiver| receiver.recv().context("a thread has stopped")).transpose()
     }

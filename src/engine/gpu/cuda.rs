@@ -77,7 +77,9 @@ impl Cuda {
 
     /// A failure here has been reported by the work that it stopped.
     fn settle(&self) {
-        let _ = self.enter().map(|()| CurrentContext::synchronize());
+        if self.enter().is_ok() {
+            let _ = CurrentContext::synchronize();
+        }
     }
 }
 

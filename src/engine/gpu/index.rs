@@ -30,7 +30,8 @@ struct States<'a> {
 impl<'a> States<'a> {
     fn find(queue: &Queue<'a>, automata: &Automata, chunk: Chunk, backwards: bool, first_state: u32) -> Result<Self> {
         let tile_count = (chunk.length as usize).div_ceil(BLOCK * SEGMENT_BYTES);
-        let (segment_maps, tiles) = (queue.pool.buffer(tile_count * BLOCK)?, queue.pool.buffer(tile_count + 1)?);
+        let segment_maps = queue.pool.buffer(tile_count * BLOCK)?;
+        let tiles = queue.pool.buffer(tile_count + 1)?;
         let automaton = automata.0.part(backwards.into(), 1);
         let run = Run { chunk, automaton, backwards, segment_maps: segment_maps.ptr(), tiles: tiles.ptr() };
         // SAFETY: there is a map for each thread, and an entry for each tile and the final state.
@@ -56,8 +57,9 @@ impl<'a> Counted<'a> {
     fn find(queue: &mut Queue<'a>, automata: &Automata, chunk: Chunk) -> Result<Self> {
         let states = States::find(queue, automata, chunk, false, State::RecordStart as u32)?;
         let tiles = states.tile_count;
-        let (segment_counts, tile_counts, stray) =
-            (queue.pool.buffer(tiles * BLOCK)?, queue.pool.buffer(tiles + 1)?, queue.filled(1, 0)?);
+        let segment_counts = queue.pool.buffer(tiles * BLOCK)?;
+        let tile_counts = queue.pool.buffer(tiles + 1)?;
+        let stray = queue.filled(1, 0)?;
         let count = CountTiles {
             run: states.run,
             segment_counts: segment_counts.ptr(),
@@ -143,7 +145,8 @@ impl<'a> Index<'a> {
             usable: queue.filled(1, record_count as u32)?,
             record_count,
         };
-        let (record_ends, marks) = (queue.pool.buffer(record_count)?, queue.filled(record_count, 0)?);
+        let record_ends = queue.pool.buffer(record_count)?;
+        let marks = queue.filled(record_count, 0)?;
         let ends = Ends {
             fields: index.field_ends.ptr(),
             records: record_ends.ptr(),
@@ -183,8 +186,8 @@ impl<'a> Index<'a> {
         let next =
             if usable as usize == self.record_count { last } else { queue.read_one(&self.records, usable as usize)? };
 
-        let (rows, listed) =
-            (queue.pool.buffer(total[COUNT_ROWS] as usize)?, queue.pool.buffer(total[COUNT_LISTED] as usize)?);
+        let rows = queue.pool.buffer(total[COUNT_ROWS] as usize)?;
+        let listed = queue.pool.buffer(total[COUNT_LISTED] as usize)?;
         // SAFETY: both lists have room for what was counted.
         unsafe { queue.launch(tiles, SelectRecords { counted, rows: rows.ptr(), listed: listed.ptr() }) }?;
         Ok(Selection {

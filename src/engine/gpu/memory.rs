@@ -45,7 +45,7 @@ impl<'a> Memory<'a> {
 
     fn release(&self, state: &mut State, allocation: Allocation) {
         state.held -= allocation.bytes;
-        // SAFETY: it came from `allocate`, and its buffer is gone, so no later work can name it.
+        // SAFETY: the address came from `allocate`, and its buffer is gone, so no later work can name it.
         unsafe { self.device.free(allocation.address, allocation.bytes) };
     }
 
@@ -58,7 +58,7 @@ impl<'a> Memory<'a> {
         {
             return Ok(state.spare.swap_remove(index));
         }
-        // A little extra lets it serve the next chunk, which will be much the same size.
+        // A little extra lets the buffer serve the next chunk, which will be much the same size.
         let bytes = if self.device.allocates_slowly() { needed + needed / 16 } else { needed };
         while state.held + bytes > self.budget {
             if state.spare.is_empty() {

@@ -29,12 +29,12 @@ impl Pinned {
 
 impl Drop for Pinned {
     fn drop(&mut self) {
-        // SAFETY: it was pinned in `new`, and its owner can queue no more work.
+        // SAFETY: the memory was pinned in `new`, and its owner can queue no more work.
         unsafe { self.device.unpin(self.memory.as_mut_ptr()) };
     }
 }
 
-/// Buffers that carry row groups to the sink, and come back when it has written them.
+/// Buffers that carry row groups to the sink, and come back when the sink has written them.
 #[derive(Clone)]
 pub struct PinnedPool {
     device: &'static dyn Device,
@@ -50,21 +50,21 @@ impl PinnedPool {
         let idle = {
             let mut idle = self.idle.lock().expect("no holder panics");
             let fitting = idle.iter().position(|pinned| pinned.memory.len() >= length);
-            // One that is too small makes way for its successor, which bounds their number.
+            // A buffer that is too small makes way for its successor, which bounds their number.
             fitting.or(idle.len().checked_sub(1)).map(|index| idle.swap_remove(index))
         };
         let pinned = match idle {
             Some(pinned) if pinned.memory.len() >= length => pinned,
             _ => Pinned::new(self.device, length + length / 8)?,
         };
-        Ok(PinnedBuffer { pinned: Some(pinned), length, home: self.clone() })
+        Ok(PinnedBuffer { pinned: Some(pinned), length, pool: self.clone() })
     }
 }
 
 pub struct PinnedBuffer {
     pinned: Option<Pinned>,
     length: usize,
-    home: PinnedPool,
+    pool: PinnedPool,
 }
 
 impl PinnedBuffer {
@@ -85,6 +85,6 @@ impl AsRef<[u8]> for PinnedBuffer {
 
 impl Drop for PinnedBuffer {
     fn drop(&mut self) {
-        self.home.idle.lock().expect("no holder panics").extend(self.pinned.take());
+        self.pool.idle.lock().expect("no holder panics").extend(self.pinned.take());
     }
 }

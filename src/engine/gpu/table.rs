@@ -16,7 +16,11 @@ pub struct Widths<'a> {
 impl<'a> Widths<'a> {
     pub fn upload(queue: &mut Queue<'a>, widths: impl Iterator<Item = u8>) -> Result<Self> {
         let mut row_bytes = 0;
-        let before: Vec<u32> = widths.map(|width| (row_bytes as u32, row_bytes += usize::from(width)).0).collect();
+        let mut before = Vec::new();
+        for width in widths {
+            before.push(row_bytes as u32);
+            row_bytes += usize::from(width);
+        }
         Ok(Widths { before: queue.upload(&before)?, row_bytes })
     }
 }
@@ -34,8 +38,8 @@ impl<'a> Cells<'a> {
         // Every column then starts aligned for the widest cell.
         let capacity = capacity.next_multiple_of(16);
         let columns = widths.before.len();
-        let (cells, statuses) =
-            (queue.pool.buffer(widths.row_bytes * capacity)?, queue.pool.buffer(columns * capacity)?);
+        let cells = queue.pool.buffer(widths.row_bytes * capacity)?;
+        let statuses = queue.pool.buffer(columns * capacity)?;
         let table = Table {
             cells: cells.ptr(),
             statuses: statuses.ptr(),
@@ -48,7 +52,7 @@ impl<'a> Cells<'a> {
         Ok(Cells { _cells: cells, _statuses: statuses, table })
     }
 
-    /// One for each column of each `TILE_ROWS` rows.
+    /// A tile is one column of `TILE_ROWS` rows.
     pub fn tiles(&self) -> usize {
         (self.table.rows as usize).div_ceil(TILE_ROWS) * self.table.columns as usize
     }

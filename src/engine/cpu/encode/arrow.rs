@@ -8,27 +8,36 @@ use arrow::buffer::{BooleanBuffer, Buffer, MutableBuffer};
 
 pub fn encode(column: &Pieces) -> ArrowColumn {
     let valid = column.slices().map(|slice| slice.valid).collect::<Vec<_>>().concat();
-    let (rows, values) = (valid.len(), column.slices().flat_map(Slice::rows));
+    let rows = valid.len();
     let nulls = rows - column.slices().map(Slice::count).sum::<usize>();
     let buffers = match column.storage.kind {
-        Kind::Bool => vec![BooleanBuffer::from_iter(values.map(|cell| cell == Some(&[1]))).into_inner()],
+        Kind::Bool => {
+            let truths = column.slices().flat_map(Slice::rows).map(|cell| cell == Some(&[1]));
+            vec![BooleanBuffer::from_iter(truths).into_inner()]
+        }
         Kind::Text => {
             let mut text = Vec::with_capacity(column.slices().map(Slice::text_bytes).sum());
             let mut offsets = Vec::with_capacity(rows + 1);
             offsets.push(0);
-            values.for_each(|string| {
-                text.extend_from_slice(string.unwrap_or_default());
-                offsets.push(text.len() as i32);
-            });
+            for slice in column.slices() {
+                for string in slice.rows() {
+                    text.extend_from_slice(string.unwrap_or_default());
+                    offsets.push(text.len() as i32);
+                }
+            }
             vec![Buffer::from_vec(offsets), Buffer::from_vec(text)]
         }
         _ => {
             let width = usize::from(column.storage.width);
             let mut cells = MutableBuffer::with_capacity(rows * width);
-            if nulls == 0 {
-                column.slices().for_each(|slice| cells.extend_from_slice(slice.values));
-            } else {
-                values.for_each(|cell| cells.extend_from_slice(cell.unwrap_or(&[0; 16][..width])));
+            for slice in column.slices() {
+                if nulls == 0 {
+                    cells.extend_from_slice(slice.values);
+                } else {
+                    for cell in slice.rows() {
+                        cells.extend_from_slice(cell.unwrap_or(&[0; 16][..width]));
+                    }
+                }
             }
             vec![cells.into()]
         }

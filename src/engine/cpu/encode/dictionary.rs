@@ -33,11 +33,7 @@ impl Numbered {
 /// Fills in the summaries' part about dictionaries, unless the column can have none.
 pub fn number(storage: Storage, pages: &[Vec<Slice>], summaries: &mut [PageSummary], limit: usize) -> Option<Numbered> {
     let is_integer = !matches!(storage.kind, Kind::Text | Kind::Float) && storage.width <= 8;
-    let bounds = summaries.iter().filter(|page| page.values > 0 && is_integer).flat_map(|page| [page.min, page.max]);
-    let bounds: Vec<i128> = bounds.map(|bound| storage.widen(&bound.bytes[..storage.width.into()])).collect();
-    let dense = (bounds.iter().min().zip(bounds.iter().max()))
-        .filter(|&(min, max)| max - min < DENSE_RANGE.min(4 * limit as i128))
-        .map(|(&min, &max)| Dense::new(min, max));
+    let dense = if is_integer { dense_table(storage, summaries, limit) } else { None };
     let numberer = Numberer { kind: storage.kind, pages, summaries, limit };
     match (storage.kind, storage.width, dense) {
         (Kind::Bool, ..) => None,
@@ -46,6 +42,15 @@ pub fn number(storage: Storage, pages: &[Vec<Slice>], summaries: &mut [PageSumma
         (_, 8, _) => numberer.run(cells, Hashed::<u64>::new(limit)),
         _ => numberer.run(cells, Hashed::<Spelling>::new(limit)),
     }
+}
+
+/// A table with a slot for each integer between the column's bounds, if those are close enough.
+fn dense_table(storage: Storage, summaries: &[PageSummary], limit: usize) -> Option<Dense> {
+    let bounds = summaries.iter().filter(|page| page.values > 0).flat_map(|page| [page.min, page.max]);
+    let bounds = bounds.map(|bound| storage.widen(&bound.bytes[..storage.width.into()]));
+    let min = bounds.clone().min()?;
+    let max = bounds.max()?;
+    (max - min < DENSE_RANGE.min(4 * limit as i128)).then(|| Dense::new(min, max))
 }
 
 #[inline(always)]
@@ -67,7 +72,8 @@ impl<'a> Numberer<'a, '_> {
         values_of: impl Fn(Slice<'a>) -> I,
         mut numbers: impl Numbers<'a>,
     ) -> Option<Numbered> {
-        let (mut numbered, mut next) = (Numbered { entries: Column::default(), indices: Vec::new() }, 0);
+        let mut numbered = Numbered { entries: Column::default(), indices: Vec::new() };
+        let mut next = 0;
         for (parts, summary) in self.pages.iter().zip(self.summaries) {
             let mut indices = vec![0; summary.values as usize];
             let mut rest = &mut indices[..];

@@ -23,7 +23,8 @@ pub struct Encoder<'s> {
 
 impl<'s> Encoder<'s> {
     pub fn start(self, scope: &ScopeFifo<'s>, mut columns: Vec<Pieces>, then: Then<'s, GroupColumns>) {
-        let (recipe, trace) = (self.target.recipe, self.trace);
+        let recipe = self.target.recipe;
+        let trace = self.trace;
         if recipe.order.is_empty() {
             return self.encode(scope, columns, then);
         }

@@ -86,7 +86,7 @@ pub struct Hashed<K> {
 }
 
 impl<K: Hash> Hashed<K> {
-    /// It will be given at most one value more than `limit`.
+    /// The table will be given at most one value more than `limit`.
     pub fn new(limit: usize) -> Self {
         assert!(limit < NUMBER as usize);
         let most_slots = 2 * (limit + 1);

@@ -27,7 +27,7 @@ thread_local! {
 struct Planned {
     column: Pieces,
     cuts: Vec<Cut>,
-    /// Those of strings lack their bounds, unless there are numbers.
+    /// The summaries of strings lack their bounds, unless there is a dictionary.
     summaries: Vec<PageSummary>,
     dictionary: Option<(Dictionary, Numbered)>,
     snappy: bool,
@@ -39,8 +39,8 @@ pub fn encode<'s>(scope: &ScopeFifo<'s>, column: Pieces, snappy: bool, trace: &'
         let entries = Slice { storage: planned.column.storage, valid: &[], values: &numbered.entries.values };
         (*dictionary, body(snappy, |raw| write_plain(raw, &[entries])))
     });
-    let (count, bytes) =
-        (planned.summaries.len(), planned.column.slices().map(|slice| slice.values.len()).sum::<usize>());
+    let count = planned.summaries.len();
+    let bytes = planned.column.slices().map(|slice| slice.values.len()).sum::<usize>();
     let each = count.div_ceil(1 + bytes / TASK_BYTES);
     let write = move |first: usize| (first..count.min(first + each)).map(|page| planned.page(page)).collect::<Vec<_>>();
     fan_out(
@@ -53,23 +53,29 @@ pub fn encode<'s>(scope: &ScopeFifo<'s>, column: Pieces, snappy: bool, trace: &'
 
 impl Planned {
     fn new(column: Pieces, snappy: bool) -> Planned {
-        let (cuts, storage) = (column.cuts(), column.storage);
+        let cuts = column.cuts();
+        let storage = column.storage;
         let pages = column.pages(&cuts);
         let mut summaries: Vec<_> = pages.iter().map(|parts| count(parts)).collect();
         if storage.kind != Kind::Text {
-            pages.iter().zip(&mut summaries).for_each(|(parts, summary)| bound_cells(parts, summary));
+            for (parts, summary) in pages.iter().zip(&mut summaries) {
+                bound_cells(parts, summary);
+            }
         }
         let limit = pages::dictionary_limit(column.slices().map(|slice| slice.valid.len()).sum());
         let numbered = dictionary::number(storage, &pages, &mut summaries, limit);
         let dictionary = numbered.and_then(|numbered| Some((Dictionary::choose(storage, &summaries)?, numbered)));
-        if let Some((_, numbered)) = dictionary.as_ref().filter(|_| storage.kind == Kind::Text) {
+        if let Some((_, numbered)) = &dictionary
+            && storage.kind == Kind::Text
+        {
             numbered.bound_strings(storage, &mut summaries);
         }
         Planned { column, cuts, summaries, dictionary, snappy }
     }
 
     fn page(&self, page: usize) -> (PageSummary, Body) {
-        let (parts, mut summary) = (self.column.between(self.cuts[page], self.cuts[page + 1]), self.summaries[page]);
+        let parts = self.column.between(self.cuts[page], self.cuts[page + 1]);
+        let mut summary = self.summaries[page];
         let body = body(self.snappy, |raw| {
             write_levels(raw, &parts);
             if let Some((dictionary, numbered)) = &self.dictionary {
@@ -96,14 +102,21 @@ fn write_levels(raw: &mut Vec<u8>, parts: &[Slice]) {
 }
 
 fn write_plain(raw: &mut Vec<u8>, parts: &[Slice]) {
-    let (storage, values) = (parts[0].storage, parts.iter().map(|part| part.values));
+    let storage = parts[0].storage;
+    let values = parts.iter().map(|part| part.values);
     if storage.kind == Kind::Bool {
         let values = values.collect::<Vec<_>>().concat();
         pack(raw, &values, 1, values.len().div_ceil(8));
     } else if storage.kind == Kind::Text || (storage.width == storage.plain_width && !storage.big_endian) {
-        values.for_each(|values| raw.extend_from_slice(values));
+        for values in values {
+            raw.extend_from_slice(values);
+        }
     } else {
-        parts.iter().flat_map(|part| part.cells()).for_each(|cell| storage.push_plain(storage.widen(cell), raw));
+        for part in parts {
+            for cell in part.cells() {
+                storage.push_plain(storage.widen(cell), raw);
+            }
+        }
     }
 }
 
@@ -112,7 +125,8 @@ fn body(snappy: bool, write: impl FnOnce(&mut Vec<u8>)) -> Body {
         raw.clear();
         write(raw);
         if !snappy || raw.len() > KEPT_BYTES {
-            let (raw_length, mut bytes) = (raw.len(), std::mem::take(raw));
+            let raw_length = raw.len();
+            let mut bytes = std::mem::take(raw);
             if snappy {
                 bytes = encoder.compress_vec(&bytes).expect(FITS_SNAPPY);
             }

@@ -17,15 +17,21 @@ pub fn pack<T: Copy + Into<u32>>(out: &mut Vec<u8>, values: &[T], bits: u32, byt
 
 /// Takes `N` values at a time, which fit a word with a byte to spare. `out` has two words to spare.
 fn pack_by<const N: usize, T: Copy + Into<u32>>(out: &mut [u8], values: &[T], bits: u32) {
-    let (mut at, mut pending, mut held) = (0, 0, 0);
+    let mut at = 0;
+    let mut pending = 0;
+    let mut held = 0;
     let mut put = |values: &[T]| {
         pending |= values.iter().rev().fold(0, |word, &value| word << bits | u64::from(value.into())) << held;
         held += N as u32 * bits;
         out[at..at + 8].copy_from_slice(&pending.to_le_bytes());
-        (at, pending, held) = (at + held as usize / 8, pending >> (held / 8 * 8), held % 8);
+        at += held as usize / 8;
+        pending >>= held / 8 * 8;
+        held %= 8;
     };
     let (whole, rest) = values.as_chunks::<N>();
-    whole.iter().for_each(|values| put(values));
+    for values in whole {
+        put(values);
+    }
     put(rest);
 }
 

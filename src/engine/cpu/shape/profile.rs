@@ -10,24 +10,29 @@ use crate::values::characters;
 
 /// `first_row` counts the rows of earlier groups.
 pub fn measure(column: &Pieces, first_row: u64, sketch: &Sketch) -> Measured {
-    let (storage, pages) = (column.storage, column.pages(&column.cuts()));
+    let storage = column.storage;
+    let pages = column.pages(&column.cuts());
     let summaries: Vec<_> = pages.iter().map(|parts| count(parts)).collect();
     let least_level = sketch.admit(&summaries);
-    let (mut measured, mut keys, mut row) = (Measured { pages: Vec::new(), sample: Vec::new() }, Vec::new(), first_row);
+    let mut measured = Measured { pages: Vec::new(), sample: Vec::new() };
+    let mut keys = Vec::new();
+    let mut row = first_row;
     for (parts, mut summary) in pages.into_iter().zip(summaries) {
         keys.clear();
-        parts.iter().copied().flat_map(Slice::rows).for_each(|value| {
-            let level = level_of(row);
-            row += 1;
-            let Some(value) = value else { return };
-            let is_text = storage.kind == Kind::Text;
-            let key = if is_text { characters(value).into() } else { comparable(storage, value) };
-            sketch.add(if is_text { hash_bytes(value) } else { hash_cell(key) });
-            keys.push(key);
-            if level >= least_level {
-                measured.sample.push(Sampled::new(storage.kind, key, level));
+        for part in &parts {
+            for value in part.rows() {
+                let level = level_of(row);
+                row += 1;
+                let Some(value) = value else { continue };
+                let is_text = storage.kind == Kind::Text;
+                let key = if is_text { characters(value).into() } else { comparable(storage, value) };
+                sketch.add(if is_text { hash_bytes(value) } else { hash_cell(key) });
+                keys.push(key);
+                if level >= least_level {
+                    measured.sample.push(Sampled::new(storage.kind, key, level));
+                }
             }
-        });
+        }
         if storage.kind == Kind::Text {
             bound_strings(parts.iter().copied().flat_map(Slice::strings), &mut summary);
         }

@@ -11,20 +11,25 @@ type Rows<'a> = Vec<Option<&'a [u8]>>;
 
 fn rows_of(column: &Pieces) -> Rows<'_> {
     let mut rows = Vec::with_capacity(column.slices().map(|slice| slice.valid.len()).sum());
-    column.slices().for_each(|slice| rows.extend(slice.rows()));
+    for slice in column.slices() {
+        rows.extend(slice.rows());
+    }
     rows
 }
 
 /// The row numbers in order. An approximate key from the first column sorts them, and ties are then refined.
 pub fn sorted_rows(columns: &[Pieces], keys: &[SortKey]) -> Vec<u32> {
-    let (first, flip) = (&columns[keys[0].column as usize], if keys[0].descending { u64::MAX } else { 0 });
+    let first = &columns[keys[0].column as usize];
+    let flip = if keys[0].descending { u64::MAX } else { 0 };
     let is_text = first.storage.kind == Kind::Text;
     // A string gives seven bytes and its length, up to 8. A number beyond 64 bits gives the end that it passes.
-    let key = |value: &[u8]| match is_text {
-        true => flip ^ (Padded::from(value).word(0).swap_bytes() & !0xff | value.len().min(8) as u64),
-        false => {
-            flip ^ (comparable(first.storage, value).clamp(i64::MIN.into(), i64::MAX.into()) as i64 ^ i64::MIN) as u64
-        }
+    let key = |value: &[u8]| {
+        let ascending = if is_text {
+            Padded::from(value).word(0).swap_bytes() & !0xff | value.len().min(8) as u64
+        } else {
+            (comparable(first.storage, value).clamp(i64::MIN.into(), i64::MAX.into()) as i64 ^ i64::MIN) as u64
+        };
+        flip ^ ascending
     };
     let is_exact = |key: u64| key != 0 && key != u64::MAX && (!is_text || ((key ^ flip) as u8) < 8);
     let mut entries: Vec<(u64, u32)> =
@@ -55,13 +60,16 @@ fn refine(columns: &[(bool, Storage, Rows)], a: usize, b: usize) -> Ordering {
 }
 
 pub fn gather(column: Pieces, positions: &[u32]) -> Pieces {
-    let (rows, storage) = (rows_of(&column), column.storage);
+    let rows = rows_of(&column);
+    let storage = column.storage;
     let bytes: usize = column.slices().map(|slice| slice.values.len()).sum();
     let page = |positions: &[u32]| {
         let mut page = Column::with_capacity(positions.len(), bytes * positions.len() / rows.len());
         // Fetching the places first lets their cache misses overlap.
         let values: Rows = positions.iter().map(|&position| rows[position as usize]).collect();
-        values.into_iter().for_each(|value| page.push(storage.kind, value));
+        for value in values {
+            page.push(storage.kind, value);
+        }
         page
     };
     Pieces { storage, pieces: positions.chunks(PAGE_ROWS).map(page).collect() }

@@ -49,14 +49,16 @@ fn plan_column(
 impl<'a> Encoder<'a> {
     pub(super) fn arrow_columns(&self, queue: &mut Queue<'a>, group: Paged) -> Result<Vec<ArrowColumn>> {
         let summaries = self.summarize(queue, group, NO_DICTIONARIES)?;
-        let (mut placer, mut plans) = (Placer::default(), Vec::new());
+        let mut placer = Placer::default();
+        let mut plans = Vec::new();
         let columns = self.layout.columns.iter().zip(summaries.chunks(group.pages as usize));
         let placed: Vec<_> = columns
             .map(|(&storage, pages)| plan_column(storage, group.table.rows as usize, pages, &mut placer, &mut plans))
             .collect();
 
-        let (plans, places, out) =
-            (queue.upload(&plans)?, queue.pool.buffer(group.cell_count())?, queue.pool.buffer(placer.used)?);
+        let plans = queue.upload(&plans)?;
+        let places = queue.pool.buffer(group.cell_count())?;
+        let out = queue.pool.buffer(placer.used)?;
         let planned = Planned { group, plans: plans.ptr(), places: places.ptr(), out: out.ptr() };
         // SAFETY: the plans come from this group's summaries, and padding covers the last word of each bitmap.
         unsafe {

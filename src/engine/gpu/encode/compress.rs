@@ -28,7 +28,9 @@ impl<'a> Pieces<'a> {
         lengths: &Buffer<u32>,
         snappy: bool,
     ) -> Result<Self> {
-        let (mut placer, mut pieces, mut firsts) = (Placer::default(), Vec::new(), vec![0]);
+        let mut placer = Placer::default();
+        let mut pieces = Vec::new();
+        let mut firsts = vec![0];
         for (section, span) in (0..).zip(sections) {
             for skipped in (0..span.length).step_by(PIECE_BYTES) {
                 let room = placer.place(snap::raw::max_compress_len(PIECE_BYTES.min((span.length - skipped) as usize)));
@@ -44,8 +46,9 @@ impl<'a> Pieces<'a> {
             let spans = pieces.iter().map(|piece| Span { start: piece.from, length: length(piece) }).collect();
             return Ok(Pieces { bytes: raw, spans, firsts, section_lengths });
         }
-        let (list, bytes, sizes) =
-            (queue.upload(&pieces)?, queue.pool.buffer(placer.used)?, queue.pool.buffer(pieces.len())?);
+        let list = queue.upload(&pieces)?;
+        let bytes = queue.pool.buffer(placer.used)?;
+        let sizes = queue.pool.buffer(pieces.len())?;
         let compress = Compress {
             from: raw.ptr(),
             to: bytes.ptr(),
@@ -75,7 +78,9 @@ impl Joiner<'_, '_> {
     fn add_body(&mut self, sections: Range<usize>) {
         let raw_length = self.pieces.section_lengths[sections.clone()].iter().sum::<u32>() as usize;
         let start = self.used;
-        self.used += if self.snappy { pages::varint(raw_length).count() } else { 0 };
+        if self.snappy {
+            self.used += pages::varint(raw_length).count();
+        }
         for span in &self.pieces.spans[self.pieces.firsts[sections.start]..self.pieces.firsts[sections.end]] {
             self.moves.push(Move { from: span.start, to: self.used as u32, length: span.length });
             self.used += span.length as usize;
@@ -100,20 +105,25 @@ impl<'a> Encoder<'a> {
                 let section = 2 * summaries.len() + column;
                 joiner.add_body(section..section + 1);
             }
-            (column * pages..(column + 1) * pages).for_each(|page| joiner.add_body(2 * page..2 * page + 2));
+            for page in column * pages..(column + 1) * pages {
+                joiner.add_body(2 * page..2 * page + 2);
+            }
         }
 
-        let (moves, joined) = (queue.upload(&joiner.moves)?, queue.pool.buffer(joiner.used)?);
+        let moves = queue.upload(&joiner.moves)?;
+        let joined = queue.pool.buffer(joiner.used)?;
         // SAFETY: each move is of one piece, to a place of its own below `used`.
         unsafe {
             queue.launch(moves.len(), Gather { from: pieces.bytes.ptr(), to: joined.ptr(), moves: moves.ptr() })
         }?;
         let mut pinned = self.download(queue, &joined)?;
-        for (range, raw_length) in joiner.bodies.iter().filter(|_| snappy) {
-            pinned.bytes_mut()[range.start..]
-                .iter_mut()
-                .zip(pages::varint(*raw_length))
-                .for_each(|(gap, byte)| *gap = byte);
+        if snappy {
+            for (range, raw_length) in &joiner.bodies {
+                let gap = &mut pinned.bytes_mut()[range.start..];
+                for (slot, byte) in gap.iter_mut().zip(pages::varint(*raw_length)) {
+                    *slot = byte;
+                }
+            }
         }
 
         let bytes = pinned.into_bytes();

@@ -60,7 +60,8 @@ impl<'a> Encoder<'a> {
     }
 
     pub fn encode(&self, queue: &mut Queue<'a>, group: RowGroup) -> Result<Group> {
-        let (whole, trace) = (Paged::new(group.cells.table, self.grouped), queue.trace);
+        let whole = Paged::new(group.cells.table, self.grouped);
+        let trace = queue.trace;
         let sorted = self.sorter.as_ref().map(|sorter| sorter.sort(queue, whole, &self.layout)).transpose()?;
         let paged = sorted.as_ref().map_or(whole, |sorted| Paged::new(sorted.table, &self.layout));
         let columns = match &self.work {
@@ -80,7 +81,7 @@ impl<'a> Encoder<'a> {
         Ok(Group { rows: paged.table.rows as usize, columns })
     }
 
-    /// Every row group has been encoded.
+    /// To be called once every row group has been encoded.
     pub fn finish(&self, queue: &mut Queue) -> Result<()> {
         if let Work::Measures(profiler) = &self.work { profiler.finish(queue) } else { Ok(()) }
     }
@@ -88,7 +89,8 @@ impl<'a> Encoder<'a> {
     /// For each column, each page's summary.
     fn summarize(&self, queue: &mut Queue, group: Paged, dictionaries: Dictionaries) -> Result<Vec<PageSummary>> {
         let pages = self.layout.columns.len() * group.pages as usize;
-        let (summaries, wants_bounds) = (queue.pool.buffer(pages)?, !matches!(self.work, Work::Arrow));
+        let summaries = queue.pool.buffer(pages)?;
+        let wants_bounds = !matches!(self.work, Work::Arrow);
         // SAFETY: there is a summary for each page, and the dictionaries are null or this group's.
         unsafe {
             queue.launch(pages, SummarizePages { group, dictionaries, wants_bounds, summaries: summaries.ptr() })
@@ -101,7 +103,7 @@ impl<'a> Encoder<'a> {
     unsafe fn copy_text(&self, queue: &Queue, planned: Planned) -> Result<()> {
         let text_columns = &self.layout.text_columns;
         let copy = CopyText { planned, text_columns: text_columns.ptr(), text_column_count: text_columns.len() as u32 };
-        // SAFETY: the caller's.
+        // SAFETY: the caller vouches for the strings' places.
         unsafe { queue.launch((planned.group.table.rows as usize).div_ceil(BLOCK) * text_columns.len(), copy) }
     }
 

@@ -42,7 +42,8 @@ impl Planner {
         let dictionary = Dictionary::choose(storage, pages);
         let entries = self.placer.place(dictionary.map_or(0, |dictionary| dictionary.bytes));
         self.dictionary_sections.push(entries);
-        let (mut entries_at, mut first_entry) = (entries.start, 0);
+        let mut entries_at = entries.start;
+        let mut first_entry = 0;
         for (index, page) in pages.iter().enumerate() {
             let levels = self.placer.place(4 + most_run_bytes(pages::page_rows(rows, index), 1));
             let values = self.placer.place(match dictionary {
@@ -78,11 +79,9 @@ impl<'a> Encoder<'a> {
         let sections = [planner.page_sections, planner.dictionary_sections].concat();
 
         let lengths = queue.upload(&sections.iter().map(|section| section.length).collect::<Vec<_>>())?;
-        let (plans, places, bytes) = (
-            queue.upload(&planner.plans)?,
-            queue.pool.buffer(group.cell_count())?,
-            queue.pool.buffer(planner.placer.used)?,
-        );
+        let plans = queue.upload(&planner.plans)?;
+        let places = queue.pool.buffer(group.cell_count())?;
+        let bytes = queue.pool.buffer(planner.placer.used)?;
         let planned = Planned { group, plans: plans.ptr(), places: places.ptr(), out: bytes.ptr() };
         // SAFETY: the plans come from this group's summaries, and WritePlain sets the places that the others read.
         unsafe {
@@ -96,11 +95,13 @@ impl<'a> Encoder<'a> {
 
     /// Gives each cell the first row with its value, and summarises the pages.
     fn find_leaders(&self, queue: &mut Queue<'a>, group: Paged, leaders: &Buffer<u32>) -> Result<Vec<PageSummary>> {
-        let (rows, columns) = (group.table.rows as usize, self.layout.columns.len());
+        let rows = group.table.rows as usize;
+        let columns = self.layout.columns.len();
         // Threads that are under way when a column passes its limit still insert, and must find room.
         let limit = pages::dictionary_limit(rows);
         let slot_count = (rows + rows / 8).min(8 * limit).next_power_of_two();
-        let (slots, sizes) = (queue.filled(columns * slot_count, NONE)?, queue.filled(columns, 0)?);
+        let slots = queue.filled(columns * slot_count, NONE)?;
+        let sizes = queue.filled(columns, 0)?;
         let dictionaries = Dictionaries {
             slots: slots.ptr(),
             slot_count: slot_count as u32,

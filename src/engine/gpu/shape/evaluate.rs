@@ -44,14 +44,15 @@ impl<'a> Evaluator<'a> {
         batch: &Batch,
         records_before: u64,
     ) -> Result<(Cells<'a>, bool)> {
-        let (read, registers) =
-            (Table { columns: self.recipe.read.len() as u32, ..batch.cells.table }, self.recipe.program.registers);
+        let read = Table { columns: self.recipe.read.len() as u32, ..batch.cells.table };
+        let registers = self.recipe.program.registers;
         let tiles = rows.len().div_ceil(BLOCK);
         let blocks = tiles.min(REGISTER_BYTES.div_ceil(BLOCK * size_of::<Wide>() * registers.max(1)));
-        let (bits, statuses) =
-            (queue.pool.buffer(blocks * BLOCK * registers)?, queue.pool.buffer(blocks * BLOCK * registers)?);
+        let bits = queue.pool.buffer(blocks * BLOCK * registers)?;
+        let statuses = queue.pool.buffer(blocks * BLOCK * registers)?;
         let derived = Cells::new(queue, &self.derived.widths, rows.len(), read.text)?;
-        let (ranks, tile_counts) = (queue.pool.buffer(rows.len())?, queue.pool.buffer(tiles + 1)?);
+        let ranks = queue.pool.buffer(rows.len())?;
+        let tile_counts = queue.pool.buffer(tiles + 1)?;
         let evaluate = Evaluate {
             instructions: self.instructions.ptr(),
             length: self.instructions.len() as u32,

@@ -34,7 +34,8 @@ impl<'a> Profiler<'a> {
         let pages = group.pages as usize;
         let levels =
             self.sketches.columns.iter().zip(summaries.chunks(pages)).map(|(sketch, pages)| sketch.admit(pages));
-        let (levels, lengths) = (queue.upload(&levels.collect::<Vec<_>>())?, queue.pool.buffer(group.cell_count())?);
+        let levels = queue.upload(&levels.collect::<Vec<_>>())?;
+        let lengths = queue.pool.buffer(group.cell_count())?;
         let profiled = Profiled { group, first_row, levels: levels.ptr(), lengths: lengths.ptr() };
         let sketches = DeviceSketches {
             registers: self.registers.ptr(),
@@ -47,8 +48,13 @@ impl<'a> Profiler<'a> {
         let moments = queue.read(&moments, 0, summaries.len())?;
 
         let mut total = 0;
-        let starts: Vec<u32> = moments.iter().map(|page| (total as u32, total += page.sampled as usize).0).collect();
-        let (starts, sample) = (queue.upload(&starts)?, queue.pool.buffer(total.next_power_of_two())?);
+        let mut starts = Vec::with_capacity(moments.len());
+        for page in &moments {
+            starts.push(total as u32);
+            total += page.sampled as usize;
+        }
+        let starts = queue.upload(&starts)?;
+        let sample = queue.pool.buffer(total.next_power_of_two())?;
         // SAFETY: the sample has room for what the same levels counted.
         unsafe { queue.launch(summaries.len(), SamplePages { profiled, starts: starts.ptr(), sample: sample.ptr() }) }?;
         let sample = queue.read(&sample, 0, total)?;
@@ -62,10 +68,10 @@ impl<'a> Profiler<'a> {
         Ok(summaries.chunks(pages).zip(moments.chunks(pages)).map(column).collect())
     }
 
-    /// Every group has been measured.
+    /// Merges the device's sketches into the host's, once every group has been measured.
     pub fn finish(&self, queue: &mut Queue) -> Result<()> {
-        let (registers, few) =
-            (queue.read(&self.registers, 0, self.registers.len())?, queue.read(&self.few, 0, self.few.len())?);
+        let registers = queue.read(&self.registers, 0, self.registers.len())?;
+        let few = queue.read(&self.few, 0, self.few.len())?;
         for ((sketch, registers), few) in
             self.sketches.columns.iter().zip(registers.chunks(REGISTERS)).zip(few.chunks(2 * FEW_SLOTS))
         {

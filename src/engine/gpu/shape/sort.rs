@@ -24,9 +24,11 @@ impl<'a> Sorter<'a> {
 
     /// The written columns, in order. Their strings stay in the group's text.
     pub fn sort(&self, queue: &Queue<'a>, group: Paged, written: &ColumnStorage) -> Result<Cells<'a>> {
-        let (rows, room) = (group.table.rows as usize, group.table.capacity as usize);
+        let rows = group.table.rows as usize;
+        let room = group.table.capacity as usize;
         let sorting = Sorting { group, keys: self.keys.ptr(), key_count: self.keys.len() as u32 };
-        let (keys, numbers) = (queue.pool.buffer(2 * room)?, queue.pool.buffer(2 * room)?);
+        let keys = queue.pool.buffer(2 * room)?;
+        let numbers = queue.pool.buffer(2 * room)?;
         let [mut from, mut to] =
             [0, room].map(|start| Entries { keys: keys.part(start, room), rows: numbers.part(start, room) });
         // SAFETY: there is an entry for each row.
@@ -34,7 +36,7 @@ impl<'a> Sorter<'a> {
         for run in (0..).map(|pass| TILE_ROWS << pass).take_while(|&run| run < rows) {
             // SAFETY: likewise, and the pass before has sorted runs of this length.
             unsafe { queue.launch(rows.div_ceil(TILE_ROWS), MergeRuns { sorting, from, to, run: run as u32 }) }?;
-            (from, to) = (to, from);
+            std::mem::swap(&mut from, &mut to);
         }
 
         let mut sorted = Cells::new(queue, &written.widths, room, group.table.text)?;
