@@ -1,10 +1,11 @@
 //! A real GPU.
 
 use super::device::{Address, Device, Launch, Stream};
+use super::driver::DriverError;
 use super::survey::{self, UPDATE_DRIVER, unavailable};
 use anyhow::{Result, anyhow};
 use cust::context::{Context, CurrentContext};
-use cust::error::{CudaError, CudaResult};
+use cust::error::CudaResult;
 use cust::module::Module;
 use cust::stream::StreamFlags;
 use cust::sys::{self, CUresult};
@@ -31,12 +32,19 @@ unsafe impl Send for Cuda {}
 // SAFETY: as above.
 unsafe impl Sync for Cuda {}
 
+fn failure(doing: &str, error: DriverError) -> anyhow::Error {
+    match survey::diagnosed(error) {
+        Some(unavailable) => unavailable.into(),
+        None => anyhow!("the GPU failed while {doing}: {error}"),
+    }
+}
+
 fn explained<T>(doing: &str, result: CudaResult<T>) -> Result<T> {
-    result.map_err(|error| anyhow!("the GPU failed while {doing}: {error:?}"))
+    result.map_err(|error| failure(doing, error.into()))
 }
 
 fn checked(doing: &str, status: CUresult) -> Result<()> {
-    if status == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(anyhow!("the GPU failed while {doing}: {status:?}")) }
+    if status == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(failure(doing, DriverError::last())) }
 }
 
 impl Cuda {
@@ -60,11 +68,11 @@ impl Cuda {
             .into());
         }
         let context = explained("starting", cust::device::Device::get_device(index).and_then(Context::new))?;
-        let module = Module::from_fatbin(&FATBIN.0, &[]).map_err(|error| match error {
-            CudaError::OutOfMemory => {
+        let module = Module::from_fatbin(&FATBIN.0, &[]).map_err(|error| match DriverError::from(error) {
+            DriverError::OUT_OF_MEMORY => {
                 unavailable("the GPU has no memory to spare", "see what else is using it, with nvidia-smi")
             }
-            other => unavailable(format!("the NVIDIA driver cannot load the kernels ({other:?})"), UPDATE_DRIVER),
+            other => unavailable(format!("the NVIDIA driver cannot load the kernels ({other})"), UPDATE_DRIVER),
         })?;
         let cuda = Box::leak(Box::new(Cuda { index, name: card.name, context, module }));
         open.push(cuda);

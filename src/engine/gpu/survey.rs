@@ -1,9 +1,9 @@
 //! Which GPUs there are, or why none can be used.
 
-use super::driver;
+use super::driver::{self, DriverError};
 use anyhow::Result;
 use cust::device::{Device, DeviceAttribute};
-use cust::error::CudaError;
+use cust::error::CudaResult;
 use cust::{CudaApiVersion, CudaFlags};
 
 /// The architectures that this build has kernels for, or `none`.
@@ -44,21 +44,35 @@ pub(super) fn unavailable(problem: impl Into<String>, remedy: &'static str) -> U
     Unavailable { problem: problem.into(), remedy }
 }
 
+/// Why CUDA cannot start, if the error is one whose cause is known.
+pub(super) fn diagnosed(error: DriverError) -> Option<Unavailable> {
+    let (cause, remedy) = error.diagnosis()?;
+    Some(unavailable(format!("{cause} ({error})"), remedy))
+}
+
+/// False on a machine with no NVIDIA driver at all, and true for a driver that is broken. Does not start CUDA.
+pub fn has_driver() -> bool {
+    driver::is_installed()
+}
+
 /// What is missing, as far as can be told without starting CUDA.
 pub fn missing_parts() -> Vec<Unavailable> {
-    let no_driver = (!driver::is_installed()).then(|| {
-        unavailable(
+    let mut missing = Vec::new();
+    if !has_driver() {
+        missing.push(unavailable(
             "no NVIDIA driver was found (libcuda.so.1)",
             "install the driver from your distribution or from nvidia.com/drivers; in a container, pass the GPU in (--gpus all)",
-        )
-    });
-    let no_kernels = (KERNELS == "none").then(|| {
-        unavailable(
+        ));
+    } else if let Err(error) = CudaApiVersion::get() {
+        missing.push(does_not_start(error.into()));
+    }
+    if KERNELS == "none" {
+        missing.push(unavailable(
             "this csvgpu was built without nvcc, so it has no GPU kernels",
             "run scripts/setup nvcc in the checkout, or set NVCC or CUDA_PATH, and build again",
-        )
-    });
-    no_driver.into_iter().chain(no_kernels).collect()
+        ));
+    }
+    missing
 }
 
 /// The newest CUDA that the driver runs, as `13.0`.
@@ -68,27 +82,30 @@ pub fn driver_version() -> Option<String> {
 
 /// Starts CUDA, and lists at least one card.
 pub fn cards() -> Result<Vec<Card>, Unavailable> {
-    let list = || {
-        cust::init(CudaFlags::empty())?;
-        let cards = (0..Device::num_devices()?).map(|index| {
-            let device = Device::get_device(index)?;
-            let capability = (
-                device.get_attribute(DeviceAttribute::ComputeCapabilityMajor)?,
-                device.get_attribute(DeviceAttribute::ComputeCapabilityMinor)?,
-            );
-            Ok(Card { index, name: device.name()?, memory: device.total_memory()?, capability })
-        });
-        cards
-            .collect::<Result<Vec<_>, _>>()
-            .and_then(|cards| if cards.is_empty() { Err(CudaError::NoDevice) } else { Ok(cards) })
-    };
-    list().map_err(|error| match error {
-        CudaError::NoDevice => {
-            unavailable("the NVIDIA driver finds no GPU", "check nvidia-smi and CUDA_VISIBLE_DEVICES")
-        }
-        other => unavailable(
-            format!("the NVIDIA driver does not start ({other:?})"),
+    match list_cards() {
+        Ok(cards) if cards.is_empty() => Err(does_not_start(DriverError::NO_DEVICE)),
+        Ok(cards) => Ok(cards),
+        Err(error) => Err(does_not_start(error.into())),
+    }
+}
+
+fn list_cards() -> CudaResult<Vec<Card>> {
+    cust::init(CudaFlags::empty())?;
+    let mut cards = Vec::new();
+    for index in 0..Device::num_devices()? {
+        let device = Device::get_device(index)?;
+        let major = device.get_attribute(DeviceAttribute::ComputeCapabilityMajor)?;
+        let minor = device.get_attribute(DeviceAttribute::ComputeCapabilityMinor)?;
+        cards.push(Card { index, name: device.name()?, memory: device.total_memory()?, capability: (major, minor) });
+    }
+    Ok(cards)
+}
+
+fn does_not_start(error: DriverError) -> Unavailable {
+    diagnosed(error).unwrap_or_else(|| {
+        unavailable(
+            format!("the NVIDIA driver does not start ({error})"),
             "check nvidia-smi; after a driver update, restart the machine",
-        ),
+        )
     })
 }

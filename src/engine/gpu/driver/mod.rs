@@ -2,17 +2,59 @@
 //!
 //! `cust` expects to be linked to `libcuda`, which would keep the program from starting where there
 //! is no driver. So the functions that it reaches are defined here, and forward to the real ones.
+//!
+//! `cust` also takes each result as an enum, in which a code that is newer than `cust` would be undefined behaviour.
+//! So it is told only of success or an unknown error, and the real code is kept for `DriverError`.
+
+mod error;
+
+pub use error::DriverError;
 
 use cust::sys::*;
 use libloading::Library;
-use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::cell::Cell;
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::sync::LazyLock;
 
 // SAFETY: NVIDIA's library may be loaded at any time, from any thread.
 static DRIVER: LazyLock<Option<Library>> = LazyLock::new(|| unsafe { Library::new("libcuda.so.1") }.ok());
 
+thread_local! {
+    /// The driver's code for the latest call that failed.
+    static LAST_FAILURE: Cell<c_uint> = const { Cell::new(0) };
+}
+
 pub fn is_installed() -> bool {
     DRIVER.is_some()
+}
+
+/// # Safety
+/// `F` is the type of the driver's function of that name.
+unsafe fn function<F: Copy>(name: &str) -> Option<F> {
+    // SAFETY: the caller vouches for the type, and the library is never unloaded.
+    let symbol = unsafe { DRIVER.as_ref()?.get::<F>(name.as_bytes()) };
+    Some(*symbol.ok()?)
+}
+
+fn result_of(code: c_uint) -> CUresult {
+    if code == CUresult::CUDA_SUCCESS as c_uint {
+        return CUresult::CUDA_SUCCESS;
+    }
+    LAST_FAILURE.set(code);
+    CUresult::CUDA_ERROR_UNKNOWN
+}
+
+/// The driver's own name for an error.
+fn error_name(code: c_uint) -> Option<String> {
+    let mut name: *const c_char = std::ptr::null();
+    // SAFETY: the type is the function's, which takes any code, and gives a static string or null.
+    unsafe {
+        let get_name = function::<unsafe extern "C" fn(c_uint, *mut *const c_char) -> c_uint>("cuGetErrorName")?;
+        if get_name(code, &mut name) != 0 || name.is_null() {
+            return None;
+        }
+        Some(CStr::from_ptr(name).to_string_lossy().into())
+    }
 }
 
 macro_rules! forward {
@@ -22,13 +64,14 @@ macro_rules! forward {
 
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name($($argument: $kind),*) -> CUresult {
-            type Function = unsafe extern "C" fn($($kind),*) -> CUresult;
-            static REAL: LazyLock<Option<Function>> = LazyLock::new(|| {
-                // SAFETY: the type is the function's, and the library is never unloaded.
-                unsafe { DRIVER.as_ref()?.get::<Function>(concat!(stringify!($name), "\0").as_bytes()) }.ok().map(|symbol| *symbol)
-            });
-            // SAFETY: the caller keeps the real function's contract.
-            REAL.map_or(CUresult::CUDA_ERROR_NOT_INITIALIZED, |real| unsafe { real($($argument),*) })
+            type Function = unsafe extern "C" fn($($kind),*) -> c_uint;
+            // SAFETY: the type is the function's, with its result as the integer that C returns.
+            static REAL: LazyLock<Option<Function>> = LazyLock::new(|| unsafe { function(stringify!($name)) });
+            match *REAL {
+                // SAFETY: the caller keeps the real function's contract.
+                Some(real) => result_of(unsafe { real($($argument),*) }),
+                None => result_of(CUresult::CUDA_ERROR_NOT_INITIALIZED as c_uint),
+            }
         }
     )*};
 }
