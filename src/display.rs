@@ -1,6 +1,7 @@
 //! Users' text and figures, made fit for a terminal.
 
 const MAX_QUOTED_CHARS: usize = 40;
+const SHORTEST_MISTYPED_WORD: usize = 4;
 
 fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -59,10 +60,38 @@ pub fn listed(items: impl IntoIterator<Item = String>, most: usize) -> String {
     }
 }
 
-/// The name that a mistyped one most likely means.
+/// The name that a mistyped one means. A user will take the suggestion, so there is none unless just one name
+/// differs only in case and punctuation, or else just one differs by a slip of the fingers.
 pub fn nearest<'a>(name: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let likeness = |other: &str| (strsim::jaro_winkler(&other.to_lowercase(), &name.to_lowercase()) * 100.0) as u32;
-    names.into_iter().filter(|other| likeness(other) >= 80).min_by_key(|other| 100 - likeness(other))
+    let typed = words(name);
+    let mut restyled = Vec::new();
+    let mut mistyped = Vec::new();
+    for candidate in names {
+        let meant = words(candidate);
+        if typed.concat() == meant.concat() {
+            restyled.push(candidate);
+        } else if typed.len() == meant.len() {
+            let mut differing = typed.iter().zip(&meant).filter(|(typed, meant)| typed != meant);
+            if differing.next().is_some_and(|(typed, meant)| is_slip(typed, meant)) && differing.next().is_none() {
+                mistyped.push(candidate);
+            }
+        }
+    }
+    let candidates = if restyled.is_empty() { mistyped } else { restyled };
+    if let [only] = candidates[..] { Some(only) } else { None }
+}
+
+fn words(name: &str) -> Vec<String> {
+    name.split([' ', '_', '-']).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+}
+
+/// Whether one letter is added, dropped, changed or swapped with the next. A change to a digit or a sign, to the first
+/// letter or to a short word more likely makes another word: `q1` and `q2`, `lower` and `power`, `lat` and `lot`.
+fn is_slip(typed: &str, meant: &str) -> bool {
+    let signs = |word: &str| word.replace(char::is_alphabetic, "");
+    let is_long = typed.chars().count().max(meant.chars().count()) >= SHORTEST_MISTYPED_WORD;
+    let starts_alike = typed.chars().next() == meant.chars().next();
+    is_long && starts_alike && signs(typed) == signs(meant) && strsim::osa_distance(typed, meant) == 1
 }
 
 /// A word that can be pasted into a shell.
@@ -82,6 +111,25 @@ mod tests {
     #[test]
     fn nothing_reaches_the_terminal_unescaped() {
         assert_eq!(escaped(b"a\x1b[2J\n\xff\xc2\x9b\xc3\xa9"), "a\\u{1b}[2J\\n\\xff\\u{9b}é");
+    }
+
+    #[test]
+    fn only_a_slip_gets_a_suggestion() {
+        let names =
+            ["Unit Price", "name", "tip", "sales_2023", "min_fare", "start_x", "power", "rate", "race", "share%"];
+        for (typed, meant) in [
+            ("unit_price", "Unit Price"),
+            ("unitprice", "Unit Price"),
+            ("unit_prce", "Unit Price"),
+            ("nmae", "name"),
+            ("tips", "tip"),
+            ("RATE", "rate"),
+        ] {
+            assert_eq!(nearest(typed, names), Some(meant), "{typed}");
+        }
+        for typed in ["sales_2024", "max_fare", "start_y", "lower", "top", "rake", "name2", "surname", "share", ""] {
+            assert_eq!(nearest(typed, names), None, "{typed}");
+        }
     }
 
     #[test]

@@ -3,8 +3,9 @@
 use super::program::Builder;
 use super::terms::{FLOAT, INT, MAX_DIGITS, Term, decimal, units, widened};
 use super::tree::Mistake;
+use super::unknown::unknown_function;
 use crate::abi::*;
-use crate::display::{counted, nearest, quoted};
+use crate::display::counted;
 use crate::schema::Type;
 use std::ops::{Range, RangeInclusive};
 
@@ -54,10 +55,7 @@ const FUNCTIONS: [(&str, RangeInclusive<usize>, Function); 23] = [
 
 fn find(name: &str, arguments: usize, at: &Range<usize>) -> Result<Function, Mistake> {
     let Some((_, counts, function)) = FUNCTIONS.into_iter().find(|(known, ..)| *known == name) else {
-        let names = FUNCTIONS.map(|(name, ..)| name);
-        let hint = nearest(name, names)
-            .map_or(format!("the functions are {}", names.join(", ")), |name| format!("did you mean {name}?"));
-        return Err(Mistake::new(at, format!("there is no function {}", quoted(name)), hint));
+        return Err(unknown_function(name, &FUNCTIONS.map(|(name, ..)| name), at));
     };
     if counts.contains(&arguments) {
         return Ok(function);

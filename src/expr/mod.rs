@@ -13,6 +13,7 @@ mod program;
 mod random;
 mod terms;
 mod tree;
+mod unknown;
 
 pub use lower::{Lowerer, Named};
 pub use operations::{Cell, apply, comparable, float_key, float_of_key};

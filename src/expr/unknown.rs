@@ -1,0 +1,45 @@
+//! What to tell a user who calls a function that does not exist here.
+
+use super::tree::Mistake;
+use crate::display::{nearest, quoted};
+use std::ops::Range;
+
+/// Other databases' names for functions that do exist here.
+const SYNONYMS: [(&str, &str); 7] = [
+    ("ceiling", "ceil"),
+    ("char_length", "length"),
+    ("character_length", "length"),
+    ("len", "length"),
+    ("ifnull", "coalesce"),
+    ("nvl", "coalesce"),
+    ("dayofmonth", "day"),
+];
+
+/// Well-known functions of SQL that are missing here. A call of one is no typo, however near its name is to another.
+const MISSING: &str = "\
+    acos acosh asinh atan atanh cbrt cosh cot degrees even expm1 factorial gcd isfinite isinf isnan lcm log log10 \
+    log1p log2 mod pi rand sign sinh tan tanh trunc \
+    ascii chr concat concat_ws contains ends_with format hash hex initcap instr lcase left lower lpad ltrim md5 \
+    octet_length position printf regexp_extract regexp_like regexp_matches regexp_replace repeat replace reverse right \
+    rpad rtrim sha256 split_part starts_with strlen strpos substr substring translate trim ucase upper \
+    age date date_add date_diff date_part date_trunc dateadd datediff datepart dayname dayofweek dayofyear epoch \
+    extract make_date minute monthname now quarter second strftime strptime time to_char to_date to_timestamp today \
+    week weekday \
+    cast convert if iif isnull nullif try_cast typeof uuid \
+    avg count first lag last lead max mean median min mode rank row_number stddev sum variance";
+
+/// `names` are the functions that there are.
+pub fn unknown_function(name: &str, names: &[&str], at: &Range<usize>) -> Mistake {
+    let unknown = format!("there is no function {}", quoted(name));
+    let list = format!("the functions are {}", names.join(", "));
+    if let Some((_, own)) = SYNONYMS.iter().find(|(other, _)| *other == name) {
+        return Mistake::new(at, unknown, format!("it is called {own} here"));
+    }
+    if MISSING.split(' ').any(|missing| missing == name) {
+        return Mistake::new(at, format!("csvgpu does not have the SQL function {}", quoted(name)), list);
+    }
+    match nearest(name, names.iter().copied().chain(MISSING.split(' '))) {
+        Some(meant) if names.contains(&meant) => Mistake::new(at, unknown, format!("did you mean {meant}?")),
+        _ => Mistake::new(at, unknown, list),
+    }
+}
