@@ -12,6 +12,7 @@ mod dialect;
 mod display;
 mod engine;
 mod error;
+mod exhaustion;
 mod expr;
 mod fault;
 mod input;
@@ -27,16 +28,18 @@ mod stats;
 #[doc(hidden)]
 pub mod testing;
 mod trace;
+mod uninterrupted;
 mod values;
 
 use std::process::ExitCode;
 
 /// Runs the process's command line, and gives the exit status.
 ///
-/// Call it once, as the last thing that a program does: it installs signal handlers, and leaves
+/// Call it once, as the last thing that a program does: it installs signal and panic handlers, and leaves
 /// the release of GPU and mapped memory to the process's exit.
 pub fn main() -> ExitCode {
     signals::install();
+    exhaustion::install();
     let console = console::Console::of_process();
     commands::run(std::env::args_os(), console, None, true).into()
 }

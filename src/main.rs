@@ -1,9 +1,5 @@
 use std::process::ExitCode;
 
-/// The system's allocator hands large buffers back after each use, and then pays for their pages again.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// With one work queue in place of eight, CUDA starts and stops a tenth of a second sooner.
 const WORK_QUEUES: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
 

@@ -43,6 +43,17 @@ fn remove_folder(path: &CStr) {
     }
 }
 
+/// For a process that is about to end without unwinding. Allocates nothing, and is fit for a signal handler.
+pub fn remove_temporary_files() {
+    for name in DOOMED.iter().map(|slot| slot.load(SeqCst)).filter(|name| !name.is_null()) {
+        // SAFETY: a slot holds only C strings, which are never freed.
+        let name = unsafe { CStr::from_ptr(name) };
+        if fs::unlink(name).is_err() {
+            remove_folder(name);
+        }
+    }
+}
+
 extern "C" fn on_signal(signal: c_int) {
     const SHRANK: &[u8] = b"error: an input was cut short, or its disk failed, while it was being read\n  hint: run again once nothing is writing to it\n";
     // SAFETY: these calls are all allowed in a signal handler, and the names are never freed.

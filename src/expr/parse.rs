@@ -4,7 +4,7 @@ use super::tree::{Expression, Form, Mistake, Node, Operator};
 use crate::abi::*;
 use crate::display::{escaped, quoted};
 use crate::schema::Type;
-use anyhow::{Context, Result};
+use anyhow::{Result, anyhow};
 use sqlparser::ast::{self, BinaryOperator, DataType, Expr, FunctionArg, FunctionArgExpr, Spanned, UnaryOperator};
 use sqlparser::dialect::Dialect;
 use sqlparser::keywords::Keyword;
@@ -36,7 +36,8 @@ fn read(flag: &'static str, text: &str, is_named: bool) -> Result<(String, Expre
             .spawn_scoped(scope, || Reader::new(text).read(is_named));
         thread.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
-    let (name, root) = parsed.context("cannot start a thread")?.map_err(|mistake| mistake.within(flag, text))?;
+    let parsed = parsed.map_err(|error| anyhow!("cannot start a thread to read {flag}: {error}\n  hint: raise the limit on memory or processes (ulimit -d, -v, -u)"))?;
+    let (name, root) = parsed.map_err(|mistake| mistake.within(flag, text))?;
     Ok((name, Expression { flag, text: text.into(), root }))
 }
 

@@ -1,20 +1,21 @@
-//! A folder of part files, which is filled aside and takes its name only when it is whole.
+//! A folder of part files, which replaces an earlier one only when it is whole.
 
-use super::{Destination, Format, Output, TableMetadata, TableWriter};
+use super::access::Access;
+use super::staging::{StagingFolder, is_mount_point};
+use super::temporary::HIDDEN_PREFIX;
+use super::{Format, Output, TableMetadata, TableWriter};
 use crate::abi::BOUND_BYTES;
 use crate::display::{escaped, quoted};
 use crate::engine::{Group, GroupColumns};
 use crate::error;
-use crate::signals::RemovedOnSignal;
 use crate::trace::Trace;
 use anyhow::{Context, Result};
-use rustix::fs::{CWD, RenameFlags, renameat_with};
-use std::fs::{self, File};
+use std::ffi::OsString;
+use std::fs;
 use std::io;
 use std::iter::Peekable;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::thread;
-use tempfile::TempDir;
 
 /// More than the headers and footer take: in all, for a column, for each of its chunks, and for each page.
 const FILE_OVERHEAD: usize = 512;
@@ -24,8 +25,9 @@ const PAGE_OVERHEAD: usize = 96;
 
 pub struct Dataset {
     name: String,
-    target: PathBuf,
-    aside: (TempDir, RemovedOnSignal),
+    staging: StagingFolder,
+    /// That of the earlier dataset's first part, if there is one.
+    part_access: Option<Access>,
     threads: usize,
     pub max_file_bytes: usize,
     durable: bool,
@@ -53,21 +55,34 @@ fn is_part(entry: &fs::DirEntry) -> bool {
     name.is_some_and(|name| entry.file_name() == *name) && entry.file_type().is_ok_and(|kind| kind.is_file())
 }
 
-/// Replacing a folder removes what is in it, so that must be only an earlier dataset.
-fn refuse_other_files(folder: &Path, name: &str) -> Result<()> {
+/// Whether an entry is a folder that is no user's: one of ours, or the one that a file system keeps at its root.
+fn is_overlooked(entry: &fs::DirEntry, folder: &Path) -> bool {
+    let name = entry.file_name();
+    let is_ours = name.as_encoded_bytes().starts_with(HIDDEN_PREFIX.as_bytes());
+    entry.file_type().is_ok_and(|kind| kind.is_dir()) && (is_ours || (name == "lost+found" && is_mount_point(folder)))
+}
+
+/// The parts in a folder, in order. Replacing a folder removes what is in it, so any other file is an error.
+fn earlier_parts(folder: &Path, name: &str) -> Result<Vec<OsString>> {
+    let cannot_write = || format!("cannot write {name}");
     let entries = match fs::read_dir(folder) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
-        entries => {
-            entries.and_then(Iterator::collect::<io::Result<Vec<_>>>).with_context(|| format!("cannot write {name}"))?
-        }
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.with_context(cannot_write)?,
     };
-    entries.iter().find(|entry| !is_part(entry)).map_or(Ok(()), |other| {
-        let other = quoted(other.file_name().as_encoded_bytes());
-        Err(error::usage(
-            format!("{name} holds {other}, which is not a part file"),
-            "name a new or empty folder, or a file",
-        ))
-    })
+    let mut parts = Vec::new();
+    for entry in entries {
+        let entry = entry.with_context(cannot_write)?;
+        if is_part(&entry) {
+            parts.push(entry.file_name());
+        } else if !is_overlooked(&entry, folder) {
+            return Err(error::usage(
+                format!("{name} holds {}, which is not a part file", quoted(entry.file_name().as_encoded_bytes())),
+                "name a new or empty folder, or a file",
+            ));
+        }
+    }
+    parts.sort();
+    Ok(parts)
 }
 
 /// At least what a row group adds to a file: to its body, and to its footer.
@@ -93,24 +108,16 @@ fn most_bytes(group: &Group, names: usize) -> (usize, usize) {
 impl Dataset {
     pub fn create(folder: &Path, threads: usize, max_file_bytes: usize, durable: bool) -> Result<Dataset> {
         let name = escaped(folder.as_os_str().as_encoded_bytes());
-        refuse_other_files(folder, &name)?;
+        let earlier_parts = earlier_parts(folder, &name)?;
         if folder.canonicalize().is_ok_and(|folder| std::env::current_dir().is_ok_and(|current| current == folder)) {
             return Err(error::usage(
                 format!("{name} is the current folder, and would be replaced"),
                 "name a new folder in it, or a file",
             ));
         }
-        let make = || {
-            let target: PathBuf =
-                folder.canonicalize().or_else(|_| std::path::absolute(folder))?.components().collect();
-            let parent = target.parent().unwrap_or(&target).canonicalize()?;
-            let aside = tempfile::Builder::new().prefix(".csvgpu-").tempdir_in(parent)?;
-            let guard = RemovedOnSignal::new(aside.path())?;
-            fs::metadata(&target).map_or(Ok(()), |old| fs::set_permissions(aside.path(), old.permissions()))?;
-            io::Result::Ok((target, (aside, guard)))
-        };
-        let (target, aside) = make().with_context(|| format!("cannot write {name}"))?;
-        Ok(Dataset { name, target, aside, threads, max_file_bytes, durable, sizes: Vec::new() })
+        let part_access = earlier_parts.first().and_then(|part| Access::of(&folder.join(part)));
+        let staging = StagingFolder::create(folder).with_context(|| format!("cannot write {name}"))?;
+        Ok(Dataset { name, staging, part_access, threads, max_file_bytes, durable, sizes: Vec::new() })
     }
 
     /// Each part has at least one row group, if there is any. One is finished while the next is written.
@@ -120,7 +127,7 @@ impl Dataset {
         groups: impl Iterator<Item = Result<Group>>,
         trace: &Trace,
     ) -> Result<()> {
-        let folder = self.aside.0.path();
+        let folder = self.staging.path();
         for entry in fs::read_dir(folder)? {
             fs::remove_file(entry?.path())?;
         }
@@ -133,8 +140,8 @@ impl Dataset {
             let mut sizes = Vec::new();
             let mut previous = None;
             for number in 0.. {
-                let part = Destination::Path(folder.join(part_name(number, metadata.writing.format)));
-                let mut output = Output::create(&part, self.threads)?.called(&self.name);
+                let part = folder.join(part_name(number, metadata.writing.format));
+                let mut output = Output::replacing(part, self.part_access.clone(), self.name.clone(), self.threads)?;
                 self.fill_part(&mut output, metadata, &mut groups, trace)?;
                 let commit = scope.spawn(move || output.commit(durable));
                 if let Some(previous) = previous.replace(commit) {
@@ -177,26 +184,11 @@ impl Dataset {
         trace.time("footer", || writer.finish())
     }
 
-    /// Gives the size. What was there before ends up aside, and is removed with it.
+    /// Puts the parts in place of any earlier ones, and gives their size.
     pub fn commit(self) -> Result<usize> {
-        refuse_other_files(&self.target, &self.name)?;
-        let aside = self.aside.0.path();
-        let target = &self.target;
-        let replace = || {
-            match fs::rename(aside, target) {
-                Err(error)
-                    if matches!(error.kind(), io::ErrorKind::DirectoryNotEmpty | io::ErrorKind::AlreadyExists) =>
-                {
-                    renameat_with(CWD, aside, CWD, target, RenameFlags::EXCHANGE)?;
-                }
-                result => result?,
-            }
-            if self.durable { File::open(target.parent().unwrap_or(target))?.sync_all() } else { Ok(()) }
-        };
-        let cannot = |error| {
-            anyhow::anyhow!("cannot put {} in place: {error}\n  hint: name a folder that does not exist yet", self.name)
-        };
-        replace().map(|()| self.sizes.iter().sum()).map_err(cannot)
+        let earlier_parts = earlier_parts(self.staging.target(), &self.name)?;
+        self.staging.commit(&earlier_parts, self.durable, &self.name)?;
+        Ok(self.sizes.iter().sum())
     }
 }
 

@@ -1,7 +1,8 @@
 //! A stream of bytes to a file, a device or stdout.
 
+use super::access::Access;
 use super::parallel::{BATCH_BYTES, ParallelWriter, WriteBatch};
-use super::temporary::TemporaryFile;
+use super::temporary::{self, TemporaryFile};
 use crate::display::escaped;
 use anyhow::{Context, Result, bail};
 use bytes::{Bytes, BytesMut};
@@ -95,31 +96,39 @@ pub struct Output {
 
 impl Output {
     pub fn create(destination: &Destination, threads: usize) -> Result<Output> {
-        let opened = match (destination.file(), destination) {
-            (Some(target), _) => TemporaryFile::create(target).map(|(temporary, file)| (Some(temporary), file)),
-            (None, Destination::Path(path)) => OpenOptions::new().append(true).open(path).map(|file| (None, file)),
-            (None, Destination::Stdout) => stdout().map(|file| (None, file)),
-        };
         let name = destination.name();
-        let (temporary, file) = opened.with_context(|| format!("cannot write {name}"))?;
-        let batch = WriteBatch { offset: 0, parts: Vec::new() };
-        Ok(Output {
+        let file = match (destination.file(), destination) {
+            (Some(target), _) => {
+                let access = Access::of(&target);
+                return Output::replacing(target, access, name, threads);
+            }
+            (None, Destination::Path(path)) => OpenOptions::new().append(true).open(path),
+            (None, Destination::Stdout) => stdout(),
+        };
+        let file = file.with_context(|| format!("cannot write {name}"))?;
+        Ok(Output::new(name, file, None, threads))
+    }
+
+    /// A regular file, which is to have the given access and is called `name` in messages.
+    pub(super) fn replacing(target: PathBuf, access: Option<Access>, name: String, threads: usize) -> Result<Output> {
+        let (temporary, file) =
+            TemporaryFile::create(target, access).with_context(|| format!("cannot write {name}"))?;
+        Ok(Output::new(name, file, Some(temporary), threads))
+    }
+
+    fn new(name: String, file: File, temporary: Option<TemporaryFile>, threads: usize) -> Output {
+        Output {
             name,
             writers: None,
             file: file.into(),
             temporary,
             threads,
-            batch,
+            batch: WriteBatch { offset: 0, parts: Vec::new() },
             short: BytesMut::new(),
             position: 0,
             flushes_groups: false,
             failure: None,
-        })
-    }
-
-    /// Gives the output another name in messages.
-    pub fn called(self, name: &str) -> Output {
-        Output { name: name.into(), ..self }
+        }
     }
 
     pub fn is_terminal(&self) -> bool {
@@ -175,23 +184,30 @@ impl Output {
 
     /// Writes what is left, and puts a file in its place. Gives the size.
     pub fn commit(mut self, durable: bool) -> Result<usize> {
-        let result = self.finish(durable);
-        self.record_failure(result)?;
+        let written = self.write_rest();
+        self.record_failure(written)?;
+        let file = Arc::into_inner(self.file).expect("the writing threads have ended");
+        let closed = match self.temporary {
+            Some(temporary) => temporary.commit(file, durable),
+            None => temporary::close(file),
+        };
+        closed.map_err(|error| explained(&self.name, &error))?;
         Ok(self.position)
     }
 
-    fn finish(&mut self, durable: bool) -> io::Result<()> {
+    fn write_rest(&mut self) -> io::Result<()> {
         if let Some(failure) = self.failure.take() {
             return Err(failure);
         }
         let rest = self.take_batch();
-        let Some(temporary) = self.temporary.take() else { return self.write_in_place(&rest) };
-        if let Some(writers) = &mut self.writers {
+        if !self.can_rewind() {
+            return self.write_in_place(&rest);
+        }
+        if let Some(mut writers) = self.writers.take() {
             writers.finish()?;
         }
         rest.write_plainly(&self.file)?;
-        self.file.set_len(self.position as u64)?;
-        temporary.commit(&self.file, durable)
+        self.file.set_len(self.position as u64)
     }
 
     /// The bytes that the current batch can still take.
@@ -238,16 +254,19 @@ impl Output {
     /// Names the output in a failure, and remembers the failure.
     fn record_failure(&mut self, result: io::Result<()>) -> io::Result<()> {
         result.map_err(|error| {
-            let is_full = matches!(
-                error.kind(),
-                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge
-            );
-            let hint = if is_full { "\n  hint: make room, or write somewhere else" } else { "" };
-            let named = io::Error::new(error.kind(), format!("cannot write {}: {error}{hint}", self.name));
+            let named = explained(&self.name, &error);
             self.failure.get_or_insert(error);
             named
         })
     }
+}
+
+/// A failure to write, with the output's name and any remedy.
+fn explained(name: &str, error: &io::Error) -> io::Error {
+    let is_full =
+        matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge);
+    let hint = if is_full { "\n  hint: make room, or write somewhere else" } else { "" };
+    io::Error::new(error.kind(), format!("cannot write {name}: {error}{hint}"))
 }
 
 impl Write for Output {
@@ -260,5 +279,28 @@ impl Write for Output {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::os::fd::AsRawFd;
+
+    #[test]
+    fn a_pipe_gets_each_group_at_once_only_when_that_is_asked_for() {
+        let (reader, writer) = io::pipe().unwrap();
+        let destination = Destination::Path(format!("/proc/self/fd/{}", writer.as_raw_fd()).into());
+        let mut output = Output::create(&destination, 1).unwrap();
+        let waiting_after_group = |output: &mut Output| {
+            output.write_all(b"group").unwrap();
+            output.end_group().unwrap();
+            rustix::io::ioctl_fionread(&reader).unwrap()
+        };
+        assert_eq!(waiting_after_group(&mut output), 0);
+        output.flush_each_group();
+        assert_eq!(waiting_after_group(&mut output), 10);
+        assert_eq!(waiting_after_group(&mut output), 15);
+        assert_eq!(output.commit(false).unwrap(), 15);
     }
 }

@@ -1,5 +1,6 @@
 //! Where rows go: Parquet and Arrow, and the files that hold them.
 
+mod access;
 mod arrow;
 mod codec;
 mod dataset;
@@ -7,6 +8,7 @@ mod file;
 mod parallel;
 mod parquet;
 mod sink;
+mod staging;
 mod temporary;
 
 pub use codec::Codec;

@@ -35,13 +35,13 @@ pub struct TableMetadata<'a> {
 /// Dropping a sink before `commit` leaves the destination as it was.
 pub enum Sink {
     Single(Box<Output>),
-    Parts(Dataset),
+    Parts(Box<Dataset>),
 }
 
 impl Sink {
     pub fn create(destination: &Destination, threads: usize, max_file_bytes: usize, durable: bool) -> Result<Sink> {
         Ok(match destination.folder() {
-            Some(folder) => Sink::Parts(Dataset::create(folder, threads, max_file_bytes, durable)?),
+            Some(folder) => Sink::Parts(Dataset::create(folder, threads, max_file_bytes, durable)?.into()),
             None => Sink::Single(Output::create(destination, threads)?.into()),
         })
     }

@@ -1,33 +1,46 @@
-//! A file that is written aside, and takes its name only when it is whole.
+//! A temporary file, which takes its target's name only when it is whole.
 
+use super::access::Access;
 use crate::signals::RemovedOnSignal;
 use rustix::fs::{AtFlags, CWD, OFlags, linkat};
-use std::fs::{self, File, OpenOptions};
+use std::fs::{File, OpenOptions};
 use std::io;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, IntoRawFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use tempfile::TempPath;
 
+/// How the names of temporary files and folders begin.
+pub const HIDDEN_PREFIX: &str = ".csvgpu-";
+
 pub struct TemporaryFile {
     target: PathBuf,
+    access: Option<Access>,
     /// Where the file system has no files without names, which even SIGKILL cannot leave behind.
-    name: Option<(TempPath, RemovedOnSignal)>,
+    name: Option<HiddenName>,
+}
+
+/// A name that is removed when this is dropped, or by a fatal signal.
+pub struct HiddenName {
+    pub path: TempPath,
+    _guard: RemovedOnSignal,
+}
+
+impl HiddenName {
+    /// Has `make` put something under a fresh name in the folder.
+    pub fn make_in<T>(folder: &Path, mut make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<(T, HiddenName)> {
+        let guarded = |path: &Path| {
+            let guard = RemovedOnSignal::new(path)?;
+            Ok((make(path)?, guard))
+        };
+        let named = tempfile::Builder::new().prefix(HIDDEN_PREFIX).make_in(folder, guarded)?;
+        let ((made, guard), path) = named.into_parts();
+        Ok((made, HiddenName { path, _guard: guard }))
+    }
 }
 
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// Makes a file under a fresh hidden name beside the target.
-fn named<T>(
-    target: &Path,
-    mut make: impl FnMut(&Path) -> io::Result<T>,
-) -> io::Result<(T, (TempPath, RemovedOnSignal))> {
-    let guarded = |path: &Path| RemovedOnSignal::new(path).and_then(|guard| Ok((make(path)?, guard)));
-    let ((made, guard), path) =
-        tempfile::Builder::new().prefix(".csvgpu-").make_in(folder_of(target), guarded)?.into_parts();
-    Ok((made, (path, guard)))
 }
 
 fn descriptor_path(file: &File) -> String {
@@ -38,31 +51,50 @@ fn link(file: &File, name: &Path) -> io::Result<()> {
     Ok(linkat(CWD, descriptor_path(file), CWD, name, AtFlags::SYMLINK_FOLLOW)?)
 }
 
+/// A network file system may report a failed write only here, and dropping a `File` ignores that.
+pub fn close(file: File) -> io::Result<()> {
+    // SAFETY: the descriptor is open, and is taken from its only owner, so nothing uses it afterwards.
+    Ok(unsafe { rustix::io::try_close(file.into_raw_fd()) }?)
+}
+
 impl TemporaryFile {
-    /// `target` is no symbolic link. If it exists, the new file gets its permissions.
-    pub fn create(target: PathBuf) -> io::Result<(TemporaryFile, File)> {
+    /// `target` is no symbolic link, and `access` is that of the file that is being replaced.
+    pub fn create(target: PathBuf, access: Option<Access>) -> io::Result<(TemporaryFile, File)> {
+        let folder = folder_of(&target);
         let mut options = OpenOptions::new();
         options.read(true).write(true);
-        let unnamed = options.clone().custom_flags(OFlags::TMPFILE.bits() as i32).open(folder_of(&target));
-        let (file, name) = match unnamed {
-            Ok(file) if Path::new(&descriptor_path(&file)).exists() => (file, None),
-            _ => named(&target, |path| options.create_new(true).open(path)).map(|(file, name)| (file, Some(name)))?,
-        };
-        if let Ok(old) = fs::metadata(&target) {
-            file.set_permissions(old.permissions())?;
+        if let Some(access) = &access {
+            options.mode(access.cautious_mode());
         }
-        Ok((TemporaryFile { target, name }, file))
+        let (file, name) = match options.clone().custom_flags(OFlags::TMPFILE.bits() as i32).open(folder) {
+            Ok(file) if Path::new(&descriptor_path(&file)).exists() => (file, None),
+            _ => {
+                let (file, name) = HiddenName::make_in(folder, |path| options.create_new(true).open(path))?;
+                (file, Some(name))
+            }
+        };
+        Ok((TemporaryFile { target, access, name }, file))
     }
 
-    pub fn commit(self, file: &File, durable: bool) -> io::Result<()> {
+    /// The target is replaced only after every call that could report a lost write.
+    pub fn commit(self, file: File, durable: bool) -> io::Result<()> {
+        let folder = folder_of(&self.target);
+        let name = match self.name {
+            Some(name) => name,
+            None => {
+                let ((), name) = HiddenName::make_in(folder, |path| link(&file, path))?;
+                name
+            }
+        };
+        if let Some(access) = &self.access {
+            access.copy_permissions(&file);
+            access.copy_owner(&file);
+        }
         if durable {
             file.sync_all()?;
         }
-        let (path, _guard) = match self.name {
-            Some(name) => name,
-            None => named(&self.target, |path| link(file, path))?.1,
-        };
-        path.persist(&self.target)?;
-        if durable { File::open(folder_of(&self.target))?.sync_all() } else { Ok(()) }
+        close(file)?;
+        name.path.persist(&self.target)?;
+        if durable { File::open(folder)?.sync_all() } else { Ok(()) }
     }
 }
