@@ -4,6 +4,7 @@
 mod datasets;
 mod detection;
 mod expressions;
+mod failures;
 mod grammar;
 mod harness;
 mod machine;

@@ -1,0 +1,81 @@
+// Preloaded into csvgpu, to fail system calls as real file systems do. Each fault has an environment variable.
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <signal.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
+
+static int setting(const char* name) {
+    const char* value = getenv(name);
+    return value ? atoi(value) : 0;
+}
+
+static int fail(int error) {
+    errno = error;
+    return -1;
+}
+
+// Fails a system call that has a certain argument, on this thread and its children. It holds for calls that are made
+// without the C library too.
+static void refuse(int call, int argument, unsigned value, int error) {
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args) + 8 * argument),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | error),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter)) {
+        perror("cannot inject the fault");
+        _exit(99);
+    }
+}
+
+// NO_EXCHANGE: as on NFS.
+__attribute__((constructor)) static void start(void) {
+    if (setting("NO_EXCHANGE")) refuse(SYS_renameat2, 4, RENAME_EXCHANGE, EINVAL);
+}
+
+// FAIL_CLOSE: as on a full NFS disk. An output is cut to its length just before it is closed.
+int ftruncate64(int file, off64_t length) {
+    if (length > 0 && setting("FAIL_CLOSE")) refuse(SYS_close, 0, file, ENOSPC);
+    return REAL(ftruncate64)(file, length);
+}
+
+int fchmod(int file, mode_t mode) {
+    return setting("FAIL_CHMOD") ? fail(EPERM) : syscall(SYS_fchmod, file, mode);
+}
+
+int fchown(int file, uid_t owner, gid_t group) {
+    return setting("FAIL_CHOWN") ? fail(EPERM) : REAL(fchown)(file, owner, group);
+}
+
+// Counts the renames that move an old part or folder away, or a new one to `out`. FAIL_RENAME fails the one with that
+// number, FAIL_RENAMES_FROM all from there on, and SIGNAL_AT_RENAME sends SIGTERM before it.
+int rename(const char* from, const char* to) {
+    static int count;
+    if (strstr(strrchr(from, '/'), ".csvgpu-") && strstr(to, ".csvgpu-")) return REAL(rename)(from, to);
+    count += 1;
+    if (count == setting("SIGNAL_AT_RENAME")) raise(SIGTERM);
+    int is_broken = setting("FAIL_RENAMES_FROM") && count >= setting("FAIL_RENAMES_FROM");
+    return is_broken || count == setting("FAIL_RENAME") ? fail(EIO) : REAL(rename)(from, to);
+}
+
+// FAIL_THREADS_FROM: no thread starts, from the one with that number on.
+int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*run)(void*), void* argument) {
+    static _Atomic int count;
+    if (setting("FAIL_THREADS_FROM") && ++count >= setting("FAIL_THREADS_FROM")) return EAGAIN;
+    return REAL(pthread_create)(thread, attributes, run, argument);
+}
