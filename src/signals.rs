@@ -45,14 +45,21 @@ fn remove_folder(path: &CStr) {
     }
 }
 
-extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
-    // SAFETY: these calls are all allowed in a signal handler, the names are never freed, and the system gives `info`.
-    unsafe {
-        for name in DOOMED.iter().map(|slot| slot.load(SeqCst)).filter(|name| !name.is_null()) {
-            if libc::unlink(name) != 0 {
-                remove_folder(CStr::from_ptr(name));
-            }
+/// For a process that is about to end without unwinding. Allocates nothing, and is fit for a signal handler.
+pub fn remove_temporary_files() {
+    for name in DOOMED.iter().map(|slot| slot.load(SeqCst)).filter(|name| !name.is_null()) {
+        // SAFETY: a slot holds only C strings, which are never freed.
+        let name = unsafe { CStr::from_ptr(name) };
+        if fs::unlink(name).is_err() {
+            remove_folder(name);
         }
+    }
+}
+
+extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
+    remove_temporary_files();
+    // SAFETY: these calls are all allowed in a signal handler, and the system gives `info`.
+    unsafe {
         if signal == libc::SIGBUS {
             report_fault((*info).si_addr().addr());
             libc::_exit(3);

@@ -238,7 +238,6 @@ pub const TRAIT_PRESENT: u32 = 0x2000_0000;
 /// A value that the column's rule could not convert, or that broke a constraint.
 pub const TRAIT_REFUSED: u32 = 0x4000_0000;
 /// A bool in a form that only a declared column reads, such as `1`, `t` or `yes`.
-#[cfg_attr(not(test), expect(dead_code))]
 pub const TRAIT_LOOSE_BOOL: u32 = 0x8000_0000;
 
 pub const NO_STRAY: u64 = 0xffff_ffff_ffff_ffff;

@@ -267,6 +267,7 @@ impl ReadFlags {
             allow_missing: flags.allow_missing,
             all_strings: flags.all_strings,
             nulls: flags.nulls.clone(),
+            exact_nulls: Vec::new(),
             decimal_comma: flags.decimal_comma,
             thousands: flags.thousands,
             date_format: flags.date_format.clone(),

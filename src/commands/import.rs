@@ -30,6 +30,10 @@ pub fn run(arguments: &Import, context: &Context) -> Result<()> {
         ));
     }
 
+    if options.text.infer_rows.is_some() {
+        output.flush_each_group();
+    }
+
     let result = context.runtime().read(&inputs, &options, Work::Table(&shaping), |passes| {
         let mut made = passes.import(&mut output, write_options, policy)?;
         let advice = table::conclude(&mut made, passes, &mut side_files, arguments.fsync)?;

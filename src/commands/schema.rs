@@ -48,6 +48,6 @@ fn saved(plan: &Plan, outcome: &Outcome) -> Saved {
     });
     let first = &plan.sources.all[0];
     let layout = first.layout();
-    let null_words = &plan.options.types.nulls;
+    let null_words = &[&plan.options.types.nulls[..], &plan.options.types.exact_nulls].concat();
     Saved::new(&layout.grammar.dialect, layout.has_header, first.encoding.get().name(), null_words, fields.collect())
 }

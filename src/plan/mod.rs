@@ -78,7 +78,10 @@ impl<'a> Plan<'a> {
             None => sources.layouts.iter().all(|layout| layout.grammar.dialect.delimiter == b","),
         };
         let styles = options.types.styles(is_comma_delimited);
-        let blank = Rules::new(columns.patterns.spellings(styles, false), &options.types.nulls);
+        let mut spellings = columns.patterns.spellings(styles, false);
+        spellings.has_thousands_flag = options.types.thousands.is_some();
+        let mut blank = Rules::new(spellings, &options.types.nulls);
+        blank.add_exact_nulls(&options.types.exact_nulls);
         let sampled_inputs =
             sources.all.iter().zip(&sources.layout_of).filter(|(source, _)| !source.detected.sample.is_empty());
         let samples =

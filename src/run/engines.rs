@@ -69,7 +69,7 @@ impl<'a> Starter<'a> {
         }
         let substitute = self.runtime.substitute;
         let wants_gpu = match self.options.choice {
-            EngineChoice::Auto => !self.is_single_pass && (gpu < cpu || substitute.is_some()),
+            EngineChoice::Auto => !self.is_single_pass && (substitute.is_some() || (gpu < cpu && gpu::has_driver())),
             EngineChoice::Gpu => true,
             EngineChoice::Cpu => false,
         };
@@ -94,6 +94,10 @@ impl<'a> Starter<'a> {
                 load = load.with_more(bytes - counted);
                 counted = bytes;
                 self.warm_up(load);
+                let (cpu, gpu) = self.expected;
+                if gpu < cpu && self.opening.is_none() {
+                    return Ok(()); // there is no GPU to wait for
+                }
             }
         }
         Ok(())
@@ -129,6 +133,9 @@ impl<'a> Starter<'a> {
         }
         let engine = if self.opening.is_some() { "gpu" } else { "cpu" };
         let (cpu, gpu) = self.expected;
+        if self.opening.is_none() && gpu < cpu {
+            return "cpu, since there is no NVIDIA driver".into();
+        }
         format!(
             "{engine}, expecting {cpu:.2} s on {} and {gpu:.2} s on a GPU",
             counted(self.costs.threads as u64, "thread")

@@ -48,7 +48,7 @@ impl ReadOptions {
         let mut unenforced = Vec::new();
         let declarations = saved.declarations(&mut unenforced).map_err(invalid)?;
         self.text.fill_from(&saved).map_err(invalid)?;
-        self.types.nulls.extend(saved.missing_values.into_iter().flatten().filter(|word| !word.is_empty()));
+        self.types.exact_nulls.extend(saved.missing_values.into_iter().flatten().filter(|word| !word.is_empty()));
         if !unenforced.is_empty() {
             listener.hear(Event::Warning(format!("{name}: csvgpu does not enforce {}", listed(unenforced, 20))));
         }

@@ -15,6 +15,8 @@ pub struct TypeOptions {
     pub allow_missing: bool,
     pub all_strings: bool,
     pub nulls: Vec<String>,
+    /// A saved schema's null words, which match only by their text.
+    pub exact_nulls: Vec<String>,
     pub decimal_comma: bool,
     pub thousands: Option<u8>,
     /// Each is `FMT` or `COL=FMT`.

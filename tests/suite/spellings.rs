@@ -115,7 +115,6 @@ fn the_thousands_flag_takes_either_apostrophe() {
 }
 
 #[test]
-#[ignore = "needs Spellings::has_thousands_flag to be set from --thousands"]
 fn the_thousands_flag_takes_indian_groups() {
     column(&["1,23,456", "12,34,56,789", "1,234"], &["--thousands", ","])
         .is("v Int64", &["123456", "123456789", "1234"]);

@@ -24,6 +24,7 @@ mod upload;
 pub use device::Device;
 #[cfg(feature = "emulator")]
 pub use emulator::Emulator;
+pub use survey::has_driver;
 
 use crate::engine::{Engine, GROUP_BYTES, Group, Job, Pass, Settings};
 use crate::trace::Trace;
