@@ -7,43 +7,19 @@ import shlex
 import subprocess
 import sys
 import tempfile
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import auto
 import datasets
+import deliveries
 import peers
 import shaping
+from memory import peak_memory
 from pyarrow import parquet
 from timing import timed
 
 HERE = Path(__file__).parent
-
-
-def peak_memory(command: list[str]) -> str:
-    """From a run of its own: anonymous memory, which includes what is pinned, and the GPU's, context and all."""
-    gpu = [0]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-
-        def watch_gpu() -> None:
-            query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--id=0"]
-            while process.poll() is None:
-                gpu.append(int(subprocess.check_output(query)))
-
-        watcher = threading.Thread(target=watch_gpu if Path("/dev/nvidiactl").exists() else None)
-        watcher.start()
-        host = 0
-        while process.poll() is None:
-            try:
-                lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
-            except OSError:
-                break
-            host = max(host, sum(int(line.split()[1]) for line in lines if line.startswith(("RssAnon", "RssShmem"))))
-            time.sleep(0.005)
-        watcher.join()
-    return f"host {host // 1024} MiB, GPU {max(gpu)} MiB"
 
 
 def differing_columns(ours: Path, theirs: Path) -> list[str]:
@@ -128,7 +104,15 @@ def main() -> int:
         "--auto", nargs="+", type=float, metavar="MB", help="time each engine and auto at these sizes instead"
     )
     parser.add_argument("--ways", nargs="+", default=["import"], choices=auto.WAYS, help="what --auto times")
+    parser.add_argument(
+        "--deliveries",
+        nargs="*",
+        choices=deliveries.JOBS,
+        help="time these ways to deliver the files instead, or all of them",
+    )
     options = parser.parse_args()
+    if options.deliveries is not None:
+        return 0 if deliveries.race(options) else 1
     with ThreadPoolExecutor(4) as pool:
         sources = list(pool.map(lambda name: datasets.make(name, options.folder, options.gb), options.files))
     subprocess.run(["sync"], check=True)

@@ -18,7 +18,7 @@ from ._results import CsvgpuWarning, Error, MachineError, Report, UsageError
 __all__ = ["convert"]
 
 # Each needs one count, or one file, for all the inputs.
-UNSUPPORTED = {"limit", "max_errors", "rejects"}
+UNSUPPORTED = {"limit", "max_errors", "rejects", "infer_rows", "files_from", "skip_empty"}
 # These have no bearing on types.
 ONLY_FOR_WRITING = {"select", "derive", "where", "sample", "seed", "cluster_by"}
 ONLY_FOR_WRITING |= {"format", "compression", "row_group_rows", "max_file_size", "fsync"}
@@ -40,7 +40,7 @@ def convert(path: Inputs, output: str | os.PathLike[str], *, retries: int = 3, *
     """
     inputs, target = paths(path), Path(output).resolve()
     for name in sorted(UNSUPPORTED):
-        if options.get(name) is not None:
+        if options.get(name) is not None and options[name] is not False:
             raise UsageError(f"{name} does not work across a cluster\n  hint: use csvgpu.convert")
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise UsageError(f"{output} is not an empty folder\n  hint: remove it, or name another")

@@ -50,7 +50,10 @@ pub struct Folder(pub TempDir);
 impl Folder {
     pub fn with(files: &[(&str, &[u8])]) -> Folder {
         let folder = Folder(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(name, bytes)| fs::write(folder.path(name), bytes).unwrap());
+        for (name, bytes) in files {
+            fs::create_dir_all(folder.path(name).parent().unwrap()).unwrap();
+            fs::write(folder.path(name), bytes).unwrap();
+        }
         folder
     }
 
@@ -118,6 +121,8 @@ impl Folder {
 
     pub fn import(&self, inputs_and_flags: &[&str]) -> Imported {
         let out = self.path("out.parquet");
+        // An earlier import's output would be among the files of this folder.
+        let _ = fs::remove_file(&out);
         let (run, table) = self.agreed(&[&["import", "-o", "@out.parquet"], inputs_and_flags].concat(), |_| {
             out.exists().then(|| read(&out))
         });

@@ -87,7 +87,7 @@ fn failures_leave_the_old_output_and_nothing_else() {
         ("csvgpu import in.csv -o /dev/full", 3, "No space left"),
         ("csvgpu import in.csv -o missing/out.parquet", 3, "cannot write missing/out.parquet"),
         ("csvgpu import missing.csv -o out.parquet", 3, "cannot read missing.csv"),
-        ("csvgpu import . -o out.parquet", 3, "cannot read ."),
+        ("csvgpu import '*.tsv' -o out.parquet", 3, "cannot read *.tsv"),
         ("csvgpu import out.parquet -o ./out.parquet", 2, "is an input"),
         ("csvgpu import bad.csv -o out.parquet --rejects bad.csv", 2, "is an input"),
         ("csvgpu import -o out.parquet <out.parquet", 2, "is an input"),
@@ -134,7 +134,8 @@ fn auto_says_why_it_chose_and_leaves_cuda_alone_for_a_small_input() {
     let cases = [
         ("csvgpu import in.csv -o out.parquet", "0.30"),
         ("csvgpu validate in.csv", "0.30"),
-        ("gzip -k in.csv; csvgpu import in.csv.gz -o out.parquet", "0.15"),
+        ("gzip -k in.csv; csvgpu import in.csv.gz -o out.parquet", "0.30"),
+        ("cat in.csv | csvgpu import -o out.parquet", "0.15"),
     ];
     for (command, seconds) in cases {
         let (_, _, stderr) = shell(&folder, &format!("export LD_DEBUG=files; {command} -v --engine auto --threads 1"));
@@ -148,19 +149,104 @@ fn auto_says_why_it_chose_and_leaves_cuda_alone_for_a_small_input() {
         &folder,
         "(yes 12345,678 || :) | head -n 2000000 | LD_DEBUG=files csvgpu stats -v --engine auto --threads 1",
     );
-    assert!(stderr.contains("auto: gpu, expecting") && stderr.contains("libcuda"), "{stderr}");
+    let has_driver = shell(&folder, "csvgpu devices").1.contains("driver:  CUDA");
+    let reason = if has_driver { "auto: gpu, expecting" } else { "auto: cpu, since there is no NVIDIA driver" };
+    assert!(
+        stderr.contains(reason) && stderr.contains("libcuda") && (has_driver || !stderr.contains("warning")),
+        "{stderr}"
+    );
 }
 
 #[test]
-fn an_input_that_shrinks_is_an_error() {
+fn an_input_that_shrinks_or_is_replaced_is_named() {
+    // The program looks at the first input, then waits for the others. A large file is mapped by then.
+    let cases = [
+        (large(), "truncate -s 9 in.csv", "cut short"),
+        (CSV.into(), "truncate -s 9 in.csv", "cut short"),
+        (CSV.into(), "cp in.csv new; mv new in.csv", "replaced"),
+    ];
+    for (csv, change, words) in cases {
+        let folder = Folder::with(&[("in.csv", &csv)]);
+        let script = format!(
+            "mkfifo a b; csvgpu import in.csv a b -o out.parquet & exec 3>a; {change}; echo n,v >&3; exec 3>&-; echo n,v >b; wait $!"
+        );
+        let (status, _, stderr) = shell(&folder, &script);
+        assert!(status == 3 && stderr.contains(&format!("in.csv was {words}")), "{status} {stderr}");
+        assert_eq!(folder.names(), ["a", "b", "in.csv"]);
+    }
+}
+
+#[test]
+fn a_limit_ends_the_reading_of_a_pipe() {
+    let folder = Folder::with(&[]);
+    let producers =
+        ["echo a,b; yes 1,x", "(echo a,b; yes 1,x) | gzip", "echo a,b; yes 1,x | head -n 20; exec sleep 1000"];
+    for producer in producers {
+        let script = format!(
+            "set -m; mkfifo in; ({producer}) >in 2>/dev/null & TMPDIR=/missing timeout 100 csvgpu import --limit 5 -o e.parquet <in; status=$?; kill %1; rm in; exit $status"
+        );
+        let (status, _, stderr) = shell(&folder, &script);
+        assert_eq!(status, 0, "{producer}: {stderr}");
+        assert_eq!(cells(&read(&folder.path("e.parquet"))), [["1", "x"]; 5]);
+    }
+}
+
+#[test]
+fn only_a_pipe_whose_types_are_open_needs_a_temporary_file() {
     let folder = Folder::with(&[("in.csv", &large())]);
-    // The program maps the first input, then waits for the second.
-    let (status, _, stderr) = shell(
-        &folder,
-        "mkfifo more; csvgpu import in.csv more -o out.parquet & exec 3>more; truncate -s 9 in.csv; echo n,v >&3; exec 3>&-; wait $!",
+    let prefix = "(cat in.csv; tail -n +2 in.csv) >twice.csv; export TMPDIR=/missing";
+    for command in [
+        "cat twice.csv | csvgpu import --infer-rows 1000",
+        "gzip -1 <twice.csv >twice.gz; csvgpu import twice.gz",
+        "csvgpu import twice.csv --encoding latin1",
+    ] {
+        let (status, _, stderr) = shell(&folder, &format!("{prefix}; {command} -o out.parquet"));
+        assert_eq!((status, read(&folder.path("out.parquet")).num_rows()), (0, 600_000), "{command}: {stderr}");
+    }
+    let (status, _, stderr) = shell(&folder, &format!("{prefix}; csvgpu import -o out.parquet < <(cat twice.csv)"));
+    assert!(status == 3 && stderr.contains("set TMPDIR"), "{stderr}");
+}
+
+#[test]
+fn a_long_pipe_is_read_again_when_its_last_row_changes_a_type() {
+    let folder = Folder::with(&[("in.csv", &large())]);
+    let (status, _, stderr) =
+        shell(&folder, "(cat in.csv; tail -n +2 in.csv; echo 007,z) | csvgpu import -o out.parquet");
+    assert_eq!(status, 0, "{stderr}");
+    let table = read(&folder.path("out.parquet"));
+    assert_eq!(
+        (cells(&table.slice(299_999, 1))[0][0].as_str(), cells(&table.slice(600_000, 1))),
+        ("299999", vec![vec!["007".into(), "z".into()]])
     );
-    assert!(status == 3 && stderr.contains("cut short"), "{status} {stderr}");
-    assert_eq!(folder.names(), ["in.csv", "more"]);
+}
+
+#[test]
+fn with_fixed_types_row_groups_leave_before_the_input_ends() {
+    // The producer goes on only once the first row group, which holds the word, has come out.
+    let producer =
+        "echo n,v; yes 1,first | head -n 100; until grep -qs first out.arrows; do sleep 0.05; done; echo 2,last";
+    let folder = Folder::with(&[]);
+    let script = format!(
+        "timeout 100 bash -c '{producer}' | csvgpu import --infer-rows 10 --row-group-rows 20 | cat >out.arrows"
+    );
+    let (status, _, stderr) = shell(&folder, &script);
+    assert_eq!((status, read(&folder.path("out.arrows")).num_rows()), (0, 101), "{stderr}");
+}
+
+#[test]
+fn one_writer_may_fill_several_fifos_in_turn() {
+    let folder = Folder::with(&[("in.csv", &large())]);
+    let script = "mkfifo a b; (cat in.csv >a; tail -n +2 in.csv | cat in.csv - >b) & timeout 100 csvgpu import a b -o out.parquet";
+    let (status, _, stderr) = shell(&folder, script);
+    assert_eq!((status, read(&folder.path("out.parquet")).num_rows()), (0, 900_000), "{stderr}");
+}
+
+#[test]
+fn inputs_are_not_all_held_open() {
+    let folder = Folder::with(&[("in.csv", CSV)]);
+    let script = "gzip -k in.csv; (yes $'in.csv\nin.csv.gz' || :) | head -n 70000 >list; ulimit -n 128; csvgpu import --files-from - -o out.parquet --threads 4 <list";
+    let (status, _, stderr) = shell(&folder, script);
+    assert_eq!((status, read(&folder.path("out.parquet")).num_rows()), (0, 140_000), "{stderr}");
 }
 
 #[test]

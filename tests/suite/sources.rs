@@ -1,40 +1,15 @@
 use crate::harness::*;
-use std::io::{Cursor, Write};
+use crate::packing::*;
 
 const CSV: &str = "n,v\n1,crème\n2,thé\n";
 const COLUMNS: &str = "n Int64|v Utf8";
 const ROWS: [&str; 2] = ["1|crème", "2|thé"];
 
-fn zipped(names: &[&str]) -> Vec<u8> {
-    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    for name in names {
-        zip.start_file(
-            *name,
-            zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored),
-        )
-        .unwrap();
-        zip.write_all(CSV.as_bytes()).unwrap();
-    }
-    zip.finish().unwrap().into_inner()
-}
-
 /// In two members, where the format has them.
 fn compressed() -> Vec<Vec<u8>> {
-    use std::io::Read;
-    type Codec = fn(&'static [u8]) -> Box<dyn Read>;
-    let codecs: [Codec; 4] = [
-        |part| Box::new(flate2::read::GzEncoder::new(part, Default::default())),
-        |part| Box::new(zstd::stream::read::Encoder::new(part, 1).unwrap()),
-        |part| Box::new(bzip2::read::BzEncoder::new(part, Default::default())),
-        |part| Box::new(liblzma::read::XzEncoder::new(part, 1)),
-    ];
     let (front, back) = CSV.as_bytes().split_at(9);
-    let members = codecs.map(|codec| {
-        let mut bytes = Vec::new();
-        codec(front).chain(codec(back)).read_to_end(&mut bytes).unwrap();
-        bytes
-    });
-    members.into_iter().chain([zipped(&["a.csv"])]).collect()
+    let members = [gzip, zstd, bzip2, xz].map(|pack| [pack(front), pack(back)].concat());
+    members.into_iter().chain([zip(&[("a.csv", CSV.as_bytes())])]).collect()
 }
 
 #[test]
@@ -53,8 +28,7 @@ fn a_cut_stream_fails_even_when_skipping() {
 
 #[test]
 fn binary_files_are_refused_by_name() {
-    import(zipped(&["[Content_Types].xml", "xl/workbook.xml"]), &[]).fails(1, "workbook");
-    import(zipped(&["a.csv", "b.csv"]), &[]).fails(1, "zip of 2 files");
+    import(zip(&[("[Content_Types].xml", b""), ("xl/workbook.xml", b"")]), &[]).fails(1, "workbook");
     import(b"PAR1\x15\x00\x15", &[]).fails(1, "Parquet");
     import((0..=255).collect::<Vec<u8>>().repeat(4), &[]).fails(1, "binary");
 }
