@@ -40,6 +40,8 @@ struct Found {
     empty: u64,
     other_members: u64,
     has_archive: bool,
+    /// Of the named files that are not pipes.
+    file_bytes: usize,
 }
 
 impl Found {
@@ -50,6 +52,30 @@ impl Found {
         self.empty += later.empty;
         self.other_members += later.other_members;
         self.has_archive |= later.has_archive;
+        self.file_bytes += later.file_bytes;
+    }
+
+    /// Tells what was passed over.
+    fn tell(&self, list: &InputList, options: &InputOptions, listener: &dyn Listener) {
+        if list.passed_over > 0 {
+            let files = counted(list.passed_over, "file");
+            listener.hear(Event::Note(format!(
+                "passed over {files} not named .csv, .tsv, .psv or .txt; a glob can name others"
+            )));
+        }
+        if self.other_members > 0 {
+            let members = counted(self.other_members, "archive member");
+            listener.hear(Event::Note(format!(
+                "passed over {members} not named .csv, .tsv, .psv or .txt; --member GLOB can name others"
+            )));
+        }
+        if let Some(first) = &self.first_empty {
+            let from = if self.empty == 1 { "" } else { "the first is " };
+            listener.hear(Event::Note(format!("passed over {}: {from}{first}", counted(self.empty, "empty input"))));
+        }
+        if !options.members.is_empty() && !self.has_archive {
+            listener.hear(Event::Warning("--member has no effect, since no input is an archive".into()));
+        }
     }
 }
 
@@ -59,6 +85,8 @@ struct Catalog<'a> {
     text: &'a TextOptions,
     filter: MemberFilter,
     workers: &'a Workers,
+    /// How many of the files are not regular.
+    pipes: usize,
 }
 
 impl Sources {
@@ -69,7 +97,8 @@ impl Sources {
         workers: &Workers,
         listener: &dyn Listener,
     ) -> Result<Sources> {
-        let catalog = Catalog { list, options, text, filter: MemberFilter::new(&options.members)?, workers };
+        let pipes = list.files.iter().filter(|file| !file.is_regular).count();
+        let catalog = Catalog { pipes, list, options, text, filter: MemberFilter::new(&options.members)?, workers };
         let room = if list.files.len() == 1 { usize::MAX } else { SAMPLE_BYTES };
         let found = catalog
             .in_batches(list.files.iter().collect(), room, |batch, named, opener| batch.add_file(named, opener))?;
@@ -83,30 +112,8 @@ impl Sources {
             return Err(error::data(what, "check the step that made it"));
         }
 
-        if list.passed_over > 0 {
-            let files = counted(list.passed_over, "file");
-            listener.hear(Event::Note(format!(
-                "passed over {files} not named .csv, .tsv, .psv or .txt; a glob can name others"
-            )));
-        }
-        if found.other_members > 0 {
-            let members = counted(found.other_members, "archive member");
-            listener.hear(Event::Note(format!(
-                "passed over {members} not named .csv, .tsv, .psv or .txt; --member GLOB can name others"
-            )));
-        }
-        if let Some(first) = found.first_empty {
-            let from = if found.empty == 1 { "" } else { "the first is " };
-            listener.hear(Event::Note(format!("passed over {}: {from}{first}", counted(found.empty, "empty input"))));
-        }
-        if !options.members.is_empty() && !found.has_archive {
-            listener.hear(Event::Warning("--member has no effect, since no input is an archive".into()));
-        }
-        Ok(Sources::new(
-            found.sources,
-            list.files.iter().filter(|file| !file.is_stdin() || found.pipes.is_empty()).map(|file| file.length).sum(),
-            found.pipes,
-        ))
+        found.tell(list, options, listener);
+        Ok(Sources::new(found.sources, found.file_bytes, found.pipes))
     }
 }
 
@@ -137,15 +144,16 @@ impl Catalog<'_> {
         if items.len() == 1 {
             return run(items);
         }
+        let mut batches = Vec::new();
+        let mut items = items.into_iter().peekable();
+        while items.peek().is_some() {
+            batches.push(items.by_ref().take(length).collect());
+        }
         // One writer may fill several FIFOs in turn, so they must be opened in turn.
-        let results: Vec<Result<Found>> = if self.list.files.iter().filter(|file| !file.is_regular).nth(1).is_some() {
-            let mut items = items.into_iter();
-            let batches = std::iter::from_fn(|| {
-                Some(items.by_ref().take(length).collect::<Vec<_>>()).filter(|batch| !batch.is_empty())
-            });
-            batches.map(run).collect::<Result<Vec<_>>>()?.into_iter().map(Ok).collect()
+        let results: Vec<Result<Found>> = if self.pipes > 1 {
+            batches.into_iter().map(run).collect::<Result<Vec<_>>>()?.into_iter().map(Ok).collect()
         } else {
-            self.workers.pool()?.install(|| items.into_par_iter().chunks(length).map(run).collect())
+            self.workers.pool()?.install(|| batches.into_par_iter().map(run).collect())
         };
         let mut all = Found::default();
         for found in results {
@@ -185,7 +193,7 @@ impl Batch<'_> {
             self.add(unread, is_in_full, opener)
         })?;
         if members.len() > 1 {
-            let room = self.take_room(true).min(SAMPLE_BYTES);
+            let room = self.take_room(self.is_single).min(SAMPLE_BYTES);
             self.found.extend(
                 self.catalog.in_batches(members, room, |batch, unread, opener| batch.add(unread, false, opener))?,
             );
@@ -198,12 +206,16 @@ impl Batch<'_> {
         if let Some(error) = unpacked.emptiness {
             self.add_empty(name, error)?;
         }
-        if let Some(pipe) = pipe {
-            let is_writer_needed_elsewhere =
-                list.files.iter().rfind(|file| !file.is_regular).is_some_and(|last| !std::ptr::eq(last, named));
-            while is_writer_needed_elsewhere && retention == Retention::Disk && pipe.read_ahead()? {}
-            self.found.pipes.push(pipe);
+        let Some(pipe) = pipe else {
+            self.found.file_bytes += named.length;
+            return Ok(());
+        };
+        // Its writer may not open the next pipe until this one is drained.
+        let last_pipe = list.files.iter().rfind(|file| !file.is_regular);
+        if retention == Retention::Disk && last_pipe.is_some_and(|last| !std::ptr::eq(last, named)) {
+            pipe.whole()?;
         }
+        self.found.pipes.push(pipe);
         Ok(())
     }
 
@@ -256,7 +268,7 @@ impl Batch<'_> {
 
     /// Memory for one sample: all that is left if no other will need any, or else a share.
     fn take_room(&mut self, is_last: bool) -> usize {
-        if is_last && self.is_single {
+        if is_last {
             return self.room;
         }
         self.room = self.room.min(SAMPLE_BYTES);

@@ -13,8 +13,8 @@ use std::thread;
 use std::time::Instant;
 
 /// The text that may wait for the engine.
-const BYTES_PER_THREAD: usize = 12 << 20;
-const MAX_BYTES: usize = 192 << 20;
+const BYTES_PER_THREAD: usize = 8 << 20;
+const MAX_BYTES: usize = 128 << 20;
 /// Smaller parts are sent together.
 const PARCEL_BYTES: usize = 256 << 10;
 /// What a part costs besides its text.

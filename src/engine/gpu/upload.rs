@@ -134,7 +134,8 @@ impl<'a> Uploader<'a> {
         let wanted = start + most + LOOKAHEAD;
         let ahead = wanted + Self::BLOCKS_AHEAD * self.block_bytes;
         queue.trace.time("wait for input", || source.wait(start + least + LOOKAHEAD, wanted));
-        source.poll(ahead + self.block_bytes);
+        // Text that is not mapped stays in the host's memory until it is reported, so less of it is taken ahead.
+        source.poll(wanted + 2 * self.block_bytes);
         let text = source.text();
         let end = text.end().min(wanted);
         if end == start {
