@@ -1,6 +1,7 @@
 //! Places in an input, and the faults found there.
 
 use crate::abi::*;
+use crate::dialect::LineEnd;
 use crate::display::{escaped, input_name, quoted};
 use std::fmt;
 use std::ops::Range;
@@ -150,12 +151,12 @@ impl Excerpt {
     const WIDTH: usize = 64;
 
     /// `text` starts with a record, which starts on that line and holds `source`.
-    pub fn new(text: &[u8], first_line: u64, source: Range<usize>) -> Self {
+    pub fn new(text: &[u8], line_end: LineEnd, first_line: u64, source: Range<usize>) -> Self {
         let record = &text[..source.start];
-        let line = first_line + crate::dialect::line_count(record);
-        let line_start = memchr::memrchr2(b'\r', b'\n', record).map_or(0, |at| at + 1);
+        let line = first_line + line_end.count(record);
+        let line_start = line_end.line_starts(record).next_back().unwrap_or(0);
         let ahead = &text[source.start..text.len().min(source.start + 8 * Self::WIDTH)];
-        let ahead = &ahead[..memchr::memchr2(b'\r', b'\n', ahead).unwrap_or(ahead.len())];
+        let ahead = &ahead[..line_end.places(ahead).next().unwrap_or(ahead.len())];
         let (marked, after) = ahead.split_at(source.len().min(ahead.len()));
         let (before, marked, after) = (
             escaped(&text[line_start.max(source.start.saturating_sub(8 * Self::WIDTH))..source.start]),

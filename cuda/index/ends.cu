@@ -8,8 +8,9 @@ struct LineCounter {
     bool after_cr;
     uint32_t lines;
 
-    DEVICE LineCounter(const Chunk& chunk, uint32_t start, uint32_t lines_before)
-        : after_cr(start > 0 && start < chunk.length && chunk.bytes[start - 1] == '\r'), lines(lines_before) {}
+    DEVICE LineCounter(const Chunk& chunk, const Tables& tables, uint32_t start, uint32_t lines_before)
+        : after_cr(start > 0 && start < chunk.length && tables.classes[chunk.bytes[start - 1]] == uint8_t(Class::Cr)),
+          lines(lines_before) {}
 
     DEVICE void take(uint32_t cls) {
         constexpr uint32_t CRS = 1 << uint32_t(Class::Cr) | 1 << uint32_t(Class::DoomedCr);
@@ -25,7 +26,7 @@ KERNEL(CountTiles) {
     __shared__ PerWarp<uint64_t> shared;
     load_tables(tables, *args.run.automaton);
     Segment segment = load_segment(args.run, tables);
-    LineCounter counter(args.run.chunk, segment.start, 0);
+    LineCounter counter(args.run.chunk, tables, segment.start, 0);
     uint32_t step = entry_state(args.run), seen = 0, kept = 0, fields = 0, records = 0;
 #pragma unroll
     for (uint32_t i = 0; i < SEGMENT_BYTES; i++) {
@@ -65,6 +66,15 @@ DEVICE void check_utf8(const EmitIndex& args, const Segment& segment, uint32_t f
 // A spare word after every 128 bytes keeps threads, which write 64 bytes apart, off each other's banks.
 DEVICE uint32_t skewed(uint32_t at) { return at + at / 128 * 4; }
 
+// Replaces each escaped letter among a segment's staged values, which start at `kept`, by the byte that it stands for.
+DEVICE_RARE void unescape(Segment segment, const Automaton* automaton, uint32_t step, uint8_t* staged, uint32_t kept) {
+    for (uint32_t i = 0; i < SEGMENT_BYTES && segment.cls(i) != PAST_END; i++) {
+        step = automaton->steps[segment.cls(i)][step & STEP_STATE];
+        if (step & STEP_ESCAPED) staged[skewed(kept)] = automaton->unescaped[segment.byte(i)];
+        kept += (step & STEP_KEEP) != 0;
+    }
+}
+
 // A block for each tile. The marks must be zero beforehand.
 KERNEL(EmitIndex) {
     constexpr uint32_t STAGED = BLOCK * SEGMENT_BYTES + 128;
@@ -80,7 +90,7 @@ KERNEL(EmitIndex) {
     uint32_t origin = tile_begin / 4 * 4;
     Counts before = args.tile_counts[blockIdx.x] + unpacked(args.segment_counts[grid_thread()]);
     uint32_t kept = before.of[COUNT_BYTES] - origin, field = before.of[COUNT_FIELDS], record = before.of[COUNT_RECORDS];
-    LineCounter counter(args.run.chunk, segment.start, before.of[COUNT_LINES]);
+    LineCounter counter(args.run.chunk, tables, segment.start, before.of[COUNT_LINES]);
     uint32_t step = entry_state(args.run);
     uint64_t record_ends = 0;
 #pragma unroll
@@ -103,6 +113,9 @@ KERNEL(EmitIndex) {
     check_utf8(args, segment, before.of[COUNT_RECORDS], record_ends);
 
     if (!args.values) return;
+    if (args.run.automaton->unescapes)
+        unescape(load_segment(args.run, tables), args.run.automaton, entry_state(args.run), staged,
+                 before.of[COUNT_BYTES] - origin);
     __syncthreads();
     for (uint32_t at = origin + 4 * threadIdx.x; at < tile_end; at += 4 * BLOCK) {
         if (at >= tile_begin && at + 4 <= tile_end) {

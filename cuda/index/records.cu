@@ -1,15 +1,32 @@
 // The record table: each record's length, column count and verdict, and lists of the good and the bad.
 
-#include "../primitives/block.cuh"
+#include "segment.cuh"
 
 // Where the record after a line end starts.
-DEVICE uint32_t after_line_end(const Chunk& chunk, uint32_t at) {
-    bool crlf = at + 1 < chunk.known && chunk.bytes[at] == '\r' && chunk.bytes[at + 1] == '\n';
+DEVICE uint32_t after_line_end(const MeasureRecords& args, uint32_t at) {
+    const Chunk& chunk = args.chunk;
+    bool crlf = at + 1 < chunk.known && chunk.bytes[at] == '\r' && chunk.bytes[at + 1] == '\n' &&
+                args.automaton->classes['\r'] == Class::Cr;
     return lesser(chunk.known, at + 1 + crlf);
 }
 
-DEVICE bool is_empty_field(const uint32_t* field_ends, uint32_t field) {
-    return (field_ends[field] & ~FIELD_QUOTED) == (field_ends[field - 1] & ~FIELD_QUOTED);
+// Whether the fields in a range are all empty. The first field of a chunk is never among them.
+DEVICE bool are_empty_fields(const uint32_t* field_ends, uint32_t begin, uint32_t end) {
+    return (field_ends[end - 1] & ~FIELD_QUOTED) == (field_ends[begin - 1] & ~FIELD_QUOTED);
+}
+
+DEVICE void note_first(uint32_t& first, uint32_t index) {
+    if (index < first) atomicMin(&first, index);
+}
+
+// The length of the NULs and byte order marks that a record starts with. Mirrors Grammar::padding.
+DEVICE_RARE uint32_t padding_of(Chunk chunk, const Automaton* automaton, uint32_t start, uint32_t length,
+                                bool& has_nul) {
+    uint32_t at = start;
+    while (at < start + length &&
+           Class(mended(chunk, automaton, at, uint32_t(automaton->classes[chunk.bytes[at]]), 0) & 15) == Class::Padding)
+        has_nul |= chunk.bytes[at++] == 0;
+    return at - start;
 }
 
 // Mirrors dialect::verdict.
@@ -24,7 +41,7 @@ DEVICE uint32_t verdict(const Shape& shape, uint32_t marks, uint32_t length, uin
 }
 
 // A thread for each record, and one more. A record's figures are differences with its predecessor's
-// running totals. `usable` must hold the record count beforehand.
+// running totals. The firsts must hold the record count beforehand.
 KERNEL(MeasureRecords) {
     __shared__ PerWarp<RecordEnd> shared;
     uint32_t index = grid_thread(), count = args.ends.record_count;
@@ -34,7 +51,7 @@ KERNEL(MeasureRecords) {
     if (index > count) return;
 
     Record record{};
-    record.start = index == 0 ? 0 : after_line_end(args.chunk, before.at);
+    record.start = index == 0 ? 0 : after_line_end(args, before.at);
     record.line = before.lines;
     record.verdict = VERDICT_IGNORED;
     // The line end that was added to the input makes no record of its own.
@@ -42,17 +59,34 @@ KERNEL(MeasureRecords) {
         record.length = mine.at - record.start;
         record.first_field = before.fields;
         record.columns = mine.fields - before.fields;
-        if (args.shape.trailing_delimiter && record.columns == args.shape.columns + 1 &&
-            is_empty_field(args.ends.fields, mine.fields - 1))
-            record.columns--;
+        bool drops_extras = args.shape.drops_empty_extras && record.columns > args.shape.columns &&
+                            are_empty_fields(args.ends.fields, before.fields + args.shape.columns, mine.fields);
+        if (drops_extras) record.columns = args.shape.columns;
         record.verdict = verdict(args.shape, args.ends.marks[index], record.length, record.columns);
-        if (record.verdict == VERDICT_TOO_LONG) atomicMin(args.records.usable, index);
+
+        Firsts& firsts = *args.records.firsts;
+        Bytes content{args.chunk.bytes + record.start, record.length};
+        if (record.verdict == VERDICT_TOO_LONG) {
+            atomicMin(&firsts.too_long, index);
+        } else {
+            if (content.length > 0 && (content[0] == 0 || content[0] == 0xef)) {
+                bool has_nul = false;
+                uint32_t padding = padding_of(args.chunk, args.automaton, record.start, record.length, has_nul);
+                content = {content.data + padding, content.length - padding};
+                if (has_nul) note_first(firsts.odd[ODDITY_NUL], index);
+            }
+            if (content.length > 0 && content.length == args.header_length &&
+                starts_with(content, {args.header, args.header_length}))
+                record.verdict = VERDICT_HEADER;
+            if (drops_extras && record.verdict == VERDICT_ROW && !args.shape.trailing_delimiter)
+                note_first(firsts.odd[ODDITY_EXTRAS], index);
+        }
     }
     args.records.all[index] = record;
 }
 
 DEVICE uint64_t counts_of(const CountVerdicts& args, uint32_t index) {
-    uint32_t verdict = index < *args.records.usable ? args.records.all[index].verdict : VERDICT_IGNORED;
+    uint32_t verdict = index < args.records.firsts->too_long ? args.records.all[index].verdict : VERDICT_IGNORED;
     if (verdict == VERDICT_IGNORED) return 0;
     bool good = verdict == VERDICT_ROW;
     return packed_count(COUNT_RECORDS, 1) + packed_count(COUNT_ROWS, good) +

@@ -25,6 +25,8 @@ pub enum Class {
     DoomedCr,
     /// An LF after which an open quoted field would never close properly.
     DoomedLf,
+    /// A NUL, or a byte of a byte order mark. It is dropped at the start of a record, and is text elsewhere.
+    Padding,
 }
 
 /// A step is the next state, in these bits, and any of the flags below.
@@ -35,11 +37,14 @@ pub const STEP_END_FIELD: u16 = 0x20;
 pub const STEP_END_RECORD: u16 = 0x40;
 /// The field that ends was quoted.
 pub const STEP_QUOTED: u16 = 0x80;
+/// The byte follows an escape, and stands for its entry in the automaton's `unescaped`.
+pub const STEP_ESCAPED: u16 = 0x2000;
 
 /// Marks are the step flags that apply to the whole record.
 pub const MARKS: u16 = 0x1f00;
+/// An empty line, or a line of spaces.
 pub const MARK_BLANK: u16 = 0x100;
-/// A comment, or a line of spaces.
+/// A comment.
 pub const MARK_IGNORED: u16 = 0x200;
 pub const MARK_TEXT_AFTER_QUOTE: u16 = 0x400;
 pub const MARK_UNCLOSED_QUOTE: u16 = 0x800;
@@ -55,8 +60,13 @@ pub struct Automaton {
     pub steps: [[u16; STATES]; STATES],
     pub delimiter: [u8; LOOKAHEAD],
     pub delimiter_length: u32,
-    /// Whether a long delimiter or an escape makes classes depend on the bytes that follow.
-    pub looks_ahead: u32,
+    /// What each byte stands for after an escape. One that stands for another byte can be escaped.
+    pub unescaped: [u8; 256],
+    pub unescapes: bool,
+    /// A CR that no LF follows is text.
+    pub cr_needs_lf: bool,
+    /// Whether a long delimiter, an escape or the line end makes classes depend on the bytes that follow.
+    pub looks_ahead: bool,
 }
 
 /// What a record must look like to be a row.
@@ -67,7 +77,9 @@ pub struct Shape {
     pub max_record_bytes: u32,
     /// Missing trailing fields are nulls.
     pub pad_short: bool,
-    /// One more field is allowed if it is empty.
+    /// More fields are allowed if they are all empty.
+    pub drops_empty_extras: bool,
+    /// Such fields are the file's habit, so engines need not point one out.
     pub trailing_delimiter: bool,
 }
 
@@ -83,6 +95,13 @@ pub const VERDICT_INVALID_UTF8: u32 = 7;
 pub const VERDICT_BAD_VALUES: u32 = 8;
 /// An expression overflowed, at the instruction that now stands in `first_field`.
 pub const VERDICT_OVERFLOW: u32 = 9;
+/// It repeats the header. It is listed, and is no fault.
+pub const VERDICT_HEADER: u32 = 10;
+
+/// Engines point out the first record of a chunk that starts with a NUL, and the first whose empty extra fields go.
+pub const ODDITIES: usize = 2;
+pub const ODDITY_NUL: usize = 0;
+pub const ODDITY_EXTRAS: usize = 1;
 
 /// One record. Places count from 0 at the start of its chunk.
 #[repr(C)]

@@ -1,6 +1,6 @@
 //! The format as named states, and the table built from them.
 
-use super::{Dialect, Spaces};
+use super::{Dialect, LineEnd, Spaces};
 use crate::abi::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,12 +25,14 @@ pub enum State {
     Rest1,
     Rest2,
     Rest3,
+    /// In an unquoted field that has had an escape decoded. It counts as quoted, so that `\\N` is no null.
+    Decoded,
 }
 
 use Class::*;
 use State::*;
 
-const ALL_STATES: [State; 15] = [
+const ALL_STATES: [State; 16] = [
     RecordStart,
     AfterCr,
     Indent,
@@ -46,9 +48,14 @@ const ALL_STATES: [State; 15] = [
     Rest1,
     Rest2,
     Rest3,
+    Decoded,
 ];
-pub(super) const ALL_CLASSES: [Class; 10] =
-    [Other, Delimiter, Quote, Space, Escape, Comment, Cr, Lf, DoomedCr, DoomedLf];
+pub(super) const ALL_CLASSES: [Class; 11] =
+    [Other, Delimiter, Quote, Space, Escape, Comment, Cr, Lf, DoomedCr, DoomedLf, Padding];
+/// The letters that PostgreSQL and MySQL put after a backslash, and what they stand for.
+const ESCAPED_LETTERS: [(u8, u8); 8] =
+    [(b'n', b'\n'), (b't', b'\t'), (b'r', b'\r'), (b'0', 0), (b'b', 8), (b'v', 11), (b'f', 12), (b'Z', 26)];
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// The next state, and the `STEP_` and `MARK_` flags for the byte.
 fn step(dialect: &Dialect, state: State, class: Class) -> (State, u16) {
@@ -61,6 +68,8 @@ fn step(dialect: &Dialect, state: State, class: Class) -> (State, u16) {
         (Rest3, _) => (Rest2, 0),
         (Rest2, _) => (Rest1, 0),
         (Rest1, _) => (FieldStart, 0),
+        (UnquotedEscape, _) if dialect.unescapes => (Decoded, STEP_KEEP | STEP_ESCAPED),
+        (QuotedEscape, _) if dialect.unescapes => (Quoted, STEP_KEEP | STEP_ESCAPED),
         (UnquotedEscape, _) => (Unquoted, STEP_KEEP),
         (QuotedEscape, _) => (Quoted, STEP_KEEP),
 
@@ -70,17 +79,19 @@ fn step(dialect: &Dialect, state: State, class: Class) -> (State, u16) {
         (Quoted, _) => (Quoted, STEP_KEEP),
 
         (AfterCr, Lf | DoomedLf) => (RecordStart, 0),
+        (AfterCr, _) if dialect.line_end == LineEnd::CrLf => (RecordStart, 0), // an LF has no class there
         (_, Cr | Lf | DoomedCr | DoomedLf) => end_record(match state {
-            RecordStart | AfterCr => MARK_BLANK,
-            Indent | Remark => MARK_IGNORED,
-            QuoteSeen | Closed | Stray => STEP_QUOTED,
+            RecordStart | AfterCr | Indent => MARK_BLANK,
+            Remark => MARK_IGNORED,
+            QuoteSeen | Closed | Stray | Decoded => STEP_QUOTED,
             _ => 0,
         }),
 
+        (RecordStart | AfterCr, Padding) => (RecordStart, 0),
         (RecordStart | AfterCr, Comment) | (Remark, _) => (Remark, 0),
         (RecordStart | AfterCr | Indent, Delimiter) if is_aligned => (Indent, 0),
         (FieldStart, Delimiter) if is_aligned => (FieldStart, 0),
-        (QuoteSeen | Closed | Stray, Delimiter) => (next_field, STEP_END_FIELD | STEP_QUOTED),
+        (QuoteSeen | Closed | Stray | Decoded, Delimiter) => (next_field, STEP_END_FIELD | STEP_QUOTED),
         (_, Delimiter) => (next_field, STEP_END_FIELD),
 
         (QuoteSeen, Quote) => (Quoted, STEP_KEEP), // as in: "say ""go"""
@@ -93,6 +104,7 @@ fn step(dialect: &Dialect, state: State, class: Class) -> (State, u16) {
         (RecordStart | AfterCr | FieldStart, Quote) => (Quoted, 0),
         (Indent, Quote) if trims => (Quoted, 0),
         (_, Escape) => (UnquotedEscape, 0),
+        (Decoded, _) => (Decoded, STEP_KEEP),
         _ => (Unquoted, STEP_KEEP), // quotes too, as in: 3" nail
     }
 }
@@ -108,14 +120,20 @@ impl Grammar {
     pub fn new(dialect: Dialect) -> Self {
         let mut classes = [Other; 256];
         let short_delimiter = (dialect.delimiter.len() == 1).then(|| dialect.delimiter[0]);
+        let feed = match dialect.line_end {
+            LineEnd::Any | LineEnd::LfOrCrLf => Some(b'\n'),
+            LineEnd::CrLf => None,
+            LineEnd::Byte(byte) => Some(byte),
+        };
         let special = [
+            (Some(0), Padding),
             (Some(b' '), Space),
             (dialect.comment, Comment),
             (dialect.escape, Escape),
             (dialect.quote, Quote),
             (short_delimiter, Delimiter),
-            (Some(b'\r'), Cr),
-            (Some(b'\n'), Lf),
+            (dialect.line_end.pairs().then_some(b'\r'), Cr),
+            (feed, Lf),
         ];
         for (byte, class) in special {
             if let Some(byte) = byte {
@@ -131,9 +149,21 @@ impl Grammar {
         }
         let mut delimiter = [0; LOOKAHEAD];
         delimiter[..dialect.delimiter.len()].copy_from_slice(&dialect.delimiter);
-        let looks_ahead = (short_delimiter.is_none() || classes.contains(&Escape)).into();
-        let automaton =
-            Automaton { classes, steps, delimiter, delimiter_length: dialect.delimiter.len() as u32, looks_ahead };
+        let mut unescaped = std::array::from_fn(|byte| byte as u8);
+        for (letter, byte) in if dialect.unescapes { &ESCAPED_LETTERS[..] } else { &[] } {
+            unescaped[usize::from(*letter)] = *byte;
+        }
+        let cr_needs_lf = matches!(dialect.line_end, LineEnd::LfOrCrLf | LineEnd::CrLf);
+        let automaton = Automaton {
+            classes,
+            steps,
+            delimiter,
+            delimiter_length: dialect.delimiter.len() as u32,
+            unescaped,
+            unescapes: dialect.unescapes,
+            cr_needs_lf,
+            looks_ahead: short_delimiter.is_none() || classes.contains(&Escape) || cr_needs_lf,
+        };
         Grammar { dialect, automaton }
     }
 
@@ -141,10 +171,12 @@ impl Grammar {
     #[inline]
     pub fn class_at(&self, rest: &[u8]) -> Class {
         let class = self.automaton.classes[usize::from(rest[0])];
-        if self.automaton.looks_ahead == 0 {
+        if !self.automaton.looks_ahead {
             class
         } else if rest.starts_with(&self.dialect.delimiter) {
             Delimiter
+        } else if class == Cr && self.automaton.cr_needs_lf && !rest.starts_with(b"\r\n") {
+            Other
         } else if class == Escape && !rest.get(1).is_some_and(|&next| self.needs_escape(next)) {
             Other // as in: \N and C:\temp
         } else {
@@ -152,8 +184,23 @@ impl Grammar {
         }
     }
 
+    /// The length of the NULs and byte order marks that a record starts with. The table alone knows only of NULs.
+    #[inline]
+    pub fn padding(&self, record: &[u8]) -> usize {
+        let mut length = 0;
+        while let rest @ [0 | 0xef, ..] = &record[length..] {
+            length += match self.class_at(rest) {
+                Padding => 1,
+                Other if rest.starts_with(BYTE_ORDER_MARK) => BYTE_ORDER_MARK.len(),
+                _ => break,
+            };
+        }
+        length
+    }
+
     fn needs_escape(&self, byte: u8) -> bool {
         byte == self.automaton.delimiter[0]
+            || self.automaton.unescaped[usize::from(byte)] != byte
             || matches!(self.automaton.classes[usize::from(byte)], Quote | Escape | Cr | Lf)
     }
 

@@ -2,11 +2,13 @@
 
 mod closing;
 mod grammar;
+mod line_end;
 mod scanner;
 
 pub use closing::Closing;
 pub use grammar::{Grammar, State};
-pub use scanner::{Field, Scanned, Scanner, after_line_end, line_count, verdict};
+pub use line_end::LineEnd;
+pub use scanner::{Field, Scanned, Scanner, verdict};
 
 /// The punctuation of one file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -17,6 +19,9 @@ pub struct Dialect {
     pub escape: Option<u8>,
     pub comment: Option<u8>,
     pub spaces: Spaces,
+    pub line_end: LineEnd,
+    /// An escape before a letter such as `n` stands for a control character.
+    pub unescapes: bool,
 }
 
 /// Which spaces outside quotes are dropped.
@@ -29,6 +34,14 @@ pub enum Spaces {
 
 impl Default for Dialect {
     fn default() -> Self {
-        Dialect { delimiter: b",".to_vec(), quote: Some(b'"'), escape: None, comment: None, spaces: Spaces::Kept }
+        Dialect {
+            delimiter: b",".to_vec(),
+            quote: Some(b'"'),
+            escape: None,
+            comment: None,
+            spaces: Spaces::Kept,
+            line_end: LineEnd::Any,
+            unescapes: false,
+        }
     }
 }

@@ -19,6 +19,8 @@ pub struct Field {
 #[derive(Clone, Copy, Debug)]
 pub struct Scanned {
     pub start: usize,
+    /// The length of the NULs and byte order marks that it starts with.
+    pub padding: usize,
     /// Where its line end is.
     pub end: usize,
     /// Where the next record starts.
@@ -39,23 +41,11 @@ impl Scanned {
     }
 }
 
-/// The place after the line end at `at`, or the end of the text.
+/// Judges a record by its marks and its fields, and gives the column count that stands. `extras_are_empty` tells of
+/// the fields past the shape's, if there are any.
 #[inline]
-pub fn after_line_end(text: &[u8], at: usize) -> usize {
-    let length = if text.get(at) == Some(&b'\r') && text.get(at + 1) == Some(&b'\n') { 2 } else { 1 };
-    text.len().min(at + length)
-}
-
-/// How many line ends a text has.
-pub fn line_count(text: &[u8]) -> u64 {
-    memchr::memchr2_iter(b'\r', b'\n', text).filter(|&at| after_line_end(text, at) == at + 1).count() as u64
-}
-
-/// Judges a record by its marks and its fields, and gives the column count that stands.
-#[inline]
-pub fn verdict(shape: &Shape, marks: u16, fields: u32, last_is_empty: bool) -> (u32, u32) {
-    let spare = shape.trailing_delimiter && last_is_empty && fields == shape.columns + 1;
-    let columns = fields - u32::from(spare);
+pub fn verdict(shape: &Shape, marks: u16, fields: u32, extras_are_empty: bool) -> (u32, u32) {
+    let columns = if shape.drops_empty_extras && extras_are_empty { fields.min(shape.columns) } else { fields };
     let verdict = if marks & MARK_IGNORED != 0 || (marks & MARK_BLANK != 0 && shape.columns != 1) {
         VERDICT_IGNORED
     } else if marks & MARK_UNCLOSED_QUOTE != 0 {
@@ -119,11 +109,12 @@ impl<'a> Scanner<'a> {
 
     /// Judges the last record, and describes it as if it were the first of a chunk.
     pub fn judge(&self, shape: &Shape, scanned: &Scanned) -> Record {
-        let last_is_empty = self.fields.last().is_some_and(|field| field.value.is_empty());
+        let first_extra = self.fields.get(shape.columns as usize);
+        let extras_are_empty = first_extra.is_some_and(|field| field.value.start == self.values.len());
         let (verdict, columns) = if scanned.too_long {
             (VERDICT_TOO_LONG, 0)
         } else {
-            verdict(shape, scanned.marks, self.field_count as u32, last_is_empty)
+            verdict(shape, scanned.marks, self.field_count as u32, extras_are_empty)
         };
         Record { length: (scanned.end - scanned.start) as u32, columns, verdict, ..Record::default() }
     }
@@ -149,16 +140,30 @@ impl<'a> Scanner<'a> {
         self.values.clear();
         self.fields.clear();
         self.field_count = 0;
-        let mut record =
-            Scanned { start, end: start, next: start, lines: 0, marks: 0, too_long: false, is_near_end: false };
-        let is_near_end = |at: usize| at + LOOKAHEAD > text.len() && text.get(at) != Some(&b'\n');
-        let mut field = Field { value: 0..0, source: start..start, quoted: false, marks: 0 };
+        let grammar = self.grammar;
+        let end = text.len().min(start.saturating_add(self.limit));
+        let padding = grammar.padding(&text[start..text.len().min(end + LOOKAHEAD)]);
+        let first = start + padding;
+        let mut record = Scanned {
+            start,
+            padding,
+            end: start,
+            next: start,
+            lines: 0,
+            marks: 0,
+            too_long: false,
+            is_near_end: false,
+        };
+        let is_near_end =
+            |at: usize| at + LOOKAHEAD > text.len() && (at == text.len() || grammar.class_at(&text[at..]) != Class::Lf);
+        let mut field = Field { value: 0..0, source: first..first, quoted: false, marks: 0 };
         let mut first_quoted_line_end = None;
         let mut step = State::RecordStart as u16;
-        for at in start..=text.len().min(start.saturating_add(self.limit)) {
-            let mut class = if at < text.len() { self.grammar.class_at(&text[at..]) } else { Class::Lf };
+        for at in first..=end {
+            let mut class = if at < text.len() { grammar.class_at(&text[at..]) } else { Class::Lf };
             if matches!(class, Class::Cr | Class::Lf) {
-                record.lines += u32::from(class == Class::Cr || at == start || text[at - 1] != b'\r');
+                let ends_pair = class == Class::Lf && at > start && grammar.class_at(&text[at - 1..]) == Class::Cr;
+                record.lines += u32::from(!ends_pair);
                 if at == doomed {
                     class = Class::DoomedLf;
                 } else if step & STEP_STATE == State::Quoted as u16 {
@@ -171,10 +176,16 @@ impl<'a> Scanner<'a> {
                 return Err(Doomed { line_end, is_near_end: is_near_end(at) });
             }
             if step & STEP_KEEP != 0 && at < text.len() {
-                self.values.push(text[at]);
+                let is_escaped = step & STEP_ESCAPED != 0;
+                self.values.push(if is_escaped {
+                    grammar.automaton.unescaped[usize::from(text[at])]
+                } else {
+                    text[at]
+                });
             }
             if step & STEP_END_FIELD != 0 {
-                let (value_end, next) = (self.values.len(), at + self.grammar.dialect.delimiter.len());
+                let value_end = self.values.len();
+                let next = at + grammar.dialect.delimiter.len();
                 record.marks |= field.marks;
                 self.field_count += 1;
                 if self.fields.len() < MAX_KEPT_FIELDS {
@@ -190,10 +201,14 @@ impl<'a> Scanner<'a> {
                 first_quoted_line_end = None;
             }
             if step & STEP_END_RECORD != 0 {
-                return Ok(Scanned { end: at, next: after_line_end(text, at), is_near_end: is_near_end(at), ..record });
+                return Ok(Scanned {
+                    end: at,
+                    next: grammar.dialect.line_end.after(text, at),
+                    is_near_end: is_near_end(at),
+                    ..record
+                });
             }
         }
-        let end = text.len().min(start.saturating_add(self.limit));
         match first_quoted_line_end {
             Some(line_end) => Err(Doomed { line_end, is_near_end: is_near_end(end) }),
             None => Ok(Scanned { end, next: text.len(), too_long: true, is_near_end: is_near_end(end), ..record }),

@@ -101,6 +101,8 @@ impl<'a> Job<'a> {
 pub struct Scan {
     pub grammar: Grammar,
     pub shape: Shape,
+    /// A record with just these bytes, padding aside, repeats the header. Empty if none does.
+    pub header: Vec<u8>,
     pub rules: Rules,
 }
 
@@ -189,6 +191,8 @@ pub struct Findings {
     pub rows: u64,
     /// The bad records, or all of them, in order. Nothing follows a record that is too long.
     pub records: Vec<Record>,
+    /// The first record that has each oddity. Only its start and its line are given.
+    pub oddities: [Option<Record>; ODDITIES],
     /// One for each rule, over the good records.
     pub tallies: Vec<Tally>,
 }

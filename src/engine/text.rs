@@ -4,6 +4,7 @@
 //! start of a record after it, whatever came before. Engines need no rule for it: they list it as they do any bad record,
 //! which tells where each input's lines and records begin.
 
+use crate::dialect::Dialect;
 use bytes::Bytes;
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -11,12 +12,16 @@ use std::sync::Arc;
 
 /// It is not UTF-8, so it is always a bad record. An open quoted field meets text after its closing quote there, and is
 /// given up as it would be at the end of its input.
-pub fn fence(quote: Option<u8>) -> Bytes {
-    Bytes::copy_from_slice(&[0xff, quote.unwrap_or(0xff), 0xff, b'\n'])
+pub fn fence(dialect: &Dialect) -> Vec<u8> {
+    let line_end = dialect.line_end.bytes();
+    let mut fence = vec![0xff, dialect.quote.unwrap_or(0xff)];
+    fence.resize(FENCE_BYTES - line_end.len(), 0xff);
+    fence.extend(line_end);
+    fence
 }
 
 /// The length of a fence, with its line end.
-pub const FENCE_BYTES: usize = 4;
+pub const FENCE_BYTES: usize = 5;
 
 /// One input's share of a text, its fence included.
 #[derive(Clone)]

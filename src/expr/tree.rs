@@ -1,5 +1,6 @@
 //! An expression as it was written, and mistakes in it.
 
+use crate::dialect::LineEnd;
 use crate::error;
 use crate::fault::Excerpt;
 use crate::schema::Type;
@@ -89,7 +90,7 @@ impl Mistake {
 
     /// The error, which points into the text of a flag.
     pub fn within(self, flag: &str, text: &str) -> anyhow::Error {
-        let excerpt = Excerpt::new(text.as_bytes(), 1, self.at);
+        let excerpt = Excerpt::new(text.as_bytes(), LineEnd::Any, 1, self.at);
         error::usage(format!("{flag}: {}\n{excerpt}", self.what), self.hint)
     }
 }

@@ -5,6 +5,7 @@ mod costs;
 mod deferred;
 mod engines;
 mod ledger;
+mod oddities;
 mod options;
 mod pack;
 mod passes;
@@ -28,6 +29,7 @@ use crate::trace::Trace;
 use anyhow::Result;
 use costs::Load;
 use engines::{Engines, Starter};
+use reading::PassRemarks;
 use std::cell::RefCell;
 use std::sync::Arc;
 
@@ -110,11 +112,11 @@ impl Runtime<'_> {
             sources,
             starter: Some(starter),
             engines: None,
-            footer_remarks: RefCell::default(),
+            pass_remarks: RefCell::default(),
         };
         let result = run.until_done(attempt);
         RemarkCounts::of_starts(&run.sources).tell(&run.sources, self.listener);
-        run.footer_remarks.borrow().tell(&run.sources, self.listener);
+        run.pass_remarks.borrow().tell(&run.sources, self.listener);
         if self.is_last_run {
             std::mem::forget((run.engines, run.sources));
         }
@@ -132,7 +134,7 @@ struct Run<'a> {
     /// The first gives way to the second once there is a plan, which is made while CUDA starts.
     starter: Option<Starter<'a>>,
     engines: Option<Engines<'a>>,
-    footer_remarks: RefCell<RemarkCounts>,
+    pass_remarks: RefCell<PassRemarks>,
 }
 
 impl Run<'_> {
@@ -152,7 +154,7 @@ impl Run<'_> {
                     runtime,
                     workers: &self.workers,
                     piece_bytes: self.piece_bytes,
-                    footer_remarks: &self.footer_remarks,
+                    pass_remarks: &self.pass_remarks,
                 };
                 let result = match prepare(&passes, self.work, std::mem::take(&mut must_scout))
                     .and_then(|()| attempt(&passes))

@@ -1,7 +1,6 @@
 //! Packs inputs of one layout into one text, and tells from a place in that text the input, line and record.
 
 use crate::abi::{LOOKAHEAD, Record, VERDICT_TOO_LONG};
-use crate::dialect::after_line_end;
 use crate::engine::text::{self, FENCE_BYTES, Text};
 use crate::engine::{Findings, Scan};
 use crate::fault::{Extent, Position};
@@ -61,7 +60,7 @@ pub struct Pack {
     members: VecDeque<Member>,
     /// Of the next record to be reported.
     origin: Position,
-    /// The last bytes of the latest input, the last of them first.
+    /// The last few bytes of the latest input.
     last_bytes: Vec<u8>,
 }
 
@@ -95,8 +94,8 @@ impl Pack {
         }
         let member = self.members.back_mut().expect("started above");
         for piece in part.pieces {
-            self.last_bytes.splice(..0, piece.text.iter().rev().take(3).copied());
-            self.last_bytes.truncate(3);
+            self.last_bytes.extend_from_slice(&piece.text[piece.text.len().saturating_sub(LOOKAHEAD)..]);
+            self.last_bytes.drain(..self.last_bytes.len().saturating_sub(LOOKAHEAD));
             self.text.push(piece.text.clone());
             if piece.has_original() {
                 member.originals.push_back(piece);
@@ -108,10 +107,11 @@ impl Pack {
 
     fn start_member(&mut self, input: usize, header: Header, source: &Source, includes_header: bool) {
         if !self.members.is_empty() {
-            if self.last_bytes.first().is_some_and(|last| !b"\r\n".contains(last)) {
-                self.text.push(Bytes::from_static(b"\n"));
+            let dialect = &self.scan.grammar.dialect;
+            if !self.last_bytes.is_empty() && !dialect.line_end.ends(&self.last_bytes) {
+                self.text.push(dialect.line_end.bytes().into());
             }
-            self.text.push(text::fence(self.scan.grammar.dialect.quote));
+            self.text.push(text::fence(dialect).into());
         }
         self.last_bytes.clear();
         self.text.start_segment(source.input.path.clone());
@@ -180,7 +180,7 @@ impl Pack {
             return self.text_from(place, self.scan.shape.max_record_bytes as usize + 1 + LOOKAHEAD);
         }
         let text = self.text_from(place, length + 2);
-        text.slice(..after_line_end(&text, length))
+        text.slice(..self.scan.grammar.dialect.line_end.after(&text, length))
     }
 
     /// Whether the record at a place is its input's last, if it has so many bytes with its line end.

@@ -2,7 +2,7 @@
 
 use super::audit::Auditor;
 use super::ledger::{Ledger, Policy};
-use super::reading::{Chunk, Observer, Reading, Verdict};
+use super::reading::{Chunk, Observer, PassRemarks, Reading, Verdict};
 use super::{Attempt, Restart, Runtime};
 use crate::abi::*;
 use crate::engine::text::FENCE_BYTES;
@@ -12,7 +12,7 @@ use crate::fault::Position;
 use crate::input::Workers;
 use crate::plan::{OutputTable, Plan, Scans, Typing};
 use crate::schema::Summary;
-use crate::source::{Feed, FeedOptions, Header, RemarkCounts, Suspect};
+use crate::source::{Feed, FeedOptions, Header, Suspect};
 use anyhow::Result;
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -43,8 +43,8 @@ pub struct Passes<'a> {
     pub runtime: &'a Runtime<'a>,
     pub(super) workers: &'a Arc<Workers>,
     pub(super) piece_bytes: usize,
-    /// What the latest pass has to say of the inputs' footers.
-    pub(super) footer_remarks: &'a RefCell<RemarkCounts>,
+    /// What the latest pass has to say.
+    pub(super) pass_remarks: &'a RefCell<PassRemarks>,
 }
 
 impl Passes<'_> {
@@ -113,7 +113,7 @@ impl Passes<'_> {
         let sources = self.plan.sources;
         let bytes = sources.exact_bytes();
         let job = Job {
-            max_bytes: bytes.map_or(UNKNOWN_BYTES, |bytes| bytes + sources.all.len() * (1 + FENCE_BYTES)),
+            max_bytes: bytes.map_or(UNKNOWN_BYTES, |bytes| bytes + sources.all.len() * 2 * FENCE_BYTES),
             max_name_bytes: scans.max_name_bytes(),
             list_all: scans.is_listing(),
             target: options.output.map(|(_, target)| target),
@@ -135,7 +135,7 @@ impl Passes<'_> {
         listener.hear(Event::PassEnded);
         let finished = finished?;
         engine_result.map_err(Restart::FallBack)?;
-        self.footer_remarks.replace(finished.remarks);
+        self.pass_remarks.replace(finished.remarks);
         Ok(finished.first_header)
     }
 

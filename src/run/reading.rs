@@ -1,5 +1,6 @@
 //! The loop over the inputs in one pass: it packs them into texts, has the engine read each, and stops at the limit.
 
+use super::oddities::Oddities;
 use super::pack::{Pack, Place};
 use crate::abi::*;
 use crate::dialect::Scanner;
@@ -19,7 +20,7 @@ const PATIENCE: Duration = Duration::from_millis(200);
 pub struct Chunk<'a> {
     pub pack: &'a mut Pack,
     pub findings: &'a Findings,
-    /// The listed records that are no fences, each with the number of good records before it in the chunk.
+    /// The listed records that are no fences or headers, each with the number of good records before it in the chunk.
     pub records: &'a [(Record, u64)],
 }
 
@@ -72,11 +73,24 @@ pub struct Reading<'a, 'f> {
     result: Finished,
 }
 
+/// What a pass has to say of the inputs, apart from their faults.
+#[derive(Default)]
+pub struct PassRemarks {
+    footers: RemarkCounts,
+    oddities: Oddities,
+}
+
+impl PassRemarks {
+    pub fn tell(&self, sources: &Sources, listener: &dyn Listener) {
+        self.oddities.tell(sources, listener);
+        self.footers.tell(sources, listener);
+    }
+}
+
 /// What is known after a pass, apart from what its observer has seen.
 #[derive(Default)]
 pub struct Finished {
-    /// On the inputs' footers.
-    pub remarks: RemarkCounts,
+    pub remarks: PassRemarks,
     pub first_header: Header,
 }
 
@@ -176,18 +190,21 @@ impl<'a, 'f> Reading<'a, 'f> {
             self.wanted = Some(wanted - good);
         }
 
-        let records = pack.remove_fences(findings);
+        let mut records = pack.remove_fences(findings);
         self.records += findings.extent.records - (findings.records.len() - records.len()) as u64;
+        records.retain(|(record, _)| record.verdict != VERDICT_HEADER);
         self.listener.hear(Event::Progress(findings.extent.bytes));
         let flow = match self.observer.chunk(Chunk { pack, findings, records: &records })? {
             Verdict::Write => Flow::Write,
             Verdict::Read => Flow::Read,
             Verdict::StopAt(place, length) => {
                 self.state = State::Stopped(place.input);
+                self.result.remarks.oddities.add(pack, findings, place.offset);
                 self.take_endings(pack, place.offset + length);
                 return Ok(Flow::Stop);
             }
         };
+        self.result.remarks.oddities.add(pack, findings, usize::MAX);
         self.is_writing &= flow == Flow::Write;
         self.take_endings(pack, findings.start + findings.extent.bytes);
         pack.advance(findings.extent);
@@ -196,7 +213,7 @@ impl<'a, 'f> Reading<'a, 'f> {
 
     fn take_endings(&mut self, pack: &mut Pack, offset: usize) {
         for (input, ending) in pack.take_endings(offset) {
-            self.result.remarks.add(input, &ending.remarks);
+            self.result.remarks.footers.add(input, &ending.remarks);
             self.observer.ending(input, ending);
         }
     }

@@ -6,12 +6,13 @@ use super::Source;
 use super::excerpts::Excerpts;
 use super::probe::START_BYTES;
 use crate::detect::{self, Remark, Row, Tail, TextOptions};
+use crate::dialect::LineEnd;
 use crate::error;
 use crate::input::{Opener, Piece, TextStream};
 use anyhow::{Result, bail};
 use bytes::Bytes;
 use indicatif::HumanBytes;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 /// The most that is held back, unless a record may be longer.
 const MAX_HELD_BYTES: usize = 64 << 20;
@@ -150,6 +151,20 @@ impl<'a> Body<'a> {
         Tail { text, is_all_data: !self.has_sent, grammar: &self.source.layout().grammar }
     }
 
+    fn line_end(&self) -> LineEnd {
+        self.source.layout().grammar.dialect.line_end
+    }
+
+    /// From after the first line end to after the last.
+    fn whole_lines(&self, text: &[u8]) -> Option<Range<usize>> {
+        let line_end = self.line_end();
+        Some(line_end.line_starts(text).next()?..line_end.line_starts(text).next_back()?)
+    }
+
+    fn has_bare_rows(&self, text: &[u8]) -> bool {
+        self.whole_lines(text).is_some_and(|lines| self.tail(&text[lines]).has_bare_rows())
+    }
+
     /// Takes the held text that is surely data.
     fn take_data(&mut self) -> Vec<Piece> {
         if self.held_bytes == self.searched_bytes {
@@ -174,9 +189,8 @@ impl<'a> Body<'a> {
         } else if self.options.skip_footer == 0 && self.held_bytes > MAX_HELD_BYTES.max(self.options.max_record_size) {
             sent = std::mem::take(&mut self.held);
             let is_one_column = self.source.layout().shape.columns == 1;
-            self.may_have_sent_footer |= is_one_column
-                || (!self.options.keep_empty
-                    && sent.iter().any(|piece| self.tail(whole_lines(&piece.text)).has_bare_rows()));
+            self.may_have_sent_footer |=
+                is_one_column || (!self.options.keep_empty && sent.iter().any(|piece| self.has_bare_rows(&piece.text)));
             self.held_bytes = 0;
         }
         self.searched_bytes = self.held_bytes;
@@ -188,9 +202,9 @@ impl<'a> Body<'a> {
         let text = &self.held.last()?.text;
         let margin = if self.options.skip_footer > 0 { FOOTER_MARGIN } else { 0 };
         let searched = &text[..text.len().checked_sub(margin)?];
-        let first = memchr::memchr2(b'\r', b'\n', searched)? + 1;
+        let whole = self.whole_lines(searched)?;
         let lines = self.options.skip_footer.saturating_add(1);
-        Some(first + self.tail(whole_lines(searched)).last_lines(lines, self.options.keep_empty)?)
+        Some(whole.start + self.tail(&searched[whole]).last_lines(lines, self.options.keep_empty)?)
     }
 
     fn last_part(&mut self) -> Result<Part> {
@@ -198,7 +212,11 @@ impl<'a> Body<'a> {
         let mut rest = Piece::joined(&std::mem::take(&mut self.held));
         let (end, remarks) = match self.tail(&rest.text).footer(self.options) {
             Some(footer) => (footer.start, footer.remarks),
-            None if self.options.skip_footer == 0 && !self.may_have_sent_footer => (first_line(&rest.text), Vec::new()),
+            None if self.options.skip_footer == 0 && !self.may_have_sent_footer =>
+            // The rest holds no data, but may end a line that was sent in part to make room.
+            {
+                (self.line_end().next_line(&rest.text, 0), Vec::new())
+            }
             None => {
                 let most = if self.options.skip_footer > 0 { FOOTER_MARGIN } else { MAX_HELD_BYTES };
                 return Err(error::data(
@@ -220,17 +238,6 @@ impl<'a> Body<'a> {
         part.ending = Some(Ending { remarks, excerpts });
         Ok(part)
     }
-}
-
-/// Its length. In text that holds no data, it may still end a line that was sent in part to make room.
-fn first_line(text: &[u8]) -> usize {
-    memchr::memchr2(b'\r', b'\n', text).map_or(text.len(), |end| end + 1)
-}
-
-/// From after the first line end to after the last.
-fn whole_lines(text: &[u8]) -> &[u8] {
-    let after = |end: Option<usize>| end.map_or(0, |end| end + 1);
-    &text[after(memchr::memchr2(b'\r', b'\n', text))..after(memchr::memrchr2(b'\r', b'\n', text))]
 }
 
 /// Reads an input's records on this thread, a byte at a time, until `each` has seen enough.

@@ -8,7 +8,6 @@ use super::index::{Index, Window};
 use super::tasks::InOrder;
 use super::{convert, shape};
 use crate::abi::*;
-use crate::dialect::after_line_end;
 use crate::engine::text::{self, Segment, Text, segment_at};
 use crate::engine::{ChunkSource, Findings, Flow, Job, Recipe, Scan, Settings};
 use crate::trace::Trace;
@@ -146,8 +145,14 @@ impl<'s> ChunkReader<'s> {
         let first = fences_before(0);
         let numbers =
             unshaped.iter().map(|record| record.ordinal + first - fences_before(record.start as usize)).collect();
-        let findings =
-            Findings { start: excerpt.offset + start, extent: index.extent, rows: batch.rows as u64, records, tallies };
+        let findings = Findings {
+            start: excerpt.offset + start,
+            extent: index.extent,
+            rows: batch.rows as u64,
+            records,
+            oddities: index.oddities,
+            tallies,
+        };
         Some(Chunk { findings, batch, unshaped, numbers })
     }
 }
@@ -232,8 +237,9 @@ impl<'s> Converter<'s> {
 
             let until = text.end().min(from + self.chunk_bytes);
             let guesses = from > self.at;
-            // A guess looks at the byte before its range.
-            let excerpt = Excerpt::new(text, from - usize::from(guesses)..wanted);
+            // A guess looks at the line end before its range.
+            let line_end = self.scan.grammar.dialect.line_end.bytes().len();
+            let excerpt = Excerpt::new(text, from.saturating_sub(line_end).max(self.at)..wanted);
             let (reader, scan) = (self.reader, self.scan.clone());
             self.tasks.start(scope, move || (until, reader.convert(&scan, &excerpt, from..until, guesses)));
             self.next_range = until;
@@ -246,23 +252,23 @@ fn guess_start(index: &mut Index, scan: &Scan, text: &[u8], range: Range<usize>)
     let Range { start: from, end: until } = range;
     let dialect = &scan.grammar.dialect;
     let line_starts = |from: usize| {
-        let ends = memchr::memchr2_iter(b'\r', b'\n', &text[from..until]);
-        ends.map(move |at| after_line_end(text, from + at)).filter(|&start| start < until)
+        let starts = dialect.line_end.line_starts(&text[from..until]);
+        starts.map(move |start| from + start).filter(|&start| start < until)
     };
+    let fence = text::fence(dialect);
+    let ends_field = |at: usize| matches!(scan.grammar.class_at(&text[at..]), Class::Delimiter | Class::Cr | Class::Lf);
     // Inside a quoted field of many lines, the best hope is after what looks like its closing quote.
     let quotes = dialect.quote.into_iter().flat_map(|quote| memchr::memchr_iter(quote, &text[from..until - 1]));
-    let closes = quotes
-        .map(|at| from + at)
-        .filter(|&at| text[at - 1] != text[at] && [dialect.delimiter[0], b'\r', b'\n'].contains(&text[at + 1]));
+    let closes = quotes.map(|at| from + at).filter(|&at| text[at - 1] != text[at] && ends_field(at + 1));
     let after_closes = closes.take(GUESSES).filter_map(|close| line_starts(close).next());
-    let found = line_starts(from - 1).take(GUESSES).chain(after_closes).find(|&start| {
+    let before = from.saturating_sub(dialect.line_end.bytes().len());
+    let found = line_starts(before).take(GUESSES).chain(after_closes).find(|&start| {
         // Bad records are slow to read, and the first nearly always tells.
         [1, GUESS_RECORDS].into_iter().all(|records| {
             index.build(start, until, records);
-            let is_fence =
-                |record: &Record| text[start + record.start as usize..].starts_with(&text::fence(dialect.quote));
+            let is_fence = |record: &Record| text[start + record.start as usize..].starts_with(&fence);
             index.records.iter().all(|record| record.verdict == VERDICT_ROW || is_fence(record))
         })
     });
-    found.or_else(|| line_starts(from - 1).next())
+    found.or_else(|| line_starts(before).next())
 }

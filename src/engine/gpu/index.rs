@@ -6,16 +6,22 @@ use super::ptr::Ptr;
 use super::queue::Queue;
 use super::upload::Fetched;
 use crate::abi::*;
-use crate::dialect::{Closing, Grammar, State};
+use crate::dialect::{Closing, State};
+use crate::engine::Scan;
 use crate::fault::Extent;
 use anyhow::Result;
 
-/// The forward and backward automata of a grammar.
-pub struct Automata<'a>(Buffer<'a, Automaton>);
+/// A scan's grammar and header, on the device.
+pub struct Automata<'a> {
+    /// The forward one, and the backward one.
+    both: Buffer<'a, Automaton>,
+    header: Buffer<'a, u8>,
+}
 
 impl<'a> Automata<'a> {
-    pub fn upload(queue: &mut Queue<'a>, grammar: &Grammar) -> Result<Self> {
-        queue.upload(&[grammar.automaton, Closing::of(grammar).0]).map(Automata)
+    pub fn upload(queue: &mut Queue<'a>, scan: &Scan) -> Result<Self> {
+        let both = queue.upload(&[scan.grammar.automaton, Closing::of(&scan.grammar).0])?;
+        Ok(Automata { both, header: queue.upload(&scan.header)? })
     }
 }
 
@@ -32,7 +38,7 @@ impl<'a> States<'a> {
         let tile_count = (chunk.length as usize).div_ceil(BLOCK * SEGMENT_BYTES);
         let segment_maps = queue.pool.buffer(tile_count * BLOCK)?;
         let tiles = queue.pool.buffer(tile_count + 1)?;
-        let automaton = automata.0.part(backwards.into(), 1);
+        let automaton = automata.both.part(backwards.into(), 1);
         let run = Run { chunk, automaton, backwards, segment_maps: segment_maps.ptr(), tiles: tiles.ptr() };
         // SAFETY: there is a map for each thread, and an entry for each tile and the final state.
         unsafe {
@@ -116,7 +122,7 @@ pub struct Index<'a> {
     pub values: Buffer<'a, u8>,
     pub field_ends: Buffer<'a, u32>,
     pub records: Buffer<'a, Record>,
-    usable: Buffer<'a, u32>,
+    firsts: Buffer<'a, Firsts>,
     /// Blank lines included.
     pub record_count: usize,
 }
@@ -125,6 +131,7 @@ pub struct Index<'a> {
 pub struct Selection<'a> {
     pub rows: Buffer<'a, Row>,
     pub listed: Buffer<'a, Record>,
+    pub oddities: [Option<Record>; ODDITIES],
     pub extent: Extent,
 }
 
@@ -142,7 +149,7 @@ impl<'a> Index<'a> {
             values: queue.pool.buffer(request.room_after_values.map_or(0, |room| total(COUNT_BYTES) + room))?,
             field_ends: queue.pool.buffer(total(COUNT_FIELDS))?,
             records: queue.pool.buffer(record_count + 1)?,
-            usable: queue.filled(1, record_count as u32)?,
+            firsts: queue.filled(1, record_count as u32)?,
             record_count,
         };
         let record_ends = queue.pool.buffer(record_count)?;
@@ -160,7 +167,15 @@ impl<'a> Index<'a> {
             values: if request.room_after_values.is_some() { index.values.ptr() } else { Ptr::NULL },
             ends,
         };
-        let measure = MeasureRecords { chunk: text.chunk, ends, shape: request.shape, records: index.table() };
+        let measure = MeasureRecords {
+            chunk: text.chunk,
+            automaton: automata.both.ptr(),
+            header: automata.header.ptr(),
+            header_length: automata.header.len() as u32,
+            ends,
+            shape: request.shape,
+            records: index.table(),
+        };
         // SAFETY: the buffers have room for what the same run counted, and the kernels stop at `record_count`.
         unsafe {
             queue.launch(counted.states.tile_count, emit)?;
@@ -170,7 +185,7 @@ impl<'a> Index<'a> {
     }
 
     fn table(&self) -> Records {
-        Records { all: self.records.ptr(), usable: self.usable.ptr() }
+        Records { all: self.records.ptr(), firsts: self.firsts.ptr() }
     }
 
     /// Sorts the records by their present verdicts, as far as the first that is too long.
@@ -181,8 +196,13 @@ impl<'a> Index<'a> {
         // SAFETY: there are counts for each tile.
         unsafe { queue.launch(tiles, counted) }?;
         queue.scan(&tile_counts)?;
-        let (Counts { of: total }, usable, last) =
-            queue.read_three((&tile_counts, tiles), (&self.usable, 0), (&self.records, self.record_count))?;
+        let (Counts { of: total }, firsts, last) =
+            queue.read_three((&tile_counts, tiles), (&self.firsts, 0), (&self.records, self.record_count))?;
+        let usable = firsts.too_long;
+        let mut oddities = [None; ODDITIES];
+        for (oddity, first) in oddities.iter_mut().zip(firsts.odd).filter(|&(_, first)| first < usable) {
+            *oddity = Some(queue.read_one(&self.records, first as usize)?);
+        }
         let next =
             if usable as usize == self.record_count { last } else { queue.read_one(&self.records, usable as usize)? };
 
@@ -193,6 +213,7 @@ impl<'a> Index<'a> {
         Ok(Selection {
             rows,
             listed,
+            oddities,
             extent: Extent {
                 bytes: next.start as usize,
                 lines: next.line.into(),

@@ -85,13 +85,15 @@ impl<'a> Queue<'a> {
         unsafe { self.launch(length.div_ceil(COPY_BYTES), CopyBytes { to, from, length: length.try_into()? }) }
     }
 
-    pub fn filled(&self, length: usize, value: u32) -> Result<Buffer<'a, u32>> {
-        let buffer = self.pool.buffer(length)?;
-        // SAFETY: the kernel writes `length` words.
+    /// Every word of the items gets the value.
+    pub fn filled<T>(&self, items: usize, value: u32) -> Result<Buffer<'a, T>> {
+        let buffer = self.pool.buffer::<T>(items)?;
+        let length = items * size_of::<T>() / 4;
+        // SAFETY: the kernel writes `length` words, which the items have between them.
         unsafe {
             self.launch(
                 (4 * length).div_ceil(COPY_BYTES),
-                FillWords { to: buffer.ptr(), count: length.try_into()?, value },
+                FillWords { to: buffer.ptr().cast(), count: length.try_into()?, value },
             )
         }?;
         Ok(buffer)

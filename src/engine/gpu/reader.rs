@@ -36,7 +36,7 @@ impl<'a> ChunkReader<'a, '_> {
         let trace = queue.trace;
         let scan = source.scan().clone();
         let literals = self.job.program().map_or(&[][..], |recipe| &recipe.program.text);
-        let automata = Automata::upload(queue, &scan.grammar)?;
+        let automata = Automata::upload(queue, &scan)?;
         let converter = Converter::upload(queue, &scan.rules, literals)?;
         // Memory follows cells, not bytes: a padded short row can be thousands of times its text.
         let cells_per_record =
@@ -94,8 +94,14 @@ impl<'a> ChunkReader<'a, '_> {
                 shaped = Some(kept);
             }
             let records = queue.read(&selection.listed, 0, selection.listed.len())?;
-            let findings =
-                Findings { start, extent, rows: selection.rows.len() as u64, records, tallies: batch.tallies };
+            let findings = Findings {
+                start,
+                extent,
+                rows: selection.rows.len() as u64,
+                records,
+                oddities: selection.oddities,
+                tallies: batch.tallies,
+            };
             match trace.time("report", || source.report(findings)) {
                 Flow::Write => write(queue, shaped.as_ref().unwrap_or(&batch.cells).table)?,
                 Flow::Read => {}
@@ -116,5 +122,12 @@ fn past_the_limit(scan: &Scan, source: &dyn ChunkSource) -> Findings {
     let scanned = scanner.scan(&source.text().slice(start..start + limit + 1 + LOOKAHEAD), 0);
     let extent = Extent { bytes: scanned.next, lines: scanned.lines.into(), records: 1 };
     let tallies = vec![Tally::EMPTY; scan.rules.columns.len()];
-    Findings { start, extent, rows: 0, records: vec![scanner.judge(&scan.shape, &scanned)], tallies }
+    Findings {
+        start,
+        extent,
+        rows: 0,
+        records: vec![scanner.judge(&scan.shape, &scanned)],
+        oddities: [None; ODDITIES],
+        tallies,
+    }
 }

@@ -164,6 +164,7 @@ impl<'a> Uploader<'a> {
         }
         let is_last = text.is_complete() && end == text.end();
         if is_last {
+            // The kernels take this byte for a line end, whatever the dialect's is.
             queue.write(&bytes, known, b"\n")?;
         }
         let length = if is_last { known + 1 } else { known - LOOKAHEAD };

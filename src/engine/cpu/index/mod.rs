@@ -4,7 +4,7 @@ mod masks;
 mod split;
 
 use crate::abi::*;
-use crate::dialect::{Scanner, Spaces, after_line_end, verdict};
+use crate::dialect::{Scanned, Scanner, Spaces, verdict};
 use crate::engine::Scan;
 use crate::engine::text::{Segment, segment_at};
 use crate::fault::Extent;
@@ -53,6 +53,7 @@ pub struct Index<'a> {
     room: (usize, usize),
     /// Ignored lines are left out.
     pub records: Vec<Record>,
+    pub oddities: [Option<Record>; ODDITIES],
     pub extent: Extent,
 }
 
@@ -87,7 +88,8 @@ impl<'a> Fields<'a> {
 
 impl<'a> Index<'a> {
     pub fn new(scan: &'a Scan, window: Window<'a>) -> Self {
-        let is_simple = scan.grammar.automaton.looks_ahead == 0 && scan.grammar.dialect.spaces == Spaces::Kept;
+        let dialect = &scan.grammar.dialect;
+        let is_simple = dialect.delimiter.len() == 1 && dialect.escape.is_none() && dialect.spaces == Spaces::Kept;
         Index {
             scan,
             window,
@@ -100,6 +102,7 @@ impl<'a> Index<'a> {
             utf8_until: 0,
             room: (0, 0),
             records: Vec::new(),
+            oddities: [None; ODDITIES],
             extent: Extent::default(),
         }
     }
@@ -134,6 +137,7 @@ impl<'a> Index<'a> {
         self.next_separator = 0;
         self.utf8_until = 0;
         self.extent = Extent::default();
+        self.oddities = [None; ODDITIES];
         self.listed.clear();
         self.rewritten.clear();
         self.records.clear();
@@ -151,7 +155,7 @@ impl<'a> Index<'a> {
                 return;
             }
             let first_field = self.listed.len() as u32 | LISTED;
-            let record = scanner.judge(&scan.shape, &scanned);
+            let record = self.judge(&scanner, &scanned);
             if record.verdict == VERDICT_ROW {
                 scanner.fields().iter().for_each(|field| self.list_rewritten([scanner.value(field)], field.quoted));
             }
@@ -160,6 +164,30 @@ impl<'a> Index<'a> {
                 return;
             }
         }
+    }
+
+    /// Judges the record that the scanner has just read, and notes what is odd about it.
+    fn judge(&mut self, scanner: &Scanner, scanned: &Scanned) -> Record {
+        let Scan { shape, header, .. } = self.scan;
+        let mut record = scanner.judge(shape, scanned);
+        if scanned.too_long {
+            return record;
+        }
+        let (padding, content) = self.text[scanned.start..scanned.end].split_at(scanned.padding);
+        if !header.is_empty() && content == header {
+            record.verdict = VERDICT_HEADER;
+        }
+        let place = Record { start: scanned.start as u32, line: self.extent.lines as u32, ..Record::default() };
+        if padding.contains(&0) {
+            self.oddities[ODDITY_NUL].get_or_insert(place);
+        }
+        if record.verdict == VERDICT_ROW
+            && (record.columns as usize) < scanner.field_count()
+            && !shape.trailing_delimiter
+        {
+            self.oddities[ODDITY_EXTRAS].get_or_insert(place);
+        }
+        record
     }
 
     #[inline(always)]
@@ -183,23 +211,34 @@ impl<'a> Index<'a> {
         self.separators[first..].first_chunk_mut().expect("resized above")
     }
 
-    /// Takes the next record, unless it may be blank, a comment, too long, not UTF-8, or cut inside its CRLF.
+    /// Takes the next record, unless it may be other than it seems: then the grammar must read it.
     #[inline(always)]
     fn accept(&mut self, found: Found) -> bool {
-        let (text, shape, start, first) = (self.text, &self.scan.shape, self.extent.bytes, self.next_separator);
+        let Scan { grammar, shape, header, .. } = self.scan;
+        let text = self.text;
+        let start = self.extent.bytes;
+        let first = self.next_separator;
         let fields = (found.last - first) as u32;
-        if (fields == 1 && (found.end == start || text[start] == b' '))
-            || self.scan.grammar.dialect.comment == Some(text[start])
-            || (found.end + 1 == text.len() && text[found.end] == b'\r')
-            || found.end - start > shape.max_record_bytes as usize
+        let bytes = &text[start..found.end];
+        let may_be_blank = fields == 1 && (bytes.is_empty() || text[start] == b' ');
+        let may_be_cut_crlf = found.end + 1 == text.len() && text[found.end] == b'\r';
+        let has_extras = fields > shape.columns && shape.drops_empty_extras;
+        let has_usual_extra = has_extras && shape.trailing_delimiter && fields == shape.columns + 1;
+        if may_be_blank
+            || may_be_cut_crlf
+            || (has_extras && !has_usual_extra)
+            || grammar.dialect.comment == Some(text[start])
+            || grammar.padding(bytes) > 0
+            || bytes == header
+            || bytes.len() > shape.max_record_bytes as usize
             || (found.end > self.utf8_until && !self.is_utf8(start, found.end))
         {
             return false;
         }
-        let last_is_empty = shape.trailing_delimiter && self.fields().between(found.last - 1).0.length == 0;
-        let (verdict, columns) = verdict(shape, 0, fields, last_is_empty);
+        let extras_are_empty = has_usual_extra && self.fields().between(found.last - 1).0.length == 0;
+        let (verdict, columns) = verdict(shape, 0, fields, extras_are_empty);
         let first_field = if found.has_pairs { self.list_unpaired(first..found.last) } else { first as u32 };
-        let next = after_line_end(text, found.end);
+        let next = grammar.dialect.line_end.after(text, found.end);
         // Both bytes of a CRLF are separators.
         self.next_separator = found.last + (next - found.end - 1);
         let record = Record { length: (found.end - start) as u32, first_field, columns, verdict, ..Record::default() };
@@ -253,11 +292,11 @@ impl<'a> Index<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::dialect::{Dialect, Grammar};
+    use crate::dialect::{Dialect, Grammar, LineEnd};
     use crate::values::{Patterns, Rules};
     use proptest::prelude::*;
 
-    const PARTS: [&[u8]; 16] = [
+    const PARTS: [&[u8]; 18] = [
         b",",
         b",",
         b"\n",
@@ -271,6 +310,8 @@ mod tests {
         b"3\" nail",
         b" ",
         b"#",
+        b"\0",
+        b"\xef\xbb\xbf",
         b"\xc3",
         b"a,b,c\n",
         b"a field that fills the better part of a block of bytes",
@@ -287,7 +328,7 @@ mod tests {
                 fields.map(|(value, quoted)| (value.bytes(), quoted)).collect::<Vec<_>>(),
             )
         };
-        format!("{:?} {:?}", index.extent, index.records.iter().map(describe).collect::<Vec<_>>())
+        format!("{:?} {:?} {:?}", index.extent, index.oddities, index.records.iter().map(describe).collect::<Vec<_>>())
     }
 
     proptest! {
@@ -298,12 +339,14 @@ mod tests {
             parts in prop::collection::vec(prop::sample::select(&PARTS[..]), 1..80),
             columns in 1..5u32,
             max_record_bytes in prop::sample::select(&[100, 1 << 20][..]),
-            [pad_short, trailing_delimiter, has_quote, has_comment] in any::<[bool; 4]>(),
+            [pad_short, drops_empty_extras, trailing_delimiter, has_quote, has_comment] in any::<[bool; 5]>(),
+            line_end in prop::sample::select(&[LineEnd::Any, LineEnd::LfOrCrLf, LineEnd::CrLf, LineEnd::Byte(b'\r'), LineEnd::Byte(0)][..]),
         ) {
-            let dialect = Dialect { quote: has_quote.then_some(b'"'), comment: has_comment.then_some(b'#'), ..Dialect::default() };
+            let dialect = Dialect { quote: has_quote.then_some(b'"'), comment: has_comment.then_some(b'#'), line_end, ..Dialect::default() };
             let scan = Scan {
                 grammar: Grammar::new(dialect),
-                shape: Shape { columns, max_record_bytes, pad_short, trailing_delimiter },
+                shape: Shape { columns, max_record_bytes, pad_short, drops_empty_extras, trailing_delimiter },
+                header: b"a,b,c".to_vec(),
                 rules: Rules::new(Patterns::default().spellings(Default::default(), false), &[]),
             };
             for simd in Simd::available() {

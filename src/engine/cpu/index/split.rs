@@ -2,6 +2,7 @@
 
 use super::Index;
 use super::masks::{BLOCK, Block, Matcher, Work};
+use crate::dialect::{Dialect, LineEnd};
 
 /// Appends records to an index, from the end of its extent.
 pub struct Split<'i, 'a>(pub &'i mut Index<'a>);
@@ -87,25 +88,40 @@ impl Work for Split<'_, '_> {
     #[inline(always)]
     fn run(self, matcher: impl Matcher) {
         let index = self.0;
-        let (text, dialect, shape) = (index.text, &index.scan.grammar.dialect, index.scan.shape);
-        let (delimiter, quote) = (dialect.delimiter[0], dialect.quote);
+        let text = index.text;
+        let shape = index.scan.shape;
+        let Dialect { quote, line_end, .. } = index.scan.grammar.dialect;
+        let delimiter = index.scan.grammar.dialect.delimiter[0];
         let mut roles = Roles { separators: u64::MAX, ..Roles::default() };
-        let (mut count, mut quoted_lines, mut has_pairs) = (index.open_run(), 0, false);
-        let mut padded: Block = [0; BLOCK];
+        let mut count = index.open_run();
+        let mut quoted_lines = 0;
+        let mut has_pairs = false;
+        // No dialect gives this byte a meaning.
+        let mut padded: Block = [0xff; BLOCK];
         for base in (index.extent.bytes..text.len()).step_by(BLOCK) {
             let block = text[base..].first_chunk().unwrap_or_else(|| {
                 padded[..text.len() - base].copy_from_slice(&text[base..]);
                 &padded
             });
             let quotes = if let Some(quote) = quote { matcher.places(block, quote) } else { 0 };
-            let (returns, feeds) = (matcher.places(block, b'\r'), matcher.places(block, b'\n'));
+            let (returns, feeds) = match line_end {
+                LineEnd::Any => (matcher.places(block, b'\r'), matcher.places(block, b'\n')),
+                LineEnd::Byte(byte) => (0, matcher.places(block, byte)),
+                LineEnd::LfOrCrLf | LineEnd::CrLf => {
+                    let feeds = matcher.places(block, b'\n');
+                    let next_is_feed = u64::from(text.get(base + BLOCK) == Some(&b'\n'));
+                    let returns = matcher.places(block, b'\r') & (feeds >> 1 | next_is_feed << 63);
+                    (returns, if line_end == LineEnd::CrLf { returns << 1 | roles.returns >> 63 } else { feeds })
+                }
+            };
             roles = roles.next(quotes, matcher.places(block, delimiter), returns, feeds);
             if roles.separators != 0 {
                 flatten(roles.separators, base as u32, index.separators_from(count));
             }
 
             let regular = !roles.irregular & roles.irregular.wrapping_sub(1);
-            let (mut ends, mut rest) = (roles.line_ends & !roles.quoted & regular, u64::MAX);
+            let mut ends = roles.line_ends & !roles.quoted & regular;
+            let mut rest = u64::MAX;
             while ends != 0 {
                 let before = !ends & (ends - 1);
                 let found = Found {
@@ -117,7 +133,10 @@ impl Work for Split<'_, '_> {
                 if !index.accept(found) || index.is_full() {
                     return;
                 }
-                (ends, rest, quoted_lines, has_pairs) = (ends & (ends - 1), !before, 0, false);
+                ends &= ends - 1;
+                rest = !before;
+                quoted_lines = 0;
+                has_pairs = false;
             }
             count += roles.separators.count_ones() as usize;
             quoted_lines += (roles.line_ends & roles.quoted & rest).count_ones();

@@ -99,16 +99,27 @@ pub struct EmitIndex {
 pub struct Records {
     /// One more than are in use: the last only says where the next chunk starts.
     pub all: Ptr<Record>,
-    /// How many are in use: those before the first that is too long.
-    pub usable: Ptr<u32>,
+    pub firsts: Ptr<Firsts>,
+}
+
+/// The first records of some kinds. Each is the number of records where there is none.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct Firsts {
+    /// Only the records before it are in use.
+    pub too_long: u32,
+    pub odd: [u32; ODDITIES],
 }
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct MeasureRecords {
     pub chunk: Chunk,
+    pub automaton: Ptr<Automaton>,
     pub ends: Ends,
     pub shape: Shape,
+    pub header: Ptr<u8>,
+    pub header_length: u32,
     pub records: Records,
 }
 
