@@ -98,7 +98,7 @@ impl Finder<'_> {
             table => header::evidence(table),
         };
         if options.pad_short && (is_headless || evidence == Evidence::Data) {
-            start = titles::remarks(self.text, head); // short first rows are then rows, not titles
+            start = titles::comments(self.text, head); // short first rows are then rows, not titles
         }
         let above = start.checked_sub(1).map(|above| &head[above]);
         let is_remark = evidence != Evidence::Header

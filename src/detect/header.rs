@@ -16,33 +16,55 @@ fn is_year(cell: &Cell) -> bool {
     matches!(cell.text(), [b'1', b'8' | b'9', b'0'..=b'9', b'0'..=b'9'] | [b'2', b'0' | b'1', b'0'..=b'9', b'0'..=b'9'])
 }
 
+/// What one column says of its first cell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Vote {
+    /// The column has a type, and the cell has another. One such column decides.
+    Unlike,
+    /// The cell has the column's type. This outweighs any years.
+    Alike,
+    /// A year over numbers that are not years, as in a table with a column for each year.
+    YearOverNumbers,
+    Abstains,
+}
+
+/// The type of more than half of a column's values, unless that is text.
+fn usual_look<'a>(column: impl Iterator<Item = &'a Cell>) -> Option<Look> {
+    let looks: Vec<Look> = column.map(Cell::look).filter(|look| !matches!(look, Look::Empty | Look::Null)).collect();
+    [Look::Number, Look::Moment, Look::Bool]
+        .into_iter()
+        .find(|usual| 2 * looks.iter().filter(|look| *look == usual).count() > looks.len())
+}
+
+fn vote(cell: &Cell, index: usize, below: &[Row]) -> Vote {
+    let column = || below.iter().filter_map(|row| row.cells.get(index));
+    match (usual_look(column()), cell.look()) {
+        (None, _) | (_, Look::Empty | Look::Null) => Vote::Abstains,
+        (Some(usual), look) if look != usual => Vote::Unlike,
+        _ if is_year(cell) && !column().any(is_year) => Vote::YearOverNumbers,
+        _ => Vote::Alike,
+    }
+}
+
+/// A lone row of values has nothing to be the header of.
+fn is_lone_data(rows: &[Row]) -> bool {
+    let [row] = rows else { return false };
+    row.filled() > 0 && row.cells.iter().all(|cell| cell.look() != Look::Text && !is_year(cell))
+}
+
 pub fn evidence(rows: &[Row]) -> Evidence {
     let Some((first, below)) = rows.split_first() else { return Evidence::None };
     let below = &below[..below.len().min(ROWS_COMPARED)];
-    let (mut alike, mut years_over_numbers) = (0, 0);
+    let mut found = if is_lone_data(rows) { Evidence::Data } else { Evidence::None };
     for (index, cell) in first.cells.iter().enumerate() {
-        let column = || below.iter().filter_map(|row| row.cells.get(index));
-        let looks: Vec<Look> =
-            column().map(Cell::look).filter(|look| !matches!(look, Look::Empty | Look::Null)).collect();
-        let usual = [Look::Number, Look::Moment, Look::Bool]
-            .into_iter()
-            .find(|usual| 2 * looks.iter().filter(|look| *look == usual).count() > looks.len());
-        match (usual, cell.look()) {
-            (None, _) | (_, Look::Empty | Look::Null) => {}
-            (Some(usual), look) if look != usual => return Evidence::Header,
-            _ if is_year(cell) && !column().any(is_year) => years_over_numbers += 1,
-            _ => alike += 1,
+        match vote(cell, index, below) {
+            Vote::Unlike => return Evidence::Header,
+            Vote::Alike => found = Evidence::Data,
+            Vote::YearOverNumbers if found == Evidence::None => found = Evidence::Header,
+            Vote::YearOverNumbers | Vote::Abstains => {}
         }
     }
-    // A lone row of values has nothing to be the header of.
-    let is_lone_data = below.is_empty()
-        && first.filled() > 0
-        && first.cells.iter().all(|cell| cell.look() != Look::Text && !is_year(cell));
-    match (alike, years_over_numbers) {
-        (0, 0) if !is_lone_data => Evidence::None,
-        (0, 1..) => Evidence::Header,
-        _ => Evidence::Data,
-    }
+    found
 }
 
 /// Each column's cells, top to bottom. A blank cell in an upper row repeats the one to its left.
@@ -63,4 +85,26 @@ pub fn joined(rows: &[Row]) -> Vec<String> {
         }
     }
     names
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::sample::rows_of;
+    use super::*;
+
+    #[test]
+    fn the_columns_vote_on_the_first_row() {
+        let cases = [
+            ("1,n\n2,3\n", Evidence::Header),
+            ("a,2021\nb,14\n", Evidence::Header),
+            ("1,2021\n2,14\n", Evidence::Data),
+            ("2020,a\n2021,b\n", Evidence::Data),
+            ("1,2\n", Evidence::Data),
+            ("NA,a\n1,b\n", Evidence::None),
+            ("a,b\nc,d\n", Evidence::None),
+        ];
+        for (text, expected) in cases {
+            assert_eq!(evidence(&rows_of(text)), expected, "{text:?}");
+        }
+    }
 }

@@ -1,14 +1,18 @@
 //! Works out how a text is laid out: its dialect, its header, its footer, and its columns' names.
 
+mod admission;
 mod dialect;
 mod finder;
 mod footer;
 mod header;
 mod names;
 pub mod options;
+mod quoting;
 mod remark;
 mod sample;
+mod score;
 mod titles;
+mod trial;
 
 pub use footer::Tail;
 pub use options::TextOptions;

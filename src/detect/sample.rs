@@ -80,6 +80,20 @@ pub struct Row {
 }
 
 impl Row {
+    /// The record as it is written, without its line end.
+    pub fn source<'a>(&self, text: &'a [u8]) -> &'a [u8] {
+        &text[self.scanned.start..self.scanned.end]
+    }
+
+    /// Whether it comes straight after another, with no blank line between them.
+    pub fn follows(&self, above: &Row) -> bool {
+        above.scanned.next == self.scanned.start
+    }
+
+    pub fn has_quoted_cell(&self) -> bool {
+        self.cells.iter().any(|cell| cell.quoted)
+    }
+
     pub fn has_quote_fault(&self) -> bool {
         self.scanned.marks & (MARK_TEXT_AFTER_QUOTE | MARK_UNCLOSED_QUOTE) != 0
     }
@@ -124,6 +138,12 @@ pub fn rows<'a>(
         }
         None
     })
+}
+
+/// The records of a text with commas.
+#[cfg(test)]
+pub fn rows_of(text: &str) -> Vec<Row> {
+    rows(text.as_bytes(), &Grammar::new(Default::default()), 0, usize::MAX).collect()
 }
 
 /// As much of a text as is known.

@@ -4,11 +4,28 @@ use super::header::{Evidence, evidence};
 use super::sample::{Row, Sample, usual_width};
 
 const MAX_PADDED_TITLES: usize = 50;
+/// There is a table if one record in so many is split.
+const RECORDS_PER_SPLIT: usize = 3;
+/// Lines above the table with so many rows, or so many values in each, are more than export details.
+const TABLE_ROWS: usize = 3;
+const TABLE_VALUES: usize = 3;
 
-/// How many of the first records are `#` comments. Where nearly all start so, they are data.
-pub fn remarks(text: &[u8], rows: &[Row]) -> usize {
-    let is_remark = |row: &&Row| text[row.scanned.start] == b'#';
-    let leading = rows.iter().take_while(is_remark).count();
+/// The index, in the head, of the table's first record.
+pub fn table_start(text: &[u8], sample: &Sample) -> usize {
+    let comments = comments(text, &sample.head);
+    let rows = &sample.head[comments..];
+    let Some(width) = table_width(rows, &sample.later) else { return comments };
+    let first = first_of_width(rows, width);
+    let first = first - (0..first).rev().take_while(|&above| is_ragged(rows, above)).count();
+    // What looks like a table is for the user to skip.
+    let first = (0..first).find(|&at| starts_table(&rows[at..first])).unwrap_or(first);
+    comments + first + padded_titles(&rows[first..])
+}
+
+/// How many of the first records are `#` comments. Where most records start so, they are data.
+pub fn comments(text: &[u8], rows: &[Row]) -> usize {
+    let is_comment = |row: &&Row| row.source(text).starts_with(b"#");
+    let leading = rows.iter().take_while(is_comment).count();
     // Above a table with no header, a line that has its width and types is a row.
     let is_data = |at: usize| evidence(&rows[at..]) == Evidence::Data;
     let is_row = |&at: &usize| {
@@ -16,47 +33,54 @@ pub fn remarks(text: &[u8], rows: &[Row]) -> usize {
     };
     let leading = leading - (0..leading).rev().take_while(is_row).count();
     let rest = &rows[leading..];
-    if 2 * rest.iter().filter(is_remark).count() >= rest.len() { 0 } else { leading }
+    if 2 * rest.iter().filter(is_comment).count() >= rest.len() { 0 } else { leading }
 }
 
-/// The index, in the head, of the table's first record.
-pub fn table_start(text: &[u8], sample: &Sample) -> usize {
-    let remarks = remarks(text, &sample.head);
-    let rows = &sample.head[remarks..];
-    let split = || rows.iter().chain(&sample.later).filter(|row| row.width > 1);
-    // A preamble can have more lines than a short table, which comes last.
-    let last_run = rows.iter().rev().take_while(|row| rows.last().is_some_and(|last| last.width == row.width)).count();
-    let last_is_table =
-        sample.later.is_empty() && last_run >= 2 && evidence(&rows[rows.len() - last_run..]) == Evidence::Header;
-    let width = match usual_width(split()) {
-        Some(usual) if last_is_table => usual.max(rows[rows.len() - 1].width),
-        Some(usual) if 3 * split().count() >= rows.len() + sample.later.len() => usual,
-        _ => return remarks,
-    };
+/// The commonest width above one, if enough records are split or the text ends with a table.
+fn table_width(head: &[Row], later: &[Row]) -> Option<usize> {
+    let split = || head.iter().chain(later).filter(|row| row.width > 1);
+    let usual = usual_width(split())?;
+    if later.is_empty()
+        && let Some(width) = last_table_width(head)
+    {
+        return Some(usual.max(width));
+    }
+    (RECORDS_PER_SPLIT * split().count() >= head.len() + later.len()).then_some(usual)
+}
+
+/// A preamble can have more lines than a short table, which comes last and has a header.
+fn last_table_width(rows: &[Row]) -> Option<usize> {
+    let run = rows.chunk_by(|above, below| above.width == below.width).next_back()?;
+    (run.len() >= 2 && evidence(run) == Evidence::Header).then_some(run[0].width)
+}
+
+/// A title may have the table's width by chance. It then stands alone, and a blank line comes before the header.
+fn first_of_width(rows: &[Row], width: usize) -> usize {
     let first = rows.iter().position(|row| row.width == width).unwrap_or(0);
-    // A title may have the table's width by chance. It then stands alone, and a blank line comes before the header.
-    let is_run = |at: &usize| rows[*at..].iter().take(2).filter(|row| row.width == width).count() == 2;
-    let is_header =
-        |at: &usize| rows[*at - 1].scanned.next < rows[*at].scanned.start && evidence(&rows[*at..]) == Evidence::Header;
-    let first = (first..rows.len()).find(is_run).filter(|&at| at > first).filter(is_header).unwrap_or(first);
-    let first = first - (0..first).rev().take_while(|&above| is_ragged(rows, above)).count();
-    // What looks like a table, or is malformed, is for the user to skip.
-    let first = (0..first).find(|&at| starts_table(&rows[at..first])).unwrap_or(first);
-    remarks + first + padded_titles(&rows[first..])
+    let pair = rows.windows(2).position(|pair| pair.iter().all(|row| row.width == width));
+    match pair {
+        Some(at) if at > first && !rows[at].follows(&rows[at - 1]) && evidence(&rows[at..]) == Evidence::Header => at,
+        _ => first,
+    }
+}
+
+fn is_labelled(row: &Row) -> bool {
+    row.cells.first().is_some_and(|cell| cell.text().ends_with(b":"))
 }
 
 /// Whether the record just above a table belongs to it, although its width differs.
 fn is_ragged(rows: &[Row], at: usize) -> bool {
-    let (above, table, is_first) = (&rows[at], &rows[at + 1..], at == 0);
-    let (width, is_adjacent) = (table[0].width, above.scanned.next == table[0].scanned.start);
-    let is_label = above.cells.first().is_some_and(|cell| cell.text().ends_with(b":"));
+    let above = &rows[at];
+    let table = &rows[at + 1..];
+    let width = table[0].width;
+    let is_adjacent = table[0].follows(above);
     match evidence(table) {
         Evidence::Header => false,
-        _ if is_label => false,
+        _ if is_labelled(above) => false,
         // A lone name above two columns is a title, unless they are data or are quoted as R does.
         found if above.width == 1 => {
             let is_quoted = above.cells[0].quoted && table[0].cells[0].quoted;
-            above.has_quote_fault() || (width == 2 && is_adjacent && is_first && (is_quoted || found == Evidence::Data))
+            above.has_quote_fault() || (width == 2 && is_adjacent && at == 0 && (is_quoted || found == Evidence::Data))
         }
         Evidence::Data => is_adjacent || above.is_all_text(),
         Evidence::None => {
@@ -70,36 +94,33 @@ fn is_ragged(rows: &[Row], at: usize) -> bool {
 
 /// Whether some records, from the first, are a table in their own right. Pairs of a label and a value are not.
 fn starts_table(rows: &[Row]) -> bool {
-    let length = 1 + rows
-        .windows(2)
-        .take_while(|pair| pair[1].width == pair[0].width && pair[0].scanned.next == pair[1].scanned.start)
-        .count();
-    let run = &rows[..length];
-    let is_labelled = run.iter().all(|row| row.cells.first().is_some_and(|cell| cell.text().ends_with(b":")));
+    let Some(run) = blocks(rows).next() else { return false };
     let is_full = |least: usize| run.iter().all(|row| row.filled() >= least);
-    !is_labelled
-        && match evidence(run) {
-            // Export details may happen to start with text above a number, but they stand apart from the table.
-            Evidence::Header => is_full(2) && (length >= 3 || is_full(3)),
-            Evidence::Data | Evidence::None => {
-                (is_full(3) && length >= 3)
-                    || (is_full(2) && length >= 2 && run.iter().all(|row| row.cells[0].look().is_typed()))
-            }
+    if run.iter().all(is_labelled) || !is_full(2) {
+        return false;
+    }
+    let is_long = run.len() >= TABLE_ROWS;
+    let is_wide = is_full(TABLE_VALUES);
+    match evidence(run) {
+        // Export details may happen to start with text above a number.
+        Evidence::Header => is_long || is_wide,
+        Evidence::Data | Evidence::None => {
+            let is_keyed = run.len() >= 2 && run.iter().all(|row| row.cells[0].look().is_typed());
+            (is_long && is_wide) || is_keyed
         }
+    }
+}
+
+/// The runs of records that have one width, and no blank line between them.
+pub fn blocks(rows: &[Row]) -> impl DoubleEndedIterator<Item = &[Row]> {
+    rows.chunk_by(|above, below| above.width == below.width && below.follows(above))
 }
 
 /// How many records are titles padded with delimiters, above a fuller row of text.
 fn padded_titles(rows: &[Row]) -> usize {
     let near = || rows.iter().take(2 * MAX_PADDED_TITLES).take_while(|row| row.width == rows[0].width);
     let fullest = near().map(Row::filled).max().unwrap_or(0);
-    let is_title =
-        |row: &&Row| match (row.filled(), row.cells.iter().take_while(|cell| !cell.text().is_empty()).count()) {
-            (0, _) => fullest > 0,
-            (1, leading) => fullest > 2 || (leading == 1 && fullest == 2),
-            (2, leading) => leading == 2 && fullest > 3, // a label and a value
-            _ => false,
-        };
-    let (titles, table) = rows.split_at(near().take_while(is_title).count());
+    let (titles, table) = rows.split_at(near().take_while(|row| is_padded_title(row, fullest)).count());
     let Some(names) = table.first() else { return 0 };
     let is_header = match evidence(table) {
         Evidence::Header => true,
@@ -109,4 +130,62 @@ fn padded_titles(rows: &[Row]) -> usize {
         Evidence::Data => false,
     };
     if is_header { titles.len() } else { 0 }
+}
+
+/// `fullest` is the most values that a record near it has.
+fn is_padded_title(row: &Row, fullest: usize) -> bool {
+    let leading = row.cells.iter().take_while(|cell| !cell.text().is_empty()).count();
+    match row.filled() {
+        0 => fullest > 0,
+        1 => fullest > 2 || (leading == 1 && fullest == 2),
+        2 => leading == 2 && fullest > 3, // a label and a value
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::sample::rows_of;
+    use super::*;
+
+    #[test]
+    fn first_lines_with_a_hash_are_comments_unless_they_are_like_the_rows() {
+        for (text, count) in [("# a\n# b\nn,v\n1,a\n", 2), ("#f00,1\nred,2\nblue,3\nteal,4\n", 0), ("#a\n#b\n", 0)] {
+            assert_eq!(comments(text.as_bytes(), &rows_of(text)), count, "{text:?}");
+        }
+    }
+
+    #[test]
+    fn the_width_is_that_of_a_third_of_the_records_or_of_a_last_table() {
+        assert_eq!(table_width(&rows_of("a\nb,c\nd\n"), &[]), Some(2));
+        assert_eq!(table_width(&rows_of("a\nb,c\nd\ne\n"), &[]), None);
+        assert_eq!(table_width(&rows_of("a,b\nc,d\ne,f\nx,y,z\n1,2,3\n"), &[]), Some(3));
+    }
+
+    #[test]
+    fn a_lone_title_of_the_tables_width_is_passed_over() {
+        assert_eq!(first_of_width(&rows_of("Lee, A\nReport\n\nn,v\n1,a\n"), 2), 2);
+        assert_eq!(first_of_width(&rows_of("n,v\nshort\n1,a\n2,b\n"), 2), 0);
+    }
+
+    #[test]
+    fn a_short_record_above_data_belongs_to_the_table() {
+        assert!(is_ragged(&rows_of("a,b\n1,2,3\n4,5,6\n"), 0));
+        assert!(!is_ragged(&rows_of("Owner:,b\n1,2,3\n4,5,6\n"), 0));
+        assert!(!is_ragged(&rows_of("a,b\nx,y,z\n4,5,6\n"), 0));
+    }
+
+    #[test]
+    fn export_details_are_no_table() {
+        assert!(starts_table(&rows_of("a,b\n1,2\n3,4\n")));
+        assert!(starts_table(&rows_of("1,a\n2,b\n")));
+        assert!(!starts_table(&rows_of("Owner,Lee\nRows,12\n")));
+        assert!(!starts_table(&rows_of("Owner:,Lee\nRows:,12\nPages:,1\n")));
+    }
+
+    #[test]
+    fn padded_titles_need_a_header_below_them() {
+        assert_eq!(padded_titles(&rows_of("Spend,,\n,,\na,b,c\n1,2,3\n")), 2);
+        assert_eq!(padded_titles(&rows_of("1,,\n2,3,4\n5,6,7\n")), 0);
+    }
 }

@@ -1,0 +1,74 @@
+//! A text as one dialect reads it, and the measures that the rules take of that reading.
+
+use super::sample::{Cell, Row, Sample, Sampler, usual_width};
+use super::titles;
+use crate::dialect::{Dialect, Grammar};
+
+const WINDOWS: usize = 4;
+/// Of one record.
+const BYTES_JUDGED: usize = 4 << 20;
+const CELLS_JUDGED: usize = 2000;
+
+pub struct Trial<'a> {
+    pub text: &'a [u8],
+    pub dialect: Dialect,
+    /// The sampled records, comments aside.
+    pub rows: Vec<Row>,
+    /// The commonest width above one, or one.
+    pub width: usize,
+    /// Records before the first that the delimiter splits.
+    pub skipped: usize,
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(sampler: &Sampler<'a>, dialect: Dialect) -> Self {
+        let text = sampler.known.bytes;
+        let sampler = Sampler { limit: sampler.limit.min(BYTES_JUDGED), ..*sampler };
+        let Sample { head: mut rows, later, .. } = sampler.take(&Grammar::new(dialect.clone()), WINDOWS);
+        rows.drain(..titles::comments(text, &rows));
+        rows.extend(later);
+        let width = usual_width(rows.iter().filter(|row| row.width > 1)).unwrap_or(1);
+        let skipped = rows.iter().take_while(|row| row.width == 1).count();
+        Trial { text, dialect, rows, width, skipped }
+    }
+
+    pub fn count(&self, is: impl Fn(&Row) -> bool) -> usize {
+        self.rows.iter().filter(|row| is(row)).count()
+    }
+
+    /// The records from the first that has the table's width.
+    pub fn table(&self) -> &[Row] {
+        &self.rows[self.rows.iter().take_while(|row| row.width != self.width).count()..]
+    }
+
+    /// How many records below the titles would be faults.
+    pub fn problems(&self) -> usize {
+        let width = usual_width(self.rows.iter()).unwrap_or(1);
+        let start = self.rows.iter().take_while(|row| row.width != width && !row.has_quote_fault()).count();
+        self.rows[start..].iter().filter(|row| row.has_quote_fault() || row.width != width).count()
+    }
+
+    /// Some cells from throughout the records that the delimiter splits.
+    pub fn cells(&self) -> impl Iterator<Item = &Cell> {
+        let step = 1 + self.rows.len() * self.width / CELLS_JUDGED;
+        self.rows.iter().filter(|row| row.width > 1).step_by(step).flat_map(|row| &row.cells).take(2 * CELLS_JUDGED)
+    }
+
+    /// The share of cells that are numbers, times or truth values.
+    pub fn typed_share(&self) -> f64 {
+        mean(self.cells().map(|cell| f64::from(cell.look().is_typed())))
+    }
+}
+
+/// Zero if there are no values.
+pub fn mean(values: impl Iterator<Item = f64>) -> f64 {
+    let (sum, count) = values.fold((0.0, 0), |(sum, count), value| (sum + value, count + 1));
+    sum / f64::from(count.max(1))
+}
+
+/// The trial of a whole text, with `"` for quotes.
+#[cfg(test)]
+pub fn trial_of<'a>(text: &'a str, delimiter: &str) -> Trial<'a> {
+    let sampler = Sampler { known: super::KnownText::of_start(text.as_bytes(), true), start: 0, limit: usize::MAX };
+    Trial::new(&sampler, Dialect { delimiter: delimiter.into(), ..Dialect::default() })
+}
