@@ -4,6 +4,7 @@ use crate::abi::*;
 use crate::dialect::{Dialect, Field, Grammar, Scanned, Scanner, Spaces};
 use crate::display::{counted, quoted, shell_word};
 use crate::fault::{Excerpt, Fault, FaultKind, Position};
+use crate::input::Encoding;
 use crate::schema::{Declaration, Type};
 use crate::values::{Breach, CellReader, Number, Rules, trimmed};
 use indicatif::HumanBytes;
@@ -23,6 +24,7 @@ pub struct BadRecord<'a> {
     pub text: &'a [u8],
     /// Whether it is its input's last.
     pub is_last: bool,
+    pub encoding: Encoding,
 }
 
 /// What a column's values are checked against.
@@ -133,8 +135,8 @@ impl BadRecord<'_> {
                 (
                     field,
                     at..at + 1,
-                    "these bytes are not valid in the file's encoding".into(),
-                    format!("name the right one with --encoding, or pass {SKIP}"),
+                    format!("these bytes are not valid {}", self.encoding.name()),
+                    format!("name the file's encoding with --encoding, or pass {SKIP}"),
                 )
             }
             _ => {

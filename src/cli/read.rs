@@ -6,7 +6,7 @@ use crate::detect::options::{Character, parse_character, parse_delimiter, parse_
 use crate::dialect::Spaces;
 use crate::display::quoted;
 use crate::error;
-use crate::input::InputList;
+use crate::input::{Encoding, InputList};
 use crate::plan::ClusterOptions;
 use crate::run::{EngineChoice, EngineOptions, ReadOptions};
 use crate::schema::options::{parse_declaration, parse_thousands};
@@ -14,7 +14,6 @@ use crate::schema::{Type, TypeOptions};
 use crate::source::InputOptions;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use encoding_rs::Encoding;
 use std::path::PathBuf;
 
 #[derive(Args)]
@@ -50,7 +49,7 @@ struct InputFlags {
 struct TextFlags {
     /// The text's encoding, by any WHATWG label
     #[arg(long, value_name = "LABEL", value_parser = parse_encoding)]
-    encoding: Option<&'static Encoding>,
+    encoding: Option<Encoding>,
     /// What parts the fields: up to 4 bytes, or \t, tab or space
     #[arg(long, short, value_name = "TEXT", value_parser = parse_delimiter)]
     delimiter: Option<String>,

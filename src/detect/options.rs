@@ -1,7 +1,7 @@
 //! What the user says about the text. Each flag overrides what would be detected.
 
 use crate::dialect::Spaces;
-use encoding_rs::Encoding;
+use crate::input::Encoding;
 
 /// A flag's character, which the user may switch off.
 #[derive(Clone, Copy, Debug)]
@@ -9,7 +9,7 @@ pub struct Character(pub Option<u8>);
 
 #[derive(Clone, Debug, Default)]
 pub struct TextOptions {
-    pub encoding: Option<&'static Encoding>,
+    pub encoding: Option<Encoding>,
     pub delimiter: Option<String>,
     pub quote: Option<Character>,
     pub escape: Option<Character>,
@@ -68,26 +68,47 @@ impl TextOptions {
     }
 }
 
-pub fn parse_encoding(label: &str) -> Result<&'static Encoding, String> {
-    let known = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
-    known(label)
-        .or_else(|| known(&label.replace(['-', '_'], "")))
-        .ok_or("expected a label such as utf-8, utf-16le, windows-1252 or shift_jis".into())
+pub fn parse_encoding(label: &str) -> Result<Encoding, String> {
+    Encoding::for_label(label).ok_or("expected a label such as utf-8, utf-16le, windows-1252, cp932 or cp850".into())
 }
 
 pub fn parse_delimiter(text: &str) -> Result<String, String> {
-    match text {
-        "\\t" | "tab" => Ok("\t".into()),
-        "space" => Ok(" ".into()),
-        _ if (1..=4).contains(&text.len()) && !text.contains(['\r', '\n']) => Ok(text.into()),
-        _ => Err("expected one to four bytes, with no line end".into()),
+    let delimiter = match text {
+        "\\t" | "tab" => "\t".into(),
+        "space" => " ".into(),
+        _ => {
+            String::from_utf8(unescaped(text)).map_err(|_| "expected UTF-8; type a character beyond ASCII as it is")?
+        }
+    };
+    if !(1..=4).contains(&delimiter.len()) || delimiter.contains(['\r', '\n']) {
+        return Err("expected one to four bytes, with no line end".into());
     }
+    Ok(delimiter)
 }
 
 pub fn parse_character(text: &str) -> Result<Character, String> {
-    match text.as_bytes() {
+    match &unescaped(text)[..] {
         b"none" | b"" => Ok(Character(None)),
-        &[byte] if !b"\r\n ".contains(&byte) => Ok(Character(Some(byte))),
-        _ => Err("expected one ASCII character, or none".into()),
+        &[byte] if byte.is_ascii() && !b"\r\n ".contains(&byte) => Ok(Character(Some(byte))),
+        _ => Err("expected one ASCII character, or \\xNN, or none".into()),
     }
+}
+
+/// Makes each `\xNN` the byte that it names. Any other backslash stays.
+pub fn unescaped(text: &str) -> Vec<u8> {
+    let digit = |byte: u8| char::from(byte).to_digit(16);
+    let mut bytes = Vec::new();
+    let mut rest = text.as_bytes();
+    while let [first, after_first @ ..] = rest {
+        if let [b'\\', b'x', high, low, after_escape @ ..] = rest
+            && let (Some(high), Some(low)) = (digit(*high), digit(*low))
+        {
+            bytes.push((16 * high + low) as u8);
+            rest = after_escape;
+        } else {
+            bytes.push(*first);
+            rest = after_first;
+        }
+    }
+    bytes
 }

@@ -26,11 +26,48 @@ const FORMATS: [(&[u8], &str, &str); 13] = [
 
 /// `start` is the start of an input, after decompression.
 pub fn refuse_binary(start: &[u8], name: &str) -> Result<()> {
-    let controls = start.iter().filter(|byte| matches!(byte, 0 | 2..=8 | 14..=25)).count();
     let (format, hint) = match FORMATS.iter().find(|(magic, ..)| start.starts_with(magic)) {
         Some(&(_, format, hint)) => (format, hint),
-        None if controls > 8 && controls * 20 > start.len() => ("a binary file", NOT_TEXT),
+        None if is_utf32(start) => ("UTF-32 text", "convert it to UTF-8, as with iconv -f UTF-32 -t UTF-8"),
+        None if is_binary(start) => ("a binary file", NOT_TEXT),
         None => return Ok(()),
     };
     Err(error::data(format!("{name} is {format}, not CSV"), hint))
+}
+
+/// Whether the start of an input, which may stop part way through a character, is UTF-8.
+pub fn is_utf8(start: &[u8]) -> bool {
+    str::from_utf8(start).err().is_none_or(|error| error.error_len().is_none())
+}
+
+pub fn without_end_padding(bytes: &[u8]) -> &[u8] {
+    &bytes[..bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]
+}
+
+/// With no byte order mark, its ASCII would pass for UTF-8 with three NULs to each character.
+fn is_utf32(start: &[u8]) -> bool {
+    let units = start.as_chunks::<4>().0;
+    let is_mostly_ascii = |value_of: fn([u8; 4]) -> u32| {
+        let values = || units.iter().map(|&unit| value_of(unit));
+        values().all(|value| value != 0 && char::from_u32(value).is_some())
+            && 2 * values().filter(|&value| value < 0x80).count() > units.len()
+    };
+    units.len() >= 3 && (is_mostly_ascii(u32::from_le_bytes) || is_mostly_ascii(u32::from_be_bytes))
+}
+
+/// Binary data has many control bytes. Text may have NULs, and one other control byte that ends its records.
+fn is_binary(start: &[u8]) -> bool {
+    let is_control = |byte: &&u8| matches!(byte, 2..=8 | 14..=25);
+    let controls = || start.iter().filter(is_control);
+    let first = controls().next();
+    let is_utf8 = is_utf8(start);
+    if is_utf8 && controls().all(|byte| Some(byte) == first) {
+        return false;
+    }
+    // NULs in UTF-8, or that pad a line's start or the text's end, have no say.
+    let lines = without_end_padding(start).split(|&byte| byte == b'\n');
+    let inner_nuls = lines.flat_map(|line| line.iter().skip_while(|&&byte| byte == 0)).filter(|&&byte| byte == 0);
+    let nuls = if is_utf8 { 0 } else { inner_nuls.count() };
+    let count = controls().count() + nuls;
+    count > 8 && count * 20 > start.iter().filter(|&&byte| byte != 0).count() + nuls
 }

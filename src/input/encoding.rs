@@ -1,41 +1,46 @@
 //! Which encoding a text has.
 
 use super::PIECE_BYTES;
+use super::binary::{is_utf8, without_end_padding};
+use super::charset::Encoding;
 use super::stream::Stream;
 use anyhow::Result;
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use rayon::prelude::*;
 
 /// So much text beyond ASCII decides among the legacy encodings.
 const EVIDENCE_BYTES: usize = 1 << 20;
 
 /// The encoding that the first bytes prove: by a byte order mark, or by UTF-16's zero bytes.
-pub fn evident_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
+pub fn evident_encoding(bytes: &[u8]) -> Option<Encoding> {
+    if let Some((encoding, _)) = encoding_rs::Encoding::for_bom(bytes) {
+        return Some(Encoding::Whatwg(encoding));
+    }
+    if !bytes.contains(&0) {
+        return None;
+    }
+    // The last character's high byte is no padding.
+    let length = bytes.len().min(without_end_padding(bytes).len().next_multiple_of(2));
+    let bytes = &bytes[..length];
     let units = bytes.as_chunks::<2>().0;
-    let ascii_units = |low: usize| {
-        units
-            .iter()
-            .filter(|unit| unit[1 - low] == 0 && matches!(unit[low], b'\t' | b'\n' | b'\r' | b' '..=b'~'))
-            .count()
-    };
-    let is_utf16 = |low: usize| {
-        !units.contains(&[0, 0]) && ascii_units(low) >= 2.max(units.len() / 8).max(4 * ascii_units(1 - low))
-    };
-    Encoding::for_bom(bytes)
-        .map(|(encoding, _)| encoding)
-        .or(is_utf16(0).then_some(UTF_16LE))
-        .or(is_utf16(1).then_some(UTF_16BE))
+    let is_plain = |byte: u8| matches!(byte, b'\t' | b'\n' | b'\r' | b' '..=b'~');
+    let ascii_units = |low: usize| units.iter().filter(|unit| unit[1 - low] == 0 && is_plain(unit[low])).count();
+    // Bytes that also read as plain UTF-8, with NULs in its fields, are UTF-16 only if nearly all of that is ASCII.
+    let may_be_utf8 = is_utf8(bytes) && bytes.iter().all(|&byte| byte == 0 || is_plain(byte) || !byte.is_ascii());
+    let least = if may_be_utf8 { (9 * units.len()).div_ceil(10) } else { units.len() / 8 };
+    let is_utf16 =
+        |low: usize| !units.contains(&[0, 0]) && ascii_units(low) >= least.max(2).max(4 * ascii_units(1 - low));
+    if is_utf16(0) { Some(Encoding::UTF_16LE) } else { is_utf16(1).then_some(Encoding::UTF_16BE) }
 }
 
 /// The likeliest legacy encoding, unless most of the bytes beyond ASCII are valid UTF-8. Reads the stream to its end.
-pub fn legacy_encoding(mut bytes: Stream) -> Result<Option<&'static Encoding>> {
+pub fn legacy_encoding(mut bytes: Stream) -> Result<Option<Encoding>> {
     let mut detector = chardetng::EncodingDetector::new();
     let mut fed = 0;
     let mut balance = 0;
     loop {
         let lines = next_lines(&mut bytes)?;
         if lines.is_empty() {
-            return Ok((balance <= 0).then(|| detector.guess(None, false)));
+            return Ok((balance <= 0).then(|| Encoding::Whatwg(detector.guess(None, false))));
         }
         balance += if lines.len() > 4 * PIECE_BYTES {
             lines.par_chunks(PIECE_BYTES).map(utf8_balance).sum()

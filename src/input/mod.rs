@@ -2,6 +2,7 @@
 
 mod archive;
 mod binary;
+mod charset;
 mod codec;
 mod encoding;
 mod file;
@@ -17,6 +18,7 @@ mod zip;
 
 pub use archive::{MemberFilter, Unread, unpack};
 pub use binary::refuse_binary;
+pub use charset::Encoding;
 pub use encoding::{evident_encoding, legacy_encoding};
 pub use names::{InputList, NamedFile};
 pub use opener::Opener;

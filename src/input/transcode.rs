@@ -1,22 +1,26 @@
 //! Text as UTF-8, whatever its encoding.
 
+use super::charset::{Encoding, dos_table};
 use super::opener::{Opener, Turn};
 use super::stream::Stream;
 use super::workers::Pending;
 use anyhow::Result;
 use bytes::Bytes;
-use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Decoder, DecoderResult};
+use oem_cp::code_table_type::TableType;
 use std::collections::VecDeque;
 use std::time::Duration;
 
 const PIECES_PER_THREAD: usize = 2;
 const MAX_PIECES_AHEAD: usize = 32;
+/// What cannot be decoded becomes a byte that UTF-8 forbids, so the engines report it in its place.
+const UNDECODABLE: u8 = 0xff;
 
 /// Some UTF-8 text, and perhaps the bytes that it was decoded from.
 #[derive(Clone, Default)]
 pub struct Piece {
     pub text: Bytes,
-    original: Option<(Bytes, &'static Encoding)>,
+    original: Option<(Bytes, Encoding)>,
 }
 
 impl Piece {
@@ -38,9 +42,9 @@ impl Piece {
         let length = if is_all {
             bytes.len()
         } else {
-            after_line_ends(bytes, encoding, memchr::memchr2_iter(b'\r', b'\n', &text).count())
+            after_line_ends(bytes, *encoding, memchr::memchr2_iter(b'\r', b'\n', &text).count())
         };
-        Piece { text, original: Some((bytes.split_to(length), encoding)) }
+        Piece { text, original: Some((bytes.split_to(length), *encoding)) }
     }
 
     /// Takes the byte order mark that the text starts with, if it does, and gives the input's own bytes for it.
@@ -50,7 +54,7 @@ impl Piece {
         }
         let mark = self.text.split_to('\u{feff}'.len_utf8());
         match &mut self.original {
-            Some((bytes, _)) => bytes.split_to(Encoding::for_bom(bytes).map_or(0, |(_, length)| length)),
+            Some((bytes, _)) => bytes.split_to(encoding_rs::Encoding::for_bom(bytes).map_or(0, |(_, length)| length)),
             None => mark,
         }
     }
@@ -68,15 +72,34 @@ impl Piece {
 }
 
 /// The length of the text up to and including its `count`th CR or LF.
-fn after_line_ends(bytes: &[u8], encoding: &'static Encoding, count: usize) -> usize {
-    let width = if encoding == UTF_16BE || encoding == UTF_16LE { 2 } else { 1 };
-    let low = usize::from(encoding == UTF_16BE);
+fn after_line_ends(bytes: &[u8], encoding: Encoding, count: usize) -> usize {
+    let width = if encoding.is_utf16() { 2 } else { 1 };
+    let low = usize::from(encoding == Encoding::UTF_16BE);
     let is_line_end = |unit: &[u8]| matches!(unit[low], b'\r' | b'\n') && (width == 1 || unit[1 - low] == 0);
     let ends = bytes.chunks_exact(width).zip(1..).filter(|(unit, _)| is_line_end(unit));
     ends.take(count).last().map_or(0, |(_, units)| units * width)
 }
 
-/// What cannot be decoded becomes a byte that UTF-8 forbids, so the engines report it in its place.
+/// Decodes bytes whose meaning does not depend on any before them.
+fn decode_alone(encoding: Encoding, bytes: &[u8], is_last: bool) -> Bytes {
+    match encoding {
+        Encoding::Whatwg(encoding) => decode(&mut encoding.new_decoder_without_bom_handling(), bytes, is_last),
+        Encoding::Dos(name) => decode_dos(dos_table(name), bytes),
+    }
+}
+
+fn decode_dos(table: &TableType, bytes: &[u8]) -> Bytes {
+    let mut text = Vec::with_capacity(bytes.len() + bytes.len() / 8);
+    for &byte in bytes {
+        match table.decode_char_checked(byte) {
+            Some(character) if character.is_ascii() => text.push(character as u8),
+            Some(character) => text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
+            None => text.push(UNDECODABLE),
+        }
+    }
+    text.into()
+}
+
 fn decode(decoder: &mut Decoder, mut bytes: &[u8], is_last: bool) -> Bytes {
     let mut text = vec![0; bytes.len() + bytes.len() / 8 + 8];
     let mut length = 0;
@@ -90,7 +113,7 @@ fn decode(decoder: &mut Decoder, mut bytes: &[u8], is_last: bool) -> Bytes {
         }
         text.resize(text.len().max(length + 2 * bytes.len() + 8), 0);
         if let DecoderResult::Malformed(..) = result {
-            text[length] = 0xff;
+            text[length] = UNDECODABLE;
             length += 1;
         }
     }
@@ -99,7 +122,7 @@ fn decode(decoder: &mut Decoder, mut bytes: &[u8], is_last: bool) -> Bytes {
 /// The pieces of a stream, as UTF-8.
 pub struct TextStream {
     bytes: Stream,
-    encoding: &'static Encoding,
+    encoding: Encoding,
     keeps_originals: bool,
     piece_bytes: usize,
     turn: Option<Turn>,
@@ -109,26 +132,26 @@ pub struct TextStream {
 }
 
 impl TextStream {
-    pub fn new(bytes: Stream, encoding: &'static Encoding, opener: &Opener, keeps_originals: bool) -> TextStream {
-        let is_independent = encoding.is_single_byte() || [UTF_8, UTF_16LE, UTF_16BE].contains(&encoding);
+    pub fn new(bytes: Stream, encoding: Encoding, opener: &Opener, keeps_originals: bool) -> TextStream {
+        let is_independent = encoding.is_single_byte() || encoding == Encoding::UTF_8 || encoding.is_utf16();
+        let decoder = match encoding {
+            Encoding::Whatwg(encoding) if !is_independent => Some(encoding.new_decoder_without_bom_handling()),
+            _ => None,
+        };
         TextStream {
             bytes,
             encoding,
             keeps_originals,
             piece_bytes: opener.piece_bytes,
             turn: opener.turn.clone(),
-            decoder: (!is_independent).then(|| encoding.new_decoder_without_bom_handling()),
+            decoder,
             decoding: VecDeque::new(),
         }
     }
 
     /// All of some bytes as text. Unless `is_whole`, they may stop part way through a character.
-    pub fn decode_start(bytes: &Bytes, encoding: &'static Encoding, is_whole: bool) -> Bytes {
-        if encoding == UTF_8 {
-            bytes.clone()
-        } else {
-            decode(&mut encoding.new_decoder_without_bom_handling(), bytes, is_whole)
-        }
+    pub fn decode_start(bytes: &Bytes, encoding: Encoding, is_whole: bool) -> Bytes {
+        if encoding == Encoding::UTF_8 { bytes.clone() } else { decode_alone(encoding, bytes, is_whole) }
     }
 
     /// Whether it is known to have no more pieces.
@@ -138,7 +161,7 @@ impl TextStream {
 
     /// The next piece. A mapped file of UTF-8 is one piece, with no copy.
     pub fn next(&mut self) -> Result<Option<Piece>> {
-        if self.encoding == UTF_8 {
+        if self.encoding == Encoding::UTF_8 {
             let text = self.bytes.next(if self.bytes.is_whole() { usize::MAX } else { self.piece_bytes })?;
             return Ok((!text.is_empty()).then_some(Piece { text, original: None }));
         }
@@ -153,8 +176,7 @@ impl TextStream {
             return Ok(Some(paired(text, bytes)));
         }
 
-        let alone =
-            move |bytes: Bytes| paired(decode(&mut encoding.new_decoder_without_bom_handling(), &bytes, true), bytes);
+        let alone = move |bytes: Bytes| paired(decode_alone(encoding, &bytes, true), bytes);
         let turn = self.turn.clone();
         while let Some(workers) = turn.as_ref().and_then(Turn::workers)
             && self.decoding.len() < (PIECES_PER_THREAD * workers.threads).min(MAX_PIECES_AHEAD)
@@ -180,7 +202,7 @@ impl TextStream {
         let mut length = self.bytes.peek(4)?.len().min(self.piece_bytes);
         if !self.encoding.is_single_byte() && length >= 4 {
             length -= length % 2;
-            let high = self.bytes.front()[length - 1 - usize::from(self.encoding == UTF_16BE)];
+            let high = self.bytes.front()[length - 1 - usize::from(self.encoding == Encoding::UTF_16BE)];
             let starts_pair = (0xd8..0xdc).contains(&high);
             length -= if starts_pair { 2 } else { 0 };
         }

@@ -141,6 +141,7 @@ fn explain(
         position: place.position,
         text: &text,
         is_last: pack.is_last(place, text.len()),
+        encoding: source.encoding.get(),
     };
     match (table, record.verdict) {
         (Some(table), VERDICT_OVERFLOW) => vec![bad.overflow(record, table.origin_of(record.first_field))],

@@ -18,8 +18,7 @@ pub use remarks::{RemarkCounts, and_others};
 pub use revise::Suspect;
 
 use crate::detect::{Detected, Layout};
-use crate::input::{Input, Pipe, Retention};
-use encoding_rs::{Encoding, UTF_8};
+use crate::input::{Encoding, Input, Pipe, Retention};
 use foldhash::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -32,18 +31,18 @@ const BATCH_BYTES: usize = 1 << 20;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum TextEncoding {
     /// By the user, or by the text's first bytes.
-    Stated(&'static Encoding),
+    Stated(Encoding),
     /// UTF-8, for want of a sign that it is not.
     Assumed,
     /// The whole input has been weighed.
-    Weighed(&'static Encoding),
+    Weighed(Encoding),
 }
 
 impl TextEncoding {
-    pub fn get(self) -> &'static Encoding {
+    pub fn get(self) -> Encoding {
         match self {
             TextEncoding::Stated(encoding) | TextEncoding::Weighed(encoding) => encoding,
-            TextEncoding::Assumed => UTF_8,
+            TextEncoding::Assumed => Encoding::UTF_8,
         }
     }
 }
@@ -69,7 +68,7 @@ impl Source {
 
     /// The length of its text, if that is known without reading it.
     pub fn exact_bytes(&self) -> Option<usize> {
-        self.text_bytes.or(self.input.exact_bytes().filter(|_| self.encoding.get() == UTF_8))
+        self.text_bytes.or(self.input.exact_bytes().filter(|_| self.encoding.get() == Encoding::UTF_8))
     }
 
     pub fn likely_bytes(&self) -> usize {

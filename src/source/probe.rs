@@ -8,10 +8,9 @@ use crate::diagnosis;
 use crate::display::counted;
 use crate::error::{self, Failure};
 use crate::fault::{Fault, FaultKind};
-use crate::input::{self, Input, Opener, PIECE_BYTES, Stream, TextStream};
+use crate::input::{self, Encoding, Input, Opener, PIECE_BYTES, Stream, TextStream};
 use anyhow::Result;
 use bytes::Bytes;
-use encoding_rs::UTF_8;
 use indicatif::HumanBytes;
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -45,7 +44,8 @@ impl Start {
 
     /// A mapped file of UTF-8 is whole at no cost. Of other text, it decodes at most `most_bytes`.
     fn decoded(bytes: &Bytes, is_whole: bool, encoding: TextEncoding, most_bytes: usize) -> Start {
-        let length = if encoding.get() == UTF_8 || !is_whole { bytes.len() } else { bytes.len().min(most_bytes) };
+        let length =
+            if encoding.get() == Encoding::UTF_8 || !is_whole { bytes.len() } else { bytes.len().min(most_bytes) };
         let is_whole = is_whole && length == bytes.len();
         Start { text: TextStream::decode_start(&bytes.slice(..length), encoding.get(), is_whole), is_whole }
     }
@@ -153,7 +153,7 @@ impl Probe<'_> {
             (_, Some(_)) if input.pipe().is_some() => Stream::whole(bytes.clone()),
             _ => stream,
         };
-        let encoding = TextEncoding::Weighed(input::legacy_encoding(evidence)?.unwrap_or(UTF_8));
+        let encoding = TextEncoding::Weighed(input::legacy_encoding(evidence)?.unwrap_or(Encoding::UTF_8));
         let start = Start::decoded(&bytes, is_whole, encoding, START_BYTES);
         let (start, result) = match start.settle(options) {
             Some(result) => (start, result),
@@ -198,7 +198,7 @@ impl Probe<'_> {
 impl Source {
     pub(super) fn new(input: Input, encoding: TextEncoding, start: &Start, mut detected: Detected) -> Source {
         if let TextEncoding::Weighed(guess) = encoding
-            && guess != UTF_8
+            && guess != Encoding::UTF_8
         {
             let text = format!("is not UTF-8, and was read as {}; if that is wrong, pass --encoding", guess.name());
             detected.remarks.insert(0, Remark::warning(Topic::Encoding(guess.name()), text));
@@ -246,6 +246,7 @@ fn conclude(
                 position,
                 text,
                 is_last: false,
+                encoding: encoding.get(),
             };
             let Some(mut fault) = record.structure_fault() else {
                 return Err(error::data(

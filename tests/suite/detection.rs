@@ -168,3 +168,49 @@ fn an_empty_input_is_an_error() {
         import(csv, &[]).fails(1, "is empty");
     }
 }
+
+#[test]
+fn flags_take_bytes_in_hexadecimal() {
+    import("n\x03v\n1\x03a\n", &["--delimiter", "\\x03"]).is(PAIR, &["1|a"]);
+    import("n\x1f|v\n1\x1f|a\n", &["--delimiter", "\\x1F|"]).is(PAIR, &["1|a"]);
+    import("n\\xv\n1\\xa\n", &["--delimiter", "\\x"]).is(PAIR, &["1|a"]);
+    import("n\\nv\n1\\na\n", &["--delimiter", "\\n"]).is(PAIR, &["1|a"]);
+    import("n,v\n!x\n1,'a,b'\n2,c^,d\n", &["--quote=\\x27", "--escape=\\x5e", "--comment=\\x21"])
+        .is(PAIR, &["1|a,b", "2|c,d"]);
+    for flag in ["--delimiter=\\x0a", "--delimiter=\\xfe", "--quote=\\xfe", "--quote=\\x0d"] {
+        import("n,v\n", &[flag]).fails(2, "expected");
+    }
+}
+
+#[test]
+fn windows_and_dos_code_pages_are_read() {
+    let cases: [(&str, &[u8], &str); 7] = [
+        ("cp437", b"\x9b5 \xe1", "¢5 ß"),
+        ("cp850", b"K\x94ln \x9b", "Köln ø"),
+        ("cp852", b"\x9d\xa2d\xab", "Łódź"),
+        ("cp932", b"\x91\x71\x8c\xc9\x87\x40", "倉庫①"),
+        ("cp936", b"\xd6\xd0\xce\xc4", "中文"),
+        ("cp949", b"\xc7\xd1\xb1\xdb", "한글"),
+        ("cp950", b"\xa4\xa4\xa4\xe5", "中文"),
+    ];
+    for (label, bytes, text) in cases {
+        import([b"n,v\n1,", bytes, b"\n"].concat(), &["--encoding", label]).is(PAIR, &[&format!("1|{text}")]);
+    }
+}
+
+#[test]
+fn an_encoding_fault_names_the_encoding() {
+    import(b"n,v\n1,a\xff\n", &["--encoding=cp932"]).fails(1, "not valid Shift_JIS");
+    import(b"n,v\n1,a\xd5\n", &["--encoding=cp857"]).fails(1, "not valid cp857");
+    import(b"n,v\xff\n1,a\n", &["--encoding=utf-8"]).fails(1, "not valid UTF-8");
+}
+
+#[test]
+fn nuls_make_text_neither_utf16_nor_binary() {
+    import(format!("n,v\n{}", "1,\0\n".repeat(12)), &[]).is(PAIR, &["1|\0"; 12]);
+    import(format!("n,v\n1,é{}\n", "\0".repeat(40)), &[]).is(PAIR, &[&format!("1|é{}", "\0".repeat(40))]);
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    import(utf16("n,v\n1,да\n2,нет\n"), &[]).is(PAIR, &["1|да", "2|нет"]);
+    import("n,v\n1,a\n".chars().flat_map(|c| u32::from(c).to_le_bytes()).collect::<Vec<_>>(), &[]).fails(1, "UTF-32");
+    import((0..400u16).flat_map(|n| (n % 30).to_le_bytes()).collect::<Vec<_>>(), &[]).fails(1, "binary");
+}
