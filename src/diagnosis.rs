@@ -1,6 +1,7 @@
 //! Explains a bad record. The engines find faults and count them; only those that are shown come here.
 
 use crate::abi::*;
+use crate::detect::{FaultContext, footer_length, looks_like_footer};
 use crate::dialect::{Dialect, Field, Grammar, Scanned, Scanner, Spaces};
 use crate::display::{counted, quoted, shell_word};
 use crate::fault::{Excerpt, Fault, FaultKind, Position};
@@ -22,8 +23,10 @@ pub struct BadRecord<'a> {
     pub position: Position,
     /// From the record's start to its end, or further.
     pub text: &'a [u8],
-    /// Whether it is its input's last.
-    pub is_last: bool,
+    /// From the record's start to its input's end, if that is near and has arrived.
+    /// It has, at any chunk size, for the last record and for the lines of a footer.
+    pub rest: Option<&'a [u8]>,
+    pub context: FaultContext,
     pub encoding: Encoding,
 }
 
@@ -149,12 +152,49 @@ impl BadRecord<'_> {
                 )
             }
         };
-        let cure = if record.too_long { None } else { self.cure(kind, record) };
-        Finding { kind, field, source, message, hint: cure.unwrap_or(hint) }
+        let mut finding = Finding { kind, field, source, message, hint };
+        let cure = if record.too_long { None } else { self.cure(record) };
+        if matches!(kind, FaultKind::TooFewColumns | FaultKind::TooManyColumns) {
+            self.explain_width(&mut finding, cure, scanner, record);
+        } else if let Some(cure) = cure {
+            finding.hint = cure;
+        }
+        finding
+    }
+
+    /// Names what a record of the wrong width is, if it is no row. Padding such a record would make up data.
+    fn explain_width(&self, finding: &mut Finding, cure: Option<String>, scanner: &Scanner, record: &Scanned) {
+        let footer = self.rest.and_then(|rest| footer_length(rest, self.grammar));
+        let second_table = self.context.second_table.filter(|table| table.offset <= self.position.offset);
+        let cells: Vec<&[u8]> = scanner.fields().iter().map(|field| scanner.value(field)).collect();
+        let is_last = self.rest.is_some_and(|rest| rest.len() == record.next);
+        if let Some(table) = second_table {
+            finding.message += &format!("; a second table starts on line {}", table.line);
+            finding.hint = format!(
+                "put each table in its own file; or pass --limit {} to read the first, or --skip-rows {} to start at the second",
+                table.rows_above,
+                table.line - 1
+            );
+        } else if let Some(cure) = cure {
+            finding.hint = cure;
+        } else if let Some(lines) = footer {
+            let skip = lines.saturating_add(self.context.skipped_footer);
+            finding.hint = format!(
+                "this looks like a footer of {}; to leave it out, pass --skip-footer {skip}",
+                counted(lines as u64, "line")
+            );
+        } else if looks_like_footer(&cells) || (is_last && self.context.is_unlike_rows(&cells)) {
+            finding.hint = format!("this line does not look like a row; remove it, or pass {SKIP}");
+        } else if self.context.is_unlike_rows(&cells) {
+            finding.hint =
+                format!("this line may start a second table; put each table in its own file, or pass {SKIP}");
+        } else if is_last && finding.kind == FaultKind::TooFewColumns {
+            finding.hint = format!("the file may be cut short; if it is not, {}", finding.hint);
+        }
     }
 
     /// A flag under which the record would be sound.
-    fn cure(&self, kind: FaultKind, record: &Scanned) -> Option<String> {
+    fn cure(&self, record: &Scanned) -> Option<String> {
         let dialect = &self.grammar.dialect;
         let shape = &self.shape;
         let others = [
@@ -168,12 +208,8 @@ impl BadRecord<'_> {
             let scanned = scanner.scan(&self.text[..record.next], record.start);
             matches!(scanner.judge(shape, &scanned).verdict, VERDICT_ROW | VERDICT_IGNORED)
         };
-        let is_last = self.is_last && kind == FaultKind::TooFewColumns;
-        let flag = others
-            .iter()
-            .find(|(_, other)| other != dialect && cures(other))
-            .map(|(flag, _)| format!("the record reads correctly with {flag}"));
-        flag.or_else(|| is_last.then(|| "the file may be cut short; pass --skip-footer 1 if this is a footer, or --pad-short, or --on-error skip".into()))
+        let (flag, _) = others.iter().find(|(_, other)| other != dialect && cures(other))?;
+        Some(format!("the record reads correctly with {flag}"))
     }
 }
 

@@ -4,17 +4,27 @@
 //! (`admission`) compete on their scores (`score`). If there are none, the text is one column.
 
 use super::TextOptions;
-use super::admission::{admits_usual, admits_weak, has_commas_in_values};
+use super::admission::{
+    admits_control, admits_rare, admits_usual, admits_weak, evident_table, has_commas_in_values, splits_only_preamble,
+};
+use super::header::{Evidence, evidence};
 use super::quoting::best_trial;
 use super::sample::Sampler;
 use super::score::score;
 use super::trial::Trial;
 use crate::dialect::Dialect;
+use memchr::memmem;
 
 /// In order of preference.
 const USUAL: [u8; 4] = *b",;\t|";
 /// These occur in much text that they do not part.
 const WEAK: [u8; 2] = *b" :";
+/// Hive's delimiter, and ASCII's own.
+const CONTROLS: [u8; 2] = *b"\x01\x1f";
+/// In order of preference.
+const RARE: [&[u8]; 6] = [b"|~|", b"||", b"::", b"#", b"~", b"^"];
+/// A rare delimiter is tried only if so many first bytes have one for every other line. Plain files then pay for no trial.
+const COUNTED_BYTES: usize = 16 << 10;
 /// A delimiter is tried only if it occurs so near the start.
 const SEARCHED_BYTES: usize = 1 << 20;
 /// Below this score, a usual delimiter that does not split the first record gives way to a weak one.
@@ -22,7 +32,13 @@ const CONVINCING_SCORE: f64 = 0.7;
 
 /// Whether a delimiter other than this one occurs in a text.
 pub fn has_rival(text: &[u8], delimiter: &[u8]) -> bool {
-    USUAL.iter().any(|&other| delimiter != [other] && text.contains(&other))
+    let short = USUAL.chunks(1).chain(CONTROLS.chunks(1));
+    short.chain(RARE).any(|other| other != delimiter && memmem::find(text, other).is_some())
+}
+
+/// Whether it takes more than an equal header to show that a text has this delimiter.
+pub fn is_rare(delimiter: &[u8]) -> bool {
+    RARE.contains(&delimiter)
 }
 
 /// The dialect, and whether each whole line is one value although some hold commas.
@@ -32,7 +48,7 @@ pub fn detect(sampler: &Sampler, options: &TextOptions, stated: Option<&[u8]>) -
     }
     let head = &sampler.known.bytes[sampler.start..sampler.known.start_length.min(sampler.start + SEARCHED_BYTES)];
     let contest = Contest { sampler, options, head };
-    match contest.best_common() {
+    match contest.control().or_else(|| contest.best_rare_or(contest.best_common())) {
         Some(trial) => (trial.dialect, false),
         None => contest.one_column(),
     }
@@ -62,10 +78,44 @@ impl<'a> Contest<'a> {
             .map(|&delimiter| best_trial(self.sampler, self.options, &[delimiter]))
     }
 
+    fn is_frequent(&self, delimiter: &[u8]) -> bool {
+        let start = &self.head[..self.head.len().min(COUNTED_BYTES)];
+        let count = memmem::find_iter(start, delimiter).count();
+        count > 0 && 2 * count >= memchr::memchr_iter(b'\n', start).count()
+    }
+
+    /// A control byte that splits the records is their delimiter, unless it is inside the values of a named column.
+    fn control(&self) -> Option<Trial<'a>> {
+        let frequent: Vec<u8> = CONTROLS.into_iter().filter(|&control| self.is_frequent(&[control])).collect();
+        let control = self.trials(&frequent).find(admits_control)?;
+        let is_in_values = control.skipped > 0
+            && self.best_usual().is_some_and(|(_, usual)| usual.problems() == 0 && usual.skipped < control.skipped);
+        (!is_in_values).then_some(control)
+    }
+
+    /// The first rare delimiter that is admitted and reads the text better than the common one does.
+    fn best_rare_or(&self, common: Option<Trial<'a>>) -> Option<Trial<'a>> {
+        // A rare delimiter that is missing from the first line of a sound table is in its values.
+        let sound = common.as_ref().filter(|common| common.skipped == 0 && common.problems() == 0);
+        let first_line = sound.map(|sound| sound.rows[0].source(sound.text));
+        let rare = RARE
+            .into_iter()
+            .filter(|delimiter| first_line.is_none_or(|line| memmem::find(line, delimiter).is_some()))
+            .filter(|delimiter| self.is_frequent(delimiter) && !delimiter.iter().any(|&byte| self.is_taken(byte)))
+            .map(|delimiter| best_trial(self.sampler, self.options, delimiter))
+            .find(|rare| admits_rare(rare) && common.as_ref().is_none_or(|common| outranks(rare, common)));
+        rare.or(common)
+    }
+
     /// The highest score. Of equals, the one that leaves fewer titles, and then the preferred one.
     fn best_usual(&self) -> Option<(f64, Trial<'a>)> {
-        let admitted = self.trials(&USUAL).filter(admits_usual);
-        admitted.map(|trial| (score(&trial), trial)).reduce(|best, other| {
+        let mut admitted: Vec<Trial> = self.trials(&USUAL).filter(admits_usual).collect();
+        if admitted.len() > 1
+            && let Some(table) = admitted.iter().find_map(evident_table).map(<[_]>::to_vec)
+        {
+            admitted.retain(|trial| !splits_only_preamble(trial, &table));
+        }
+        admitted.into_iter().map(|trial| (score(&trial), trial)).reduce(|best, other| {
             let is_better = other.0 > best.0 || (other.0 == best.0 && other.1.skipped < best.1.skipped);
             if is_better { other } else { best }
         })
@@ -104,4 +154,28 @@ fn may_cut_spaced_numbers(trial: &Trial) -> bool {
     trial.dialect.delimiter == b","
         && last.contains(&b' ')
         && last.iter().all(|byte| b"0123456789 ,+-eE".contains(byte))
+}
+
+/// Whether an admitted rare delimiter reads a text better than a common one.
+fn outranks(rare: &Trial, common: &Trial) -> bool {
+    if rare.problems() > common.problems() {
+        return false;
+    }
+    if rare.dialect.delimiter.starts_with(&common.dialect.delimiter) {
+        return rare.problems() < common.problems() || !may_be_empty_fields(rare);
+    }
+    // As in 1#a,b#2, of which commas make nothing but text.
+    if common.typed_share() == 0.0 && rare.width > common.width && rare.table()[0].cells[0].look().is_typed() {
+        return true;
+    }
+    let is_more_even = rare.problems() < common.problems() || rare.skipped < common.skipped;
+    let finds_more = rare.typed_share() > common.typed_share() || (is_more_even && rare.width >= common.width);
+    finds_more && score(rare) > score(common)
+}
+
+/// Whether `||` may be two pipes round an empty field: as in `a|b||d`, or in `1||3` with no header.
+fn may_be_empty_fields(trial: &Trial) -> bool {
+    let table = trial.table();
+    let has_lone_pipe = table[0].cells.iter().any(|cell| !cell.quoted && cell.value.contains(&b'|'));
+    trial.dialect.delimiter == b"||" && (has_lone_pipe || (trial.width == 2 && evidence(table) == Evidence::Data))
 }

@@ -1,10 +1,12 @@
 //! Finds a table's header and shape, once its dialect is known.
 
+use super::context::{self, FaultContext};
 use super::footer::Tail;
+use super::footer_lines::is_row_count;
 use super::header::{self, Evidence};
 use super::names::ColumnNames;
 use super::sample::{Row, Sample, rows, usual_width};
-use super::{Detected, Layout, MAX_COLUMNS, Remark, TextOptions, Topic, Unreadable, titles};
+use super::{Detected, Layout, MAX_COLUMNS, Remark, TextOptions, Topic, Unreadable, suspicions, titles, underline};
 use crate::abi::*;
 use crate::dialect::{Grammar, line_count};
 use crate::display::{counted, listed, quoted};
@@ -19,6 +21,16 @@ pub struct Finder<'a> {
     pub remarks: Vec<Remark>,
 }
 
+/// Where the table starts.
+struct HeaderPlace {
+    /// Its first record, in the head.
+    start: usize,
+    /// How many rows of names it has.
+    rows: usize,
+    /// Whether the names are a `#` line.
+    is_comment: bool,
+}
+
 impl Finder<'_> {
     pub fn note(&mut self, topic: Topic, text: impl Into<String>) {
         self.remarks.push(Remark::note(topic, text));
@@ -28,8 +40,9 @@ impl Finder<'_> {
         Position { offset, line: 1 + line_count(&self.text[..offset]), record: record as u64 }
     }
 
-    pub fn lay_out(mut self, sample: Sample) -> Result<Detected, Unreadable> {
-        let (start, header_rows, is_remark) = self.find_header(&sample)?;
+    pub fn lay_out(mut self, mut sample: Sample) -> Result<Detected, Unreadable> {
+        let (HeaderPlace { start, rows: header_rows, is_comment }, is_underlined) =
+            self.find_underlined_header(&mut sample)?;
         let head = &sample.head[start..];
         let first = self.position(head[0].scanned.start, 1);
         let header: Vec<Row> =
@@ -41,12 +54,12 @@ impl Finder<'_> {
             return Err(Unreadable::BadRecord(self.grammar.into(), position));
         }
         let mut names = header::joined(&header);
-        if is_remark && names[0] != "#" {
+        if is_comment && names[0] != "#" {
             names[0] = names[0].trim_start_matches(['#', ' ']).into();
         }
 
         let skipped = rows(self.text, &self.grammar, first.offset, self.options.max_record_size)
-            .take(header_rows.saturating_add(self.options.skip_after_header));
+            .take((header_rows + usize::from(is_underlined)).saturating_add(self.options.skip_after_header));
         let mut is_header_cut = false;
         let mut data = first;
         for row in skipped.take_while(|row| !row.scanned.too_long) {
@@ -59,6 +72,7 @@ impl Finder<'_> {
         }
         let end = self.find_end(data.offset);
         let Sample { head, later, is_short } = sample;
+        let head_end = head.last().map_or(0, |row| row.scanned.next);
         let mut sample: Vec<Row> = head
             .into_iter()
             .chain(later)
@@ -66,7 +80,13 @@ impl Finder<'_> {
             .collect();
 
         let shape = self.find_shape(&mut names, &sample, first.line)?;
-        sample.retain(|row| crate::dialect::verdict(&shape, 0, row.width as u32, row.ends_empty()).0 == VERDICT_ROW);
+        let fits = |row: &Row| crate::dialect::verdict(&shape, 0, row.width as u32, row.ends_empty()).0 == VERDICT_ROW;
+        let in_head = sample.iter().take_while(|row| row.scanned.start < head_end).count();
+        let second_table = context::second_table(self.text, &header, &sample[..in_head], fits);
+        sample.retain(fits);
+        let typed_columns = sample.first().map_or(0, context::typed_columns);
+        let context = FaultContext { second_table, typed_columns, skipped_footer: self.options.skip_footer };
+        self.add_suspicions(&header, &sample, first.line);
         if let Some(given) = &self.options.names {
             if given.len() > names.len() || names[given.len()..].iter().any(|name| !name.is_empty()) {
                 return Err(Unreadable::Names { columns: names.len() });
@@ -76,11 +96,53 @@ impl Finder<'_> {
         let names = ColumnNames::new(&names, self.options);
         let Finder { grammar, remarks, .. } = self;
         let layout = Layout { grammar, shape, has_header: header_rows > 0, names }.into();
-        Ok(Detected { layout, first, data, sample, remarks, is_short })
+        Ok(Detected { layout, first, data, sample, remarks, context, is_short })
     }
 
-    /// The table's first record in the head, how many rows of names it has, and whether they are a `#` line.
-    fn find_header(&mut self, sample: &Sample) -> Result<(usize, usize, bool), Unreadable> {
+    fn add_suspicions(&mut self, header: &[Row], data: &[Row], line: u64) {
+        let options = self.options;
+        self.remarks.extend(suspicions::quoted_records(header, data));
+        if let [header] = header
+            && options.header_rows.is_none()
+            && options.skip_after_header == 0
+        {
+            self.remarks.extend(suspicions::second_header(header, data, line));
+        }
+        if options.quote.is_none() && self.grammar.dialect.quote == Some(b'"') {
+            self.remarks.extend(suspicions::single_quotes(data));
+        }
+    }
+
+    /// Also tells whether dashes underline the header. They, and a last count of rows, are taken out of the sample.
+    fn find_underlined_header(&mut self, sample: &mut Sample) -> Result<(HeaderPlace, bool), Unreadable> {
+        if self.options.keep_empty {
+            return Ok((self.find_header(sample)?, false));
+        }
+        let text = self.text;
+        let has_row_count = self.is_whole
+            && sample.head.len() > 1
+            && sample.head.pop_if(|last| is_row_count(last.source(text))).is_some();
+        if self.options.skip_after_header == 0 {
+            for at in underline::candidates(text, &self.grammar.dialect, &sample.head, has_row_count) {
+                let told = self.remarks.len();
+                let dashes = sample.head.remove(at);
+                let header = self.find_header(sample)?;
+                if header.rows > 0 && header.start + header.rows == at {
+                    let dashes = quoted(dashes.source(text));
+                    self.note(
+                        Topic::Underline,
+                        format!("dropped the dashes below the header, {dashes}; --keep-empty keeps them"),
+                    );
+                    return Ok((header, true));
+                }
+                self.remarks.truncate(told);
+                sample.head.insert(at, dashes);
+            }
+        }
+        Ok((self.find_header(sample)?, false))
+    }
+
+    fn find_header(&mut self, sample: &Sample) -> Result<HeaderPlace, Unreadable> {
         let options = self.options;
         let head = &sample.head;
         let is_headless = options.has_header == Some(false);
@@ -101,14 +163,14 @@ impl Finder<'_> {
             start = titles::comments(self.text, head); // short first rows are then rows, not titles
         }
         let above = start.checked_sub(1).map(|above| &head[above]);
-        let is_remark = evidence != Evidence::Header
+        let is_comment = evidence != Evidence::Header
             && !is_headless
             && above.is_some_and(|row| {
                 self.text[row.scanned.start] == b'#'
                     && row.width == head[start].width
                     && (row.width > 1 || evidence == Evidence::Data)
             });
-        start -= usize::from(is_remark);
+        start -= usize::from(is_comment);
 
         if start > 0 {
             let (lines, title) =
@@ -123,7 +185,7 @@ impl Finder<'_> {
             );
         }
         // Given names, a row of text above text is more likely data, and taking it for a header would lose it.
-        let is_likely = is_remark
+        let is_likely = is_comment
             || evidence == Evidence::Header
             || (evidence == Evidence::None
                 && options.names.as_ref().is_none_or(|names| *names == header::joined(&head[start..=start])));
@@ -140,7 +202,8 @@ impl Finder<'_> {
                 format!("took the first row as names ({names}); if it is data, pass --no-header"),
             );
         }
-        Ok((start, if has_header { options.header_rows.map_or(1, usize::from) } else { 0 }, is_remark))
+        let rows = if has_header { options.header_rows.map_or(1, usize::from) } else { 0 };
+        Ok(HeaderPlace { start, rows, is_comment })
     }
 
     /// Settles the column count, and makes the names as many.

@@ -1,5 +1,6 @@
 //! Finds where the data ends.
 
+use super::footer_lines::{MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES, is_row_count, is_total, may_be_in_footer};
 use super::sample::rows;
 use super::{Remark, TextOptions, Topic};
 use crate::abi::MARK_UNCLOSED_QUOTE;
@@ -47,10 +48,20 @@ fn is_bare_delimiters(mut line: &[u8], dialect: &Dialect) -> bool {
     line.is_empty()
 }
 
+/// A text without the NULs that pad its end, and without a last Ctrl-Z.
+pub fn unpadded<'a>(mut text: &'a [u8], options: &TextOptions) -> &'a [u8] {
+    while !options.keep_empty
+        && let [rest @ .., 0] = text
+    {
+        text = rest;
+    }
+    text.strip_suffix(b"\x1a").unwrap_or(text)
+}
+
 impl Tail<'_> {
     /// `None` if the footer may start before the tail does.
     pub fn footer(self, options: &TextOptions) -> Option<Footer> {
-        let text = self.text.strip_suffix(b"\x1a").unwrap_or(self.text);
+        let text = unpadded(self.text, options);
         let tail = Tail { text, ..self };
         let (mut last, mut dropped) = tail.last_line(text.len(), options.keep_empty);
         if options.skip_footer > 0 {
@@ -61,6 +72,27 @@ impl Tail<'_> {
             dropped += more;
         }
         let mut remarks = Vec::new();
+        let mut skipped = options.skip_footer;
+        if let Some(line) = last.clone()
+            && !options.keep_empty
+            && is_row_count(&text[line.clone()])
+            && !tail.ends_with_remark(line.start)
+        {
+            let count = quoted(text[line.clone()].trim_ascii());
+            remarks
+                .push(Remark::note(Topic::RowCount, format!("dropped the last line, {count}; --keep-empty keeps it")));
+            // The rows above a count are all data, even if they are empty.
+            last = tail.last_line(line.start, true).0;
+            skipped += 1;
+        }
+        let nuls = memchr::memchr_iter(0, &self.text[text.len()..]).count() as u64;
+        if nuls > 0 {
+            let nuls = counted(nuls, "NUL byte");
+            remarks.push(Remark::note(
+                Topic::EndPadding,
+                format!("dropped {nuls} of padding at the end; --keep-empty keeps such bytes"),
+            ));
+        }
         if dropped > 0 {
             let rows = counted(dropped, "row");
             remarks.push(Remark::note(
@@ -79,7 +111,7 @@ impl Tail<'_> {
             && options.limit.is_none()
         {
             let label = quoted(label.text());
-            let skip = options.skip_footer + 1;
+            let skip = skipped.saturating_add(1);
             remarks.push(Remark::warning(
                 Topic::TotalRow,
                 format!("the last row is labelled {label} and is kept; to leave it out, pass --skip-footer {skip}"),
@@ -88,13 +120,36 @@ impl Tail<'_> {
         Some(Footer { start: after_line_end(text, last.end), remarks })
     }
 
-    /// The start of the `count`th line from the end that holds data. No footer of fewer lines can start before it.
+    /// The start of the `count`th line from the end that holds data, not counting last lines that may be a footer.
+    /// Nothing before it is dropped by `footer`, or counted by the hint for a footer.
     pub fn last_lines(self, count: usize, keep_empty: bool) -> Option<usize> {
-        let mut end = self.text.len();
+        let mut end = self.before_footer_lines(self.text.len());
         for _ in 0..count {
             end = self.last_line(end, keep_empty).0?.start;
         }
         Some(end)
+    }
+
+    /// The start of the lines before `end` that may be a footer's, or `end`.
+    fn before_footer_lines(self, mut end: usize) -> usize {
+        for _ in 0..MAX_FOOTER_LINES {
+            let Some(line) = self.last_line(end, false).0 else { break };
+            let row = rows(&self.text[..line.end], self.grammar, line.start, MAX_FOOTER_LINE_BYTES).next();
+            if !row.is_some_and(|row| may_be_in_footer(self.text, &row)) {
+                break;
+            }
+            end = line.start;
+        }
+        end
+    }
+
+    /// Whether the lines before `end` are a table's rows and then a remark. All of such a footer is for the user to skip.
+    fn ends_with_remark(self, end: usize) -> bool {
+        let delimiter = &self.grammar.dialect.delimiter;
+        let is_split = |end: usize| {
+            self.last_line(end, false).0.is_some_and(|line| memchr::memmem::find(&self.text[line], delimiter).is_some())
+        };
+        !is_split(end) && is_split(self.before_footer_lines(end))
     }
 
     /// Whether any of its lines is a row of bare delimiters.
@@ -159,9 +214,4 @@ impl Tail<'_> {
         let record = Scanner::new(self.grammar, opened.len()).scan(&opened, 0);
         record.marks & MARK_UNCLOSED_QUOTE != 0 && record.end == 1
     }
-}
-
-fn is_total(first_cell: &[u8]) -> bool {
-    let label = String::from_utf8_lossy(first_cell).to_lowercase();
-    matches!(label.trim().trim_end_matches(':'), "total" | "totals" | "grand total" | "sum")
 }

@@ -12,7 +12,7 @@ pub enum Evidence {
     None,
 }
 
-fn is_year(cell: &Cell) -> bool {
+pub fn is_year(cell: &Cell) -> bool {
     matches!(cell.text(), [b'1', b'8' | b'9', b'0'..=b'9', b'0'..=b'9'] | [b'2', b'0' | b'1', b'0'..=b'9', b'0'..=b'9'])
 }
 

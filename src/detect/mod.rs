@@ -1,9 +1,11 @@
 //! Works out how a text is laid out: its dialect, its header, its footer, and its columns' names.
 
 mod admission;
+mod context;
 mod dialect;
 mod finder;
 mod footer;
+mod footer_lines;
 mod header;
 mod names;
 pub mod options;
@@ -11,10 +13,14 @@ mod quoting;
 mod remark;
 mod sample;
 mod score;
+mod suspicions;
 mod titles;
 mod trial;
+mod underline;
 
+pub use context::FaultContext;
 pub use footer::Tail;
+pub use footer_lines::{MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES, footer_length, looks_like_footer};
 pub use options::TextOptions;
 pub use remark::{Remark, Topic};
 pub use sample::{Cell, KnownText, Row, rows};
@@ -92,6 +98,7 @@ pub struct Detected {
     /// Good rows from throughout what is known of the data.
     pub sample: Vec<Row>,
     pub remarks: Vec<Remark>,
+    pub context: FaultContext,
     /// More of the text's start could change the result.
     pub is_short: bool,
 }
@@ -101,8 +108,8 @@ fn next_line(text: &[u8], at: usize) -> usize {
 }
 
 pub fn detect(mut known: KnownText, options: &TextOptions) -> Result<Detected, Unreadable> {
-    if known.is_whole && known.start().ends_with(b"\x1a") {
-        known.start_length -= 1;
+    if known.is_whole {
+        known.start_length = footer::unpadded(known.start(), options).len();
     }
     let detected = detect_within(known, known.start_length, options, None)?;
     let Some(records) = options.horizon() else { return Ok(detected) };
@@ -126,12 +133,15 @@ pub fn confirm(start: &[u8], is_whole: bool, options: &TextOptions, like: &Detec
     let known = KnownText::of_start(&start[..length], is_whole && length == start.len());
     let Layout { grammar, shape, has_header, .. } = &*like.layout;
     // Without a header to compare, and in a file of one column, only the other delimiters' absence settles it.
+    let delimiter = &grammar.dialect.delimiter;
     let is_contested = options.delimiter.is_none()
-        && (shape.columns == 1 || (!has_header && dialect::has_rival(known.bytes, &grammar.dialect.delimiter)));
-    if is_contested || known.bytes.ends_with(b"\x1a") {
+        && (shape.columns == 1
+            || dialect::is_rare(delimiter)
+            || (!has_header && dialect::has_rival(known.bytes, delimiter)));
+    if is_contested || footer::unpadded(known.bytes, options).len() < length {
         return None;
     }
-    let found = detect_within(known, length, options, Some(&grammar.dialect.delimiter)).ok()?;
+    let found = detect_within(known, length, options, Some(delimiter)).ok()?;
     let topics = |detected: &Detected| detected.remarks.iter().map(|remark| remark.topic).collect::<Vec<_>>();
     let is_alike = found.layout == like.layout && found.data.line == like.data.line && topics(&found) == topics(like);
     (is_alike && (known.is_whole || found.sample.len() >= 2)).then_some(found)

@@ -14,6 +14,12 @@ pub enum Topic {
     TrailingDelimiter,
     BareRows,
     TotalRow,
+    RowCount,
+    EndPadding,
+    Underline,
+    QuotedRecords,
+    SecondHeader,
+    SingleQuotes,
 }
 
 #[derive(Clone, Debug)]

@@ -14,6 +14,11 @@ const TABLE_VALUES: usize = 3;
 pub fn table_start(text: &[u8], sample: &Sample) -> usize {
     let comments = comments(text, &sample.head);
     let rows = &sample.head[comments..];
+    if sample.later.is_empty()
+        && let Some(first) = below_prose(rows)
+    {
+        return comments + first + padded_titles(&rows[first..]);
+    }
     let Some(width) = table_width(rows, &sample.later) else { return comments };
     let first = first_of_width(rows, width);
     let first = first - (0..first).rev().take_while(|&above| is_ragged(rows, above)).count();
@@ -22,8 +27,39 @@ pub fn table_start(text: &[u8], sample: &Sample) -> usize {
     comments + first + padded_titles(&rows[first..])
 }
 
-/// How many of the first records are `#` comments. Where most records start so, they are data.
+/// How many of the first records are a saved HTTP response's headers, or `#` comments.
 pub fn comments(text: &[u8], rows: &[Row]) -> usize {
+    let headers = http_headers(text, rows);
+    headers + hash_comments(text, &rows[headers..])
+}
+
+/// Each response, of several if there were redirects, is a status line and then lines of `Name: value`.
+fn http_headers(text: &[u8], rows: &[Row]) -> usize {
+    let is_status = |row: &Row| row.source(text).starts_with(b"HTTP/");
+    let is_field = |row: &Row| {
+        let line = row.source(text);
+        let name = line.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'-').count();
+        name > 0 && line.get(name) == Some(&b':')
+    };
+    if !rows.first().is_some_and(is_status) {
+        return 0;
+    }
+    let continues = |pair: &&[Row]| is_status(&pair[1]) || (is_field(&pair[1]) && pair[1].follows(&pair[0]));
+    let count = 1 + rows.windows(2).take_while(continues).count();
+    if count < rows.len() && rows[..count].iter().any(is_field) { count } else { 0 }
+}
+
+/// A `#` line that reads as a remark, and not as a row whose first value starts so.
+pub fn is_heading(text: &[u8], row: &Row) -> bool {
+    match row.source(text) {
+        [b'#', b' ' | b'#' | b'-' | b'=', ..] => true,
+        [b'#', ..] => row.width == 1,
+        _ => false,
+    }
+}
+
+/// Where most records start with `#`, they are data, unless they head the sections of a table.
+fn hash_comments(text: &[u8], rows: &[Row]) -> usize {
     let is_comment = |row: &&Row| row.source(text).starts_with(b"#");
     let leading = rows.iter().take_while(is_comment).count();
     // Above a table with no header, a line that has its width and types is a row.
@@ -33,7 +69,41 @@ pub fn comments(text: &[u8], rows: &[Row]) -> usize {
     };
     let leading = leading - (0..leading).rev().take_while(is_row).count();
     let rest = &rows[leading..];
-    if 2 * rest.iter().filter(is_comment).count() >= rest.len() { 0 } else { leading }
+    let is_split = rest.first().is_some_and(|row| row.width > 1);
+    let like_comments = rest.iter().filter(is_comment).filter(|row| !(is_split && is_heading(text, row))).count();
+    if 2 * like_comments >= rest.len() { 0 } else { leading }
+}
+
+/// Prose has a space after each mark that might be a delimiter.
+fn is_prose(row: &Row) -> bool {
+    row.cells.iter().skip(1).all(|cell| cell.after_space && !cell.quoted)
+}
+
+/// The start of a report's one table, if all else is prose, a blank line comes before it, and it has a clear header.
+pub fn below_prose(rows: &[Row]) -> Option<usize> {
+    let first = rows.iter().position(|row| !is_prose(row))?;
+    let (above, rest) = rows.split_at(first);
+    if rest[0].follows(above.last()?) {
+        return None;
+    }
+    let table = blocks(rest).next()?;
+    let is_quoted_text = table[0].cells.iter().all(|cell| cell.quoted) && table[0].is_all_text();
+    let has_header = match evidence(table) {
+        Evidence::Header => true,
+        // The header of a table with no rows.
+        Evidence::None if table.len() == 1 => {
+            table[0].filled() >= TABLE_VALUES && table[0].is_all_text() && rest.len() == 1 && above.len() < TABLE_ROWS
+        }
+        Evidence::None => is_quoted_text,
+        Evidence::Data => false,
+    };
+    let is_alone = rest[table.len()..].iter().all(is_prose) && !has_table(&rest[table.len()..]);
+    (has_header && is_alone && !has_table(above)).then_some(first)
+}
+
+/// Whether some of the records are a table with typed columns.
+pub fn has_table(rows: &[Row]) -> bool {
+    blocks(rows).any(|block| block[0].width > 1 && block.len() >= 2 && evidence(block) != Evidence::None)
 }
 
 /// The commonest width above one, if enough records are split or the text ends with a table.
@@ -187,5 +257,25 @@ mod tests {
     fn padded_titles_need_a_header_below_them() {
         assert_eq!(padded_titles(&rows_of("Spend,,\n,,\na,b,c\n1,2,3\n")), 2);
         assert_eq!(padded_titles(&rows_of("1,,\n2,3,4\n5,6,7\n")), 0);
+    }
+
+    #[test]
+    fn http_headers_need_a_status_line_and_a_field() {
+        let cases = [
+            ("HTTP/2 302\nlocation: /a\n\nHTTP/2 200\nDate: Mon, 3\n\nat: utc,n\n", 4),
+            ("HTTP/1.1 200,5\nHTTP/1.1 404,2\nother,1\n", 0),
+            ("Date: Mon\n\nn,v\n", 0),
+        ];
+        for (text, count) in cases {
+            assert_eq!(comments(text.as_bytes(), &rows_of(text)), count, "{text:?}");
+        }
+    }
+
+    #[test]
+    fn a_table_below_prose_stands_apart_and_alone() {
+        assert_eq!(below_prose(&rows_of("One, two\nThree\n\n\"a\",\"b\"\n\"c\",\"d\"\n\nEnd\n")), Some(2));
+        assert_eq!(below_prose(&rows_of("One\n\na,b\nc,d\n")), None);
+        assert_eq!(below_prose(&rows_of("One\n\nOwner,Lee\nRows,2\n\nx,y,z\n1,2,3\n")), None);
+        assert_eq!(below_prose(&rows_of("n, v\n1, 2\n\nx,y\n1,2\n")), None);
     }
 }

@@ -1,7 +1,7 @@
 //! A text as one dialect reads it, and the measures that the rules take of that reading.
 
 use super::sample::{Cell, Row, Sample, Sampler, usual_width};
-use super::titles;
+use super::{footer_lines, titles, underline};
 use crate::dialect::{Dialect, Grammar};
 
 const WINDOWS: usize = 4;
@@ -12,7 +12,7 @@ const CELLS_JUDGED: usize = 2000;
 pub struct Trial<'a> {
     pub text: &'a [u8],
     pub dialect: Dialect,
-    /// The sampled records, comments aside.
+    /// The sampled records, comments and decoration aside.
     pub rows: Vec<Row>,
     /// The commonest width above one, or one.
     pub width: usize,
@@ -27,6 +27,7 @@ impl<'a> Trial<'a> {
         let Sample { head: mut rows, later, .. } = sampler.take(&Grammar::new(dialect.clone()), WINDOWS);
         rows.drain(..titles::comments(text, &rows));
         rows.extend(later);
+        drop_decoration(text, &dialect, &mut rows);
         let width = usual_width(rows.iter().filter(|row| row.width > 1)).unwrap_or(1);
         let skipped = rows.iter().take_while(|row| row.width == 1).count();
         Trial { text, dialect, rows, width, skipped }
@@ -57,6 +58,18 @@ impl<'a> Trial<'a> {
     /// The share of cells that are numbers, times or truth values.
     pub fn typed_share(&self) -> f64 {
         mean(self.cells().map(|cell| f64::from(cell.look().is_typed())))
+    }
+}
+
+/// The headings of a table's sections, and what query tools print around it, have no say.
+fn drop_decoration(text: &[u8], dialect: &Dialect, rows: &mut Vec<Row>) {
+    if rows.len() > 1 {
+        rows.pop_if(|last| footer_lines::is_row_count(last.source(text)));
+    }
+    if rows.first().is_some_and(|first| first.width > 1 && !titles::is_heading(text, first)) {
+        let is_rule = |row: &Row| row.width > 1 && underline::is_rule(row.source(text), dialect);
+        let first = rows[0].scanned.start;
+        rows.retain(|row| row.scanned.start == first || !(titles::is_heading(text, row) || is_rule(row)));
     }
 }
 

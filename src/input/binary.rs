@@ -60,14 +60,12 @@ fn is_binary(start: &[u8]) -> bool {
     let is_control = |byte: &&u8| matches!(byte, 2..=8 | 14..=25);
     let controls = || start.iter().filter(is_control);
     let first = controls().next();
-    let is_utf8 = is_utf8(start);
-    if is_utf8 && controls().all(|byte| Some(byte) == first) {
+    if is_utf8(start) && controls().all(|byte| Some(byte) == first) {
         return false;
     }
-    // NULs in UTF-8, or that pad a line's start or the text's end, have no say.
+    // NULs that pad a line's start or the text's end have no say.
     let lines = without_end_padding(start).split(|&byte| byte == b'\n');
-    let inner_nuls = lines.flat_map(|line| line.iter().skip_while(|&&byte| byte == 0)).filter(|&&byte| byte == 0);
-    let nuls = if is_utf8 { 0 } else { inner_nuls.count() };
+    let nuls = lines.flat_map(|line| line.iter().skip_while(|&&byte| byte == 0)).filter(|&&byte| byte == 0).count();
     let count = controls().count() + nuls;
     count > 8 && count * 20 > start.iter().filter(|&&byte| byte != 0).count() + nuls
 }

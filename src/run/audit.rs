@@ -4,6 +4,7 @@ use super::ledger::Ledger;
 use super::pack::{Pack, Place};
 use super::reading::{Chunk, Observer, Verdict};
 use crate::abi::*;
+use crate::detect::{MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES};
 use crate::diagnosis::{BadRecord, Check};
 use crate::dialect::Scanner;
 use crate::fault::{Fault, FaultKind};
@@ -133,6 +134,7 @@ fn explain(
 ) -> Vec<Fault> {
     let source = &sources.all[place.input];
     let text = pack.record_text(place, record);
+    let rest = pack.text_from(place, text.len().max(MAX_FOOTER_LINES * MAX_FOOTER_LINE_BYTES));
     let bad = BadRecord {
         file: &source.input.path,
         grammar: &pack.scan.grammar,
@@ -140,7 +142,8 @@ fn explain(
         names: &source.layout().names.all,
         position: place.position,
         text: &text,
-        is_last: pack.is_last(place, text.len()),
+        rest: pack.is_last(place, rest.len()).then_some(&rest),
+        context: source.detected.context,
         encoding: source.encoding.get(),
     };
     match (table, record.verdict) {

@@ -245,7 +245,8 @@ fn conclude(
                 names: &[],
                 position,
                 text,
-                is_last: false,
+                rest: None,
+                context: Default::default(),
                 encoding: encoding.get(),
             };
             let Some(mut fault) = record.structure_fault() else {

@@ -30,14 +30,14 @@ const KINDS: [Kind; 14] = [
     Kind("decimal commas", decimal_commas, 100, 100),
     Kind("ragged", ragged, 100, 100),
     Kind("space or colon", weak_delimiter, 94, 94),
-    Kind("rare delimiter", rare_delimiter, 0, 0),
-    Kind("titles", titled, 99, 99),
-    Kind("long preamble", long_preamble, 58, 42),
-    Kind("HTTP headers", http_response, 90, 76),
-    Kind("# sections", sections, 73, 72),
+    Kind("rare delimiter", rare_delimiter, 97, 97),
+    Kind("titles", titled, 100, 100),
+    Kind("long preamble", long_preamble, 100, 100),
+    Kind("HTTP headers", http_response, 100, 100),
+    Kind("# sections", sections, 100, 100),
     Kind("query tool", query_output, 100, 100),
     Kind("list", list, 100, 100),
-    Kind("list with tabs", list_with_tabs, 8, 8),
+    Kind("list with tabs", list_with_tabs, 100, 100),
     Kind("list with marks", list_with_marks, 80, 80),
 ];
 
@@ -262,15 +262,13 @@ fn judge(file: &File) -> (bool, bool) {
     let arguments = ["schema", "@in.csv", "--format=json", "--on-error=skip", "--engine=cpu", "--threads=1"];
     let run = folder.run_on(Gpu::Emulated, &arguments);
     let Ok(schema) = serde_json::from_str::<serde_json::Value>(&run.stdout) else { return (false, false) };
+    let keeps_commas = run.stderr.contains("reading one column");
     let has_delimiter = match file.delimiter {
         Some(delimiter) => schema["dialect"]["delimiter"] == delimiter,
-        None => schema["fields"][1].is_null() && schema["dialect"]["delimiter"] != "\t" || keeps_lines(&run.stderr),
+        // One column is read with commas, or, to keep them, with a delimiter that the text lacks.
+        None => schema["fields"][1].is_null() && (schema["dialect"]["delimiter"] == "," || keeps_commas),
     };
     (has_delimiter, has_delimiter && schema["fields"][0]["name"] == file.name)
-}
-
-fn keeps_lines(messages: &str) -> bool {
-    messages.contains("reading one column")
 }
 
 #[test]

@@ -115,6 +115,7 @@ fn a_header_is_absent_only_when_the_first_row_is_like_the_rest() {
     import("a,b\nc,d\n", &["--no-header"]).is("column_1 Utf8|column_2 Utf8", &["a|b", "c|d"]);
     import("1,2\n3,4\n", &["--header"]).is("1 Int64|2 Int64", &["3|4"]);
     import("a,b", &[]).is("a Utf8|b Utf8", &[]);
+    import("Title\n\na;b;c\n", &[]).is("a Utf8|b Utf8|c Utf8", &[]);
 }
 
 #[test]
@@ -213,4 +214,167 @@ fn nuls_make_text_neither_utf16_nor_binary() {
     import(utf16("n,v\n1,да\n2,нет\n"), &[]).is(PAIR, &["1|да", "2|нет"]);
     import("n,v\n1,a\n".chars().flat_map(|c| u32::from(c).to_le_bytes()).collect::<Vec<_>>(), &[]).fails(1, "UTF-32");
     import((0..400u16).flat_map(|n| (n % 30).to_le_bytes()).collect::<Vec<_>>(), &[]).fails(1, "binary");
+}
+
+#[test]
+fn nuls_at_the_end_are_padding() {
+    let padding = "\0".repeat(5000);
+    for text in ["n,v\n1,a\n", "n,v\r\n1,a", "n,v\n1,a\n\x1a"] {
+        import(format!("{text}{padding}"), &[]).is(PAIR, &["1|a"]).says("5,000 NUL bytes").says("--keep-empty");
+    }
+    let utf16: Vec<u8> = format!("n,v\n1,a\n{padding}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    import(utf16, &[]).is(PAIR, &["1|a"]).says("NUL");
+    import("n,v\n1,a\0\0", &["--keep-empty"]).is(PAIR, &["1|a\0\0"]);
+}
+
+#[test]
+fn rare_delimiters_are_found_on_strong_evidence() {
+    for delimiter in ["\x01", "\x1f", "#", "~", "^", "||", "|~|", "::"] {
+        import("n_v\n1_a, b\n2_c, d\n".replace('_', delimiter), &[]).is(PAIR, &["1|a, b", "2|c, d"]);
+        import("1_a,b_2.5\n2_c,d_3\n".replace('_', delimiter), &[])
+            .is("column_1 Int64|column_2 Utf8|column_3 Float64", &["1|a,b|2.5", "2|c,d|3.0"]);
+    }
+    import("n||v\n1||a|b\n2||c\n", &[]).is(PAIR, &["1|a|b", "2|c"]);
+}
+
+#[test]
+fn rare_delimiters_in_values_are_text() {
+    import("1||3\n2||4\n", &[]).is("column_1 Int64|column_2 Utf8|column_3 Int64", &["1|∅|3", "2|∅|4"]);
+    import("1|a||3\n2|b||4\n", &[]).has_columns("column_1 Int64|column_2 Utf8|column_3 Utf8|column_4 Int64");
+    import("n,v\n1,a\x01b\n2,c\x01d\n", &[]).is(PAIR, &["1|a\x01b", "2|c\x01d"]);
+    import("1,#12\n2,#34\n", &[]).has_columns("column_1 Int64|column_2 Utf8");
+    import("part #,v\n1,a#1\n2,b#2\n", &[]).has_columns("part # Int64|v Utf8");
+    import("ann#12\nbo#34\ncy#56\n", &[]).is("ann#12 Utf8", &["bo#34", "cy#56"]);
+}
+
+#[test]
+fn a_list_with_stray_tabs_is_one_column() {
+    import("item\n\tbolt\n\t\tnut\n\tcog\n", &[]).is("item Utf8", &["\tbolt", "\t\tnut", "\tcog"]);
+    import("item\t\nbolt\t\nnut\t\n", &[]).is("item Utf8", &["bolt", "nut"]);
+}
+
+#[test]
+fn a_table_is_found_below_http_headers_or_a_long_report() {
+    let http = "HTTP/1.1 200 OK\r\nDate: Mon, 3 June\r\nContent-Type: text/csv; charset=utf-8\r\n\r\n";
+    let report = "Filter: north; open\nPrinted Monday, 3 June\nNet; final\n".repeat(10) + "\n";
+    for above in [http, &report] {
+        import(format!("{above}\"a\",\"b\"\n\"c\",\"d\"\n"), &[]).is("a Utf8|b Utf8", &["c|d"]).says("--skip-rows");
+    }
+}
+
+#[test]
+fn what_query_tools_print_round_a_table_is_dropped_and_noted() {
+    let outputs = [
+        "n,v\r\n-,-\r\n1,a\r\n2,b\r\n\r\n(2 rows affected)\r\n",
+        "n|v\n-+-\n1|a\n2|b\n(2 rows)\n",
+        "n    v\n---- ----\n   1 a\n   2 b\n\n(2 row(s) affected)\n",
+    ];
+    for csv in outputs {
+        import(csv, &[]).is(PAIR, &["1|a", "2|b"]).says("dashes below the header").says("the last line, \"(2 row");
+    }
+    import("name\n------\nAnn Lee\n(1 row)\n", &[]).is("name Utf8", &["Ann Lee"]);
+    import("id,v\n--,-\n\n(0 rows affected)\n", &[]).is("id Utf8|v Utf8", &[]);
+    import("n,v\n--,--\n1,a\n(1 row)\n", &["--skip-after-header=1", "--skip-footer=1"]).is(PAIR, &["1|a"]);
+    import("v\n---\na\n(1 row)\n", &["--keep-empty"]).is("v Utf8", &["---", "a", "(1 row)"]);
+}
+
+#[test]
+fn dashes_that_may_be_values_stay() {
+    import("a,b\n-,-\nc,d\n", &[]).is("a Utf8|b Utf8", &["-|-", "c|d"]);
+    import("a,b\n---,---\nc,---\n", &[]).is("a Utf8|b Utf8", &["---|---", "c|---"]);
+    import("a,b\nc,d\n---,---\n", &[]).is("a Utf8|b Utf8", &["c|d", "---|---"]);
+    import("Report\n------\nn,v\n1,a\n", &[]).is(PAIR, &["1|a"]).says("skipped 2 lines");
+}
+
+#[test]
+fn totals_are_recognised_in_many_languages() {
+    for label in ["Summe", "Total général", "TOTALE:", "Razem", "Итого", "合計"] {
+        import(format!("v;n\na;1\n{label};1\n"), &[]).says("--skip-footer 1");
+    }
+    import("v,n\na,1\nTotal,1\n(2 rows)\n", &[]).says("--skip-footer 2");
+    import("v,n\na,1\nTotal Recall,1\n", &[]).has_no_warning();
+}
+
+#[test]
+fn lines_that_are_each_one_quoted_record_get_a_warning() {
+    import("\"n;v\"\n\"1;\"\"a;b\"\"\"\n", &[]).is("n;v Utf8", &["1;\"a;b\""]).says("one quoted record");
+    for csv in ["\"Lee, A\"\n\"Day, B\"\n", "\"tags\"\n\"a,b\"\n\"c,d\"\n", "\"1,5\"\n\"2,5\"\n"] {
+        import(csv, &[]).has_no_warning();
+    }
+}
+
+#[test]
+fn a_likely_second_header_row_gets_a_warning() {
+    let csv = "day,Travel,,Total\n,Air,Rail,\n1,,x,y\n2,x,,y\n";
+    import(csv, &[]).says("pass --header-rows 2");
+    import(format!("Title\n\n{csv}"), &[]).says("pass --skip-rows 2 --header-rows 2");
+    import(csv, &["--header-rows=2"])
+        .has_columns("day Int64|Travel Air Utf8|Travel Rail Utf8|Total Utf8")
+        .has_no_warning();
+    import("a,b,,c\nd,e,f,\ng,h,i,j\n", &[]).has_no_warning();
+}
+
+#[test]
+fn text_in_single_quotes_gets_a_note() {
+    import("n,v\n1,'a'\n2,\n3,'c'\n", &[]).is(PAIR, &["1|'a'", "2|∅", "3|'c'"]).says("--quote \"'\"");
+    for csv in ["n,v\n1,'a'\n2,b\n", "n,v\n\"1\",'a'\n"] {
+        assert!(!import(csv, &[]).run.stderr.contains("--quote"));
+    }
+}
+
+#[test]
+fn the_hint_for_a_footer_counts_its_lines() {
+    let rows = "1,a\n".repeat(40);
+    let footers =
+        [("Source: the census\n", 1), ("\nSource: the census\n,\nAcme Ltd\n", 3), ("Generated today\n(40 rows)\n", 2)];
+    for (footer, lines) in footers {
+        let csv = format!("n,v\n{rows}{footer}");
+        import(&csv, &[]).fails(1, &format!("--skip-footer {lines}"));
+        import(gzip(&csv), &[]).fails(1, &format!("--skip-footer {lines}"));
+        import(&csv, &[&format!("--skip-footer={lines}")]).is(PAIR, &["1|a"; 40]);
+    }
+    import("n,v\n1,a\n2,b\nSource: x\nNote: y\n", &["--skip-footer=1"]).fails(1, "--skip-footer 2");
+}
+
+fn gzip(text: &str) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut encoder, text.as_bytes()).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn a_short_row_is_never_called_a_footer() {
+    for csv in ["age,n,v\n0-64,1,a\n65+,2\n", "n,v\n1,a\nNote: x\n2,b\n", "v,n\na,1\nNew York\nSource: x\n"] {
+        assert!(!import(csv, &[]).fails(1, "line 3").run.stderr.contains("--skip-footer"), "{csv:?}");
+    }
+}
+
+#[test]
+fn a_second_table_is_named_and_never_padded() {
+    let seconds =
+        [("\nx,y\n7,8\n", 5), ("x,y,z,w\n5,6,7,8\n", 4), ("\n# Costs\nx,y,z\n7,8,9\n", 6), ("\nx,y\nz,w\n", 5)];
+    for (second, line) in seconds {
+        let csv = format!("a,b,c\n1,2,3\n4,5,6\n{second}");
+        let failed = import(&csv, &[]).fails(1, &format!("a second table starts on line {line}")).says("--limit 2");
+        assert!(!failed.run.stderr.contains("--pad-short"));
+        import(&csv, &["--limit=2"]).is("a Int64|b Int64|c Int64", &["1|2|3", "4|5|6"]);
+        assert_eq!(import(&csv, &[&format!("--skip-rows={}", line - 1)]).table().schema().field(0).name(), "x");
+    }
+    let far = import(format!("a,b,c\n{}\nx,y\n7,8\n", "100,200,300\n".repeat(4000)), &[]).fails(1, "second table");
+    assert!(!far.run.stderr.contains("--pad-short"));
+    import("a,b,c\n1,2,3\n\n4,5\n6,7\n", &[]).fails(1, "--pad-short");
+    let broken = import("a,b,c\nx,y,1\nx,bent\nreturned,2\nx,y,3\n", &[]).fails(1, "line 3");
+    assert!(!broken.run.stderr.contains("second table"));
+}
+
+#[test]
+fn each_of_many_inputs_gets_its_own_delimiter() {
+    let folder = Folder::with(&[
+        ("a.csv", b"1|a|2\n3|b|4\n"),
+        ("b.csv", b"5|~|c|~|6\n7|~|d|~|8\n"),
+        ("c.csv", b"9#e#1\n2#f#3\n"),
+    ]);
+    folder
+        .import(&["@a.csv", "@b.csv", "@c.csv"])
+        .is("column_1 Int64|column_2 Utf8|column_3 Int64", &["1|a|2", "3|b|4", "5|c|6", "7|d|8", "9|e|1", "2|f|3"]);
 }

@@ -1,0 +1,76 @@
+//! Signs that a table, although it can be read, was meant to be read another way. Each gives a remark, and no more.
+
+use super::header::{Evidence, evidence, is_year};
+use super::sample::{Cell, Look, Row, rows};
+use super::{Remark, Topic};
+use crate::dialect::{Dialect, Grammar};
+use crate::display::quoted;
+
+const ROWS_EXAMINED: usize = 10;
+
+/// A spreadsheet that opened a file as one column saves each of its lines as one quoted field.
+pub fn quoted_records(header: &[Row], data: &[Row]) -> Option<Remark> {
+    let lines = || header.iter().chain(data).take(ROWS_EXAMINED);
+    if lines().count() < 2 || !lines().all(|row| row.filled() == 1 && row.cells[0].quoted) {
+        return None;
+    }
+    [",", ";", "\t", "|"].into_iter().find_map(|delimiter| {
+        let grammar = Grammar::new(Dialect { delimiter: delimiter.into(), ..Dialect::default() });
+        let records: Vec<Row> =
+            lines().map(|row| rows(&row.cells[0].value, &grammar, 0, usize::MAX).next()).collect::<Option<_>>()?;
+        let width = records[0].width;
+        // As in: "Smith, J" and "12,5"
+        let is_value = records.iter().all(|record| record.cells.iter().skip(1).all(|cell| cell.after_space))
+            || lines().all(|row| row.cells[0].look().is_typed());
+        if is_value || records.iter().any(|record| record.width != width) {
+            return None;
+        }
+        let text = format!(
+            "each line is one quoted record, with {width} fields parted by {}, and is read as one column; to split them, remove the outer quotes or export the file again",
+            quoted(delimiter)
+        );
+        Some(Remark::warning(Topic::QuotedRecords, text))
+    })
+}
+
+/// Merged cells leave blank or repeated names, which a second row tells apart. `line` is the header's.
+pub fn second_header(header: &Row, data: &[Row], line: u64) -> Option<Remark> {
+    let data = &data[..data.len().min(ROWS_EXAMINED)];
+    let [second, below @ ..] = data else { return None };
+    let name = |column: usize| header.cells[column].text();
+    let is_filled = |row: &Row, column: usize| row.cells.get(column).is_some_and(|cell| !cell.text().is_empty());
+    let is_spanned = |column: usize| name(column).is_empty() || name(column) == name(column - 1);
+    let has_subheading = (1..header.cells.len()).any(|column| is_spanned(column) && is_filled(second, column));
+    if !has_subheading || below.is_empty() || second.cells.iter().any(|cell| cell.look().is_typed() && !is_year(cell)) {
+        return None;
+    }
+    let has_gap = |column: usize| !is_filled(second, column) && below.iter().all(|row| is_filled(row, column));
+    if evidence(data) != Evidence::Header && !has_gap(0) {
+        return None;
+    }
+    let skip = if line > 1 { format!("--skip-rows {} ", line - 1) } else { String::new() };
+    let text = format!(
+        "the first row looks like a second row of names, and is kept as data; to join the two, pass {skip}--header-rows 2"
+    );
+    Some(Remark::warning(Topic::SecondHeader, text))
+}
+
+/// Every value of some column is in single quotes, and no field is in double ones.
+pub fn single_quotes(data: &[Row]) -> Option<Remark> {
+    let is_wrapped = |cell: &Cell| matches!(cell.text(), [b'\'', .., b'\'']);
+    let is_wrapped_column = |column: usize| {
+        let mut cells = data.iter().filter_map(|row| row.cells.get(column));
+        cells.all(|cell| is_wrapped(cell) || matches!(cell.look(), Look::Empty | Look::Null))
+    };
+    let first = data.iter().take(ROWS_EXAMINED).find(|row| row.cells.iter().any(is_wrapped))?;
+    let (_, example) =
+        first.cells.iter().enumerate().find(|(column, cell)| is_wrapped(cell) && is_wrapped_column(*column))?;
+    if data.iter().any(Row::has_quoted_cell) {
+        return None;
+    }
+    let text = format!(
+        "kept the single quotes in values such as {}; if they quote the text, pass --quote \"'\"",
+        quoted(example.text())
+    );
+    Some(Remark::note(Topic::SingleQuotes, text))
+}
