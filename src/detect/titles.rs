@@ -1,7 +1,7 @@
 //! Finds where the table starts, below any titles, export details and comments.
 
 use super::header::{Evidence, evidence};
-use super::sample::{Row, Sample, usual_width};
+use super::sample::{Cell, Look, Row, Sample, usual_width};
 
 const MAX_PADDED_TITLES: usize = 50;
 /// There is a table if one record in so many is split.
@@ -92,7 +92,11 @@ pub fn below_prose(rows: &[Row]) -> Option<usize> {
         Evidence::Header => true,
         // The header of a table with no rows.
         Evidence::None if table.len() == 1 => {
-            table[0].filled() >= TABLE_VALUES && table[0].is_all_text() && rest.len() == 1 && above.len() < TABLE_ROWS
+            let is_name = |cell: &Cell| cell.look() == Look::Text && !cell.after_space;
+            table[0].width >= TABLE_VALUES
+                && table[0].cells.iter().all(is_name)
+                && rest.len() == 1
+                && above.len() < TABLE_ROWS
         }
         Evidence::None => is_quoted_text,
         Evidence::Data => false,
@@ -115,7 +119,17 @@ fn table_width(head: &[Row], later: &[Row]) -> Option<usize> {
     {
         return Some(usual.max(width));
     }
-    (RECORDS_PER_SPLIT * split().count() >= head.len() + later.len()).then_some(usual)
+    if RECORDS_PER_SPLIT * split().count() >= head.len() + later.len() {
+        return Some(usual);
+    }
+    quoted_table_width(head)
+}
+
+/// A table of text has no types to show its header, but below unsplit lines its quotes show it.
+fn quoted_table_width(rows: &[Row]) -> Option<usize> {
+    let table = blocks(rows).find(|block| block[0].width > 1)?;
+    let is_quoted = table.iter().all(|row| row.cells.iter().all(|cell| cell.quoted) && !row.has_quote_fault());
+    (rows[0].width == 1 && table.len() >= 2 && is_quoted).then_some(table[0].width)
 }
 
 /// A preamble can have more lines than a short table, which comes last and has a header.
@@ -229,6 +243,7 @@ mod tests {
     fn the_width_is_that_of_a_third_of_the_records_or_of_a_last_table() {
         assert_eq!(table_width(&rows_of("a\nb,c\nd\n"), &[]), Some(2));
         assert_eq!(table_width(&rows_of("a\nb,c\nd\ne\n"), &[]), None);
+        assert_eq!(table_width(&rows_of("a\nb\nc\nd\ne\n\"f\",\"g\"\n\"h\",\"i\"\n"), &[]), Some(2));
         assert_eq!(table_width(&rows_of("a,b\nc,d\ne,f\nx,y,z\n1,2,3\n"), &[]), Some(3));
     }
 
@@ -274,6 +289,7 @@ mod tests {
     #[test]
     fn a_table_below_prose_stands_apart_and_alone() {
         assert_eq!(below_prose(&rows_of("One, two\nThree\n\n\"a\",\"b\"\n\"c\",\"d\"\n\nEnd\n")), Some(2));
+        assert_eq!(below_prose(&rows_of("One\n\nTwo, three,four, five\n")), None);
         assert_eq!(below_prose(&rows_of("One\n\na,b\nc,d\n")), None);
         assert_eq!(below_prose(&rows_of("One\n\nOwner,Lee\nRows,2\n\nx,y,z\n1,2,3\n")), None);
         assert_eq!(below_prose(&rows_of("n, v\n1, 2\n\nx,y\n1,2\n")), None);
