@@ -88,7 +88,7 @@ impl BadRecord<'_> {
             kind: finding.kind,
             message: finding.message,
             hint: finding.hint,
-            excerpt: Excerpt::new(self.text, self.position.line, finding.source),
+            excerpt: Excerpt::new(self.text, self.grammar.dialect.line_end, self.position.line, finding.source),
         }
     }
 

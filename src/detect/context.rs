@@ -3,7 +3,7 @@
 use super::header::{Evidence, evidence, is_year};
 use super::sample::{Look, Row};
 use super::titles;
-use crate::dialect::line_count;
+use crate::dialect::LineEnd;
 
 /// A second table may have so many lines of titles.
 const MAX_TITLES: usize = 12;
@@ -42,7 +42,13 @@ pub fn typed_columns(row: &Row) -> u64 {
 }
 
 /// Below the first record that does not fit: any titles, and then a header and rows of one width.
-pub fn second_table(text: &[u8], header: &[Row], data: &[Row], fits: impl Fn(&Row) -> bool) -> Option<SecondTable> {
+pub fn second_table(
+    text: &[u8],
+    line_end: LineEnd,
+    header: &[Row],
+    data: &[Row],
+    fits: impl Fn(&Row) -> bool,
+) -> Option<SecondTable> {
     let end = data.iter().position(|row| !fits(row))?;
     let last_row = data[..end].last()?;
     let is_title = |row: &&Row| row.filled() <= 1 || titles::is_heading(text, row);
@@ -62,7 +68,7 @@ pub fn second_table(text: &[u8], header: &[Row], data: &[Row], fits: impl Fn(&Ro
     };
     (has_header && is_names && !is_repeat && !rows_resume).then(|| SecondTable {
         offset: data[end].scanned.start,
-        line: 1 + line_count(&text[..names.scanned.start]),
+        line: 1 + line_end.count(&text[..names.scanned.start]),
         rows_above: end,
     })
 }

@@ -12,7 +12,7 @@ use super::quoting::best_trial;
 use super::sample::Sampler;
 use super::score::score;
 use super::trial::Trial;
-use crate::dialect::Dialect;
+use crate::dialect::{Dialect, LineEnd};
 use memchr::memmem;
 
 /// In order of preference.
@@ -69,6 +69,7 @@ impl<'a> Contest<'a> {
     fn is_taken(&self, byte: u8) -> bool {
         let flags = [self.options.quote, self.options.escape, self.options.comment];
         flags.into_iter().flatten().any(|flag| flag.0 == Some(byte))
+            || self.options.line_end == Some(LineEnd::Byte(byte))
     }
 
     fn trials(&self, delimiters: &[u8]) -> impl Iterator<Item = Trial<'a>> {
@@ -81,7 +82,7 @@ impl<'a> Contest<'a> {
     fn is_frequent(&self, delimiter: &[u8]) -> bool {
         let start = &self.head[..self.head.len().min(COUNTED_BYTES)];
         let count = memmem::find_iter(start, delimiter).count();
-        count > 0 && 2 * count >= memchr::memchr_iter(b'\n', start).count()
+        count > 0 && 2 * count >= self.options.line_end.unwrap_or_default().places(start).count()
     }
 
     /// A control byte that splits the records is their delimiter, unless it is inside the values of a named column.

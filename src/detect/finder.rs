@@ -8,7 +8,7 @@ use super::names::ColumnNames;
 use super::sample::{Row, Sample, rows, usual_width};
 use super::{Detected, Layout, MAX_COLUMNS, Remark, TextOptions, Topic, Unreadable, suspicions, titles, underline};
 use crate::abi::*;
-use crate::dialect::{Grammar, line_count};
+use crate::dialect::Grammar;
 use crate::display::{counted, listed, quoted};
 use crate::fault::Position;
 
@@ -37,7 +37,7 @@ impl Finder<'_> {
     }
 
     fn position(&self, offset: usize, record: usize) -> Position {
-        Position { offset, line: 1 + line_count(&self.text[..offset]), record: record as u64 }
+        Position { offset, line: 1 + self.grammar.dialect.line_end.count(&self.text[..offset]), record: record as u64 }
     }
 
     pub fn lay_out(mut self, mut sample: Sample) -> Result<Detected, Unreadable> {
@@ -73,16 +73,28 @@ impl Finder<'_> {
         let end = self.find_end(data.offset);
         let Sample { head, later, is_short } = sample;
         let head_end = head.last().map_or(0, |row| row.scanned.next);
+        let repeated_header = match &header[..] {
+            [names] if names.width > 1 && !self.options.keep_repeated_headers => names.source(self.text).to_vec(),
+            _ => Vec::new(),
+        };
+        let is_repeat = |row: &Row| {
+            !repeated_header.is_empty()
+                && header[0].cells.iter().map(|cell| &cell.value).eq(row.cells.iter().map(|cell| &cell.value))
+        };
         let mut sample: Vec<Row> = head
             .into_iter()
             .chain(later)
-            .filter(|row| (data.offset..end).contains(&row.scanned.start) && !is_bad(row))
+            .filter(|row| (data.offset..end).contains(&row.scanned.start) && !is_bad(row) && !is_repeat(row))
             .collect();
 
         let shape = self.find_shape(&mut names, &sample, first.line)?;
-        let fits = |row: &Row| crate::dialect::verdict(&shape, 0, row.width as u32, row.ends_empty()).0 == VERDICT_ROW;
+        let fits = |row: &Row| {
+            crate::dialect::verdict(&shape, 0, row.width as u32, row.is_empty_past(shape.columns as usize)).0
+                == VERDICT_ROW
+        };
         let in_head = sample.iter().take_while(|row| row.scanned.start < head_end).count();
-        let second_table = context::second_table(self.text, &header, &sample[..in_head], fits);
+        let second_table =
+            context::second_table(self.text, self.grammar.dialect.line_end, &header, &sample[..in_head], fits);
         sample.retain(fits);
         let typed_columns = sample.first().map_or(0, context::typed_columns);
         let context = FaultContext { second_table, typed_columns, skipped_footer: self.options.skip_footer };
@@ -95,7 +107,7 @@ impl Finder<'_> {
         }
         let names = ColumnNames::new(&names, self.options);
         let Finder { grammar, remarks, .. } = self;
-        let layout = Layout { grammar, shape, has_header: header_rows > 0, names }.into();
+        let layout = Layout { grammar, shape, has_header: header_rows > 0, names, repeated_header }.into();
         Ok(Detected { layout, first, data, sample, remarks, context, is_short })
     }
 
@@ -110,6 +122,9 @@ impl Finder<'_> {
         }
         if options.quote.is_none() && self.grammar.dialect.quote == Some(b'"') {
             self.remarks.extend(suspicions::single_quotes(data));
+        }
+        if options.escape.is_none() && !options.unescape {
+            self.remarks.extend(suspicions::database_escapes(data, &self.grammar.dialect));
         }
     }
 
@@ -173,8 +188,8 @@ impl Finder<'_> {
         start -= usize::from(is_comment);
 
         if start > 0 {
-            let (lines, title) =
-                (line_count(&self.text[head[0].scanned.start..head[start].scanned.start]), &head[0].scanned);
+            let title = &head[0].scanned;
+            let lines = self.grammar.dialect.line_end.count(&self.text[title.start..head[start].scanned.start]);
             self.note(
                 Topic::Titles,
                 format!(
@@ -216,12 +231,16 @@ impl Finder<'_> {
         };
         let named =
             if names.is_empty() { options.names.as_ref().map(Vec::len).or(usual).unwrap_or(1) } else { names.len() };
-        let (mut columns, mut trailing_delimiter) = (options.columns.map_or(named, usize::from), false);
-        let wider = || rows.iter().filter(|row| row.width == named + 1);
+        let is_named = !names.is_empty();
+        let mut columns = options.columns.map_or(named, usize::from);
+        let mut trailing_delimiter = false;
+        let padded_width = usual
+            .filter(|&usual| usual > named && rows.iter().all(|row| row.width != usual || row.is_empty_past(named)));
         if options.columns.is_some() {
-        } else if usual == Some(named + 1) && wider().all(Row::ends_empty) {
-            (columns, trailing_delimiter) = (named + usize::from(options.keep_empty), !options.keep_empty);
-        } else if !names.is_empty() && !rows.is_empty() && wider().count() == rows.len() {
+        } else if let Some(width) = padded_width {
+            columns = if options.keep_empty { width } else { named };
+            trailing_delimiter = !options.keep_empty;
+        } else if is_named && !rows.is_empty() && rows.iter().all(|row| row.width == named + 1) {
             self.remarks.push(Remark::warning(
                 Topic::ShortHeader,
                 "the header is one name short of every row, so the first column is column_1; --names overrides this",
@@ -232,7 +251,8 @@ impl Finder<'_> {
             && rows.iter().any(|row| row.width + 1 == named)
             && rows.iter().all(|row| row.width != named || row.ends_empty())
         {
-            (columns, trailing_delimiter) = (named - 1, true);
+            columns = named - 1;
+            trailing_delimiter = true;
         }
         if columns > MAX_COLUMNS {
             return Err(Unreadable::TooWide { line, columns });
@@ -248,6 +268,8 @@ impl Finder<'_> {
             columns: columns as u32,
             max_record_bytes: options.max_record_size as u32,
             pad_short: options.pad_short,
+            drops_empty_extras: trailing_delimiter
+                || (is_named && columns > 1 && options.columns.is_none() && !options.keep_empty),
             trailing_delimiter,
         })
     }

@@ -4,7 +4,7 @@ use super::footer_lines::{MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES, is_row_count,
 use super::sample::rows;
 use super::{Remark, TextOptions, Topic};
 use crate::abi::MARK_UNCLOSED_QUOTE;
-use crate::dialect::{Dialect, Grammar, Scanner, after_line_end};
+use crate::dialect::{Dialect, Grammar, LineEnd, Scanner};
 use crate::display::{counted, quoted};
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -28,13 +28,11 @@ pub struct Tail<'a> {
     pub grammar: &'a Grammar,
 }
 
-/// The lines of a range, from the last, each without its line end.
-fn lines_backwards(text: &[u8], range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    let ends = memchr::memrchr2_iter(b'\r', b'\n', &text[range.clone()])
-        .map(move |at| range.start + at + 1)
-        .chain([range.start]);
-    let mut end = range.end;
-    ends.map(move |start| start..std::mem::replace(&mut end, start.saturating_sub(1)))
+/// A text's lines, from the last, each without its line end.
+fn lines_backwards(text: &[u8], line_end: LineEnd) -> impl Iterator<Item = Range<usize>> {
+    let before = line_end.places(text).rev().map(move |at| (at, line_end.after(text, at))).chain([(0, 0)]);
+    let mut end = text.len();
+    before.map(move |(previous_end, start)| start..std::mem::replace(&mut end, previous_end))
 }
 
 fn is_blank(line: &[u8], dialect: &Dialect) -> bool {
@@ -51,6 +49,7 @@ fn is_bare_delimiters(mut line: &[u8], dialect: &Dialect) -> bool {
 /// A text without the NULs that pad its end, and without a last Ctrl-Z.
 pub fn unpadded<'a>(mut text: &'a [u8], options: &TextOptions) -> &'a [u8] {
     while !options.keep_empty
+        && options.line_end != Some(LineEnd::Byte(0))
         && let [rest @ .., 0] = text
     {
         text = rest;
@@ -117,7 +116,7 @@ impl Tail<'_> {
                 format!("the last row is labelled {label} and is kept; to leave it out, pass --skip-footer {skip}"),
             ));
         }
-        Some(Footer { start: after_line_end(text, last.end), remarks })
+        Some(Footer { start: self.grammar.dialect.line_end.after(text, last.end), remarks })
     }
 
     /// The start of the `count`th line from the end that holds data, not counting last lines that may be a footer.
@@ -161,7 +160,7 @@ impl Tail<'_> {
     fn last_line(self, end: usize, keep_empty: bool) -> (Option<Range<usize>>, u64) {
         let dialect = &self.grammar.dialect;
         let mut dropped = 0;
-        let last = lines_backwards(self.text, 0..end).find(|line| {
+        let last = lines_backwards(&self.text[..end], dialect.line_end).find(|line| {
             let line = &self.text[line.clone()];
             // A line that only seems a comment may close a quoted field.
             let is_blank = is_blank(line, dialect) && !dialect.quote.is_some_and(|quote| line.contains(&quote));
@@ -175,8 +174,8 @@ impl Tail<'_> {
     /// Where the last `count` records before `end` start. It reads from further and further back until it is sure.
     fn before_last(self, end: usize, count: usize, limit: usize) -> Option<usize> {
         let text = &self.text[..end];
-        let mut lines =
-            lines_backwards(text, 0..end).filter(|line| !is_blank(&text[line.clone()], &self.grammar.dialect));
+        let mut lines = lines_backwards(text, self.grammar.dialect.line_end)
+            .filter(|line| !is_blank(&text[line.clone()], &self.grammar.dialect));
         let mut step = count;
         loop {
             let line = lines.nth(step - 1).filter(|line| line.start > 0);
@@ -210,7 +209,7 @@ impl Tail<'_> {
             return false;
         }
         let Some(quote) = dialect.quote.filter(|quote| rest.contains(quote)) else { return true };
-        let opened = [&[quote, b'\n'], rest].concat();
+        let opened = [&[quote], &dialect.line_end.bytes()[..], rest].concat();
         let record = Scanner::new(self.grammar, opened.len()).scan(&opened, 0);
         record.marks & MARK_UNCLOSED_QUOTE != 0 && record.end == 1
     }

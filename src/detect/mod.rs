@@ -26,7 +26,7 @@ pub use remark::{Remark, Topic};
 pub use sample::{Cell, KnownText, Row, rows};
 
 use crate::abi::*;
-use crate::dialect::{Grammar, Spaces, after_line_end};
+use crate::dialect::{Grammar, Spaces};
 use crate::fault::Position;
 use finder::Finder;
 use names::ColumnNames;
@@ -54,6 +54,8 @@ pub enum Unreadable {
         line: u64,
         columns: usize,
     },
+    /// It is one line, and that control byte may be what ends its records.
+    NoLineEnd(u8),
     /// `--names` has too few or too many.
     Names {
         columns: usize,
@@ -66,11 +68,13 @@ pub struct Layout {
     pub shape: Shape,
     pub has_header: bool,
     pub names: ColumnNames,
+    /// The header as it is written, if a record that repeats it is dropped.
+    pub repeated_header: Vec<u8>,
 }
 
 impl Layout {
     fn key(&self) -> impl Hash + Eq {
-        (&self.grammar.dialect, self.shape, self.has_header, &self.names)
+        (&self.grammar.dialect, self.shape, self.has_header, &self.names, &self.repeated_header)
     }
 }
 
@@ -103,10 +107,6 @@ pub struct Detected {
     pub is_short: bool,
 }
 
-fn next_line(text: &[u8], at: usize) -> usize {
-    memchr::memchr2(b'\r', b'\n', &text[at..]).map_or(text.len(), |end| after_line_end(text, at + end))
-}
-
 pub fn detect(mut known: KnownText, options: &TextOptions) -> Result<Detected, Unreadable> {
     if known.is_whole {
         known.start_length = footer::unpadded(known.start(), options).len();
@@ -129,7 +129,7 @@ pub fn detect(mut known: KnownText, options: &TextOptions) -> Result<Detected, U
 /// What `detect` would find, if a few lines show that the text is laid out as `like` is. It tries only one delimiter.
 pub fn confirm(start: &[u8], is_whole: bool, options: &TextOptions, like: &Detected) -> Option<Detected> {
     let lines = like.data.line as usize - 1 + CONFIRMING_LINES;
-    let length = (0..lines).fold(0, |at, _| next_line(start, at));
+    let length = (0..lines).fold(0, |at, _| like.layout.grammar.dialect.line_end.next_line(start, at));
     let known = KnownText::of_start(&start[..length], is_whole && length == start.len());
     let Layout { grammar, shape, has_header, .. } = &*like.layout;
     // Without a header to compare, and in a file of one column, only the other delimiters' absence settles it.
@@ -156,12 +156,14 @@ fn detect_within(
 ) -> Result<Detected, Unreadable> {
     let text = known.start();
     let mut start = if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+    let line_end = options.line_end.unwrap_or_default();
     for _ in 0..options.skip_rows.unwrap_or(0).min(text.len()) {
-        start = next_line(text, start);
+        start = line_end.next_line(text, start);
     }
-    let announced = announced_delimiter(&text[start..next_line(text, start)]);
+    let announced =
+        announced_delimiter(&text[start..line_end.places(&text[start..]).next().map_or(text.len(), |end| start + end)]);
     if announced.is_some() {
-        start = next_line(text, start);
+        start = line_end.next_line(text, start);
     }
     let is_whole = known.is_whole || horizon < text.len();
     let sampler = Sampler {
@@ -171,6 +173,11 @@ fn detect_within(
     };
     let stated = options.delimiter.as_ref().map(String::as_bytes).or(announced).or(likely);
     let (dialect, is_whole_lines) = dialect::detect(&sampler, options, stated);
+    if options.line_end.is_none()
+        && let Some(byte) = suspicions::own_line_end(text, known.is_whole, &dialect.delimiter)
+    {
+        return Err(Unreadable::NoLineEnd(byte));
+    }
     let grammar = Grammar::new(dialect);
     let length = if known.excerpts.is_empty() { horizon } else { known.length };
     let windows = (length / BYTES_PER_WINDOW).clamp(2, MAX_WINDOWS);
@@ -191,7 +198,6 @@ fn detect_within(
 
 /// The delimiter in Excel's `sep=;` line.
 fn announced_delimiter(line: &[u8]) -> Option<&[u8]> {
-    let line = &line[..line.iter().take_while(|byte| !b"\r\n".contains(byte)).count()];
     let line = line.strip_prefix(b"\"").and_then(|line| line.strip_suffix(b"\"")).unwrap_or(line);
     let (key, rest) = line.split_at_checked(4)?;
     let first = rest.first().filter(|first| !first.is_ascii_alphanumeric() && first.is_ascii())?;

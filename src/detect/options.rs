@@ -1,6 +1,6 @@
 //! What the user says about the text. Each flag overrides what would be detected.
 
-use crate::dialect::Spaces;
+use crate::dialect::{LineEnd, Spaces};
 use crate::input::Encoding;
 
 /// A flag's character, which the user may switch off.
@@ -15,6 +15,8 @@ pub struct TextOptions {
     pub escape: Option<Character>,
     pub comment: Option<Character>,
     pub spaces: Option<Spaces>,
+    pub line_end: Option<LineEnd>,
+    pub unescape: bool,
     /// Lines to skip first. With it, no titles are looked for.
     pub skip_rows: Option<usize>,
     pub has_header: Option<bool>,
@@ -26,6 +28,7 @@ pub struct TextOptions {
     pub skip_after_header: usize,
     pub skip_footer: usize,
     pub keep_empty: bool,
+    pub keep_repeated_headers: bool,
     pub columns: Option<u16>,
     pub pad_short: bool,
     pub max_record_size: usize,
@@ -36,6 +39,22 @@ pub struct TextOptions {
 }
 
 impl TextOptions {
+    /// Fails, with the reason, if the options give one byte two meanings.
+    pub fn check(&self) -> Result<(), String> {
+        if self.unescape && self.escape.is_some_and(|escape| escape.0.is_none()) {
+            return Err("--unescape needs an escape character".into());
+        }
+        let Some(LineEnd::Byte(byte)) = self.line_end else { return Ok(()) };
+        let is_in_delimiter =
+            self.delimiter.as_ref().map_or(byte == b',', |delimiter| delimiter.as_bytes().contains(&byte));
+        let is_character =
+            [self.quote, self.escape, self.comment].iter().flatten().any(|character| character.0 == Some(byte));
+        if is_in_delimiter || is_character || (self.unescape && byte == b'\\') {
+            return Err("--line-end is also the delimiter, the quote, the escape or the comment character".into());
+        }
+        Ok(())
+    }
+
     /// How many records have a say in the layout, if not all do.
     pub fn horizon(&self) -> Option<u64> {
         self.limit.into_iter().chain(self.infer_rows).min()
@@ -94,8 +113,21 @@ pub fn parse_character(text: &str) -> Result<Character, String> {
     }
 }
 
+pub fn parse_line_end(text: &str) -> Result<LineEnd, String> {
+    match &unescaped(text)[..] {
+        b"any" => Ok(LineEnd::Any),
+        b"lf" | b"\\n" => Ok(LineEnd::Byte(b'\n')),
+        b"cr" | b"\\r" => Ok(LineEnd::Byte(b'\r')),
+        b"crlf" | b"\\r\\n" | b"\r\n" => Ok(LineEnd::CrLf),
+        &[byte] if byte.is_ascii() && !byte.is_ascii_alphanumeric() && byte != b' ' && byte != b'"' => {
+            Ok(LineEnd::Byte(byte))
+        }
+        _ => Err("expected any, lf, crlf, cr, one ASCII mark, or \\xNN".into()),
+    }
+}
+
 /// Makes each `\xNN` the byte that it names. Any other backslash stays.
-pub fn unescaped(text: &str) -> Vec<u8> {
+fn unescaped(text: &str) -> Vec<u8> {
     let digit = |byte: u8| char::from(byte).to_digit(16);
     let mut bytes = Vec::new();
     let mut rest = text.as_bytes();

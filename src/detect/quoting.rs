@@ -1,9 +1,9 @@
-//! Chooses the quote, the escape and the treatment of spaces that suit one delimiter.
+//! Chooses the quote, the escape, and the treatment of spaces and of a lone CR that suit one delimiter.
 
 use super::TextOptions;
 use super::sample::{Row, Sampler};
 use super::trial::Trial;
-use crate::dialect::{Dialect, Spaces};
+use crate::dialect::{Dialect, LineEnd, Spaces};
 
 /// Other quoting must divide the faults by more than this. It need not end them, as a file may have a bad row too.
 const FAULT_REDUCTION: usize = 4;
@@ -12,21 +12,40 @@ pub fn best_trial<'a>(sampler: &Sampler<'a>, options: &TextOptions, delimiter: &
     let quote = match options.quote {
         Some(quote) => quote.0,
         None if delimiter.contains(&b'"') => None,
+        // What databases write with tabs and escapes has no quoting.
+        None if options.unescape && delimiter == b"\t" => None,
         None => Some(b'"'),
     };
     let dialect = Dialect {
         delimiter: delimiter.into(),
         quote,
-        escape: options.escape.and_then(|escape| escape.0),
+        escape: options.escape.map_or(options.unescape.then_some(b'\\'), |escape| escape.0),
         comment: options.comment.and_then(|comment| comment.0),
         spaces: options.spaces.unwrap_or(Spaces::Kept),
+        line_end: options.line_end.unwrap_or_default(),
+        unescapes: options.unescape,
     };
     let mut trial = Trial::new(sampler, dialect);
     if options.spaces.is_none() {
         let unspaced = if delimiter == b" " { aligned(sampler, &trial) } else { spaced_throughout(sampler, &trial) };
         trial = unspaced.unwrap_or(trial);
     }
+    if options.line_end.is_none() {
+        trial = with_lone_returns_as_text(sampler, &trial).unwrap_or(trial);
+    }
     other_quoting(sampler, options, &trial).unwrap_or(trial)
+}
+
+/// A lone CR is text, if the lines end otherwise, and the rows are even only if it ends none.
+fn with_lone_returns_as_text<'a>(sampler: &Sampler<'a>, usual: &Trial) -> Option<Trial<'a>> {
+    let lone_returns = usual.count(|row| usual.text[row.scanned.end..row.scanned.next] == *b"\r");
+    let feeds = usual.count(|row| usual.text[row.scanned.end..row.scanned.next].ends_with(b"\n"));
+    if lone_returns == 0 || feeds == 0 {
+        return None;
+    }
+    let other = Trial::new(sampler, Dialect { line_end: LineEnd::LfOrCrLf, ..usual.dialect.clone() });
+    let is_even = other.width > 1 && other.table().len() > 1 && other.problems() * FAULT_REDUCTION < usual.problems();
+    is_even.then_some(other)
 }
 
 /// A run of spaces is one delimiter, if there are runs and that makes the rows no less even.

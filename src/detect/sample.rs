@@ -1,7 +1,7 @@
 //! Records from the start of a text and from places throughout it.
 
 use crate::abi::*;
-use crate::dialect::{Grammar, Scanned, Scanner, after_line_end};
+use crate::dialect::{Grammar, Scanned, Scanner};
 use crate::values::{Moment, Number, Patterns, trimmed};
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -80,9 +80,9 @@ pub struct Row {
 }
 
 impl Row {
-    /// The record as it is written, without its line end.
+    /// The record as it is written, without its padding or its line end.
     pub fn source<'a>(&self, text: &'a [u8]) -> &'a [u8] {
-        &text[self.scanned.start..self.scanned.end]
+        &text[self.scanned.start + self.scanned.padding..self.scanned.end]
     }
 
     /// Whether it comes straight after another, with no blank line between them.
@@ -104,6 +104,11 @@ impl Row {
 
     pub fn ends_empty(&self) -> bool {
         self.cells.last().is_some_and(|cell| cell.value.is_empty())
+    }
+
+    /// Whether it has no value past so many fields.
+    pub fn is_empty_past(&self, columns: usize) -> bool {
+        self.cells.iter().skip(columns).all(|cell| cell.value.is_empty())
     }
 
     pub fn is_all_text(&self) -> bool {
@@ -236,8 +241,9 @@ impl Sampler<'_> {
 /// A window may open inside quotes, so its records count only after two sound ones of one width.
 fn window(text: &[u8], is_whole: bool, grammar: &Grammar, from: usize, is_last: bool) -> Vec<Row> {
     let near = &text[from..text.len().min(from + MAX_WINDOW_RECORD)];
-    let Some(line_end) = memchr::memchr2(b'\r', b'\n', near) else { return Vec::new() };
-    let start = after_line_end(text, from + line_end);
+    let line_end = grammar.dialect.line_end;
+    let Some(at) = line_end.places(near).next() else { return Vec::new() };
+    let start = line_end.after(text, from + at);
     let is_near = |(count, row): &(usize, Row)| {
         let is_cut = row.scanned.too_long || (row.scanned.is_near_end && !is_whole);
         !is_cut && (is_last || *count < WINDOW_RECORDS || row.scanned.start < start + WINDOW_BYTES)

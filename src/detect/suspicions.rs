@@ -55,6 +55,43 @@ pub fn second_header(header: &Row, data: &[Row], line: u64) -> Option<Remark> {
     Some(Remark::warning(Topic::SecondHeader, text))
 }
 
+/// The text has tabs or `\N`, as databases write, and each of its backslashes starts one of their escapes.
+pub fn database_escapes(data: &[Row], dialect: &Dialect) -> Option<Remark> {
+    let cells = || data.iter().flat_map(|row| &row.cells).filter(|cell| cell.value.contains(&b'\\'));
+    let is_null = |cell: &&Cell| cell.value == b"\\N";
+    let example = cells().find(|cell| !is_null(cell))?;
+    let is_all_escapes = |cell: &Cell| {
+        let mut bytes = cell.value.iter();
+        while bytes.any(|&byte| byte == b'\\') {
+            if !bytes.next().is_some_and(|next| b"\\ntr0bfvZ".contains(next)) {
+                return false;
+            }
+        }
+        true
+    };
+    let is_from_database = dialect.delimiter == b"\t" || cells().any(|cell| is_null(&cell));
+    if !is_from_database || !cells().filter(|cell| !is_null(cell)).all(is_all_escapes) {
+        return None;
+    }
+    let text = format!(
+        "kept the backslashes in values such as {}; if PostgreSQL or MySQL wrote them, pass --unescape",
+        quoted(example.text())
+    );
+    Some(Remark::warning(Topic::DatabaseEscapes, text))
+}
+
+/// The last control byte that is no delimiter, in a text that has one and has no line end but perhaps one after it.
+pub fn own_line_end(text: &[u8], is_whole: bool, delimiter: &[u8]) -> Option<u8> {
+    const SEARCHED_BYTES: usize = 1 << 20;
+    let start = &text[..text.len().min(SEARCHED_BYTES)];
+    let is_control = |byte: &u8| byte.is_ascii_control() && !b"\t\r\n".contains(byte) && !delimiter.contains(byte);
+    match memchr::memchr2(b'\r', b'\n', start) {
+        None if is_whole || start.len() < text.len() => start.iter().copied().rfind(is_control),
+        Some(end) if is_whole && text[end..].trim_ascii().is_empty() => start[..end].last().copied().filter(is_control),
+        _ => None,
+    }
+}
+
 /// Every value of some column is in single quotes, and no field is in double ones.
 pub fn single_quotes(data: &[Row]) -> Option<Remark> {
     let is_wrapped = |cell: &Cell| matches!(cell.text(), [b'\'', .., b'\'']);

@@ -37,12 +37,14 @@ impl Piece {
     pub fn split_to(&mut self, length: usize) -> Piece {
         let text = self.text.split_to(length);
         let Some((bytes, encoding)) = &mut self.original else { return Piece { text, original: None } };
-        let is_all = text.last().is_some_and(|last| !b"\r\n".contains(last));
-        // Decoding keeps every CR and LF, so they pair the two texts up.
-        let length = if is_all {
-            bytes.len()
-        } else {
-            after_line_ends(bytes, *encoding, memchr::memchr2_iter(b'\r', b'\n', &text).count())
+        let length = match text.last() {
+            None => 0,
+            // Decoding keeps every ASCII mark, so the line ends pair the two texts up.
+            Some(&last) if last.is_ascii_control() || (last.is_ascii_punctuation() && !self.text.is_empty()) => {
+                after_occurrences(bytes, *encoding, last, memchr::memchr_iter(last, &text).count())
+            }
+            // The last line has no line end.
+            Some(_) => bytes.len(),
         };
         Piece { text, original: Some((bytes.split_to(length), *encoding)) }
     }
@@ -71,12 +73,12 @@ impl Piece {
     }
 }
 
-/// The length of the text up to and including its `count`th CR or LF.
-fn after_line_ends(bytes: &[u8], encoding: Encoding, count: usize) -> usize {
+/// The length of the text up to and including the `count`th occurrence of an ASCII character.
+fn after_occurrences(bytes: &[u8], encoding: Encoding, character: u8, count: usize) -> usize {
     let width = if encoding.is_utf16() { 2 } else { 1 };
     let low = usize::from(encoding == Encoding::UTF_16BE);
-    let is_line_end = |unit: &[u8]| matches!(unit[low], b'\r' | b'\n') && (width == 1 || unit[1 - low] == 0);
-    let ends = bytes.chunks_exact(width).zip(1..).filter(|(unit, _)| is_line_end(unit));
+    let is_it = |unit: &[u8]| unit[low] == character && (width == 1 || unit[1 - low] == 0);
+    let ends = bytes.chunks_exact(width).zip(1..).filter(|(unit, _)| is_it(unit));
     ends.take(count).last().map_or(0, |(_, units)| units * width)
 }
 

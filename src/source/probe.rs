@@ -230,13 +230,25 @@ fn conclude(
             format!("{name}, line {line}: the table has {columns} columns, past the limit of {MAX_COLUMNS}"),
             "check the file's line ends, and --delimiter",
         )),
+        Err(Unreadable::NoLineEnd(byte)) => Err(error::data(
+            format!("{name} has the control byte \\x{byte:02x}, and no line end between its records"),
+            format!(
+                "if that byte ends each record, pass --line-end '\\x{byte:02x}'; if the file is one record, pass --line-end any"
+            ),
+        )),
         Err(Unreadable::Names { columns }) => Err(error::usage(
             format!("{name} has {}, and --names gives another number", counted(columns as u64, "column")),
             "name every column",
         )),
         Err(Unreadable::BadRecord(grammar, position)) => {
             let max_record_bytes = options.max_record_size as u32;
-            let shape = Shape { columns: u32::MAX - 1, max_record_bytes, pad_short: true, trailing_delimiter: false };
+            let shape = Shape {
+                columns: u32::MAX - 1,
+                max_record_bytes,
+                pad_short: true,
+                drops_empty_extras: false,
+                trailing_delimiter: false,
+            };
             let text = &start.text[position.offset..];
             let record = diagnosis::BadRecord {
                 file: &input.path,

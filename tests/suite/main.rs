@@ -13,6 +13,7 @@ mod machine;
 mod packing;
 mod parquet_files;
 mod properties;
+mod records;
 mod shaping;
 mod sources;
 mod spellings;

@@ -25,6 +25,8 @@ fn text_of(parts: &'static [&'static str], most: usize) -> impl Strategy<Value =
 
 const PUNCTUATION: &[&str] =
     &["a", "bc", "1", ",", ",", "\"", "\"", "\n", "\n", "\r", "\r\n", " ", "é", "\\", "#", "|", "||", "'", ";"];
+/// What only some records start with, or are.
+const ODDITIES: &[&str] = &["\0", "\u{feff}", "a,b\n", ",,", "n", "\x02"];
 const SCRAPS: &[&str] = &[
     "0",
     "1",
@@ -71,12 +73,13 @@ proptest! {
 
     #[test]
     fn engines_agree_on_any_text(
-        text in text_of(PUNCTUATION, 300),
-        flags in prop::sample::subsequence(vec!["--trim", "--escape=\\", "--comment=#", "--pad-short", "--max-record-size=40", "--columns=2", "--limit=5"], 0..4),
+        parts in prop::collection::vec(prop::sample::select([PUNCTUATION, ODDITIES].concat()), 0..300),
+        line_end in prop::sample::select(vec![None, None, Some("--line-end=lf"), Some("--line-end=cr"), Some("--line-end=crlf"), Some("--line-end=\\x02")]),
+        flags in prop::sample::subsequence(vec!["--trim", "--escape=\\", "--comment=#", "--pad-short", "--max-record-size=40", "--columns=2", "--limit=5", "--unescape"], 0..4),
         delimiter in prop::sample::select(vec!["-d,", "-d||", "-d ", "-q"]),
     ) {
-        let folder = Folder::with(&[("in.csv", format!("a,b\n{text}").as_bytes())]);
-        let arguments = [&["import", "@in.csv", "-o", "@out.arrow", "--on-error=skip", "--report", "@report.json", delimiter], &flags[..]].concat();
+        let folder = Folder::with(&[("in.csv", format!("a,b\n{}", parts.concat()).as_bytes())]);
+        let arguments = [&["import", "@in.csv", "-o", "@out.arrow", "--on-error=skip", "--report", "@report.json", delimiter], line_end.as_slice(), &flags[..]].concat();
         let look = |run: &csvgpu::testing::Run| (run.status == 0).then(|| (read(&folder.path("out.arrow")), std::fs::read(folder.path("report.json")).unwrap()));
         let (run, seen) = folder.agreed(&arguments, look);
         prop_assert!(run.status < 2, "{run:?}");
