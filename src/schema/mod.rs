@@ -6,6 +6,7 @@ mod infer;
 pub mod options;
 pub mod saved;
 mod summary;
+mod text_options;
 mod types;
 
 pub use column::{Constraints, Declaration, Reading};
