@@ -2,12 +2,7 @@
 // Mirrors src/values/cell.rs.
 #pragma once
 
-#include "float.cuh"
-#include "nulls.cuh"
-#include "rare_moment.cuh"
-#include "table.cuh"
-
-constexpr uint32_t INTEGER_DIGITS = 20;
+#include "standard.cuh"
 
 // A Tally in registers, with rows for places.
 struct Evidence {
@@ -60,14 +55,6 @@ struct CellReader {
     DEVICE bool is_numeric() const { return is_numeric_kind(rule.kind); }
     DEVICE bool is_temporal() const { return rule.kind >= Kind::Date; }
 
-    DEVICE bool number_cell(const Number& number) {
-        if (rule.kind == Kind::Float) return to_float(number, rule.width, rules.powers, cell);
-        bool decimal = rule.kind == Kind::Decimal;
-        if (!to_scaled(number, decimal ? rule.precision : INTEGER_DIGITS, rule.scale, cell)) return false;
-        return decimal ||
-               cell == cell_value(rule.kind, rule.width, uint64_t(cell) & UINT64_MAX >> (64 - 8 * rule.width));
-    }
-
     DEVICE void note_number(const Number& number, uint32_t index, bool is_bare) {
 #pragma unroll
         for (uint32_t style = 0; style < STYLES; style++) {
@@ -105,7 +92,7 @@ struct CellReader {
             bool is_bare = !(number.traits & (NUMBER_FRACTION | NUMBER_GROUPED));
             note_number(number, index, is_bare);
             if (is_numeric() && (is_bare || (style.mark == rule.style.mark && style.group == rule.style.group)))
-                converted = number_cell(number);
+                converted = number_cell(number, rule, rules.powers, cell);
             if (is_bare) break;
         }
         return fits;
@@ -170,10 +157,9 @@ struct CellReader {
         }
     }
 
-    // Leaves the value in `cell`, unless the column is text.
-    DEVICE Status read(Bytes field, bool quoted, uint32_t row) {
+    // A field's status before its constraints are checked.
+    DEVICE Status read_usual(Bytes field, bool quoted, uint32_t row) {
         Bytes text = trimmed(field);
-        if (field.length > 0) seen.traits |= TRAIT_PRESENT;
         bool is_null = (!quoted && (field.length == 0 || (is_word(field, "\\N") && !(rule.flags & RULE_VERBATIM)))) ||
                        is_null_text(rules, rule, text);
         bool has_value = !is_null && !is_null_word(text);
@@ -189,10 +175,22 @@ struct CellReader {
             has_value = false;
             converted = false;
         }
-        Status status = (rule.kind == Kind::Text ? !is_null : converted) ? Status::Valid
-                        : has_value                                      ? Status::Mismatch
-                        : rule.flags & RULE_REQUIRED                     ? Status::Violation
-                                                                         : Status::Null;
+        if (rule.kind == Kind::Text ? !is_null : converted) return Status::Valid;
+        return has_value ? Status::Mismatch : Status::Null;
+    }
+
+    // Leaves the value in `cell`, unless the column is text.
+    template <bool IS_STANDARD> DEVICE Status read(Bytes field, bool quoted, uint32_t row) {
+        if (field.length > 0) seen.traits |= TRAIT_PRESENT;
+        Status status;
+        if constexpr (IS_STANDARD) {
+            StandardCell standard = read_standard(rules, &rule, field);
+            cell = standard.cell;
+            status = standard.status;
+        } else {
+            status = read_usual(field, quoted, row);
+        }
+        if (status == Status::Null && (rule.flags & RULE_NOT_NULL)) status = Status::Violation;
         if (status == Status::Valid && (rule.flags & RULE_LIMITED)) status = within_limits(rules, &rule, field, cell);
         if (status > Status::Valid) seen.traits |= TRAIT_REFUSED;
         return status;

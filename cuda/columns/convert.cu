@@ -142,6 +142,24 @@ KERNEL_OF(TakeShortcuts, 5) {
     job.waiting[grid_thread()] = waiting;
 }
 
+// Converts a thread's waiting rows. Standard columns have a loop of their own, since their call would cost the
+// other loop registers.
+template <bool IS_STANDARD>
+DEVICE void convert_rows(const Conversion& job, const Tile& tile, uint32_t waiting, CellReader& reader, uint32_t* pad) {
+    const ColumnRule& rule = reader.rule;
+    Column column(job.table, tile.index, rule.width);
+#pragma unroll 1
+    for (; waiting != 0; waiting &= waiting - 1) {
+        uint32_t row = tile.row(lowest_bit(waiting));
+        Field field = locate(job, rule.source, row);
+        Status status = reader.read<IS_STANDARD>(nearby(bytes_at(job.table.text, field.span), pad), field.quoted, row);
+        column.statuses[row] = status;
+        column.store(row, status != Status::Valid   ? 0
+                          : rule.kind == Kind::Text ? span_bits(field.span)
+                                                    : uint128(reader.cell));
+    }
+}
+
 // The same blocks, for the rows that are still waiting.
 KERNEL_OF(Convert, 3) {
     __shared__ uint32_t pads[BLOCK][PAD_WORDS];
@@ -157,18 +175,14 @@ KERNEL_OF(Convert, 3) {
     }
     __syncthreads();
 
-    Column column(job.table, tile.index, rule.width);
     CellReader reader{job.rules, rule, no_evidence(), 0, false};
-#pragma unroll 1
-    for (; waiting != 0; waiting &= waiting - 1) {
-        uint32_t row = tile.row(lowest_bit(waiting));
-        Field field = locate(job, rule.source, row);
-        Status status = reader.read(nearby(bytes_at(job.table.text, field.span), pads[threadIdx.x]), field.quoted, row);
-        column.statuses[row] = status;
-        column.store(row, status != Status::Valid   ? 0
-                          : rule.kind == Kind::Text ? span_bits(field.span)
-                                                    : uint128(reader.cell));
+    if (rule.flags & RULE_STANDARD) {
+        convert_rows<true>(job, tile, waiting, reader, pads[threadIdx.x]);
+        uint32_t traits = warp_or(reader.seen.traits);
+        if (lane() == 0) atomicOr(&job.tallies[tile.index].traits, traits);
+        return;
     }
+    convert_rows<false>(job, tile, waiting, reader, pads[threadIdx.x]);
     pool_evidence(block, reader.seen);
     __syncthreads();
     add_to_tally(job, job.tallies[tile.index], block, reader.is_declared());

@@ -125,9 +125,24 @@ pub const RULE_DECLARED: u32 = 1;
 pub const RULE_VERBATIM: u32 = 2;
 pub const RULE_ZONED: u32 = 4;
 pub const RULE_NANOS: u32 = 8;
-pub const RULE_REQUIRED: u32 = 16;
+/// A null is a violation.
+pub const RULE_NOT_NULL: u32 = 16;
 /// There are limits on values or lengths, or a list of allowed values.
 pub const RULE_LIMITED: u32 = 32;
+/// Values are spelled as the Table Schema standard says, and only listed words are null. The flags below go with it.
+pub const RULE_STANDARD: u32 = 64;
+/// The empty field is not among the listed words.
+pub const RULE_EMPTY_IS_VALUE: u32 = 128;
+/// A number has no fraction and no exponent.
+pub const RULE_INTEGER: u32 = 256;
+/// Text round a number is dropped.
+pub const RULE_STRIPS_TEXT: u32 = 512;
+/// A number that a float64 would damage is a mismatch.
+pub const RULE_UNROUNDED: u32 = 1024;
+/// A time of day is `hh:mm:ss`.
+pub const RULE_ISO_CLOCK: u32 = 2048;
+/// With either flag, an empty field cannot be taken for null without reading it.
+pub const RULE_REQUIRED: u32 = RULE_NOT_NULL | RULE_EMPTY_IS_VALUE;
 
 /// A 128-bit integer.
 #[repr(C)]
@@ -155,7 +170,7 @@ pub struct ColumnRule {
     pub affix_length: u8,
     /// A currency or percent sign that may stand beside a number.
     pub affix: [u8; 4],
-    /// The patterns that inference weighs.
+    /// The patterns that inference weighs, or that a standard column falls back on.
     pub candidates: u32,
     /// The `NUMBER_` and `TRAIT_` traits that make a declared value a mismatch, although its type could hold it.
     /// With any, so do the spellings that inference does not read.
@@ -169,6 +184,12 @@ pub struct ColumnRule {
     /// The words that mean null in this column alone, and the numbers that do, in the standard style.
     pub nulls: Span,
     pub null_numbers: Span,
+    /// Under `RULE_STANDARD`, the whole fields that mean null, true and false.
+    pub missing: Span,
+    pub true_words: Span,
+    pub false_words: Span,
+    /// Under `RULE_STANDARD`, what groups digits, as a span of the words' bytes.
+    pub group_char: Span,
     /// Bounds on a value's order key.
     pub minimum: Wide,
     pub maximum: Wide,

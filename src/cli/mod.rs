@@ -1,12 +1,13 @@
 //! The command line.
 
+mod public;
 mod read;
 mod shape;
 mod size;
 
 use crate::engine::gpu::survey::KERNELS;
 use crate::output::{Codec, Format};
-use clap::{ArgAction, Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use read::ReadFlags;
 use shape::ShapeFlags;
 use std::path::PathBuf;
@@ -68,17 +69,6 @@ pub enum Command {
     Survey(Inspect),
     #[command(hide = true)]
     MergeSurveys,
-}
-
-impl Cli {
-    /// Without the hidden commands, which are for our own scripts and Python module.
-    pub fn public() -> clap::Command {
-        let all = Cli::command();
-        let shown = all.get_subcommands().filter(|command| !command.is_hide_set());
-        let program =
-            clap::Command::new("csvgpu").version(VERSION.as_str()).after_help(EXAMPLES).args(all.get_arguments());
-        program.about(all.get_about().cloned().unwrap_or_default()).subcommands(shown.cloned())
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -125,20 +125,23 @@ struct TypeFlags {
     /// Declare a column's type; a value that does not fit is a fault
     #[arg(long = "type", value_name = "COL=TYPE", value_parser = parse_declaration)]
     types: Vec<(String, Type)>,
-    /// Take types and constraints from a Table Schema, as `schema --format json` prints
+    /// Take types and constraints from a Table Schema in JSON or YAML, as `schema --format json` prints
     #[arg(long, value_name = "FILE")]
     schema: Option<PathBuf>,
     /// Fill a schema's absent fields with nulls, unless they are required
     #[arg(long, requires = "schema")]
     allow_missing: bool,
+    /// Refuse a schema with keys that are not enforced, and an input with columns that the schema lacks
+    #[arg(long, requires = "schema")]
+    strict: bool,
     /// Take the dialect and types from the first N records; a later misfit is a fault, and a pipe is read once
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     infer_rows: Option<u64>,
     /// Keep each field's text, unless its column's type is declared
     #[arg(long)]
     all_strings: bool,
-    /// A word that means null in every column
-    #[arg(long = "null", value_name = "TEXT", allow_hyphen_values = true)]
+    /// A word that means null in every column, or in one
+    #[arg(long = "null", value_name = "[COL=]TEXT", allow_hyphen_values = true)]
     nulls: Vec<String>,
     /// Numbers have a decimal comma, as in 12,5
     #[arg(long)]
@@ -265,6 +268,8 @@ impl ReadFlags {
             types: flags.types.clone(),
             schema: flags.schema.clone(),
             allow_missing: flags.allow_missing,
+            strict: flags.strict,
+            forbids_other_columns: false,
             all_strings: flags.all_strings,
             nulls: flags.nulls.clone(),
             exact_nulls: Vec::new(),

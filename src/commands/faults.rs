@@ -1,12 +1,12 @@
 //! What the commands share about bad records: the policy, the rejects file and the report file.
 
+use super::input_faults;
 use crate::cli::{FaultFlags, OnError};
 use crate::display::counted;
 use crate::error::{self, Failure};
 use crate::input::InputList;
 use crate::output::{Destination, Output};
 use crate::run::{Ledger, Policy};
-use crate::source::BadHeader;
 use anyhow::Result;
 use std::os::unix::fs::MetadataExt;
 
@@ -38,49 +38,72 @@ impl FaultFlags {
 pub struct SideFiles {
     rejects: Option<Output>,
     report: Option<Output>,
+    /// The run's input, if it has just one.
+    only_input: Option<String>,
 }
 
 impl SideFiles {
     /// Refuses any destination, `main` included, that is an input or another destination.
-    pub fn open(options: &FaultFlags, main: Option<&Destination>, inputs: &InputList) -> Result<SideFiles> {
+    /// Inputs that could not be listed may still need a report.
+    pub fn open(options: &FaultFlags, main: Option<&Destination>, inputs: &Result<InputList>) -> Result<SideFiles> {
         let [rejects, report] =
             [&options.rejects, &options.report].map(|path| path.as_deref().map(|path| Destination::new(Some(path))));
-        refuse_overlap(&[main, rejects.as_ref(), report.as_ref()].into_iter().flatten().collect::<Vec<_>>(), inputs)?;
+        let mut only_input = None;
+        match inputs {
+            Ok(inputs) => {
+                let destinations: Vec<_> = [main, rejects.as_ref(), report.as_ref()].into_iter().flatten().collect();
+                refuse_overlap(&destinations, inputs)?;
+                if let [file] = &inputs.files[..] {
+                    only_input = Some(file.path.to_string_lossy().into_owned());
+                }
+            }
+            Err(error) if matches!(error.downcast_ref(), Some(Failure::Data(_))) => {}
+            Err(_) => return Ok(SideFiles { rejects: None, report: None, only_input }),
+        }
         let open = |destination: Option<Destination>| {
             destination.map(|destination| Output::create(&destination, 1)).transpose()
         };
-        Ok(SideFiles { rejects: open(rejects)?, report: open(report)? })
+        Ok(SideFiles { rejects: open(rejects)?, report: open(report)?, only_input })
     }
 
-    /// Commits them, and fails with the fault that ended the pass, if one did.
-    pub fn conclude(&mut self, ledger: &mut Ledger, durable: bool) -> Result<()> {
-        self.commit(ledger, durable)?;
+    /// If a fault ended the pass, writes the report and fails with that fault.
+    pub fn stop_if_fatal(&mut self, ledger: &mut Ledger, durable: bool) -> Result<()> {
+        if ledger.fatal.is_some() {
+            self.write_report(ledger, durable)?;
+        }
         fail_if_fatal(ledger)
     }
 
-    /// Writes the report in any case, and the rejects if the run went to the end.
+    /// Writes the rejects if the run went to the end, and the report in any case. They describe the table, so any
+    /// table must be published first.
     pub fn commit(&mut self, ledger: &mut Ledger, durable: bool) -> Result<()> {
-        if let Some(report) = self.report.take() {
-            fill(report, durable, |out| ledger.write_json(out))?;
-        }
         if let Some(rejects) = self.rejects.take()
             && ledger.fatal.is_none()
         {
             fill(rejects, durable, |out| ledger.rejects.write(out))?;
         }
-        Ok(())
+        self.write_report(ledger, durable)
     }
 
-    /// Reports a header that cannot be read, if that is what has failed. Gives its account.
-    pub fn report_header(&mut self, error: &anyhow::Error, policy: Policy) -> Result<Option<Ledger>> {
-        let Some(BadHeader(fault)) = error.downcast_ref() else { return Ok(None) };
-        let mut ledger = Ledger::of_header_fault(policy, fault)?;
-        self.commit(&mut ledger, false).map(|()| Some(ledger))
+    fn write_report(&mut self, ledger: &mut Ledger, durable: bool) -> Result<()> {
+        match self.report.take() {
+            Some(report) => fill(report, durable, |out| ledger.write_json(out)),
+            None => Ok(()),
+        }
     }
 
-    /// Passes on what reading gave, after `report_header`.
+    /// Reports a failure, if it is the data's and has no report yet. Gives its account.
+    pub fn report_failure(&mut self, error: &anyhow::Error, policy: Policy) -> Result<Option<Ledger>> {
+        let Some(mut ledger) = input_faults::ledger_of(error, policy, self.only_input.as_deref())? else {
+            return Ok(None);
+        };
+        self.write_report(&mut ledger, false)?;
+        Ok(Some(ledger))
+    }
+
+    /// Passes on a result, after `report_failure`.
     pub fn checked<T>(&mut self, result: Result<T>, policy: Policy) -> Result<T> {
-        result.or_else(|error| self.report_header(&error, policy).and(Err(error)))
+        result.or_else(|error| self.report_failure(&error, policy).and(Err(error)))
     }
 }
 

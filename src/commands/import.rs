@@ -19,8 +19,9 @@ pub fn run(arguments: &Import, context: &Context) -> Result<()> {
     let policy = arguments.faults.policy(false)?;
     let options = arguments.read.options()?;
     let shaping = Shaping::parse(&arguments.shape.options(arguments.cluster_by.clone()))?;
-    let inputs = arguments.read.inputs(&arguments.inputs)?;
+    let inputs = arguments.read.inputs(&arguments.inputs);
     let mut side_files = SideFiles::open(&arguments.faults, Some(&destination), &inputs)?;
+    let inputs = side_files.checked(inputs, policy)?;
     let max_file_bytes = arguments.max_file_size.unwrap_or(DEFAULT_FILE_BYTES);
     let mut output = Sink::create(&destination, options.engine.settings().threads, max_file_bytes, arguments.fsync)?;
     if output.is_terminal() {
@@ -39,9 +40,10 @@ pub fn run(arguments: &Import, context: &Context) -> Result<()> {
         let advice = table::conclude(&mut made, passes, &mut side_files, arguments.fsync)?;
         Ok((made, advice, passes.plan.sources.stored_bytes(), passes.engine.name()))
     });
-    let (made, advice, input_bytes, engine) = side_files.checked(result, policy)?;
+    let (mut made, advice, input_bytes, engine) = side_files.checked(result, policy)?;
     let oversized = output.oversized_parts();
     let output_bytes = trace.time("commit", || output.commit(arguments.fsync))?;
+    side_files.commit(&mut made.outcome.ledger, arguments.fsync)?;
 
     for advice in advice {
         context.hear(advice.into());

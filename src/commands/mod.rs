@@ -4,6 +4,7 @@ mod context;
 mod devices;
 mod faults;
 mod import;
+mod input_faults;
 mod manual;
 mod records;
 mod schema;
@@ -18,7 +19,6 @@ use crate::engine::gpu::Device;
 use crate::trace::{Log, Trace};
 use crate::{display, error, report};
 use anyhow::Result;
-use clap::Parser;
 use context::Context;
 use std::ffi::OsString;
 
@@ -29,7 +29,8 @@ pub fn run(
     substitute: Option<&'static dyn Device>,
     is_last_run: bool,
 ) -> u8 {
-    let cli = match Cli::try_parse_from(arguments) {
+    let arguments: Vec<OsString> = arguments.into_iter().collect();
+    let cli = match Cli::parse_arguments(&arguments) {
         Ok(cli) => cli,
         Err(message) if message.use_stderr() => {
             console.say(message.to_string().lines().map(display::escaped).collect::<Vec<_>>().join("\n"));

@@ -4,7 +4,7 @@ use crate::cli::{Inspect, ReportFormat};
 use crate::plan::Plan;
 use crate::report::{self, Advice};
 use crate::run::{Outcome, Work};
-use crate::schema::saved::{Saved, SavedField};
+use crate::schema::saved::{ColumnFacts, SavedField, SchemaFile};
 use anyhow::Result;
 use std::io::Write;
 
@@ -28,26 +28,49 @@ pub fn run(arguments: &Inspect, context: &Context) -> Result<()> {
 pub fn infer<T>(arguments: &Inspect, context: &Context, describe: impl Fn(&Plan, &Outcome) -> T) -> Result<T> {
     let policy = arguments.faults.policy(false)?;
     let options = arguments.read.options()?;
-    let inputs = arguments.read.inputs(&arguments.inputs)?;
+    let inputs = arguments.read.inputs(&arguments.inputs);
     let mut side_files = SideFiles::open(&arguments.faults, None, &inputs)?;
+    let inputs = side_files.checked(inputs, policy)?;
     let result = context.runtime().read(&inputs, &options, Work::Infer, |passes| {
         let mut outcome = passes.infer(policy)?;
-        side_files.conclude(&mut outcome.ledger, false)?;
+        side_files.commit(&mut outcome.ledger, false)?;
+        faults::fail_if_fatal(&outcome.ledger)?;
         Ok(describe(passes.plan, &outcome))
     });
     side_files.checked(result, policy)
 }
 
 /// The dialect is the first input's.
-fn saved(plan: &Plan, outcome: &Outcome) -> Saved {
+fn saved(plan: &Plan, outcome: &Outcome) -> SchemaFile {
+    let shared_nulls = &[&plan.columns.null_words[..], &plan.options.types.exact_nulls].concat();
     let fields = outcome.typing.readings().map(|(index, reading)| {
         let column = &plan.columns.all[index];
-        let mut field = SavedField::new(&column.name, reading, column.declaration.as_ref(), &plan.columns.patterns);
+        let mut facts = ColumnFacts {
+            name: &column.name,
+            reading,
+            declaration: column.declaration.as_ref(),
+            patterns: &plan.columns.patterns,
+            shared_nulls,
+            nulls: plan.named_nulls(index),
+            null_examples: Vec::new(),
+            examples: Vec::new(),
+        };
+        let is_null = plan.null_test(index, reading.clone());
+        for cell in plan.sample(index) {
+            let list = if is_null(&cell.value, cell.quoted) { &mut facts.null_examples } else { &mut facts.examples };
+            list.extend(str::from_utf8(&cell.value));
+        }
+        let mut field = SavedField::new(&facts);
         field.note = report::advice(plan, outcome, index).map(|(Advice::Warning(text) | Advice::Note(text))| text);
         field
     });
     let first = &plan.sources.all[0];
     let layout = first.layout();
-    let null_words = &[&plan.options.types.nulls[..], &plan.options.types.exact_nulls].concat();
-    Saved::new(&layout.grammar.dialect, layout.has_header, first.encoding.get().name(), null_words, fields.collect())
+    SchemaFile::new(
+        &layout.grammar.dialect,
+        layout.has_header,
+        first.encoding.get().name(),
+        shared_nulls,
+        fields.collect(),
+    )
 }

@@ -12,11 +12,13 @@ pub fn run(arguments: &Stats, context: &Context) -> Result<()> {
     let shaping = Shaping::parse(&arguments.shape.options(None))?;
     let policy = faults.policy(false)?;
     let options = read.options()?;
-    let inputs = read.inputs(inputs)?;
+    let inputs = read.inputs(inputs);
     let mut side_files = SideFiles::open(faults, None, &inputs)?;
+    let inputs = side_files.checked(inputs, policy)?;
     let result = context.runtime().read(&inputs, &options, Work::Table(&shaping), |passes| {
         let (mut made, profiles) = passes.profile(policy)?;
         let advice = table::conclude(&mut made, passes, &mut side_files, false)?;
+        side_files.commit(&mut made.outcome.ledger, false)?;
         let rows = made.rows.unwrap_or(0);
         let columns: Vec<_> =
             profiles.iter().map(|(name, kind, profile)| Figures::new(name, *kind, profile, rows)).collect();

@@ -19,7 +19,7 @@ pub fn conclude(
         }
         return Err(clash);
     }
-    side_files.conclude(&mut made.outcome.ledger, durable)?;
+    side_files.stop_if_fatal(&mut made.outcome.ledger, durable)?;
     let mut advice = report::warn(passes.plan, &made.outcome);
     advice.extend(faults::skipped(&made.outcome.ledger).map(Advice::Warning));
     Ok(advice)

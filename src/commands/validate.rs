@@ -2,6 +2,7 @@ use super::Context;
 use super::faults::{self, SideFiles};
 use crate::cli::{Inspect, ReportFormat};
 use crate::display::counted;
+use crate::error;
 use crate::run::{Ledger, Work};
 use anyhow::Result;
 use indicatif::DecimalBytes;
@@ -16,21 +17,29 @@ pub fn run(arguments: &Inspect, context: &Context) -> Result<bool> {
         ReportFormat::Json => policy.as_json = arguments.faults.shown(),
     }
     let options = arguments.read.options()?;
-    let inputs = arguments.read.inputs(&arguments.inputs)?;
+    let inputs = arguments.read.inputs(&arguments.inputs);
     let mut side_files = SideFiles::open(&arguments.faults, None, &inputs)?;
 
-    let result = context.runtime().read(&inputs, &options, Work::Check, |passes| {
-        let mut ledger = passes.check(policy)?;
-        side_files.commit(&mut ledger, false)?;
-        let bytes = DecimalBytes(passes.plan.sources.stored_bytes() as u64);
-        Ok((
-            ledger,
-            Some(format!("{bytes} checked in {:.2} s on {}", trace.elapsed().as_secs_f64(), passes.engine.name())),
-        ))
+    let result = inputs.and_then(|inputs| {
+        context.runtime().read(&inputs, &options, Work::Check, |passes| {
+            let mut ledger = passes.check(policy)?;
+            side_files.commit(&mut ledger, false)?;
+            let bytes = DecimalBytes(passes.plan.sources.stored_bytes() as u64);
+            let seconds = trace.elapsed().as_secs_f64();
+            Ok((ledger, format!("{bytes} checked in {seconds:.2} s on {}", passes.engine.name())))
+        })
     });
     let (mut ledger, closing_line) = match result {
-        Err(error) => (side_files.report_header(&error, policy)?.ok_or(error)?, None),
-        Ok(checked) => checked,
+        Ok((ledger, line)) => (ledger, Some(line)),
+        Err(error) => match side_files.report_failure(&error, policy)? {
+            // A bad header is listed as any record's fault is.
+            Some(ledger) if ledger.fatal.is_some() => (ledger, None),
+            Some(ledger) if arguments.format == ReportFormat::Json => {
+                console.error(error::message(&error));
+                (ledger, None)
+            }
+            _ => return Err(error),
+        },
     };
 
     let printed = match arguments.format {

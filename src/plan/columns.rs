@@ -5,7 +5,7 @@ use crate::abi::*;
 use crate::detect::MAX_COLUMNS;
 use crate::display::{listed, nearest, quoted};
 use crate::error;
-use crate::schema::{Declaration, Type, TypeOptions};
+use crate::schema::{Declaration, TimeFormat, Type, TypeOptions};
 use crate::source::Sources;
 use crate::values::Patterns;
 use anyhow::Result;
@@ -16,10 +16,22 @@ pub struct Column {
     pub declaration: Option<Declaration>,
     /// The patterns that its values may have.
     pub candidates: u32,
+    /// Those that `--null COL=TEXT` gives it.
+    pub null_words: Vec<String>,
     /// It goes if it has no values.
     pub is_spare: bool,
     /// It holds its input's name.
     pub is_source: bool,
+}
+
+impl Column {
+    /// Whether its schema lets each of its values have another format.
+    pub(super) fn has_any_format(&self) -> bool {
+        matches!(
+            &self.declaration,
+            Some(Declaration { kind, standard: Some(standard), .. }) if kind.is_temporal() && standard.time_format == TimeFormat::Any
+        )
+    }
 }
 
 /// A column that is read, or one that is computed.
@@ -40,12 +52,14 @@ pub struct Columns {
     pub needed: Vec<usize>,
     pub in_expressions: Vec<usize>,
     pub patterns: Patterns,
+    /// Those that `--null` gives to all.
+    pub null_words: Vec<String>,
     pub warnings: Vec<String>,
     /// For each layout, the column of each of its fields.
     pub(super) of_fields: Vec<Vec<usize>>,
     pub(super) by_name: HashMap<String, usize>,
     /// Other inputs may have the columns that these lack.
-    is_partial: bool,
+    pub(super) is_partial: bool,
 }
 
 impl Columns {
@@ -59,6 +73,7 @@ impl Columns {
             needed: Vec::new(),
             in_expressions: Vec::new(),
             patterns: Patterns::default(),
+            null_words: Vec::new(),
             warnings: Vec::new(),
             of_fields: Vec::new(),
             by_name: HashMap::default(),
@@ -73,7 +88,9 @@ impl Columns {
             columns.add_missing(options);
         }
         columns.warn_of_drift(sources, options);
-        columns.declare(types, &options.saved)?;
+        columns.match_schema(sources, types, &options.saved)?;
+        columns.declare(types)?;
+        columns.share_out_nulls(&types.nulls, options.role.is_whole());
         columns.add_formats(types)?;
         if let Some(name) = &types.source_column {
             columns.require_new("--source-column", name)?;
@@ -105,6 +122,7 @@ impl Columns {
                 name: name.into(),
                 declaration: None,
                 candidates: Patterns::BUILT_IN,
+                null_words: Vec::new(),
                 is_spare: true,
                 is_source: false,
             });
@@ -183,45 +201,17 @@ impl Columns {
         if found.is_some() || self.is_partial { Ok(found) } else { Err(self.not_found(flag, name)) }
     }
 
-    fn declare(&mut self, options: &TypeOptions, saved: &[(String, Declaration)]) -> Result<()> {
-        for (name, declaration) in saved.iter().filter(|(name, _)| Some(name) != options.source_column.as_ref()) {
-            let Some(&index) = self.by_name.get(name) else {
-                if self.is_partial {
-                    continue;
-                }
-                let (what, hint) = self.unknown(name);
-                let remedy = if declaration.constraints.required {
-                    "the schema requires it"
-                } else {
-                    "--allow-missing fills it with nulls"
-                };
-                return Err(error::data(
-                    format!("the input does not match the schema: {what}"),
-                    format!("{hint}; {remedy}").replace("?;", "? If not,"),
-                ));
-            };
-            self.all[index].declaration = Some(declaration.clone());
-        }
-        let others = listed(
-            self.all
-                .iter()
-                .filter(|column| column.declaration.is_none() && !column.is_spare)
-                .map(|column| quoted(&column.name)),
-            5,
-        );
-        if options.schema.is_some() && !others.is_empty() {
-            self.warnings.push(format!("the schema says nothing of {others}"));
-        }
-        for (name, kind) in &options.types {
+    fn declare(&mut self, options: &TypeOptions) -> Result<()> {
+        for &(ref name, kind) in &options.types {
             let Some(index) = self.find("--type", name)? else { continue };
             let saved = self.all[index].declaration.take();
-            self.all[index].declaration = Some(Declaration {
-                constraints: saved.map(|saved| saved.constraints).unwrap_or_default(),
-                ..(*kind).into()
-            });
+            self.all[index].declaration = Some(saved.map_or(kind.into(), |saved| saved.retyped(kind)));
         }
         for column in &mut self.all {
             column.is_spare &= column.declaration.is_none();
+            if let Some(Declaration { standard: Some(standard), .. }) = &mut column.declaration {
+                standard.fill_marks(options.decimal_comma, options.thousands);
+            }
             if options.all_strings {
                 column.declaration.get_or_insert(Declaration { verbatim: true, ..Type::String.into() });
             }
@@ -252,6 +242,18 @@ impl Columns {
                 (own, self.all[index].declaration.as_ref().and_then(|declared| declared.format.clone()))
             {
                 own = 1 << self.patterns.built_in(&format).map_or_else(|| self.pattern("--schema", &format), Ok)?;
+            }
+            if let Some(Declaration { kind, standard: Some(standard), .. }) = &mut self.all[index].declaration {
+                // A flag's format takes the place of the standard's default.
+                if own != 0 {
+                    standard.time_format = TimeFormat::Given;
+                } else if standard.time_format == TimeFormat::Default {
+                    let offered = shared & !Patterns::BUILT_IN & self.patterns.suiting(kind.kind());
+                    if offered != 0 {
+                        standard.time_format = TimeFormat::Given;
+                    }
+                    own = offered | if *kind == Type::Time { 1 << CLOCK_PATTERN } else { 1 << ISO_PATTERN };
+                }
             }
             self.all[index].candidates = if own == 0 { shared } else { own };
         }

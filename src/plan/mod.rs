@@ -3,12 +3,15 @@
 mod cluster;
 mod columns;
 mod drift;
+mod mismatch;
+mod nulls;
 mod scans;
 mod selection;
 mod shaping;
 mod spelling;
 
 pub use cluster::{ClusterOptions, Role, Survey};
+pub use mismatch::SchemaMismatch;
 pub use scans::Scans;
 pub use shaping::{OutputTable, ShapeOptions, Shaping};
 
@@ -80,8 +83,7 @@ impl<'a> Plan<'a> {
         let styles = options.types.styles(is_comma_delimited);
         let mut spellings = columns.patterns.spellings(styles, false);
         spellings.has_thousands_flag = options.types.thousands.is_some();
-        let mut blank = Rules::new(spellings, &options.types.nulls);
-        blank.add_exact_nulls(&options.types.exact_nulls);
+        let blank = Rules::new(spellings, &columns.null_words);
         let sampled_inputs =
             sources.all.iter().zip(&sources.layout_of).filter(|(source, _)| !source.detected.sample.is_empty());
         let samples =
@@ -117,8 +119,8 @@ impl<'a> Plan<'a> {
         if let Some(surveyed) = self.options.role.summary(&column.name) {
             return surveyed.clone();
         }
-        let rule = Reading::TEXT.rule(0, column.candidates);
-        let mut reader = CellReader::new(&self.blank, &rule);
+        let (rules, rule) = self.with_own_nulls(index, Reading::TEXT.rule(0, column.candidates));
+        let mut reader = CellReader::new(&rules, &rule);
         for cell in self.sample(index) {
             reader.read(&cell.value, cell.quoted, 0);
         }

@@ -127,13 +127,21 @@ impl<'a> Scans<'a> {
                     error::usage(format!("--schema: field {}: {reason}", quoted(&column.name)), "mend the constraint")
                 })
             };
-            let rule = match reader {
+            let mut rule = match reader {
                 ColumnReader::Declared(declaration, reading) => declared(declaration, reading)?,
                 ColumnReader::Fixed { declaration, reading, refused } => {
                     ColumnRule { refused: *refused, ..declared(declaration, reading)? }
                 }
                 ColumnReader::Inferred(reading) => reading.rule(fields[index], column.candidates),
             };
+            plan.add_own_nulls(index, &mut rule, &mut rules);
+            // A field that a record lacks reaches the reader as an empty one, and must be null.
+            if rule.flags & RULE_EMPTY_IS_VALUE != 0 && (rule.source == SOURCE_ABSENT || layout.shape.pad_short) {
+                rule.missing = rules.extend_words(rule.missing, &[String::new()]);
+            }
+            if column.has_any_format() {
+                rule.candidates = column.candidates & plan.columns.patterns.suiting(rule.kind);
+            }
             rules.columns.push(rule);
         }
         let shape = Shape {

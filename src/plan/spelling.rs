@@ -3,6 +3,7 @@
 use super::Plan;
 use super::columns::Column;
 use crate::abi::{NumberStyle, SOURCE_ABSENT};
+use crate::detect::Cell;
 use crate::display::{quoted, shell_word};
 use crate::error;
 use crate::input::Opener;
@@ -23,10 +24,18 @@ impl Plan<'_> {
         if !kind.is_number() && !kind.is_temporal() {
             return Ok((Some(Reading::of(kind)), Poll::default()));
         }
+        if let Some(standard) = &declaration.standard
+            && kind.is_number()
+        {
+            return Ok((Some(Reading { style: standard.style(), ..Reading::of(kind) }), Poll::default()));
+        }
+        let is_null = self.null_test(index, Reading::of(kind));
         let surveyed = self.options.role.poll(&column.name);
         let affix = match surveyed {
             Some(poll) => poll.affix,
-            None if kind.is_number() => self.sample(index).find_map(|cell| affix_of(&cell.value)),
+            None if kind.is_number() => {
+                self.sample(index).find_map(|cell| affix_of(&cell.value).filter(|_| !is_null(&cell.value, cell.quoted)))
+            }
             None => None,
         };
         let mut ballot = Ballot::new(kind, &self.blank, &self.columns.patterns, column.candidates, affix);
@@ -49,8 +58,16 @@ impl Plan<'_> {
 
     /// Counts the samples, and then reads on through the inputs for as long as the vote is open.
     fn vote(&self, index: usize, kind: Type, ballot: &mut Ballot, file_style: Option<NumberStyle>) -> Result<()> {
+        let is_null = self.null_test(index, Reading::of(kind));
+        let cast = |ballot: &mut Ballot, cell: &Cell| {
+            if is_null(&cell.value, cell.quoted) {
+                ballot.abstain(&cell.value);
+            } else {
+                ballot.cast(&cell.value);
+            }
+        };
         for cell in self.sample(index) {
-            ballot.cast(&cell.value);
+            cast(ballot, cell);
         }
         let is_settled =
             |ballot: &Ballot| ballot.winner(file_style).is_some() && (!kind.is_temporal() || ballot.has_quorum());
@@ -72,7 +89,7 @@ impl Plan<'_> {
                 if let Some(cell) = row.cells.get(fields[layout] as usize)
                     && row.width <= source.layout().names.all.len() + 1
                 {
-                    ballot.cast(&cell.value);
+                    cast(ballot, cell);
                 }
                 records_left -= 1;
                 if records_left == 0 || is_settled(ballot) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }

@@ -37,6 +37,8 @@ pub struct Ledger {
     pub first: Option<Fault>,
     /// Whether an expression overflowed in some record.
     pub has_overflow: bool,
+    /// The faults that are in no one record, by the names of their kinds.
+    input_counts: BTreeMap<&'static str, u64>,
     listed: u64,
     text: Deferred,
     /// A fault on each line.
@@ -54,6 +56,7 @@ impl Ledger {
             fatal: None,
             first: None,
             has_overflow: false,
+            input_counts: BTreeMap::new(),
             listed: 0,
             text: Deferred::default(),
             json: Deferred::default(),
@@ -67,7 +70,7 @@ impl Ledger {
     }
 
     pub fn faults(&self) -> u64 {
-        self.counts.values().sum()
+        self.counts.values().chain(self.input_counts.values()).sum()
     }
 
     /// Enters a bad record. `explain` gives its faults, and is called only if they are needed.
@@ -97,6 +100,16 @@ impl Ledger {
         Ok(ledger)
     }
 
+    /// Enters a fault that is in no one record. `json` is its entry in the report.
+    pub fn enter_input_fault(&mut self, kind: &'static str, json: &serde_json::Value) -> io::Result<()> {
+        *self.input_counts.entry(kind).or_default() += 1;
+        if self.listed < self.policy.as_json {
+            writeln!(self.json.writer(), "{}", crate::display::json(json, false))?;
+        }
+        self.listed += 1;
+        Ok(())
+    }
+
     fn list(&mut self, fault: &Fault) -> io::Result<()> {
         if self.listed < self.policy.as_text {
             writeln!(self.text.writer(), "error: {fault}\n")?;
@@ -113,8 +126,10 @@ impl Ledger {
     }
 
     pub fn write_json(&mut self, out: &mut dyn Write) -> io::Result<()> {
+        let of_records = self.counts.iter().map(|(kind, &count)| (kind.name(), count));
+        let of_inputs = self.input_counts.iter().map(|(&kind, &count)| (kind, count));
         let counts: serde_json::Map<_, _> =
-            self.counts.iter().map(|(kind, &count)| (kind.name().into(), count.into())).collect();
+            of_records.chain(of_inputs).map(|(kind, count)| (kind.into(), count.into())).collect();
         let report = Report {
             valid: self.faults() == 0,
             records: self.records(),

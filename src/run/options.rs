@@ -6,10 +6,11 @@ use crate::display::{escaped, listed};
 use crate::error;
 use crate::events::{Event, Listener};
 use crate::plan::{ClusterOptions, Shaping};
-use crate::schema::saved::Saved;
+use crate::schema::saved::{self, Saved};
 use crate::schema::{Declaration, TypeOptions};
 use crate::source::InputOptions;
 use anyhow::{Context, Result};
+use std::path::Path;
 
 /// What a command does with the text.
 #[derive(Clone, Copy)]
@@ -37,21 +38,25 @@ impl ReadOptions {
     pub(super) fn load_schema(&mut self, listener: &dyn Listener) -> Result<Vec<(String, Declaration)>> {
         let Some(path) = &self.types.schema else { return Ok(Vec::new()) };
         let name = escaped(path.as_os_str().as_encoded_bytes());
-        let json = std::fs::read(path).with_context(|| format!("cannot read {name}"))?;
+        let bytes = saved::read_bytes(path).with_context(|| format!("cannot read {name}"))?;
         let invalid = |reason| {
             error::usage(
                 format!("{name} is not a usable Table Schema: {reason}"),
                 "csvgpu schema --format json prints one",
             )
         };
-        let saved = Saved::parse(&json).map_err(invalid)?;
-        let mut unenforced = Vec::new();
-        let declarations = saved.declarations(&mut unenforced).map_err(invalid)?;
+        let saved = Saved::parse(&bytes, path.parent().unwrap_or(Path::new(""))).map_err(invalid)?;
         self.text.fill_from(&saved).map_err(invalid)?;
-        self.types.exact_nulls.extend(saved.missing_values.into_iter().flatten().filter(|word| !word.is_empty()));
-        if !unenforced.is_empty() {
-            listener.hear(Event::Warning(format!("{name}: csvgpu does not enforce {}", listed(unenforced, 20))));
+        self.types.exact_nulls = saved.missing_values;
+        self.types.allow_missing |= saved.allows_missing_columns;
+        self.types.forbids_other_columns = saved.forbids_other_columns;
+        if !saved.unhonoured.is_empty() {
+            let what = format!("{name}: csvgpu does not enforce {}", listed(saved.unhonoured, 20));
+            if self.types.strict {
+                return Err(error::usage(what, "take these out of the schema, or leave out --strict"));
+            }
+            listener.hear(Event::Warning(what));
         }
-        Ok(declarations)
+        Ok(saved.fields)
     }
 }

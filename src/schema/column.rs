@@ -1,6 +1,6 @@
 //! How one column is read, and the rule that tells the engines so.
 
-use super::Type;
+use super::{Standard, Type};
 use crate::abi::*;
 use crate::display::quoted;
 use crate::values::{CellReader, Rules, order_key};
@@ -24,11 +24,31 @@ pub struct Declaration {
     pub constraints: Constraints,
     /// It is text, and `\N` is no null.
     pub verbatim: bool,
+    pub nulls: NullWords,
+    /// How it is spelled, if the Table Schema standard has the last word.
+    pub standard: Option<Standard>,
+}
+
+/// What means null in one column, besides what always does.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NullWords {
+    /// These match by their text.
+    pub exact: Vec<String>,
+    /// These are in the standard style, and match by their value.
+    pub numbers: Vec<String>,
 }
 
 impl From<Type> for Declaration {
     fn from(kind: Type) -> Self {
-        Declaration { kind, style: None, format: None, constraints: Constraints::default(), verbatim: false }
+        Declaration {
+            kind,
+            style: None,
+            format: None,
+            constraints: Constraints::default(),
+            verbatim: false,
+            nulls: NullWords::default(),
+            standard: None,
+        }
     }
 }
 
@@ -81,6 +101,10 @@ impl Reading {
             allowed: Span::default(),
             nulls: Span::default(),
             null_numbers: Span::default(),
+            missing: Span::default(),
+            true_words: Span::default(),
+            false_words: Span::default(),
+            group_char: Span::default(),
             minimum: i128::MIN.into(),
             maximum: i128::MAX.into(),
         }
@@ -101,16 +125,37 @@ impl Declaration {
         self.kind != Type::String || self.constraints != Constraints::default()
     }
 
+    /// The declaration once `--type` has given its column another type. Constraints and null words stay.
+    pub fn retyped(self, kind: Type) -> Declaration {
+        let mut retyped = Declaration { constraints: self.constraints, nulls: self.nulls, ..kind.into() };
+        let Some(standard) = self.standard else { return retyped };
+        let is_spelled_alike = kind.kind() == self.kind.kind() || (kind.is_number() && self.kind.is_number());
+        if is_spelled_alike || kind.kind() == Kind::Text {
+            retyped.format = self.format.filter(|_| is_spelled_alike);
+            retyped.standard = Some(Standard { may_round: true, ..standard });
+        } else {
+            retyped.nulls.exact.extend(standard.missing.into_iter().filter(|word| !word.is_empty()));
+        }
+        retyped
+    }
+
+    /// Makes a rule read values and nulls as declared, with no limits on them.
+    pub fn spell(&self, rule: &mut ColumnRule, rules: &mut Rules) {
+        rule.flags |= RULE_DECLARED + u32::from(self.verbatim) * RULE_VERBATIM;
+        if let Some(standard) = &self.standard {
+            standard.apply(self.kind, rule, rules);
+        }
+    }
+
     /// Fails, with the reason, if a constraint's value is not of the column's type.
     pub fn rule(&self, reading: &Reading, source: u32, rules: &mut Rules) -> Result<ColumnRule, String> {
         let limits = &self.constraints;
         let mut rule = reading.rule(source, 0);
         let is_limited =
             rule.capacity != u32::MAX || *limits != Constraints { required: limits.required, ..Constraints::default() };
-        rule.flags |= RULE_DECLARED
-            + u32::from(self.verbatim) * RULE_VERBATIM
-            + u32::from(limits.required) * RULE_REQUIRED
-            + u32::from(is_limited) * RULE_LIMITED;
+        self.spell(&mut rule, rules);
+        let unlimited = rule;
+        rule.flags |= u32::from(limits.required) * RULE_NOT_NULL + u32::from(is_limited) * RULE_LIMITED;
         rule.min_length = limits.min_length.unwrap_or(0);
         rule.max_length = limits.max_length.unwrap_or(u32::MAX);
 
@@ -118,7 +163,12 @@ impl Declaration {
         let pattern = if self.kind == Type::Time { CLOCK_PATTERN as u8 } else { ISO_PATTERN };
         let standard = Reading { style: NumberStyle::STANDARD, pattern, ..Reading::of(self.kind) };
         let cell = |text: &String| {
-            let cell = standard.cell(rules, text.as_bytes()).or_else(|| reading.cell(rules, text.as_bytes()));
+            let usual = standard.cell(rules, text.as_bytes());
+            let (status, own) =
+                CellReader::new(rules, &unlimited).without_null_numbers().read(text.as_bytes(), true, 0);
+            let own = (status == Status::Valid).then_some(own);
+            // A schema may say that 0 is true.
+            let cell = if self.kind == Type::Bool { own.or(usual) } else { usual.or(own) };
             cell.ok_or_else(|| format!("{} is not a value of type {}", quoted(text), self.kind))
         };
         let key = |text| cell(text).map(|cell| Wide::from(order_key(rule.kind, rule.width, cell)));

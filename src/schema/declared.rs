@@ -69,9 +69,7 @@ impl<'a> Ballot<'a> {
                 .map(|&style| Reading { style, affix, ..plain })
                 .collect()
         } else if kind.is_temporal() {
-            let suitable = candidates
-                & !patterns.lacking_century()
-                & if kind == Type::Time { !patterns.dated() } else { patterns.dated() };
+            let suitable = candidates & patterns.suiting(kind.kind());
             let in_order = [suitable & !Patterns::BUILT_IN, suitable & Patterns::BUILT_IN];
             in_order
                 .into_iter()
@@ -82,6 +80,11 @@ impl<'a> Ballot<'a> {
             vec![plain]
         };
         Ballot { rules, choices: choices.into_iter().map(|choice| (choice, 0)).collect(), contested: false, values: 0 }
+    }
+
+    /// Counts a field that is null, and so has no say.
+    pub fn abstain(&mut self, value: &[u8]) {
+        self.values += u64::from(!value.is_empty());
     }
 
     pub fn cast(&mut self, value: &[u8]) {

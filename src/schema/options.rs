@@ -13,7 +13,12 @@ pub struct TypeOptions {
     pub schema: Option<PathBuf>,
     /// A schema's field that no input has is a column of nulls.
     pub allow_missing: bool,
+    /// A schema's key that is not honoured is an error, and so is a column that the schema lacks.
+    pub strict: bool,
+    /// The schema itself makes such a column an error.
+    pub forbids_other_columns: bool,
     pub all_strings: bool,
+    /// Each is `TEXT` or `COL=TEXT`.
     pub nulls: Vec<String>,
     /// A saved schema's null words, which match only by their text.
     pub exact_nulls: Vec<String>,

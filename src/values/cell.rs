@@ -25,6 +25,9 @@ pub fn characters(text: &[u8]) -> u32 {
     text.iter().map(|&byte| u32::from(byte & 0xc0 != 0x80)).sum()
 }
 
+/// The words that `is_null_word` knows.
+pub const NULL_WORDS: [&str; 6] = ["NA", "N/A", "n/a", "#N/A", "NULL", "null"];
+
 /// Whether trimmed text is null in a typed column.
 #[inline(always)]
 pub fn is_null_word(text: &[u8]) -> bool {
@@ -38,6 +41,11 @@ pub fn parse_bool(text: &[u8]) -> Option<bool> {
         5 if text.eq_ignore_ascii_case(b"false") => Some(false),
         _ => None,
     }
+}
+
+#[inline(always)]
+pub fn parse_declared_bool(text: &[u8]) -> Option<bool> {
+    parse_bool(text).or_else(|| parse_loose_bool(text))
 }
 
 /// The bools that only a declared column reads.
@@ -59,6 +67,19 @@ pub fn order_key(kind: Kind, width: u8, cell: i128) -> i128 {
     }
     let sign = 1 << (8 * width - 1);
     if cell & sign == 0 { cell & (sign - 1) } else { -(cell & (sign - 1)) }
+}
+
+#[inline(always)]
+pub(super) fn number_cell(rule: &ColumnRule, number: Number) -> Option<i128> {
+    let bits = 8 * u32::from(rule.width);
+    match rule.kind {
+        Kind::Signed => number.to_scaled(INTEGER_DIGITS, 0).filter(|value| matches!(value >> (bits - 1), 0 | -1)),
+        Kind::Unsigned => number.to_scaled(INTEGER_DIGITS, 0).filter(|value| value >> bits == 0),
+        Kind::Decimal => number.to_scaled(rule.precision, rule.scale),
+        Kind::Float if rule.width == 4 => number.to_f32().map(|value| value.to_bits().into()),
+        Kind::Float => number.to_f64().map(|value| value.to_bits().into()),
+        _ => None,
+    }
 }
 
 /// The limit that a value breaks.
@@ -94,18 +115,15 @@ impl<'a> CellReader<'a> {
     /// A field's status and, unless the column is text, its cell. `place` names the record in the tally.
     pub fn read(&mut self, field: &[u8], quoted: bool, place: u64) -> (Status, i128) {
         let rule = self.rule;
-        let text = trimmed(field);
         if !field.is_empty() {
             self.tally.traits |= TRAIT_PRESENT;
         }
-        let is_null = !quoted && (field.is_empty() || (field == b"\\N" && rule.flags & RULE_VERBATIM == 0))
-            || self.rules.is_null_text(rule, text);
-        let (mut status, cell) =
-            if is_null || is_null_word(text) { (Status::Null, 0) } else { self.read_value(text, place) };
-        if rule.kind == Kind::Text && !is_null {
-            status = Status::Valid;
-        }
-        if status == Status::Null && rule.flags & RULE_REQUIRED != 0 {
+        let (mut status, cell) = if rule.flags & RULE_STANDARD != 0 {
+            self.rules.read_standard(rule, field)
+        } else {
+            self.read_usual(field, quoted, place)
+        };
+        if status == Status::Null && rule.flags & RULE_NOT_NULL != 0 {
             status = Status::Violation;
         }
         if status == Status::Valid && rule.flags & RULE_LIMITED != 0 {
@@ -119,6 +137,18 @@ impl<'a> CellReader<'a> {
             self.tally.traits |= TRAIT_REFUSED;
         }
         (status, cell)
+    }
+
+    /// A field's status before its constraints are checked, and its cell.
+    #[inline(always)]
+    fn read_usual(&mut self, field: &[u8], quoted: bool, place: u64) -> (Status, i128) {
+        let rule = self.rule;
+        let text = trimmed(field);
+        let is_null = !quoted && (field.is_empty() || (field == b"\\N" && rule.flags & RULE_VERBATIM == 0))
+            || self.rules.is_null_text(rule, text);
+        let (status, cell) =
+            if is_null || is_null_word(text) { (Status::Null, 0) } else { self.read_value(text, place) };
+        if rule.kind == Kind::Text && !is_null { (Status::Valid, cell) } else { (status, cell) }
     }
 
     /// What a typed column makes of text that is no null word.
@@ -169,16 +199,16 @@ impl<'a> CellReader<'a> {
         match rule.kind {
             Kind::Text => None,
             Kind::Bool if rule.refused != 0 => parse_bool(text).map(i128::from),
-            Kind::Bool => parse_bool(text).or_else(|| parse_loose_bool(text)).map(i128::from),
+            Kind::Bool => parse_declared_bool(text).map(i128::from),
             Kind::Date | Kind::Time | Kind::Timestamp => {
                 let moment = self.moment(text, rule.pattern.into())?;
                 if moment.traits & rule.refused != 0 { None } else { moment.to_cell(rule).map(i128::from) }
             }
-            _ if rule.refused == 0 => self.number_cell(Number::scan_declared(text, rule.style, rule.affix())?),
+            _ if rule.refused == 0 => number_cell(self.rule, Number::scan_declared(text, rule.style, rule.affix())?),
             _ => {
                 let number = Number::scan_inferred(text, rule.style, &self.rules.spellings)?;
                 let is_refused = number.traits & rule.refused != 0 || !number.is_in_float_range();
-                if is_refused { None } else { self.number_cell(number) }
+                if is_refused { None } else { number_cell(self.rule, number) }
             }
         }
     }
@@ -192,20 +222,6 @@ impl<'a> CellReader<'a> {
                 Moment::parse_rare(text, spellings, index, self.rule)
             }
             moment => moment,
-        }
-    }
-
-    #[inline(always)]
-    fn number_cell(&self, number: Number) -> Option<i128> {
-        let rule = self.rule;
-        let bits = 8 * u32::from(rule.width);
-        match rule.kind {
-            Kind::Signed => number.to_scaled(INTEGER_DIGITS, 0).filter(|value| matches!(value >> (bits - 1), 0 | -1)),
-            Kind::Unsigned => number.to_scaled(INTEGER_DIGITS, 0).filter(|value| value >> bits == 0),
-            Kind::Decimal => number.to_scaled(rule.precision, rule.scale),
-            Kind::Float if rule.width == 4 => number.to_f32().map(|value| value.to_bits().into()),
-            Kind::Float => number.to_f64().map(|value| value.to_bits().into()),
-            _ => None,
         }
     }
 
@@ -256,7 +272,7 @@ impl<'a> CellReader<'a> {
                 self.tally.fraction_digits[index] = self.tally.fraction_digits[index].max(number.fraction_digits);
             }
             if is_bare || style == self.rule.style {
-                *cell = self.number_cell(number);
+                *cell = number_cell(self.rule, number);
             }
             if is_bare {
                 break;

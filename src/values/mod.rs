@@ -10,10 +10,14 @@ mod rare_moment;
 mod rare_number;
 mod rules;
 mod shortcut;
+mod standard;
+mod standard_number;
 mod temporal;
 mod words;
 
-pub use cell::{Breach, CellReader, characters, is_null_word, order_key, parse_bool, trimmed};
+pub use cell::{
+    Breach, CellReader, NULL_WORDS, characters, is_null_word, order_key, parse_bool, parse_declared_bool, trimmed,
+};
 pub use number::Number;
 pub use padded::Padded;
 pub use pattern::Patterns;

@@ -1,6 +1,6 @@
 //! The user's null words. Each matches by its text, and one that is a number also by its value.
 
-use super::{Number, Rules};
+use super::{Number, Rules, trimmed};
 use crate::abi::*;
 
 /// How a field compares with the null words that are numbers.
@@ -16,20 +16,19 @@ pub(super) enum NullMatch {
 impl Rules {
     /// Adds null words for every column.
     pub(super) fn add_nulls(&mut self, words: &[String]) {
-        self.add_exact_nulls(words);
+        self.spellings.null_words = self.extend_words(self.spellings.null_words, words);
         self.spellings.null_numbers = self.extend_words(self.spellings.null_numbers, &self.numbers_among(words));
     }
 
-    /// Adds null words for every column that match only by their text, as a schema's `missingValues` do.
-    pub fn add_exact_nulls(&mut self, words: &[String]) {
-        self.spellings.null_words = self.extend_words(self.spellings.null_words, words);
-    }
-
     /// Adds null words for one column.
-    #[cfg_attr(not(test), expect(dead_code))]
     pub fn add_column_nulls(&mut self, rule: &mut ColumnRule, words: &[String]) {
         self.add_exact_column_nulls(rule, words);
-        rule.null_numbers = self.extend_words(rule.null_numbers, &self.numbers_among(words));
+        self.add_column_null_numbers(rule, &self.numbers_among(words));
+    }
+
+    /// Adds numbers, in the standard style, whose values mean null in one column.
+    pub fn add_column_null_numbers(&mut self, rule: &mut ColumnRule, numbers: &[String]) {
+        rule.null_numbers = self.extend_words(rule.null_numbers, numbers);
     }
 
     /// Adds null words for one column that match only by their text.
@@ -37,8 +36,14 @@ impl Rules {
         rule.nulls = self.extend_words(rule.nulls, words);
     }
 
-    fn numbers_among(&self, words: &[String]) -> Vec<String> {
-        words.iter().filter_map(|word| self.value_of(word.as_bytes())).map(Number::standard_text).collect()
+    /// The values of the words that have one, in the standard style.
+    pub fn numbers_among(&self, words: &[String]) -> Vec<String> {
+        let standard_text = |word: &String| {
+            let value = self.value_of(word.as_bytes())?;
+            let is_standard = Number::scan(word.as_bytes(), NumberStyle::STANDARD).is_some();
+            Some(if is_standard { word.clone() } else { value.standard_text() })
+        };
+        words.iter().filter_map(standard_text).collect()
     }
 
     /// A word may be spelled in the standard way or as the input's numbers are. A code such as `000` has no value,
@@ -55,6 +60,14 @@ impl Rules {
     pub(super) fn is_null_text(&self, rule: &ColumnRule, text: &[u8]) -> bool {
         let is_among = |words: Span| words.length > 0 && self.is_among(words, text);
         is_among(self.spellings.null_words) || is_among(rule.nulls)
+    }
+
+    /// Whether one of the user's null words matches, by its text or by its value.
+    pub(super) fn is_users_null(&self, rule: &ColumnRule, field: &[u8]) -> bool {
+        let text = trimmed(field);
+        let has_numbers = self.spellings.null_numbers.length > 0 || rule.null_numbers.length > 0;
+        self.is_null_text(rule, text)
+            || (rule.kind != Kind::Text && has_numbers && self.match_null_number(rule, text) != NullMatch::No)
     }
 
     #[inline(never)]
@@ -140,8 +153,7 @@ mod tests {
     fn exact_null_words_match_only_their_text() {
         let mut rules = blank_rules();
         let mut rule = rule_of(Type::Float(8), &rules);
-        rules.add_exact_nulls(&["-99".into()]);
-        rules.add_exact_column_nulls(&mut rule, &["99.0".into(), "?".into()]);
+        rules.add_exact_column_nulls(&mut rule, &["-99".into(), "99.0".into(), "?".into()]);
         assert_eq!(nulls_among(&FIELDS, &rules, &rule), ["-99", "?"]);
     }
 }

@@ -4,7 +4,7 @@ use crate::abi::*;
 
 /// So many decimal digits always fit 64 bits.
 const MANTISSA_DIGITS: u32 = 19;
-const FLOAT_DIGITS: u32 = 17;
+pub(super) const FLOAT_DIGITS: u32 = 17;
 const PHONE_DIGITS: u32 = 7;
 /// Larger exponents are read as this one, which is past any that digits could make up for.
 const MAX_EXPONENT: i64 = 1 << 40;
@@ -17,15 +17,15 @@ pub(super) const EXACT_POWERS: [f64; 23] = [
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Number<'a> {
     /// Its digits, with the marks between them.
-    digits: &'a [u8],
+    pub(super) digits: &'a [u8],
     /// The first significant digits.
-    mantissa: u64,
+    pub(super) mantissa: u64,
     /// Digits from the first that is not zero.
-    significant: u32,
-    exponent: i64,
+    pub(super) significant: u32,
+    pub(super) exponent: i64,
     pub negative: bool,
     /// NaN or infinity.
-    special: Option<f64>,
+    pub(super) special: Option<f64>,
     pub whole_digits: u32,
     pub fraction_digits: u32,
     pub traits: u32,
@@ -118,7 +118,7 @@ impl<'a> Number<'a> {
     }
 
     #[inline(always)]
-    fn take_digits(&mut self, text: &[u8]) -> usize {
+    pub(super) fn take_digits(&mut self, text: &[u8]) -> usize {
         let mut count = 0;
         while let Some(digit) = text.get(count).map(|byte| byte.wrapping_sub(b'0')).filter(|&digit| digit < 10) {
             if self.significant < MANTISSA_DIGITS {
@@ -159,7 +159,7 @@ impl<'a> Number<'a> {
     }
 
     #[inline(always)]
-    fn take_exponent(&mut self, rest: &[u8], forms: Forms) -> Option<()> {
+    pub(super) fn take_exponent(&mut self, rest: &[u8], forms: Forms) -> Option<()> {
         let (negative, digits) = match rest {
             [b'e' | b'E', signed @ ..] => split_sign(signed),
             [b'd' | b'D', signed @ ..] if forms == Forms::Declared => split_sign(signed),
@@ -179,7 +179,7 @@ impl<'a> Number<'a> {
     }
 
     #[inline(always)]
-    fn into_special(self, word: &[u8]) -> Option<Self> {
+    pub(super) fn into_special(self, word: &[u8]) -> Option<Self> {
         let special = match word.len() {
             3 if word.eq_ignore_ascii_case(b"nan") => f64::NAN,
             3 | 8 if word.eq_ignore_ascii_case(&b"infinity"[..word.len()]) => f64::INFINITY,
@@ -269,8 +269,10 @@ impl<'a> Number<'a> {
 
     #[inline(never)]
     fn parse_size<T: std::str::FromStr>(self) -> Option<T> {
-        if self.traits & (NUMBER_SCIENTIFIC | NUMBER_GROUPED) == 0 && !self.digits.contains(&b',') {
-            return str::from_utf8(self.digits).ok()?.parse().ok();
+        if self.traits & (NUMBER_SCIENTIFIC | NUMBER_GROUPED) == 0
+            && let Ok(size) = str::from_utf8(self.digits).ok()?.parse()
+        {
+            return Some(size);
         }
         Number { negative: false, ..self }.standard_text().parse().ok()
     }

@@ -79,6 +79,12 @@ impl Patterns {
         self.with(OP_YEAR) | self.with(OP_SHORT_YEAR) | self.with(OP_EPOCH)
     }
 
+    /// The patterns that a declared column of dates, times or timestamps may have.
+    pub fn suiting(&self, kind: Kind) -> u32 {
+        let suiting = if kind == Kind::Time { !self.dated() } else { self.dated() };
+        suiting & !self.lacking_century()
+    }
+
     /// Whether a pattern says how its time is spelled.
     pub fn spells_time(&self, index: u8) -> bool {
         (self.with(OP_HOUR) | self.with(OP_EPOCH)) >> index & 1 == 1

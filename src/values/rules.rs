@@ -19,17 +19,24 @@ impl Rules {
         rules
     }
 
+    /// Gives their span of `word_bytes`.
+    pub fn add_bytes(&mut self, bytes: &[u8]) -> Span {
+        let start = self.word_bytes.len() as u32;
+        self.word_bytes.extend_from_slice(bytes);
+        Span { start, length: bytes.len() as u32 }
+    }
+
     pub fn add_words(&mut self, words: &[impl AsRef<[u8]>]) -> Span {
         let start = self.words.len() as u32;
         for word in words.iter().map(AsRef::as_ref) {
-            self.words.push(Span { start: self.word_bytes.len() as u32, length: word.len() as u32 });
-            self.word_bytes.extend_from_slice(word);
+            let span = self.add_bytes(word);
+            self.words.push(span);
         }
         Span { start, length: words.len() as u32 }
     }
 
     /// A list of the earlier words and then the new ones.
-    pub(super) fn extend_words(&mut self, earlier: Span, words: &[String]) -> Span {
+    pub fn extend_words(&mut self, earlier: Span, words: &[String]) -> Span {
         let start = self.words.len() as u32;
         self.words.extend_from_within(earlier.range());
         Span { start, length: earlier.length + self.add_words(words).length }

@@ -21,6 +21,10 @@ static MONTH_STARTS: [i32; 400 * 12 + 1] = {
     starts
 };
 
+/// The flags that change nothing for the values that a shortcut takes.
+const HARMLESS_FLAGS: u32 =
+    RULE_DECLARED | RULE_VERBATIM | RULE_REQUIRED | RULE_STANDARD | RULE_INTEGER | RULE_STRIPS_TEXT | RULE_UNROUNDED;
+
 /// What the values that took the shortcut have shown.
 #[derive(Clone, Copy, Default)]
 pub struct Shortcut {
@@ -56,13 +60,27 @@ fn microseconds(text: &[u8]) -> Option<i64> {
     (matches!(text[10], b' ' | b'T') && hour < 24 && minute < 60 && second < 60).then_some(seconds * 1_000_000)
 }
 
+/// Whether a standard column reads all that the shortcut would take, and takes none of it for null.
+fn suits_standard(rules: &Rules, rule: &ColumnRule) -> bool {
+    let mut missing = rules.words_in(rule.missing);
+    match rule.kind {
+        Kind::Text => missing.all(|word| matches!(word, b"" | b"\\N")),
+        // The shortcut takes any case, and the standard only what is listed.
+        Kind::Bool => false,
+        Kind::Float if rule.flags & RULE_INTEGER != 0 => false,
+        _ => missing.all(|word| !word.iter().any(u8::is_ascii_digit)),
+    }
+}
+
 impl Shortcut {
     pub fn new(rules: &Rules, rule: &ColumnRule) -> Self {
         let spellings = &rules.spellings;
         let is_declared = rule.flags & RULE_DECLARED != 0;
-        let is_ordinary = rule.flags & !(RULE_DECLARED | RULE_VERBATIM | RULE_REQUIRED) == 0
+        let is_ordinary = rule.flags & !HARMLESS_FLAGS == 0
             && spellings.null_words.length == 0
             && rule.nulls.length == 0
+            && rule.null_numbers.length == 0
+            && (rule.flags & RULE_STANDARD == 0 || suits_standard(rules, rule))
             && (is_declared || rule.candidates == Patterns::BUILT_IN);
         let applies = match rule.kind {
             Kind::Text | Kind::Bool => true,

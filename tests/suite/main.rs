@@ -10,6 +10,7 @@ mod harness;
 mod machine;
 mod parquet_files;
 mod properties;
+mod schemas;
 mod shaping;
 mod sources;
 mod spellings;

@@ -288,3 +288,22 @@ fn engines_agree_on_scraps_of_rare_spellings() {
         assert!(rows > 50 && rows < values.len(), "{rows} rows of {kind}");
     }
 }
+
+#[test]
+fn a_null_word_may_be_for_one_column() {
+    let csv = "temp,change,a=b\n-99,-99,?\n-99.0,4,1\n12,5,2\n";
+    import(csv, &["--null", "temp=-99", "--null", "a=b=?"])
+        .is("temp Int64|change Int64|a=b Int64", &["∅|-99|∅", "∅|4|1", "12|5|2"])
+        .has_no_warning();
+    import("n,s\n1,x=y\n=NA(),z\n", &["--null", "x=y", "--null", "=NA()"])
+        .is("n Int64|s Utf8", &["1|∅", "∅|z"])
+        .says("--null \"x=y\" is a word for all columns, since there is no column \"x\"");
+}
+
+#[test]
+fn a_columns_null_word_has_no_say_in_its_format() {
+    let csv = "n,d\n1,12/31/9999\n2,12/31/9999\n3,13/01/2024\n4,01/02/2024\n";
+    let rows = ["1|∅", "2|∅", "3|2024-01-13", "4|2024-02-01"];
+    import(csv, &["--null", "d=12/31/9999"]).is("n Int64|d Date32", &rows);
+    import(csv, &["--null", "d=12/31/9999", "--type", "d=date"]).is("n Int64|d Date32", &rows);
+}

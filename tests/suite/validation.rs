@@ -1,5 +1,7 @@
 use crate::harness::*;
 use serde_json::{Value, json};
+use std::io::Write;
+use std::process::{Command, Stdio};
 
 const PAIR: &str = "n Int64|v Utf8";
 const SKIP: &[&str] = &["--on-error", "skip"];
@@ -198,4 +200,86 @@ fn an_import_reports_a_malformed_header() {
     let folder = Folder::with(&[("in.csv", b"a,\"b\"c\n1,2\n")]);
     folder.import(&["@in.csv", "--report=@report.json", "--quote=\"", "--header", "--skip-rows=0"]).fails(1, "line 1");
     assert!(std::fs::read_to_string(folder.path("report.json")).unwrap().contains("\"text_after_quote\":1"));
+}
+
+#[test]
+fn a_report_names_each_column_that_differs_from_the_schema() {
+    let schema = json!({"fields": [{"name": "a"}, {"name": "b"}, {"name": "c"}]}).to_string();
+    let folder = Folder::with(&[("in.csv", b"a,x\n1,2\n"), ("s.json", schema.as_bytes())]);
+    let (run, ()) = folder.agreed(&["validate", "@in.csv", "--schema=@s.json", "--strict", "--format=json"], |_| ());
+    let report: Value = serde_json::from_str(&run.stdout).unwrap();
+    let place = |fault: &Value| json!([fault["file"], fault["column"], fault["column_name"]]);
+    let places: Vec<_> = report["errors"].as_array().unwrap().iter().map(place).collect();
+    assert_eq!(json!(places), json!([["in.csv", null, "b"], ["in.csv", null, "c"], ["in.csv", 2, "x"]]));
+    assert_eq!((run.status, &report["valid"], &report["counts"]), (1, &json!(false), &json!({"schema_mismatch": 3})));
+}
+
+#[test]
+fn every_failure_of_the_data_has_a_report() {
+    let whole = zstd::encode_all("a,b\n1,2\n".repeat(1000).as_bytes(), 1).unwrap();
+    let cases: [(&[u8], &[&str], &str, &str); 5] = [
+        (b"", &["@in"], "unreadable_input", "is empty"),
+        (b"", &["--files-from=@in"], "unreadable_input", "lists no inputs"),
+        (&whole[..whole.len() - 4], &["@in"], "unreadable_input", "cut short or damaged"),
+        (b"PAR1\x15\0\x15\0\0\0PAR1", &["@in"], "unreadable_input", "not CSV"),
+        (b"x\n1\n", &["@in", "--schema=@s.yaml"], "schema_mismatch", "there is no column \"a\""),
+    ];
+    for (input, arguments, kind, message) in cases {
+        for command in [&["import", "-o", "@out.parquet"][..], &["validate"], &["schema"], &["stats"]] {
+            let folder = Folder::with(&[("in", input), ("s.yaml", b"fields: [{name: a}]")]);
+            let line = [command, arguments, &["--report=@report.json", "--rejects=@bad.csv"]].concat();
+            let (run, report) = folder.agreed(&line, |_| std::fs::read(folder.path("report.json")).unwrap());
+            let report: Value = serde_json::from_slice(&report).unwrap();
+            assert_eq!((run.status, &report["valid"], &report["counts"]), (1, &json!(false), &json!({kind: 1})));
+            assert!(report["errors"][0]["message"].as_str().unwrap().contains(message), "{report}");
+            assert!(run.stderr.contains(message), "{}", run.stderr);
+            assert_eq!(folder.names(), ["in", "report.json", "s.yaml"]);
+        }
+    }
+}
+
+#[test]
+fn the_table_is_published_before_its_rejects_and_report() {
+    let outputs = ["out.parquet", "bad.csv", "report.json"];
+    for (failing, blocked) in outputs.into_iter().enumerate() {
+        let folder = Folder::with(&outputs.map(|name| (name, &b"old"[..])));
+        let mut run = Command::new(env!("CARGO_BIN_EXE_csvgpu"))
+            .args(["import", "-o", "out.parquet", "--rejects=bad.csv", "--report=report.json", "--engine=cpu"])
+            .current_dir(folder.0.path())
+            .stdin(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        // No pipe holds so much, so the outputs are open by the time that it is written.
+        let csv = format!("a,b\n3\n{}", "1,2\n".repeat(1 << 20));
+        run.stdin.as_mut().unwrap().write_all(csv.as_bytes()).unwrap();
+        // A file cannot take a folder's name.
+        std::fs::remove_file(folder.path(blocked)).unwrap();
+        std::fs::create_dir(folder.path(blocked)).unwrap();
+        let run = run.wait_with_output().unwrap();
+
+        assert_eq!(run.status.code(), Some(3), "{run:?}");
+        for (index, name) in outputs.into_iter().enumerate().filter(|&(index, _)| index != failing) {
+            let is_replaced = std::fs::read(folder.path(name)).unwrap() != b"old";
+            assert_eq!(is_replaced, index < failing, "{name}, when {blocked} fails");
+        }
+        assert_eq!(folder.names(), ["bad.csv", "out.parquet", "report.json"]);
+    }
+}
+
+#[test]
+fn nothing_hidden_is_suggested() {
+    let error = |arguments: &[&str]| {
+        let run = Folder::with(&[]).run(setups(0)[0], arguments);
+        assert_eq!(run.status, 2);
+        run.stderr
+    };
+    for (typed, hidden) in
+        [("--parts", "--part "), ("--parts", "'--part'"), ("--partia", "partial"), ("--surve", "survey")]
+    {
+        let message = error(&["import", "in.csv", typed]);
+        assert!(message.contains(&format!("unexpected argument '{typed}'")) && !message.contains(hidden), "{message}");
+    }
+    assert!(!error(&["surve"]).contains("survey"));
+    assert!(error(&["import", "--delimeter"]).contains("'--delimiter'"));
 }

@@ -1,0 +1,73 @@
+// Fields as the Table Schema standard spells them, with none of the liberties that other declared columns take.
+// Mirrors src/values/standard.rs.
+#pragma once
+
+#include "nulls.cuh"
+#include "number_cell.cuh"
+#include "rare_moment.cuh"
+#include "standard_number.cuh"
+
+constexpr uint32_t DATE_AND_SEPARATOR = sizeof "2024-01-31T" - 1;
+
+// Whether its time is hh:mm:ss, with at most a fraction and an offset after it.
+DEVICE bool has_iso_clock(Bytes text, Kind kind) {
+    uint32_t start = kind == Kind::Time ? 0 : DATE_AND_SEPARATOR;
+    if (text.peek(start + 2) != ':' || text.peek(start + 5) != ':') return false;
+    for (uint32_t at = start + 6; at < text.length; at++) {
+        uint8_t byte = text[at];
+        if (!is_digit(byte) && byte != '.' && byte != ':' && byte != '+' && byte != '-' && byte != 'Z') return false;
+    }
+    return true;
+}
+
+DEVICE bool standard_moment(const Spellings* spellings, const ColumnRule& rule, Bytes field, Moment& moment) {
+    if ((rule.flags & RULE_ISO_CLOCK) && !has_iso_clock(field, rule.kind)) return false;
+    Bytes text = rule.candidates == 0 ? field : trimmed(field);
+    moment = parse_rare_moment(text, spellings, rule.pattern, true);
+    if (!(moment.traits & TRAIT_REFUSED)) return true;
+    // Another format will do, unless it swaps the column's day and month, or the value could mean two things.
+    bool is_read = false;
+    for (uint32_t others = rule.candidates & ~spellings->patterns[rule.pattern].rivals; others != 0;
+         others &= others - 1) {
+        Moment other = parse_rare_moment(text, spellings, lowest_bit(others), true);
+        if (other.traits & TRAIT_REFUSED) continue;
+        bool is_same = other.seconds == moment.seconds && other.nanos == moment.nanos && other.traits == moment.traits;
+        if (is_read && !is_same) return false;
+        moment = other;
+        is_read = true;
+    }
+    return is_read;
+}
+
+// Whether one of the user's null words matches, by its text or by its value.
+DEVICE bool is_users_null(const Rulebook& rules, const ColumnRule& rule, Bytes text) {
+    if (is_null_text(rules, rule, text)) return true;
+    return rule.kind != Kind::Text && has_null_numbers(rules, rule) &&
+           match_null_number({rules.spellings, rules.words, rules.word_bytes, &rule}, text) != NullMatch::No;
+}
+
+struct StandardCell {
+    int128 cell;
+    Status status;
+};
+
+// A field's status before its constraints are checked and, unless the column is text, its cell.
+DEVICE_RARE StandardCell read_standard(Rulebook rules, const ColumnRule* column, Bytes field) {
+    const ColumnRule& rule = *column;
+    Bytes text = trimmed(field);
+    if (is_among(rules, rule.missing, field) || is_users_null(rules, rule, text)) return {0, Status::Null};
+    int128 cell = 0;
+    bool is_read = true;
+    if (rule.kind == Kind::Bool) {
+        cell = is_among(rules, rule.true_words, field);
+        is_read = cell != 0 || is_among(rules, rule.false_words, field);
+    } else if (is_numeric_kind(rule.kind)) {
+        Number number;
+        is_read = scan_standard_number(text, rule, bytes_at(rules.word_bytes, rule.group_char), rules.powers, number) &&
+                  number_cell(number, rule, rules.powers, cell);
+    } else if (rule.kind != Kind::Text) {
+        Moment moment;
+        is_read = standard_moment(rules.spellings, rule, field, moment) && moment_cell(moment, rule, cell);
+    }
+    return {cell, is_read ? Status::Valid : Status::Mismatch};
+}

@@ -1,0 +1,82 @@
+// Numbers as the Table Schema standard spells them. Mirrors src/values/standard_number.rs.
+#pragma once
+
+#include "float.cuh"
+#include "rare_number.cuh"
+
+DEVICE bool has_minus_at_an_end(Bytes text) {
+    return minus_length(text) > 0 || strip_suffix(text, "-") || strip_suffix(text, "\xe2\x88\x92");
+}
+
+// The index of the first digit, or the length.
+DEVICE uint32_t first_digit(Bytes text) {
+    uint32_t at = 0;
+    while (at < text.length && !is_digit(text[at])) at++;
+    return at;
+}
+
+// Takes the sign and the text round it off a number that has a digit. (5) and 5- are refused, since stripping
+// would lose what may be their sign.
+DEVICE bool strip_text(Bytes& text, uint8_t mark, bool& negative) {
+    uint32_t start = first_digit(text);
+    uint32_t end = text.length;
+    while (!is_digit(text[end - 1])) end--;
+    // The point of Rs.5 is no decimal mark.
+    if (start > 0 && text[start - 1] == mark && !(start > 1 && is_letter(text[start - 2]))) start--;
+    Bytes before = trimmed(text.first(start));
+    for (uint32_t i = 0; i < before.length; i++)
+        if (before[i] == '(') return false;
+    if (has_minus_at_an_end(trimmed(text.after(end)))) return false;
+    negative = has_minus_at_an_end(before);
+    text = text.first(end).after(start);
+    return true;
+}
+
+// From the first digit that is not zero to the last.
+DEVICE uint32_t needed_digits(const Number& number) {
+    uint32_t needed = number.significant;
+    for (uint32_t at = number.digits.length; at > 0 && needed > 0; at--) {
+        uint8_t byte = number.digits[at - 1];
+        if (byte == '0')
+            needed--;
+        else if (is_digit(byte))
+            break;
+    }
+    return needed;
+}
+
+// `group` may stand between any two digits of the whole part. It is empty if nothing may.
+DEVICE bool scan_standard_number(Bytes body, const ColumnRule& rule, Bytes group, const Wide* powers, Number& number) {
+    bool is_integer = rule.flags & RULE_INTEGER;
+    number = {};
+    if ((rule.flags & RULE_STRIPS_TEXT) && first_digit(body) < body.length) {
+        if (!strip_text(body, rule.style.mark, number.negative)) return false;
+    } else {
+        number.negative = body.peek(0) == '-';
+        body = body.after(number.negative || body.peek(0) == '+');
+    }
+    uint32_t at = take_digits(number, body);
+    while (at > 0 && group.length > 0 && starts_with(body.after(at), group)) {
+        uint32_t count = take_digits(number, body.after(at + group.length));
+        if (count == 0) return false;
+        number.traits |= NUMBER_GROUPED;
+        at += group.length + count;
+    }
+    bool is_long = number.mantissa > uint64_t(1) << 53;
+    bool has_digits = at > 0;
+    if (!is_integer && body.peek(at) == rule.style.mark) {
+        uint32_t count = take_digits(number, body.after(at + 1));
+        number.exponent = -int64_t(count);
+        has_digits |= count > 0;
+        at += 1 + count;
+    }
+    if (is_integer && (!has_digits || at < body.length)) return false;
+    if (!has_digits) return take_special(number, body);
+    number.digits = body.first(at);
+    bool has_exponent = at < body.length;
+    if (has_exponent && !take_exponent(number, body.after(at), Forms::Usual)) return false;
+    if (!(rule.flags & RULE_UNROUNDED)) return true;
+    // Past 2^53, a float64 lacks some of the whole numbers that have as many digits as it does.
+    uint32_t most_digits = is_long && !has_exponent ? SAFE_DIGITS : FLOAT_DIGITS;
+    return needed_digits(number) <= most_digits && is_in_float_range(number, powers);
+}

@@ -1,0 +1,157 @@
+//! What a schema says of the text.
+
+use super::Saved;
+use super::keys::Keys;
+use crate::detect::TextOptions;
+use crate::detect::options::{parse_character, parse_delimiter, parse_encoding};
+use crate::dialect::Spaces;
+use crate::display::quoted;
+use serde::Serialize;
+
+/// The keys that say nothing of how to read the text.
+const DESCRIPTIVE: [&str; 6] = ["$schema", "name", "title", "description", "type", "csvddfVersion"];
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SavedDialect {
+    pub delimiter: Option<String>,
+    /// Empty for no quoting.
+    pub quote_char: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub escape_char: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comment_char: Option<String>,
+    pub skip_initial_space: Option<bool>,
+    pub trim: Option<bool>,
+    pub header: Option<bool>,
+    #[serde(skip)]
+    pub null_sequence: Option<String>,
+    #[serde(skip)]
+    pub rows: Option<LeadingRows>,
+}
+
+/// How many rows there are before the header, in it, and between it and the data.
+#[derive(Clone, Copy, Debug)]
+pub struct LeadingRows {
+    before: usize,
+    header: u8,
+    after: usize,
+}
+
+impl SavedDialect {
+    pub fn read(mut keys: Keys, unhonoured: &mut Vec<String>) -> Result<SavedDialect, String> {
+        // The frictionless package nests these keys.
+        if let Some(nested) = keys.object("csv")? {
+            keys.merge(nested);
+        }
+        let mut dialect = SavedDialect {
+            delimiter: keys.text("delimiter")?,
+            quote_char: keys.text("quoteChar")?,
+            escape_char: keys.text("escapeChar")?,
+            comment_char: keys.text("commentChar")?,
+            skip_initial_space: keys.flag("skipInitialSpace")?,
+            trim: keys.flag("trim")?,
+            header: keys.flag("header")?,
+            null_sequence: keys.text("nullSequence")?,
+            rows: None,
+        };
+        let mut ignored = Vec::new();
+        dialect.read_rows(&mut keys, &mut ignored)?;
+        if dialect.comment_char.take_if(|text| parse_character(text).is_err()).is_some() {
+            ignored.push("commentChar");
+        }
+        if keys.text("lineTerminator")?.is_some_and(|text| !["\r\n", "\n", "\r"].contains(&text.as_str())) {
+            ignored.push("lineTerminator");
+        }
+        if keys.flag("doubleQuote")? == Some(false) && dialect.escape_char.is_none() {
+            ignored.push("doubleQuote");
+        }
+        if keys.text("headerJoin")?.is_some_and(|text| text != " ") {
+            ignored.push("headerJoin");
+        }
+        for key in ["caseSensitiveHeader", "headerCase"] {
+            if keys.flag(key)? == Some(false) {
+                ignored.push(key);
+            }
+        }
+        let ignored = ignored.into_iter().map(String::from).chain(keys.rest(&DESCRIPTIVE));
+        unhonoured.extend(ignored.map(|key| format!("{key} of the dialect")));
+        Ok(dialect)
+    }
+
+    /// Header rows must follow one another, and comment rows must come before the data.
+    fn read_rows(&mut self, keys: &mut Keys, ignored: &mut Vec<&str>) -> Result<(), String> {
+        let header_rows = keys.counts("headerRows")?;
+        let mut comment_rows = keys.counts("commentRows")?.unwrap_or_default();
+        if header_rows.is_none() && comment_rows.is_empty() {
+            return Ok(());
+        }
+        let header_rows = if self.header == Some(false) { Vec::new() } else { header_rows.unwrap_or(vec![1]) };
+        let first = header_rows.first().copied().unwrap_or(1);
+        let is_run = (1..=u32::MAX.into()).contains(&first)
+            && header_rows.iter().zip(first..).all(|(&row, expected)| row == expected)
+            && !header_rows.iter().any(|row| comment_rows.contains(row));
+        let Some(header) = u8::try_from(header_rows.len()).ok().filter(|_| is_run) else {
+            return Err("headerRows must be up to 255 rows that follow one another, none of them a comment".into());
+        };
+        comment_rows.retain(|&row| row >= first);
+        comment_rows.sort_unstable();
+        comment_rows.dedup();
+        let following = comment_rows.iter().zip(first + u64::from(header)..);
+        let after = following.take_while(|&(&row, expected)| row == expected).count();
+        if after < comment_rows.len() {
+            ignored.push("commentRows");
+        }
+        self.header = Some(header > 0);
+        self.rows = Some(match header {
+            0 => LeadingRows { before: after, header, after: 0 },
+            _ => LeadingRows { before: first as usize - 1, header, after },
+        });
+        Ok(())
+    }
+
+    /// Gives the keys that are absent the standard's defaults, so that nothing is detected.
+    pub fn fill_defaults(&mut self, is_tsv: bool) {
+        self.delimiter.get_or_insert(if is_tsv { "\t" } else { "," }.into());
+        self.quote_char.get_or_insert("\"".into());
+        self.escape_char.get_or_insert_default();
+        self.comment_char.get_or_insert_default();
+        self.skip_initial_space.get_or_insert(false);
+        self.header.get_or_insert(true);
+    }
+}
+
+impl TextOptions {
+    /// Takes a saved schema's word for what no flag says.
+    pub fn fill_from(&mut self, saved: &Saved) -> Result<(), String> {
+        let dialect = &saved.dialect;
+        // Python calls UTF-8 with a byte order mark utf-8-sig.
+        fill(&mut self.encoding, &saved.encoding, |label| parse_encoding(label.trim_end_matches("-sig")))?;
+        fill(&mut self.delimiter, &dialect.delimiter, parse_delimiter)?;
+        fill(&mut self.quote, &dialect.quote_char, parse_character)?;
+        fill(&mut self.escape, &dialect.escape_char, parse_character)?;
+        fill(&mut self.comment, &dialect.comment_char, parse_character)?;
+        let after_delimiter =
+            dialect.skip_initial_space.map(|skips| if skips { Spaces::AfterDelimiter } else { Spaces::Kept });
+        let saved_spaces = if dialect.trim == Some(true) { Some(Spaces::Trimmed) } else { after_delimiter };
+        self.spaces = self.spaces.or(saved_spaces);
+        self.has_header = self.has_header.or(dialect.header);
+        if let Some(rows) = dialect.rows {
+            self.skip_rows.get_or_insert(rows.before);
+            if rows.header > 0 && self.has_header == Some(true) {
+                self.header_rows.get_or_insert(rows.header);
+            }
+            if self.skip_after_header == 0 {
+                self.skip_after_header = rows.after;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn fill<T>(flag: &mut Option<T>, saved: &Option<String>, parse: fn(&str) -> Result<T, String>) -> Result<(), String> {
+    if let (None, Some(text)) = (&flag, saved) {
+        *flag = Some(parse(text).map_err(|reason| format!("{}: {reason}", quoted(text)))?);
+    }
+    Ok(())
+}

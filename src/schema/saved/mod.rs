@@ -1,0 +1,122 @@
+//! Frictionless Table Schemas: those that csvgpu saves, and those that other tools write.
+//!
+//! A file with no `csvgpuVersion` means what the standard says. One with it declares types as `--type` does.
+
+mod constraints;
+mod dialect;
+mod document;
+mod field;
+mod keys;
+mod strptime;
+mod write;
+mod write_field;
+
+pub use document::read_bytes;
+pub use write::SchemaFile;
+pub use write_field::{ColumnFacts, SavedField};
+
+use super::Declaration;
+use crate::display::quoted;
+use dialect::SavedDialect;
+use document::Document;
+use field::FieldDefaults;
+use keys::Keys;
+use serde_json::Value;
+use std::path::Path;
+
+/// The latest that can be read. A file gets the earliest version whose readers would not misread it.
+const VERSION: u64 = 2;
+
+/// The keys of a schema that say nothing of how to read its data.
+const DESCRIPTIVE: [&str; 6] = ["$schema", "name", "title", "description", "profile", "example"];
+
+/// What a schema says.
+pub struct Saved {
+    pub fields: Vec<(String, Declaration)>,
+    /// Null words for the columns that do not list all their own.
+    pub missing_values: Vec<String>,
+    pub allows_missing_columns: bool,
+    pub forbids_other_columns: bool,
+    /// The keys that would change how the data is read or checked, but do not.
+    pub unhonoured: Vec<String>,
+    dialect: SavedDialect,
+    encoding: Option<String>,
+}
+
+impl Saved {
+    /// A resource may keep its schema and its dialect in other files, which are looked for in `folder`.
+    pub fn parse(bytes: &[u8], folder: &Path) -> Result<Saved, String> {
+        let mut unhonoured = Vec::new();
+        let Document { mut schema, dialect, encoding, is_tsv } = Document::parse(bytes, folder, &mut unhonoured)?;
+        let version = schema.count("csvgpuVersion")?;
+        if version > Some(VERSION) {
+            return Err("it was saved by a newer csvgpu".into());
+        }
+        let mut dialect_read = SavedDialect::default();
+        if let Some(keys) = dialect {
+            dialect_read = SavedDialect::read(keys, &mut unhonoured).map_err(|reason| format!("dialect: {reason}"))?;
+            if version.is_none() {
+                dialect_read.fill_defaults(is_tsv);
+            }
+        }
+        let defaults = FieldDefaults {
+            version,
+            missing_values: schema.missing_values()?.unwrap_or(vec![String::new()]),
+            null_sequence: dialect_read.null_sequence.clone(),
+        };
+        let fields = schema.list("fields")?.ok_or("it has no fields")?;
+        let (allows_missing_columns, forbids_other_columns) = read_fields_match(&mut schema)?;
+        unhonoured.extend(schema.rest(&DESCRIPTIVE));
+        let fields = read_fields(fields, &defaults, &mut unhonoured)?;
+        let missing_values = defaults.missing_values.into_iter().chain(defaults.null_sequence);
+        Ok(Saved {
+            fields,
+            missing_values: missing_values.filter(|word| !word.is_empty()).collect(),
+            allows_missing_columns,
+            forbids_other_columns,
+            unhonoured,
+            dialect: dialect_read,
+            encoding,
+        })
+    }
+}
+
+fn read_fields(
+    listed: Vec<Value>,
+    defaults: &FieldDefaults,
+    unhonoured: &mut Vec<String>,
+) -> Result<Vec<(String, Declaration)>, String> {
+    let mut fields = Vec::new();
+    let mut repeats = foldhash::HashMap::default();
+    for (index, field) in listed.into_iter().enumerate() {
+        let numbered = |reason| format!("field {}: {reason}", index + 1);
+        let mut keys = Keys::new(field).map_err(numbered)?;
+        let name = keys.text("name").and_then(|name| name.ok_or("it has no name".into())).map_err(numbered)?;
+        let mut ignored = Vec::new();
+        let declaration = field::read(keys, defaults, &mut ignored);
+        let declaration = declaration.map_err(|reason| format!("field {}: {reason}", quoted(&name)))?;
+        unhonoured.extend(ignored.iter().map(|key| format!("{key} of {}", quoted(&name))));
+        // A repeated name is numbered, as it is in a header.
+        let count = repeats.entry(name.clone()).or_insert(0);
+        *count += 1;
+        fields.push((if *count == 1 { name } else { format!("{name}_{count}") }, declaration));
+    }
+    Ok(fields)
+}
+
+/// Whether the input may lack fields, and whether it may have no others.
+fn read_fields_match(schema: &mut Keys) -> Result<(bool, bool), String> {
+    let Some(value) = schema.take("fieldsMatch") else { return Ok((false, false)) };
+    // The standard's own profile once asked for a list.
+    let word = match value.as_array().map(Vec::as_slice) {
+        Some([only]) => only,
+        _ => &value,
+    };
+    match word.as_str() {
+        Some("exact" | "equal") => Ok((false, true)),
+        Some("subset") => Ok((false, false)),
+        Some("superset") => Ok((true, true)),
+        Some("partial") => Ok((true, false)),
+        _ => Err(keys::wrong("fieldsMatch", "exact, equal, subset, superset or partial", &value)),
+    }
+}

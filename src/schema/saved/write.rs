@@ -1,0 +1,52 @@
+//! The schema that `csvgpu schema --format json` prints.
+
+use super::SavedField;
+use super::dialect::SavedDialect;
+use crate::dialect::{Dialect, Spaces};
+use serde::Serialize;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SchemaFile {
+    csvgpu_version: u64,
+    dialect: SavedDialect,
+    encoding: String,
+    missing_values: Vec<String>,
+    fields: Vec<SavedField>,
+}
+
+impl SchemaFile {
+    /// `null_words` are those of every column.
+    pub fn new(
+        dialect: &Dialect,
+        header: bool,
+        encoding: &str,
+        null_words: &[String],
+        fields: Vec<SavedField>,
+    ) -> Self {
+        let text = |byte: Option<u8>| byte.map(|byte| char::from(byte).to_string());
+        let dialect = SavedDialect {
+            delimiter: Some(String::from_utf8_lossy(&dialect.delimiter).into()),
+            quote_char: Some(text(dialect.quote).unwrap_or_default()),
+            escape_char: text(dialect.escape),
+            comment_char: text(dialect.comment),
+            skip_initial_space: Some(dialect.spaces != Spaces::Kept),
+            trim: Some(dialect.spaces == Spaces::Trimmed),
+            header: Some(header),
+            ..SavedDialect::default()
+        };
+        SchemaFile {
+            csvgpu_version: if fields.iter().any(SavedField::needs_version_2) { 2 } else { 1 },
+            dialect,
+            encoding: encoding.to_lowercase(),
+            missing_values: distinct([""].into_iter().chain(null_words.iter().map(String::as_str))),
+            fields,
+        }
+    }
+}
+
+/// The first of each.
+pub fn distinct<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    let mut seen = foldhash::HashSet::default();
+    words.into_iter().filter(|word| seen.insert(*word)).map(String::from).collect()
+}
