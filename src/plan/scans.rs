@@ -26,7 +26,7 @@ enum ColumnReader<'a> {
     Declared(&'a Declaration, &'a Reading),
     /// By a type that the first records decided. A value with any of the traits would have changed that type.
     Fixed {
-        declaration: Declaration,
+        declaration: Box<Declaration>,
         reading: Reading,
         refused: u32,
     },
@@ -79,7 +79,7 @@ impl<'a> Plan<'a> {
             let reading =
                 if is_dropped { Reading::of(Type::Varchar(0)) } else { fixed.decisions[index].reading.clone() };
             let refused = self.refused_traits(&reading, &summaries[index]);
-            return ColumnReader::Fixed { declaration: reading.kind.into(), reading, refused };
+            return ColumnReader::Fixed { declaration: Box::new(reading.kind.into()), reading, refused };
         }
         ColumnReader::Inferred(typing.map_or(Reading::of(Type::Bool), |typing| typing.decisions[index].reading.clone()))
     }
