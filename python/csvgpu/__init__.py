@@ -29,6 +29,9 @@ __all__ = [
     "validate",
 ]
 
+# The kinds of fault after which no record was checked.
+UNCHECKED = {"schema_mismatch", "unreadable_input"}
+
 
 def read_csv(path: Inputs, **options: Option) -> pyarrow.Table:
     """The table in one file, or in several."""
@@ -53,6 +56,6 @@ def validate(path: Inputs, **options: Option) -> Report:
     try:
         return run_for_report(command_line("validate", path, options))[0]
     except DataError as error:
-        if error.report is None:
+        if error.report is None or UNCHECKED & error.report["counts"].keys():
             raise
         return error.report

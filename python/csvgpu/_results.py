@@ -4,10 +4,11 @@ from typing import TypedDict
 
 
 class Fault(TypedDict):
-    file: str
-    line: int
-    record: int
-    offset: int
+    # These four are None for a failure of a whole input.
+    file: str | None
+    line: int | None
+    record: int | None
+    offset: int | None
     column: int | None
     column_name: str | None
     kind: str
@@ -35,7 +36,7 @@ class DataError(Error):
     """The data is malformed, cut short, past a limit or empty."""
 
     report: Report | None = None
-    """The faults so far, if it came to reading records. On a cluster, those of the input that failed."""
+    """The faults so far. On a cluster, those of the input that failed."""
 
 
 class UsageError(Error):

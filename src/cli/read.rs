@@ -2,8 +2,8 @@
 
 use super::size;
 use crate::detect::TextOptions;
-use crate::detect::options::{Character, parse_character, parse_delimiter, parse_encoding};
-use crate::dialect::Spaces;
+use crate::detect::options::{Character, parse_character, parse_delimiter, parse_encoding, parse_line_end};
+use crate::dialect::{LineEnd, Spaces};
 use crate::display::quoted;
 use crate::error;
 use crate::input::{Encoding, InputList};
@@ -47,10 +47,10 @@ struct InputFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Reading the text")]
 struct TextFlags {
-    /// The text's encoding, by any WHATWG label
+    /// The text's encoding, by any WHATWG label or a code page such as cp850
     #[arg(long, value_name = "LABEL", value_parser = parse_encoding)]
     encoding: Option<Encoding>,
-    /// What parts the fields: up to 4 bytes, or \t, tab or space
+    /// What parts the fields: up to 4 bytes, or \xNN, \t, tab or space
     #[arg(long, short, value_name = "TEXT", value_parser = parse_delimiter)]
     delimiter: Option<String>,
     /// The quote character
@@ -59,6 +59,12 @@ struct TextFlags {
     /// The character that makes a quote, delimiter or line end literal
     #[arg(long, value_name = "C|none", value_parser = parse_character)]
     escape: Option<Character>,
+    /// Decode the escapes that PostgreSQL and MySQL write, such as \n
+    #[arg(long)]
+    unescape: bool,
+    /// What alone ends a record
+    #[arg(long, value_name = "any|lf|crlf|cr|C", value_parser = parse_line_end)]
+    line_end: Option<LineEnd>,
     /// Skip lines that start with this character
     #[arg(long, value_name = "C", value_parser = parse_character)]
     comment: Option<Character>,
@@ -89,9 +95,12 @@ struct TextFlags {
     /// Skip this many records at the end
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     skip_footer: usize,
-    /// Keep empty last columns and last rows
+    /// Keep empty last columns and rows, NULs at the end, and a query tool's dashes and row count
     #[arg(long)]
     keep_empty: bool,
+    /// Keep records that repeat the header, as joined files have
+    #[arg(long)]
+    keep_repeated_headers: bool,
     /// The number of columns that every record should have
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     columns: Option<u16>,
@@ -124,20 +133,23 @@ struct TypeFlags {
     /// Declare a column's type; a value that does not fit is a fault
     #[arg(long = "type", value_name = "COL=TYPE", value_parser = parse_declaration)]
     types: Vec<(String, Type)>,
-    /// Take types and constraints from a Table Schema, as `schema --format json` prints
+    /// Take types and constraints from a Table Schema in JSON or YAML, as `schema --format json` prints
     #[arg(long, value_name = "FILE")]
     schema: Option<PathBuf>,
     /// Fill a schema's absent fields with nulls, unless they are required
     #[arg(long, requires = "schema")]
     allow_missing: bool,
+    /// Refuse a schema with keys that are not enforced, and an input with columns that the schema lacks
+    #[arg(long, requires = "schema")]
+    strict: bool,
     /// Take the dialect and types from the first N records; a later misfit is a fault, and a pipe is read once
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     infer_rows: Option<u64>,
     /// Keep each field's text, unless its column's type is declared
     #[arg(long)]
     all_strings: bool,
-    /// A word that means null in every column
-    #[arg(long = "null", value_name = "TEXT", allow_hyphen_values = true)]
+    /// A word that means null in every column, or in one
+    #[arg(long = "null", value_name = "[COL=]TEXT", allow_hyphen_values = true)]
     nulls: Vec<String>,
     /// Numbers have a decimal comma, as in 12,5
     #[arg(long)]
@@ -248,6 +260,9 @@ impl ReadFlags {
             skip_after_header: flags.skip_after_header,
             skip_footer: flags.skip_footer,
             keep_empty: flags.keep_empty,
+            keep_repeated_headers: flags.keep_repeated_headers,
+            line_end: flags.line_end,
+            unescape: flags.unescape,
             columns: flags.columns,
             pad_short: flags.pad_short,
             max_record_size: flags.max_record_size,
@@ -264,6 +279,8 @@ impl ReadFlags {
             types: flags.types.clone(),
             schema: flags.schema.clone(),
             allow_missing: flags.allow_missing,
+            strict: flags.strict,
+            forbids_other_columns: false,
             all_strings: flags.all_strings,
             nulls: flags.nulls.clone(),
             exact_nulls: Vec::new(),

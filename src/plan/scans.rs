@@ -18,7 +18,7 @@ pub struct Scans<'a> {
     /// For each rule, how it reads.
     readers: Vec<ColumnReader<'a>>,
     pub max_record_bytes: u32,
-    /// Records are listed as they stand, with no padding.
+    /// Records are listed as they stand: none is padded, shortened or taken for a header.
     is_listing: bool,
 }
 
@@ -26,7 +26,7 @@ enum ColumnReader<'a> {
     Declared(&'a Declaration, &'a Reading),
     /// By a type that the first records decided. A value with any of the traits would have changed that type.
     Fixed {
-        declaration: Declaration,
+        declaration: Box<Declaration>,
         reading: Reading,
         refused: u32,
     },
@@ -79,7 +79,7 @@ impl<'a> Plan<'a> {
             let reading =
                 if is_dropped { Reading::of(Type::Varchar(0)) } else { fixed.decisions[index].reading.clone() };
             let refused = self.refused_traits(&reading, &summaries[index]);
-            return ColumnReader::Fixed { declaration: reading.kind.into(), reading, refused };
+            return ColumnReader::Fixed { declaration: Box::new(reading.kind.into()), reading, refused };
         }
         ColumnReader::Inferred(typing.map_or(Reading::of(Type::Bool), |typing| typing.decisions[index].reading.clone()))
     }
@@ -127,21 +127,32 @@ impl<'a> Scans<'a> {
                     error::usage(format!("--schema: field {}: {reason}", quoted(&column.name)), "mend the constraint")
                 })
             };
-            let rule = match reader {
+            let mut rule = match reader {
                 ColumnReader::Declared(declaration, reading) => declared(declaration, reading)?,
                 ColumnReader::Fixed { declaration, reading, refused } => {
                     ColumnRule { refused: *refused, ..declared(declaration, reading)? }
                 }
                 ColumnReader::Inferred(reading) => reading.rule(fields[index], column.candidates),
             };
+            plan.add_own_nulls(index, &mut rule, &mut rules);
+            // A field that a record lacks reaches the reader as an empty one, and must be null.
+            if rule.flags & RULE_EMPTY_IS_VALUE != 0 && (rule.source == SOURCE_ABSENT || layout.shape.pad_short) {
+                rule.missing = rules.extend_words(rule.missing, &[String::new()]);
+            }
+            if column.has_any_format() {
+                rule.candidates = column.candidates & plan.columns.patterns.suiting(rule.kind);
+            }
             rules.columns.push(rule);
         }
         let shape = Shape {
             max_record_bytes: layout.shape.max_record_bytes.min(self.max_record_bytes),
             pad_short: layout.shape.pad_short && !self.is_listing,
+            drops_empty_extras: layout.shape.drops_empty_extras
+                && (layout.shape.trailing_delimiter || !self.is_listing),
             ..layout.shape
         };
-        Ok(Scan { grammar: layout.grammar.clone(), shape, rules })
+        let header = if self.is_listing { Vec::new() } else { layout.repeated_header.clone() };
+        Ok(Scan { grammar: layout.grammar.clone(), shape, header, rules })
     }
 
     /// For each rule, what it checks its values against.

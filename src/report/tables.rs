@@ -2,6 +2,7 @@
 
 use super::{Advice, advice};
 use crate::abi::*;
+use crate::detect::Topic;
 use crate::dialect::Spaces;
 use crate::display::{counted, escaped, quoted, shortened};
 use crate::plan::Plan;
@@ -51,10 +52,11 @@ pub fn stage_table(trace: &Trace) -> String {
 fn describe_dialect(source: &Source) -> String {
     let layout = source.layout();
     let dialect = &layout.grammar.dialect;
+    let is_one_column = source.detected.remarks.iter().any(|remark| remark.topic == Topic::OneColumn);
     let character = |label: &str, byte: Option<u8>| byte.map(|byte| format!("{label} {}", escaped([byte])));
     let parts = [
         Some(source.encoding.get().name().into()),
-        Some(format!("delimiter {}", quoted(&dialect.delimiter))),
+        Some(if is_one_column { "one column".into() } else { format!("delimiter {}", quoted(&dialect.delimiter)) }),
         character("quote", dialect.quote).or(Some("no quoting".into())),
         character("escape", dialect.escape),
         character("comment", dialect.comment),

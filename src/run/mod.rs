@@ -79,6 +79,7 @@ impl Runtime<'_> {
         let shaping = if let Work::Table(shaping) = work { shaping } else { &unshaped };
         let mut options = options.clone();
         let saved = options.load_schema(self.listener)?;
+        options.text.check().map_err(|reason| error::usage(reason, "give each character one meaning"))?;
         let row_limit = if shaping.drops_rows() { options.text.limit.take() } else { None };
         if let Work::Infer = work {
             options.text.limit = options.text.horizon();

@@ -14,6 +14,7 @@ mod packing;
 mod parquet_files;
 mod properties;
 mod records;
+mod schemas;
 mod shaping;
 mod sources;
 mod spellings;
