@@ -38,7 +38,7 @@ fn a_record_may_be_far_longer_than_a_chunk() {
 
 #[test]
 fn a_blank_line_is_null_in_one_column() {
-    import("n\n1\n\n2\n \n3\n\n\n", &[]).is("n Int64", &["1", "∅", "2", "3"]);
+    import("n\n1\n\n2\n \n3\n\n\n", &[]).is("n Int64", &["1", "∅", "2", "∅", "3"]);
 }
 
 #[test]
