@@ -132,8 +132,9 @@ impl fmt::Display for Fault {
 impl fmt::Display for Excerpt {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Excerpt { line, before, marked, after } = self;
-        let (gutter, indent, carets) =
-            (" ".repeat(line.to_string().len()), " ".repeat(before.width()), "^".repeat(marked.width().max(1)));
+        let gutter = " ".repeat(line.to_string().len());
+        let indent = " ".repeat(before.width());
+        let carets = "^".repeat(marked.width().max(1));
         write!(f, "  {line} | {before}{marked}{after}\n  {gutter} | {indent}{carets}")
     }
 }
@@ -158,11 +159,9 @@ impl Excerpt {
         let ahead = &text[source.start..text.len().min(source.start + 8 * Self::WIDTH)];
         let ahead = &ahead[..line_end.places(ahead).next().unwrap_or(ahead.len())];
         let (marked, after) = ahead.split_at(source.len().min(ahead.len()));
-        let (before, marked, after) = (
-            escaped(&text[line_start.max(source.start.saturating_sub(8 * Self::WIDTH))..source.start]),
-            escaped(marked),
-            escaped(after),
-        );
+        let before = escaped(&text[line_start.max(source.start.saturating_sub(8 * Self::WIDTH))..source.start]);
+        let marked = escaped(marked);
+        let after = escaped(after);
 
         let marked = fitted(marked.chars(), Self::WIDTH / 2);
         let room = Self::WIDTH.saturating_sub(marked.width());

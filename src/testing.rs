@@ -44,7 +44,8 @@ pub fn run(gpu: Gpu, arguments: &[OsString]) -> Run {
         Gpu::EmulatedBackwards => Some(&Emulator { backwards: true, broken_kernel: None }),
         Gpu::Failing => Some(&Emulator { backwards: false, broken_kernel: Some(c"Compress") }),
     };
-    let (out, err) = (Captured::default(), Captured::default());
+    let out = Captured::default();
+    let err = Captured::default();
     let console = Console::new(Box::new(out.clone()), Box::new(err.clone()));
     let status = crate::commands::run(
         ["csvgpu".into()].into_iter().chain(arguments.iter().cloned()),

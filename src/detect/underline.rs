@@ -16,7 +16,8 @@ pub fn is_rule(line: &[u8], dialect: &Dialect) -> bool {
 /// The places of the records that may underline the one above. A count of rows at the end shows a query tool's work.
 pub fn candidates(text: &[u8], dialect: &Dialect, rows: &[Row], has_row_count: bool) -> Vec<usize> {
     let is_underline = |&at: &usize| {
-        let (names, row) = (&rows[at - 1], &rows[at]);
+        let names = &rows[at - 1];
+        let row = &rows[at];
         is_rule(row.source(text), dialect)
             && row.follows(names)
             && !is_rule(names.source(text), dialect)

@@ -167,7 +167,8 @@ impl TextStream {
             let text = self.bytes.next(if self.bytes.is_whole() { usize::MAX } else { self.piece_bytes })?;
             return Ok((!text.is_empty()).then_some(Piece { text, original: None }));
         }
-        let (encoding, keeps_originals) = (self.encoding, self.keeps_originals);
+        let encoding = self.encoding;
+        let keeps_originals = self.keeps_originals;
         let paired = move |text, bytes| Piece { text, original: keeps_originals.then_some((bytes, encoding)) };
         if let Some(decoder) = &mut self.decoder {
             let bytes = self.bytes.next(self.piece_bytes)?;

@@ -1,8 +1,8 @@
 //! Observes a pass: enters each bad record in the ledger, and sums up each column's values.
 
+use super::input_loop::{ChunkReport, Observer, Verdict};
 use super::ledger::Ledger;
-use super::pack::{Pack, Place};
-use super::reading::{Chunk, Observer, Verdict};
+use super::pack::{Pack, RecordPlace};
 use crate::abi::*;
 use crate::detect::{MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES};
 use crate::diagnosis::{BadRecord, Check};
@@ -53,7 +53,8 @@ impl<'a> Auditor<'a> {
     pub fn enter(&mut self, pack: &mut Pack, record: &Record) -> Result<Option<Verdict>> {
         let place = pack.place_of(record);
         let source = &self.sources.all[place.input];
-        let (table, checks) = (self.table, &self.checks);
+        let table = self.table;
+        let checks = &self.checks;
         self.ledger.enter(record, || explain(pack, place, record, self.sources, table, checks))?;
         self.suspect(pack, place, record);
         if self.ledger.fatal.is_some() {
@@ -68,7 +69,7 @@ impl<'a> Auditor<'a> {
         Ok(None)
     }
 
-    fn suspect(&mut self, pack: &Pack, place: Place, record: &Record) {
+    fn suspect(&mut self, pack: &Pack, place: RecordPlace, record: &Record) {
         let is_malformed = FaultKind::of_structure(record.verdict).is_some_and(|kind| kind != FaultKind::RecordTooLong);
         let is_mismatch = record.verdict == VERDICT_BAD_VALUES && record.mismatches > 0;
         if !is_malformed && !is_mismatch {
@@ -88,7 +89,7 @@ impl<'a> Auditor<'a> {
         }
     }
 
-    fn add_tallies(&mut self, chunk: &Chunk) {
+    fn add_tallies(&mut self, chunk: &ChunkReport) {
         let scan = &chunk.pack.scan;
         let mut records = HashMap::default();
         for ((&index, rule), tally) in self.scans.columns.iter().zip(&scan.rules.columns).zip(&chunk.findings.tallies) {
@@ -101,7 +102,7 @@ impl<'a> Auditor<'a> {
 }
 
 impl Observer for Auditor<'_> {
-    fn chunk(&mut self, chunk: Chunk) -> Result<Verdict> {
+    fn chunk(&mut self, chunk: ChunkReport) -> Result<Verdict> {
         let rows_before = self.ledger.rows;
         for (record, good_before) in chunk.records {
             self.ledger.rows = rows_before + good_before;
@@ -126,7 +127,7 @@ impl Observer for Auditor<'_> {
 
 fn explain(
     pack: &Pack,
-    place: Place,
+    place: RecordPlace,
     record: &Record,
     sources: &Sources,
     table: Option<&OutputTable>,
@@ -154,7 +155,7 @@ fn explain(
 }
 
 /// The good record at one of a tally's places, and the start of each of its values.
-fn stray_record(chunk: &Chunk, at: u64, sources: &Sources) -> (Stray, Vec<String>) {
+fn stray_record(chunk: &ChunkReport, at: u64, sources: &Sources) -> (Stray, Vec<String>) {
     let pack = &*chunk.pack;
     let start = (at >> 32) as u32;
     let place = pack.place_of(&Record { start, line: at as u32, ..Record::default() });

@@ -4,12 +4,12 @@ mod audit;
 mod costs;
 mod deferred;
 mod engines;
+mod input_loop;
 mod ledger;
 mod oddities;
 mod options;
 mod pack;
 mod passes;
-mod reading;
 mod rejects;
 mod tables;
 
@@ -29,7 +29,7 @@ use crate::trace::Trace;
 use anyhow::Result;
 use costs::Load;
 use engines::{Engines, Starter};
-use reading::PassRemarks;
+use input_loop::PassRemarks;
 use std::cell::RefCell;
 use std::sync::Arc;
 

@@ -1,6 +1,6 @@
 //! What a pass drops that is no fault: repeated headers, NULs before a record, and empty fields past the header's.
 
-use super::pack::{Pack, Place};
+use super::pack::{Pack, RecordPlace};
 use crate::abi::*;
 use crate::display::counted;
 use crate::engine::Findings;
@@ -9,9 +9,9 @@ use crate::source::Sources;
 
 #[derive(Default)]
 pub struct Oddities {
-    first_header: Option<Place>,
+    first_header: Option<RecordPlace>,
     headers: u64,
-    first: [Option<Place>; ODDITIES],
+    first: [Option<RecordPlace>; ODDITIES],
 }
 
 impl Oddities {
@@ -28,7 +28,8 @@ impl Oddities {
     }
 
     pub fn tell(&self, sources: &Sources, listener: &dyn Listener) {
-        let at = |place: Place| format!("{}, line {}", sources.all[place.input].input.name(), place.position.line);
+        let at =
+            |place: RecordPlace| format!("{}, line {}", sources.all[place.input].input.name(), place.position.line);
         if let Some(place) = self.first_header {
             let repeats = counted(self.headers, "repeat");
             listener.hear(Event::Note(format!(

@@ -11,7 +11,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 /// One input in a pack.
-struct Member {
+struct PackedInput {
     input: usize,
     /// Where it starts in the pack. The line and the record are known once the fence before it has been reported.
     start: Position,
@@ -26,7 +26,7 @@ struct Member {
     originals_at: usize,
 }
 
-impl Member {
+impl PackedInput {
     /// Takes its own bytes up to the start of a line, and gives them to `each`.
     fn take_originals(&mut self, until: usize, mut each: impl FnMut(&[u8])) {
         while self.originals_at < until
@@ -46,7 +46,7 @@ impl Member {
 
 /// A record's place in its input, and in its pack.
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct RecordPlace {
     pub input: usize,
     pub position: Position,
     pub offset: usize,
@@ -57,7 +57,7 @@ pub struct Pack {
     pub layout: usize,
     pub scan: Arc<Scan>,
     pub text: Text,
-    members: VecDeque<Member>,
+    members: VecDeque<PackedInput>,
     /// Of the next record to be reported.
     origin: Position,
     /// The last few bytes of the latest input.
@@ -119,7 +119,7 @@ impl Pack {
         if includes_header {
             self.text.push(Bytes::copy_from_slice(&header.text));
         }
-        self.members.push_back(Member {
+        self.members.push_back(PackedInput {
             input,
             start,
             own_start: if includes_header { source.detected.first } else { source.detected.data },
@@ -154,27 +154,27 @@ impl Pack {
     }
 
     /// The place of a record of the next chunk, once its fences have been removed.
-    pub fn place_of(&self, record: &Record) -> Place {
+    pub fn place_of(&self, record: &Record) -> RecordPlace {
         let packed = self.origin.of(record);
         let member = self.member_at(packed.offset);
-        let Member { input, start, own_start, .. } = self.members[member];
+        let PackedInput { input, start, own_start, .. } = self.members[member];
         let position = Position {
             offset: own_start.offset + (packed.offset - start.offset),
             line: own_start.line + (packed.line - start.line),
             // A tally's place has no record number.
             record: own_start.record + packed.record.saturating_sub(start.record),
         };
-        Place { input, position, offset: packed.offset, member }
+        RecordPlace { input, position, offset: packed.offset, member }
     }
 
     /// At least so many bytes from a place, or all that have arrived of its input.
-    pub fn text_from(&self, place: Place, length: usize) -> Bytes {
+    pub fn text_from(&self, place: RecordPlace, length: usize) -> Bytes {
         let end = self.members[place.member].end.unwrap_or(usize::MAX);
         self.text.slice(place.offset..end.min(place.offset.saturating_add(length)))
     }
 
     /// A record, with its line end.
-    pub fn record_text(&self, place: Place, record: &Record) -> Bytes {
+    pub fn record_text(&self, place: RecordPlace, record: &Record) -> Bytes {
         let length = record.length as usize;
         if record.verdict == VERDICT_TOO_LONG {
             return self.text_from(place, self.scan.shape.max_record_bytes as usize + 1 + LOOKAHEAD);
@@ -184,16 +184,16 @@ impl Pack {
     }
 
     /// Whether the record at a place is its input's last, if it has so many bytes with its line end.
-    pub fn is_last(&self, place: Place, length: usize) -> bool {
+    pub fn is_last(&self, place: RecordPlace, length: usize) -> bool {
         self.members[place.member].end == Some(place.offset + length)
     }
 
-    pub fn header(&self, place: Place) -> &Header {
+    pub fn header(&self, place: RecordPlace) -> &Header {
         &self.members[place.member].header
     }
 
     /// The input's own bytes for the text at a place. Places must be asked for in order.
-    pub fn original(&mut self, place: Place, text: Bytes) -> Bytes {
+    pub fn original(&mut self, place: RecordPlace, text: Bytes) -> Bytes {
         let member = &mut self.members[place.member];
         if member.originals.is_empty() {
             return text;

@@ -1,8 +1,8 @@
 //! Passes over the inputs: to check them, to type them, and to list their records.
 
 use super::audit::Auditor;
+use super::input_loop::{ChunkReport, InputLoop, Observer, PassRemarks, Verdict};
 use super::ledger::{Ledger, Policy};
-use super::reading::{Chunk, Observer, PassRemarks, Reading, Verdict};
 use super::{Attempt, Restart, Runtime};
 use crate::abi::*;
 use crate::engine::text::FENCE_BYTES;
@@ -128,8 +128,8 @@ impl Passes<'_> {
         listener.hear(Event::PassStarted { doing: options.doing, bytes });
         let (engine_result, finished) = trace.time(options.doing, || {
             Feed::run(sources, feed_options, |feed| {
-                let mut reading = Reading::new(scans, feed, observer, listener, options.limit);
-                (self.engine.run(&job, &mut reading), reading.finish())
+                let mut inputs = InputLoop::new(scans, feed, observer, listener, options.limit);
+                (self.engine.run(&job, &mut inputs), inputs.finish())
             })
         });
         listener.hear(Event::PassEnded);
@@ -168,7 +168,7 @@ struct Lister<'a, F> {
 }
 
 impl<F: FnMut(&[(Position, Record)]) -> Result<()>> Observer for Lister<'_, F> {
-    fn chunk(&mut self, chunk: Chunk) -> Result<Verdict> {
+    fn chunk(&mut self, chunk: ChunkReport) -> Result<Verdict> {
         let records = chunk.records.iter().map(|(record, _)| record);
         let listed = records.clone().take_while(|record| record.verdict != VERDICT_TOO_LONG);
         let listed: Vec<_> = listed.map(|record| (chunk.pack.place_of(record).position, *record)).collect();

@@ -9,7 +9,7 @@ use crate::detect::{self, Remark, Row, Tail, TextOptions};
 use crate::dialect::LineEnd;
 use crate::error;
 use crate::input::{Opener, Piece, TextStream};
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow};
 use bytes::Bytes;
 use indicatif::HumanBytes;
 use std::ops::{ControlFlow, Range};
@@ -82,7 +82,8 @@ impl<'a> Body<'a> {
         keeps_originals: bool,
     ) -> Result<Self> {
         let mut text = TextStream::new(opener.open(&source.input)?, source.encoding.get(), opener, keeps_originals);
-        let (first, data) = (source.detected.first.offset, source.detected.data.offset);
+        let first = source.detected.first.offset;
+        let data = source.detected.data.offset;
         let mut pieces = Vec::new();
         let mut length = 0;
         while length < data.max(1) {
@@ -90,11 +91,14 @@ impl<'a> Body<'a> {
             length += piece.text.len();
             pieces.push(piece);
         }
-        if length < data {
-            bail!(
-                "{} changed while it was being read\n  hint: run again once nothing is writing to it",
+        let changed = || {
+            anyhow!(
+                "{} was changed while it was being read\n  hint: run again once nothing is writing to it",
                 source.input.name()
-            );
+            )
+        };
+        if length < data {
+            return Err(changed());
         }
 
         let mut start = Piece::joined(&pieces);
@@ -102,6 +106,9 @@ impl<'a> Body<'a> {
         let mark_length = length - start.text.len();
         start.split_to(first.saturating_sub(mark_length));
         let lines = start.split_to(data - first);
+        if memchr::memmem::find(&lines.text, &source.layout().repeated_header).is_none() {
+            return Err(changed());
+        }
         let header = keeps_originals.then(|| Header {
             text: lines.text.to_vec(),
             original: lines.original().to_vec(),

@@ -150,13 +150,14 @@ impl Catalog<'_> {
             batches.push(items.by_ref().take(length).collect());
         }
         // One writer may fill several FIFOs in turn, so they must be opened in turn.
-        let results: Vec<Result<Found>> = if self.pipes > 1 {
-            batches.into_iter().map(run).collect::<Result<Vec<_>>>()?.into_iter().map(Ok).collect()
-        } else {
-            self.workers.pool()?.install(|| batches.into_par_iter().map(run).collect())
-        };
         let mut all = Found::default();
-        for found in results {
+        if self.pipes > 1 {
+            for batch in batches {
+                all.extend(run(batch)?);
+            }
+            return Ok(all);
+        }
+        for found in self.workers.pool()?.install(|| batches.into_par_iter().map(run).collect::<Vec<_>>()) {
             all.extend(found?);
         }
         Ok(all)
@@ -249,9 +250,10 @@ impl Batch<'_> {
         let known = self.layouts.get(&source.detected.layout).cloned();
         let room = if known.is_none() || is_in_full { self.take_room(is_last) } else { 0 };
         source.detected.sample = thinned(source.detected.sample, room);
-        match known {
-            Some(layout) => source.detected.layout = layout,
-            None => drop(self.layouts.insert(source.detected.layout.clone())),
+        if let Some(layout) = known {
+            source.detected.layout = layout;
+        } else {
+            self.layouts.insert(source.detected.layout.clone());
         }
         self.found.sources.push(Arc::new(source));
         Ok(())

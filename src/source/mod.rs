@@ -68,7 +68,8 @@ impl Source {
 
     /// The length of its text, if that is known without reading it.
     pub fn exact_bytes(&self) -> Option<usize> {
-        self.text_bytes.or(self.input.exact_bytes().filter(|_| self.encoding.get() == Encoding::UTF_8))
+        let is_transcoded = self.encoding.get() != Encoding::UTF_8;
+        if is_transcoded { self.text_bytes } else { self.text_bytes.or(self.input.exact_bytes()) }
     }
 
     pub fn likely_bytes(&self) -> usize {

@@ -152,6 +152,7 @@ fn redetect(start: &Start, excerpts: Option<&Excerpts>, suspect: &Suspect, optio
     let sampled = start.detect(options, excerpts, None).ok()?;
     let Some((offset, text)) = &suspect.malformed else { return Some(sampled) };
     let Ok(informed) = start.detect(options, excerpts, Some((*offset, text))) else { return Some(sampled) };
-    let (old, new) = (&sampled.layout.grammar.dialect, &informed.layout.grammar.dialect);
+    let old = &sampled.layout.grammar.dialect;
+    let new = &informed.layout.grammar.dialect;
     Some(if new != old && new.delimiter == old.delimiter { informed } else { sampled })
 }

@@ -164,6 +164,7 @@ fn an_input_that_shrinks_or_is_replaced_is_named() {
         (large(), "truncate -s 9 in.csv", "cut short"),
         (CSV.into(), "truncate -s 9 in.csv", "cut short"),
         (CSV.into(), "cp in.csv new; mv new in.csv", "replaced"),
+        (CSV.into(), "printf v,n 1<>in.csv", "changed"),
     ];
     for (csv, change, words) in cases {
         let folder = Folder::with(&[("in.csv", &csv)]);

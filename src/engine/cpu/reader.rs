@@ -88,12 +88,12 @@ impl<'s> ChunkReader<'s> {
         source: &mut dyn ChunkSource,
         mut write: impl FnMut(Batch) -> Result<()>,
     ) -> Result<()> {
-        let mut converter = Converter::new(self, source);
+        let mut joiner = ChunkJoiner::new(self, source);
         let mut shaping = InOrder::default();
         let mut records_before = source.records_before();
         loop {
             // No finished chunk is kept waiting for text that has yet to arrive.
-            let chunk = match (converter.next(scope, source, shaping.len() == 0)?, self.job.program()) {
+            let chunk = match (joiner.next(scope, source, shaping.len() == 0)?, self.job.program()) {
                 (Some(chunk), Some(recipe)) => {
                     // A program needs its records' numbers, which are known only once the chunks are joined.
                     let first_record = recipe.first_record + records_before;
@@ -158,7 +158,7 @@ impl<'s> ChunkReader<'s> {
 }
 
 /// Gives a text's chunks in order, converted.
-struct Converter<'s> {
+struct ChunkJoiner<'s> {
     reader: ChunkReader<'s>,
     scan: Arc<Scan>,
     chunk_bytes: usize,
@@ -172,14 +172,14 @@ struct Converter<'s> {
     until: usize,
 }
 
-impl<'s> Converter<'s> {
+impl<'s> ChunkJoiner<'s> {
     fn new(reader: ChunkReader<'s>, source: &dyn ChunkSource) -> Self {
         let scan = source.scan().clone();
         // A wide table needs larger chunks to have many rows in each.
         let usual = DEFAULT_CHUNK_BYTES * (scan.rules.columns.len() / 256).clamp(1, 4);
         let chunk_bytes = reader.settings.chunk_bytes.unwrap_or(usual);
         let at = source.text().start();
-        Converter {
+        ChunkJoiner {
             reader,
             scan,
             chunk_bytes,
@@ -240,7 +240,8 @@ impl<'s> Converter<'s> {
             // A guess looks at the line end before its range.
             let line_end = self.scan.grammar.dialect.line_end.bytes().len();
             let excerpt = Excerpt::new(text, from.saturating_sub(line_end).max(self.at)..wanted);
-            let (reader, scan) = (self.reader, self.scan.clone());
+            let reader = self.reader;
+            let scan = self.scan.clone();
             self.tasks.start(scope, move || (until, reader.convert(&scan, &excerpt, from..until, guesses)));
             self.next_range = until;
         }

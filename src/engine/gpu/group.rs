@@ -56,14 +56,16 @@ impl<'a> Grouper<'a> {
         mut emit: impl FnMut(&mut Queue<'a>, RowGroup<'a>) -> Result<()>,
     ) -> Result<()> {
         from.rows = (self.limit - self.taken).min(from.rows.into()) as u32;
-        let (rows, text_columns) = (from.rows as usize, &self.layout.text_columns);
+        let rows = from.rows as usize;
+        let text_columns = &self.layout.text_columns;
         let blocks = (rows + 1).div_ceil(BLOCK);
         let in_row = queue.pool.buffer(if text_columns.len() == 0 {
             0
         } else {
             self.layout.columns.len() * from.capacity as usize
         })?;
-        let (in_block, block_counts) = (queue.pool.buffer(rows + 1)?, queue.pool.buffer(blocks + 1)?);
+        let in_block = queue.pool.buffer(rows + 1)?;
+        let block_counts = queue.pool.buffer(blocks + 1)?;
         let layout = TextLayout { in_row: in_row.ptr(), in_block: in_block.ptr(), block_counts: block_counts.ptr() };
         let measure = MeasureRows {
             table: from,

@@ -152,7 +152,8 @@ impl<'a> Uploader<'a> {
         let bytes = queue.pool.buffer(known + 1)?;
         for block in self.blocks.iter().take_while(|block| block.start < end) {
             queue.trace.time("wait for upload", || block.failures.recv().map_or(Ok(()), Err))?;
-            let (from, to) = (start.max(block.start), end.min(block.start + block.bytes.len()));
+            let from = start.max(block.start);
+            let to = end.min(block.start + block.bytes.len());
             // SAFETY: `part` checks both ranges, and the block is kept until the next fetch has waited for the queue.
             unsafe {
                 queue.copy(

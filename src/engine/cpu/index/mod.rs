@@ -80,7 +80,8 @@ impl<'a> Fields<'a> {
 
     #[inline(always)]
     fn between(self, separator: usize) -> (Span, bool) {
-        let (end, start) = (self.separators[separator + 1], self.separators[separator].wrapping_add(1));
+        let end = self.separators[separator + 1];
+        let start = self.separators[separator].wrapping_add(1);
         let quotes = u32::from(u16::from(self.text[start as usize]) == self.quote);
         (Span { start: start + quotes, length: end - start - 2 * quotes }, quotes != 0)
     }
@@ -263,7 +264,8 @@ impl<'a> Index<'a> {
 
     /// Lists the fields that follow these separators, with one quote for each pair. Gives the first field.
     fn list_unpaired(&mut self, separators: std::ops::Range<usize>) -> u32 {
-        let (first_field, text) = (self.listed.len() as u32 | LISTED, self.text);
+        let first_field = self.listed.len() as u32 | LISTED;
+        let text = self.text;
         for separator in separators {
             let (span, quoted) = self.fields().between(separator);
             let value = &text[span.range()];

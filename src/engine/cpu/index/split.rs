@@ -47,8 +47,9 @@ impl Roles {
         let after = |now: u64, before: u64| now << 1 | before >> 63;
         loop {
             let quoted = running_parity(quotes) ^ (self.quoted as i64 >> 63) as u64;
-            let (opens, closes, separators) =
-                (quotes & quoted, quotes & !quoted, (delimiters | returns | feeds) & !quoted);
+            let opens = quotes & quoted;
+            let closes = quotes & !quoted;
+            let separators = (delimiters | returns | feeds) & !quoted;
             let after_close = after(closes, self.closes);
             // A quote inside a field is a character, as in: 3" nail. Parity is right only up to the first.
             let strays = opens & !(after(separators, self.separators) | after_close);

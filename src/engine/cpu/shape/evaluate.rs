@@ -46,7 +46,8 @@ pub fn evaluate(
 /// `positions` are in order.
 fn picked(column: Slice, positions: &[usize]) -> Column {
     let mut kept = Column::with_capacity(positions.len(), column.values.len() * positions.len() / column.valid.len());
-    let (mut rows, mut next) = (column.rows(), 0);
+    let mut rows = column.rows();
+    let mut next = 0;
     for &position in positions {
         kept.push(column.storage.kind, rows.nth(position - next).flatten());
         next = position + 1;
@@ -66,7 +67,9 @@ struct Machine<'a> {
 
 impl Machine<'_> {
     fn run(&mut self, records: &[Record], numbers: &[u32], first_record: u64, is_kept: &mut [bool]) {
-        let (program, columns, rows) = (&self.recipe.program, self.columns, records.len());
+        let program = &self.recipe.program;
+        let columns = self.columns;
+        let rows = records.len();
         let text = |cell: Cell| match cell.span() {
             (0, span) => &program.text[span.range()],
             (column, span) => &columns[column - 1].values[span.range()],

@@ -1,7 +1,7 @@
 //! The loop over the inputs in one pass: it packs them into texts, has the engine read each, and stops at the limit.
 
 use super::oddities::Oddities;
-use super::pack::{Pack, Place};
+use super::pack::{Pack, RecordPlace};
 use crate::abi::*;
 use crate::dialect::Scanner;
 use crate::engine::text::Text;
@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 const PATIENCE: Duration = Duration::from_millis(200);
 
 /// One chunk's findings, by input.
-pub struct Chunk<'a> {
+pub struct ChunkReport<'a> {
     pub pack: &'a mut Pack,
     pub findings: &'a Findings,
     /// The listed records that are no fences or headers, each with the number of good records before it in the chunk.
@@ -30,12 +30,12 @@ pub enum Verdict {
     /// Read on, but write no more.
     Read,
     /// The record there, of so many bytes, ends the pass.
-    StopAt(Place, usize),
+    StopAt(RecordPlace, usize),
 }
 
 /// What a pass does with the chunks that are read.
 pub trait Observer {
-    fn chunk(&mut self, chunk: Chunk) -> Result<Verdict>;
+    fn chunk(&mut self, chunk: ChunkReport) -> Result<Verdict>;
 
     /// An input has been read to its end.
     fn ending(&mut self, _input: usize, _ending: Ending) {}
@@ -53,7 +53,7 @@ enum State {
     Failed,
 }
 
-pub struct Reading<'a, 'f> {
+pub struct InputLoop<'a, 'f> {
     sources: &'a Sources,
     scans: &'a Scans<'a>,
     feed: &'a mut Feed<'f>,
@@ -94,7 +94,7 @@ pub struct Finished {
     pub first_header: Header,
 }
 
-impl<'a, 'f> Reading<'a, 'f> {
+impl<'a, 'f> InputLoop<'a, 'f> {
     pub fn new(
         scans: &'a Scans<'a>,
         feed: &'a mut Feed<'f>,
@@ -102,7 +102,7 @@ impl<'a, 'f> Reading<'a, 'f> {
         listener: &'a dyn Listener,
         limit: Option<u64>,
     ) -> Self {
-        Reading {
+        InputLoop {
             sources: scans.sources(),
             scans,
             feed,
@@ -194,7 +194,7 @@ impl<'a, 'f> Reading<'a, 'f> {
         self.records += findings.extent.records - (findings.records.len() - records.len()) as u64;
         records.retain(|(record, _)| record.verdict != VERDICT_HEADER);
         self.listener.hear(Event::Progress(findings.extent.bytes));
-        let flow = match self.observer.chunk(Chunk { pack, findings, records: &records })? {
+        let flow = match self.observer.chunk(ChunkReport { pack, findings, records: &records })? {
             Verdict::Write => Flow::Write,
             Verdict::Read => Flow::Read,
             Verdict::StopAt(place, length) => {
@@ -243,7 +243,7 @@ fn end_of_rows(text: &Text, scan: &Scan, findings: &Findings, mut rows: u64) -> 
     findings.start + at
 }
 
-impl Pass for Reading<'_, '_> {
+impl Pass for InputLoop<'_, '_> {
     fn for_each_text(&mut self, read: &mut dyn FnMut(&mut dyn ChunkSource) -> Result<()>) -> Result<bool> {
         while self.state == State::Reading {
             let mut pack = match self.next_pack() {
@@ -254,10 +254,10 @@ impl Pass for Reading<'_, '_> {
                     break;
                 }
             };
-            read(&mut PackSource { reading: self, pack: &mut pack })?;
+            read(&mut PackSource { inputs: self, pack: &mut pack })?;
             if self.state == State::Cut {
                 self.state = State::Finishing;
-                read(&mut PackSource { reading: self, pack: &mut pack })?;
+                read(&mut PackSource { inputs: self, pack: &mut pack })?;
             }
             if self.state == State::Reading {
                 self.take_endings(&mut pack, usize::MAX);
@@ -269,7 +269,7 @@ impl Pass for Reading<'_, '_> {
 
 /// A pack, as an engine sees it.
 struct PackSource<'r, 'a, 'f> {
-    reading: &'r mut Reading<'a, 'f>,
+    inputs: &'r mut InputLoop<'a, 'f>,
     pack: &'r mut Pack,
 }
 
@@ -283,21 +283,21 @@ impl ChunkSource for PackSource<'_, '_, '_> {
     }
 
     fn records_before(&self) -> u64 {
-        self.reading.records
+        self.inputs.records
     }
 
     fn poll(&mut self, wanted: usize) {
-        self.reading.fill(self.pack, wanted, Some(Instant::now()));
+        self.inputs.fill(self.pack, wanted, Some(Instant::now()));
     }
 
     fn wait(&mut self, least: usize, wanted: usize) {
-        self.reading.fill(self.pack, wanted, Some(Instant::now() + PATIENCE));
-        self.reading.fill(self.pack, least, None);
+        self.inputs.fill(self.pack, wanted, Some(Instant::now() + PATIENCE));
+        self.inputs.fill(self.pack, least, None);
     }
 
     fn report(&mut self, findings: Findings) -> Flow {
-        self.reading.report(self.pack, &findings).unwrap_or_else(|error| {
-            self.reading.fail(error);
+        self.inputs.report(self.pack, &findings).unwrap_or_else(|error| {
+            self.inputs.fail(error);
             Flow::Stop
         })
     }
