@@ -106,6 +106,13 @@ impl Finder<'_> {
             names[..given.len()].clone_from_slice(given);
         }
         let names = ColumnNames::new(&names, self.options);
+        if let Some(name) = &names.shared {
+            let text = format!(
+                "two columns would be named {}, so they are numbered in their order; --rename can tell them apart",
+                quoted(name)
+            );
+            self.remarks.push(Remark::warning(Topic::SharedName, text));
+        }
         let Finder { grammar, remarks, .. } = self;
         let layout = Layout { grammar, shape, has_header: header_rows > 0, names, repeated_header }.into();
         Ok(Detected { layout, first, data, sample, remarks, context, is_short })

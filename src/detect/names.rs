@@ -12,6 +12,8 @@ pub struct ColumnNames {
     pub unnamed_last: usize,
     /// Which of the user's renames found their column.
     pub renames_used: Vec<usize>,
+    /// A name that cleaning or renaming gave to two columns whose own names differ.
+    pub shared: Option<String>,
 }
 
 impl ColumnNames {
@@ -31,8 +33,17 @@ impl ColumnNames {
         let may_drop = !options.keep_empty && options.columns.is_none();
         let is_unnamed = |&place: &usize| may_drop && given[place].is_empty() && renamed[place] == before[place];
         let unnamed_last = (1..given.len()).rev().take_while(is_unnamed).count();
-        ColumnNames { all: distinct(&renamed), unnamed_last, renames_used }
+        let shared = first_shared(given, &given.iter().map(cleaned).collect::<Vec<_>>())
+            .or_else(|| first_shared(&before, &renamed));
+        ColumnNames { all: distinct(&renamed), unnamed_last, renames_used, shared }
     }
+}
+
+/// The first new name that stands for two old ones.
+fn first_shared(old: &[String], new: &[String]) -> Option<String> {
+    let mut owners = HashMap::default();
+    let is_shared = |&(old, new): &(_, &String)| !new.is_empty() && *owners.entry(new.clone()).or_insert(old) != old;
+    old.iter().zip(new).find(is_shared).map(|(_, new)| new.clone())
 }
 
 /// `Order ID`, `orderId` and `ORDER-ID` give `order_id`. Letters of any script stay, with their marks.

@@ -20,6 +20,7 @@ pub enum Topic {
     QuotedRecords,
     SecondHeader,
     SingleQuotes,
+    SharedName,
     DatabaseEscapes,
 }
 

@@ -214,13 +214,14 @@ impl Sampler<'_> {
         }
 
         let mut later = Vec::new();
+        let head_end = head.last().map_or(text.len(), |row| row.scanned.next);
+        // The last window must have time to find its footing before the text ends.
+        let record_bytes = (head_end - self.start) / head.len().max(1);
+        let last_bytes = WINDOW_BYTES.max(WINDOW_RECORDS * record_bytes.min(MAX_WINDOW_RECORD));
         if excerpts.is_empty() {
-            let head_end = head.last().map_or(text.len(), |row| row.scanned.next);
             let rest = text.len() - head_end;
             let windows = windows.min(rest.div_ceil(4 * WINDOW_BYTES));
-            // The last window must have time to find its footing before the text ends.
-            let record_bytes = (head_end - self.start) / head.len().max(1);
-            let last = rest.saturating_sub(WINDOW_BYTES.max(WINDOW_RECORDS * record_bytes.min(MAX_WINDOW_RECORD)));
+            let last = rest.saturating_sub(last_bytes);
             for index in 1..=windows {
                 later.extend(window(text, is_whole, grammar, head_end + last / windows * index, index == windows));
             }
@@ -228,7 +229,10 @@ impl Sampler<'_> {
             let windows = windows.min(excerpts.len());
             for index in 1..=windows {
                 let excerpt = &excerpts[excerpts.len() * index / windows - 1];
-                later.extend(window(&bytes[..excerpt.end], index == windows, grammar, excerpt.start, index == windows));
+                let is_last = index == windows;
+                let from =
+                    if is_last { excerpt.start.max(excerpt.end.saturating_sub(last_bytes)) } else { excerpt.start };
+                later.extend(window(&bytes[..excerpt.end], is_last, grammar, from, is_last));
             }
         }
         if let Some(suspect) = suspect {

@@ -83,8 +83,10 @@ pub fn database_escapes(data: &[Row], dialect: &Dialect) -> Option<Remark> {
 /// The last control byte that is no delimiter, in a text that has one and has no line end but perhaps one after it.
 pub fn own_line_end(text: &[u8], is_whole: bool, delimiter: &[u8]) -> Option<u8> {
     const SEARCHED_BYTES: usize = 1 << 20;
+    /// Control-Z is among them because it ends a file from DOS, not a record.
+    const KNOWN_CONTROLS: &[u8] = b"\t\r\n\x1a";
     let start = &text[..text.len().min(SEARCHED_BYTES)];
-    let is_control = |byte: &u8| byte.is_ascii_control() && !b"\t\r\n".contains(byte) && !delimiter.contains(byte);
+    let is_control = |byte: &u8| byte.is_ascii_control() && !KNOWN_CONTROLS.contains(byte) && !delimiter.contains(byte);
     match memchr::memchr2(b'\r', b'\n', start) {
         None if is_whole || start.len() < text.len() => start.iter().copied().rfind(is_control),
         Some(end) if is_whole && text[end..].trim_ascii().is_empty() => start[..end].last().copied().filter(is_control),

@@ -122,6 +122,11 @@ impl Input {
         self.exact_bytes().unwrap_or(self.stored_bytes().saturating_mul(ratio))
     }
 
+    /// Whether it ends with a checksum of its own.
+    pub fn has_checksum(&self) -> bool {
+        self.codec.is_some() || self.zipped.is_some()
+    }
+
     /// Whether it can be reached only by decompressing all that comes before it in its archive.
     pub fn is_sequential(&self) -> bool {
         matches!(self.store, Store::CompressedTar(_))

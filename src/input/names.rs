@@ -95,7 +95,9 @@ impl InputList {
         for entry in walk.filter_entry(|entry| !is_hidden(entry)) {
             match entry {
                 Ok(entry) if entry.file_type().is_dir() => {}
-                Ok(entry) if is_csv_name(entry.path()) => self.add_file(entry.into_path())?,
+                Ok(entry) if entry.file_type().is_file() && is_csv_name(entry.path()) => {
+                    self.add_file(entry.into_path())?
+                }
                 Ok(_) => self.passed_over += 1,
                 // Editors leave broken links behind as locks.
                 Err(error) if is_broken_link(&error) && error.path().is_some_and(has_hidden_name) => {}
@@ -158,7 +160,7 @@ impl InputList {
             if entry.file_type().is_dir() {
                 entries.skip_current_dir();
                 self.add_folder(&base.join(path))?;
-            } else {
+            } else if !pattern.as_os_str().as_bytes().ends_with(b"/") {
                 self.add_file(base.join(path))?;
             }
         }

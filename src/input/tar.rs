@@ -15,9 +15,13 @@ use tar::EntryType;
 
 const BLOCK_BYTES: usize = 512;
 
+/// Old archives and labelled ones have no signature, but every header has a checksum.
 pub fn is_tar(start: &[u8]) -> bool {
-    // Text may have those letters there by chance, but has no NUL before them.
-    start.get(257..262) == Some(b"ustar") && start[..257].contains(&0)
+    let Some(block) = start.get(..BLOCK_BYTES).filter(|block| block.contains(&0)) else { return false };
+    let header = tar::Header::from_byte_slice(block);
+    let mut summed = header.clone();
+    summed.set_cksum();
+    &block[257..262] == b"ustar" || header.cksum().is_ok_and(|sum| summed.cksum().is_ok_and(|right| sum == right))
 }
 
 /// A place in an archive's decompressed bytes, which only moves forward. Its clones share it.

@@ -10,8 +10,10 @@ use anyhow::Result;
 use bytes::Bytes;
 use rawzip::{CompressionMethod, ZipArchive, ZipFileHeaderRecord, ZipSliceArchive};
 
+const END_OF_DIRECTORY: &[u8] = b"PK\x05\x06";
+
 pub fn is_zip(start: &[u8]) -> bool {
-    start.starts_with(b"PK\x03\x04") || start.starts_with(b"PK\x05\x06")
+    start.starts_with(b"PK\x03\x04") || start.starts_with(END_OF_DIRECTORY)
 }
 
 /// What the archive's directory says of a member.
@@ -38,13 +40,21 @@ pub fn members(archive: &Input, bytes: &[u8]) -> Result<Vec<Member>> {
     let damaged = |cause| damaged(&archive.name(), "zip", cause);
     let zip = ZipArchive::from_slice(bytes).map_err(damaged)?;
     let mut members = Vec::new();
+    let mut start = zip.directory_offset();
     for header in zip.entries() {
         let header = header.map_err(damaged)?;
+        start = start.min(header.local_header_offset());
         // Old Windows programs put backslashes between folders.
         let path = String::from_utf8_lossy(header.file_path().as_bytes()).replace('\\', "/");
         if !path.ends_with('/') {
             members.push(Member { input: member(archive, &zip, &header, &path), path });
         }
+    }
+    if memchr::memmem::find(&bytes[..bytes.len().min(start as usize)], END_OF_DIRECTORY).is_some() {
+        return Err(error::data(
+            format!("{} is several zip archives joined together", archive.name()),
+            "name each one as an input",
+        ));
     }
     Ok(members)
 }

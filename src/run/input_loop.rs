@@ -67,6 +67,8 @@ pub struct InputLoop<'a, 'f> {
     next: Option<Part>,
     records: u64,
     is_writing: bool,
+    /// The input that holds the last record that is wanted.
+    cut_input: Option<usize>,
     /// Why no more can be read, and the input that has failed.
     feed_failure: Option<(usize, anyhow::Error)>,
     failure: Option<anyhow::Error>,
@@ -78,12 +80,20 @@ pub struct InputLoop<'a, 'f> {
 pub struct PassRemarks {
     footers: RemarkCounts,
     oddities: Oddities,
+    /// The input in which the limit was reached, if its checksum has not been checked.
+    unverified: Option<usize>,
 }
 
 impl PassRemarks {
     pub fn tell(&self, sources: &Sources, listener: &dyn Listener) {
         self.oddities.tell(sources, listener);
         self.footers.tell(sources, listener);
+        if let Some(input) = self.unverified {
+            let name = sources.all[input].input.name();
+            listener.hear(Event::Warning(format!(
+                "{name} was not read to its end, so its checksum was not checked; csvgpu validate checks it"
+            )));
+        }
     }
 }
 
@@ -114,6 +124,7 @@ impl<'a, 'f> InputLoop<'a, 'f> {
             next: None,
             records: 0,
             is_writing: true,
+            cut_input: None,
             feed_failure: None,
             failure: None,
             result: Finished::default(),
@@ -121,7 +132,12 @@ impl<'a, 'f> InputLoop<'a, 'f> {
     }
 
     /// Fails if an input or the observer has. An input that fails past where the pass stopped does not count.
-    pub fn finish(self) -> Result<Finished> {
+    pub fn finish(mut self) -> Result<Finished> {
+        if let (Some(input), State::Finishing) = (self.cut_input, self.state)
+            && !self.sources.all[input].verify()?
+        {
+            self.result.remarks.unverified = Some(input);
+        }
         match (self.failure, self.feed_failure, self.state) {
             (Some(error), ..) | (_, Some((_, error)), State::Reading) => Err(error),
             (_, Some((failed, error)), State::Stopped(input)) if failed == input => Err(error),
@@ -183,7 +199,9 @@ impl<'a, 'f> InputLoop<'a, 'f> {
             let good = findings.rows + findings.records.iter().filter(|record| is_good(record)).count() as u64;
             let good = if self.includes_header { findings.rows } else { good };
             if good >= wanted {
-                pack.text.truncate(end_of_rows(&pack.text, &pack.scan, findings, wanted));
+                let end = end_of_rows(&pack.text, &pack.scan, findings, wanted);
+                self.cut_input = Some(pack.input_at(end.saturating_sub(1).max(findings.start)));
+                pack.text.truncate(end);
                 self.state = State::Cut;
                 return Ok(Flow::Stop);
             }

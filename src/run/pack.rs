@@ -149,6 +149,10 @@ impl Pack {
         records
     }
 
+    pub fn input_at(&self, offset: usize) -> usize {
+        self.members[self.member_at(offset)].input
+    }
+
     fn member_at(&self, offset: usize) -> usize {
         self.members.partition_point(|member| member.start.offset <= offset) - 1
     }

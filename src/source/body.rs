@@ -14,7 +14,7 @@ use bytes::Bytes;
 use indicatif::HumanBytes;
 use std::ops::{ControlFlow, Range};
 
-/// The most that is held back, unless a record may be longer.
+/// The most that is held back, unless a record, or the footer's records, may be longer.
 const MAX_HELD_BYTES: usize = 64 << 20;
 /// A footer's records may have several lines each, so with `--skip-footer` this much more is held.
 const FOOTER_MARGIN: usize = 4 << 20;
@@ -125,7 +125,7 @@ impl<'a> Body<'a> {
             searched_bytes: 0,
             has_sent: false,
             may_have_sent_footer: false,
-            excerpts: (!source.is_sampled_throughout).then(Excerpts::default),
+            excerpts: source.text_bytes.is_none().then(Excerpts::default),
             has_ended: false,
         })
     }
@@ -145,6 +145,11 @@ impl<'a> Body<'a> {
         Ok(None)
     }
 
+    /// Of what has been read, for a reading that is given up.
+    pub fn into_excerpts(self) -> Option<Box<Excerpts>> {
+        self.excerpts.map(|excerpts| Box::new(excerpts.finish()))
+    }
+
     fn part(&mut self, pieces: Vec<Piece>) -> Part {
         if let Some(excerpts) = &mut self.excerpts {
             for piece in &pieces {
@@ -156,6 +161,11 @@ impl<'a> Body<'a> {
 
     fn tail<'t>(&'t self, text: &'t [u8]) -> Tail<'t> {
         Tail { text, is_all_data: !self.has_sent, grammar: &self.source.layout().grammar }
+    }
+
+    fn max_held_bytes(&self) -> usize {
+        let footer = self.options.skip_footer.saturating_mul(self.options.max_record_size);
+        MAX_HELD_BYTES.max(self.options.max_record_size).max(footer)
     }
 
     fn line_end(&self) -> LineEnd {
@@ -193,7 +203,7 @@ impl<'a> Body<'a> {
             self.held_bytes = rest.text.len();
             self.held.push(rest);
             self.may_have_sent_footer = false;
-        } else if self.options.skip_footer == 0 && self.held_bytes > MAX_HELD_BYTES.max(self.options.max_record_size) {
+        } else if self.held_bytes > self.max_held_bytes() {
             sent = std::mem::take(&mut self.held);
             let is_one_column = self.source.layout().shape.columns == 1;
             self.may_have_sent_footer |=

@@ -204,16 +204,23 @@ impl Batch<'_> {
 
         self.found.other_members += unpacked.others;
         self.found.has_archive |= unpacked.is_archive;
-        if let Some(error) = unpacked.emptiness {
-            self.add_empty(name, error)?;
+        match unpacked.emptiness {
+            Some(error) if unpacked.others > 0 => return Err(error),
+            Some(error) => self.add_empty(name, error)?,
+            None => {}
         }
         let Some(pipe) = pipe else {
             self.found.file_bytes += named.length;
             return Ok(());
         };
-        // Its writer may not open the next pipe until this one is drained.
-        let last_pipe = list.files.iter().rfind(|file| !file.is_regular);
-        if retention == Retention::Disk && last_pipe.is_some_and(|last| !std::ptr::eq(last, named)) {
+        // Its writer may not turn to the next pipe until this one is drained. Under a limit this one may be endless, so
+        // it is drained only before a FIFO that has yet to be opened.
+        let mut later = list.files.iter().skip_while(|file| !std::ptr::eq(*file, named)).skip(1);
+        let is_open =
+            |file: &NamedFile| file.is_stdin() || file.path.starts_with("/dev") || file.path.starts_with("/proc");
+        if retention == Retention::Disk
+            && later.any(|file| !file.is_regular && (text.limit.is_none() || !is_open(file)))
+        {
             pipe.whole()?;
         }
         self.found.pipes.push(pipe);

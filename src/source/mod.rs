@@ -18,7 +18,8 @@ pub use remarks::{RemarkCounts, and_others};
 pub use revise::Suspect;
 
 use crate::detect::{Detected, Layout};
-use crate::input::{Encoding, Input, Pipe, Retention};
+use crate::input::{Encoding, Input, Opener, Pipe, Retention};
+use anyhow::Result;
 use foldhash::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -27,6 +28,8 @@ use std::sync::atomic::AtomicBool;
 /// One thread takes so many small inputs together, or as many as have so many bytes.
 const BATCH_INPUTS: usize = 64;
 const BATCH_BYTES: usize = 1 << 20;
+/// So much text is decompressed for the sake of its checksum alone.
+const VERIFIED_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum TextEncoding {
@@ -70,6 +73,18 @@ impl Source {
     pub fn exact_bytes(&self) -> Option<usize> {
         let is_transcoded = self.encoding.get() != Encoding::UTF_8;
         if is_transcoded { self.text_bytes } else { self.text_bytes.or(self.input.exact_bytes()) }
+    }
+
+    /// For an input of which only the start is wanted: checks the rest if that is quick, and tells whether all is checked.
+    pub fn verify(&self) -> Result<bool> {
+        if !self.input.has_checksum() || self.text_bytes.is_some() {
+            return Ok(true);
+        }
+        if self.input.pipe().is_some() {
+            return Ok(false);
+        }
+        let is_short = self.input.stored_bytes() < VERIFIED_BYTES / 2;
+        Ok(is_short && Opener::default().open(&self.input)?.skip(VERIFIED_BYTES)? < VERIFIED_BYTES)
     }
 
     pub fn likely_bytes(&self) -> usize {

@@ -17,8 +17,8 @@ use std::time::{Duration, Instant};
 
 /// So much of a stream's start is sampled, or more if its first records need it.
 pub const START_BYTES: usize = 2 << 20;
-/// The start grows no further than this and the longest records.
-const MAX_START_BYTES: usize = 256 << 20;
+/// The start grows no further than this, the skipped lines and the longest record.
+const MAX_START_BYTES: usize = 32 << 20;
 /// Invalid UTF-8 this near the start has the encoding weighed before any pass.
 const ENCODING_CHECK_BYTES: usize = 1 << 20;
 /// So much data is looked at to confirm that an input is laid out as the last one.
@@ -184,10 +184,15 @@ impl Probe<'_> {
             if let Some(result) = start.settle(self.options) {
                 return Ok((start, result));
             }
-            let is_skipping = self.options.skip_rows.is_some() || self.options.skip_after_header > 0;
-            if length > MAX_START_BYTES + 2 * self.options.max_record_size && !is_skipping {
+            let skipped = self.options.skip_rows.unwrap_or(0).saturating_add(self.options.skip_after_header);
+            let skipped_bytes =
+                self.options.line_end.unwrap_or_default().places(&start.text).take(skipped).last().unwrap_or(0);
+            if length > skipped_bytes + MAX_START_BYTES + self.options.max_record_size {
                 let what = format!("{} has no table in its first {}", self.input.name(), HumanBytes(length as u64));
-                return Err(error::data(what, "pass --skip-rows N, if one starts later"));
+                return Err(error::data(
+                    what,
+                    "check the file's line ends, or pass --skip-rows N if a table starts later",
+                ));
             }
             length *= 2;
             self.stream.peek(length)?;

@@ -3,7 +3,7 @@
 use super::body::{Body, Ending};
 use super::catalog::thinned;
 use super::excerpts::Excerpts;
-use super::probe::{Probe, START_BYTES, Start};
+use super::probe::{Probe, START_BYTES};
 use super::{Source, Sources, TextEncoding, batches};
 use crate::detect::{Detected, TextOptions};
 use crate::input::{Opener, Workers};
@@ -14,6 +14,8 @@ use std::sync::atomic::Ordering;
 
 /// A shorter input is read again for its excerpts, which bounds the memory of those that are kept.
 const LONG_STREAM_BYTES: usize = 64 << 20;
+/// A pipe may never end, so only this much more of it is read for the sake of a fault.
+const PIPED_BYTES: usize = 256 << 20;
 /// So many inputs have their values sampled again, each in so much memory.
 const RESAMPLED_INPUTS: usize = 32;
 const SAMPLE_BYTES: usize = 1 << 20;
@@ -127,32 +129,40 @@ impl Source {
                 reread.as_deref()
             }
         };
-        Ok(redetect(&start, excerpts, suspect, options).and_then(|detected| {
-            let is_changed = detected.layout != self.detected.layout || detected.data != self.detected.data;
+        let Ok(sampled) = start.detect(options, excerpts, None) else { return Ok(None) };
+        let differs =
+            |detected: &Detected| detected.layout != self.detected.layout || detected.data != self.detected.data;
+        let revised = |detected: Detected, is_final: bool| {
             let source = Source::new(self.input.clone(), self.encoding, &start, detected);
-            let source =
-                with_thin_sample(Source { is_sampled_throughout: true, is_reconsidered: true.into(), ..source });
-            if is_changed { Some(Change::Layout(source)) } else { wants_sample.then_some(Change::Sample(source)) }
-        }))
+            with_thin_sample(Source { is_sampled_throughout: true, is_reconsidered: is_final.into(), ..source })
+        };
+        // This is the layout that a plain file would have had from the first, so its faults get a hearing too.
+        if !self.is_sampled_throughout && differs(&sampled) {
+            return Ok(Some(Change::Layout(revised(sampled, false))));
+        }
+        // The malformed record can change the quoting, but not the delimiter.
+        if let Some((offset, text)) = &suspect.malformed
+            && let Ok(informed) = start.detect(options, excerpts, Some((*offset, text)))
+            && informed.layout.grammar.dialect != self.layout().grammar.dialect
+            && informed.layout.grammar.dialect.delimiter == self.layout().grammar.dialect.delimiter
+        {
+            return Ok(Some(Change::Layout(revised(informed, true))));
+        }
+        Ok((wants_sample && !differs(&sampled)).then(|| Change::Sample(revised(sampled, true))))
     }
 
     /// Reading to the end also shows whether the stream is damaged, which would be the true cause of its faults.
     fn read_excerpts(&self, options: &TextOptions, opener: &mut Opener) -> Result<Option<Box<Excerpts>>> {
         let mut body = Body::open(self, 0, options, opener, false)?;
-        let mut excerpts = None;
+        let most = self.input.pipe().map_or(usize::MAX, |pipe| pipe.received() + PIPED_BYTES);
         while let Some(part) = body.next()? {
-            excerpts = part.ending.and_then(|ending| ending.excerpts);
+            if let Some(ending) = part.ending {
+                return Ok(ending.excerpts);
+            }
+            if self.input.stored_bytes() > most {
+                break;
+            }
         }
-        Ok(excerpts)
+        Ok(body.into_excerpts())
     }
-}
-
-/// The layout that samples from throughout the text give. The malformed record can change its quoting, too.
-fn redetect(start: &Start, excerpts: Option<&Excerpts>, suspect: &Suspect, options: &TextOptions) -> Option<Detected> {
-    let sampled = start.detect(options, excerpts, None).ok()?;
-    let Some((offset, text)) = &suspect.malformed else { return Some(sampled) };
-    let Ok(informed) = start.detect(options, excerpts, Some((*offset, text))) else { return Some(sampled) };
-    let old = &sampled.layout.grammar.dialect;
-    let new = &informed.layout.grammar.dialect;
-    Some(if new != old && new.delimiter == old.delimiter { informed } else { sampled })
 }

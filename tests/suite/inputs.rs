@@ -39,7 +39,8 @@ fn a_folder_gives_its_csv_files_in_path_order() {
 #[test]
 fn a_word_that_names_no_file_is_a_glob() {
     let folder = tree();
-    let cases: [(&str, &[&str]); 5] = [
+    let cases: [(&str, &[&str]); 6] = [
+        ("@in/*/", &["in/a/z.TSV.gz 1", "in/c/d/e.txt 3"]),
         ("@in/*.csv", &["in/b.csv 2"]),
         ("@in/**/[a-e].???", &["in/b.csv 2", "in/c/d/e.txt 3"]),
         ("@i?/[ac]", &["in/a/z.TSV.gz 1", "in/c/d/e.txt 3"]),
@@ -109,6 +110,17 @@ fn an_archives_only_file_is_read_whatever_its_name() {
 }
 
 #[test]
+fn a_tar_needs_no_signature() {
+    let mut old = tar::Builder::new(Vec::new());
+    for (name, bytes) in [("x.csv", A), ("y.csv", B)] {
+        let mut header = tar::Header::new_old();
+        header.set_size(bytes.len() as u64);
+        old.append_data(&mut header, name, bytes).unwrap();
+    }
+    import(old.into_inner().unwrap(), &[]).is("n Int64", &["1", "2"]);
+}
+
+#[test]
 fn two_members_of_one_name_are_both_read() {
     let zipped = replaced(&zip(&[("x.csv", A), ("y.csv", B)]), b"y.csv", b"x.csv");
     for bytes in [zipped, tar(&[("x.csv", A), ("x.csv", B)])] {
@@ -134,6 +146,7 @@ fn a_damaged_archive_fails_even_when_skipping() {
         import(bytes, &["--on-error", "skip"]).fails(1, "cut short or damaged");
     }
     import(tarred.repeat(2), &[]).fails(1, "more data after the end");
+    import([zip(&members), zip(&members[1..])].concat(), &[]).fails(1, "joined together");
     import(zip(&[("x.csv", &tarred)]), &[]).fails(1, "inside another");
 }
 
@@ -174,7 +187,8 @@ fn names_are_cleaned_and_renamed_before_inputs_are_matched() {
 #[test]
 fn columns_that_would_share_a_name_are_numbered() {
     import("A b,a_b,%,c\n1,2,3,4\n", &["--clean-names", "--rename", "c=a_b"])
-        .has_columns("a_b Int64|a_b_2 Int64|column_3 Int64|a_b_3 Int64");
+        .has_columns("a_b Int64|a_b_2 Int64|column_3 Int64|a_b_3 Int64")
+        .says("two columns would be named \"a_b\"");
     import("a,b\n1,x\n", &["--rename", "a=b", "--rename", "b=a"]).has_columns("b Int64|a Utf8");
     import("Id,id\n1,2\n", &[]).says("differ only in case");
 }
@@ -226,6 +240,7 @@ fn one_input_among_many_may_differ_anywhere() {
         7 => format!("n;v\n{}2;a,b\n", rows.replace(',', ";")).into(),
         31 => format!("v,n\n{}b,2\n", "x,1\n".repeat(20)).into(),
         66 | 99 => format!("n,v\n{rows}2,\"a \\\"b\\\"\"\n").into(),
+        11 => format!("n,v\n{rows}{}", "0,'a,b'\n".repeat(20)).into(),
         101 => format!("n,v\n{rows}2.5,y").into(),
         _ => format!("n,v\n{rows}").into(),
     });

@@ -189,7 +189,21 @@ fn a_limit_ends_the_reading_of_a_pipe() {
         let (status, _, stderr) = shell(&folder, &script);
         assert_eq!(status, 0, "{producer}: {stderr}");
         assert_eq!(cells(&read(&folder.path("e.parquet"))), [["1", "x"]; 5]);
+        assert_eq!(stderr.contains("checksum was not checked"), producer.contains("gzip"), "{stderr}");
     }
+}
+
+#[test]
+fn an_endless_pipe_hides_neither_a_limit_nor_a_fault() {
+    let folder = Folder::with(&[("in.csv", CSV)]);
+    let endless = |start: &str| format!("<(printf '{start}'; yes 1,{})", "x".repeat(200));
+    let script =
+        format!("TMPDIR=/missing timeout 100 csvgpu import --limit 5 -o e.parquet {} <(cat in.csv)", endless("n,v\\n"));
+    let (status, _, stderr) = shell(&folder, &script);
+    assert_eq!((status, read(&folder.path("e.parquet")).num_rows()), (0, 5), "{stderr}");
+    let (status, _, stderr) =
+        shell(&folder, &format!("ulimit -f 2000000; csvgpu import -o e.parquet {}", endless("n,v\\n1,a\\n1,2,3\\n")));
+    assert!(status == 1 && stderr.contains("line 3"), "{stderr}");
 }
 
 #[test]

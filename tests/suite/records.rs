@@ -52,6 +52,7 @@ fn control_bytes_with_no_line_end_name_the_flag() {
     for ending in ["", "\n"] {
         import(format!("1,bolt\x022,nut\x02{ending}"), &[]).fails(1, "--line-end '\\x02'");
     }
+    import("a,b\x1a", &["--header"]).is("a Utf8|b Utf8", &[]);
     import("1\x012", &[]).is("column_1 Int64|column_2 Int64", &["1|2"]);
     import("1,a\x02b", &["--line-end=any", "--no-header"]).is("column_1 Int64|column_2 Utf8", &["1|a\x02b"]);
 }

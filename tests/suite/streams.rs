@@ -70,6 +70,7 @@ fn what_comes_after_a_streams_start_has_its_say() {
     assert_eq!(last_row(&ending(b"2,\"a \\\"b\\\"\"\n", &[])), ["2", "a \"b\""]);
     assert_eq!(last_row(&ending(b"2,caf\xe9 cr\xe8me\n", &[]).says("windows-1252")), ["2", "café crème"]);
     assert_eq!(last_row(&ending(b"$2,y\n", &["--type=n=float64"])), ["2.0", "y"]);
+    assert_eq!(last_row(&ending("2,'a,b'\n".repeat(50).as_bytes(), &[])), ["2", "a,b"]);
     ending(b"2\n3,y\n", &[]).fails(1, "line 2302");
 }
 
@@ -95,6 +96,16 @@ fn damage_is_reported_in_place_of_the_faults_that_it_causes() {
     let folder = Folder::with(&[("in.csv", &replaced(&bytes, b"2,flip", b"2;flip"))]);
     let run = folder.run(setups(0)[0], &["validate", "@in.csv", "--on-error=fail"]);
     assert!(run.status == 1 && run.stderr.contains("in.csv is cut short or damaged"), "{run:?}");
+}
+
+#[test]
+fn a_limit_does_not_hide_damage() {
+    let csv = format!("n,v\n1,flip\n{}", long_rows(|text| format!("1,{text}\n")).repeat(2));
+    for bytes in [stored_gzip(csv.as_bytes()), zip(&[("x.csv", csv.as_bytes())])] {
+        let folder = Folder::with(&[("in.csv", &replaced(&bytes, b"1,flip", b"9,flip"))]);
+        let run = folder.run(setups(0)[0], &["import", "@in.csv", "--limit=1", "-o", "@out.parquet"]);
+        assert!(run.status == 1 && run.stderr.contains("damaged") && folder.names() == ["in.csv"], "{run:?}");
+    }
 }
 
 #[test]
