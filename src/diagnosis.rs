@@ -7,7 +7,7 @@ use crate::display::{counted, quoted, shell_word};
 use crate::fault::{Excerpt, Fault, FaultKind, Position};
 use crate::input::Encoding;
 use crate::schema::{Declaration, Type};
-use crate::values::{Breach, CellReader, Number, Rules, trimmed};
+use crate::values::{Breach, CellReader, ClockChange, Number, Rules, trimmed};
 use indicatif::HumanBytes;
 use std::ops::Range;
 
@@ -221,14 +221,20 @@ fn values(rules: &Rules, checks: &[Option<Check>], scanner: &Scanner, record: &S
         let is_quoted = field.is_some_and(|field| field.quoted);
         let mut reader = CellReader::new(rules, rule);
         let (status, cell) = reader.read(value, is_quoted, 0);
+        let text = rule.formula_text(value).unwrap_or(value);
         let (kind, (message, hint)) = match status {
             Status::Null | Status::Valid => return None,
-            Status::Mismatch => (FaultKind::TypeMismatch, mismatch(check, rule.style, value)),
+            Status::Mismatch => {
+                let words = changed_clocks(rules, rule, check, text)
+                    .or_else(|| rounding(rules, rule, check, text))
+                    .unwrap_or_else(|| mismatch(check, rule.style, text));
+                (FaultKind::TypeMismatch, words)
+            }
             Status::Violation => {
                 let optional = ColumnRule { flags: rule.flags & !RULE_REQUIRED, ..*rule };
                 let is_null = CellReader::new(rules, &optional).read(value, is_quoted, 0).0 == Status::Null;
-                let breach = if is_null { None } else { reader.breach(value, cell) };
-                let message = violation(check.name, check.declaration, breach, value);
+                let breach = if is_null { None } else { reader.breach(text, cell) };
+                let message = violation(check.name, check.declaration, breach, text);
                 (FaultKind::Constraint, (message, format!("mend the value or the schema, or pass {SKIP}")))
             }
         };
@@ -242,6 +248,51 @@ fn values(rules: &Rules, checks: &[Option<Check>], scanner: &Scanner, record: &S
         })
     };
     rules.columns.iter().zip(checks).filter_map(finding).collect()
+}
+
+/// The value's cell under the rule without some of its flags, and without its limits.
+fn cell_without(flags: u32, rules: &Rules, rule: &ColumnRule, value: &[u8]) -> Option<i128> {
+    let looser = ColumnRule { flags: rule.flags & !(flags | RULE_LIMITED), ..*rule };
+    let (status, cell) = CellReader::new(rules, &looser).read(value, true, 0);
+    (status == Status::Valid).then_some(cell)
+}
+
+/// The message and the hint, if the value is a local time that was skipped or repeated.
+fn changed_clocks(rules: &Rules, rule: &ColumnRule, check: &Check, value: &[u8]) -> Option<(String, String)> {
+    if rule.flags & RULE_LOCAL_ZONE == 0 {
+        return None;
+    }
+    let zone = &check.declaration.times.zone.as_ref()?.name;
+    let local = cell_without(RULE_LOCAL_ZONE, rules, rule, value)? as i64;
+    let message = match rules.clock_change(rule, local.div_euclid(rule.units_per_second()))? {
+        ClockChange::Skipped => format!("{} never came in {zone}, since the clocks went forward", quoted(value)),
+        ClockChange::Repeated => format!("{} came twice in {zone}, since the clocks went back", quoted(value)),
+    };
+    Some((message, format!("pass --dst earlier or --dst later, or {SKIP}")))
+}
+
+/// The message and the hint, if the value is a number that is refused only because it would be rounded.
+fn rounding(rules: &Rules, rule: &ColumnRule, check: &Check, value: &[u8]) -> Option<(String, String)> {
+    if rule.flags & RULE_UNROUNDED == 0 {
+        return None;
+    }
+    cell_without(RULE_UNROUNDED, rules, rule, value)?;
+    let declare = |kind: &str| format!("--type {}", shell_word(&format!("{}={kind}", check.name)));
+    let digits = match Number::scan(trimmed(value), rule.style) {
+        Some(number) => (number.whole_digits, number.fraction_digits),
+        // Text stands round the number.
+        None => {
+            let mut sides = value.splitn(2, |&byte| byte == rule.style.mark);
+            let mut count = || sides.next().unwrap_or_default().iter().filter(|byte| byte.is_ascii_digit()).count();
+            (count() as u32, count() as u32)
+        }
+    };
+    let exact = match digits {
+        (whole, scale) if whole + scale <= DECIMAL_DIGITS => format!("decimal({DECIMAL_DIGITS},{scale})"),
+        _ => "string".into(),
+    };
+    let hint = format!("pass {} to keep every digit, or {} to round it", declare(&exact), declare("float64"));
+    Some((format!("float64 would round {}", quoted(value)), hint))
 }
 
 /// The message and the hint.

@@ -28,6 +28,15 @@ DEVICE_RARE uint32_t loose_bool(Bytes text) {
     return NONE;
 }
 
+// Whether a field is like ="0041", with no more quotes inside. Mirrors src/values/formula.rs.
+DEVICE bool is_formula(Bytes field) {
+    if (field.length < 3 || field[0] != '=' || field[1] != '"') return false;
+    uint32_t end = 2;
+#pragma unroll 1
+    while (end < field.length && field[end] != '"') end++;
+    return end == field.length - 1;
+}
+
 // The status of a converted field whose column has limits.
 DEVICE_RARE Status within_limits(Rulebook rules, const ColumnRule* rule, Bytes field, int128 cell) {
     if (rule->kind == Kind::Text) {
@@ -43,13 +52,14 @@ DEVICE_RARE Status within_limits(Rulebook rules, const ColumnRule* rule, Bytes f
 }
 
 // Reads the fields of one column. Declared and inferred columns share each parser's one call, which
-// keeps the kernel small.
-struct CellReader {
+// keeps the kernel small. IS_RARE says whether the column has any of RULE_RARE.
+template <bool IS_RARE> struct CellReader {
     const Rulebook& rules;
     const ColumnRule& rule;
     Evidence seen;
     int128 cell;
     bool converted;
+    uint32_t cut;
 
     DEVICE bool is_declared() const { return rule.flags & RULE_DECLARED; }
     DEVICE bool is_numeric() const { return is_numeric_kind(rule.kind); }
@@ -91,6 +101,7 @@ struct CellReader {
             // Bare digits read alike in every style.
             bool is_bare = !(number.traits & (NUMBER_FRACTION | NUMBER_GROUPED));
             note_number(number, index, is_bare);
+            if (is_bare && number.whole_digits > 0) seen.traits |= TRAIT_BARE;
             if (is_numeric() && (is_bare || (style.mark == rule.style.mark && style.group == rule.style.group)))
                 converted = number_cell(number, rule, rules.powers, cell);
             if (is_bare) break;
@@ -124,6 +135,17 @@ struct CellReader {
         return !(moment.traits & TRAIT_REFUSED);
     }
 
+    DEVICE bool convert_moment(const Moment& moment) {
+        if constexpr (IS_RARE) {
+            MomentCell adjusted = adjusted_cell(rules.transitions, &rule, moment);
+            cell = adjusted.cell;
+            cut += adjusted.was_cut;
+            return adjusted.is_read;
+        } else {
+            return moment_cell(moment, rule, cell);
+        }
+    }
+
     // The candidates that match. The rule's own pattern goes first, since a match rules out most others.
     DEVICE uint32_t read_moment(Bytes text, uint32_t candidates) {
         uint32_t matched = 0;
@@ -136,7 +158,7 @@ struct CellReader {
             matched |= 1u << index;
             candidates &= pattern.rivals;
             seen.traits |= moment.traits;
-            if (index == rule.pattern && is_temporal()) converted = moment_cell(moment, rule, cell);
+            if (index == rule.pattern && is_temporal()) converted = convert_moment(moment);
         }
         return matched;
     }
@@ -180,12 +202,13 @@ struct CellReader {
     }
 
     // Leaves the value in `cell`, unless the column is text.
-    template <bool IS_STANDARD> DEVICE Status read(Bytes field, bool quoted, uint32_t row) {
+    DEVICE Status read(Bytes field, bool quoted, uint32_t row) {
         if (field.length > 0) seen.traits |= TRAIT_PRESENT;
         Status status;
-        if constexpr (IS_STANDARD) {
+        if (IS_RARE && (rule.flags & RULE_STANDARD)) {
             StandardCell standard = read_standard(rules, &rule, field);
             cell = standard.cell;
+            cut += standard.was_cut;
             status = standard.status;
         } else {
             status = read_usual(field, quoted, row);

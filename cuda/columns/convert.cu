@@ -75,7 +75,8 @@ DEVICE void pool_evidence(Evidence& block, const Evidence& mine) {
 // Adds the block's evidence to the column's tally, a thread for each family.
 DEVICE void add_to_tally(const Conversion& args, Tally& tally, const Evidence& block, bool is_declared) {
     uint32_t i = threadIdx.x;
-    if (i == 0) atomicOr(&tally.traits, is_declared ? block.traits & (TRAIT_PRESENT | TRAIT_REFUSED) : block.traits);
+    constexpr uint32_t DECLARED_TRAITS = TRAIT_PRESENT | TRAIT_REFUSED | TRAIT_FORMULA;
+    if (i == 0) atomicOr(&tally.traits, is_declared ? block.traits & DECLARED_TRAITS : block.traits);
     if (i >= FAMILIES || is_declared) return;
     if (i == 0) {
         atomicOr(&tally.pattern_misfits, block.pattern_misfits);
@@ -142,30 +143,29 @@ KERNEL_OF(TakeShortcuts, 5) {
     job.waiting[grid_thread()] = waiting;
 }
 
-// Converts a thread's waiting rows. Standard columns have a loop of their own, since their call would cost the
-// other loop registers.
-template <bool IS_STANDARD>
-DEVICE void convert_rows(const Conversion& job, const Tile& tile, uint32_t waiting, CellReader& reader, uint32_t* pad) {
+template <bool IS_RARE>
+DEVICE void convert_row(const Conversion& job, const Column& column, uint32_t row, CellReader<IS_RARE>& reader,
+                        uint32_t* pad) {
     const ColumnRule& rule = reader.rule;
-    Column column(job.table, tile.index, rule.width);
-#pragma unroll 1
-    for (; waiting != 0; waiting &= waiting - 1) {
-        uint32_t row = tile.row(lowest_bit(waiting));
-        Field field = locate(job, rule.source, row);
-        Status status = reader.read<IS_STANDARD>(nearby(bytes_at(job.table.text, field.span), pad), field.quoted, row);
-        column.statuses[row] = status;
-        column.store(row, status != Status::Valid   ? 0
-                          : rule.kind == Kind::Text ? span_bits(field.span)
-                                                    : uint128(reader.cell));
+    Field field = locate(job, rule.source, row);
+    Bytes text = nearby(bytes_at(job.table.text, field.span), pad);
+    if ((rule.flags & RULE_FORMULAS) && is_formula(text)) {
+        reader.seen.traits |= TRAIT_PRESENT | TRAIT_FORMULA;
+        text = text.after(2).first(text.length - 3);
+        field = {{field.span.start + 2, text.length}, true};
     }
+    Status status = reader.read(text, field.quoted, row);
+    column.statuses[row] = status;
+    column.store(row, status != Status::Valid   ? 0
+                      : rule.kind == Kind::Text ? span_bits(field.span)
+                                                : uint128(reader.cell));
 }
 
-// The same blocks, for the rows that are still waiting.
-KERNEL_OF(Convert, 3) {
+// Converts a block's waiting rows, if IS_RARE describes its column. Has barriers.
+template <bool IS_RARE> DEVICE void convert_waiting(const Conversion& job) {
     __shared__ uint32_t pads[BLOCK][PAD_WORDS];
     __shared__ Evidence block;
     __shared__ ColumnRule rule;
-    const Conversion& job = args.conversion;
     uint32_t waiting = job.waiting[grid_thread()];
     if (!__syncthreads_or(waiting != 0)) return;
     Tile tile(job);
@@ -174,19 +174,27 @@ KERNEL_OF(Convert, 3) {
         rule = job.rules.columns[tile.index];
     }
     __syncthreads();
+    if (((rule.flags & RULE_RARE) != 0) != IS_RARE) return;
 
-    CellReader reader{job.rules, rule, no_evidence(), 0, false};
-    if (rule.flags & RULE_STANDARD) {
-        convert_rows<true>(job, tile, waiting, reader, pads[threadIdx.x]);
-        uint32_t traits = warp_or(reader.seen.traits);
-        if (lane() == 0) atomicOr(&job.tallies[tile.index].traits, traits);
-        return;
+    CellReader<IS_RARE> reader{job.rules, rule, no_evidence(), 0, false, 0};
+    Column column(job.table, tile.index, rule.width);
+#pragma unroll 1
+    for (; waiting != 0; waiting &= waiting - 1)
+        convert_row(job, column, tile.row(lowest_bit(waiting)), reader, pads[threadIdx.x]);
+    if constexpr (IS_RARE) {
+        uint32_t cut = warp_sum(reader.cut);
+        if (lane() == 0) atomicAdd(&job.tallies[tile.index].cut, cut);
     }
-    convert_rows<false>(job, tile, waiting, reader, pads[threadIdx.x]);
     pool_evidence(block, reader.seen);
     __syncthreads();
     add_to_tally(job, job.tallies[tile.index], block, reader.is_declared());
 }
+
+// The same blocks, for the rows that are still waiting.
+KERNEL_OF(Convert, 3) { convert_waiting<false>(args.conversion); }
+
+// The same again, for the columns that have any of RULE_RARE.
+KERNEL_OF(ConvertRare, 3) { convert_waiting<true>(args.conversion); }
 
 // A thread for each row. Condemns the records whose declared columns refused a value.
 KERNEL(JudgeRows) {

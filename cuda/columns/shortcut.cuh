@@ -109,7 +109,8 @@ struct Shortcut {
     // Leaves the value in `cell`, unless the column is text.
     DEVICE bool read(const Window& text, uint32_t length, uint32_t row, uint64_t& cell) {
         if (length == 0) return false;
-        bool is_taken = kind == Kind::Text   ? (is_declared ? text[0] != '\\' : is_plainly_text(text, length))
+        bool is_taken = kind == Kind::Text
+                            ? (is_declared ? text[0] != '\\' && text[0] != '=' : is_plainly_text(text, length))
                         : kind == Kind::Bool ? truth(text, length, cell)
                         : kind >= Kind::Date ? moment(text, length, cell)
                                              : number(text, length, cell);
@@ -129,6 +130,7 @@ struct Shortcut {
                                             : FAMILY_NUMBER;
         seen.values = values;
         seen.traits = TRAIT_PRESENT | (kind == Kind::Timestamp ? TRAIT_CLOCK | TRAIT_LOCAL : 0);
+        seen.traits |= bare_digits > 0 ? TRAIT_BARE : 0;
         seen.pattern_misfits = ~(uint32_t(own == FAMILY_DATE) << ISO_PATTERN);
 #pragma unroll
         for (uint32_t family = 0; family < FAMILIES; family++) {

@@ -2,6 +2,7 @@
 // Mirrors src/values/standard.rs.
 #pragma once
 
+#include "clock.cuh"
 #include "nulls.cuh"
 #include "number_cell.cuh"
 #include "rare_moment.cuh"
@@ -49,13 +50,14 @@ DEVICE bool is_users_null(const Rulebook& rules, const ColumnRule& rule, Bytes t
 struct StandardCell {
     int128 cell;
     Status status;
+    bool was_cut;
 };
 
 // A field's status before its constraints are checked and, unless the column is text, its cell.
 DEVICE_RARE StandardCell read_standard(Rulebook rules, const ColumnRule* column, Bytes field) {
     const ColumnRule& rule = *column;
     Bytes text = trimmed(field);
-    if (is_among(rules, rule.missing, field) || is_users_null(rules, rule, text)) return {0, Status::Null};
+    if (is_among(rules, rule.missing, field) || is_users_null(rules, rule, text)) return {0, Status::Null, false};
     int128 cell = 0;
     bool is_read = true;
     if (rule.kind == Kind::Bool) {
@@ -67,7 +69,12 @@ DEVICE_RARE StandardCell read_standard(Rulebook rules, const ColumnRule* column,
                   number_cell(number, rule, rules.powers, cell);
     } else if (rule.kind != Kind::Text) {
         Moment moment;
-        is_read = standard_moment(rules.spellings, rule, field, moment) && moment_cell(moment, rule, cell);
+        is_read = standard_moment(rules.spellings, rule, field, moment);
+        if (is_read && (rule.flags & RULE_ADJUSTS_TIME)) {
+            MomentCell adjusted = adjusted_cell(rules.transitions, column, moment);
+            return {adjusted.cell, adjusted.is_read ? Status::Valid : Status::Mismatch, adjusted.was_cut};
+        }
+        is_read = is_read && moment_cell(moment, rule, cell);
     }
-    return {cell, is_read ? Status::Valid : Status::Mismatch};
+    return {cell, is_read ? Status::Valid : Status::Mismatch, false};
 }

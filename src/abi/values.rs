@@ -83,6 +83,22 @@ pub const OP_EPOCH: u8 = 16;
 pub const FIRST_SECOND: i64 = -62_135_596_800;
 pub const LAST_SECOND: i64 = 253_402_300_799;
 
+/// The calendar repeats, weekdays and all, after these 400 years of seconds.
+pub const CALENDAR_CYCLE: i64 = 12_622_780_800;
+/// The start of 2500. A zone's last cycle before it follows fixed rules, and so stands for all later ones.
+pub const TRANSITIONS_END: i64 = 16_725_225_600;
+
+/// A change of a zone's offset.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Transition {
+    /// The first local time that it skips or repeats, in seconds since 1970.
+    pub start: i64,
+    /// Seconds east of UTC.
+    pub before: i32,
+    pub after: i32,
+}
+
 /// One spelling of a date, a time or both.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -141,6 +157,19 @@ pub const RULE_STRIPS_TEXT: u32 = 512;
 pub const RULE_UNROUNDED: u32 = 1024;
 /// A time of day is `hh:mm:ss`.
 pub const RULE_ISO_CLOCK: u32 = 2048;
+/// `="0041"` is read as `"0041"` would be.
+pub const RULE_FORMULAS: u32 = 4096;
+pub const RULE_MILLIS: u32 = 8192;
+/// Digits that are too fine for a timestamp's unit are cut.
+pub const RULE_CUTS: u32 = 16384;
+/// A time with no zone was taken in the rule's zone.
+pub const RULE_LOCAL_ZONE: u32 = 32768;
+/// Which instant is meant by a local time that was skipped or repeated. With neither, it is a mismatch.
+pub const RULE_DST_EARLIER: u32 = 65536;
+pub const RULE_DST_LATER: u32 = 131_072;
+pub const RULE_ADJUSTS_TIME: u32 = RULE_MILLIS | RULE_CUTS | RULE_LOCAL_ZONE;
+/// A column with any of these has a kernel of its own, so that it costs the others no registers.
+pub const RULE_RARE: u32 = RULE_STANDARD | RULE_ADJUSTS_TIME;
 /// With either flag, an empty field cannot be taken for null without reading it.
 pub const RULE_REQUIRED: u32 = RULE_NOT_NULL | RULE_EMPTY_IS_VALUE;
 
@@ -190,6 +219,8 @@ pub struct ColumnRule {
     pub false_words: Span,
     /// Under `RULE_STANDARD`, what groups digits, as a span of the words' bytes.
     pub group_char: Span,
+    /// Under `RULE_LOCAL_ZONE`, the zone's transitions.
+    pub zone: Span,
     /// Bounds on a value's order key.
     pub minimum: Wide,
     pub maximum: Wide,
@@ -246,7 +277,8 @@ pub const NUMBER_LONG_INTEGER: u32 = 1024;
 /// It has the value of a null word, and is not counted. Only the first style has this trait.
 pub const NUMBER_NULL: u32 = 2048;
 
-/// Traits of other values.
+/// Traits of other values. The first is of a number, other than zero, that has no decimal mark and no groups.
+pub const TRAIT_BARE: u32 = 0x0080_0000;
 pub const TRAIT_CLOCK: u32 = 0x0100_0000;
 pub const TRAIT_ZONED: u32 = 0x0200_0000;
 /// A time of day with no zone.
@@ -258,8 +290,8 @@ pub const TRAIT_PAST_NANOS: u32 = 0x1000_0000;
 pub const TRAIT_PRESENT: u32 = 0x2000_0000;
 /// A value that the column's rule could not convert, or that broke a constraint.
 pub const TRAIT_REFUSED: u32 = 0x4000_0000;
-/// A bool in a form that only a declared column reads, such as `1`, `t` or `yes`.
-pub const TRAIT_LOOSE_BOOL: u32 = 0x8000_0000;
+/// A field such as `="0041"`, in a column that reads the text inside it.
+pub const TRAIT_FORMULA: u32 = 0x8000_0000;
 
 pub const NO_STRAY: u64 = 0xffff_ffff_ffff_ffff;
 
@@ -277,7 +309,8 @@ pub struct Tally {
     /// Values that are not null in a typed column.
     pub values: u32,
     pub fits: [u32; FAMILIES],
-    pub padding: u32,
+    /// Timestamps that lost digits under `RULE_CUTS`.
+    pub cut: u32,
     /// By family, the first record whose value does not fit: its start in the high half, its line in the low.
     pub first_stray: [u64; FAMILIES],
 }

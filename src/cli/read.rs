@@ -9,8 +9,8 @@ use crate::error;
 use crate::input::{Encoding, InputList};
 use crate::plan::ClusterOptions;
 use crate::run::{EngineChoice, EngineOptions, ReadOptions};
-use crate::schema::options::{parse_declaration, parse_thousands};
-use crate::schema::{Type, TypeOptions};
+use crate::schema::options::{parse_declaration, parse_thousands, parse_timestamp_unit};
+use crate::schema::{Dst, TimeOptions, TimestampUnit, Type, TypeOptions, Zone};
 use crate::source::InputOptions;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
@@ -163,6 +163,15 @@ struct TypeFlags {
     /// How timestamps are spelled, in strftime
     #[arg(long, value_name = "[COL=]FMT")]
     timestamp_format: Vec<String>,
+    /// Where times with no zone were taken, as in Europe/Berlin; they are stored as UTC
+    #[arg(long, value_name = "ZONE")]
+    timezone: Option<Zone>,
+    /// Which instant a local time means if a change of the clocks skipped or repeated it [default: it is a fault]
+    #[arg(long, value_name = "earlier|later")]
+    dst: Option<Dst>,
+    /// Store timestamps in this unit, and cut finer digits
+    #[arg(long, value_name = "ms|us", value_parser = parse_timestamp_unit)]
+    timestamp_unit: Option<TimestampUnit>,
 }
 
 #[derive(Args)]
@@ -288,6 +297,7 @@ impl ReadFlags {
             thousands: flags.thousands,
             date_format: flags.date_format.clone(),
             timestamp_format: flags.timestamp_format.clone(),
+            times: TimeOptions { zone: flags.timezone.clone(), dst: flags.dst, unit: flags.timestamp_unit },
         }
     }
 

@@ -1,5 +1,6 @@
 use super::Context;
 use super::faults::{self, SideFiles};
+use crate::abi::TRAIT_FORMULA;
 use crate::cli::{Inspect, ReportFormat};
 use crate::plan::Plan;
 use crate::report::{self, Advice};
@@ -9,15 +10,17 @@ use anyhow::Result;
 use std::io::Write;
 
 pub fn run(arguments: &Inspect, context: &Context) -> Result<()> {
-    let (text, skipped) = infer(arguments, context, |plan, outcome| {
+    let (text, warnings) = infer(arguments, context, |plan, outcome| {
         let text = match arguments.format {
             ReportFormat::Text => report::schema_table(plan, outcome),
             ReportFormat::Json => crate::display::json(&saved(plan, outcome), true),
         };
-        (text, faults::skipped(&outcome.ledger))
+        let mut warnings = report::idle_flags(plan, outcome);
+        warnings.extend(faults::skipped(&outcome.ledger));
+        (text, warnings)
     })?;
     let console = &context.console;
-    if let Some(warning) = skipped {
+    for warning in warnings {
         console.warning(warning);
     }
     let write = |out: &mut dyn Write| writeln!(out, "{text}");
@@ -50,6 +53,8 @@ fn saved(plan: &Plan, outcome: &Outcome) -> SchemaFile {
             reading,
             declaration: column.declaration.as_ref(),
             patterns: &plan.columns.patterns,
+            times: plan.times_of(index).for_type(reading.kind),
+            has_formulas: outcome.summaries[index].traits & TRAIT_FORMULA != 0,
             shared_nulls,
             nulls: plan.named_nulls(index),
             null_examples: Vec::new(),
@@ -58,7 +63,7 @@ fn saved(plan: &Plan, outcome: &Outcome) -> SchemaFile {
         let is_null = plan.null_test(index, reading.clone());
         for cell in plan.sample(index) {
             let list = if is_null(&cell.value, cell.quoted) { &mut facts.null_examples } else { &mut facts.examples };
-            list.extend(str::from_utf8(&cell.value));
+            list.extend(str::from_utf8(plan.value_of(index, cell)));
         }
         let mut field = SavedField::new(&facts);
         field.note = report::advice(plan, outcome, index).map(|(Advice::Warning(text) | Advice::Note(text))| text);

@@ -3,7 +3,7 @@ use super::faults::{self, SideFiles};
 use crate::cli::{Inspect, ReportFormat};
 use crate::display::counted;
 use crate::error;
-use crate::run::{Ledger, Work};
+use crate::run::{Ledger, Policy, Restart, Work};
 use anyhow::Result;
 use indicatif::DecimalBytes;
 use std::io::{self, Write};
@@ -22,6 +22,10 @@ pub fn run(arguments: &Inspect, context: &Context) -> Result<bool> {
 
     let result = inputs.and_then(|inputs| {
         context.runtime().read(&inputs, &options, Work::Check, |passes| {
+            // A local time can be a fault in an inferred column, so the types must be known first.
+            if options.types.times.zone.is_some() && passes.plan.settled().is_none() {
+                return Err(Restart::Retype(Box::new(passes.infer(Policy::TOLERANT)?)));
+            }
             let mut ledger = passes.check(policy)?;
             side_files.commit(&mut ledger, false)?;
             let bytes = DecimalBytes(passes.plan.sources.stored_bytes() as u64);

@@ -5,7 +5,7 @@ use super::terms::{FLOAT, INT, MAX_DIGITS, Term, common_type, decimal, exact_num
 use super::tree::Mistake;
 use crate::abi::*;
 use crate::display::quoted;
-use crate::schema::{Reading, Type};
+use crate::schema::{Reading, TimestampUnit, Type};
 use crate::values::{Number, Patterns, Rules};
 use std::ops::Range;
 
@@ -29,12 +29,17 @@ impl Builder {
     /// A literal, of the narrowest type from `kind` on that holds it.
     pub(super) fn moment(&mut self, kind: Type, text: &str, at: &Range<usize>) -> Result<Term, Mistake> {
         let rules = Rules::new(Patterns::default().spellings(Default::default(), false), &[]);
-        let stamp = |zoned, nanos| Type::Timestamp { zoned, nanos };
+        let stamp = |zoned, unit| Type::Timestamp { zoned, unit };
         let (kinds, pattern, example) = match kind {
             Type::Date => (vec![kind], ISO_PATTERN, "2024-01-31"),
             Type::Time => (vec![kind], CLOCK_PATTERN as u8, "18:30:00"),
             _ => (
-                vec![kind, stamp(false, true), stamp(true, false), stamp(true, true)],
+                vec![
+                    kind,
+                    stamp(false, TimestampUnit::Nanos),
+                    stamp(true, TimestampUnit::Micros),
+                    stamp(true, TimestampUnit::Nanos),
+                ],
                 ISO_PATTERN,
                 "2024-01-31 18:30:00",
             ),
@@ -60,7 +65,8 @@ impl Builder {
         };
         let is_spelled = |term: &Term| kind.is_temporal() && term.kind == Some(Type::String);
         if terms.iter().any(is_spelled) {
-            let least = if kind == Type::Time { kind } else { Type::Timestamp { zoned: false, nanos: false } };
+            let least =
+                if kind == Type::Time { kind } else { Type::Timestamp { zoned: false, unit: TimestampUnit::Micros } };
             let mut read = |term: &Term| match &term.literal {
                 _ if !is_spelled(term) => Ok(term.clone()),
                 Some(text) if kind == Type::Date => self

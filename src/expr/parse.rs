@@ -3,7 +3,7 @@
 use super::tree::{Expression, Form, Mistake, Node, Operator};
 use crate::abi::*;
 use crate::display::{escaped, quoted};
-use crate::schema::Type;
+use crate::schema::{TimestampUnit, Type};
 use anyhow::{Result, anyhow};
 use sqlparser::ast::{self, BinaryOperator, DataType, Expr, FunctionArg, FunctionArgExpr, Spanned, UnaryOperator};
 use sqlparser::dialect::Dialect;
@@ -190,7 +190,7 @@ impl<'a> Reader<'a> {
                     DataType::Date => Type::Date,
                     DataType::Time(None, _) => Type::Time,
                     DataType::Timestamp(None, zone) => {
-                        Type::Timestamp { zoned: *zone == ast::TimezoneInfo::Tz, nanos: false }
+                        Type::Timestamp { zoned: *zone == ast::TimezoneInfo::Tz, unit: TimestampUnit::Micros }
                     }
                     _ => return Err(self.unsupported(value.span)),
                 };

@@ -3,7 +3,7 @@
 use super::program::NULL;
 use super::tree::Mistake;
 use crate::abi::*;
-use crate::schema::Type;
+use crate::schema::{TimestampUnit, Type};
 use std::ops::Range;
 
 pub const INT: Type = Type::Int(8);
@@ -43,7 +43,8 @@ pub fn widened(kind: Type) -> Type {
 /// How many of an exact type's units make a one, or a day.
 pub fn units(kind: Type) -> i128 {
     match kind {
-        Type::Timestamp { nanos: true, .. } => 86_400_000_000_000,
+        Type::Timestamp { unit: TimestampUnit::Millis, .. } => 86_400_000,
+        Type::Timestamp { unit: TimestampUnit::Nanos, .. } => 86_400_000_000_000,
         Type::Timestamp { .. } | Type::Time => 86_400_000_000,
         _ => 10i128.pow(kind.scale().into()),
     }
@@ -125,7 +126,7 @@ pub fn common_type(terms: &[Term]) -> Result<Option<Type>, Mistake> {
     }
     let stamps = || {
         kinds().filter_map(|(kind, is_literal)| {
-            if let Type::Timestamp { zoned, nanos } = kind { Some((zoned, nanos, is_literal)) } else { None }
+            if let Type::Timestamp { zoned, unit } = kind { Some((zoned, unit, is_literal)) } else { None }
         })
     };
     let zoned = stamps().any(|(zoned, ..)| zoned);
@@ -137,9 +138,6 @@ pub fn common_type(terms: &[Term]) -> Result<Option<Type>, Mistake> {
             "--type COL=timestamptz takes a column's times as UTC",
         ));
     }
-    Ok(Some(if stamps().next().is_some() {
-        Type::Timestamp { zoned, nanos: stamps().any(|(_, nanos, _)| nanos) }
-    } else {
-        lead
-    }))
+    let finest = stamps().map(|(_, unit, _)| unit).max();
+    Ok(Some(finest.map_or(lead, |unit| Type::Timestamp { zoned, unit })))
 }

@@ -98,6 +98,7 @@ pub struct Survey {
     /// Whether commas part the fields, and whether numbers were weighed in two styles because they do not.
     pub is_comma_delimited: bool,
     has_two_styles: bool,
+    pub has_semicolons: bool,
     columns: Vec<Surveyed>,
 }
 
@@ -123,6 +124,7 @@ impl Survey {
             version: env!("CARGO_PKG_VERSION").into(),
             records: vec![records],
             is_comma_delimited: plan.is_comma_delimited,
+            has_semicolons: plan.has_semicolons,
             has_two_styles: plan.has_two_styles(),
             columns: surveyed.collect(),
         }
@@ -157,6 +159,7 @@ impl Survey {
                 all.columns[place].is_spare &= is_spare;
                 all.columns[place].summary.merge(&summary, all.records.len());
             }
+            all.has_semicolons |= survey.has_semicolons;
             all.records.extend(survey.records);
         }
         Ok(all)

@@ -34,6 +34,15 @@ impl Column {
     }
 }
 
+/// One use of `--date-format` or `--timestamp-format`.
+pub struct FormatFlag {
+    pub flag: &'static str,
+    pub argument: String,
+    /// The column that it names, if it names one.
+    pub column: Option<usize>,
+    pub pattern: u8,
+}
+
 /// A column that is read, or one that is computed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pick {
@@ -52,6 +61,7 @@ pub struct Columns {
     pub needed: Vec<usize>,
     pub in_expressions: Vec<usize>,
     pub patterns: Patterns,
+    pub format_flags: Vec<FormatFlag>,
     /// Those that `--null` gives to all.
     pub null_words: Vec<String>,
     pub warnings: Vec<String>,
@@ -73,6 +83,7 @@ impl Columns {
             needed: Vec::new(),
             in_expressions: Vec::new(),
             patterns: Patterns::default(),
+            format_flags: Vec::new(),
             null_words: Vec::new(),
             warnings: Vec::new(),
             of_fields: Vec::new(),
@@ -202,6 +213,12 @@ impl Columns {
     }
 
     fn declare(&mut self, options: &TypeOptions) -> Result<()> {
+        // `--timezone` overrides a schema's type, but not one that `--type` gives.
+        for declaration in self.all.iter_mut().filter_map(|column| column.declaration.as_mut()) {
+            if let Type::Timestamp { zoned, .. } = &mut declaration.kind {
+                *zoned |= options.times.zone.is_some() || declaration.times.zone.is_some();
+            }
+        }
         for &(ref name, kind) in &options.types {
             let Some(index) = self.find("--type", name)? else { continue };
             let saved = self.all[index].declaration.take();
@@ -211,6 +228,10 @@ impl Columns {
             column.is_spare &= column.declaration.is_none();
             if let Some(Declaration { standard: Some(standard), .. }) = &mut column.declaration {
                 standard.fill_marks(options.decimal_comma, options.thousands);
+            }
+            if let Some(Declaration { kind: Type::Timestamp { unit, .. }, times, .. }) = &mut column.declaration {
+                *times = options.times.or(times);
+                *unit = times.unit.unwrap_or(*unit);
             }
             if options.all_strings {
                 column.declaration.get_or_insert(Declaration { verbatim: true, ..Type::String.into() });
@@ -227,15 +248,19 @@ impl Columns {
         for (flag, text) in flags.into_iter().flat_map(|(flag, texts)| texts.iter().map(move |text| (flag, text))) {
             let (column, format) =
                 text.rsplit_once('=').map_or((None, text.as_str()), |(column, format)| (Some(column), format));
-            let pattern = 1 << self.pattern(flag, format)?;
-            match column {
+            let pattern = self.pattern(flag, format)?;
+            let column = match column {
                 Some(name) => {
-                    if let Some(index) = self.find(flag, name)? {
-                        own[index] |= pattern;
-                    }
+                    let Some(index) = self.find(flag, name)? else { continue };
+                    own[index] |= 1 << pattern;
+                    Some(index)
                 }
-                None => shared |= pattern,
-            }
+                None => {
+                    shared |= 1 << pattern;
+                    None
+                }
+            };
+            self.format_flags.push(FormatFlag { flag, argument: text.clone(), column, pattern });
         }
         for (index, mut own) in own.into_iter().enumerate() {
             if let (0, Some(format)) =

@@ -17,9 +17,9 @@ pub use shaping::{OutputTable, ShapeOptions, Shaping};
 
 use crate::abi::*;
 use crate::detect::{Cell, Row, TextOptions};
-use crate::schema::{Decision, Declaration, Inference, Poll, Reading, Stray, Summary, TypeOptions};
+use crate::schema::{Decision, Declaration, Inference, Poll, Reading, Stray, Summary, TimeOptions, TypeOptions};
 use crate::source::Sources;
-use crate::values::{CellReader, Rules};
+use crate::values::{CellReader, Rules, formula_text};
 use anyhow::Result;
 use columns::Columns;
 
@@ -40,6 +40,7 @@ pub struct Plan<'a> {
     pub columns: Columns,
     pub options: &'a TableOptions<'a>,
     is_comma_delimited: bool,
+    has_semicolons: bool,
     /// Rules with no columns.
     blank: Rules,
     /// The rows of each input that has a sample, and each column's field in them.
@@ -80,6 +81,10 @@ impl<'a> Plan<'a> {
             Some(survey) => survey.is_comma_delimited,
             None => sources.layouts.iter().all(|layout| layout.grammar.dialect.delimiter == b","),
         };
+        let has_semicolons = match options.role.survey() {
+            Some(survey) => survey.has_semicolons,
+            None => sources.layouts.iter().any(|layout| layout.grammar.dialect.delimiter == b";"),
+        };
         let styles = options.types.styles(is_comma_delimited);
         let mut spellings = columns.patterns.spellings(styles, false);
         spellings.has_thousands_flag = options.types.thousands.is_some();
@@ -93,6 +98,7 @@ impl<'a> Plan<'a> {
             columns,
             options,
             is_comma_delimited,
+            has_semicolons,
             blank,
             samples,
             sampled: Vec::new(),
@@ -101,7 +107,7 @@ impl<'a> Plan<'a> {
             settled: None,
         };
         plan.sampled = (0..plan.columns.all.len()).map(|index| plan.summarize_sample(index)).collect();
-        let file_style = Inference::new(&plan.columns.patterns, styles, plan.sampled.iter()).file_style();
+        let file_style = plan.inference(plan.sampled.iter()).file_style();
         let spellings = (0..plan.columns.all.len()).map(|index| plan.spelling_of(index, file_style));
         (plan.declared, plan.polls) = spellings.collect::<Result<_>>()?;
         Ok(plan)
@@ -114,15 +120,39 @@ impl<'a> Plan<'a> {
             .flat_map(move |(rows, fields)| rows.iter().filter_map(move |row| row.cells.get(fields[index] as usize)))
     }
 
+    /// A sampled cell's value, which is the text inside it if it is a formula and its column reads such.
+    pub fn value_of<'c>(&self, index: usize, cell: &'c Cell) -> &'c [u8] {
+        let reads_formulas = self.columns.all[index].declaration.as_ref().is_none_or(Declaration::unwraps_formulas);
+        match formula_text(&cell.value) {
+            Some(text) if reads_formulas => text,
+            _ => &cell.value,
+        }
+    }
+
+    /// What flags and the schema say of a column's times.
+    pub fn times_of(&self, index: usize) -> &TimeOptions {
+        self.columns.all[index].declaration.as_ref().map_or(&self.options.types.times, |declared| &declared.times)
+    }
+
+    fn inference<'s>(&self, columns: impl Iterator<Item = &'s Summary>) -> Inference<'_> {
+        let times = &self.options.types.times;
+        Inference::new(&self.columns.patterns, self.blank.spellings.styles, times, self.has_semicolons, columns)
+    }
+
     fn summarize_sample(&self, index: usize) -> Summary {
         let column = &self.columns.all[index];
         if let Some(surveyed) = self.options.role.summary(&column.name) {
             return surveyed.clone();
         }
-        let (rules, rule) = self.with_own_nulls(index, Reading::TEXT.rule(0, column.candidates));
+        let (rules, mut rule) = self.with_own_nulls(index, Reading::TEXT.rule(0, column.candidates));
+        // A declared column's formulas are evidence of its numbers' style, and not of text.
+        if column.declaration.is_none() {
+            rule.flags |= RULE_FORMULAS;
+        }
         let mut reader = CellReader::new(&rules, &rule);
         for cell in self.sample(index) {
-            reader.read(&cell.value, cell.quoted, 0);
+            let value = if column.declaration.is_some() { self.value_of(index, cell) } else { &cell.value };
+            reader.read(value, cell.quoted, 0);
         }
         let mut summary = Summary::default();
         summary.add(&reader.tally, |_| Stray::default());
@@ -143,9 +173,11 @@ impl<'a> Plan<'a> {
         self.settled = Some((typing, summaries));
     }
 
-    /// The types, if the first records have decided them and a later misfit is a fault.
+    /// The types, if a misfit is a fault. So it is once the first records have decided them under `--infer-rows`,
+    /// or the whole input has under `--timezone`, where a timestamp may name no one instant.
     fn fixed(&self) -> Option<&(Typing, Vec<Summary>)> {
-        self.options.text.infer_rows.and(self.settled.as_ref())
+        let is_fixed = self.options.text.infer_rows.is_some() || self.options.types.times.zone.is_some();
+        if is_fixed { self.settled.as_ref() } else { None }
     }
 
     /// Whether both read each declared column in the same way.
@@ -173,7 +205,7 @@ impl<'a> Plan<'a> {
         let role = &self.options.role;
         let summaries = if role.survey().is_some() { &self.sampled } else { summaries };
         let evidence = (0..summaries.len()).filter_map(|index| self.evidence(summaries, index));
-        let inference = Inference::new(&self.columns.patterns, self.blank.spellings.styles, evidence);
+        let inference = self.inference(evidence);
         let decide = |index: usize| match &self.declared[index] {
             Some(reading) => Decision { reading: reading.clone(), doubt: None },
             None => role.localize(inference.decide(&summaries[index], self.columns.all[index].candidates)),

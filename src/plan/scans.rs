@@ -79,7 +79,13 @@ impl<'a> Plan<'a> {
             let reading =
                 if is_dropped { Reading::of(Type::Varchar(0)) } else { fixed.decisions[index].reading.clone() };
             let refused = self.refused_traits(&reading, &summaries[index]);
-            return ColumnReader::Fixed { declaration: Box::new(reading.kind.into()), reading, refused };
+            let declaration = Declaration {
+                // A formula would have made any other column text.
+                reads_formulas: reading.kind == Type::String,
+                times: self.options.types.times.clone(),
+                ..reading.kind.into()
+            };
+            return ColumnReader::Fixed { declaration: Box::new(declaration), reading, refused };
         }
         ColumnReader::Inferred(typing.map_or(Reading::of(Type::Bool), |typing| typing.decisions[index].reading.clone()))
     }
@@ -91,12 +97,11 @@ impl<'a> Plan<'a> {
         let is_style_open = self.has_two_styles() && seen & NUMBER_FRACTION == 0;
         let grouping = NUMBER_SPACED | if is_style_open { NUMBER_GROUPED } else { 0 };
         let traits = match reading.kind {
-            Type::Bool => TRAIT_LOOSE_BOOL,
             Type::Int(_) => (grouping | NUMBER_FRACTION | NUMBER_SCIENTIFIC) & !seen,
             Type::Float(_) => (grouping | NUMBER_PAST_FLOAT) & !seen,
             Type::Decimal { .. } => grouping & !seen,
             Type::Date => TRAIT_CLOCK,
-            Type::Timestamp { zoned: true, .. } => TRAIT_LOCAL,
+            Type::Timestamp { zoned: true, .. } if self.options.types.times.zone.is_none() => TRAIT_LOCAL,
             _ => 0,
         };
         traits | NUMBER_CODE
@@ -132,7 +137,12 @@ impl<'a> Scans<'a> {
                 ColumnReader::Fixed { declaration, reading, refused } => {
                     ColumnRule { refused: *refused, ..declared(declaration, reading)? }
                 }
-                ColumnReader::Inferred(reading) => reading.rule(fields[index], column.candidates),
+                ColumnReader::Inferred(reading) => {
+                    let mut rule = reading.rule(fields[index], column.candidates);
+                    rule.flags |= RULE_FORMULAS;
+                    plan.options.types.times.apply(&mut rule, &mut rules);
+                    rule
+                }
             };
             plan.add_own_nulls(index, &mut rule, &mut rules);
             // A field that a record lacks reaches the reader as an empty one, and must be null.

@@ -9,6 +9,7 @@ use crate::error;
 use crate::input::Opener;
 use crate::schema::{Ballot, Poll, Reading, Type, affix_of};
 use crate::source::for_each_row;
+use crate::values::Patterns;
 use anyhow::Result;
 use std::ops::ControlFlow;
 
@@ -34,7 +35,8 @@ impl Plan<'_> {
         let affix = match surveyed {
             Some(poll) => poll.affix,
             None if kind.is_number() => {
-                self.sample(index).find_map(|cell| affix_of(&cell.value).filter(|_| !is_null(&cell.value, cell.quoted)))
+                let values = self.sample(index).filter(|cell| !is_null(&cell.value, cell.quoted));
+                values.map(|cell| self.value_of(index, cell)).find_map(affix_of)
             }
             None => None,
         };
@@ -53,7 +55,7 @@ impl Plan<'_> {
             None if self.options.role.is_partial() => ballot.leaders().next().cloned(),
             winner => winner,
         };
-        Ok((Some(reading.ok_or_else(|| unsettled(column, kind))?), ballot.poll()))
+        Ok((Some(reading.ok_or_else(|| unsettled(column, kind, &ballot, &self.columns.patterns))?), ballot.poll()))
     }
 
     /// Counts the samples, and then reads on through the inputs for as long as the vote is open.
@@ -63,7 +65,7 @@ impl Plan<'_> {
             if is_null(&cell.value, cell.quoted) {
                 ballot.abstain(&cell.value);
             } else {
-                ballot.cast(&cell.value);
+                ballot.cast(self.value_of(index, cell));
             }
         };
         for cell in self.sample(index) {
@@ -102,12 +104,16 @@ impl Plan<'_> {
     }
 }
 
-fn unsettled(column: &Column, kind: Type) -> anyhow::Error {
-    let example = shell_word(&format!("{}=%d/%m/%Y", column.name));
+fn unsettled(column: &Column, kind: Type, ballot: &Ballot, patterns: &Patterns) -> anyhow::Error {
+    let flag = |format: &str| format!("--date-format {}", shell_word(&format!("{}={format}", column.name)));
+    let tied: Vec<String> = ballot.leaders().map(|reading| flag(patterns.format(reading.pattern))).collect();
     let hint = if kind.is_number() {
         "pass --decimal-comma, or --thousands ,".into()
+    } else if !tied.is_empty() {
+        format!("pass {}", tied.join(" or "))
     } else {
-        format!("give a format that suits a {kind}, as in --date-format {example}")
+        let example = if kind == Type::Time { "%H:%M" } else { "%Y-%m-%d" };
+        format!("give a format that suits a {kind}, as in {}", flag(example))
     };
     error::usage(
         format!("column {} is declared {kind}, but its values do not settle how it is spelled", quoted(&column.name)),

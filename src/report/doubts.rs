@@ -1,15 +1,17 @@
 //! Tells why a column's type may not be what the user expects, and which flag helps.
 
+use super::{idle_flags, looks};
 use crate::abi::*;
-use crate::display::{counted, quoted, shell_word};
+use crate::display::{counted, quoted, shell_word, shortened};
 use crate::events::Event;
 use crate::plan::Plan;
 use crate::run::Outcome;
-use crate::schema::{Doubt, Type, affix_of};
-use crate::values::{is_null_word, trimmed};
+use crate::schema::{Doubt, Reading, Stray, Type, affix_of, reads_if_declared};
+use crate::values::{formula_text, trimmed};
 
 const COLUMNS_WARNED_OF: usize = 5;
 const FAMILY_NAMES: [&str; FAMILIES] = ["true or false", "numbers", "times", "dates"];
+const FAMILY_TYPES: [&str; FAMILIES] = ["bool", "float64", "time", "timestamp"];
 
 pub enum Advice {
     Warning(String),
@@ -29,47 +31,117 @@ impl From<Advice> for Event {
 pub fn advice(plan: &Plan, outcome: &Outcome, index: usize) -> Option<Advice> {
     let column = &plan.columns.all[index];
     let decision = &outcome.typing.decisions[index];
-    let patterns = &plan.columns.patterns;
-    let flag = |flag: &str, value: &str| format!("{flag} {}", shell_word(&format!("{}={value}", column.name)));
-    let values = || plan.sample(index).map(|cell| cell.text()).filter(|text| !is_null_word(text));
-    let example = values().find(|text| !text.iter().all(u8::is_ascii_digit)).map_or("its values".into(), quoted);
-    let Some(doubt) = &decision.doubt else {
-        let is_signed = decision.reading.kind == Type::String
-            && column.declaration.is_none()
-            && values().next().is_some()
-            && values().all(|text| affix_of(text).is_some());
-        return is_signed.then(|| {
-            Advice::Note(format!(
-                "stays text because of the sign in {example}; to read the numbers, pass {}",
-                flag("--type", "float64")
-            ))
-        });
-    };
-    let date_format = |pattern: &u8| flag("--date-format", patterns.format(*pattern));
-    Some(Advice::Warning(match doubt {
+    let summary = &outcome.summaries[index];
+    if summary.traits & TRAIT_FORMULA != 0 {
+        return Some(Advice::Note(formula_note(plan, index)));
+    }
+    if column.declaration.is_some() {
+        return None;
+    }
+    let is_null = plan.null_test(index, Reading::of(Type::Bool));
+    let cells = plan.sample(index).filter(|cell| !is_null(&cell.value, cell.quoted));
+    let values: Vec<&[u8]> = cells.map(|cell| cell.text()).collect();
+    let name = column.name.as_str();
+    match (&decision.doubt, decision.reading.kind) {
+        (None, Type::String) => declarable_note(name, &values).map(Advice::Note),
+        (None, Type::Float(_)) if decision.reading.style.mark == b'.' => {
+            let (short, long) = looks::colliding_codes(&values)?;
+            Some(Advice::Warning(format!(
+                "is float64, so {} and {} are one number; if they are codes, pass {}",
+                quoted(short),
+                quoted(long),
+                column_flag("--type", name, "string")
+            )))
+        }
+        (None, Type::Int(_)) => {
+            let example = values.first()?;
+            let are_dates = values.iter().all(|value| looks::is_compact_date(value));
+            are_dates.then(|| {
+                let flag = column_flag("--date-format", name, "%Y%m%d");
+                Advice::Note(format!("is int64; if {} is a date, pass {flag}", quoted(example)))
+            })
+        }
+        (None, _) => None,
+        (Some(doubt), _) => {
+            if let Doubt::Stray { family: FAMILY_NUMBER, first, .. } = doubt
+                && reads_if_declared(first.value.as_bytes())
+                && let Some(note) = declarable_note(name, &[&[first.value.as_bytes()], &values[..]].concat())
+            {
+                return Some(Advice::Note(note));
+            }
+            Some(Advice::Warning(explain(plan, name, doubt, &values)))
+        }
+    }
+}
+
+/// A flag whose argument is `COL=VALUE`, as it is typed.
+fn column_flag(flag: &str, name: &str, value: &str) -> String {
+    format!("{flag} {}", shell_word(&format!("{name}={value}")))
+}
+
+fn formula_note(plan: &Plan, index: usize) -> String {
+    let example = plan.sample(index).find_map(|cell| formula_text(&cell.value)).map_or("...".into(), shortened);
+    let mut note = format!("has spreadsheet formulas such as =\"{example}\", and the text inside each is read");
+    if plan.columns.all[index].declaration.is_none() {
+        note += "; --all-strings keeps them whole";
+    }
+    note
+}
+
+/// For text whose values are all numbers, some in spellings that only a declared column reads.
+fn declarable_note(name: &str, values: &[&[u8]]) -> Option<String> {
+    if !values.iter().all(|value| reads_if_declared(value)) {
+        return None;
+    }
+    let example = values.iter().find(|value| !looks::is_plain_number(value))?;
+    let cause = if affix_of(example).is_some() { "the sign in" } else { "the spelling of" };
+    let flag = column_flag("--type", name, "float64");
+    Some(format!("stays text because of {cause} {}; to read the numbers, pass {flag}", quoted(example)))
+}
+
+/// What to do about a stray. A flag that drops data is offered only for what looks like no data.
+fn stray_remedy(plan: &Plan, name: &str, family: usize, first: &Stray, count: u64) -> String {
+    let value = trimmed(first.value.as_bytes());
+    if count == 1 && first.may_be_footer {
+        "pass --skip-footer 1 if that row is a footer".into()
+    } else if looks::is_placeholder(value) {
+        format!("pass {} if it means no value", column_flag("--null", name, &shortened(value)))
+    } else if count == 1 && first.may_be_heading && plan.sources.all[first.input].layout().has_header {
+        "pass --skip-after-header 1 if that row holds units, or --header-rows 2 if names".into()
+    } else {
+        format!(
+            "pass {} if text is right, or validate with {} to list such values",
+            column_flag("--type", name, "string"),
+            column_flag("--type", name, FAMILY_TYPES[family])
+        )
+    }
+}
+
+/// `values` are those of the samples.
+fn explain(plan: &Plan, name: &str, doubt: &Doubt, values: &[&[u8]]) -> String {
+    let flag = |flag: &str, value: &str| column_flag(flag, name, value);
+    let date_format = |pattern: &u8| flag("--date-format", plan.columns.patterns.format(*pattern));
+    let example = values.iter().find(|text| !text.iter().all(u8::is_ascii_digit)).map_or("its values".into(), quoted);
+    match doubt {
         Doubt::Stray { family, first, count } => {
-            let source = &plan.sources.all[first.input];
-            let value = first.value.as_bytes();
             let file = if plan.sources.all.len() > 1 || !plan.options.role.is_whole() {
-                format!("{}, ", source.input.name())
+                format!("{}, ", plan.sources.all[first.input].input.name())
             } else {
                 String::new()
             };
-            let remedy = if first.is_first && *count == 1 && source.layout().has_header {
-                "--skip-after-header 1 if that row holds units, or --header-rows 2 if names".into()
-            } else if *count == 1 && first.is_last {
-                "--skip-footer 1 if that row is a footer".into()
-            } else {
-                format!("--null {} if it means no value", shell_word(&crate::display::shortened(trimmed(value))))
-            };
             let others = if *count > 1 { format!(" and {}", counted(count - 1, "other value")) } else { String::new() };
             format!(
-                "holds {}, but stays text because of {} ({file}line {}){others}; pass {remedy}",
+                "holds {}, but stays text because of {} ({file}line {}){others}; {}",
                 FAMILY_NAMES[*family],
-                quoted(value),
-                first.line
+                quoted(&first.value),
+                first.line,
+                stray_remedy(plan, name, *family, first, *count)
             )
         }
+        Doubt::PointOrThousands => format!(
+            "stays text, since the point in {example} could be for thousands; if it is, pass --thousands . and if not, {}",
+            flag("--type", "float64")
+        ),
         Doubt::NumberStyle => format!(
             "stays text, since the mark in {example} could be decimal or for thousands; pass --decimal-comma, or --thousands ,"
         ),
@@ -81,10 +153,12 @@ pub fn advice(plan: &Plan, outcome: &Outcome, index: usize) -> Option<Advice> {
             date_format(one),
             date_format(other)
         ),
-        Doubt::ShortYears(pattern) => format!(
-            "stays text, since {example} has no century; for 1969 to 2068, pass a format such as {}",
-            date_format(pattern)
-        ),
+        Doubt::ShortYears(patterns) => {
+            let fitting = (0..MAX_PATTERNS as u8).filter(|pattern| patterns >> pattern & 1 == 1);
+            let flags: Vec<String> = fitting.map(|pattern| date_format(&pattern)).collect();
+            let order = if flags.len() > 1 { ", and could be day or month first" } else { "" };
+            format!("stays text, since {example} has no century{order}; for 1969 to 2068, pass {}", flags.join(" or "))
+        }
         Doubt::MixedSpellings { family } => {
             let kind = if *family == FAMILY_NUMBER { "float64" } else { "timestamp" };
             format!(
@@ -94,18 +168,18 @@ pub fn advice(plan: &Plan, outcome: &Outcome, index: usize) -> Option<Advice> {
             )
         }
         Doubt::MixedZones => format!(
-            "stays text, since only some of its times have a zone; to take the rest as UTC, pass {}",
+            "stays text, since only some of its times have a zone; pass --timezone to say where the rest were taken, or {} to take them as UTC",
             flag("--type", "timestamptz")
         ),
-        Doubt::NanosOutOfRange => "stays text, since it needs nanoseconds, which only reach from 1677 to 2262".into(),
+        Doubt::NanosOutOfRange => "stays text, since it needs nanoseconds, which only reach from 1677 to 2262; to cut them, pass --timestamp-unit us".into(),
         Doubt::Rounded => format!(
             "is float64, which rounds some of its values, since no decimal holds them all; to keep every digit, pass {}",
             flag("--type", "string")
         ),
-    }))
+    }
 }
 
-/// One warning and one note at most, for all the columns that are written.
+/// One warning and one note at most of the written columns' types, and what the flags did or failed to do.
 pub fn warn(plan: &Plan, outcome: &Outcome) -> Vec<Advice> {
     let mut warnings = Vec::new();
     let mut notes = Vec::new();
@@ -124,10 +198,24 @@ pub fn warn(plan: &Plan, outcome: &Outcome) -> Vec<Advice> {
             counted(dropped as u64, "last column")
         ))
     });
-    [gathered(warnings).map(Advice::Warning), gathered(notes).map(Advice::Note), dropped]
-        .into_iter()
-        .flatten()
-        .collect()
+    let mut all: Vec<Advice> = idle_flags(plan, outcome).into_iter().map(Advice::Warning).collect();
+    all.extend(gathered(warnings).map(Advice::Warning));
+    all.extend(gathered(notes).map(Advice::Note));
+    all.extend(cut_digits(plan, outcome).map(Advice::Note));
+    all.extend(dropped);
+    all
+}
+
+/// How many timestamps lost digits to their unit.
+fn cut_digits(plan: &Plan, outcome: &Outcome) -> Option<String> {
+    let describe = |(index, reading): (usize, &Reading)| {
+        let Type::Timestamp { unit, .. } = reading.kind else { return None };
+        let cut = outcome.summaries[index].cut;
+        let name = quoted(&plan.columns.all[index].name);
+        (cut > 0).then(|| format!("cut {} of column {name} to whole {}", counted(cut, "value"), unit.name()))
+    };
+    let lines: Vec<String> = outcome.typing.readings().filter_map(describe).collect();
+    (!lines.is_empty()).then(|| lines.join("\n  "))
 }
 
 fn gathered(mut lines: Vec<String>) -> Option<String> {

@@ -1,7 +1,7 @@
 //! A column's profile, as figures of its own type.
 
 use crate::abi::{Bound, Kind};
-use crate::schema::Type;
+use crate::schema::{TimestampUnit, Type};
 use crate::stats::{Measure, Profile};
 use arrow::temporal_conversions as calendar;
 use serde::ser::{Error, Serialize, SerializeMap, Serializer};
@@ -77,11 +77,11 @@ fn value(kind: Type, measure: Measure) -> Figure {
         Type::Bool => return Figure::Bool(cell != 0),
         Type::Date => calendar::date32_to_datetime(cell as i32).map(|midnight| midnight.date().to_string()),
         Type::Time => calendar::time64us_to_time(cell as i64).map(|time| time.to_string()),
-        Type::Timestamp { zoned, nanos } => {
-            let moment = if nanos {
-                calendar::timestamp_ns_to_datetime(cell as i64)
-            } else {
-                calendar::timestamp_us_to_datetime(cell as i64)
+        Type::Timestamp { zoned, unit } => {
+            let moment = match unit {
+                TimestampUnit::Millis => calendar::timestamp_ms_to_datetime(cell as i64),
+                TimestampUnit::Micros => calendar::timestamp_us_to_datetime(cell as i64),
+                TimestampUnit::Nanos => calendar::timestamp_ns_to_datetime(cell as i64),
             };
             moment.map(|moment| format!("{moment}{}", if zoned { "Z" } else { "" }))
         }

@@ -94,6 +94,7 @@ fn reason(plan: &Plan, outcome: &Outcome, index: usize) -> String {
     match reading.kind {
         _ if plan.columns.all[index].declaration.is_some() => "declared".into(),
         _ if decision.doubt.is_some() => "see below".into(),
+        Type::String if summary.traits & TRAIT_FORMULA != 0 => "formulas".into(),
         Type::String if summary.values == 0 => "no values".into(),
         Type::String if summary.fits[FAMILY_NUMBER] == summary.values => {
             if has(NUMBER_CODE) { "codes" } else { "too many digits" }.into()

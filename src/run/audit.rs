@@ -4,7 +4,7 @@ use super::ledger::Ledger;
 use super::pack::{Pack, Place};
 use super::reading::{Chunk, Observer, Verdict};
 use crate::abi::*;
-use crate::detect::{MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES};
+use crate::detect::{Cell, MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES, looks_like_footer};
 use crate::diagnosis::{BadRecord, Check};
 use crate::dialect::Scanner;
 use crate::fault::{Fault, FaultKind};
@@ -169,12 +169,15 @@ fn stray_record(chunk: &Chunk, at: u64, sources: &Sources) -> (Stray, Vec<String
         length = (8 * length).min(rest_of_chunk);
     };
     let shown = |value: &[u8]| String::from_utf8_lossy(&value[..value.len().min(SHOWN_BYTES)]).into_owned();
+    let cells: Vec<&[u8]> = scanner.fields().iter().map(|field| scanner.value(field)).collect();
+    let is_first = place.position.offset == sources.all[place.input].detected.data.offset;
+    let is_typed = |value: &&[u8]| Cell { value: value.to_vec(), quoted: false, after_space: false }.look().is_typed();
     let stray = Stray {
         input: place.input,
         line: place.position.line,
-        is_first: place.position.offset == sources.all[place.input].detected.data.offset,
-        is_last: pack.is_last(place, scanned.next),
+        may_be_heading: is_first && !cells.iter().any(is_typed),
+        may_be_footer: pack.is_last(place, scanned.next) && looks_like_footer(&cells),
         ..Stray::default()
     };
-    (stray, scanner.fields().iter().map(|field| shown(scanner.value(field))).collect())
+    (stray, cells.into_iter().map(shown).collect())
 }

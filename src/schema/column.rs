@@ -1,6 +1,6 @@
 //! How one column is read, and the rule that tells the engines so.
 
-use super::{Standard, Type};
+use super::{Standard, TimeOptions, TimestampUnit, Type};
 use crate::abi::*;
 use crate::display::quoted;
 use crate::values::{CellReader, Rules, order_key};
@@ -24,6 +24,9 @@ pub struct Declaration {
     pub constraints: Constraints,
     /// It is text, and `\N` is no null.
     pub verbatim: bool,
+    /// `="0041"` stands for `0041`, unless the column is verbatim or standard.
+    pub reads_formulas: bool,
+    pub times: TimeOptions,
     pub nulls: NullWords,
     /// How it is spelled, if the Table Schema standard has the last word.
     pub standard: Option<Standard>,
@@ -46,6 +49,8 @@ impl From<Type> for Declaration {
             format: None,
             constraints: Constraints::default(),
             verbatim: false,
+            reads_formulas: true,
+            times: TimeOptions::default(),
             nulls: NullWords::default(),
             standard: None,
         }
@@ -75,8 +80,13 @@ impl Reading {
         let Storage { kind, width, .. } = self.kind.storage();
         let (precision, scale) =
             if let Type::Decimal { precision, scale } = self.kind { (precision, scale) } else { (0, 0) };
-        let flags = if let Type::Timestamp { zoned, nanos } = self.kind {
-            u32::from(zoned) * RULE_ZONED + u32::from(nanos) * RULE_NANOS
+        let flags = if let Type::Timestamp { zoned, unit } = self.kind {
+            let unit_flag = match unit {
+                TimestampUnit::Millis => RULE_MILLIS,
+                TimestampUnit::Micros => 0,
+                TimestampUnit::Nanos => RULE_NANOS,
+            };
+            u32::from(zoned) * RULE_ZONED + unit_flag
         } else {
             0
         };
@@ -105,6 +115,7 @@ impl Reading {
             true_words: Span::default(),
             false_words: Span::default(),
             group_char: Span::default(),
+            zone: Span::default(),
             minimum: i128::MIN.into(),
             maximum: i128::MAX.into(),
         }
@@ -112,11 +123,15 @@ impl Reading {
 
     /// The cell of a value, read as a declared column would.
     pub fn cell(&self, rules: &Rules, text: &[u8]) -> Option<i128> {
-        let mut rule = self.rule(0, 0);
-        rule.flags |= RULE_DECLARED;
-        let (status, cell) = CellReader::new(rules, &rule).without_null_numbers().read(text, true, 0);
-        (status == Status::Valid).then_some(cell)
+        declared_cell(rules, self.rule(0, 0), text)
     }
+}
+
+/// The cell of a value, under a rule that is taken to be declared.
+pub(super) fn declared_cell(rules: &Rules, mut rule: ColumnRule, text: &[u8]) -> Option<i128> {
+    rule.flags |= RULE_DECLARED;
+    let (status, cell) = CellReader::new(rules, &rule).without_null_numbers().read(text, true, 0);
+    (status == Status::Valid).then_some(cell)
 }
 
 impl Declaration {
@@ -125,9 +140,14 @@ impl Declaration {
         self.kind != Type::String || self.constraints != Constraints::default()
     }
 
-    /// The declaration once `--type` has given its column another type. Constraints and null words stay.
+    pub fn unwraps_formulas(&self) -> bool {
+        self.reads_formulas && !self.verbatim && self.standard.is_none()
+    }
+
+    /// The declaration once `--type` has given its column another type. Constraints, null words and the zone stay.
     pub fn retyped(self, kind: Type) -> Declaration {
-        let mut retyped = Declaration { constraints: self.constraints, nulls: self.nulls, ..kind.into() };
+        let times = TimeOptions { unit: None, ..self.times };
+        let mut retyped = Declaration { constraints: self.constraints, nulls: self.nulls, times, ..kind.into() };
         let Some(standard) = self.standard else { return retyped };
         let is_spelled_alike = kind.kind() == self.kind.kind() || (kind.is_number() && self.kind.is_number());
         if is_spelled_alike || kind.kind() == Kind::Text {
@@ -144,7 +164,10 @@ impl Declaration {
         rule.flags |= RULE_DECLARED + u32::from(self.verbatim) * RULE_VERBATIM;
         if let Some(standard) = &self.standard {
             standard.apply(self.kind, rule, rules);
+        } else if self.unwraps_formulas() {
+            rule.flags |= RULE_FORMULAS;
         }
+        self.times.apply(rule, rules);
     }
 
     /// Fails, with the reason, if a constraint's value is not of the column's type.
@@ -162,11 +185,13 @@ impl Declaration {
         // A constraint may be spelled in the standard way, or as the column's values are.
         let pattern = if self.kind == Type::Time { CLOCK_PATTERN as u8 } else { ISO_PATTERN };
         let standard = Reading { style: NumberStyle::STANDARD, pattern, ..Reading::of(self.kind) };
+        let mut standard = standard.rule(0, 0);
+        if rule.flags & RULE_LOCAL_ZONE != 0 {
+            self.times.apply(&mut standard, rules);
+        }
         let cell = |text: &String| {
-            let usual = standard.cell(rules, text.as_bytes());
-            let (status, own) =
-                CellReader::new(rules, &unlimited).without_null_numbers().read(text.as_bytes(), true, 0);
-            let own = (status == Status::Valid).then_some(own);
+            let usual = declared_cell(rules, standard, text.as_bytes());
+            let own = declared_cell(rules, unlimited, text.as_bytes());
             // A schema may say that 0 is true.
             let cell = if self.kind == Type::Bool { own.or(usual) } else { usual.or(own) };
             cell.ok_or_else(|| format!("{} is not a value of type {}", quoted(text), self.kind))

@@ -2,6 +2,7 @@
 //!
 //! Values that fit no spelling are faults, and must not decide anything. So, unlike inference, this is a vote.
 
+use super::column::declared_cell;
 use super::{Reading, Type};
 use crate::abi::*;
 use crate::values::{Number, Patterns, Rules, trimmed};
@@ -21,7 +22,6 @@ pub fn affix_of(value: &[u8]) -> Option<char> {
 }
 
 /// Whether a column declared float64 would read the value as a number, with a decimal point or a decimal comma.
-#[cfg_attr(not(test), expect(dead_code))]
 pub fn reads_if_declared(text: &[u8]) -> bool {
     let affix = affix_of(text).map(String::from).unwrap_or_default();
     let read = |style| Number::scan_declared(trimmed(text), style, affix.as_bytes())?.to_f64();
@@ -93,7 +93,12 @@ impl<'a> Ballot<'a> {
         for (choice, votes) in &mut self.choices {
             // Whether 1.250 fits an integer says nothing of what it means.
             let loose = Reading { kind: if choice.kind.is_number() { Type::Float(8) } else { choice.kind }, ..*choice };
-            if let Some(cell) = loose.cell(self.rules, value) {
+            let mut rule = loose.rule(0, 0);
+            // Nor do digits that are too fine for a timestamp's unit.
+            if rule.kind == Kind::Timestamp {
+                rule.flags |= RULE_CUTS;
+            }
+            if let Some(cell) = declared_cell(self.rules, rule, value) {
                 *votes += 1;
                 let is_plain_fraction = choice.style.mark == b',' && !value.contains(&b',');
                 self.contested |= *first.get_or_insert(cell) != cell && !is_plain_fraction;
@@ -145,7 +150,7 @@ impl<'a> Ballot<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::schema::TypeOptions;
+    use crate::schema::{TimestampUnit, TypeOptions};
     use crate::values::CellReader;
 
     #[test]
@@ -160,10 +165,10 @@ mod tests {
 
     #[test]
     fn a_rule_that_refuses_reads_only_what_inference_does() {
-        let stamp = Type::Timestamp { zoned: true, nanos: false };
+        let stamp = Type::Timestamp { zoned: true, unit: TimestampUnit::Micros };
         let cases = [
             (Type::Float(8), NUMBER_CODE, "−5.5", &["5-", "(5)", "1,23,456", "2'480", "1D3"][..]),
-            (Type::Bool, TRAIT_LOOSE_BOOL, "True", &["yes", "n", "1"]),
+            (Type::Bool, NUMBER_CODE, "True", &["yes", "n", "1"]),
             (stamp, TRAIT_LOCAL, "2024-01-31\u{a0}10:00Z", &["2024-01-31 24:00Z", "2024-01-31 10:00 CET"]),
         ];
         let rules = Rules::new(Patterns::default().spellings(TypeOptions::default().styles(true), false), &[]);

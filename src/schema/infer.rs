@@ -1,6 +1,6 @@
 //! From a column's summary to its type.
 
-use super::{Reading, Stray, Summary, Type};
+use super::{Reading, Stray, Summary, TimeOptions, TimestampUnit, Type};
 use crate::abi::*;
 use crate::values::Patterns;
 
@@ -18,11 +18,14 @@ pub enum Doubt {
     },
     /// The numbers read differently with a decimal point and a decimal comma.
     NumberStyle,
+    /// Beside `812`, the point in `2.155` may be for thousands.
+    PointOrThousands,
     /// Groups of digits with spaces between them might be codes.
     SpacedDigits,
     /// Day and month could be in either of these patterns' orders.
     DateOrder(u8, u8),
-    ShortYears(u8),
+    /// The patterns that read every value, all of which lack a century.
+    ShortYears(u32),
     /// Every value is of one family, but no one spelling covers them.
     MixedSpellings {
         family: usize,
@@ -53,6 +56,9 @@ impl Decision {
 pub struct Inference<'a> {
     patterns: &'a Patterns,
     styles: [NumberStyle; STYLES],
+    times: &'a TimeOptions,
+    /// Semicolons part the fields, as they do where a point marks thousands.
+    has_semicolons: bool,
     /// The styles that some column can only be read in.
     settled: [bool; STYLES],
     /// Whether spaces are known to group digits.
@@ -63,10 +69,16 @@ impl<'a> Inference<'a> {
     pub fn new<'s>(
         patterns: &'a Patterns,
         styles: [NumberStyle; STYLES],
+        times: &'a TimeOptions,
+        has_semicolons: bool,
         columns: impl Iterator<Item = &'s Summary>,
     ) -> Self {
-        let mut inference = Inference { patterns, styles, settled: [false; STYLES], spaces_group: false };
+        let mut inference =
+            Inference { patterns, styles, times, has_semicolons, settled: [false; STYLES], spaces_group: false };
         for summary in columns.filter(|summary| summary.values > 0 && summary.fits[FAMILY_NUMBER] == summary.values) {
+            if summary.traits & TRAIT_FORMULA != 0 {
+                continue;
+            }
             let fitting = inference.fitting_styles(summary);
             let [style] = fitting[..] else { continue };
             let traits = summary.number_traits(style);
@@ -95,7 +107,9 @@ impl<'a> Inference<'a> {
     pub fn decide(&self, summary: &Summary, candidates: u32) -> Decision {
         let is_all = |family: usize| summary.fits[family] == summary.values;
         let matching = candidates & !summary.pattern_misfits;
-        if summary.values == 0 && summary.traits & NUMBER_NULL != 0 {
+        if summary.traits & TRAIT_FORMULA != 0 {
+            Decision::sure(Reading::TEXT)
+        } else if summary.values == 0 && summary.traits & NUMBER_NULL != 0 {
             // As text, the column would keep the numbers that mean null.
             let style = if self.styles[POINT].mark != 0 { POINT } else { COMMA };
             Decision::sure(Reading { style: self.styles[style], ..Reading::of(Type::Float(8)) })
@@ -133,7 +147,12 @@ impl<'a> Inference<'a> {
             _ if !has(POINT, NUMBER_FRACTION) && !has(COMMA, NUMBER_FRACTION) => POINT,
             (_, [false, true]) => COMMA,
             (_, [true, false]) => POINT,
-            (_, [false, false]) if !has(COMMA, NUMBER_FRACTION) => POINT, // 1.250 alone is read as it looks
+            (_, [false, false]) if !has(COMMA, NUMBER_FRACTION) => {
+                if self.has_semicolons && summary.traits & TRAIT_BARE != 0 && !has(POINT, NUMBER_SCIENTIFIC) {
+                    return Decision::text(Doubt::PointOrThousands);
+                }
+                POINT // 1.250 alone is read as it looks
+            }
             _ => return Decision::text(Doubt::NumberStyle),
         };
         if has(style, NUMBER_SPACED)
@@ -171,7 +190,7 @@ impl<'a> Inference<'a> {
         let has = |traits: u32| summary.traits & traits == traits;
         let pattern = usable.trailing_zeros() as u8;
         let kind = if usable == 0 {
-            return Decision::text(Doubt::ShortYears(matching.trailing_zeros() as u8));
+            return Decision::text(Doubt::ShortYears(matching));
         } else if usable.count_ones() > 1 {
             return Decision::text(Doubt::DateOrder(pattern, usable.ilog2() as u8));
         } else if usable & self.patterns.dated() == 0 {
@@ -181,12 +200,16 @@ impl<'a> Inference<'a> {
             Type::Time
         } else if !has(TRAIT_CLOCK) {
             Type::Date
-        } else if has(TRAIT_ZONED | TRAIT_LOCAL) {
+        } else if has(TRAIT_ZONED | TRAIT_LOCAL) && self.times.zone.is_none() {
             return Decision::text(Doubt::MixedZones);
-        } else if has(TRAIT_NANOS | TRAIT_PAST_NANOS) {
+        } else if has(TRAIT_NANOS | TRAIT_PAST_NANOS) && self.times.unit.is_none() {
             return Decision::text(Doubt::NanosOutOfRange);
         } else {
-            Type::Timestamp { zoned: has(TRAIT_ZONED), nanos: has(TRAIT_NANOS) }
+            let needed = if has(TRAIT_NANOS) { TimestampUnit::Nanos } else { TimestampUnit::Micros };
+            Type::Timestamp {
+                zoned: has(TRAIT_ZONED) || self.times.zone.is_some(),
+                unit: self.times.unit.unwrap_or(needed),
+            }
         };
         Decision::sure(Reading { pattern, ..Reading::of(kind) })
     }

@@ -7,12 +7,14 @@ pub mod options;
 pub mod saved;
 mod standard;
 mod summary;
+mod times;
 mod types;
 
 pub use column::{Constraints, Declaration, NullWords, Reading};
-pub use declared::{Ballot, Poll, affix_of};
+pub use declared::{Ballot, Poll, affix_of, reads_if_declared};
 pub use infer::{Decision, Doubt, Inference};
 pub use options::TypeOptions;
 pub use standard::{Standard, TimeFormat};
 pub use summary::{Stray, Summary};
-pub use types::Type;
+pub use times::{Dst, TimeOptions, Zone};
+pub use types::{TimestampUnit, Type};

@@ -1,6 +1,6 @@
 //! What the user says about types.
 
-use super::Type;
+use super::{TimeOptions, TimestampUnit, Type};
 use crate::abi::{NumberStyle, STYLES};
 use std::path::PathBuf;
 
@@ -27,6 +27,7 @@ pub struct TypeOptions {
     /// Each is `FMT` or `COL=FMT`.
     pub date_format: Vec<String>,
     pub timestamp_format: Vec<String>,
+    pub times: TimeOptions,
 }
 
 impl TypeOptions {
@@ -44,6 +45,11 @@ impl TypeOptions {
 pub fn parse_declaration(text: &str) -> Result<(String, Type), String> {
     let (column, kind) = text.rsplit_once('=').ok_or("expected COL=TYPE, as in qty=int32")?;
     Ok((column.into(), kind.parse()?))
+}
+
+pub fn parse_timestamp_unit(text: &str) -> Result<TimestampUnit, String> {
+    let units = [TimestampUnit::Millis, TimestampUnit::Micros];
+    units.into_iter().find(|unit| unit.name() == text).ok_or("expected ms or us".into())
 }
 
 pub fn parse_thousands(text: &str) -> Result<u8, String> {

@@ -12,9 +12,10 @@ pub struct Stray {
     pub line: u64,
     /// As much of it as a message shows.
     pub value: String,
-    /// Whether its record is its input's first, or its last.
-    pub is_first: bool,
-    pub is_last: bool,
+    /// Its record is its input's first, and has no number or date, like a row of units or names.
+    pub may_be_heading: bool,
+    /// Its record is its input's last, and looks like a footer.
+    pub may_be_footer: bool,
 }
 
 /// A `Tally` with no limit on its size.
@@ -26,6 +27,7 @@ pub struct Summary {
     pub fraction_digits: [u32; STYLES],
     pub values: u64,
     pub fits: [u64; FAMILIES],
+    pub cut: u64,
     pub first_stray: [Option<Stray>; FAMILIES],
 }
 
@@ -43,6 +45,7 @@ impl Summary {
             fraction_digits: tally.fraction_digits,
             values: tally.values.into(),
             fits: tally.fits.map(u64::from),
+            cut: tally.cut.into(),
             first_stray,
         };
         self.merge(&summary, 0);
@@ -53,6 +56,7 @@ impl Summary {
         self.traits |= later.traits;
         self.pattern_misfits |= later.pattern_misfits;
         self.values += later.values;
+        self.cut += later.cut;
         for style in 0..STYLES {
             self.whole_digits[style] = self.whole_digits[style].max(later.whole_digits[style]);
             self.fraction_digits[style] = self.fraction_digits[style].max(later.fraction_digits[style]);
@@ -65,8 +69,8 @@ impl Summary {
         }
     }
 
-    /// The `NUMBER_` traits under one style.
+    /// The `NUMBER_` traits under one style, but for `NUMBER_NULL`.
     pub fn number_traits(&self, style: usize) -> u32 {
-        self.traits >> (style as u32 * NUMBER_TRAITS) & ((1 << NUMBER_TRAITS) - 1)
+        self.traits >> (style as u32 * NUMBER_TRAITS) & (NUMBER_NULL - 1)
     }
 }

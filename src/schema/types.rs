@@ -20,14 +20,40 @@ pub enum Type {
     Time,
     Timestamp {
         zoned: bool,
-        nanos: bool,
+        unit: TimestampUnit,
     },
     String,
     Varchar(u32),
 }
 
+/// From the coarsest to the finest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum TimestampUnit {
+    Millis,
+    Micros,
+    Nanos,
+}
+
+impl TimestampUnit {
+    pub fn name(self) -> &'static str {
+        match self {
+            TimestampUnit::Millis => "ms",
+            TimestampUnit::Micros => "us",
+            TimestampUnit::Nanos => "ns",
+        }
+    }
+
+    fn arrow(self) -> TimeUnit {
+        match self {
+            TimestampUnit::Millis => TimeUnit::Millisecond,
+            TimestampUnit::Micros => TimeUnit::Microsecond,
+            TimestampUnit::Nanos => TimeUnit::Nanosecond,
+        }
+    }
+}
+
 /// The types that take no argument.
-const NAMED: [(&str, Type); 18] = [
+const NAMED: [(&str, Type); 20] = [
     ("bool", Type::Bool),
     ("int8", Type::Int(1)),
     ("int16", Type::Int(2)),
@@ -41,10 +67,12 @@ const NAMED: [(&str, Type); 18] = [
     ("float64", Type::Float(8)),
     ("date", Type::Date),
     ("time", Type::Time),
-    ("timestamp", Type::Timestamp { zoned: false, nanos: false }),
-    ("timestamptz", Type::Timestamp { zoned: true, nanos: false }),
-    ("timestamp_ns", Type::Timestamp { zoned: false, nanos: true }),
-    ("timestamptz_ns", Type::Timestamp { zoned: true, nanos: true }),
+    ("timestamp", Type::Timestamp { zoned: false, unit: TimestampUnit::Micros }),
+    ("timestamptz", Type::Timestamp { zoned: true, unit: TimestampUnit::Micros }),
+    ("timestamp_ns", Type::Timestamp { zoned: false, unit: TimestampUnit::Nanos }),
+    ("timestamptz_ns", Type::Timestamp { zoned: true, unit: TimestampUnit::Nanos }),
+    ("timestamp_ms", Type::Timestamp { zoned: false, unit: TimestampUnit::Millis }),
+    ("timestamptz_ms", Type::Timestamp { zoned: true, unit: TimestampUnit::Millis }),
     ("string", Type::String),
 ];
 
@@ -99,10 +127,7 @@ impl Type {
             Type::Decimal { precision, scale } => DataType::Decimal128(precision, scale as i8),
             Type::Date => DataType::Date32,
             Type::Time => DataType::Time64(TimeUnit::Microsecond),
-            Type::Timestamp { zoned, nanos } => DataType::Timestamp(
-                if nanos { TimeUnit::Nanosecond } else { TimeUnit::Microsecond },
-                zoned.then(|| "UTC".into()),
-            ),
+            Type::Timestamp { zoned, unit } => DataType::Timestamp(unit.arrow(), zoned.then(|| "UTC".into())),
             Type::String | Type::Varchar(_) => DataType::Utf8,
         }
     }
@@ -113,8 +138,8 @@ impl Type {
             Type::Decimal { precision, scale } => format!("decimal128({precision}, {scale})"),
             Type::Date => "date32".into(),
             Type::Time => "time64[us]".into(),
-            Type::Timestamp { zoned, nanos } => {
-                format!("timestamp[{}{}]", if nanos { "ns" } else { "us" }, if zoned { ", tz=UTC" } else { "" })
+            Type::Timestamp { zoned, unit } => {
+                format!("timestamp[{}{}]", unit.name(), if zoned { ", tz=UTC" } else { "" })
             }
             Type::Varchar(_) => "string".into(),
             _ => self.to_string(),

@@ -113,13 +113,18 @@ impl<'a> CellReader<'a> {
     }
 
     /// A field's status and, unless the column is text, its cell. `place` names the record in the tally.
-    pub fn read(&mut self, field: &[u8], quoted: bool, place: u64) -> (Status, i128) {
+    pub fn read(&mut self, mut field: &[u8], mut quoted: bool, place: u64) -> (Status, i128) {
         let rule = self.rule;
         if !field.is_empty() {
             self.tally.traits |= TRAIT_PRESENT;
         }
+        if let Some(text) = rule.formula_text(field) {
+            self.tally.traits |= TRAIT_FORMULA;
+            field = text;
+            quoted = true;
+        }
         let (mut status, cell) = if rule.flags & RULE_STANDARD != 0 {
-            self.rules.read_standard(rule, field)
+            self.rules.read_standard(rule, field, &mut self.tally)
         } else {
             self.read_usual(field, quoted, place)
         };
@@ -194,7 +199,7 @@ impl<'a> CellReader<'a> {
     }
 
     #[inline(always)]
-    fn convert_declared(&self, text: &[u8]) -> Option<i128> {
+    fn convert_declared(&mut self, text: &[u8]) -> Option<i128> {
         let rule = self.rule;
         match rule.kind {
             Kind::Text => None,
@@ -202,7 +207,7 @@ impl<'a> CellReader<'a> {
             Kind::Bool => parse_declared_bool(text).map(i128::from),
             Kind::Date | Kind::Time | Kind::Timestamp => {
                 let moment = self.moment(text, rule.pattern.into())?;
-                if moment.traits & rule.refused != 0 { None } else { moment.to_cell(rule).map(i128::from) }
+                if moment.traits & rule.refused != 0 { None } else { self.moment_cell(moment) }
             }
             _ if rule.refused == 0 => number_cell(self.rule, Number::scan_declared(text, rule.style, rule.affix())?),
             _ => {
@@ -211,6 +216,13 @@ impl<'a> CellReader<'a> {
                 if is_refused { None } else { number_cell(self.rule, number) }
             }
         }
+    }
+
+    #[inline(always)]
+    fn moment_cell(&mut self, moment: Moment) -> Option<i128> {
+        let converted = self.rules.moment_cell(self.rule, moment)?;
+        self.tally.cut += u32::from(converted.was_cut);
+        Some(converted.cell.into())
     }
 
     /// The value under one pattern.
@@ -275,6 +287,7 @@ impl<'a> CellReader<'a> {
                 *cell = number_cell(self.rule, number);
             }
             if is_bare {
+                self.tally.traits |= if number.whole_digits > 0 { TRAIT_BARE } else { 0 };
                 break;
             }
         }
@@ -295,7 +308,7 @@ impl<'a> CellReader<'a> {
                 candidates &= pattern.rivals;
                 self.tally.traits |= moment.traits;
                 if index == own && matches!(self.rule.kind, Kind::Date | Kind::Time | Kind::Timestamp) {
-                    *cell = moment.to_cell(self.rule).map(i128::from);
+                    *cell = self.moment_cell(moment);
                 }
             }
         }

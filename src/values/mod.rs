@@ -1,6 +1,8 @@
 //! Fields to values on the host. `cuda/columns/` does the same on the device, from the same rules.
 
 mod cell;
+mod clock;
+mod formula;
 mod names;
 mod nulls;
 mod number;
@@ -18,6 +20,8 @@ mod words;
 pub use cell::{
     Breach, CellReader, NULL_WORDS, characters, is_null_word, order_key, parse_bool, parse_declared_bool, trimmed,
 };
+pub use clock::ClockChange;
+pub use formula::formula_text;
 pub use number::Number;
 pub use padded::Padded;
 pub use pattern::Patterns;

@@ -9,12 +9,22 @@ pub struct Rules {
     /// The null words and the columns' allowed values, as spans of `word_bytes`.
     pub words: Vec<Span>,
     pub word_bytes: Vec<u8>,
+    /// Those of each zone that a column has, one zone after another.
+    pub transitions: Vec<Transition>,
+    zones: Vec<Span>,
 }
 
 impl Rules {
     /// Rules with no columns yet.
     pub fn new(spellings: Spellings, null_words: &[String]) -> Self {
-        let mut rules = Rules { columns: Vec::new(), spellings, words: Vec::new(), word_bytes: Vec::new() };
+        let mut rules = Rules {
+            columns: Vec::new(),
+            spellings,
+            words: Vec::new(),
+            word_bytes: Vec::new(),
+            transitions: Vec::new(),
+            zones: Vec::new(),
+        };
         rules.add_nulls(null_words);
         rules
     }
@@ -33,6 +43,17 @@ impl Rules {
             self.words.push(span);
         }
         Span { start, length: words.len() as u32 }
+    }
+
+    /// Gives the zone's span of `transitions`. Columns in one zone share it.
+    pub fn add_zone(&mut self, transitions: &[Transition]) -> Span {
+        if let Some(&known) = self.zones.iter().find(|zone| self.transitions[zone.range()] == *transitions) {
+            return known;
+        }
+        let zone = Span { start: self.transitions.len() as u32, length: transitions.len() as u32 };
+        self.transitions.extend_from_slice(transitions);
+        self.zones.push(zone);
+        zone
     }
 
     /// A list of the earlier words and then the new ones.
@@ -111,7 +132,7 @@ impl Tally {
         fraction_digits: [0; STYLES],
         values: 0,
         fits: [0; FAMILIES],
-        padding: 0,
+        cut: 0,
         first_stray: [NO_STRAY; FAMILIES],
     };
 }

@@ -22,8 +22,15 @@ static MONTH_STARTS: [i32; 400 * 12 + 1] = {
 };
 
 /// The flags that change nothing for the values that a shortcut takes.
-const HARMLESS_FLAGS: u32 =
-    RULE_DECLARED | RULE_VERBATIM | RULE_REQUIRED | RULE_STANDARD | RULE_INTEGER | RULE_STRIPS_TEXT | RULE_UNROUNDED;
+const HARMLESS_FLAGS: u32 = RULE_DECLARED
+    | RULE_VERBATIM
+    | RULE_REQUIRED
+    | RULE_STANDARD
+    | RULE_INTEGER
+    | RULE_STRIPS_TEXT
+    | RULE_UNROUNDED
+    | RULE_FORMULAS
+    | RULE_CUTS;
 
 /// What the values that took the shortcut have shown.
 #[derive(Clone, Copy, Default)]
@@ -102,7 +109,7 @@ impl Shortcut {
     #[inline(always)]
     pub fn read(&mut self, kind: Kind, field: Padded, place: impl FnOnce() -> u64) -> Option<i64> {
         let cell = match kind {
-            Kind::Text if self.is_declared => (field.length > 0 && field.bytes() != b"\\N").then_some(0),
+            Kind::Text if self.is_declared => (!matches!(field.bytes(), [] | b"\\N" | [b'=', ..])).then_some(0),
             Kind::Text => is_plainly_text(field.trimmed()).then_some(0),
             Kind::Bool => parse_bool(field.bytes()).map(i64::from),
             Kind::Signed | Kind::Float => self.number(field, kind == Kind::Float),
@@ -165,6 +172,7 @@ impl Shortcut {
         };
         tally.values += self.values;
         tally.traits |= if kind == Kind::Timestamp { TRAIT_CLOCK | TRAIT_LOCAL } else { 0 };
+        tally.traits |= if self.largest_bare > 0 { TRAIT_BARE } else { 0 };
         tally.pattern_misfits |= !(u32::from(family == Some(FAMILY_DATE)) << ISO_PATTERN);
         for other in 0..FAMILIES {
             if family == Some(other) {
@@ -214,7 +222,7 @@ const fn word_slot(word: u64) -> usize {
     (word.wrapping_mul(0xcd61_3e30_d8f1_6adf) >> 58) as usize
 }
 
-/// Whether trimmed text can be no bool, null, number, date or time.
+/// Whether trimmed text can be no bool, null, number, date, time or formula.
 #[inline(always)]
 fn is_plainly_text(text: Padded) -> bool {
     let low = text.word(0);
@@ -223,5 +231,7 @@ fn is_plainly_text(text: Padded) -> bool {
     // Numbers and dates have a digit in their first eleven bytes, and only a month's name comes before it.
     let has_digit = non_digits(low) & non_digits(high & 0xff_ffff) != repeated(0x80);
     let first = folded as u8;
-    WORDS[word_slot(folded)] != folded && (!has_digit || (first.is_ascii_lowercase() && !b"jfmasond".contains(&first)))
+    WORDS[word_slot(folded)] != folded
+        && first != b'='
+        && (!has_digit || (first.is_ascii_lowercase() && !b"jfmasond".contains(&first)))
 }

@@ -9,7 +9,7 @@ const DATE_AND_SEPARATOR: usize = "2024-01-31T".len();
 impl Rules {
     /// A field's status before its constraints are checked and, unless the column is text, its cell.
     #[inline(never)]
-    pub(super) fn read_standard(&self, rule: &ColumnRule, field: &[u8]) -> (Status, i128) {
+    pub(super) fn read_standard(&self, rule: &ColumnRule, field: &[u8], tally: &mut Tally) -> (Status, i128) {
         if self.is_among(rule.missing, field) || self.is_users_null(rule, field) {
             return (Status::Null, 0);
         }
@@ -18,7 +18,9 @@ impl Rules {
             Kind::Bool if self.is_among(rule.true_words, field) => Some(1),
             Kind::Bool => self.is_among(rule.false_words, field).then_some(0),
             Kind::Date | Kind::Time | Kind::Timestamp => {
-                self.standard_moment(rule, field).and_then(|moment| moment.to_cell(rule)).map(i128::from)
+                let converted = self.standard_moment(rule, field).and_then(|moment| self.moment_cell(rule, moment));
+                tally.cut += u32::from(converted.as_ref().is_some_and(|converted| converted.was_cut));
+                converted.map(|converted| converted.cell.into())
             }
             _ => {
                 let group = &self.word_bytes[rule.group_char.range()];

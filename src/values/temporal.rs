@@ -27,8 +27,8 @@ const NANOS_RANGE: i64 = 9_223_372_035;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Moment {
     /// Since 1970, in UTC if it has a zone; since midnight if it has no date.
-    seconds: i64,
-    nanos: u32,
+    pub(super) seconds: i64,
+    pub(super) nanos: u32,
     pub traits: u32,
 }
 
@@ -56,7 +56,7 @@ impl Moment {
 
     /// The cell that holds it under a rule, if nothing is lost.
     #[inline]
-    pub fn to_cell(self, rule: &ColumnRule) -> Option<i64> {
+    pub(super) fn to_cell(self, rule: &ColumnRule) -> Option<i64> {
         if rule.kind == Kind::Date {
             (self.traits & TRAIT_CLOCK == 0).then_some(self.seconds / DAY_SECONDS)
         } else if self.traits & TRAIT_ZONED != 0 && rule.flags & RULE_ZONED == 0 {

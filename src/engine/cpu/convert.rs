@@ -159,7 +159,8 @@ impl Converter<'_> {
         let rule = self.rule;
         let (status, cell) = self.reader.read(field.bytes(), quoted, place_of(&block.records[row]));
         if status == Status::Valid && rule.kind == Kind::Text {
-            return self.push_text(block.stage, staged, field);
+            let text = rule.formula_text(field.bytes()).map_or(field, Padded::from);
+            return self.push_text(block.stage, staged, text);
         } else if status == Status::Valid {
             block.stage[staged..][..16].copy_from_slice(&cell.to_le_bytes());
             return staged + usize::from(rule.width);
@@ -174,7 +175,7 @@ impl Converter<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::schema::{Reading, Type, TypeOptions};
+    use crate::schema::{Reading, TimestampUnit, Type, TypeOptions};
     use crate::values::Patterns;
 
     #[test]
@@ -203,6 +204,7 @@ mod tests {
             "True",
             "\\",
             "/",
+            "=\"a\"",
             "123456789",
             "1800-00-01",
             "2024-02-29",
@@ -217,14 +219,16 @@ mod tests {
             Type::Int(8),
             Type::Float(8),
             Type::Date,
-            Type::Timestamp { zoned: false, nanos: false },
+            Type::Timestamp { zoned: false, unit: TimestampUnit::Micros },
         ];
         for (is_comma_delimited, style) in [(true, 0), (false, 0), (false, 1)] {
             let rules = Rules::new(
                 Patterns::default().spellings(TypeOptions::default().styles(is_comma_delimited), false),
                 &[],
             );
-            for (kind, flags) in kinds.into_iter().flat_map(|kind| [(kind, 0), (kind, RULE_DECLARED)]) {
+            for (kind, flags) in
+                kinds.into_iter().flat_map(|kind| [(kind, RULE_FORMULAS), (kind, RULE_FORMULAS | RULE_DECLARED)])
+            {
                 let rule = Reading { style: rules.spellings.styles[style], pattern: ISO_PATTERN, ..Reading::of(kind) }
                     .rule(0, Patterns::BUILT_IN);
                 let rule = ColumnRule { flags, ..rule };

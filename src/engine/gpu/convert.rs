@@ -4,13 +4,14 @@ use super::args::*;
 use super::index::Index;
 use super::memory::Buffer;
 use super::ptr::Ptr;
-use super::queue::Queue;
+use super::queue::{Kernel, Queue};
 use super::table::{Cells, Widths};
 use crate::abi::*;
 use crate::engine::text::Segment;
 use crate::values::{Rules, Shortcut};
 use anyhow::Result;
 use num_bigint::BigUint;
+use std::ffi::CStr;
 use std::sync::LazyLock;
 
 /// The leading 128 bits of each power of ten, rounded down.
@@ -24,6 +25,10 @@ static POWERS: LazyLock<Vec<Wide>> = LazyLock::new(|| {
     (LEAST_POWER..=GREATEST_POWER).map(leading_bits).collect()
 });
 
+impl Kernel for ConvertRare {
+    const NAME: &'static CStr = c"ConvertRare";
+}
+
 /// One text's rules, on the device.
 pub struct Converter<'a, 'r> {
     rules: &'r Rules,
@@ -35,6 +40,7 @@ pub struct Converter<'a, 'r> {
     spellings: Buffer<'a, Spellings>,
     words: Buffer<'a, Span>,
     word_bytes: Buffer<'a, u8>,
+    transitions: Buffer<'a, Transition>,
     powers: Buffer<'a, Wide>,
 }
 
@@ -69,6 +75,7 @@ impl<'a, 'r> Converter<'a, 'r> {
             spellings: queue.upload(&[rules.spellings])?,
             words: queue.upload(&rules.words)?,
             word_bytes: queue.upload(&rules.word_bytes)?,
+            transitions: queue.upload(&rules.transitions)?,
             powers: queue.upload(&POWERS)?,
         })
     }
@@ -115,6 +122,7 @@ impl<'a, 'r> Converter<'a, 'r> {
                 spellings: self.spellings.ptr(),
                 words: self.words.ptr(),
                 word_bytes: self.word_bytes.ptr(),
+                transitions: self.transitions.ptr(),
                 powers: self.powers.ptr(),
             },
             field_ends: index.field_ends.ptr(),
@@ -128,6 +136,9 @@ impl<'a, 'r> Converter<'a, 'r> {
         unsafe {
             queue.launch(cells.tiles(), TakeShortcuts { conversion })?;
             queue.launch(cells.tiles(), Convert { conversion })?;
+            if self.rules.columns.iter().any(|rule| rule.flags & RULE_RARE != 0) {
+                queue.launch(cells.tiles(), ConvertRare { conversion })?;
+            }
         }
         Ok(Batch { cells, tallies: queue.read(&tallies, 0, columns)?, rules: self.columns.ptr(), literals_at })
     }

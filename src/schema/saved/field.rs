@@ -4,7 +4,7 @@ use super::keys::Keys;
 use super::{constraints, strptime};
 use crate::abi::{Kind, NumberStyle};
 use crate::display::{quoted, shortened};
-use crate::schema::{Declaration, NullWords, Standard, TimeFormat, Type};
+use crate::schema::{Declaration, NullWords, Standard, TimeFormat, TimeOptions, TimestampUnit, Type};
 use crate::values::{Number, is_null_word, parse_declared_bool, trimmed};
 
 /// The keys that say nothing of how to read a value.
@@ -78,6 +78,11 @@ pub fn read(mut keys: Keys, defaults: &FieldDefaults, ignored: &mut Vec<String>)
 
     let mut declaration = Declaration { format, verbatim: keys.flag("verbatim")? == Some(true), ..kind.into() };
     declaration.nulls = read_null_keys(&mut keys)?;
+    declaration.reads_formulas = false;
+    if defaults.version.is_some() {
+        declaration.reads_formulas = keys.flag("formulas")? == Some(true);
+        declaration.times = read_time_keys(&mut keys, kind)?;
+    }
     let is_marked_standard = keys.flag("standard")? == Some(true);
     if defaults.version.is_none() || is_marked_standard || (kind == Type::Bool && !has_usual_bools(&standard)) {
         declaration.standard = Some(standard);
@@ -105,7 +110,7 @@ fn read_type(keys: &mut Keys, format: Option<&str>, ignored: &mut Vec<String>) -
             let has_zone = |format: &str| format.to_lowercase().contains("%z") || format.ends_with('Z');
             Type::Timestamp {
                 zoned: format.is_none_or(|format| !format.contains('%') || has_zone(format)),
-                nanos: false,
+                unit: TimestampUnit::Micros,
             }
         }
         other => {
@@ -162,6 +167,18 @@ fn has_usual_bools(standard: &Standard) -> bool {
         words.iter().all(|word| parse_declared_bool(trimmed(word.as_bytes())) == Some(value))
     };
     all_mean(&standard.true_words, true) && all_mean(&standard.false_words, false)
+}
+
+/// What `--timezone`, `--dst` and `--timestamp-unit` said when the field was saved.
+fn read_time_keys(keys: &mut Keys, kind: Type) -> Result<TimeOptions, String> {
+    let zone = keys.text("timezone")?.map(|name| name.parse().map_err(|reason| format!("timezone: {reason}")));
+    let dst = keys.text("dst")?.map(|name| name.parse().map_err(|reason| format!("dst: {reason}")));
+    let cuts = keys.flag("cutsDigits")? == Some(true);
+    let unit = match kind {
+        Type::Timestamp { unit, .. } if cuts => Some(unit),
+        _ => None,
+    };
+    Ok(TimeOptions { zone: zone.transpose()?, dst: dst.transpose()?, unit })
 }
 
 /// The nulls of which the standard cannot speak.

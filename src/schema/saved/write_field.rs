@@ -3,7 +3,7 @@
 use super::write::distinct;
 use super::{constraints, field, strptime};
 use crate::abi::Kind;
-use crate::schema::{Declaration, NullWords, Reading, Standard, TimeFormat, Type};
+use crate::schema::{Declaration, Dst, NullWords, Reading, Standard, TimeFormat, TimeOptions, Type};
 use crate::values::{NULL_WORDS, Patterns, parse_declared_bool, trimmed};
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -21,6 +21,9 @@ pub struct ColumnFacts<'a> {
     pub reading: &'a Reading,
     pub declaration: Option<&'a Declaration>,
     pub patterns: &'a Patterns,
+    pub times: TimeOptions,
+    /// Some of its fields were read as the text in a formula.
+    pub has_formulas: bool,
     /// The null words that the schema lists for all its fields.
     pub shared_nulls: &'a [String],
     /// All the words and numbers that were named as null for this column, shared or not.
@@ -42,6 +45,14 @@ pub struct SavedField {
     /// The spelling of a timestamp's date, which Table Schema cannot give apart from its time's.
     #[serde(skip_serializing_if = "Option::is_none")]
     date_format: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timezone: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dst: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cuts_digits: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    formulas: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     decimal_char: Option<char>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -80,6 +91,10 @@ impl SavedField {
             kind: field::type_name(kind),
             arrow_type: kind.arrow_name(),
             verbatim: column.declaration.is_some_and(|declaration| declaration.verbatim).then_some(true),
+            timezone: column.times.zone.as_ref().map(|zone| zone.name.clone()),
+            dst: column.times.dst.map(Dst::name),
+            cuts_digits: column.times.unit.map(|_| true),
+            formulas: column.has_formulas.then_some(true),
             ..SavedField::default()
         };
         if kind.is_temporal() {
@@ -103,7 +118,13 @@ impl SavedField {
     /// Whether a reader of version 1 would read it otherwise.
     pub(super) fn needs_version_2(&self) -> bool {
         let has_two_formats = self.date_format.is_some() && self.format.as_deref() != Some("any");
-        has_two_formats || self.has_own_nulls || !self.missing_numbers.is_empty() || self.standard.is_some()
+        let adjusts_times = self.timezone.is_some() || self.cuts_digits.is_some() || self.arrow_type.contains("[ms");
+        adjusts_times
+            || self.formulas.is_some()
+            || has_two_formats
+            || self.has_own_nulls
+            || !self.missing_numbers.is_empty()
+            || self.standard.is_some()
     }
 
     fn describe_format(&mut self, column: &ColumnFacts) {

@@ -28,6 +28,7 @@ pub struct Rulebook {
     pub spellings: Ptr<Spellings>,
     pub words: Ptr<Span>,
     pub word_bytes: Ptr<u8>,
+    pub transitions: Ptr<Transition>,
     /// The leading 128 bits of each power of ten.
     pub powers: Ptr<Wide>,
 }
@@ -57,6 +58,12 @@ pub struct TakeShortcuts {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Convert {
+    pub conversion: Conversion,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ConvertRare {
     pub conversion: Conversion,
 }
 

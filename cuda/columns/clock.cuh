@@ -1,0 +1,54 @@
+// Moments to cells, in columns whose times are moved from a zone to UTC or cut to a unit.
+// Mirrors src/values/clock.rs.
+#pragma once
+
+#include "temporal.cuh"
+
+struct MomentCell {
+    int64_t cell;
+    bool is_read;
+    bool was_cut; // it lost digits that were not zeros
+};
+
+// Finds the seconds east of UTC, unless the local time has no one offset and the rule chooses none.
+DEVICE bool offset_at(const Transition* transitions, const ColumnRule& rule, int64_t local, int32_t& offset) {
+    if (rule.zone.length == 0) return false;
+    if (local >= TRANSITIONS_END) local = TRANSITIONS_END - CALENDAR_CYCLE + (local - TRANSITIONS_END) % CALENDAR_CYCLE;
+    // The last transition that starts by then is at or after `low`, and before `high`.
+    uint32_t low = rule.zone.start, high = low + rule.zone.length;
+    while (high - low > 1) {
+        uint32_t middle = low + (high - low) / 2;
+        if (transitions[middle].start <= local)
+            low = middle;
+        else
+            high = middle;
+    }
+    Transition transition = transitions[low];
+    int32_t least = lesser(transition.before, transition.after), most = greater(transition.before, transition.after);
+    if (local >= transition.start + (most - least)) {
+        offset = transition.after;
+        return true;
+    }
+    offset = rule.flags & RULE_DST_EARLIER ? most : least;
+    return rule.flags & (RULE_DST_EARLIER | RULE_DST_LATER);
+}
+
+// For a rule with any of RULE_ADJUSTS_TIME.
+DEVICE_RARE MomentCell adjusted_cell(const Transition* transitions, const ColumnRule* column, Moment moment) {
+    const ColumnRule& rule = *column;
+    const MomentCell refused{0, false, false};
+    // A bare date is a local midnight. Seconds since 1970 have a clock that is not local.
+    bool is_local = (moment.traits & TRAIT_LOCAL) || !(moment.traits & TRAIT_CLOCK);
+    if ((rule.flags & RULE_LOCAL_ZONE) && is_local) {
+        int32_t offset;
+        if (!offset_at(transitions, rule, moment.seconds, offset)) return refused;
+        moment = make_moment(moment.seconds - offset, moment.nanos, moment.traits & ~TRAIT_PAST_NANOS);
+    }
+    bool loses_zone = (moment.traits & TRAIT_ZONED) && !(rule.flags & RULE_ZONED);
+    bool is_out_of_reach = (moment.traits & TRAIT_PAST_NANOS) && (rule.flags & RULE_NANOS);
+    uint32_t units_per_second = rule.flags & RULE_NANOS ? 1000000000 : rule.flags & RULE_MILLIS ? 1000 : 1000000;
+    uint32_t unit_nanos = 1000000000 / units_per_second;
+    bool was_cut = moment.nanos % unit_nanos != 0;
+    if (loses_zone || is_out_of_reach || (was_cut && !(rule.flags & RULE_CUTS))) return refused;
+    return {moment.seconds * units_per_second + moment.nanos / unit_nanos, true, was_cut};
+}

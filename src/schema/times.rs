@@ -1,0 +1,167 @@
+//! Where a column's times were taken, and how finely they are stored.
+
+use super::{TimestampUnit, Type};
+use crate::abi::*;
+use crate::display::{nearest, quoted};
+use crate::values::Rules;
+use jiff::Timestamp;
+use jiff::tz::{TimeZone, TimeZoneDatabase};
+use std::str::FromStr;
+use std::sync::Arc;
+
+/// No offset from UTC is so large.
+const TWO_DAYS: i64 = 2 * 86_400;
+
+#[derive(Clone, Debug, Default)]
+pub struct TimeOptions {
+    /// Where times with no zone were taken.
+    pub zone: Option<Zone>,
+    pub dst: Option<Dst>,
+    /// Digits that are finer than this unit are cut.
+    pub unit: Option<TimestampUnit>,
+}
+
+/// Which instant a local time means, if a change of the clocks skipped or repeated it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dst {
+    Earlier,
+    Later,
+}
+
+/// A zone of the IANA database.
+#[derive(Clone, Debug)]
+pub struct Zone {
+    pub name: String,
+    transitions: Arc<[Transition]>,
+}
+
+impl TimeOptions {
+    /// These options, with those of `fallback` where they are silent.
+    pub fn or(&self, fallback: &TimeOptions) -> TimeOptions {
+        TimeOptions {
+            zone: self.zone.clone().or_else(|| fallback.zone.clone()),
+            dst: self.dst.or(fallback.dst),
+            unit: self.unit.or(fallback.unit),
+        }
+    }
+
+    /// Changes nothing but a timestamp's rule.
+    pub fn apply(&self, rule: &mut ColumnRule, rules: &mut Rules) {
+        if rule.kind != Kind::Timestamp {
+            return;
+        }
+        if self.unit.is_some() {
+            rule.flags |= RULE_CUTS;
+        }
+        let Some(zone) = &self.zone else { return };
+        if rule.flags & RULE_ZONED == 0 || spells_utc(&rules.spellings.patterns[usize::from(rule.pattern)]) {
+            return;
+        }
+        rule.zone = rules.add_zone(&zone.transitions);
+        rule.flags |= RULE_LOCAL_ZONE;
+        rule.flags |= match self.dst {
+            Some(Dst::Earlier) => RULE_DST_EARLIER,
+            Some(Dst::Later) => RULE_DST_LATER,
+            None => 0,
+        };
+    }
+
+    /// Those that bear on a column of the type.
+    pub fn for_type(&self, kind: Type) -> TimeOptions {
+        match kind {
+            Type::Timestamp { zoned: true, .. } if self.zone.is_some() => self.clone(),
+            Type::Timestamp { .. } => TimeOptions { unit: self.unit, ..TimeOptions::default() },
+            _ => TimeOptions::default(),
+        }
+    }
+}
+
+/// Whether a format has its zone as plain text, as `%FT%TZ` has.
+fn spells_utc(pattern: &Pattern) -> bool {
+    let words: [&[u8]; 5] = [b"Z\0", b"UTC", b"GMT", b"+00:00", b"+0000"];
+    words.iter().any(|word| pattern.ops.windows(word.len()).any(|ops| ops == *word))
+}
+
+impl Dst {
+    pub fn name(self) -> &'static str {
+        match self {
+            Dst::Earlier => "earlier",
+            Dst::Later => "later",
+        }
+    }
+}
+
+impl FromStr for Dst {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Dst, String> {
+        [Dst::Earlier, Dst::Later].into_iter().find(|dst| dst.name() == text).ok_or("expected earlier or later".into())
+    }
+}
+
+impl FromStr for Zone {
+    type Err = String;
+
+    /// The database is the one in the program, so that every machine gives the same table.
+    fn from_str(name: &str) -> Result<Zone, String> {
+        let database = TimeZoneDatabase::bundled();
+        if let Some(zone) = database.get(name).ok().filter(|zone| !zone.is_unknown()) {
+            return Ok(Zone { name: zone.iana_name().unwrap_or(name).into(), transitions: transitions(&zone).into() });
+        }
+        let known: Vec<String> = database.available().map(|name| name.to_string()).collect();
+        Err(match nearest(name, known.iter().map(String::as_str)) {
+            Some(nearest) => format!("there is no such time zone; did you mean {}?", quoted(nearest)),
+            None => "expected an IANA time zone, such as Europe/Berlin or UTC".into(),
+        })
+    }
+}
+
+/// Each change of a zone's offset until `TRANSITIONS_END`, after an entry for the time before them all.
+fn transitions(zone: &TimeZone) -> Vec<Transition> {
+    let mut before = zone.to_offset(Timestamp::MIN).seconds();
+    let mut table = vec![Transition { start: i64::MIN, before, after: before }];
+    for change in zone.following(Timestamp::MIN) {
+        let instant = change.timestamp().as_second();
+        if instant > TRANSITIONS_END + TWO_DAYS {
+            break;
+        }
+        let after = change.offset().seconds();
+        if after != before {
+            table.push(Transition { start: instant + i64::from(before.min(after)), before, after });
+        }
+        before = after;
+    }
+    table
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::schema::Reading;
+    use crate::values::{CellReader, Patterns};
+    use jiff::tz::Offset;
+
+    #[test]
+    fn the_table_agrees_with_the_database_round_every_change() {
+        let database = TimeZoneDatabase::bundled();
+        let kind = Type::Timestamp { zoned: true, unit: TimestampUnit::Micros };
+        for name in database.available().map(|name| name.to_string()) {
+            let zone = database.get(&name).unwrap();
+            let mut rules = Rules::new(Patterns::default().spellings(Default::default(), false), &[]);
+            let mut rule = Reading { pattern: ISO_PATTERN, ..Reading::of(kind) }.rule(0, 0);
+            rule.flags |= RULE_DECLARED;
+            TimeOptions { zone: Some(name.parse().unwrap()), ..TimeOptions::default() }.apply(&mut rule, &mut rules);
+            let starts = [Timestamp::MIN, "2499-01-01T00:00Z".parse().unwrap(), "9000-01-01T00:00Z".parse().unwrap()];
+            for change in starts.into_iter().flat_map(|start| zone.following(start).take(150)) {
+                for seconds in [-3601, -3600, -1, 0, 1799, 3599, 3600] {
+                    let wall = change.timestamp().as_second() + i64::from(change.offset().seconds()) + seconds;
+                    let local = Offset::UTC.to_datetime(Timestamp::from_second(wall).unwrap());
+                    let expected = zone.to_ambiguous_timestamp(local).unambiguous().ok();
+                    let (status, cell) = CellReader::new(&rules, &rule).read(local.to_string().as_bytes(), false, 0);
+                    let found = (status == Status::Valid).then_some(cell as i64);
+                    assert_eq!(found, expected.map(Timestamp::as_microsecond), "{local} in {name}");
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Moments to cells, in columns whose times are moved from a zone to UTC or cut to a unit.
+
+use super::{Moment, Rules};
+use crate::abi::*;
+
+/// What a change of the clocks did to a local time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ClockChange {
+    Skipped,
+    Repeated,
+}
+
+/// A date's, time's or timestamp's cell.
+pub(super) struct MomentCell {
+    pub cell: i64,
+    /// It lost digits that were not zeros.
+    pub was_cut: bool,
+}
+
+impl ColumnRule {
+    /// How many of a timestamp's units make a second.
+    pub fn units_per_second(&self) -> i64 {
+        if self.flags & RULE_NANOS != 0 {
+            1_000_000_000
+        } else if self.flags & RULE_MILLIS != 0 {
+            1000
+        } else {
+            1_000_000
+        }
+    }
+}
+
+impl Rules {
+    /// The cell that holds a moment under a rule, if nothing is lost that the rule may not cut.
+    #[inline(always)]
+    pub(super) fn moment_cell(&self, rule: &ColumnRule, moment: Moment) -> Option<MomentCell> {
+        if rule.flags & RULE_ADJUSTS_TIME != 0 {
+            return self.adjusted_cell(rule, moment);
+        }
+        Some(MomentCell { cell: moment.to_cell(rule)?, was_cut: false })
+    }
+
+    #[inline(never)]
+    fn adjusted_cell(&self, rule: &ColumnRule, mut moment: Moment) -> Option<MomentCell> {
+        // A bare date is a local midnight. Seconds since 1970 have a clock that is not local.
+        let is_local = moment.traits & TRAIT_LOCAL != 0 || moment.traits & TRAIT_CLOCK == 0;
+        if rule.flags & RULE_LOCAL_ZONE != 0 && is_local {
+            let seconds = moment.seconds - i64::from(self.offset_at(rule, moment.seconds)?);
+            moment = Moment::new(seconds, moment.nanos, moment.traits & !TRAIT_PAST_NANOS);
+        }
+        let loses_zone = moment.traits & TRAIT_ZONED != 0 && rule.flags & RULE_ZONED == 0;
+        let is_out_of_reach = moment.traits & TRAIT_PAST_NANOS != 0 && rule.flags & RULE_NANOS != 0;
+        let unit_nanos = (1_000_000_000 / rule.units_per_second()) as u32;
+        let was_cut = !moment.nanos.is_multiple_of(unit_nanos);
+        if loses_zone || is_out_of_reach || (was_cut && rule.flags & RULE_CUTS == 0) {
+            return None;
+        }
+        let cell = moment.seconds * rule.units_per_second() + i64::from(moment.nanos / unit_nanos);
+        Some(MomentCell { cell, was_cut })
+    }
+
+    /// The last transition that starts by a local time, and whether the time is one that it skips or repeats.
+    fn transition_at(&self, rule: &ColumnRule, mut local: i64) -> (Transition, bool) {
+        if local >= TRANSITIONS_END {
+            local = TRANSITIONS_END - CALENDAR_CYCLE + (local - TRANSITIONS_END) % CALENDAR_CYCLE;
+        }
+        let table = &self.transitions[rule.zone.range()];
+        let transition = table[table[1..].partition_point(|transition| transition.start <= local)];
+        (transition, local < transition.start + i64::from(transition.before.abs_diff(transition.after)))
+    }
+
+    /// Seconds east of UTC, unless the local time has no one offset and the rule chooses none.
+    fn offset_at(&self, rule: &ColumnRule, local: i64) -> Option<i32> {
+        let (Transition { before, after, .. }, is_in_change) = self.transition_at(rule, local);
+        if !is_in_change {
+            Some(after)
+        } else if rule.flags & RULE_DST_EARLIER != 0 {
+            Some(before.max(after))
+        } else if rule.flags & RULE_DST_LATER != 0 {
+            Some(before.min(after))
+        } else {
+            None
+        }
+    }
+
+    /// For a rule with `RULE_LOCAL_ZONE`, and a local time in seconds since 1970.
+    pub fn clock_change(&self, rule: &ColumnRule, local: i64) -> Option<ClockChange> {
+        let (Transition { before, after, .. }, is_in_change) = self.transition_at(rule, local);
+        is_in_change.then_some(if after > before { ClockChange::Skipped } else { ClockChange::Repeated })
+    }
+}

@@ -1,0 +1,97 @@
+//! Values that could mean two things, and hints that must be safe to follow.
+
+use crate::harness::*;
+use crate::types::{column, reads, stays_text};
+use crate::zones::with_schema;
+
+#[track_caller]
+fn omits(imported: Imported, words: &str) -> Imported {
+    assert!(!imported.run.stderr.contains(words), "{words:?} is in: {}", imported.run.stderr);
+    imported
+}
+
+#[test]
+fn a_point_beside_whole_numbers_may_be_for_thousands() {
+    let values = ["2.155", "812"];
+    stays_text(&values).says("pass --thousands . and if not, --type v=float64");
+    column(&values, &["--thousands=."]).is("v Int64", &["2155", "812"]);
+    column(&values, &["--type=v=float64"]).is("v Float64", &["2.155", "812.0"]);
+    reads(&["2.155", "812", "0.125"], "Float64", &["2.155", "812.0", "0.125"]);
+    reads(&["2.155", "3.125"], "Float64", &["2.155", "3.125"]);
+    import("v;w\n2.155;1.5\n812;2\n", &[]).is("v Float64|w Float64", &["2.155|1.5", "812.0|2.0"]);
+    import("v\tw\n2.155\t1\n812\t2\n", &[]).is("v Float64|w Int64", &["2.155|1", "812.0|2"]);
+}
+
+#[test]
+fn codes_that_become_one_number_get_a_warning() {
+    column(&["2.1", "2.10"], &[]).is("v Float64", &["2.1", "2.1"]).says("\"2.1\" and \"2.10\"").says("--type v=string");
+    column(&["1.2", "1.19", "1.20"], &[]).says("\"1.2\" and \"1.20\"");
+    for prices in [&["1.5", "1.50", "2.25"][..], &["1.5", "1.50", "1.49", "2.05"], &["2.1", "3.10"]] {
+        column(prices, &[]).has_columns("v Float64").has_no_warning();
+    }
+    column(&["2.1", "2.10"], &["--type=v=float64"]).has_no_warning();
+}
+
+#[test]
+fn integers_that_look_like_dates_get_a_note() {
+    column(&["20240131", "NA", "19991231"], &[]).has_columns("v Int64").says("--date-format v=%Y%m%d").has_no_warning();
+    column(&["20240131"], &["--date-format=v=%Y%m%d"]).is("v Date32", &["2024-01-31"]).has_no_warning();
+    for other in ["20230229", "20241301", "12340101", "202401311"] {
+        omits(column(&["20240131", other], &[]), "%Y");
+    }
+}
+
+#[test]
+fn numbers_that_need_a_declaration_get_a_note() {
+    for values in [&["1,50", "2,50", "7,00-"][..], &["$5", "($12.75)"], &["2'480.15", "9.50"], &["1.25D+03"]] {
+        stays_text(values).says("--type v=float64").has_no_warning();
+        column(values, &["--type=v=float64"]).has_columns("v Float64");
+    }
+    for values in [["007", "12"], ["(12)", "(a)"]] {
+        omits(stays_text(&values), "--type");
+    }
+}
+
+#[test]
+fn both_orders_of_day_and_month_are_offered() {
+    stays_text(&["11/6/18"]).says("v=%d/%m/%y").says("v=%m/%d/%y");
+    omits(stays_text(&["11/6/18", "11/26/18"]).says("v=%m/%d/%y"), "%d/%m");
+    column(&["11-06-2018"], &["--type=v=date"]).fails(2, "v=%d-%m-%Y").says("v=%m-%d-%Y");
+}
+
+#[test]
+fn only_a_placeholder_is_offered_as_null() {
+    for placeholder in ["-", "?", "n.a.", "Unknown", "#VALUE!"] {
+        stays_text(&["1", placeholder, "2"]).says("--null").says(&format!("v={placeholder}"));
+    }
+    for value in ["16a", "R+42.8", "<5", "twelve", "+"] {
+        omits(stays_text(&[value, "1", "2"]).says("--type v=string"), "--null");
+    }
+}
+
+#[test]
+fn only_what_looks_like_no_row_is_offered_for_skipping() {
+    omits(import("age,n\n20,1\n40,2\n65+,-\n", &[]), "--skip-footer");
+    import("age,n\n20,1\n40,2\nTotal,3\n", &[]).says("--skip-footer 1 if that row is a footer");
+    omits(import("age,n\n<20,1\n40,2\n60,3\n", &[]), "--skip-after-header");
+    import("age,mass\nyears,kg\n40,2\n60,3\n", &[]).says("--skip-after-header 1");
+}
+
+#[test]
+fn a_format_that_reads_nothing_gets_a_warning() {
+    let csv = "d,n\n2024-01-31,1\n";
+    import(csv, &["--date-format=d=%d.%m.%Y"]).says("--date-format d=%d.%m.%Y was not used");
+    import(csv, &["--timestamp-format=%d.%m.%Y %R"]).says("no column of dates or times has that format");
+    import(csv, &["--date-format=n=%F", "--type=n=int8"]).says("column \"n\" is declared int8");
+    import(csv, &["--date-format=%F", "--select=n"]).has_no_warning();
+    assert!(command("schema", csv, &["--date-format=n=%F"]).stderr.contains("was not used"));
+}
+
+#[test]
+fn a_number_that_would_be_rounded_is_named_as_such() {
+    let schema = r#"{"fields": [{"name": "v", "type": "number"}]}"#;
+    with_schema("v\n9007199254740993\n", schema, &[])
+        .fails(1, "float64 would round \"9007199254740993\"")
+        .says("--type 'v=decimal(38,0)' to keep every digit, or --type v=float64");
+    with_schema("v\n1\nabc\n", schema, &[]).fails(1, "expected float64");
+}
