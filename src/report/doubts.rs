@@ -6,8 +6,8 @@ use crate::display::{counted, quoted, shell_word, shortened};
 use crate::events::Event;
 use crate::plan::Plan;
 use crate::run::Outcome;
-use crate::schema::{Doubt, Reading, Stray, Type, affix_of, reads_if_declared};
-use crate::values::{formula_text, trimmed};
+use crate::schema::{Doubt, NullWords, Reading, Stray, Type, affix_of, reads_if_declared};
+use crate::values::{is_null_word, trimmed};
 
 const COLUMNS_WARNED_OF: usize = 5;
 const FAMILY_NAMES: [&str; FAMILIES] = ["true or false", "numbers", "times", "dates"];
@@ -33,14 +33,15 @@ pub fn advice(plan: &Plan, outcome: &Outcome, index: usize) -> Option<Advice> {
     let decision = &outcome.typing.decisions[index];
     let summary = &outcome.summaries[index];
     if summary.traits & TRAIT_FORMULA != 0 {
-        return Some(Advice::Note(formula_note(plan, index)));
+        let remedy = if column.declaration.is_none() { "; --all-strings keeps them whole" } else { "" };
+        return Some(Advice::Note(format!(
+            "has spreadsheet formulas (=\"...\"), and the text inside each is read{remedy}"
+        )));
     }
     if column.declaration.is_some() {
         return None;
     }
-    let is_null = plan.null_test(index, Reading::of(Type::Bool));
-    let cells = plan.sample(index).filter(|cell| !is_null(&cell.value, cell.quoted));
-    let values: Vec<&[u8]> = cells.map(|cell| cell.text()).collect();
+    let values = sampled_values(plan, index);
     let name = column.name.as_str();
     match (&decision.doubt, decision.reading.kind) {
         (None, Type::String) => declarable_note(name, &values).map(Advice::Note),
@@ -79,13 +80,20 @@ fn column_flag(flag: &str, name: &str, value: &str) -> String {
     format!("{flag} {}", shell_word(&format!("{name}={value}")))
 }
 
-fn formula_note(plan: &Plan, index: usize) -> String {
-    let example = plan.sample(index).find_map(|cell| formula_text(&cell.value)).map_or("...".into(), shortened);
-    let mut note = format!("has spreadsheet formulas such as =\"{example}\", and the text inside each is read");
-    if plan.columns.all[index].declaration.is_none() {
-        note += "; --all-strings keeps them whole";
+/// A column's sampled values, but for those that would be null in a typed column.
+fn sampled_values<'a>(plan: &Plan<'a>, index: usize) -> Vec<&'a [u8]> {
+    // The full test reads each value, which only the user's null words need.
+    let has_named_nulls = plan.named_nulls(index) != NullWords::default();
+    let is_null = plan.null_test(index, Reading::of(Type::Bool));
+    let mut values = Vec::new();
+    for cell in plan.sample(index) {
+        let is_usual_null = is_null_word(cell.text()) || cell.text() == b"\\N";
+        let is_named_null = has_named_nulls && is_null(&cell.value, cell.quoted);
+        if !is_usual_null && !is_named_null {
+            values.push(cell.text());
+        }
     }
-    note
+    values
 }
 
 /// For text whose values are all numbers, some in spellings that only a declared column reads.

@@ -141,6 +141,15 @@ mod tests {
     use crate::values::{CellReader, Patterns};
     use jiff::tz::Offset;
 
+    /// The instant at which a zone's clocks show a time, if there is just one.
+    fn only_instant(zone: &TimeZone, wall: i64) -> Option<Timestamp> {
+        let offset_at = |second: i64| i64::from(zone.to_offset(Timestamp::from_second(second).unwrap()).seconds());
+        let mut instants: Vec<i64> = [-86_400, 0, 86_400].map(|shift| wall - offset_at(wall + shift)).into();
+        instants.retain(|&instant| instant + offset_at(instant) == wall);
+        instants.dedup();
+        if let [instant] = instants[..] { Timestamp::from_second(instant).ok() } else { None }
+    }
+
     #[test]
     fn the_table_agrees_with_the_database_round_every_change() {
         let database = TimeZoneDatabase::bundled();
@@ -156,7 +165,7 @@ mod tests {
                 for seconds in [-3601, -3600, -1, 0, 1799, 3599, 3600] {
                     let wall = change.timestamp().as_second() + i64::from(change.offset().seconds()) + seconds;
                     let local = Offset::UTC.to_datetime(Timestamp::from_second(wall).unwrap());
-                    let expected = zone.to_ambiguous_timestamp(local).unambiguous().ok();
+                    let expected = only_instant(&zone, wall);
                     let (status, cell) = CellReader::new(&rules, &rule).read(local.to_string().as_bytes(), false, 0);
                     let found = (status == Status::Valid).then_some(cell as i64);
                     assert_eq!(found, expected.map(Timestamp::as_microsecond), "{local} in {name}");

@@ -10,7 +10,7 @@ fn a_formula_is_its_text() {
     let values = ["=\"0041\"", "\"=\"\"a;b\"\"\"", "=\"\"", "=\"text\"", "=\"\\N\"", "7", ""];
     let cells = ["0041", "a;b", "", "text", "\\N", "7", "∅"];
     for more in ["--quote=\"", "--type=v=string", "--infer-rows=1"] {
-        column(&values, &[more]).is("v Utf8", &cells).says("=\"0041\"").has_no_warning();
+        column(&values, &[more]).is("v Utf8", &cells).says("formulas (=\"...\")").has_no_warning();
     }
     column(&["1", "=\"10077\""], &[]).is("v Utf8", &["1", "10077"]).has_no_warning();
     column(&["1", "=\"10077\""], &["--infer-rows=1"]).fails(1, "as in the first records");

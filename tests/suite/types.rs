@@ -187,7 +187,7 @@ fn a_value_that_the_samples_miss_still_decides_the_type() {
 fn a_stray_value_is_named() {
     stays_text(&["0.5", "#DIV/0!", "2", "3"])
         .says("holds numbers, but stays text because of \"#DIV/0!\" (line 3); pass --null 'v=#DIV/0!'");
-    stays_text(&["kg", "2", "3"]).says("--skip-after-header 1");
+    import("v,w\nkg,\n2,1\n3,1\n", &[]).says("--skip-after-header 1");
     let wide = import(format!("a,b,c,d,e,f,g\n{}x,x,x,x,x,x,x\n", "1,1,1,1,1,1,1\n".repeat(3)), &[])
         .says("and 2 more columns");
     assert_eq!(wide.run.stderr.matches("warning").count(), 1);
