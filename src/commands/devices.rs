@@ -6,7 +6,8 @@ use indicatif::HumanBytes;
 use serde_json::json;
 
 pub fn run(arguments: &Devices, console: &Console) -> Result<()> {
-    let (mut problems, driver) = (survey::missing_parts(), survey::driver_version());
+    let mut problems = survey::missing_parts();
+    let driver = survey::driver_version();
     let cards = driver
         .iter()
         .flat_map(|_| survey::cards().map_err(|problem| problems.push(problem)).unwrap_or_default())
@@ -38,7 +39,8 @@ pub fn run(arguments: &Devices, console: &Console) -> Result<()> {
     Ok(console.print_prose(|out| {
         writeln!(out, "kernels: {KERNELS}\ndriver:  {driver}")?;
         for (_, card) in &cards {
-            let (memory, capability) = (HumanBytes(card.memory as u64), capability(card));
+            let memory = HumanBytes(card.memory as u64);
+            let capability = capability(card);
             writeln!(out, "GPU {}:   {}, {memory}, compute capability {capability}", card.index, card.name)?;
         }
         problems.iter().try_for_each(|problem| writeln!(out, "\n{problem}"))?;

@@ -7,7 +7,8 @@ use std::io::{self, Write};
 pub fn write(out: &mut dyn Write) -> io::Result<()> {
     let mut program = Cli::public().disable_help_subcommand(true);
     program.build();
-    let (man, mut text) = (Man::new(program.clone()), Vec::new());
+    let man = Man::new(program.clone());
+    let mut text = Vec::new();
     for section in
         [Man::render_title, Man::render_name_section, Man::render_synopsis_section, Man::render_extra_section]
     {

@@ -172,15 +172,16 @@ impl Grammar {
     pub fn class_at(&self, rest: &[u8]) -> Class {
         let class = self.automaton.classes[usize::from(rest[0])];
         if !self.automaton.looks_ahead {
-            class
-        } else if rest.starts_with(&self.dialect.delimiter) {
-            Delimiter
-        } else if class == Cr && self.automaton.cr_needs_lf && !rest.starts_with(b"\r\n") {
-            Other
-        } else if class == Escape && !rest.get(1).is_some_and(|&next| self.needs_escape(next)) {
-            Other // as in: \N and C:\temp
-        } else {
-            class
+            return class;
+        }
+        if rest.starts_with(&self.dialect.delimiter) {
+            return Delimiter;
+        }
+        match class {
+            Cr if self.automaton.cr_needs_lf && !rest.starts_with(b"\r\n") => Other,
+            // As in \N and C:\temp.
+            Escape if !rest.get(1).is_some_and(|&next| self.needs_escape(next)) => Other,
+            _ => class,
         }
     }
 

@@ -46,7 +46,10 @@ impl Columns {
             .picks()
             .filter(is_known)
             .filter(|&pick| !is_quoted && self.name(pick).to_lowercase() == name.to_lowercase());
-        self.pick(name).filter(is_known).or_else(|| alike.next().filter(|_| alike.next().is_none()))
+        self.pick(name).filter(is_known).or_else(|| match (alike.next(), alike.next()) {
+            (Some(only), None) => Some(only),
+            _ => None,
+        })
     }
 
     pub(super) fn select(&mut self, options: &TypeOptions, shaping: &Shaping) -> Result<()> {

@@ -77,8 +77,8 @@ impl Plan<'_> {
             return Ok(());
         }
         let text = self.options.text;
-        let piped_limit =
-            text.limit.filter(|_| !self.sources.pipes.is_empty()).map(|limit| limit.max(MAX_PIPED_RECORDS));
+        let has_pipes = !self.sources.pipes.is_empty();
+        let piped_limit = if has_pipes { text.limit.map(|limit| limit.max(MAX_PIPED_RECORDS)) } else { None };
         let mut records_left = text.infer_rows.or(piped_limit).unwrap_or(u64::MAX);
         let fields: Vec<u32> =
             (0..self.sources.layouts.len()).map(|layout| self.columns.fields_in(layout)[index]).collect();

@@ -88,8 +88,10 @@ fn dialect_lines(sources: &Sources) -> Vec<String> {
 
 /// What decided a column's type, in a few words.
 fn reason(plan: &Plan, outcome: &Outcome, index: usize) -> String {
-    let (decision, summary) = (&outcome.typing.decisions[index], &outcome.summaries[index]);
-    let (reading, style) = (&decision.reading, usize::from(decision.reading.style.mark == b','));
+    let decision = &outcome.typing.decisions[index];
+    let summary = &outcome.summaries[index];
+    let reading = &decision.reading;
+    let style = usize::from(decision.reading.style.mark == b',');
     let has = |traits: u32| summary.number_traits(style) & traits != 0;
     match reading.kind {
         _ if plan.columns.all[index].declaration.is_some() => "declared".into(),

@@ -151,7 +151,7 @@ impl Declaration {
         let Some(standard) = self.standard else { return retyped };
         let is_spelled_alike = kind.kind() == self.kind.kind() || (kind.is_number() && self.kind.is_number());
         if is_spelled_alike || kind.kind() == Kind::Text {
-            retyped.format = self.format.filter(|_| is_spelled_alike);
+            retyped.format = if is_spelled_alike { self.format } else { None };
             retyped.standard = Some(Standard { may_round: true, ..standard });
         } else {
             retyped.nulls.exact.extend(standard.missing.into_iter().filter(|word| !word.is_empty()));

@@ -325,7 +325,7 @@ fn a_standard_schema_keeps_its_meaning_when_saved() {
 /// The schemas in `tests/data/version-1/` were saved by csvgpu 0.1.0, and these are the tables that it made with them.
 #[track_caller]
 fn version_1(schema: &str, csv: &str, columns: &str, rows: &[&str]) {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/version-1");
+    let folder = Path::new("tests/data/version-1");
     let schema = std::fs::read_to_string(folder.join(format!("{schema}.schema.json"))).unwrap();
     import_with(schema, std::fs::read(folder.join(csv)).unwrap(), &["--strict"]).is(columns, rows).has_no_warning();
 }

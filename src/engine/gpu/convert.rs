@@ -4,14 +4,13 @@ use super::args::*;
 use super::index::Index;
 use super::memory::Buffer;
 use super::ptr::Ptr;
-use super::queue::{Kernel, Queue};
+use super::queue::Queue;
 use super::table::{Cells, Widths};
 use crate::abi::*;
 use crate::engine::text::Segment;
 use crate::values::{Rules, Shortcut};
 use anyhow::Result;
 use num_bigint::BigUint;
-use std::ffi::CStr;
 use std::sync::LazyLock;
 
 /// The leading 128 bits of each power of ten, rounded down.
@@ -24,10 +23,6 @@ static POWERS: LazyLock<Vec<Wide>> = LazyLock::new(|| {
     };
     (LEAST_POWER..=GREATEST_POWER).map(leading_bits).collect()
 });
-
-impl Kernel for ConvertRare {
-    const NAME: &'static CStr = c"ConvertRare";
-}
 
 /// One text's rules, on the device.
 pub struct Converter<'a, 'r> {

@@ -30,7 +30,7 @@ macro_rules! kernels {
 
 kernels!(CopyBytes FillWords Gather ScanCounts);
 kernels!(MapTiles ChainTiles MarkDoomed CountTiles EmitIndex MeasureRecords CountVerdicts SelectRecords);
-kernels!(TakeShortcuts Convert JudgeRows LabelRows MeasureRows FindCut AppendRows);
+kernels!(TakeShortcuts Convert ConvertRare JudgeRows LabelRows MeasureRows FindCut AppendRows);
 kernels!(Evaluate ListKept GatherRows SortTiles MergeRuns MeasurePages SamplePages);
 kernels!(InsertValues SummarizePages WritePlain WriteRuns WriteArrow CopyText Compress);
 

@@ -102,7 +102,7 @@ impl SavedDialect {
         let is_run = (1..=u32::MAX.into()).contains(&first)
             && header_rows.iter().zip(first..).all(|(&row, expected)| row == expected)
             && !header_rows.iter().any(|row| comment_rows.contains(row));
-        let Some(header) = u8::try_from(header_rows.len()).ok().filter(|_| is_run) else {
+        let (Ok(header), true) = (u8::try_from(header_rows.len()), is_run) else {
             return Err("headerRows must be up to 255 rows that follow one another, none of them a comment".into());
         };
         comment_rows.retain(|&row| row >= first);

@@ -42,7 +42,9 @@ pub fn read(mut keys: Keys, defaults: &FieldDefaults, ignored: &mut Vec<String>)
     if let Some(format) = format.take_if(|_| !kind.is_temporal()) {
         ignored.push(format!("format {}", shortened(format)));
     }
-    if let Some(own) = keys.text("dateFormat")?.filter(|_| kind.is_temporal()) {
+    if let Some(own) = keys.text("dateFormat")?
+        && kind.is_temporal()
+    {
         // From version 2, `format` may only be the nearest that other readers have to `dateFormat`.
         let is_derived = |format: &String| defaults.version > Some(1) && strptime::is_derived(format, &own);
         if format.as_ref().is_none_or(is_derived) {
