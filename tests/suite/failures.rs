@@ -73,7 +73,6 @@ impl Machine {
 
     /// In the script, `csvgpu` is the program on the CPU, and `faulty` is the program with `faults.c` preloaded.
     fn run(&self, script: &str) -> Outcome {
-        let program = std::env::var("CSVGPU_TEST_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_csvgpu").into());
         let functions = r#"
             csvgpu() { timeout 60 $AS "$PROGRAM" "$@"; }
             faulty() { timeout 60 $AS env LD_PRELOAD="$LIBRARIES/faults.so" "$PROGRAM" "$@"; }
@@ -81,7 +80,7 @@ impl Machine {
         let output = Command::new("bash")
             .args(["-c", &format!("{functions}\n{script}")])
             .current_dir(self.folder.0.path())
-            .env("PROGRAM", std::path::absolute(program).unwrap())
+            .env("PROGRAM", std::path::absolute(program()).unwrap())
             .env("LIBRARIES", self.libraries.0.path())
             .env("CSVGPU_ENGINE", "cpu")
             .env("AS", "")

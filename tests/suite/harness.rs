@@ -15,6 +15,11 @@ pub fn on_hardware() -> bool {
     std::env::var_os("CSVGPU_TEST_GPU").is_some()
 }
 
+/// The built program, which may have been moved to the machine that has the GPU.
+pub fn program() -> String {
+    std::env::var("CSVGPU_TEST_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_csvgpu").into())
+}
+
 /// Under a sanitizer every launch is slow, so there each case runs at one chunk size.
 pub fn is_sanitized() -> bool {
     std::env::var_os("CSVGPU_TEST_SANITIZED").is_some()

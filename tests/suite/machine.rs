@@ -10,10 +10,9 @@ const CSV: &[u8] = b"n,v\n1,a\n2.5,b\n";
 
 /// Runs a bash script in the folder, where `csvgpu` is the program on the engine under test.
 fn shell(folder: &Folder, script: &str) -> (i32, String, String) {
-    let program = std::env::var("CSVGPU_TEST_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_csvgpu").into());
     let path = format!(
         "{}:{}",
-        std::path::absolute(program).unwrap().parent().unwrap().display(),
+        std::path::absolute(program()).unwrap().parent().unwrap().display(),
         std::env::var("PATH").unwrap()
     );
     let mut command = Command::new("bash");

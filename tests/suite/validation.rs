@@ -243,7 +243,7 @@ fn the_table_is_published_before_its_rejects_and_report() {
     let outputs = ["out.parquet", "bad.csv", "report.json"];
     for (failing, blocked) in outputs.into_iter().enumerate() {
         let folder = Folder::with(&outputs.map(|name| (name, &b"old"[..])));
-        let mut run = Command::new(env!("CARGO_BIN_EXE_csvgpu"))
+        let mut run = Command::new(program())
             .args(["import", "-o", "out.parquet", "--rejects=bad.csv", "--report=report.json", "--engine=cpu"])
             .current_dir(folder.0.path())
             .stdin(Stdio::piped())
