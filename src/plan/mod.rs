@@ -189,6 +189,10 @@ impl<'a> Plan<'a> {
         self.blank.spellings.styles.iter().all(|style| style.mark != 0)
     }
 
+    pub fn reads_decimal_commas(&self) -> bool {
+        self.blank.spellings.styles.iter().any(|style| style.mark == b',')
+    }
+
     /// What a column says of types, its own or the others'.
     fn evidence<'s>(&'s self, summaries: &'s [Summary], index: usize) -> Option<&'s Summary> {
         match &self.declared[index] {

@@ -44,7 +44,7 @@ pub fn advice(plan: &Plan, outcome: &Outcome, index: usize) -> Option<Advice> {
     let values = sampled_values(plan, index);
     let name = column.name.as_str();
     match (&decision.doubt, decision.reading.kind) {
-        (None, Type::String) => declarable_note(name, &values).map(Advice::Note),
+        (None, Type::String) => spelling_note(plan, name, &values).map(Advice::Note),
         (None, Type::Float(_)) if decision.reading.style.mark == b'.' => {
             let (short, long) = looks::colliding_codes(&values)?;
             Some(Advice::Warning(format!(
@@ -66,7 +66,7 @@ pub fn advice(plan: &Plan, outcome: &Outcome, index: usize) -> Option<Advice> {
         (Some(doubt), _) => {
             if let Doubt::Stray { family: FAMILY_NUMBER, first, .. } = doubt
                 && reads_if_declared(first.value.as_bytes())
-                && let Some(note) = declarable_note(name, &[&[first.value.as_bytes()], &values[..]].concat())
+                && let Some(note) = spelling_note(plan, name, &[&[first.value.as_bytes()], &values[..]].concat())
             {
                 return Some(Advice::Note(note));
             }
@@ -96,7 +96,18 @@ fn sampled_values<'a>(plan: &Plan<'a>, index: usize) -> Vec<&'a [u8]> {
     values
 }
 
-/// For text whose values are all numbers, some in spellings that only a declared column reads.
+/// For text whose values are all numbers, some in a spelling that needs a flag.
+fn spelling_note(plan: &Plan, name: &str, values: &[&[u8]]) -> Option<String> {
+    match looks::decimal_comma_example(values) {
+        Some(example) if !plan.reads_decimal_commas() => Some(format!(
+            "stays text because of the comma in {}; if it is a decimal comma, pass --decimal-comma",
+            quoted(example)
+        )),
+        _ => declarable_note(name, values),
+    }
+}
+
+/// For spellings that only a declared column reads.
 fn declarable_note(name: &str, values: &[&[u8]]) -> Option<String> {
     if !values.iter().all(|value| reads_if_declared(value)) {
         return None;

@@ -23,6 +23,18 @@ fn a_point_beside_whole_numbers_may_be_for_thousands() {
 }
 
 #[test]
+fn decimal_commas_among_commas_name_their_flag() {
+    let csv = "v,w\n\"-1.250,00\",12\n\"38,9\",\"3,5\"\n\"2,25\",7\n";
+    import(csv, &[])
+        .has_columns("v Utf8|w Utf8")
+        .says("the comma in \"-1.250,00\"; if it is a decimal comma, pass --decimal-comma")
+        .says("the comma in \"3,5\"");
+    import(csv, &["--decimal-comma"]).is("v Float64|w Float64", &["-1250.0|12.0", "38.9|3.5", "2.25|7.0"]);
+    omits(import("v,w\n\"1,2,3\",a\n\"4,5\",b\n", &[]), "--decimal-comma");
+    omits(import("v,w\n\"1.5\",a\n\"4,5\",b\n", &[]), "--decimal-comma");
+}
+
+#[test]
 fn codes_that_become_one_number_get_a_warning() {
     column(&["2.1", "2.10"], &[]).is("v Float64", &["2.1", "2.1"]).says("\"2.1\" and \"2.10\"").says("--type v=string");
     column(&["1.2", "1.19", "1.20"], &[]).says("\"1.2\" and \"1.20\"");
