@@ -142,7 +142,7 @@ impl<'a> Scanner<'a> {
         self.field_count = 0;
         let grammar = self.grammar;
         let end = text.len().min(start.saturating_add(self.limit));
-        let padding = grammar.padding(&text[start..text.len().min(end + LOOKAHEAD)]);
+        let padding = grammar.padding(&text[start..end]);
         let first = start + padding;
         let mut record = Scanned {
             start,

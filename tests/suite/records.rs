@@ -74,6 +74,15 @@ fn padding_is_dropped_only_at_the_start_of_a_record() {
 }
 
 #[test]
+fn padding_counts_towards_a_records_size() {
+    let flags = ["--max-record-size=50", "--comment=#", "--header", "-d,"];
+    for padding in ["\0".repeat(51), "\0".repeat(90), "\u{feff}".repeat(17)] {
+        import(format!("n,v\n1,a\n{padding}2,b\n"), &flags).fails(1, "--max-record-size");
+    }
+    import(format!("n,v\n1,a\n{}2,b\n", "\0".repeat(47)), &flags).is("n Int64|v Utf8", &["1|a", "2|b"]);
+}
+
+#[test]
 fn joined_files_lose_their_repeated_headers() {
     let csv = "\u{feff}\"n\",v\r\n1,a\r\n2,b\r\n".repeat(3);
     let imported = import(&csv, &[]).is("n Int64|v Utf8", &["1|a", "2|b"].repeat(3));
