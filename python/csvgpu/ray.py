@@ -24,6 +24,7 @@ ONLY_FOR_WRITING = {"select", "derive", "where", "sample", "seed", "cluster_by"}
 ONLY_FOR_WRITING |= {"format", "compression", "row_group_rows", "max_file_size", "fsync"}
 MOST_THREADS = 8
 DEFAULT_SHOWN = 100
+GRACE_SECONDS = 10
 
 
 class Converted(NamedTuple):
@@ -98,7 +99,10 @@ def gather(tasks: Sequence[Any]) -> list[Any]:
     try:
         return [ray.get(task) for task in tasks]
     except BaseException as error:
-        for task in tasks:
+        # Ray can abort this process if it cancels a task that is just being sent, so short jobs are left to finish.
+        patience = GRACE_SECONDS if isinstance(error, Exception) else 0
+        _, unfinished = ray.wait(list(tasks), num_returns=len(tasks), timeout=patience)
+        for task in unfinished:
             ray.cancel(task)
         if isinstance(error, ray.exceptions.RayTaskError) and isinstance(error.cause, Error):
             raise error.cause from None
