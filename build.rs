@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// The files whose types and constants the kernels share.
-const SHARED_SOURCES: [&str; 9] = [
+const SHARED_SOURCES: [&str; 11] = [
+    "src/abi/deflate.rs",
     "src/abi/text.rs",
     "src/abi/values.rs",
     "src/abi/pages.rs",
     "src/abi/shaping.rs",
     "src/engine/gpu/args/mod.rs",
+    "src/engine/gpu/args/inflate.rs",
     "src/engine/gpu/args/index.rs",
     "src/engine/gpu/args/columns.rs",
     "src/engine/gpu/args/shape.rs",

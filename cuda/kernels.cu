@@ -3,6 +3,11 @@
 #include "primitives/memory.cu"
 #include "primitives/scan.cu"
 
+#include "inflate/find.cu"
+#include "inflate/spans.cu"
+#include "inflate/resolve.cu"
+#include "inflate/crc.cu"
+
 #include "index/states.cu"
 #include "index/ends.cu"
 #include "index/records.cu"

@@ -1,7 +1,12 @@
 //! Runs command lines inside a test's process, where CUDA need only start once. Not a stable interface.
 
 use crate::console::Console;
-use crate::engine::gpu::{Device, Emulator};
+use crate::engine::gpu::{self, Device, Emulator, GpuEngine};
+use crate::engine::{Engine, Settings};
+use crate::input::{Input, Opener, Workers};
+use crate::trace::Trace;
+use anyhow::Result;
+use bytes::Bytes;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
@@ -14,6 +19,19 @@ pub enum Gpu {
     EmulatedBackwards,
     /// An emulator on which the launch that compresses pages fails.
     Failing,
+    FailingToInflate,
+}
+
+impl Gpu {
+    fn substitute(self) -> Option<&'static dyn Device> {
+        match self {
+            Gpu::Hardware => None,
+            Gpu::Emulated => Some(&Emulator { backwards: false, broken_kernel: None }),
+            Gpu::EmulatedBackwards => Some(&Emulator { backwards: true, broken_kernel: None }),
+            Gpu::Failing => Some(&Emulator { backwards: false, broken_kernel: Some(c"Compress") }),
+            Gpu::FailingToInflate => Some(&Emulator { backwards: false, broken_kernel: Some(c"WriteTokens") }),
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -38,23 +56,61 @@ impl Write for Captured {
 
 /// `arguments` start with the subcommand. Tables and record lists must go to files.
 pub fn run(gpu: Gpu, arguments: &[OsString]) -> Run {
-    let substitute: Option<&'static dyn Device> = match gpu {
-        Gpu::Hardware => None,
-        Gpu::Emulated => Some(&Emulator { backwards: false, broken_kernel: None }),
-        Gpu::EmulatedBackwards => Some(&Emulator { backwards: true, broken_kernel: None }),
-        Gpu::Failing => Some(&Emulator { backwards: false, broken_kernel: Some(c"Compress") }),
-    };
     let out = Captured::default();
     let err = Captured::default();
     let console = Console::new(Box::new(out.clone()), Box::new(err.clone()));
     let status = crate::commands::run(
         ["csvgpu".into()].into_iter().chain(arguments.iter().cloned()),
         console,
-        substitute,
+        gpu.substitute(),
         false,
     );
     let text = |captured: Captured| {
         String::from_utf8(captured.0.lock().expect("no holder panics").clone()).expect("messages are UTF-8")
     };
     Run { status, stdout: text(out), stderr: text(err) }
+}
+
+/// What inflates a stream.
+#[derive(Clone, Copy, Debug)]
+pub enum Decoder {
+    Zlib,
+    Threads { piece_bytes: usize },
+    Kernels { gpu: Gpu, chunk_bytes: Option<usize> },
+}
+
+pub struct Inflated {
+    /// The text, or the message.
+    pub result: Result<Vec<u8>, String>,
+    /// The bytes of text that kernels wrote.
+    pub by_kernels: usize,
+}
+
+/// Inflates a gzip file, whatever its text.
+pub fn inflate(decoder: Decoder, gzip: &[u8]) -> Inflated {
+    let input = Input::of_gzip(Bytes::copy_from_slice(gzip));
+    let trace = Trace::new(None);
+    let read = |mut opener: Opener| Ok(opener.open(&input)?.peek(usize::MAX)?.to_vec());
+    let result = match decoder {
+        Decoder::Zlib => read(Opener::default()),
+        Decoder::Threads { piece_bytes } => {
+            read(Opener::new(piece_bytes, Arc::new(Workers::new(3)), Arc::new(true.into()), Arc::default()))
+        }
+        Decoder::Kernels { gpu, chunk_bytes } => inflate_in_kernels(&input, gpu, chunk_bytes, &trace),
+    };
+    let by_kernels = trace.counts().get(gpu::INFLATED_ON_GPU).copied().unwrap_or(0);
+    Inflated { result: result.map_err(|error| error.to_string()), by_kernels }
+}
+
+fn inflate_in_kernels(input: &Input, gpu: Gpu, chunk_bytes: Option<usize>, trace: &Trace) -> Result<Vec<u8>> {
+    let device = gpu.substitute().map_or_else(|| gpu::open(0), Ok)?;
+    let engine = GpuEngine::new(device, &Settings { threads: 4, chunk_bytes, gpu_memory: None }, trace)?;
+    let mut text = Vec::new();
+    engine.inflater().expect("the GPU engine has one").inflate(&[input], &mut |texts| {
+        while let Some(piece) = texts.next()? {
+            text.extend_from_slice(&piece.fetch()?);
+        }
+        Ok(())
+    })?;
+    Ok(text)
 }

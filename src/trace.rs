@@ -1,5 +1,6 @@
 //! Where the time goes, for `-v` and `-vv`.
 
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -19,13 +20,15 @@ pub type Log = Box<dyn Fn(&str) + Send + Sync>;
 pub struct Trace {
     began: Instant,
     stages: Mutex<Vec<Stage>>,
+    /// Bytes, by what was done with them.
+    counts: Mutex<BTreeMap<&'static str, usize>>,
     /// Takes a line for each kernel launch. Launches then wait for their kernels, to time them.
     pub launch_log: Option<Log>,
 }
 
 impl Trace {
     pub fn new(launch_log: Option<Log>) -> Self {
-        Trace { began: Instant::now(), stages: Mutex::default(), launch_log }
+        Trace { began: Instant::now(), stages: Mutex::default(), counts: Mutex::default(), launch_log }
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -42,6 +45,14 @@ impl Trace {
             None => stages.push(Stage { name, busy: last - first, calls: 1, first, last }),
         }
         result
+    }
+
+    pub fn count(&self, name: &'static str, bytes: usize) {
+        *self.counts.lock().expect("no holder panics").entry(name).or_default() += bytes;
+    }
+
+    pub fn counts(&self) -> BTreeMap<&'static str, usize> {
+        self.counts.lock().expect("no holder panics").clone()
     }
 
     pub fn stages(&self) -> Vec<Stage> {

@@ -108,6 +108,12 @@ inline int __ffs(uint32_t bits) { return __builtin_ffs(bits); }
 inline int __ffsll(uint64_t bits) { return __builtin_ffsll(bits); }
 inline int __clz(uint32_t bits) { return bits == 0 ? 32 : __builtin_clz(bits); }
 inline int __clzll(uint64_t bits) { return bits == 0 ? 64 : __builtin_clzll(bits); }
+inline uint32_t __brev(uint32_t bits) {
+    bits = __builtin_bswap32(bits);
+    bits = (bits & 0x0f0f0f0f) << 4 | (bits >> 4 & 0x0f0f0f0f);
+    bits = (bits & 0x33333333) << 2 | (bits >> 2 & 0x33333333);
+    return (bits & 0x55555555) << 1 | (bits >> 1 & 0x55555555);
+}
 inline uint32_t __funnelshift_r(uint32_t low, uint32_t high, uint32_t shift) {
     return (uint64_t(high) << 32 | low) >> shift % 32;
 }

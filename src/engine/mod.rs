@@ -8,6 +8,7 @@ use crate::abi::*;
 use crate::dialect::Grammar;
 use crate::expr::Program;
 use crate::fault::Extent;
+use crate::input::Inflater;
 use crate::pages::ColumnPages;
 use crate::stats::{Measured, Sketches};
 use crate::values::Rules;
@@ -25,6 +26,11 @@ pub trait Engine {
 
     /// How many row groups must be under way, between it and the sink, to keep it busy.
     fn groups_in_flight(&self) -> usize;
+
+    /// Its own way to inflate inputs, if it has one. Only this engine can read the text that comes of it.
+    fn inflater(&self) -> Option<Box<dyn Inflater + '_>> {
+        None
+    }
 
     /// Sets itself up for a job, and reads each text that the pass gives it.
     fn run(&self, job: &Job, pass: &mut dyn Pass) -> Result<()>;
@@ -71,6 +77,8 @@ pub struct Job<'a> {
     pub max_name_bytes: usize,
     /// Whether findings list good records too.
     pub list_all: bool,
+    /// Whether the engine's inflater is at work too.
+    pub is_inflating: bool,
     pub target: Option<Target<'a>>,
 }
 

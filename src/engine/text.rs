@@ -5,6 +5,8 @@
 //! which tells where each input's lines and records begin.
 
 use crate::dialect::Dialect;
+use crate::input::TextBytes;
+use anyhow::Result;
 use bytes::Bytes;
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -40,7 +42,7 @@ pub fn segment_at(segments: &[Segment], offset: usize) -> usize {
 #[derive(Default)]
 pub struct Text {
     /// Each with its offset.
-    pieces: VecDeque<(usize, Bytes)>,
+    pieces: VecDeque<(usize, TextBytes)>,
     segments: VecDeque<Segment>,
     /// Where the next record to report starts.
     start: usize,
@@ -64,7 +66,7 @@ impl Text {
     }
 
     /// The bytes of a range, as far as they have arrived, with no copy.
-    pub fn parts(&self, range: Range<usize>) -> Vec<Bytes> {
+    pub fn parts(&self, range: Range<usize>) -> Vec<TextBytes> {
         let first = self.pieces.partition_point(|(offset, piece)| offset + piece.len() <= range.start);
         let pieces = self.pieces.range(first..).take_while(|(offset, _)| *offset < range.end);
         pieces
@@ -74,9 +76,9 @@ impl Text {
             .collect()
     }
 
-    /// Like `parts`, in one piece.
-    pub fn slice(&self, range: Range<usize>) -> Bytes {
-        joined(&self.parts(range))
+    /// Like `parts`, in one piece on the host.
+    pub fn slice(&self, range: Range<usize>) -> Result<Bytes> {
+        TextBytes::fetch_all(&self.parts(range))
     }
 
     /// How far a slice from an offset can reach with no copy.
@@ -104,7 +106,7 @@ impl Text {
         self.segment_range(range).len().saturating_sub(1) as u64
     }
 
-    pub fn push(&mut self, piece: Bytes) {
+    pub fn push(&mut self, piece: TextBytes) {
         if !piece.is_empty() {
             let offset = self.end;
             self.end += piece.len();
@@ -125,7 +127,7 @@ impl Text {
     pub fn truncate(&mut self, end: usize) {
         self.pieces.retain(|(offset, _)| *offset < end);
         if let Some((offset, last)) = self.pieces.back_mut() {
-            last.truncate(end - *offset);
+            *last = last.first(end - *offset);
         }
         self.end = end;
         self.is_complete = true;
@@ -139,9 +141,4 @@ impl Text {
         }
         self.segments.drain(..self.segment_range(start..start).start);
     }
-}
-
-/// Copies the parts only if there are several.
-pub fn joined(parts: &[Bytes]) -> Bytes {
-    if let [only] = parts { only.clone() } else { parts.concat().into() }
 }

@@ -1,5 +1,6 @@
 //! Compressed streams, which are known by their content. A stream is a run of members, each compressed by itself.
 
+use super::deflate::Damage;
 use super::stream::{Producer, Stream, into_piece};
 use crate::error;
 use anyhow::Result;
@@ -186,14 +187,17 @@ impl Decompressor {
         if skip_padding(&mut source).map_err(|cause| self.failure(&mut source, cause))? {
             self.state = State::Between(source);
         } else if self.needs_end_block {
-            return Err(damaged(&self.name, "BGZF", "its end block is missing"));
+            return Err(damaged(&self.name, "BGZF", Damage::NoEndBlock));
         }
         Ok(())
     }
 
     /// A failure of the source itself is not damage to the data.
     fn failure(&self, source: &mut Stream, cause: io::Error) -> anyhow::Error {
-        source.take_failure().unwrap_or_else(|| damaged(&self.name, self.codec.name(), cause))
+        source.take_failure().unwrap_or_else(|| match cause.kind() {
+            io::ErrorKind::UnexpectedEof => damaged(&self.name, self.codec.name(), Damage::Cut),
+            _ => damaged(&self.name, self.codec.name(), cause),
+        })
     }
 }
 

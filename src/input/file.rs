@@ -13,6 +13,7 @@ use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// A file as it was when the run began. What is appended to it later is not read.
 pub struct StoredFile {
@@ -21,12 +22,25 @@ pub struct StoredFile {
     pub length: usize,
     /// The whole file, once it has been mapped, if the mapping is to be kept.
     mapping: Option<OnceLock<Bytes>>,
+    /// Some file systems cannot map their files.
+    has_failed_to_map: AtomicBool,
 }
 
 impl StoredFile {
     pub fn new(named: &NamedFile, keeps_mapping: bool) -> StoredFile {
         let mapping = keeps_mapping.then(OnceLock::new);
-        StoredFile { path: named.path.clone(), identity: named.identity, length: named.length, mapping }
+        StoredFile {
+            path: named.path.clone(),
+            identity: named.identity,
+            length: named.length,
+            mapping,
+            has_failed_to_map: false.into(),
+        }
+    }
+
+    /// As far as is known from opening it.
+    pub fn cannot_be_mapped(&self) -> bool {
+        self.has_failed_to_map.load(Ordering::Relaxed)
     }
 
     /// Maps the range if it has at least `map_from` bytes.
@@ -42,7 +56,6 @@ impl StoredFile {
         if (metadata.len() as usize) < self.length {
             return Err(changed(name, "cut short"));
         }
-        // Some file systems cannot map their files.
         if range.len() >= map_from
             && let Ok(bytes) = map(&file, range.clone(), name)
         {
@@ -53,6 +66,7 @@ impl StoredFile {
             }
             return Ok(Stream::whole(bytes));
         }
+        self.has_failed_to_map.fetch_or(range.len() >= map_from, Ordering::Relaxed);
         Ok(Stream::new(FileReader { file, rest: range, name: name.into() }))
     }
 }

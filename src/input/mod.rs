@@ -4,12 +4,15 @@ mod archive;
 mod binary;
 mod charset;
 mod codec;
+pub mod deflate;
 mod encoding;
 mod file;
 mod members;
 mod names;
 mod opener;
+mod piece;
 mod pipe;
+mod remote;
 mod stream;
 mod tar;
 mod transcode;
@@ -22,9 +25,11 @@ pub use charset::Encoding;
 pub use encoding::{evident_encoding, legacy_encoding};
 pub use names::{InputList, NamedFile};
 pub use opener::Opener;
+pub use piece::Piece;
 pub use pipe::{Pipe, Retention};
+pub use remote::{DeviceFailure, InflatedTexts, Inflater, RemoteBuffer, TextBytes};
 pub use stream::Stream;
-pub use transcode::{Piece, TextStream};
+pub use transcode::TextStream;
 pub use workers::Workers;
 
 use crate::display::input_name;
@@ -32,6 +37,7 @@ use crate::error;
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use codec::Codec;
+use deflate::Framing;
 use file::StoredFile;
 use std::fs::File;
 use std::io::{self, IsTerminal, Seek};
@@ -88,6 +94,11 @@ impl Input {
         Ok(Input { path, store, range: None, zipped: None, codec: None })
     }
 
+    #[cfg(feature = "emulator")]
+    pub fn of_gzip(bytes: Bytes) -> Input {
+        Input { path: "gzip".into(), store: Store::Memory(bytes), range: None, zipped: None, codec: Some(Codec::Gzip) }
+    }
+
     /// Fit for messages.
     pub fn name(&self) -> String {
         input_name(&*self.path)
@@ -125,6 +136,17 @@ impl Input {
     /// Whether it ends with a checksum of its own.
     pub fn has_checksum(&self) -> bool {
         self.codec.is_some() || self.zipped.is_some()
+    }
+
+    /// How it is framed, if it is a deflate stream that can be read at any place.
+    pub fn deflate_framing(&self) -> Option<Framing> {
+        match (&self.store, self.zipped, self.codec) {
+            (Store::Pipe(_) | Store::CompressedTar(_), ..) => None,
+            (Store::File(file), ..) if file.cannot_be_mapped() => None,
+            (_, None, Some(Codec::Gzip)) => Some(Framing::Gzip),
+            (_, Some(entry), None) => entry.deflate_framing(),
+            _ => None,
+        }
     }
 
     /// Whether it can be reached only by decompressing all that comes before it in its archive.

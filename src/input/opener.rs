@@ -1,6 +1,7 @@
 //! Opens inputs as streams.
 
 use super::codec::{Codec, Decompressor};
+use super::deflate::{Damage, Deflated, Framing, ParallelInflater};
 use super::members::ParallelDecompressor;
 use super::stream::Stream;
 use super::tar::Cursor;
@@ -10,6 +11,10 @@ use anyhow::Result;
 use bytes::Bytes;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+
+/// With fewer threads, or a stream of fewer pieces before it is decompressed, zlib beside the engine is as quick.
+const LEAST_INFLATING_THREADS: usize = 2;
+const LEAST_SHARED_PIECES: usize = 8;
 
 /// A stream's right to the worker threads. Only one stream has it at a time, which bounds their memory.
 #[derive(Clone)]
@@ -51,10 +56,41 @@ impl Opener {
         Opener { piece_bytes, turn: Some(Turn { workers, is_due }), is_cancelled, cursor: None }
     }
 
+    /// Its streams may use the workers at any time, so the calling thread must not be one of them.
+    pub fn with_workers(workers: Arc<Workers>) -> Opener {
+        Opener::new(PIECE_BYTES, workers, Arc::new(true.into()), Arc::default())
+    }
+
     /// The input's bytes, decompressed.
     pub fn open(&mut self, input: &Input) -> Result<Stream> {
+        if let Some(inflater) = self.parallel_inflater(input)? {
+            return Ok(Stream::new(inflater));
+        }
         let stream = self.open_undecoded(input)?;
         Ok(self.decompressed(stream, input))
+    }
+
+    /// All the bytes of an input that is framed so.
+    pub fn open_deflated(&mut self, input: &Input, framing: Framing) -> Result<Deflated> {
+        let mut stream = self.open_stored(input)?;
+        stream.peek_more(input.stored_bytes())?;
+        let stream = Deflated { bytes: stream.peek(usize::MAX)?.clone(), framing, name: input.name() };
+        if stream.bytes.len() < input.stored_bytes() { Err(stream.error(Damage::Cut)) } else { Ok(stream) }
+    }
+
+    /// For a large deflate stream, if there are threads to share it. BGZF's members are quicker to decode as wholes.
+    fn parallel_inflater(&mut self, input: &Input) -> Result<Option<ParallelInflater>> {
+        let (Some(turn), Some(framing)) = (self.turn.clone(), input.deflate_framing()) else { return Ok(None) };
+        if turn.workers.threads < LEAST_INFLATING_THREADS
+            || input.stored_bytes() < LEAST_SHARED_PIECES * self.piece_bytes
+        {
+            return Ok(None);
+        }
+        let stream = self.open_deflated(input, framing)?;
+        if stream.member_at(0).is_ok_and(|member| member.is_bgzf) {
+            return Ok(None);
+        }
+        ParallelInflater::new(stream, turn, self.piece_bytes).map(Some)
     }
 
     /// Opens an input for the first time, and learns from its first bytes how it is compressed.
@@ -80,14 +116,18 @@ impl Opener {
         Ok(self.cursor.insert(cursor).clone())
     }
 
-    fn open_undecoded(&mut self, input: &Input) -> Result<Stream> {
+    fn open_stored(&mut self, input: &Input) -> Result<Stream> {
         let range = input.range.clone().unwrap_or(0..input.stored_bytes());
-        let stream = match &input.store {
+        Ok(match &input.store {
             Store::File(file) => file.open(range, 2 * self.piece_bytes, &input.name())?,
             Store::Memory(bytes) => Stream::whole(bytes.slice(range)),
             Store::Pipe(pipe) => pipe.open(self.is_cancelled.clone())?,
             Store::CompressedTar(archive) => self.cursor(archive, range.start)?.member(range),
-        };
+        })
+    }
+
+    fn open_undecoded(&mut self, input: &Input) -> Result<Stream> {
+        let stream = self.open_stored(input)?;
         Ok(match input.zipped {
             Some(entry) => entry.unzip(stream, input.name()),
             None => stream,

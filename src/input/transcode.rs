@@ -2,6 +2,8 @@
 
 use super::charset::{Encoding, dos_table};
 use super::opener::{Opener, Turn};
+use super::piece::Piece;
+use super::remote::TextBytes;
 use super::stream::Stream;
 use super::workers::Pending;
 use anyhow::Result;
@@ -15,72 +17,6 @@ const PIECES_PER_THREAD: usize = 2;
 const MAX_PIECES_AHEAD: usize = 32;
 /// What cannot be decoded becomes a byte that UTF-8 forbids, so the engines report it in its place.
 const UNDECODABLE: u8 = 0xff;
-
-/// Some UTF-8 text, and perhaps the bytes that it was decoded from.
-#[derive(Clone, Default)]
-pub struct Piece {
-    pub text: Bytes,
-    original: Option<(Bytes, Encoding)>,
-}
-
-impl Piece {
-    /// The input's own bytes, if they were kept or are the text.
-    pub fn original(&self) -> &Bytes {
-        self.original.as_ref().map_or(&self.text, |(bytes, _)| bytes)
-    }
-
-    pub fn has_original(&self) -> bool {
-        self.original.is_some()
-    }
-
-    /// Takes the first bytes of the text, which must be whole lines.
-    pub fn split_to(&mut self, length: usize) -> Piece {
-        let text = self.text.split_to(length);
-        let Some((bytes, encoding)) = &mut self.original else { return Piece { text, original: None } };
-        let length = match text.last() {
-            None => 0,
-            // Decoding keeps every ASCII mark, so the line ends pair the two texts up.
-            Some(&last) if last.is_ascii_control() || (last.is_ascii_punctuation() && !self.text.is_empty()) => {
-                after_occurrences(bytes, *encoding, last, memchr::memchr_iter(last, &text).count())
-            }
-            // The last line has no line end.
-            Some(_) => bytes.len(),
-        };
-        Piece { text, original: Some((bytes.split_to(length), *encoding)) }
-    }
-
-    /// Takes the byte order mark that the text starts with, if it does, and gives the input's own bytes for it.
-    pub fn split_mark(&mut self) -> Bytes {
-        if !self.text.starts_with("\u{feff}".as_bytes()) {
-            return Bytes::new();
-        }
-        let mark = self.text.split_to('\u{feff}'.len_utf8());
-        match &mut self.original {
-            Some((bytes, _)) => bytes.split_to(encoding_rs::Encoding::for_bom(bytes).map_or(0, |(_, length)| length)),
-            None => mark,
-        }
-    }
-
-    pub fn joined(pieces: &[Piece]) -> Piece {
-        if let [only] = pieces {
-            return only.clone();
-        }
-        let join =
-            |bytes_of: fn(&Piece) -> &[u8]| Bytes::from(pieces.iter().map(bytes_of).collect::<Vec<_>>().concat());
-        let encoding = pieces.iter().find_map(|piece| Some(piece.original.as_ref()?.1));
-        let original = encoding.map(|encoding| (join(|piece| piece.original()), encoding));
-        Piece { text: join(|piece| &piece.text), original }
-    }
-}
-
-/// The length of the text up to and including the `count`th occurrence of an ASCII character.
-fn after_occurrences(bytes: &[u8], encoding: Encoding, character: u8, count: usize) -> usize {
-    let width = if encoding.is_utf16() { 2 } else { 1 };
-    let low = usize::from(encoding == Encoding::UTF_16BE);
-    let is_it = |unit: &[u8]| unit[low] == character && (width == 1 || unit[1 - low] == 0);
-    let ends = bytes.chunks_exact(width).zip(1..).filter(|(unit, _)| is_it(unit));
-    ends.take(count).last().map_or(0, |(_, units)| units * width)
-}
 
 /// Decodes bytes whose meaning does not depend on any before them.
 fn decode_alone(encoding: Encoding, bytes: &[u8], is_last: bool) -> Bytes {
@@ -165,11 +101,11 @@ impl TextStream {
     pub fn next(&mut self) -> Result<Option<Piece>> {
         if self.encoding == Encoding::UTF_8 {
             let text = self.bytes.next(if self.bytes.is_whole() { usize::MAX } else { self.piece_bytes })?;
-            return Ok((!text.is_empty()).then_some(Piece { text, original: None }));
+            return Ok((!text.is_empty()).then_some(TextBytes::from(text).into()));
         }
         let encoding = self.encoding;
         let keeps_originals = self.keeps_originals;
-        let paired = move |text, bytes| Piece { text, original: keeps_originals.then_some((bytes, encoding)) };
+        let paired = move |text, bytes| Piece::decoded(text, keeps_originals.then_some((bytes, encoding)));
         if let Some(decoder) = &mut self.decoder {
             let bytes = self.bytes.next(self.piece_bytes)?;
             let text = decode(decoder, &bytes, bytes.is_empty());

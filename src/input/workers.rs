@@ -36,6 +36,17 @@ impl Workers {
 pub struct Pending<T>(Receiver<T>);
 
 impl<T> Pending<T> {
+    /// For work that has been done on the calling thread.
+    pub fn ready(value: T) -> Self {
+        let (sender, result) = crossbeam_channel::bounded(1);
+        sender.send(value).expect("the receiver is here");
+        Pending(result)
+    }
+
+    pub fn is_ready(&self) -> bool {
+        !self.0.is_empty()
+    }
+
     pub fn wait(self) -> Result<T> {
         self.0.recv().context("a thread has stopped")
     }

@@ -3,6 +3,7 @@
 use super::Input;
 use super::archive::Member;
 use super::codec::{Codec, Decompressor, damaged};
+use super::deflate::{Damage, Framing};
 use super::stream::{Producer, Stream};
 use crate::display::quoted;
 use crate::error;
@@ -26,6 +27,10 @@ pub struct Entry {
 }
 
 impl Entry {
+    pub fn deflate_framing(self) -> Option<Framing> {
+        (self.codec == Some(Codec::Deflate)).then_some(Framing::Zip { crc: self.crc, length: self.length })
+    }
+
     pub fn unzip(self, stored: Stream, name: String) -> Stream {
         let bytes = match self.codec {
             Some(codec) => Stream::new(Decompressor::new(stored, codec, name.clone())),
@@ -103,7 +108,7 @@ impl Producer for Checked {
         self.length += piece.len();
         let is_as_described = self.length == self.entry.length && self.crc.sum() == self.entry.crc;
         if self.length > self.entry.length || (piece.is_empty() && !is_as_described) {
-            return Err(damaged(&self.name, "zip", "its length or its checksum is wrong"));
+            return Err(damaged(&self.name, "zip", Damage::NotAsListed));
         }
         Ok(piece)
     }

@@ -22,6 +22,7 @@ use crate::source::Sources;
 use crate::values::{CellReader, Rules, formula_text};
 use anyhow::Result;
 use columns::Columns;
+use std::convert::Infallible;
 
 /// All that the user says of the table.
 pub struct TableOptions<'a> {
@@ -155,7 +156,7 @@ impl<'a> Plan<'a> {
             reader.read(value, cell.quoted, 0);
         }
         let mut summary = Summary::default();
-        summary.add(&reader.tally, |_| Stray::default());
+        let Ok(()) = summary.add(&reader.tally, |_| Ok::<_, Infallible>(Stray::default()));
         summary
     }
 

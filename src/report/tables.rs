@@ -46,7 +46,8 @@ pub fn stage_table(trace: &Trace) -> String {
         ]);
     }
     table.column_iter_mut().skip(1).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-    table.trim_fmt()
+    let counts = trace.counts().into_iter().map(|(name, bytes)| format!("\n{name}: {}", counted(bytes as u64, "byte")));
+    table.trim_fmt() + &counts.collect::<String>()
 }
 
 fn describe_dialect(source: &Source) -> String {

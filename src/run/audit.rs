@@ -13,6 +13,7 @@ use crate::schema::{Stray, Summary};
 use crate::source::{Ending, Sources, Suspect};
 use anyhow::Result;
 use foldhash::HashMap;
+use std::collections::hash_map::Entry;
 
 /// A malformed record is kept with so much of what follows it, to think again about its input's dialect.
 const CONTEXT_BYTES: usize = 2 << 10;
@@ -56,24 +57,24 @@ impl<'a> Auditor<'a> {
         let table = self.table;
         let checks = &self.checks;
         self.ledger.enter(record, || explain(pack, place, record, self.sources, table, checks))?;
-        self.suspect(pack, place, record);
+        self.suspect(pack, place, record)?;
         if self.ledger.fatal.is_some() {
-            return Ok(Some(Verdict::StopAt(place, pack.record_text(place, record).len())));
+            return Ok(Some(Verdict::StopAt(place, pack.record_text(place, record)?.len())));
         }
         if self.ledger.policy.keeps_rejects {
-            let text = pack.record_text(place, record);
+            let text = pack.record_text(place, record)?;
             let has_line_end = text.len() > record.length as usize;
-            let original = pack.original(place, text);
+            let original = pack.original(place, text)?;
             self.ledger.rejects.add(&source.detected.layout, pack.header(place), &original, has_line_end)?;
         }
         Ok(None)
     }
 
-    fn suspect(&mut self, pack: &Pack, place: RecordPlace, record: &Record) {
+    fn suspect(&mut self, pack: &Pack, place: RecordPlace, record: &Record) -> Result<()> {
         let is_malformed = FaultKind::of_structure(record.verdict).is_some_and(|kind| kind != FaultKind::RecordTooLong);
         let is_mismatch = record.verdict == VERDICT_BAD_VALUES && record.mismatches > 0;
         if !is_malformed && !is_mismatch {
-            return;
+            return Ok(());
         }
         if self.suspects.last().is_none_or(|(input, _)| *input != place.input) {
             self.suspects.push((place.input, Suspect::default()));
@@ -82,22 +83,30 @@ impl<'a> Auditor<'a> {
         suspect.has_mismatch |= is_mismatch;
         if is_malformed {
             suspect.has_invalid_utf8 =
-                suspect.has_invalid_utf8 || simdutf8::basic::from_utf8(&pack.record_text(place, record)).is_err();
+                suspect.has_invalid_utf8 || simdutf8::basic::from_utf8(&pack.record_text(place, record)?).is_err();
             suspect.add_malformed(place.position.offset, || {
-                pack.text_from(place, record.length as usize + CONTEXT_BYTES).to_vec()
-            });
+                pack.text_from(place, record.length as usize + CONTEXT_BYTES)
+            })?;
         }
+        Ok(())
     }
 
-    fn add_tallies(&mut self, chunk: &ChunkReport) {
+    fn add_tallies(&mut self, chunk: &ChunkReport) -> Result<()> {
         let scan = &chunk.pack.scan;
         let mut records = HashMap::default();
         for ((&index, rule), tally) in self.scans.columns.iter().zip(&scan.rules.columns).zip(&chunk.findings.tallies) {
             self.summaries[index].add(tally, |at| {
-                let (stray, values) = records.entry(at).or_insert_with(|| stray_record(chunk, at, self.sources));
-                Stray { value: values.get(rule.source as usize).cloned().unwrap_or_default(), ..stray.clone() }
-            });
+                let (stray, values) = match records.entry(at) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(room) => room.insert(stray_record(chunk, at, self.sources)?),
+                };
+                anyhow::Ok(Stray {
+                    value: values.get(rule.source as usize).cloned().unwrap_or_default(),
+                    ..stray.clone()
+                })
+            })?;
         }
+        Ok(())
     }
 }
 
@@ -111,7 +120,7 @@ impl Observer for Auditor<'_> {
             }
         }
         self.ledger.rows = rows_before + chunk.findings.rows;
-        self.add_tallies(&chunk);
+        self.add_tallies(&chunk)?;
         // Once the table's types have failed, the rest of the pass can only summarise.
         let written = self.table.map_or(0, |table| table.recipe.read.len());
         self.fits_table &= chunk.findings.tallies[..written].iter().all(|tally| tally.traits & TRAIT_REFUSED == 0);
@@ -132,10 +141,10 @@ fn explain(
     sources: &Sources,
     table: Option<&OutputTable>,
     checks: &[Option<Check>],
-) -> Vec<Fault> {
+) -> Result<Vec<Fault>> {
     let source = &sources.all[place.input];
-    let text = pack.record_text(place, record);
-    let rest = pack.text_from(place, text.len().max(MAX_FOOTER_LINES * MAX_FOOTER_LINE_BYTES));
+    let text = pack.record_text(place, record)?;
+    let rest = pack.text_from(place, text.len().max(MAX_FOOTER_LINES * MAX_FOOTER_LINE_BYTES))?;
     let bad = BadRecord {
         file: &source.input.path,
         grammar: &pack.scan.grammar,
@@ -147,15 +156,15 @@ fn explain(
         context: source.detected.context,
         encoding: source.encoding.get(),
     };
-    match (table, record.verdict) {
+    Ok(match (table, record.verdict) {
         (Some(table), VERDICT_OVERFLOW) => vec![bad.overflow(record, table.origin_of(record.first_field))],
         (_, VERDICT_BAD_VALUES) => bad.value_faults(&pack.scan.rules, checks),
         _ => bad.structure_fault().into_iter().collect(),
-    }
+    })
 }
 
 /// The good record at one of a tally's places, and the start of each of its values.
-fn stray_record(chunk: &ChunkReport, at: u64, sources: &Sources) -> (Stray, Vec<String>) {
+fn stray_record(chunk: &ChunkReport, at: u64, sources: &Sources) -> Result<(Stray, Vec<String>)> {
     let pack = &*chunk.pack;
     let start = (at >> 32) as u32;
     let place = pack.place_of(&Record { start, line: at as u32, ..Record::default() });
@@ -163,7 +172,7 @@ fn stray_record(chunk: &ChunkReport, at: u64, sources: &Sources) -> (Stray, Vec<
     let mut scanner = Scanner::new(&pack.scan.grammar, pack.scan.shape.max_record_bytes as usize);
     let mut length = CONTEXT_BYTES.min(rest_of_chunk);
     let scanned = loop {
-        let scanned = scanner.scan(&pack.text_from(place, length), 0);
+        let scanned = scanner.scan(&pack.text_from(place, length)?, 0);
         if !scanned.is_near_end || length == rest_of_chunk {
             break scanned;
         }
@@ -180,5 +189,5 @@ fn stray_record(chunk: &ChunkReport, at: u64, sources: &Sources) -> (Stray, Vec<
         may_be_footer: pack.is_last(place, scanned.next) && looks_like_footer(&cells),
         ..Stray::default()
     };
-    (stray, cells.into_iter().map(shown).collect())
+    Ok((stray, cells.into_iter().map(shown).collect()))
 }

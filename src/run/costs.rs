@@ -8,6 +8,9 @@ const GPU_START_SECONDS: f64 = 0.3;
 const GPU_BYTES_PER_SECOND: f64 = 25e9;
 /// The GPU starts afresh wherever an input has another layout than the one before it.
 const GPU_SECONDS_PER_LAYOUT_CHANGE: f64 = 0.001;
+/// For each byte of text that is inflated, on the CPU and on the GPU.
+const NANOS_PER_INFLATED_BYTE: f64 = 4.0;
+const GPU_INFLATED_BYTES_PER_SECOND: f64 = 25e9;
 const NANOS_PER_RECORD: f64 = 60.0;
 /// To open and read one more file, whichever engine runs.
 const NANOS_PER_INPUT: f64 = 30_000.0;
@@ -19,6 +22,8 @@ pub struct Load {
     /// For each byte.
     fields: f64,
     records: f64,
+    /// The share of the bytes that the GPU would inflate.
+    inflated: f64,
     inputs: f64,
     layout_changes: f64,
     /// CUDA can start, though not stop, while a pipe is read.
@@ -37,6 +42,8 @@ impl Load {
         let sampled_bytes = rows().map(|row| row.scanned.next - row.scanned.start).sum::<usize>().max(1) as f64;
         let records = rows().count() as f64 / sampled_bytes;
         let bytes = sources.all.iter().map(|source| source.likely_bytes() as f64).sum::<f64>();
+        let inflatable = sources.inflatable_runs().into_iter().flat_map(|run| &sources.all[run]);
+        let inflated = inflatable.map(|source| source.likely_bytes() as f64).sum::<f64>() / bytes.max(1.0);
         let limited = |limit: u64| {
             let wanted = limit as f64 / records.max(f64::MIN_POSITIVE);
             if sources.pipes.iter().all(|pipe| pipe.has_ended()) { wanted.min(bytes) } else { wanted }
@@ -45,6 +52,7 @@ impl Load {
             bytes: limit.map_or(bytes, limited),
             fields: rows().map(|row| row.width).sum::<usize>() as f64 / sampled_bytes,
             records,
+            inflated,
             inputs: sources.all.len() as f64,
             layout_changes: sources.layout_of.windows(2).filter(|pair| pair[0] != pair[1]).count() as f64,
             is_piped: !sources.pipes.is_empty(),
@@ -83,6 +91,10 @@ impl Costs {
         );
         let start = if load.is_piped { GPU_START_SECONDS / 2.0 } else { GPU_START_SECONDS };
         let gpu = start + load.bytes / GPU_BYTES_PER_SECOND + load.layout_changes * GPU_SECONDS_PER_LAYOUT_CHANGE;
-        (opening + cpu, opening + gpu)
+        let inflated = load.bytes * load.inflated;
+        (
+            opening + cpu + shared(inflated * NANOS_PER_INFLATED_BYTE),
+            opening + gpu + inflated / GPU_INFLATED_BYTES_PER_SECOND,
+        )
     }
 }

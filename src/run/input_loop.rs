@@ -170,10 +170,11 @@ impl<'a, 'f> InputLoop<'a, 'f> {
         Ok(Some(pack))
     }
 
-    fn push(&self, pack: &mut Pack, part: Part) {
-        let source = &self.sources.all[part.input];
-        pack.push(part, source, self.includes_header);
-        if self.feed.inputs_left() == 0 {
+    fn push(&mut self, pack: &mut Pack, part: Part) {
+        let input = part.input;
+        if let Err(error) = pack.push(part, &self.sources.all[input], self.includes_header) {
+            self.feed_failure = Some((input, error));
+        } else if self.feed.inputs_left() == 0 {
             pack.text.complete();
         }
     }
@@ -199,7 +200,7 @@ impl<'a, 'f> InputLoop<'a, 'f> {
             let good = findings.rows + findings.records.iter().filter(|record| is_good(record)).count() as u64;
             let good = if self.includes_header { findings.rows } else { good };
             if good >= wanted {
-                let end = end_of_rows(&pack.text, &pack.scan, findings, wanted);
+                let end = end_of_rows(&pack.text, &pack.scan, findings, wanted)?;
                 self.cut_input = Some(pack.input_at(end.saturating_sub(1).max(findings.start)));
                 pack.text.truncate(end);
                 self.state = State::Cut;
@@ -247,8 +248,8 @@ fn is_good(record: &Record) -> bool {
 }
 
 /// Where a chunk's first `rows` good records end.
-fn end_of_rows(text: &Text, scan: &Scan, findings: &Findings, mut rows: u64) -> usize {
-    let chunk = text.slice(findings.start..findings.start + findings.extent.bytes);
+fn end_of_rows(text: &Text, scan: &Scan, findings: &Findings, mut rows: u64) -> Result<usize> {
+    let chunk = text.slice(findings.start..findings.start + findings.extent.bytes)?;
     let mut scanner = Scanner::new(&scan.grammar, scan.shape.max_record_bytes as usize);
     let mut at = 0;
     while rows > 0 {
@@ -258,7 +259,7 @@ fn end_of_rows(text: &Text, scan: &Scan, findings: &Findings, mut rows: u64) -> 
         rows -= u64::from(!is_bad && scanner.judge(&scan.shape, &scanned).verdict == VERDICT_ROW);
         at = scanned.next;
     }
-    findings.start + at
+    Ok(findings.start + at)
 }
 
 impl Pass for InputLoop<'_, '_> {

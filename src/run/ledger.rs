@@ -74,7 +74,11 @@ impl Ledger {
     }
 
     /// Enters a bad record. `explain` gives its faults, and is called only if they are needed.
-    pub fn enter(&mut self, record: &Record, explain: impl FnOnce() -> Vec<Fault>) -> io::Result<()> {
+    pub fn enter(
+        &mut self,
+        record: &Record,
+        explain: impl FnOnce() -> anyhow::Result<Vec<Fault>>,
+    ) -> anyhow::Result<()> {
         for (kind, count) in FaultKind::counts_in(record) {
             *self.counts.entry(kind).or_default() += count;
         }
@@ -83,7 +87,7 @@ impl Ledger {
         let is_fatal = self.rejected > self.policy.tolerated
             || FaultKind::of_structure(record.verdict) == Some(FaultKind::RecordTooLong);
         if is_fatal || self.rejected == 1 || self.listed < self.policy.as_text.max(self.policy.as_json) {
-            let faults = explain();
+            let faults = explain()?;
             faults.iter().try_for_each(|fault| self.list(fault))?;
             self.first = self.first.take().or(faults.first().cloned());
             if is_fatal {

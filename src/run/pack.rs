@@ -4,8 +4,9 @@ use crate::abi::{LOOKAHEAD, Record, VERDICT_TOO_LONG};
 use crate::engine::text::{self, FENCE_BYTES, Text};
 use crate::engine::{Findings, Scan};
 use crate::fault::{Extent, Position};
-use crate::input::Piece;
+use crate::input::{Piece, TextBytes};
 use crate::source::{Ending, Header, Part, Source};
+use anyhow::Result;
 use bytes::Bytes;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -27,8 +28,9 @@ struct PackedInput {
 }
 
 impl PackedInput {
-    /// Takes its own bytes up to the start of a line, and gives them to `each`.
-    fn take_originals(&mut self, until: usize, mut each: impl FnMut(&[u8])) {
+    /// Takes its own bytes up to the start of a line.
+    fn take_originals(&mut self, until: usize) -> Vec<TextBytes> {
+        let mut originals = Vec::new();
         while self.originals_at < until
             && let Some(piece) = self.originals.front_mut()
         {
@@ -39,8 +41,9 @@ impl PackedInput {
                 piece.split_to(wanted)
             };
             self.originals_at += taken.text.len();
-            each(taken.original());
+            originals.push(taken.original());
         }
+        originals
     }
 }
 
@@ -88,13 +91,13 @@ impl Pack {
     }
 
     /// With `includes_header`, an input's text starts at its header.
-    pub fn push(&mut self, mut part: Part, source: &Source, includes_header: bool) {
+    pub fn push(&mut self, mut part: Part, source: &Source, includes_header: bool) -> Result<()> {
         if self.members.back().is_none_or(|last| last.input != part.input) {
             self.start_member(part.input, part.header.take().unwrap_or_default(), source, includes_header);
         }
         let member = self.members.back_mut().expect("started above");
         for piece in part.pieces {
-            self.last_bytes.extend_from_slice(&piece.text[piece.text.len().saturating_sub(LOOKAHEAD)..]);
+            self.last_bytes.extend_from_slice(&piece.text.last(LOOKAHEAD).fetch()?);
             self.last_bytes.drain(..self.last_bytes.len().saturating_sub(LOOKAHEAD));
             self.text.push(piece.text.clone());
             if piece.has_original() {
@@ -103,21 +106,22 @@ impl Pack {
         }
         member.end = part.ending.as_ref().map(|_| self.text.end());
         member.ending = part.ending;
+        Ok(())
     }
 
     fn start_member(&mut self, input: usize, header: Header, source: &Source, includes_header: bool) {
         if !self.members.is_empty() {
             let dialect = &self.scan.grammar.dialect;
             if !self.last_bytes.is_empty() && !dialect.line_end.ends(&self.last_bytes) {
-                self.text.push(dialect.line_end.bytes().into());
+                self.text.push(Bytes::from(dialect.line_end.bytes()).into());
             }
-            self.text.push(text::fence(dialect).into());
+            self.text.push(Bytes::from(text::fence(dialect)).into());
         }
         self.last_bytes.clear();
         self.text.start_segment(source.input.path.clone());
         let start = Position { offset: self.text.end(), ..self.origin };
         if includes_header {
-            self.text.push(Bytes::copy_from_slice(&header.text));
+            self.text.push(Bytes::copy_from_slice(&header.text).into());
         }
         self.members.push_back(PackedInput {
             input,
@@ -172,19 +176,19 @@ impl Pack {
     }
 
     /// At least so many bytes from a place, or all that have arrived of its input.
-    pub fn text_from(&self, place: RecordPlace, length: usize) -> Bytes {
+    pub fn text_from(&self, place: RecordPlace, length: usize) -> Result<Bytes> {
         let end = self.members[place.member].end.unwrap_or(usize::MAX);
         self.text.slice(place.offset..end.min(place.offset.saturating_add(length)))
     }
 
     /// A record, with its line end.
-    pub fn record_text(&self, place: RecordPlace, record: &Record) -> Bytes {
+    pub fn record_text(&self, place: RecordPlace, record: &Record) -> Result<Bytes> {
         let length = record.length as usize;
         if record.verdict == VERDICT_TOO_LONG {
             return self.text_from(place, self.scan.shape.max_record_bytes as usize + 1 + LOOKAHEAD);
         }
-        let text = self.text_from(place, length + 2);
-        text.slice(..self.scan.grammar.dialect.line_end.after(&text, length))
+        let text = self.text_from(place, length + 2)?;
+        Ok(text.slice(..self.scan.grammar.dialect.line_end.after(&text, length)))
     }
 
     /// Whether the record at a place is its input's last, if it has so many bytes with its line end.
@@ -197,15 +201,13 @@ impl Pack {
     }
 
     /// The input's own bytes for the text at a place. Places must be asked for in order.
-    pub fn original(&mut self, place: RecordPlace, text: Bytes) -> Bytes {
+    pub fn original(&mut self, place: RecordPlace, text: Bytes) -> Result<Bytes> {
         let member = &mut self.members[place.member];
         if member.originals.is_empty() {
-            return text;
+            return Ok(text);
         }
-        let mut bytes = Vec::new();
-        member.take_originals(place.offset, |_| {});
-        member.take_originals(place.offset + text.len(), |original| bytes.extend_from_slice(original));
-        bytes.into()
+        member.take_originals(place.offset);
+        TextBytes::fetch_all(&member.take_originals(place.offset + text.len()))
     }
 
     /// What is known of the inputs that end by an offset. Each is given once.

@@ -9,7 +9,7 @@ use crate::engine::text::FENCE_BYTES;
 use crate::engine::{Engine, Job, Target};
 use crate::events::Event;
 use crate::fault::Position;
-use crate::input::Workers;
+use crate::input::{DeviceFailure, Workers};
 use crate::plan::{OutputTable, Plan, Scans, Typing};
 use crate::schema::Summary;
 use crate::source::{Feed, FeedOptions, Header, Suspect};
@@ -112,15 +112,18 @@ impl Passes<'_> {
         let Runtime { listener, trace, .. } = *self.runtime;
         let sources = self.plan.sources;
         let bytes = sources.exact_bytes();
+        let inflater = if sources.inflatable_runs().is_empty() { None } else { self.engine.inflater() };
         let job = Job {
             max_bytes: bytes.map_or(UNKNOWN_BYTES, |bytes| bytes + sources.all.len() * 2 * FENCE_BYTES),
             max_name_bytes: scans.max_name_bytes(),
             list_all: scans.is_listing(),
+            is_inflating: inflater.is_some(),
             target: options.output.map(|(_, target)| target),
         };
         let feed_options = FeedOptions {
             text: self.plan.options.text,
             workers: self.workers,
+            inflater: inflater.as_deref(),
             piece_bytes: self.piece_bytes,
             keeps_originals: options.policy.keeps_rejects || scans.is_listing(),
             trace,
@@ -133,7 +136,10 @@ impl Passes<'_> {
             })
         });
         listener.hear(Event::PassEnded);
-        let finished = finished?;
+        let finished = match finished {
+            Err(error) if error.is::<DeviceFailure>() => return Err(Restart::FallBack(error)),
+            other => other?,
+        };
         engine_result.map_err(Restart::FallBack)?;
         self.pass_remarks.replace(finished.remarks);
         Ok(finished.first_header)

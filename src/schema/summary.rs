@@ -33,11 +33,13 @@ pub struct Summary {
 
 impl Summary {
     /// Adds the tally of the next chunk. `stray` describes the value at one of the tally's places.
-    pub fn add(&mut self, tally: &Tally, mut stray: impl FnMut(u64) -> Stray) {
-        let first_stray = std::array::from_fn(|family| {
-            let place = tally.first_stray[family];
-            (place != NO_STRAY && self.first_stray[family].is_none()).then(|| stray(place))
-        });
+    pub fn add<E>(&mut self, tally: &Tally, mut stray: impl FnMut(u64) -> Result<Stray, E>) -> Result<(), E> {
+        let mut first_stray: [Option<Stray>; FAMILIES] = Default::default();
+        for (family, &place) in tally.first_stray.iter().enumerate() {
+            if place != NO_STRAY && self.first_stray[family].is_none() {
+                first_stray[family] = Some(stray(place)?);
+            }
+        }
         let summary = Summary {
             traits: tally.traits,
             pattern_misfits: tally.pattern_misfits,
@@ -49,6 +51,7 @@ impl Summary {
             first_stray,
         };
         self.merge(&summary, 0);
+        Ok(())
     }
 
     /// Adds the summary of what follows, whose parts have so many before them.

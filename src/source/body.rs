@@ -3,12 +3,13 @@
 //! Where a stream's footer starts is known only at its end, so the last lines are held back until more data follows.
 
 use super::Source;
-use super::excerpts::Excerpts;
+use super::excerpts::{Excerpts, LONG_STREAM_BYTES};
+use super::pieces::Pieces;
 use super::probe::START_BYTES;
 use crate::detect::{self, Remark, Row, Tail, TextOptions};
 use crate::dialect::LineEnd;
 use crate::error;
-use crate::input::{Opener, Piece, TextStream};
+use crate::input::{Opener, Piece};
 use anyhow::{Result, anyhow};
 use bytes::Bytes;
 use indicatif::HumanBytes;
@@ -20,6 +21,8 @@ const MAX_HELD_BYTES: usize = 64 << 20;
 const FOOTER_MARGIN: usize = 4 << 20;
 /// Past this, the held text is searched again only when it has doubled.
 const CHEAP_SEARCH_BYTES: usize = 64 << 10;
+/// A footer is first looked for in so much of a piece's end, since the piece may have to be fetched.
+const FIRST_SEARCH_BYTES: usize = 4 << 10;
 
 /// Some of an input's data. Each input gives at least one.
 pub struct Part {
@@ -54,11 +57,11 @@ impl Part {
 }
 
 /// One reading of one input.
-pub struct Body<'a> {
+pub struct Body<'a, 'p> {
     source: &'a Source,
     options: &'a TextOptions,
     input: usize,
-    text: TextStream,
+    text: Pieces<'p>,
     header: Option<Header>,
     /// It starts a line, unless it has had to make room.
     held: Vec<Piece>,
@@ -72,16 +75,15 @@ pub struct Body<'a> {
     has_ended: bool,
 }
 
-impl<'a> Body<'a> {
+impl<'a, 'p> Body<'a, 'p> {
     /// `input` is the index that its parts carry.
     pub fn open(
         source: &'a Source,
         input: usize,
         options: &'a TextOptions,
-        opener: &mut Opener,
+        mut text: Pieces<'p>,
         keeps_originals: bool,
     ) -> Result<Self> {
-        let mut text = TextStream::new(opener.open(&source.input)?, source.encoding.get(), opener, keeps_originals);
         let first = source.detected.first.offset;
         let data = source.detected.data.offset;
         let mut pieces = Vec::new();
@@ -101,19 +103,22 @@ impl<'a> Body<'a> {
             return Err(changed());
         }
 
-        let mut start = Piece::joined(&pieces);
-        let byte_order_mark = if first > 0 { start.split_mark() } else { Bytes::new() };
+        let mut start = Piece::joined(&pieces)?;
+        let byte_order_mark = if first > 0 { start.split_mark()? } else { Bytes::new() };
         let mark_length = length - start.text.len();
         start.split_to(first.saturating_sub(mark_length));
         let lines = start.split_to(data - first);
-        if memchr::memmem::find(&lines.text, &source.layout().repeated_header).is_none() {
+        let header_text = lines.text.fetch()?;
+        if memchr::memmem::find(&header_text, &source.layout().repeated_header).is_none() {
             return Err(changed());
         }
+        let original = lines.original().fetch()?;
         let header = keeps_originals.then(|| Header {
-            text: lines.text.to_vec(),
-            original: lines.original().to_vec(),
+            text: header_text.to_vec(),
+            original: original.to_vec(),
             byte_order_mark: byte_order_mark.to_vec(),
         });
+        let may_be_long = source.input.pipe().is_some() || source.likely_bytes() >= LONG_STREAM_BYTES / 4;
         Ok(Body {
             source,
             options,
@@ -125,18 +130,23 @@ impl<'a> Body<'a> {
             searched_bytes: 0,
             has_sent: false,
             may_have_sent_footer: false,
-            excerpts: source.text_bytes.is_none().then(Excerpts::default),
+            excerpts: (source.text_bytes.is_none() && may_be_long).then(Excerpts::default),
             has_ended: false,
         })
+    }
+
+    /// Keeps excerpts, however short the input seems.
+    pub fn with_excerpts(self) -> Self {
+        Body { excerpts: Some(Excerpts::default()), ..self }
     }
 
     pub fn next(&mut self) -> Result<Option<Part>> {
         while !self.has_ended {
             // A mapped file goes as one part.
-            let pieces = if self.text.has_ended() { Vec::new() } else { self.take_data() };
+            let pieces = if self.text.has_ended() { Vec::new() } else { self.take_data()? };
             if !pieces.is_empty() {
                 self.has_sent = true;
-                return Ok(Some(self.part(pieces)));
+                return self.part(pieces).map(Some);
             }
             let Some(piece) = self.text.next()? else { return self.last_part().map(Some) };
             self.held_bytes += piece.text.len();
@@ -146,17 +156,17 @@ impl<'a> Body<'a> {
     }
 
     /// Of what has been read, for a reading that is given up.
-    pub fn into_excerpts(self) -> Option<Box<Excerpts>> {
-        self.excerpts.map(|excerpts| Box::new(excerpts.finish()))
+    pub fn into_excerpts(self) -> Result<Option<Box<Excerpts>>> {
+        self.excerpts.map(Excerpts::finish).transpose()
     }
 
-    fn part(&mut self, pieces: Vec<Piece>) -> Part {
+    fn part(&mut self, pieces: Vec<Piece>) -> Result<Part> {
         if let Some(excerpts) = &mut self.excerpts {
             for piece in &pieces {
-                excerpts.add(&piece.text);
+                excerpts.add(&piece.text)?;
             }
         }
-        Part { input: self.input, pieces, header: self.header.take(), ending: None }
+        Ok(Part { input: self.input, pieces, header: self.header.take(), ending: None })
     }
 
     fn tail<'t>(&'t self, text: &'t [u8]) -> Tail<'t> {
@@ -178,22 +188,28 @@ impl<'a> Body<'a> {
         Some(line_end.line_starts(text).next()?..line_end.line_starts(text).next_back()?)
     }
 
-    fn has_bare_rows(&self, text: &[u8]) -> bool {
-        self.whole_lines(text).is_some_and(|lines| self.tail(&text[lines]).has_bare_rows())
+    fn has_bare_rows(&self, pieces: &[Piece]) -> Result<bool> {
+        for piece in pieces {
+            let text = piece.text.fetch()?;
+            if self.whole_lines(&text).is_some_and(|lines| self.tail(&text[lines]).has_bare_rows()) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Takes the held text that is surely data.
-    fn take_data(&mut self) -> Vec<Piece> {
+    fn take_data(&mut self) -> Result<Vec<Piece>> {
         if self.held_bytes == self.searched_bytes {
-            return Vec::new();
+            return Ok(Vec::new());
         }
-        let mut cut = self.find_cut();
+        let mut cut = self.find_cut()?;
         if cut.is_none()
             && self.held.len() > 1
             && (self.held_bytes < CHEAP_SEARCH_BYTES || self.held_bytes >= 2 * self.held[0].text.len())
         {
-            self.held = vec![Piece::joined(&self.held)];
-            cut = self.find_cut();
+            self.held = vec![Piece::joined(&self.held)?];
+            cut = self.find_cut()?;
         }
         let mut sent = Vec::new();
         if let Some(cut) = cut {
@@ -206,33 +222,45 @@ impl<'a> Body<'a> {
         } else if self.held_bytes > self.max_held_bytes() {
             sent = std::mem::take(&mut self.held);
             let is_one_column = self.source.layout().shape.columns == 1;
-            self.may_have_sent_footer |=
-                is_one_column || (!self.options.keep_empty && sent.iter().any(|piece| self.has_bare_rows(&piece.text)));
+            self.may_have_sent_footer |= is_one_column || (!self.options.keep_empty && self.has_bare_rows(&sent)?);
             self.held_bytes = 0;
         }
         self.searched_bytes = self.held_bytes;
-        sent
+        Ok(sent)
     }
 
     /// A line start in the newest piece, after which there is more data than any footer could be.
-    fn find_cut(&self) -> Option<usize> {
-        let text = &self.held.last()?.text;
+    fn find_cut(&self) -> Result<Option<usize>> {
         let margin = if self.options.skip_footer > 0 { FOOTER_MARGIN } else { 0 };
-        let searched = &text[..text.len().checked_sub(margin)?];
-        let whole = self.whole_lines(searched)?;
+        let Some(newest) = self.held.last() else { return Ok(None) };
+        let text = newest.text.first(newest.text.len().saturating_sub(margin));
+        let mut length = FIRST_SEARCH_BYTES;
+        loop {
+            let end = text.last(length).fetch()?;
+            let cut = self.cut_in(&end).map(|cut| text.len() - end.len() + cut);
+            if cut.is_some() || end.len() == text.len() {
+                return Ok(cut);
+            }
+            length *= 16;
+        }
+    }
+
+    fn cut_in(&self, text: &[u8]) -> Option<usize> {
+        let whole = self.whole_lines(text)?;
         let lines = self.options.skip_footer.saturating_add(1);
-        Some(whole.start + self.tail(&searched[whole]).last_lines(lines, self.options.keep_empty)?)
+        Some(whole.start + self.tail(&text[whole]).last_lines(lines, self.options.keep_empty)?)
     }
 
     fn last_part(&mut self) -> Result<Part> {
         self.has_ended = true;
-        let mut rest = Piece::joined(&std::mem::take(&mut self.held));
-        let (end, remarks) = match self.tail(&rest.text).footer(self.options) {
+        let mut rest = Piece::joined(&std::mem::take(&mut self.held))?;
+        let text = rest.text.fetch()?;
+        let (end, remarks) = match self.tail(&text).footer(self.options) {
             Some(footer) => (footer.start, footer.remarks),
             None if self.options.skip_footer == 0 && !self.may_have_sent_footer =>
             // The rest holds no data, but may end a line that was sent in part to make room.
             {
-                (self.line_end().next_line(&rest.text, 0), Vec::new())
+                (self.line_end().next_line(&text, 0), Vec::new())
             }
             None => {
                 let most = if self.options.skip_footer > 0 { FOOTER_MARGIN } else { MAX_HELD_BYTES };
@@ -246,12 +274,13 @@ impl<'a> Body<'a> {
                 ));
             }
         };
-        let mut part = self.part(vec![rest.split_to(end)]);
+        let mut part = self.part(vec![rest.split_to(end)])?;
         let excerpts = self
             .excerpts
             .take()
             .filter(|excerpts| excerpts.seen > START_BYTES / 2)
-            .map(|excerpts| Box::new(excerpts.finish()));
+            .map(Excerpts::finish)
+            .transpose()?;
         part.ending = Some(Ending { remarks, excerpts });
         Ok(part)
     }
@@ -264,15 +293,15 @@ pub fn for_each_row(
     opener: &mut Opener,
     mut each: impl FnMut(Row) -> ControlFlow<()>,
 ) -> Result<ControlFlow<()>> {
-    let mut body = Body::open(source, 0, options, opener, false)?;
+    let mut body = Body::open(source, 0, options, Pieces::open(source, opener, false)?, false)?;
     let mut rest = Piece::default();
     while let Some(mut part) = body.next()? {
         if !rest.text.is_empty() {
             part.pieces.insert(0, rest);
         }
-        rest = Piece::joined(&part.pieces);
+        rest = Piece::joined(&part.pieces)?;
         let mut used = 0;
-        for row in detect::rows(&rest.text, &source.layout().grammar, 0, options.max_record_size) {
+        for row in detect::rows(&rest.text.fetch()?, &source.layout().grammar, 0, options.max_record_size) {
             if row.scanned.is_near_end && part.ending.is_none() {
                 break;
             }

@@ -84,7 +84,7 @@ struct Catalog<'a> {
     options: &'a InputOptions,
     text: &'a TextOptions,
     filter: MemberFilter,
-    workers: &'a Workers,
+    workers: &'a Arc<Workers>,
     /// How many of the files are not regular.
     pipes: usize,
 }
@@ -94,7 +94,7 @@ impl Sources {
         list: &InputList,
         options: &InputOptions,
         text: &TextOptions,
-        workers: &Workers,
+        workers: &Arc<Workers>,
         listener: &dyn Listener,
     ) -> Result<Sources> {
         let pipes = list.files.iter().filter(|file| !file.is_regular).count();
@@ -127,6 +127,7 @@ impl Catalog<'_> {
     ) -> Result<Found> {
         let length = (items.len() / LEAST_BATCHES).clamp(1, MAX_BATCH_INPUTS);
         let room = room / items.len().div_ceil(length).max(1);
+        let is_alone = items.len() == 1;
         let run = |items: Vec<T>| {
             let mut batch = Batch {
                 catalog: self,
@@ -135,13 +136,13 @@ impl Catalog<'_> {
                 room,
                 is_single: items.len() == 1,
             };
-            let mut opener = Opener::default();
+            let mut opener = if is_alone { Opener::with_workers(self.workers.clone()) } else { Opener::default() };
             for item in items {
                 add(&mut batch, item, &mut opener)?;
             }
             Ok(batch.found)
         };
-        if items.len() == 1 {
+        if is_alone {
             return run(items);
         }
         let mut batches = Vec::new();

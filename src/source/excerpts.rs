@@ -1,8 +1,12 @@
 //! Evenly spaced excerpts of a stream whose length is not known until it ends.
 
+use crate::input::TextBytes;
+use anyhow::Result;
 use bytes::Bytes;
 use std::collections::VecDeque;
 
+/// A shorter input is read again for its excerpts, which bounds the memory of those that are kept.
+pub const LONG_STREAM_BYTES: usize = 64 << 20;
 const WINDOW_BYTES: usize = 32 << 10;
 const FIRST_STRIDE: usize = 256 << 10;
 /// At so many, every other one is dropped and the stride doubles.
@@ -14,7 +18,7 @@ pub struct Excerpts {
     /// The length of the text so far.
     pub seen: usize,
     stride: usize,
-    tail: VecDeque<Bytes>,
+    tail: VecDeque<TextBytes>,
     tail_bytes: usize,
 }
 
@@ -25,7 +29,7 @@ impl Default for Excerpts {
 }
 
 impl Excerpts {
-    pub fn add(&mut self, text: &Bytes) {
+    pub fn add(&mut self, text: &TextBytes) -> Result<()> {
         self.seen += text.len();
         self.tail_bytes += text.len();
         self.tail.push_back(text.clone());
@@ -36,27 +40,28 @@ impl Excerpts {
             self.tail.pop_front();
         }
         if self.seen >= (self.windows.len() + 1) * self.stride {
-            self.windows.push(self.last_window());
+            self.windows.push(self.last_window()?);
         }
         if self.windows.len() == MAX_WINDOWS {
             self.windows = self.windows.iter().skip(1).step_by(2).cloned().collect();
             self.stride *= 2;
         }
+        Ok(())
     }
 
-    pub fn finish(mut self) -> Excerpts {
-        self.windows.push(self.last_window());
+    pub fn finish(mut self) -> Result<Box<Excerpts>> {
+        self.windows.push(self.last_window()?);
         self.tail.clear();
-        self
+        Ok(Box::new(self))
     }
 
     /// A copy, so that it keeps no larger piece alive.
-    fn last_window(&self) -> Bytes {
+    fn last_window(&self) -> Result<Bytes> {
         let mut surplus = self.tail_bytes.saturating_sub(WINDOW_BYTES);
         let mut window = Vec::with_capacity(self.tail_bytes - surplus);
         for piece in &self.tail {
-            window.extend_from_slice(&piece[std::mem::take(&mut surplus)..]);
+            window.extend_from_slice(&piece.slice(std::mem::take(&mut surplus)..piece.len()).fetch()?);
         }
-        window.into()
+        Ok(window.into())
     }
 }

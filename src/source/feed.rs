@@ -1,10 +1,11 @@
 //! The data of all the inputs, in order. Threads open, decompress and decode the next ones while the engine works.
 
 use super::body::{Body, Part};
+use super::pieces::Pieces;
 use super::prefetch::{Next, Prefetch, Task};
 use super::{Sources, batches};
 use crate::detect::TextOptions;
-use crate::input::{Opener, Workers};
+use crate::input::{InflatedTexts, Inflater, Opener, Workers};
 use crate::trace::Trace;
 use anyhow::{Result, anyhow};
 use std::ops::Range;
@@ -28,6 +29,7 @@ type Parcel = Result<Vec<Part>>;
 pub struct FeedOptions<'a> {
     pub text: &'a TextOptions,
     pub workers: &'a Arc<Workers>,
+    pub inflater: Option<&'a dyn Inflater>,
     pub piece_bytes: usize,
     /// Whether parts carry the inputs' own bytes, and their headers.
     pub keeps_originals: bool,
@@ -43,7 +45,7 @@ pub struct Feed<'a> {
 impl Feed<'_> {
     /// Reads the inputs for as long as `take` runs.
     pub fn run<T>(sources: &Sources, options: FeedOptions, take: impl FnOnce(&mut Feed) -> T) -> T {
-        let batches = batches(sources.all.iter().map(|source| &**source));
+        let batches = plan_batches(sources, options.inflater);
         let threads = options.workers.threads;
         let prefetch = Prefetch::new(batches.len(), (threads * BYTES_PER_THREAD).min(MAX_BYTES));
         thread::scope(|scope| {
@@ -51,13 +53,8 @@ impl Feed<'_> {
             for _ in 0..threads.min(batches.len()) {
                 scope.spawn(|| {
                     while let Some(task) = prefetch.start_task() {
-                        let mut opener = Opener::new(
-                            options.piece_bytes,
-                            options.workers.clone(),
-                            task.is_first.clone(),
-                            prefetch.is_cancelled.clone(),
-                        );
-                        read_batch(sources, batches[task.number].clone(), options, &mut opener, &task);
+                        let reader = BatchReader { sources, options, task: &task, parcel: Vec::new(), bytes: 0 };
+                        reader.read(&batches[task.number], &prefetch);
                     }
                 });
             }
@@ -93,33 +90,97 @@ impl Drop for Feed<'_> {
     }
 }
 
-/// Sends the parts of some inputs, and then the error that stopped it, if one did.
-fn read_batch(sources: &Sources, inputs: Range<usize>, options: FeedOptions, opener: &mut Opener, task: &Task<Parcel>) {
-    let mut parcel = Vec::new();
-    let mut bytes = 0;
-    let mut read = || -> Result<()> {
-        for input in inputs.clone() {
-            let source = &sources.all[input];
-            let mut body = options
-                .trace
-                .time("open", || Body::open(source, input, options.text, opener, options.keeps_originals))?;
-            while let Some(part) = options.trace.time("decode", || body.next())? {
-                bytes += part.bytes().min(MAX_PART_WEIGHT) + PART_OVERHEAD;
-                parcel.push(part);
-                // What a pipe has sent must not wait for more.
-                let is_due = bytes >= PARCEL_BYTES || source.input.pipe().is_some();
-                if is_due && !task.send(Ok(std::mem::take(&mut parcel)), std::mem::take(&mut bytes)) {
-                    return Ok(());
-                }
+/// Consecutive inputs for one thread, and what inflates them, if the thread does not decode them itself.
+struct Batch<'a> {
+    inputs: Range<usize>,
+    inflater: Option<&'a dyn Inflater>,
+}
+
+fn plan_batches<'a>(sources: &Sources, inflater: Option<&'a dyn Inflater>) -> Vec<Batch<'a>> {
+    let decoded = |inputs: Range<usize>| {
+        let batches = batches(sources.all[inputs.clone()].iter().map(|source| &**source)).into_iter();
+        batches.map(move |batch| Batch { inputs: inputs.start + batch.start..inputs.start + batch.end, inflater: None })
+    };
+    let runs = if inflater.is_some() { sources.inflatable_runs() } else { Vec::new() };
+    let mut planned = Vec::new();
+    let mut start = 0;
+    for run in runs {
+        planned.extend(decoded(start..run.start));
+        start = run.end;
+        planned.push(Batch { inputs: run, inflater });
+    }
+    planned.extend(decoded(start..sources.all.len()));
+    planned
+}
+
+struct BatchReader<'a> {
+    sources: &'a Sources,
+    options: FeedOptions<'a>,
+    task: &'a Task<'a, Parcel>,
+    /// The parts that have yet to be sent, and their weight.
+    parcel: Vec<Part>,
+    bytes: usize,
+}
+
+impl BatchReader<'_> {
+    /// Sends the parts of some inputs, and then the error that stopped it, if one did.
+    fn read(mut self, batch: &Batch, prefetch: &Prefetch<Parcel>) {
+        let inputs = batch.inputs.clone();
+        let result = match batch.inflater {
+            None => {
+                let FeedOptions { piece_bytes, workers, .. } = self.options;
+                let is_cancelled = prefetch.is_cancelled.clone();
+                self.decode(inputs, Opener::new(piece_bytes, workers.clone(), self.task.is_first.clone(), is_cancelled))
+            }
+            // The device has memory for one batch at a time.
+            Some(_) if !self.task.wait_until_first() => Ok(()),
+            Some(inflater) => {
+                let inflated: Vec<_> = self.sources.all[inputs.clone()].iter().map(|source| &source.input).collect();
+                inflater.inflate(&inflated, &mut |texts| self.take_inflated(inputs.clone(), texts))
+            }
+        };
+        if !self.parcel.is_empty() {
+            self.task.send(Ok(self.parcel), self.bytes);
+        }
+        if let Err(error) = result {
+            self.task.send(Err(error), PART_OVERHEAD);
+        }
+    }
+
+    fn decode(&mut self, inputs: Range<usize>, mut opener: Opener) -> Result<()> {
+        let FeedOptions { keeps_originals, trace, .. } = self.options;
+        for input in inputs {
+            let pieces = trace.time("open", || Pieces::open(&self.sources.all[input], &mut opener, keeps_originals))?;
+            if !self.send_parts(input, pieces)? {
+                break;
             }
         }
         Ok(())
-    };
-    let result = read();
-    if !parcel.is_empty() {
-        task.send(Ok(parcel), bytes);
     }
-    if let Err(error) = result {
-        task.send(Err(error), PART_OVERHEAD);
+
+    fn take_inflated(&mut self, inputs: Range<usize>, texts: &mut dyn InflatedTexts) -> Result<()> {
+        for input in inputs {
+            if !self.send_parts(input, Pieces::Inflated(Some(texts)))? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Tells whether more are wanted.
+    fn send_parts(&mut self, input: usize, pieces: Pieces) -> Result<bool> {
+        let FeedOptions { text, keeps_originals, trace, .. } = self.options;
+        let source = &self.sources.all[input];
+        let mut body = trace.time("decode", || Body::open(source, input, text, pieces, keeps_originals))?;
+        while let Some(part) = trace.time("decode", || body.next())? {
+            self.bytes += part.bytes().min(MAX_PART_WEIGHT) + PART_OVERHEAD;
+            self.parcel.push(part);
+            // What a pipe has sent must not wait for more.
+            let is_due = self.bytes >= PARCEL_BYTES || source.input.pipe().is_some();
+            if is_due && !self.task.send(Ok(std::mem::take(&mut self.parcel)), std::mem::take(&mut self.bytes)) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 }

@@ -4,6 +4,7 @@ mod body;
 mod catalog;
 mod excerpts;
 mod feed;
+mod pieces;
 mod prefetch;
 mod probe;
 mod remarks;
@@ -28,6 +29,10 @@ use std::sync::atomic::AtomicBool;
 /// One thread takes so many small inputs together, or as many as have so many bytes.
 const BATCH_INPUTS: usize = 64;
 const BATCH_BYTES: usize = 1 << 20;
+/// A device takes one run of inputs at a time, and one thread looks at the ends of them all. So the host's threads are
+/// quicker on a short run among other inputs, and on many tiny inputs. These sizes are before inflating.
+const LEAST_RUN_BYTES: usize = 4 << 20;
+const TINY_INPUT_BYTES: usize = 64 << 10;
 /// So much text is decompressed for the sake of its checksum alone.
 const VERIFIED_BYTES: usize = 64 << 20;
 
@@ -87,6 +92,11 @@ impl Source {
         Ok(is_short && Opener::default().open(&self.input)?.skip(VERIFIED_BYTES)? < VERIFIED_BYTES)
     }
 
+    /// Whether a device could inflate it, and read the text where it is.
+    pub fn is_inflatable(&self) -> bool {
+        self.input.deflate_framing().is_some() && self.encoding.get() == Encoding::UTF_8
+    }
+
     pub fn likely_bytes(&self) -> usize {
         self.text_bytes.unwrap_or(self.input.likely_bytes())
     }
@@ -128,6 +138,22 @@ impl Sources {
     /// The length of all their text, if that is known without reading it.
     pub fn exact_bytes(&self) -> Option<usize> {
         self.all.iter().map(|source| source.exact_bytes()).sum()
+    }
+
+    /// The runs of consecutive inputs that are worth inflating on a device.
+    pub fn inflatable_runs(&self) -> Vec<Range<usize>> {
+        let mut runs = Vec::new();
+        let mut start = 0;
+        for run in self.all.chunk_by(|a, b| a.is_inflatable() == b.is_inflatable()) {
+            let bytes: usize = run.iter().map(|source| source.input.stored_bytes()).sum();
+            let is_long = bytes >= LEAST_RUN_BYTES || run.len() == self.all.len();
+            let are_tiny = run.len() > BATCH_INPUTS && bytes / run.len() < TINY_INPUT_BYTES;
+            if run[0].is_inflatable() && is_long && !are_tiny {
+                runs.push(start..start + run.len());
+            }
+            start += run.len();
+        }
+        runs
     }
 
     /// Whether every input can be read any number of times.

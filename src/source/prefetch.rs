@@ -21,6 +21,7 @@ pub struct Prefetch<T> {
     state: Mutex<State<T>>,
     has_item: Condvar,
     has_room: Condvar,
+    has_new_first: Condvar,
     pub is_cancelled: Arc<AtomicBool>,
 }
 
@@ -48,6 +49,7 @@ impl<T> Prefetch<T> {
             state: Mutex::new(state),
             has_item: Condvar::new(),
             has_room: Condvar::new(),
+            has_new_first: Condvar::new(),
             is_cancelled: Arc::default(),
         }
     }
@@ -84,6 +86,7 @@ impl<T> Prefetch<T> {
                     state.first += 1;
                     if let Some(queue) = state.queues.front() {
                         queue.is_first.store(true, Ordering::Relaxed);
+                        self.has_new_first.notify_all();
                     }
                     self.wake_senders(&mut state);
                     continue;
@@ -116,6 +119,7 @@ impl<T> Prefetch<T> {
         let _state = self.state();
         self.is_cancelled.store(true, Ordering::Relaxed);
         self.has_room.notify_all();
+        self.has_new_first.notify_all();
     }
 }
 
@@ -128,6 +132,16 @@ pub struct Task<'a, T> {
 }
 
 impl<T> Task<'_, T> {
+    /// Waits until all earlier tasks' items have been taken. Tells whether items are still wanted.
+    pub fn wait_until_first(&self) -> bool {
+        let prefetch = self.prefetch;
+        let is_wanted = || !prefetch.is_cancelled.load(Ordering::Relaxed);
+        let waited =
+            prefetch.has_new_first.wait_while(prefetch.state(), |state| state.first < self.number && is_wanted());
+        drop(waited.expect("no holder panics"));
+        is_wanted()
+    }
+
     /// Waits for room for an item of so many bytes. Tells whether items are still wanted.
     pub fn send(&self, item: T, bytes: usize) -> bool {
         let prefetch = self.prefetch;

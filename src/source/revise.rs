@@ -2,18 +2,18 @@
 
 use super::body::{Body, Ending};
 use super::catalog::thinned;
-use super::excerpts::Excerpts;
+use super::excerpts::{Excerpts, LONG_STREAM_BYTES};
+use super::pieces::Pieces;
 use super::probe::{Probe, START_BYTES};
 use super::{Source, Sources, TextEncoding, batches};
 use crate::detect::{Detected, TextOptions};
 use crate::input::{Opener, Workers};
 use anyhow::Result;
+use bytes::Bytes;
 use rayon::prelude::*;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-/// A shorter input is read again for its excerpts, which bounds the memory of those that are kept.
-const LONG_STREAM_BYTES: usize = 64 << 20;
 /// A pipe may never end, so only this much more of it is read for the sake of a fault.
 const PIPED_BYTES: usize = 256 << 20;
 /// So many inputs have their values sampled again, each in so much memory.
@@ -33,8 +33,11 @@ pub struct Suspect {
 
 impl Suspect {
     /// `text` gives the record and a few more.
-    pub fn add_malformed(&mut self, offset: usize, text: impl FnOnce() -> Vec<u8>) {
-        self.malformed.get_or_insert_with(|| (offset, if offset > START_BYTES / 4 { text() } else { Vec::new() }));
+    pub fn add_malformed(&mut self, offset: usize, text: impl FnOnce() -> Result<Bytes>) -> Result<()> {
+        if self.malformed.is_none() {
+            self.malformed = Some((offset, if offset > START_BYTES / 4 { text()?.to_vec() } else { Vec::new() }));
+        }
+        Ok(())
     }
 
     pub fn add_ending(&mut self, ending: Ending) {
@@ -60,11 +63,11 @@ impl Sources {
         &self,
         suspects: &[(usize, Suspect)],
         options: &TextOptions,
-        workers: &Workers,
+        workers: &Arc<Workers>,
     ) -> Result<Option<Revision>> {
         let batches = batches(suspects.iter().map(|(input, _)| &*self.all[*input]));
         let reconsider = |batch: &std::ops::Range<usize>| {
-            let mut opener = Opener::default();
+            let mut opener = if batches.len() > 1 { Opener::default() } else { Opener::with_workers(workers.clone()) };
             let mut changes = Vec::new();
             for (place, (input, suspect)) in batch.clone().zip(&suspects[batch.clone()]) {
                 let change = self.all[*input].reconsider(suspect, place < RESAMPLED_INPUTS, options, &mut opener)?;
@@ -153,7 +156,7 @@ impl Source {
 
     /// Reading to the end also shows whether the stream is damaged, which would be the true cause of its faults.
     fn read_excerpts(&self, options: &TextOptions, opener: &mut Opener) -> Result<Option<Box<Excerpts>>> {
-        let mut body = Body::open(self, 0, options, opener, false)?;
+        let mut body = Body::open(self, 0, options, Pieces::open(self, opener, false)?, false)?.with_excerpts();
         let most = self.input.pipe().map_or(usize::MAX, |pipe| pipe.received() + PIPED_BYTES);
         while let Some(part) = body.next()? {
             if let Some(ending) = part.ending {
@@ -163,6 +166,6 @@ impl Source {
                 break;
             }
         }
-        Ok(body.into_excerpts())
+        body.into_excerpts()
     }
 }

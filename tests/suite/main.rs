@@ -10,6 +10,7 @@ mod formulas;
 mod grammar;
 mod harness;
 mod hints;
+mod inflate;
 mod inputs;
 mod machine;
 mod packing;

@@ -10,9 +10,9 @@ use super::{convert, shape};
 use crate::abi::*;
 use crate::engine::text::{self, Segment, Text, segment_at};
 use crate::engine::{ChunkSource, Findings, Flow, Job, Recipe, Scan, Settings};
+use crate::input::TextBytes;
 use crate::trace::Trace;
 use anyhow::Result;
-use bytes::Bytes;
 use rayon::ScopeFifo;
 use std::ops::Range;
 use std::sync::Arc;
@@ -55,7 +55,7 @@ impl Chunk {
 /// The text that one task reads. Joining its parts is left to the task.
 struct Excerpt {
     offset: usize,
-    parts: Vec<Bytes>,
+    parts: Vec<TextBytes>,
     is_last: bool,
     segments: Vec<Segment>,
 }
@@ -119,7 +119,7 @@ impl<'s> ChunkReader<'s> {
     /// Reads the records that start in a range of the text, or as many as the excerpt and memory allow.
     /// With `guesses`, the range need not start with one.
     fn convert(self, scan: &Scan, excerpt: &Excerpt, range: Range<usize>, guesses: bool) -> Option<Chunk> {
-        let bytes = text::joined(&excerpt.parts);
+        let bytes = TextBytes::fetch_all(&excerpt.parts).expect("this engine's text is on the host");
         let mut index =
             Index::new(scan, Window { bytes: &bytes, is_last: excerpt.is_last, segments: &excerpt.segments });
         let range = range.start - excerpt.offset..range.end - excerpt.offset;

@@ -138,6 +138,12 @@ impl Device for Cuda {
         unsafe { sys::cuMemHostUnregister(memory.cast()) };
     }
 
+    unsafe fn read(&self, to: &mut [u8], from: Address) -> Result<()> {
+        self.enter()?;
+        // SAFETY: the caller vouches for `from`, and the copy is over when the call returns.
+        checked("downloading", unsafe { sys::cuMemcpyDtoH_v2(to.as_mut_ptr().cast(), from, to.len()) })
+    }
+
     fn stream(&self) -> Result<Box<dyn Stream + '_>> {
         self.enter()?;
         let stream = explained("making a stream", cust::stream::Stream::new(StreamFlags::NON_BLOCKING, None))?;

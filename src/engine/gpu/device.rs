@@ -34,6 +34,12 @@ pub trait Device: Send + Sync {
     /// The memory was pinned, and no later work uses it.
     unsafe fn unpin(&self, memory: *mut u8);
 
+    /// Copies at once, on any thread, apart from every stream.
+    ///
+    /// # Safety
+    /// `from` has as many bytes, and the work that wrote them has finished.
+    unsafe fn read(&self, to: &mut [u8], from: Address) -> Result<()>;
+
     /// A stream for the calling thread.
     fn stream(&self) -> Result<Box<dyn Stream + '_>>;
 }

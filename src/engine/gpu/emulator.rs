@@ -73,6 +73,11 @@ impl Device for Emulator {
 
     unsafe fn unpin(&self, _: *mut u8) {}
 
+    unsafe fn read(&self, to: &mut [u8], from: Address) -> Result<()> {
+        // SAFETY: the contracts are the same.
+        unsafe { self.receive(to, from) }
+    }
+
     fn stream(&self) -> Result<Box<dyn Stream + '_>> {
         Ok(Box::new(*self))
     }

@@ -5,15 +5,21 @@ use super::device::{Address, Device};
 use super::ptr::Ptr;
 use crate::trace::Trace;
 use anyhow::{Result, bail};
+use bytes::Bytes;
 use indicatif::HumanBytes;
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 pub struct Memory<'a> {
-    pub device: &'static dyn Device,
+    heap: Arc<Heap>,
     pub trace: &'a Trace,
-    budget: usize,
     pools: AtomicUsize,
+}
+
+struct Heap {
+    device: &'static dyn Device,
+    budget: usize,
     state: Mutex<State>,
 }
 
@@ -32,13 +38,19 @@ struct Allocation {
 
 impl<'a> Memory<'a> {
     pub fn new(device: &'static dyn Device, budget: usize, trace: &'a Trace) -> Self {
-        Memory { device, trace, budget, pools: AtomicUsize::new(0), state: Mutex::default() }
+        Memory { heap: Arc::new(Heap { device, budget, state: Mutex::default() }), trace, pools: AtomicUsize::new(0) }
+    }
+
+    pub fn device(&self) -> &'static dyn Device {
+        self.heap.device
     }
 
     pub fn pool(&'a self) -> Pool<'a> {
         Pool { memory: self, id: self.pools.fetch_add(1, Ordering::Relaxed) }
     }
+}
 
+impl Heap {
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().expect("no holder panics")
     }
@@ -49,7 +61,7 @@ impl<'a> Memory<'a> {
         unsafe { self.device.free(allocation.address, allocation.bytes) };
     }
 
-    fn take(&self, pool: usize, needed: usize) -> Result<Allocation> {
+    fn take(&self, pool: usize, needed: usize, trace: &Trace) -> Result<Allocation> {
         let mut state = self.state();
         let suits =
             |spare: &Allocation| spare.pool == pool && (needed..=needed.max(1 << 19) * 2).contains(&spare.bytes);
@@ -72,15 +84,24 @@ impl<'a> Memory<'a> {
         }
         state.held += bytes;
         drop(state);
-        Ok(Allocation { pool, address: self.trace.time("allocate", || self.device.allocate(bytes))?, bytes })
+        Ok(Allocation { pool, address: trace.time("allocate", || self.device.allocate(bytes))?, bytes })
+    }
+
+    fn give_back(&self, allocation: Allocation) {
+        let mut state = self.state();
+        if self.device.allocates_slowly() {
+            state.spare.push(allocation);
+        } else {
+            self.release(&mut state, allocation);
+        }
     }
 }
 
-impl Drop for Memory<'_> {
+impl Drop for Heap {
     fn drop(&mut self) {
         let mut state = self.state();
         while let Some(allocation) = state.spare.pop() {
-            self.trace.time("free", || self.release(&mut state, allocation));
+            self.release(&mut state, allocation);
         }
     }
 }
@@ -96,13 +117,19 @@ pub struct Pool<'a> {
 impl<'a> Pool<'a> {
     /// Room for `length` items, with nothing in it yet.
     pub fn buffer<T>(&self, length: usize) -> Result<Buffer<'a, T>> {
-        let allocation = self.memory.take(self.id, length * size_of::<T>() + SLACK_BYTES)?;
-        Ok(Buffer { memory: self.memory, allocation, ptr: Ptr::at(allocation.address), length })
+        let Memory { heap, trace, .. } = self.memory;
+        let allocation = heap.take(self.id, length * size_of::<T>() + SLACK_BYTES, trace)?;
+        Ok(Buffer { heap, allocation, ptr: Ptr::at(allocation.address), length })
+    }
+
+    pub fn shared_buffer(&self, length: usize) -> Result<SharedBuffer> {
+        let Memory { heap, trace, .. } = self.memory;
+        Ok(SharedBuffer { heap: heap.clone(), allocation: heap.take(self.id, length + SLACK_BYTES, trace)?, length })
     }
 }
 
 pub struct Buffer<'a, T> {
-    memory: &'a Memory<'a>,
+    heap: &'a Heap,
     allocation: Allocation,
     ptr: Ptr<T>,
     length: usize,
@@ -126,11 +153,39 @@ impl<T> Buffer<'_, T> {
 
 impl<T> Drop for Buffer<'_, T> {
     fn drop(&mut self) {
-        let mut state = self.memory.state();
-        if self.memory.device.allocates_slowly() {
-            state.spare.push(self.allocation);
-        } else {
-            self.memory.release(&mut state, self.allocation);
-        }
+        self.heap.give_back(self.allocation);
+    }
+}
+
+/// Bytes that borrow nothing, so that they can be handed to the layers above the engine.
+pub struct SharedBuffer {
+    heap: Arc<Heap>,
+    allocation: Allocation,
+    length: usize,
+}
+
+impl SharedBuffer {
+    pub fn ptr(&self) -> Ptr<u8> {
+        Ptr::at(self.allocation.address)
+    }
+
+    /// What it takes of the budget.
+    pub fn footprint(&self) -> usize {
+        self.allocation.bytes
+    }
+
+    /// The stream that wrote the bytes must have finished.
+    pub fn download(&self, range: Range<usize>) -> Result<Bytes> {
+        assert!(range.end <= self.length, "a range outside its buffer");
+        let mut bytes = vec![0; range.len()];
+        // SAFETY: the range is inside the buffer.
+        unsafe { self.heap.device.read(&mut bytes, self.ptr().offset(range.start).0) }?;
+        Ok(bytes.into())
+    }
+}
+
+impl Drop for SharedBuffer {
+    fn drop(&mut self) {
+        self.heap.give_back(self.allocation);
     }
 }

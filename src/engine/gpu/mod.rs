@@ -11,6 +11,7 @@ mod emulator;
 mod encode;
 mod group;
 mod index;
+mod inflate;
 mod memory;
 mod pinned;
 mod ptr;
@@ -22,16 +23,18 @@ mod table;
 mod upload;
 
 pub use device::Device;
-#[cfg(feature = "emulator")]
-pub use emulator::Emulator;
 pub use survey::has_driver;
+#[cfg(feature = "emulator")]
+pub use {emulator::Emulator, inflate::INFLATED_ON_GPU};
 
 use crate::engine::{Engine, GROUP_BYTES, Group, Job, Pass, Settings};
+use crate::input::Inflater;
 use crate::trace::Trace;
 use anyhow::{Result, anyhow};
 use crossbeam_channel::Sender;
 use encode::Encoder;
 use group::{Grouper, RowGroup};
+use inflate::GpuInflater;
 use memory::Memory;
 use pinned::PinnedPool;
 use queue::Queue;
@@ -47,6 +50,8 @@ const DEFAULT_CHUNK_BYTES: usize = 64 << 20;
 const BUDGET_PER_CHUNK_BYTE: usize = 28;
 /// What one more row group in flight may cost.
 const BUDGET_PER_ENCODER: usize = 1 << 30;
+/// The budget is cut into so many shares, of which inflating takes one.
+const INFLATING_SHARES: usize = 3;
 const MAX_MOVERS: usize = 6;
 const MAX_ENCODERS: usize = 2;
 const MAILBOX_BYTES: usize = 2 << 20;
@@ -60,7 +65,8 @@ pub struct GpuEngine<'a> {
     device: &'static dyn Device,
     memory: Memory<'a>,
     pinned_pool: PinnedPool,
-    chunk_bytes: usize,
+    settings: Settings,
+    budget: usize,
     movers: usize,
     encoders: usize,
 }
@@ -74,12 +80,17 @@ impl<'a> GpuEngine<'a> {
             device,
             memory: Memory::new(device, budget, trace),
             pinned_pool: PinnedPool::new(device),
-            chunk_bytes: settings
-                .chunk_bytes
-                .unwrap_or(DEFAULT_CHUNK_BYTES.min(budget / BUDGET_PER_CHUNK_BYTE).max(1 << 16)),
+            settings: *settings,
+            budget,
             movers: settings.threads.div_ceil(2).min(MAX_MOVERS),
             encoders: (budget / BUDGET_PER_ENCODER).min(MAX_ENCODERS),
         })
+    }
+
+    fn chunk_bytes(&self, job: &Job) -> usize {
+        let budget = self.budget - if job.is_inflating { self.budget / INFLATING_SHARES } else { 0 };
+        let usual = (budget / BUDGET_PER_CHUNK_BYTE).clamp(1 << 16, DEFAULT_CHUNK_BYTES);
+        self.settings.chunk_bytes.unwrap_or(usual).div_ceil(1 + job.derived_strings() / 4).max(64)
     }
 
     fn queue(&self, job: &Job) -> Result<Queue<'_>> {
@@ -123,6 +134,10 @@ impl Engine for GpuEngine<'_> {
         self.encoders + 2
     }
 
+    fn inflater(&self) -> Option<Box<dyn Inflater + '_>> {
+        Some(Box::new(GpuInflater::new(&self.memory, self.budget / INFLATING_SHARES, &self.settings)))
+    }
+
     fn run(&self, job: &Job, pass: &mut dyn Pass) -> Result<()> {
         let mut queue = self.queue(job)?;
         let layout =
@@ -136,7 +151,7 @@ impl Engine for GpuEngine<'_> {
             .transpose()?;
         let evaluator = job.program().map(|recipe| Evaluator::upload(&mut queue, recipe)).transpose()?;
         let trace = self.memory.trace;
-        let chunk_bytes = self.chunk_bytes.div_ceil(1 + job.derived_strings() / 4).max(64);
+        let chunk_bytes = self.chunk_bytes(job);
         let mut queue = thread::scope(|scope| {
             let mut queue = queue;
             let movers = upload::start_movers(scope, &self.memory, self.movers, job.max_bytes);

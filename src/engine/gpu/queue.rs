@@ -29,6 +29,7 @@ macro_rules! kernels {
 }
 
 kernels!(CopyBytes FillWords Gather ScanCounts);
+kernels!(FindBlocks MeasureSpans WriteTokens CopyMatches JoinWindows WriteText SumText);
 kernels!(MapTiles ChainTiles MarkDoomed CountTiles EmitIndex MeasureRecords CountVerdicts SelectRecords);
 kernels!(TakeShortcuts Convert ConvertRare JudgeRows LabelRows MeasureRows FindCut AppendRows);
 kernels!(Evaluate ListKept GatherRows SortTiles MergeRuns MeasurePages SamplePages);
@@ -46,8 +47,8 @@ pub struct Queue<'a> {
 
 impl<'a> Queue<'a> {
     pub fn new(memory: &'a Memory<'a>, mailbox_bytes: usize) -> Result<Self> {
-        let mailbox = Pinned::new(memory.device, mailbox_bytes)?;
-        Ok(Queue { stream: memory.device.stream()?, pool: memory.pool(), trace: memory.trace, mailbox, posted: 0 })
+        let mailbox = Pinned::new(memory.device(), mailbox_bytes)?;
+        Ok(Queue { stream: memory.device().stream()?, pool: memory.pool(), trace: memory.trace, mailbox, posted: 0 })
     }
 
     /// # Safety
@@ -127,6 +128,22 @@ impl<'a> Queue<'a> {
                 )?;
             }
             self.posted += bytes.next_multiple_of(16);
+            start += part.len();
+        }
+        Ok(())
+    }
+
+    /// A bulk transfer, which takes the mailbox a quarter at a time so that filling and sending overlap.
+    pub fn send(&mut self, buffer: &Buffer<u8>, mut start: usize, bytes: &[u8]) -> Result<()> {
+        for part in bytes.chunks(self.mailbox.memory.len() / 4) {
+            if self.posted + part.len() > self.mailbox.memory.len() {
+                self.finish()?;
+            }
+            let slot = &mut self.mailbox.memory[self.posted..][..part.len()];
+            slot.copy_from_slice(part);
+            // SAFETY: `part` checks the target, and the slot is next filled after `finish`.
+            unsafe { self.stream.send(buffer.part(start, part.len()).0, slot) }?;
+            self.posted += part.len().next_multiple_of(16);
             start += part.len();
         }
         Ok(())

@@ -65,7 +65,7 @@ impl<'a> ChunkReader<'a, '_> {
                     continue;
                 }
                 searched = 0;
-                let findings = past_the_limit(&scan, source);
+                let findings = past_the_limit(&scan, source)?;
                 if source.report(findings) == Flow::Stop {
                     return Ok(());
                 }
@@ -115,19 +115,19 @@ impl<'a> ChunkReader<'a, '_> {
 }
 
 /// The next record has no end within the limit. It is too long, or has an unclosed quote.
-fn past_the_limit(scan: &Scan, source: &dyn ChunkSource) -> Findings {
+fn past_the_limit(scan: &Scan, source: &dyn ChunkSource) -> Result<Findings> {
     let start = source.text().start();
     let limit = scan.shape.max_record_bytes as usize;
     let mut scanner = Scanner::new(&scan.grammar, limit);
-    let scanned = scanner.scan(&source.text().slice(start..start + limit + 1 + LOOKAHEAD), 0);
+    let scanned = scanner.scan(&source.text().slice(start..start + limit + 1 + LOOKAHEAD)?, 0);
     let extent = Extent { bytes: scanned.next, lines: scanned.lines.into(), records: 1 };
     let tallies = vec![Tally::EMPTY; scan.rules.columns.len()];
-    Findings {
+    Ok(Findings {
         start,
         extent,
         rows: 0,
         records: vec![scanner.judge(&scan.shape, &scanned)],
         oddities: [None; ODDITIES],
         tallies,
-    }
+    })
 }

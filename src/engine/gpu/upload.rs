@@ -12,6 +12,7 @@ use super::queue::Queue;
 use crate::abi::LOOKAHEAD;
 use crate::engine::ChunkSource;
 use crate::engine::text::Text;
+use crate::input::TextBytes;
 use anyhow::{Error, Result, anyhow};
 use bytes::Bytes;
 use crossbeam_channel::{Receiver, Sender};
@@ -51,8 +52,8 @@ pub fn start_movers<'scope, 'a: 'scope>(
 
 /// Fills one slot while the other is on its way up. A slice is done when it is dropped.
 fn move_slices(memory: &Memory, slot_bytes: usize, slices: &Receiver<Slice>, in_hand: &mut Vec<Slice>) -> Result<()> {
-    let mut slots = Pinned::new(memory.device, 2 * slot_bytes)?;
-    let stream = memory.device.stream()?;
+    let mut slots = Pinned::new(memory.device(), 2 * slot_bytes)?;
+    let stream = memory.device().stream()?;
     for turn in 0.. {
         // With nothing to go on with, the last slice must not be kept waiting.
         let waiting = slices.try_recv().ok();
@@ -86,6 +87,8 @@ struct Block<'a> {
     start: usize,
     bytes: Buffer<'a, u8>,
     failures: Receiver<Error>,
+    /// Its parts that were on the device already, which the queue copies.
+    _copied: Vec<TextBytes>,
 }
 
 impl Drop for Block<'_> {
@@ -145,7 +148,7 @@ impl<'a> Uploader<'a> {
         while self.sent < end
             || (self.sent < text.end().min(ahead) && (text.is_complete() || self.sent + self.block_bytes <= text.end()))
         {
-            self.send_block(text)?;
+            self.send_block(queue, text)?;
         }
 
         let known = end - start;
@@ -174,17 +177,43 @@ impl<'a> Uploader<'a> {
         Ok(Some(Fetched { _bytes: bytes, chunk, is_last }))
     }
 
-    fn send_block(&mut self, text: &Text) -> Result<()> {
+    fn send_block(&mut self, queue: &Queue, text: &Text) -> Result<()> {
         let length = self.block_bytes.min(text.end() - self.sent);
         let bytes = self.pool.buffer(length)?;
         let (done, failures) = crossbeam_channel::unbounded();
-        for offset in (0..length).step_by(SLOT_BYTES) {
-            let slice_bytes = SLOT_BYTES.min(length - offset);
-            let parts = text.parts(self.sent + offset..self.sent + offset + slice_bytes);
-            let slice = Slice { parts, to: bytes.part(offset, slice_bytes).0, done: done.clone() };
+        let mut slices: Vec<Slice> = Vec::new();
+        let mut copied = Vec::new();
+        let mut offset = 0;
+        // What the last slice can still take.
+        let mut room = 0;
+        for part in text.parts(self.sent..self.sent + length) {
+            match part {
+                TextBytes::Remote(ref buffer, ref range) => {
+                    let from = Ptr::at(buffer.address()).offset(range.start);
+                    // SAFETY: `part` checks the target. The source is a range of a buffer that the block keeps.
+                    unsafe { queue.copy(bytes.part(offset, range.len()), from, range.len()) }?;
+                    offset += range.len();
+                    room = 0;
+                    copied.push(part);
+                }
+                TextBytes::Host(mut rest) => {
+                    while !rest.is_empty() {
+                        if room == 0 {
+                            slices.push(Slice { parts: Vec::new(), to: bytes.part(offset, 0).0, done: done.clone() });
+                            room = SLOT_BYTES;
+                        }
+                        let taken = rest.split_to(room.min(rest.len()));
+                        offset += taken.len();
+                        room -= taken.len();
+                        slices.last_mut().expect("one has room").parts.push(taken);
+                    }
+                }
+            }
+        }
+        for slice in slices {
             self.movers.send(slice).map_err(|_| anyhow!("the upload threads have stopped"))?;
         }
-        self.blocks.push_back(Block { start: self.sent, bytes, failures });
+        self.blocks.push_back(Block { start: self.sent, bytes, failures, _copied: copied });
         self.sent += length;
         Ok(())
     }

@@ -3,11 +3,13 @@
 
 mod columns;
 mod index;
+mod inflate;
 mod pages;
 mod shape;
 
 pub use columns::*;
 pub use index::*;
+pub use inflate::*;
 pub use pages::*;
 pub use shape::*;
 

@@ -1,0 +1,252 @@
+//! Follows each input from its first block to its last. A span is used only if the one before ends where it starts.
+//!
+//! Where there is no such span, the host decodes until there is. That covers all that the kernels cannot do, and all damage
+//! but a wrong checksum, so the kernels need tell nothing but that they gave up.
+
+use super::batch::Batch;
+use super::slab::{Loaded, Place, Share, Slab};
+use super::text::TextBuffer;
+use super::{GpuInflater, INFLATED_ON_CPU, INFLATED_ON_GPU};
+use crate::abi::WINDOW_BYTES;
+use crate::engine::gpu::args::BlockSpan;
+use crate::engine::gpu::queue::Queue;
+use crate::input::deflate::{Checker, Cursor, Deflated, MemberEnd, Sum, Window};
+use crate::input::{DeviceFailure, InflatedTexts, PIECE_BYTES, TextBytes};
+use anyhow::{Result, anyhow};
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// Text is passed on in pieces of at most this, so that what waits for the engine is weighed truly.
+const MAX_PIECE_BYTES: usize = 16 << 20;
+/// Once the host has had to decode, it goes on for this share of a batch, since each change of hands ends one.
+const HOST_SHARE: usize = 512;
+
+/// The input that is being followed.
+struct Reading {
+    stream: Arc<Deflated>,
+    place: Place,
+    cursor: Cursor,
+    /// How far back a match may reach at the cursor.
+    history: usize,
+}
+
+impl Reading {
+    fn has_left_slab(&self) -> bool {
+        self.place.searched.end < self.stream.bytes.len() && self.cursor.position() >= 8 * self.place.searched.end
+    }
+
+    fn next_span(&self, slab: &Slab) -> Option<BlockSpan> {
+        let span = slab.span_at(&self.place, self.cursor.position())?;
+        (self.cursor.is_before_block() && span.reach as usize <= self.history).then_some(span)
+    }
+
+    fn pass(&mut self, span: BlockSpan) -> Option<MemberEnd> {
+        let end = self.place.in_input(span.end);
+        if span.ends_member != 0 {
+            self.history = 0;
+            return Some(self.cursor.leave_member(&self.stream, end));
+        }
+        self.history = WINDOW_BYTES.min(self.history + span.text_bytes as usize);
+        self.cursor = Cursor::at_block(end);
+        None
+    }
+}
+
+/// What a batch holds, in order. It is acted on once the batch has been written.
+enum Step {
+    Start(Arc<Deflated>),
+    /// A part that is summed, by its length.
+    Part(usize),
+    MemberEnd(MemberEnd),
+    /// Of the input that was started last.
+    Text(Range<usize>),
+    End,
+    Failure(anyhow::Error),
+}
+
+pub struct Follower<'a, 'b> {
+    inflater: &'b GpuInflater<'a>,
+    queue: Queue<'a>,
+    slabs: &'b mut dyn Iterator<Item = Loaded<'a>>,
+    slab: Option<Slab<'a>>,
+    /// Those of the slab that have not been taken up.
+    shares: VecDeque<Share>,
+    reading: Option<Reading>,
+    /// These two are as far on as the text that has been written.
+    window: Window,
+    checking: Option<(Arc<Deflated>, Checker)>,
+    ready: VecDeque<Result<Option<TextBytes>>>,
+}
+
+impl<'a, 'b> Follower<'a, 'b> {
+    pub fn new(
+        inflater: &'b GpuInflater<'a>,
+        queue: Queue<'a>,
+        slabs: &'b mut dyn Iterator<Item = Loaded<'a>>,
+    ) -> Self {
+        Follower {
+            inflater,
+            queue,
+            slabs,
+            slab: None,
+            shares: VecDeque::new(),
+            reading: None,
+            window: Window::default(),
+            checking: None,
+            ready: VecDeque::new(),
+        }
+    }
+
+    /// Takes the next slab, batch or stretch of decoding on the host.
+    fn advance(&mut self) -> Result<()> {
+        let trace = self.queue.trace;
+        if self.reading.as_ref().map_or(self.shares.is_empty(), Reading::has_left_slab) {
+            return trace.time("wait for blocks", || self.next_slab());
+        }
+        let (batch, steps) = self.plan_batch();
+        if steps.is_empty() {
+            return trace.time("inflate on the host", || self.decode_on_host());
+        }
+        trace.time("inflate", || self.write_batch(&batch, steps))
+    }
+
+    fn next_slab(&mut self) -> Result<()> {
+        self.slab = None;
+        let (slab, shares) =
+            self.slabs.next().ok_or_else(|| anyhow!("a thread that reads the inputs has stopped"))??;
+        self.slab = Some(slab);
+        self.shares = shares.into();
+        if let Some(reading) = &mut self.reading
+            && let Some(share) = self.shares.pop_front()
+        {
+            share.stream?;
+            reading.place = share.place;
+        }
+        Ok(())
+    }
+
+    /// Follows spans until the batch is full, the slab ends, or the host is needed.
+    fn plan_batch(&mut self) -> (Batch, Vec<Step>) {
+        let mut batch = Batch::default();
+        let mut steps = Vec::new();
+        loop {
+            if self.reading.is_none() {
+                match self.shares.pop_front().map(start_reading) {
+                    Some(Ok(reading)) => steps.push(Step::Start(self.reading.insert(reading).stream.clone())),
+                    Some(Err(error)) => steps.push(Step::Failure(error)),
+                    None => {}
+                }
+            }
+            let (Some(reading), Some(slab)) = (&mut self.reading, &self.slab) else { break };
+            let start = batch.text_bytes;
+            let mut has_moved = false;
+            while let Some(span) = reading.next_span(slab)
+                && batch.text_bytes + span.text_bytes as usize <= self.inflater.sizes.batch_bytes
+            {
+                has_moved = true;
+                batch.add(span);
+                if let Some(end) = reading.pass(span) {
+                    steps.extend(batch.cut_parts().map(Step::Part));
+                    steps.push(Step::MemberEnd(end));
+                }
+            }
+            steps.extend(batch.cut_parts().map(Step::Part));
+            steps.extend(has_moved.then_some(Step::Text(start..batch.text_bytes)));
+            // An input that ends in padding may have shares in later slabs, which are passed over first.
+            if !reading.cursor.has_ended() || reading.has_left_slab() {
+                break;
+            }
+            steps.push(Step::End);
+            self.reading = None;
+        }
+        (batch, steps)
+    }
+
+    fn write_batch(&mut self, batch: &Batch, steps: Vec<Step>) -> Result<()> {
+        let (text, crcs) = self.run_kernels(batch).map_err(DeviceFailure)?;
+        let history = self.reading.as_ref().map_or(0, |reading| reading.history);
+        self.window.push(&text.last(history).fetch()?, history);
+
+        let mut crcs = crcs.into_iter();
+        let mut damage = None;
+        for step in steps {
+            let sum = match step {
+                Step::Part(length) => Sum { crc: crcs.next().expect("each part has a CRC"), length, end: None },
+                Step::MemberEnd(end) => Sum { crc: 0, length: 0, end: Some(end) },
+                Step::Start(stream) => {
+                    self.checking = Some((stream.clone(), Checker::new(&stream)));
+                    continue;
+                }
+                Step::Text(range) => {
+                    let pieces = range.clone().step_by(MAX_PIECE_BYTES);
+                    self.ready
+                        .extend(pieces.map(|start| Ok(Some(text.slice(start..range.end).first(MAX_PIECE_BYTES)))));
+                    damage.take().map_or(Ok(()), Err)?;
+                    continue;
+                }
+                Step::End => {
+                    self.ready.push_back(Ok(None));
+                    continue;
+                }
+                Step::Failure(error) => return Err(error),
+            };
+            let (stream, checker) = self.checking.as_mut().expect("an input has been started");
+            damage = damage.or_else(|| checker.add(sum).err().map(|damage| stream.error(damage)));
+        }
+        Ok(())
+    }
+
+    /// The batch's text, and the CRC of each of its parts.
+    fn run_kernels(&mut self, batch: &Batch) -> Result<(TextBytes, Vec<u32>)> {
+        let (Some(slab), 1..) = (&self.slab, batch.text_bytes) else { return Ok((TextBytes::default(), Vec::new())) };
+        let account = &self.inflater.text_buffers;
+        let buffer = TextBuffer::new(self.queue.pool, batch.text_bytes, account)?;
+        // SAFETY: the spans are this slab's, and the buffer is as long as their text.
+        let crcs = unsafe { batch.write(&mut self.queue, slab.compressed(), self.window.bytes(), &buffer) }?;
+        self.queue.trace.count(INFLATED_ON_GPU, batch.text_bytes);
+        let text = TextBytes::Remote(Arc::new(buffer), 0..batch.text_bytes);
+        // Waiting for memory could wait for ever, since the engine may need more text before it frees any.
+        let text = if account.is_overdrawn() { text.fetch()?.into() } else { text };
+        Ok((text, crcs))
+    }
+
+    fn decode_on_host(&mut self) -> Result<()> {
+        let (Some(reading), Some(slab), Some((stream, checker))) = (&mut self.reading, &self.slab, &mut self.checking)
+        else {
+            unreachable!("a batch is empty only within an input");
+        };
+        let least_bytes = self.inflater.sizes.batch_bytes / HOST_SHARE;
+        let place = &reading.place;
+        let symbols = reading.cursor.decode(stream, PIECE_BYTES, |position, text_bytes| {
+            text_bytes >= least_bytes && (position >= 8 * place.searched.end || slab.span_at(place, position).is_some())
+        });
+        let after = symbols.window_after(&self.window);
+        let resolved = symbols.resolve(&self.window);
+        reading.history = after.bytes().len();
+        self.window = after;
+        self.queue.trace.count(INFLATED_ON_CPU, resolved.text.len());
+        self.ready.push_back(Ok(Some(resolved.text.clone().into())));
+        checker.check(&resolved).map_err(|damage| stream.error(damage))
+    }
+}
+
+fn start_reading(share: Share) -> Result<Reading> {
+    let stream = share.stream?;
+    let cursor = Cursor::at_start(&stream).map_err(|damage| stream.error(damage))?;
+    Ok(Reading { stream, place: share.place, cursor, history: 0 })
+}
+
+impl InflatedTexts for Follower<'_, '_> {
+    fn next(&mut self) -> Result<Option<TextBytes>> {
+        loop {
+            if let Some(item) = self.ready.pop_front() {
+                return item;
+            }
+            // A failure takes its turn after the text that came before it.
+            if let Err(error) = self.advance() {
+                self.ready.push_back(Err(error));
+            }
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Inflates gzip and zip on the device, where the text then stays. The kernels are in `cuda/inflate/`.
+//!
+//! Threads upload the compressed bytes a slab at a time, and find and measure the blocks in each. The reading thread
+//! follows those blocks from the start of each input, and has the kernels write their text, a batch at a time.
+
+mod batch;
+mod follow;
+mod slab;
+mod text;
+
+use super::args::MAX_SPAN_BYTES;
+use super::memory::Memory;
+use super::queue::Queue;
+use crate::engine::Settings;
+use crate::input::{DeviceFailure, InflatedTexts, Inflater, Input};
+use anyhow::Result;
+use follow::Follower;
+use std::sync::Arc;
+use std::thread;
+
+/// What the trace calls the text, by who inflated it.
+pub const INFLATED_ON_GPU: &str = "inflated on the GPU";
+const INFLATED_ON_CPU: &str = "inflated on the CPU, where the kernels could not";
+
+const MIN_BATCH_BYTES: usize = 16 << 10;
+const MAX_BATCH_BYTES: usize = 128 << 20;
+/// A batch's text, its symbols, the slabs and the text that waits for the engine take this many times its size.
+const BUDGET_PER_BATCH_BYTE: usize = 10;
+/// Of that, the text's share. Text beyond it waits on the host.
+const TEXT_PER_BATCH_BYTE: usize = 5;
+/// A slab of usual CSV fills most of a batch.
+const BATCH_BYTES_PER_SLAB_BYTE: usize = 4;
+const MAX_UPLOADERS: usize = 4;
+const MAILBOX_BYTES: usize = 4 << 20;
+
+/// How the work is cut up. None of it changes the result.
+#[derive(Clone, Copy)]
+struct Sizes {
+    /// The most text that is written at once.
+    batch_bytes: usize,
+    /// Compressed bytes that are searched at once, and those after them that their last blocks may need.
+    slab_bytes: usize,
+    overlap_bytes: usize,
+}
+
+pub struct GpuInflater<'a> {
+    memory: &'a Memory<'a>,
+    sizes: Sizes,
+    uploaders: usize,
+    text_buffers: Arc<text::Account>,
+}
+
+impl<'a> GpuInflater<'a> {
+    /// Keeps within `budget` bytes of the memory. Small chunks, which tests ask for, make small batches too.
+    pub fn new(memory: &'a Memory<'a>, budget: usize, settings: &Settings) -> Self {
+        let for_chunks = settings.chunk_bytes.map_or(usize::MAX, |bytes| (8 * bytes).max(1 << 18));
+        let batch_bytes = (budget / BUDGET_PER_BATCH_BYTE).min(for_chunks).clamp(MIN_BATCH_BYTES, MAX_BATCH_BYTES);
+        let slab_bytes = batch_bytes / BATCH_BYTES_PER_SLAB_BYTE;
+        GpuInflater {
+            memory,
+            sizes: Sizes { batch_bytes, slab_bytes, overlap_bytes: MAX_SPAN_BYTES.min(slab_bytes / 2) },
+            uploaders: (settings.threads / 2).clamp(1, MAX_UPLOADERS),
+            text_buffers: Arc::new(text::Account::new((TEXT_PER_BATCH_BYTE - 1) * batch_bytes)),
+        }
+    }
+
+    fn queue(&self, stored_bytes: usize) -> Result<Queue<'a>, DeviceFailure> {
+        Queue::new(self.memory, stored_bytes.clamp(1 << 17, MAILBOX_BYTES)).map_err(DeviceFailure)
+    }
+}
+
+impl Inflater for GpuInflater<'_> {
+    fn inflate(&self, inputs: &[&Input], read: &mut dyn FnMut(&mut dyn InflatedTexts) -> Result<()>) -> Result<()> {
+        let plans = slab::plan(inputs, self.sizes.slab_bytes);
+        let stored_bytes = inputs.iter().map(|input| input.stored_bytes()).sum();
+        let uploaders = self.uploaders.min(plans.len());
+        thread::scope(|scope| {
+            // Each thread takes every so many slabs, and holds one until it is wanted.
+            let mut channels = Vec::new();
+            for first in 0..uploaders {
+                let (sender, slabs) = crossbeam_channel::bounded(0);
+                let plans = plans[first..].iter().step_by(uploaders);
+                scope.spawn(move || match self.queue(stored_bytes) {
+                    Ok(mut queue) => {
+                        let mut slabs = plans.map(|plan| slab::load(&mut queue, inputs, plan, self.sizes));
+                        // Nobody listens once the reading has stopped.
+                        let _ = slabs.try_for_each(|slab| sender.send(slab));
+                    }
+                    Err(failure) => drop(sender.send(Err(failure))),
+                });
+                channels.push(slabs);
+            }
+            let mut slabs = channels.iter().cycle().map_while(|channel| channel.recv().ok());
+            read(&mut Follower::new(self, self.queue(stored_bytes / 16)?, &mut slabs))
+        })
+    }
+}

@@ -1,0 +1,163 @@
+//! A slab is compressed bytes on the device, from one input or several, with the spans of blocks that start in them.
+
+use super::Sizes;
+use crate::engine::gpu::args::*;
+use crate::engine::gpu::memory::Buffer;
+use crate::engine::gpu::queue::Queue;
+use crate::input::deflate::Deflated;
+use crate::input::{DeviceFailure, Input, Opener};
+use anyhow::Result;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// A slab has room for a start in so many of its bytes. Blocks that are closer together may be left to the host.
+const BYTES_PER_START: usize = 256;
+const LEAST_STARTS: usize = 256;
+
+/// The inputs in a slab, each with the range of its bytes. All but the last range go to their input's end.
+pub type Plan = Vec<(usize, Range<usize>)>;
+
+pub fn plan(inputs: &[&Input], slab_bytes: usize) -> Vec<Plan> {
+    let mut plans: Vec<Plan> = Vec::new();
+    let mut room = 0;
+    for (index, input) in inputs.iter().enumerate() {
+        let length = input.stored_bytes();
+        // An input is cut only if no slab could hold it.
+        if length > room || plans.is_empty() {
+            plans.push(Vec::new());
+            room = slab_bytes;
+        }
+        let mut start = 0;
+        loop {
+            let end = length.min(start + room);
+            room -= end - start;
+            plans.last_mut().expect("one was added above").push((index, start..end));
+            if end == length {
+                break;
+            }
+            plans.push(Vec::new());
+            room = slab_bytes;
+            start = end;
+        }
+    }
+    plans
+}
+
+/// One input's share of a slab.
+pub struct Share {
+    /// Or why it cannot be read.
+    pub stream: Result<Arc<Deflated>>,
+    pub place: Place,
+}
+
+#[derive(Clone)]
+pub struct Place {
+    /// The input's bytes in which blocks have been looked for.
+    pub searched: Range<usize>,
+    /// The end of those that are in the slab.
+    loaded_end: usize,
+    /// Where the first is in the slab.
+    offset: usize,
+}
+
+impl Place {
+    fn in_slab(&self, position: usize) -> usize {
+        position - 8 * self.searched.start + 8 * self.offset
+    }
+
+    /// A bit of the slab, as one of the input.
+    pub fn in_input(&self, position: u32) -> usize {
+        position as usize - 8 * self.offset + 8 * self.searched.start
+    }
+}
+
+pub struct Slab<'a> {
+    bytes: Buffer<'a, u8>,
+    length: usize,
+    /// In the order of their starts.
+    spans: Vec<BlockSpan>,
+}
+
+impl Slab<'_> {
+    pub fn compressed(&self) -> Compressed {
+        Compressed { bytes: self.bytes.ptr(), length: self.length as u32 }
+    }
+
+    /// The whole blocks that start at a bit of an input, if the kernels can decode any.
+    pub fn span_at(&self, place: &Place, position: usize) -> Option<BlockSpan> {
+        let start = place.searched.contains(&(position / 8)).then(|| place.in_slab(position))?;
+        let span = self.spans[self.spans.binary_search_by_key(&start, |span| span.start as usize).ok()?];
+        // One that runs past its input has read the next input's bytes.
+        (span.end > span.start && place.in_input(span.end) <= 8 * place.loaded_end).then_some(span)
+    }
+}
+
+pub type Loaded<'a> = Result<(Slab<'a>, Vec<Share>), DeviceFailure>;
+
+/// The queue has finished when this returns.
+pub fn load<'a>(queue: &mut Queue<'a>, inputs: &[&Input], plan: &Plan, sizes: Sizes) -> Loaded<'a> {
+    let trace = queue.trace;
+    let mut shares = Vec::new();
+    let mut length = 0;
+    for (index, searched) in plan {
+        let input = inputs[*index];
+        let framing = input.deflate_framing().expect("only such inputs are inflated");
+        let loaded_end = input.stored_bytes().min(searched.end + sizes.overlap_bytes);
+        let stream = trace.time("read input", || Opener::default().open_deflated(input, framing)).map(Arc::new);
+        shares.push(Share { stream, place: Place { searched: searched.clone(), loaded_end, offset: length } });
+        length += loaded_end - searched.start;
+    }
+    let bytes = trace.time("upload", || upload(queue, &shares, length)).map_err(DeviceFailure)?;
+    let mut slab = Slab { bytes, length, spans: Vec::new() };
+    slab.spans = trace.time("find blocks", || find_spans(queue, &slab, &shares, sizes)).map_err(DeviceFailure)?;
+    Ok((slab, shares))
+}
+
+fn upload<'a>(queue: &mut Queue<'a>, shares: &[Share], length: usize) -> Result<Buffer<'a, u8>> {
+    let bytes = queue.pool.buffer(length)?;
+    for Share { stream, place } in shares {
+        if let Ok(stream) = stream {
+            queue.send(&bytes, place.offset, &stream.bytes[place.searched.start..place.loaded_end])?;
+        }
+    }
+    Ok(bytes)
+}
+
+fn find_spans(queue: &mut Queue, slab: &Slab, shares: &[Share], sizes: Sizes) -> Result<Vec<BlockSpan>> {
+    let input = slab.compressed();
+    let searched = shares.last().map_or(0, |share| share.place.offset + share.place.searched.len());
+    let room = searched / BYTES_PER_START + LEAST_STARTS;
+    let count = queue.filled::<u32>(1, 0)?;
+    let found = queue.pool.buffer::<u32>(room)?;
+    let find =
+        FindBlocks { input, searched: searched as u32, count: count.ptr(), room: room as u32, starts: found.ptr() };
+    // SAFETY: the kernel stays within the input and its slack, and writes no more starts than there is room for.
+    unsafe { queue.launch(searched.div_ceil(SEARCH_BYTES), find) }?;
+    let count = room.min(queue.read_one(&count, 0)? as usize);
+    let mut starts = queue.read(&found, 0, count)?;
+
+    // The first block of an input may be of any type.
+    for Share { stream, place } in shares {
+        if let Ok(stream) = stream
+            && let Ok(member) = stream.member_at(0)
+            && place.searched.contains(&(member.start / 8))
+        {
+            starts.push(place.in_slab(member.start) as u32);
+        }
+    }
+    starts.sort_unstable();
+    starts.dedup();
+
+    let starts = queue.upload(&starts)?;
+    let spans = queue.pool.buffer(starts.len())?;
+    let measure = MeasureSpans {
+        input,
+        starts: starts.ptr(),
+        count: starts.len() as u32,
+        max_text_bytes: sizes.batch_bytes as u32,
+        spans: spans.ptr(),
+    };
+    // SAFETY: there is a span for each start, and the kernel checks every position against the input's end.
+    unsafe { queue.launch(starts.len().div_ceil(SPANS_PER_BLOCK), measure) }?;
+    queue.read(&spans, 0, spans.len())
+}

@@ -1,0 +1,166 @@
+//! Inflates one stream on all the workers.
+//!
+//! The stream is cut into segments. A task looks in its segment for a block, and decodes from there until a block ends
+//! past the segment. What looks like a block may be chance, so a task's work is used only if the text before it ends
+//! exactly where it began. All that no task has done is decoded in order, by the stream's own thread.
+
+use super::checker::Checker;
+use super::cursor::Cursor;
+use super::find::likely_blocks;
+use super::framing::Deflated;
+use super::symbols::{Resolved, Symbols, Window};
+use crate::input::opener::Turn;
+use crate::input::stream::Producer;
+use crate::input::workers::{Pending, Workers};
+use anyhow::Result;
+use bytes::Bytes;
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// A segment is cut to hold about so many pieces of text. A task stops at twice as much.
+const PIECES_PER_SEGMENT: usize = 2;
+/// More threads would hold more memory than they are worth.
+const MAX_THREADS: usize = 24;
+/// The places in a segment that are tried as a block's start.
+const GUESSES: usize = 4;
+const MAX_GAP: usize = 64;
+
+/// A task's work: the bit at which it began, its text, and the place after that text.
+struct Guess {
+    start: usize,
+    symbols: Symbols,
+    rest: Cursor,
+}
+
+fn guess(stream: &Deflated, segment: Range<usize>, room: usize) -> Option<Guess> {
+    likely_blocks(stream, segment.clone()).take(GUESSES).find_map(|start| {
+        let mut rest = Cursor::at_block(start);
+        let symbols = rest.decode(stream, room, |position, _| position >= 8 * segment.end);
+        // Real damage is met again in order, and is reported then.
+        symbols.damage.is_none().then_some(Guess { start, symbols, rest })
+    })
+}
+
+pub struct ParallelInflater {
+    stream: Arc<Deflated>,
+    turn: Turn,
+    piece_bytes: usize,
+    /// These two are after all the text that is being resolved.
+    cursor: Cursor,
+    window: Window,
+    /// Each with the start of its segment.
+    tasks: VecDeque<(usize, Pending<Option<Guess>>)>,
+    /// Work that begins further on than the cursor has come.
+    ahead: Option<Guess>,
+    next_segment: usize,
+    /// Bytes of text for each compressed byte, of late.
+    ratio: f64,
+    /// Segments to pass over between tasks. It grows while they find no blocks, as in a stream that is only stored.
+    gap: usize,
+    resolving: VecDeque<Pending<Resolved>>,
+    checker: Checker,
+    failure: Option<anyhow::Error>,
+}
+
+impl ParallelInflater {
+    pub fn new(stream: Deflated, turn: Turn, piece_bytes: usize) -> Result<Self> {
+        Ok(ParallelInflater {
+            cursor: Cursor::at_start(&stream).map_err(|damage| stream.error(damage))?,
+            checker: Checker::new(&stream),
+            stream: Arc::new(stream),
+            turn,
+            piece_bytes,
+            window: Window::default(),
+            tasks: VecDeque::new(),
+            ahead: None,
+            next_segment: 0,
+            ratio: 0.0,
+            gap: 0,
+            resolving: VecDeque::new(),
+            failure: None,
+        })
+    }
+
+    fn start_tasks(&mut self, workers: &Workers) -> Result<()> {
+        let text_bytes = PIECES_PER_SEGMENT * self.piece_bytes;
+        let segment_bytes = ((text_bytes as f64 / self.ratio.max(1.0)) as usize).max(1).next_multiple_of(4);
+        self.next_segment = self.next_segment.max(self.cursor.position() / 8);
+        while self.next_segment < self.stream.bytes.len() && self.tasks.len() <= workers.threads.min(MAX_THREADS) {
+            let stream = self.stream.clone();
+            let segment = self.next_segment..self.next_segment + segment_bytes;
+            self.next_segment = segment.end + self.gap * segment_bytes;
+            self.tasks.push_back((segment.start, workers.start(move || guess(&stream, segment, 2 * text_bytes))?));
+        }
+        Ok(())
+    }
+
+    /// The next text: a task's, if one began where the cursor is, or else what comes before the next that may.
+    fn next_symbols(&mut self) -> Result<Symbols> {
+        let position = self.cursor.position();
+        self.ahead.take_if(|guess| guess.start < position);
+        while self.ahead.is_none()
+            && self.tasks.front().is_some_and(|&(segment, _)| 8 * segment <= position)
+            && let Some((_, task)) = self.tasks.pop_front()
+        {
+            let guess = task.wait()?;
+            self.gap = if guess.is_some() { 0 } else { (self.gap + 1).min(MAX_GAP) };
+            self.ahead = guess.filter(|guess| guess.start >= position);
+        }
+        if let Some(guess) = self.ahead.take_if(|guess| guess.start == position && self.cursor.is_before_block()) {
+            self.cursor = guess.rest;
+            return Ok(guess.symbols);
+        }
+        let next_task = self.tasks.front().map_or(usize::MAX, |&(segment, _)| 8 * segment);
+        let until = self.ahead.as_ref().map_or(next_task, |guess| guess.start);
+        Ok(self.cursor.decode(&self.stream, self.piece_bytes, |position, _| position >= until))
+    }
+
+    /// Takes the next text in hand, and has its markers replaced.
+    fn advance(&mut self, workers: Option<&Workers>) -> Result<()> {
+        // The first text shows how far the stream expands.
+        if let Some(workers) = workers
+            && self.ratio > 0.0
+        {
+            self.start_tasks(workers)?;
+        }
+        let start = self.cursor.position();
+        let symbols = self.next_symbols()?;
+        if symbols.len() >= self.piece_bytes / 2 {
+            self.ratio = 8.0 * symbols.len() as f64 / self.cursor.position().saturating_sub(start).max(1) as f64;
+        }
+        let after = symbols.window_after(&self.window);
+        let before = std::mem::replace(&mut self.window, after);
+        let resolve = move || symbols.resolve(&before);
+        self.resolving.push_back(match workers {
+            Some(workers) => workers.start(resolve)?,
+            None => Pending::ready(resolve()),
+        });
+        Ok(())
+    }
+}
+
+impl Producer for ParallelInflater {
+    fn produce(&mut self, _wanted: usize) -> Result<Bytes> {
+        let turn = self.turn.clone();
+        loop {
+            if let Some(failure) = self.failure.take() {
+                return Err(failure);
+            }
+            let workers = turn.workers();
+            let most = workers.map_or(1, |workers| workers.threads.min(MAX_THREADS));
+            while self.resolving.len() < most
+                && !self.cursor.has_ended()
+                && !self.resolving.front().is_some_and(Pending::is_ready)
+            {
+                self.advance(workers)?;
+            }
+            let Some(resolving) = self.resolving.pop_front() else { return Ok(Bytes::new()) };
+            let resolved = resolving.wait()?;
+            self.failure = self.checker.check(&resolved).err().map(|damage| self.stream.error(damage));
+            if !resolved.text.is_empty() {
+                return Ok(resolved.text);
+            }
+        }
+    }
+}
