@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// The files whose types and constants the kernels share.
-const SHARED_SOURCES: [&str; 11] = [
+const SHARED_SOURCES: [&str; 12] = [
     "src/abi/deflate.rs",
     "src/abi/text.rs",
     "src/abi/values.rs",
@@ -18,6 +18,7 @@ const SHARED_SOURCES: [&str; 11] = [
     "src/engine/gpu/args/columns.rs",
     "src/engine/gpu/args/shape.rs",
     "src/engine/gpu/args/pages.rs",
+    "src/engine/gpu/args/compress.rs",
 ];
 /// PTX for the oldest supported cards serves any later one, after a pause for the driver to compile it.
 const PTX_ARCH: &str = "75";

@@ -9,7 +9,7 @@ from pathlib import Path
 def peak_memory(command: list[str]) -> str:
     """From a run of its own: anonymous memory, which includes what is pinned, and the GPU's, context and all."""
     gpu = [0]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
 
         def watch_gpu() -> None:
             query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--id=0"]

@@ -3,7 +3,18 @@
 import sys
 from pathlib import Path
 
-MODULES = {"duckdb": "duckdb", "polars": "polars", "pyarrow": "pyarrow", "cudf": "pylibcudf"}
+MODULES = {
+    "duckdb": "duckdb",
+    "polars": "polars",
+    "datafusion": "datafusion",
+    "pyarrow": "pyarrow",
+    "cudf": "pylibcudf",
+}
+
+
+def has_line_ends(source: str) -> bool:
+    """Whether a benchmark file has line ends inside fields, which some peers must be told."""
+    return Path(source).stem in ("reviews", "long_fields")
 
 
 def duckdb(source: str, out: str) -> None:
@@ -19,10 +30,17 @@ def polars(source: str, out: str) -> None:
     polars.scan_csv(source, try_parse_dates=True, infer_schema_length=10000).sink_parquet(out, compression="snappy")
 
 
+def datafusion(source: str, out: str) -> None:
+    import datafusion
+
+    config = datafusion.SessionConfig().set("datafusion.catalog.newlines_in_values", str(has_line_ends(source)).lower())
+    datafusion.SessionContext(config).read_csv(source).write_parquet(out, compression="snappy")
+
+
 def pyarrow(source: str, out: str) -> None:
     from pyarrow import csv, parquet
 
-    options = csv.ParseOptions(newlines_in_values=Path(source).stem in ("reviews", "long_fields"))
+    options = csv.ParseOptions(newlines_in_values=has_line_ends(source))
     parquet.write_table(csv.read_csv(source, parse_options=options), out)
 
 
@@ -41,4 +59,5 @@ def cudf(source: str, out: str) -> None:
 
 
 if __name__ == "__main__":
-    {"duckdb": duckdb, "polars": polars, "pyarrow": pyarrow, "cudf": cudf}[sys.argv[1]](*sys.argv[2:])
+    peers = {"duckdb": duckdb, "polars": polars, "datafusion": datafusion, "pyarrow": pyarrow, "cudf": cudf}
+    peers[sys.argv[1]](*sys.argv[2:])

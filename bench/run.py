@@ -14,6 +14,7 @@ import auto
 import datasets
 import deliveries
 import peers
+import shapes
 import shaping
 from memory import peak_memory
 from pyarrow import parquet
@@ -110,7 +111,11 @@ def main() -> int:
         choices=deliveries.JOBS,
         help="time these ways to deliver the files instead, or all of them",
     )
+    parser.add_argument("--shapes", nargs="*", choices=shapes.SHAPES, help="time these awkward inputs instead, or all")
     options = parser.parse_args()
+    if options.shapes is not None:
+        shapes.race(options)
+        return 0
     if options.deliveries is not None:
         return 0 if deliveries.race(options) else 1
     with ThreadPoolExecutor(4) as pool:

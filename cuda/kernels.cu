@@ -25,4 +25,6 @@
 #include "pages/plain.cu"
 #include "pages/runs.cu"
 #include "pages/arrow.cu"
-#include "pages/snappy.cu"
+
+#include "compress/snappy.cu"
+#include "compress/zstd.cu"

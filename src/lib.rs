@@ -4,6 +4,7 @@
 //! `docs/architecture.md` maps the modules.
 
 mod abi;
+mod bulk_copy;
 mod cli;
 mod commands;
 mod console;

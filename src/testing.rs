@@ -28,9 +28,14 @@ impl Gpu {
             Gpu::Hardware => None,
             Gpu::Emulated => Some(&Emulator { backwards: false, broken_kernel: None }),
             Gpu::EmulatedBackwards => Some(&Emulator { backwards: true, broken_kernel: None }),
-            Gpu::Failing => Some(&Emulator { backwards: false, broken_kernel: Some(c"Compress") }),
+            Gpu::Failing => Some(&Emulator { backwards: false, broken_kernel: Some(c"WriteSnappy") }),
             Gpu::FailingToInflate => Some(&Emulator { backwards: false, broken_kernel: Some(c"WriteTokens") }),
         }
+    }
+
+    fn engine(self, chunk_bytes: Option<usize>, trace: &Trace) -> Result<GpuEngine<'_>> {
+        let device = self.substitute().map_or_else(|| gpu::open(0), Ok)?;
+        GpuEngine::new(device, &Settings { threads: 4, chunk_bytes, gpu_memory: None }, trace)
     }
 }
 
@@ -103,8 +108,7 @@ pub fn inflate(decoder: Decoder, gzip: &[u8]) -> Inflated {
 }
 
 fn inflate_in_kernels(input: &Input, gpu: Gpu, chunk_bytes: Option<usize>, trace: &Trace) -> Result<Vec<u8>> {
-    let device = gpu.substitute().map_or_else(|| gpu::open(0), Ok)?;
-    let engine = GpuEngine::new(device, &Settings { threads: 4, chunk_bytes, gpu_memory: None }, trace)?;
+    let engine = gpu.engine(chunk_bytes, trace)?;
     let mut text = Vec::new();
     engine.inflater().expect("the GPU engine has one").inflate(&[input], &mut |texts| {
         while let Some(piece) = texts.next()? {
@@ -113,4 +117,11 @@ fn inflate_in_kernels(input: &Input, gpu: Gpu, chunk_bytes: Option<usize>, trace
         Ok(())
     })?;
     Ok(text)
+}
+
+/// Has the kernels compress each run of bytes, by a codec that `--compression` could name.
+pub fn compress(gpu: Gpu, codec: &str, raw: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
+    let trace = Trace::new(None);
+    let bodies = gpu.engine(None, &trace)?.compress(raw, codec.parse().map_err(anyhow::Error::msg)?)?;
+    Ok(bodies.into_iter().map(|body| body.bytes.into()).collect())
 }

@@ -8,7 +8,7 @@ from decimal import Decimal
 import duckdb
 import polars
 import pytest
-from conftest import ENGINE, PROGRAM
+from conftest import GPU_PROGRAM, PROGRAM
 from pyarrow import dataset, feather, parquet
 
 TYPES = ["--type=small=uint8", "--type=money=decimal(9,2)", "--row-group-rows=20000"]
@@ -29,6 +29,7 @@ def row(n):
         "small": n // 200,
         "money": Decimal(n - 30_000).scaleb(-2),
         "big": Decimal((n - 30_000) * 10**20),
+        "late": "word" if n > 45_000 else None,
     }
 
 
@@ -47,8 +48,10 @@ FILTERS = [
 OPERATORS = {"==": lambda a, b: a == b, "<": lambda a, b: a < b, ">": lambda a, b: a > b}
 
 
-@pytest.fixture(scope="module")
-def written(tmp_path_factory):
+@pytest.fixture(scope="module", params=["cpu", "gpu"])
+def written(request, tmp_path_factory):
+    engine = request.param
+    program = GPU_PROGRAM if engine == "gpu" else PROGRAM
     folder = tmp_path_factory.mktemp("readers")
     lines = [",".join("" if value is None else str(value) for value in each.values()) for each in ROWS]
     (folder / "in.csv").write_text("\n".join([",".join(ROWS[0]), *lines]), encoding="utf-8")
@@ -57,7 +60,7 @@ def written(tmp_path_factory):
         out = folder / name
         if not out.exists():
             subprocess.run(
-                [PROGRAM, "import", folder / "in.csv", "-o", out, f"--engine={ENGINE}", *TYPES, *flags], check=True
+                [program, "import", folder / "in.csv", "-o", out, f"--engine={engine}", *TYPES, *flags], check=True
             )
         return str(out)
 
@@ -106,6 +109,11 @@ def test_filters_lose_no_rows(written, read, condition):
     assert_same(read(written("snappy.parquet"), *condition), expected)
 
 
-def test_pyarrow_and_polars_read_arrow_files(written):
-    assert_same(feather.read_table(written("out.arrow")).to_pylist(), ROWS)
-    assert_same(polars.read_ipc_stream(written("out.arrows", "--compression=zstd")).to_dicts(), ROWS)
+@pytest.mark.parametrize("codec", ["none", "zstd", "lz4"])
+def test_pyarrow_and_polars_read_arrow_files(written, codec):
+    file = written(f"{codec}.arrow", f"--compression={codec}")
+    table = feather.read_table(file)
+    table.validate(full=True)
+    assert_same(table.to_pylist(), ROWS)
+    assert_same(polars.read_ipc(file).to_dicts(), ROWS)
+    assert_same(polars.read_ipc_stream(written(f"{codec}.arrows", f"--compression={codec}")).to_dicts(), ROWS)

@@ -11,6 +11,14 @@ struct Window {
     // `at` is a constant.
     DEVICE uint8_t operator[](uint32_t at) const { return uint8_t(words[at / 4] >> at % 4 * 8); }
 
+    // Its last byte is then 0.
+    DEVICE Window after_first() const {
+        Window rest;
+#pragma unroll
+        for (uint32_t i = 0; i < 5; i++) rest.words[i] = __funnelshift_r(words[i], i < 4 ? words[i + 1] : 0, 8);
+        return rest;
+    }
+
     // The number that two bytes spell, or one far too large for any part of a date.
     DEVICE uint32_t pair(uint32_t at) const {
         return is_digit((*this)[at]) && is_digit((*this)[at + 1]) ? ((*this)[at] - '0') * 10 + ((*this)[at + 1] - '0')
@@ -94,16 +102,20 @@ struct Shortcut {
                second < 60;
     }
 
-    // It starts with a letter, and can be no bool, null word, NaN, infinity or date.
-    DEVICE static bool is_plainly_text(const Window& text, uint32_t length) {
-        bool has_digit = false, has_more = false;
+    // It can be no bool, null word, NaN, infinity, number, date or formula. Whatever has more than one space before
+    // it is left to Reader.
+    DEVICE static bool is_plainly_text(Window text, uint32_t length) {
+        if (text[0] == ' ' && length > 1) text = text.after_first(), length--;
+        bool has_digit = false, is_past_words = false, is_past_signed_words = false;
 #pragma unroll
-        for (uint32_t at = 1; at < 11; at++) {
-            has_digit |= at < length && is_digit(text[at]);
-            has_more |= at < length && at >= 8 && text[at] > ' ';
+        for (uint32_t at = 0; at < 14; at++) {
+            has_digit |= at < length && at < 11 && is_digit(text[at]);
+            is_past_words |= at < length && at >= 8 && text[at] > ' ';
+            is_past_signed_words |= at < length && at >= 11 && text[at] > ' ';
         }
-        bool may_be_word = length > 1 && !has_more && is_one_of(text[0], "tfni") && is_one_of(text[1], "raun/");
-        return is_letter(text[0]) && !may_be_word && !(has_digit && is_one_of(text[0], "jfmasond"));
+        if (!is_letter(text[0])) return text[0] > ' ' && text[0] != '=' && is_past_signed_words && !has_digit;
+        bool may_be_word = length > 1 && !is_past_words && is_one_of(text[0], "tfni") && is_one_of(text[1], "raun/");
+        return !may_be_word && !(has_digit && is_one_of(text[0], "jfmasond"));
     }
 
     // Leaves the value in `cell`, unless the column is text.

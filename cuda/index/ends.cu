@@ -21,7 +21,7 @@ struct LineCounter {
 };
 
 // A block for each tile.
-KERNEL(CountTiles) {
+KERNEL_OF(CountTiles, 5) {
     __shared__ Tables tables;
     __shared__ PerWarp<uint64_t> shared;
     load_tables(tables, *args.run.automaton);

@@ -71,6 +71,8 @@ struct Segment {
 
     DEVICE uint32_t byte(uint32_t i) const { return words[i / 4] >> 8 * (i % 4) & 255; }
     DEVICE uint32_t cls(uint32_t i) const { return classes[i / 8] >> 4 * (i % 8) & 15; }
+    // The classes of two bytes, from an even place.
+    DEVICE uint32_t pair(uint32_t i) const { return classes[i / 8] >> 4 * (i % 8) & 255; }
 };
 
 // Not 0 if one of the word's bytes has that value.

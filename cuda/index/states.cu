@@ -46,15 +46,17 @@ DEVICE Scanned<Map> block_compose(PerWarp<Map>& shared, Map mine) {
 // A block for each tile.
 KERNEL(MapTiles) {
     __shared__ Tables tables;
-    __shared__ uint4 by_class[STATES];
+    __shared__ uint4 by_pair[STATES * STATES];
     __shared__ PerWarp<Map> shared;
     load_tables(tables, *args.run.automaton);
-    if (threadIdx.x < STATES) {
-        uint64_t map = 0;
-        for (uint32_t state = 0; state < STATES; state++)
-            map |= uint64_t(tables.step(state, threadIdx.x) & STEP_STATE) << 4 * state;
-        by_class[threadIdx.x] = selectors(map);
-    }
+    // What each pair of classes does. The earlier byte's class is the low half of the index.
+    uint32_t earlier = threadIdx.x % STATES, later = threadIdx.x / STATES;
+    uint32_t first = args.run.backwards ? later : earlier, second = args.run.backwards ? earlier : later;
+    uint64_t of_pair = 0;
+#pragma unroll
+    for (uint32_t state = 0; state < STATES; state++)
+        of_pair |= uint64_t(tables.step(tables.step(state, first), second) & STEP_STATE) << 4 * state;
+    by_pair[threadIdx.x] = selectors(of_pair);
     __syncthreads();
 
     // Composing from the last step to the first keeps the selectors constant.
@@ -62,10 +64,10 @@ KERNEL(MapTiles) {
     Map map = identity();
     if (args.run.backwards) {
 #pragma unroll
-        for (uint32_t i = 0; i < SEGMENT_BYTES; i++) map = after(by_class[segment.cls(i)], map);
+        for (uint32_t i = 0; i < SEGMENT_BYTES; i += 2) map = after(by_pair[segment.pair(i)], map);
     } else {
 #pragma unroll
-        for (uint32_t i = 1; i <= SEGMENT_BYTES; i++) map = after(by_class[segment.cls(SEGMENT_BYTES - i)], map);
+        for (uint32_t i = 2; i <= SEGMENT_BYTES; i += 2) map = after(by_pair[segment.pair(SEGMENT_BYTES - i)], map);
     }
     Scanned<Map> maps = block_compose(shared, map);
     args.run.segment_maps[grid_thread()] = packed(maps.before);

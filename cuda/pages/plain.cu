@@ -21,6 +21,14 @@ KERNEL(WritePlain) {
     if (page.storage.kind == Kind::Bool) return;
     PagePlan plan = planned.plans[blockIdx.x];
     bool is_dictionary = plan.index_bits != 0;
+    if (is_dictionary && plan.new_values == 0) return;
+    if (!is_dictionary && !page.is_text() && plan.values == page.end - page.begin) {
+        // Every row has a value of one width, so no scan is needed to place it.
+        for (uint32_t i = threadIdx.x; i < plan.values; i += BLOCK)
+            put_plain(planned.out + plan.values_at + i * page.storage.plain_width, page.value(page.begin + i),
+                      page.storage);
+        return;
+    }
     // The entry's number in the high half, and its place in the low.
     uint64_t done = uint64_t(plan.first_entry) << 32 | (is_dictionary ? plan.entries_at : plan.values_at);
     for (uint32_t first = page.begin; first < page.end; first += BLOCK) {

@@ -15,13 +15,31 @@ struct RunMemory {
     DEVICE uint32_t& value(uint32_t i) { return values[i / RUN_STRETCH][i % RUN_STRETCH]; }
 };
 
-// Fills the last byte with zeros, and so up to `bytes`.
+// Fills the last byte with zeros, and so up to `bytes`. Whole words are stored wherever they are aligned.
 DEVICE void pack(uint8_t* to, const uint32_t* values, uint32_t count, uint32_t bits, uint32_t bytes) {
-    uint32_t pending = 0, held = 0, taken = 0;
-    for (uint32_t i = 0; i < bytes; i++, pending >>= 8, held -= 8) {
-        for (; held < 8; held += bits, taken++) pending |= (taken < count ? values[taken] : 0) << held;
-        to[i] = uint8_t(pending);
+    uint64_t pending = 0;
+    uint32_t held = 0, taken = 0;
+    for (const uint8_t* end = to + bytes; to < end;) {
+        for (; held < 32; held += bits, taken++) pending |= uint64_t(taken < count ? values[taken] : 0) << held;
+        uint32_t stored = uintptr_t(to) % 4 == 0 && end - to >= 4 ? 4 : 1;
+        if (stored == 4) {
+            *reinterpret_cast<uint32_t*>(to) = uint32_t(pending);
+        } else {
+            *to = uint8_t(pending);
+        }
+        to += stored;
+        pending >>= 8 * stored;
+        held -= 8 * stored;
     }
+}
+
+DEVICE uint32_t varint_bytes(uint32_t value) { return value < 1 << 7 ? 1 : value < 1 << 14 ? 2 : 3; }
+
+// Gives the end.
+DEVICE uint8_t* put_varint(uint8_t* to, uint32_t value) {
+    for (; value >= 0x80; value >>= 7) *to++ = uint8_t(value | 0x80);
+    *to = uint8_t(value);
+    return to + 1;
 }
 
 DEVICE uint32_t stretch_length(uint32_t count) {
@@ -53,13 +71,12 @@ DEVICE uint32_t write_hybrid(RunMemory& memory, uint8_t* to, uint32_t count, uin
     if (is_head) {
         uint32_t covered = lesser<uint32_t>(count, next_head(memory) * RUN_STRETCH) - threadIdx.x * RUN_STRETCH;
         header = common == NONE ? (covered + 7) / 8 * 2 + 1 : covered * 2;
-        header_bytes = header < 1 << 7 ? 1 : header < 1 << 14 ? 2 : 3;
+        header_bytes = varint_bytes(header);
     }
     uint32_t body_bytes = common == NONE ? (length + 7) / 8 * bits : is_head ? (bits + 7) / 8 : 0;
     Scanned<uint32_t> sums = block_sum(memory.sums, header_bytes + body_bytes);
     to += sums.before;
-    for (; header_bytes > 0; header_bytes--, header >>= 7)
-        *to++ = uint8_t((header & 0x7f) | (header_bytes > 1 ? 0x80 : 0));
+    if (is_head) to = put_varint(to, header);
     pack(to, mine, common == NONE ? length : 1, bits, body_bytes);
     return sums.total;
 }
@@ -81,6 +98,18 @@ template <class ValueOf> DEVICE void collect(RunMemory& memory, const Page& page
     __syncthreads();
 }
 
+// Gives the length. Has barriers.
+DEVICE uint32_t write_levels(RunMemory& memory, const Page& page, uint32_t values, uint8_t* to) {
+    uint32_t rows = page.end - page.begin;
+    if (values == rows) {
+        if (threadIdx.x == 0) *put_varint(to, 2 * rows) = 1;
+        return varint_bytes(2 * rows) + 1;
+    }
+    for (uint32_t i = threadIdx.x; i < rows; i += BLOCK) memory.value(i) = page.is_valid(page.begin + i);
+    __syncthreads();
+    return write_hybrid(memory, to, rows, 1);
+}
+
 // Two blocks for each page: one for its levels, one for its indices or bools.
 KERNEL(WriteRuns) {
     __shared__ RunMemory memory;
@@ -90,11 +119,7 @@ KERNEL(WriteRuns) {
     uint8_t* levels = planned.out + plan.levels_at;
     uint8_t* values = planned.out + plan.values_at;
     if (blockIdx.x % 2 == 0) {
-        uint32_t rows = page.end - page.begin;
-        for (uint32_t i = threadIdx.x; i < rows; i += BLOCK)
-            memory.value(i) = plan.values == rows || page.is_valid(page.begin + i);
-        __syncthreads();
-        uint32_t length = write_hybrid(memory, levels + 4, rows, 1);
+        uint32_t length = write_levels(memory, page, plan.values, levels + 4);
         if (threadIdx.x == 0) *reinterpret_cast<uint32_t*>(levels) = length, args.lengths[blockIdx.x] = 4 + length;
     } else if (plan.index_bits != 0) {
         collect(memory, page, plan.values,

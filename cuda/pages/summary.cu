@@ -31,6 +31,29 @@ DEVICE Contender winner(const Page& page, const Contender& a, const Contender& b
     return (least ? is_less(page, b, a) : is_less(page, a, b)) ? b : a;
 }
 
+// The least and greatest of this thread's rows. Keys that fit a word, as nearly all numbers' do, compare faster so.
+DEVICE void find_contenders(const Page& page, Contender& least, Contender& greatest) {
+    if (page.is_text() || page.width > 8 || page.storage.kind == Kind::Unsigned) {
+        for (uint32_t row = page.begin + threadIdx.x; row < page.end; row += BLOCK) {
+            if (!page.is_valid(row)) continue;
+            Contender mine = contender(page, row);
+            least = winner(page, least, mine, true);
+            greatest = winner(page, greatest, mine, false);
+        }
+        return;
+    }
+    int64_t low = 0, high = 0;
+#pragma unroll 4
+    for (uint32_t row = page.begin + threadIdx.x; row < page.end; row += BLOCK) {
+        int64_t key = int64_t(order_key(page.storage.kind, page.width, page.value(row)));
+        if (!page.is_valid(row)) continue;
+        if (least.row == NONE || key < low) low = key, least.row = row;
+        if (greatest.row == NONE || key > high) high = key, greatest.row = row;
+    }
+    least.key = low;
+    greatest.key = high;
+}
+
 // The whole block must call it.
 DEVICE void write_bound(PerWarp<Contender>& shared, const Page& page, Contender mine, bool least, Bound& bound) {
     uint32_t row = block_scan(shared, mine, Contender{0, NONE, 0}, [&](Contender a, Contender b) {
@@ -44,14 +67,14 @@ DEVICE void write_bound(PerWarp<Contender>& shared, const Page& page, Contender 
 }
 
 // A block for each page.
-KERNEL(SummarizePages) {
+KERNEL_OF(SummarizePages, 4) {
     __shared__ PerWarp<Counts> shared_counts;
     __shared__ PerWarp<Contender> shared_contenders;
     Page page(args.group, blockIdx.x);
     const Dictionaries& dictionaries = args.dictionaries;
     bool has_dictionary = dictionaries.slots && dictionaries.sizes[page.index] <= dictionaries.limit;
     uint32_t values = 0, text_bytes = 0, new_values = 0, new_text_bytes = 0;
-    Contender least{0, NONE, 0}, greatest = least;
+#pragma unroll 4
     for (uint32_t row = page.begin + threadIdx.x; row < page.end; row += BLOCK) {
         if (!page.is_valid(row)) continue;
         uint32_t length = page.is_text() ? page.string(row).length : 0;
@@ -62,12 +85,9 @@ KERNEL(SummarizePages) {
             leader = dictionaries.slots[size_t(page.index) * dictionaries.slot_count + leader];
             if (leader == row) new_values++, new_text_bytes += length;
         }
-        if (args.wants_bounds) {
-            Contender mine = contender(page, row);
-            least = winner(page, least, mine, true);
-            greatest = winner(page, greatest, mine, false);
-        }
     }
+    Contender least{0, NONE, 0}, greatest = least;
+    if (args.wants_bounds) find_contenders(page, least, greatest);
     // A NaN's key lies beyond infinity's.
     int128 infinity = float_format(page.width).infinity;
     bool has_nan =

@@ -6,7 +6,8 @@ mod shape;
 mod size;
 
 use crate::engine::gpu::survey::KERNELS;
-use crate::output::{Codec, Format};
+use crate::output::Format;
+use crate::pages::Codec;
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use read::ReadFlags;
 use shape::ShapeFlags;

@@ -4,7 +4,8 @@ use crate::cli::Import;
 use crate::display::counted;
 use crate::error;
 use crate::events::Listener;
-use crate::output::{Codec, Destination, Format, Sink, WriteOptions};
+use crate::output::{Destination, Format, Sink, WriteOptions};
+use crate::pages::Codec;
 use crate::plan::Shaping;
 use crate::run::Work;
 use anyhow::Result;
@@ -84,9 +85,13 @@ fn write_options(arguments: &Import, destination: &Destination) -> Result<WriteO
             "end it in .parquet, .arrow or .arrows, or pass --format",
         ));
     };
-    let codec = arguments.compression.unwrap_or(if format == Format::Parquet { Codec::Snappy } else { Codec::None });
-    if format != Format::Parquet && matches!(codec, Codec::Snappy | Codec::Gzip) {
-        return Err(error::usage("Arrow has neither snappy nor gzip", "pass --compression zstd, lz4 or none"));
-    }
+    let codec = match (format, arguments.compression) {
+        (Format::Parquet, codec) => codec.unwrap_or(Codec::Snappy),
+        (_, Some(Codec::Snappy | Codec::Gzip)) => {
+            return Err(error::usage("Arrow has neither snappy nor gzip", "pass --compression zstd, lz4 or none"));
+        }
+        (_, Some(Codec::Lz4)) => Codec::Lz4Frame,
+        (_, codec) => codec.unwrap_or(Codec::None),
+    };
     Ok(WriteOptions { format, codec, group_rows: arguments.row_group_rows as usize })
 }

@@ -3,7 +3,7 @@ use super::faults;
 use crate::abi::Record;
 use crate::cli::Records;
 use crate::fault::Position;
-use crate::output::{self, Destination, Format, Output};
+use crate::output::{BatchWriter, Destination, Format, Output};
 use crate::run::{Attempt, Passes, Work};
 use anyhow::Result;
 use arrow::array::{ArrayRef, BooleanArray, Int64Array, RecordBatch};
@@ -50,7 +50,7 @@ fn write_table(passes: &Passes, output: &mut Output, format: Format) -> Attempt<
     let expected = passes.plan.sources.layouts[0].shape.columns;
     let fields = NUMBERS.map(|name| Field::new(name, DataType::Int64, false));
     let schema = Arc::new(Schema::new([&fields[..], &[Field::new("error", DataType::Boolean, false)]].concat()));
-    let mut writer = output::batch_writer(output, format, schema.clone())?;
+    let mut writer = BatchWriter::new(output, format, schema.clone())?;
     let ledger = passes.list(|records| {
         let column = |index: usize| {
             Arc::new(Int64Array::from_iter_values(
@@ -60,11 +60,8 @@ fn write_table(passes: &Passes, output: &mut Output, format: Format) -> Attempt<
         let errors = Arc::new(BooleanArray::from(
             records.iter().map(|(_, record)| record.columns != expected).collect::<Vec<_>>(),
         )) as ArrayRef;
-        writer.write_batch(&RecordBatch::try_new(
-            schema.clone(),
-            (0..NUMBERS.len()).map(column).chain([errors]).collect(),
-        )?)
+        writer.write(&RecordBatch::try_new(schema.clone(), (0..NUMBERS.len()).map(column).chain([errors]).collect())?)
     })?;
     faults::fail_if_fatal(&ledger)?;
-    Ok(writer.close()?)
+    Ok(writer.finish()?)
 }

@@ -160,7 +160,8 @@ impl Tail<'_> {
     fn last_line(self, end: usize, keep_empty: bool) -> (Option<Range<usize>>, u64) {
         let dialect = &self.grammar.dialect;
         let mut dropped = 0;
-        let last = lines_backwards(&self.text[..end], dialect.line_end).find(|line| {
+        let text = dialect.line_end.without_run_at_end(&self.text[..end]);
+        let last = lines_backwards(text, dialect.line_end).find(|line| {
             let line = &self.text[line.clone()];
             // A line that only seems a comment may close a quoted field.
             let is_blank = is_blank(line, dialect) && !dialect.quote.is_some_and(|quote| line.contains(&quote));

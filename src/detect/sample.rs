@@ -1,7 +1,7 @@
 //! Records from the start of a text and from places throughout it.
 
 use crate::abi::*;
-use crate::dialect::{Grammar, Scanned, Scanner};
+use crate::dialect::{Blanks, Field, Grammar, Scanned, Scanner};
 use crate::values::{Moment, Number, Patterns, trimmed};
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -117,32 +117,53 @@ impl Row {
 }
 
 /// The records from `start`, as far as the first that is too long.
-pub fn rows<'a>(
+pub fn rows<'a>(text: &'a [u8], grammar: &'a Grammar, start: usize, limit: usize) -> Rows<'a> {
+    let blanks = Blanks { empty_lines: true, comment_bytes: limit };
+    Rows { text, grammar, scanner: Scanner::new(grammar, limit), blanks, at: start, until: text.len() }
+}
+
+pub struct Rows<'a> {
     text: &'a [u8],
     grammar: &'a Grammar,
-    mut start: usize,
-    limit: usize,
-) -> impl Iterator<Item = Row> + 'a {
-    let mut scanner = Scanner::new(grammar, limit);
-    std::iter::from_fn(move || {
-        while start < text.len() {
-            let scanned = scanner.scan(text, start);
-            start = scanned.next;
-            if !scanned.is_blank() {
-                let cell = |field: &crate::dialect::Field| Cell {
-                    value: scanner.value(field).to_vec(),
-                    quoted: field.quoted,
-                    after_space: text.get(field.source.start) == Some(&b' '),
-                };
-                return Some(Row {
-                    scanned,
-                    width: scanner.field_count(),
-                    cells: scanner.fields().iter().map(cell).collect(),
-                });
+    scanner: Scanner<'a>,
+    blanks: Blanks,
+    at: usize,
+    /// No record is looked for from here on.
+    until: usize,
+}
+
+impl Rows<'_> {
+    fn stop_at(&mut self, until: usize) {
+        self.until = until.min(self.text.len());
+    }
+}
+
+impl Iterator for Rows<'_> {
+    type Item = Row;
+
+    fn next(&mut self) -> Option<Row> {
+        let scanned = loop {
+            (self.at, _) = self.grammar.skip_blanks(self.text, self.at..self.until, self.blanks);
+            if self.at >= self.until {
+                return None;
             }
-        }
-        None
-    })
+            let scanned = self.scanner.scan(self.text, self.at);
+            self.at = scanned.next;
+            if !scanned.is_blank() {
+                break scanned;
+            }
+        };
+        let cell = |field: &Field| Cell {
+            value: self.scanner.value(field).to_vec(),
+            quoted: field.quoted,
+            after_space: self.text.get(field.source.start) == Some(&b' '),
+        };
+        Some(Row {
+            scanned,
+            width: self.scanner.field_count(),
+            cells: self.scanner.fields().iter().map(cell).collect(),
+        })
+    }
 }
 
 /// The records of a text with commas.
@@ -198,20 +219,7 @@ impl Sampler<'_> {
     pub fn take(&self, grammar: &Grammar, windows: usize) -> Sample {
         let KnownText { bytes, is_whole, excerpts, suspect, .. } = self.known;
         let text = self.known.start();
-        let mut head = Vec::new();
-        let mut is_short = !is_whole;
-        for row in rows(text, grammar, self.start, self.limit) {
-            let most_bytes = if head.len() < HEAD_RECORDS { MAX_HEAD_BYTES } else { HEAD_BYTES };
-            if head.len() >= 2 && row.scanned.start - self.start >= most_bytes {
-                is_short = false;
-                break;
-            }
-            if row.scanned.is_near_end && !is_whole {
-                break;
-            }
-            is_short &= !row.scanned.too_long;
-            head.push(row);
-        }
+        let (head, is_short) = self.head(grammar);
 
         let mut later = Vec::new();
         let head_end = head.last().map_or(text.len(), |row| row.scanned.next);
@@ -240,6 +248,28 @@ impl Sampler<'_> {
         }
         Sample { head, later, is_short }
     }
+
+    /// The first records, and whether there would be more if more of the text were known.
+    fn head(&self, grammar: &Grammar) -> (Vec<Row>, bool) {
+        let text = self.known.start();
+        let is_whole = self.known.is_whole;
+        let mut head = Vec::new();
+        let mut found = rows(text, grammar, self.start, self.limit);
+        while let Some(row) = found.next() {
+            if row.scanned.is_near_end && !is_whole {
+                return (head, true);
+            }
+            let is_too_long = row.scanned.too_long;
+            head.push(row);
+            if is_too_long {
+                return (head, false);
+            }
+            if head.len() >= 2 {
+                found.stop_at(self.start + if head.len() < HEAD_RECORDS { MAX_HEAD_BYTES } else { HEAD_BYTES });
+            }
+        }
+        (head, !is_whole && found.at == text.len())
+    }
 }
 
 /// A window may open inside quotes, so its records count only after two sound ones of one width.
@@ -252,8 +282,9 @@ fn window(text: &[u8], is_whole: bool, grammar: &Grammar, from: usize, is_last: 
         let is_cut = row.scanned.too_long || (row.scanned.is_near_end && !is_whole);
         !is_cut && (is_last || *count < WINDOW_RECORDS || row.scanned.start < start + WINDOW_BYTES)
     };
-    let mut found: Vec<Row> =
-        rows(text, grammar, start, MAX_WINDOW_RECORD).enumerate().take_while(is_near).map(|(_, row)| row).collect();
+    let mut near = rows(text, grammar, start, MAX_WINDOW_RECORD);
+    near.stop_at(start + (WINDOW_RECORDS + 1) * MAX_WINDOW_RECORD);
+    let mut found: Vec<Row> = near.enumerate().take_while(is_near).map(|(_, row)| row).collect();
     let is_sound = |pair: &[Row]| pair[0].width == pair[1].width && !pair.iter().any(Row::has_quote_fault);
     let footing = found
         .windows(2)

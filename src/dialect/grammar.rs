@@ -114,6 +114,8 @@ fn step(dialect: &Dialect, state: State, class: Class) -> (State, u16) {
 pub struct Grammar {
     pub dialect: Dialect,
     pub automaton: Automaton,
+    /// For each byte, whether it is mere text in the middle of any field.
+    pub(super) is_ordinary: [bool; 256],
 }
 
 impl Grammar {
@@ -164,7 +166,9 @@ impl Grammar {
             cr_needs_lf,
             looks_ahead: short_delimiter.is_none() || classes.contains(&Escape) || cr_needs_lf,
         };
-        Grammar { dialect, automaton }
+        let mut is_ordinary = classes.map(|class| matches!(class, Other | Space | Comment | Padding));
+        is_ordinary[usize::from(dialect.delimiter[0])] = false;
+        Grammar { dialect, automaton, is_ordinary }
     }
 
     /// The class of the first byte of `rest`.

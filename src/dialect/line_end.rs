@@ -1,5 +1,8 @@
 //! What ends a line.
 
+/// Runs of line ends are measured so many bytes at a time.
+const RUN_STEP: usize = 32;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum LineEnd {
     /// LF, CRLF or CR, in any mix.
@@ -59,6 +62,24 @@ impl LineEnd {
     /// The start of the line after the one that holds `at`, or the end of the text.
     pub fn next_line(self, text: &[u8], at: usize) -> usize {
         self.line_starts(&text[at..]).next().map_or(text.len(), |start| at + start)
+    }
+
+    /// The bytes and the count of some of the like line ends that a text starts with. One more follows them.
+    pub fn run_at_start(self, text: &[u8]) -> (usize, usize) {
+        let width = self.after(text, 0);
+        let pairs = text.chunks_exact(RUN_STEP).zip(text[width..].chunks_exact(RUN_STEP));
+        let bytes = pairs.take_while(|(own, shifted)| own == shifted).count() * RUN_STEP;
+        (bytes, bytes / width)
+    }
+
+    /// A text without some of the like line ends that it ends with. It keeps one.
+    pub fn without_run_at_end(self, text: &[u8]) -> &[u8] {
+        if !self.ends(text) {
+            return text;
+        }
+        let width = if self.pairs() && text.ends_with(b"\r\n") { 2 } else { 1 };
+        let pairs = text.rchunks_exact(RUN_STEP).zip(text[..text.len() - width].rchunks_exact(RUN_STEP));
+        &text[..text.len() - pairs.take_while(|(own, shifted)| own == shifted).count() * RUN_STEP]
     }
 
     pub fn count(self, text: &[u8]) -> u64 {

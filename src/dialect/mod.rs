@@ -1,10 +1,12 @@
 //! The CSV grammar, written once for both engines.
 
+mod blank;
 mod closing;
 mod grammar;
 mod line_end;
 mod scanner;
 
+pub use blank::Blanks;
 pub use closing::Closing;
 pub use grammar::{Grammar, State};
 pub use line_end::LineEnd;

@@ -1,4 +1,4 @@
-//! Reads one record at a time, a byte at a time: the baseline that both engines must agree with.
+//! Reads one record at a time, by the grammar's table: the baseline that both engines must agree with.
 
 use super::{Grammar, Spaces, State};
 use crate::abi::*;
@@ -134,6 +134,25 @@ impl<'a> Scanner<'a> {
         record
     }
 
+    /// Keeps the bytes at the start of a text that would change no state, and gives their count and their line ends'.
+    #[inline(always)]
+    fn skip(&mut self, step: u16, text: &[u8], is_past_line_end: bool) -> (usize, u32) {
+        let Grammar { dialect, is_ordinary, .. } = self.grammar;
+        let state = step & STEP_STATE;
+        if state != State::Quoted as u16 && state != State::Unquoted as u16 {
+            return (0, 0);
+        }
+        let mut length = text.iter().take_while(|&&byte| is_ordinary[usize::from(byte)]).count();
+        let mut lines = 0;
+        // Only a field's first line end can end its record. A quote that never closes may have very many.
+        if let (true, 1.., Some(quote)) = (is_past_line_end && state == State::Quoted as u16, length, dialect.quote) {
+            length = memchr::memchr2(quote, dialect.escape.unwrap_or(quote), text).unwrap_or(text.len());
+            lines = dialect.line_end.count(&text[..length]) as u32;
+        }
+        self.values.extend_from_slice(&text[..length]);
+        (length, lines)
+    }
+
     /// Fails with the first line end of a quoted field that does not close properly. Given that
     /// place as `doomed`, it ends the record there.
     fn scan_until(&mut self, text: &[u8], start: usize, doomed: usize) -> Result<Scanned, Doomed> {
@@ -159,7 +178,12 @@ impl<'a> Scanner<'a> {
         let mut field = Field { value: 0..0, source: first..first, quoted: false, marks: 0 };
         let mut first_quoted_line_end = None;
         let mut step = State::RecordStart as u16;
-        for at in first..=end {
+        let mut next = first;
+        while next <= end {
+            let (skipped, lines) = self.skip(step, &text[next..end], first_quoted_line_end.is_some());
+            let at = next + skipped;
+            next = at + 1;
+            record.lines += lines;
             let mut class = if at < text.len() { grammar.class_at(&text[at..]) } else { Class::Lf };
             if matches!(class, Class::Cr | Class::Lf) {
                 let ends_pair = class == Class::Lf && at > start && grammar.class_at(&text[at - 1..]) == Class::Cr;
@@ -185,7 +209,7 @@ impl<'a> Scanner<'a> {
             }
             if step & STEP_END_FIELD != 0 {
                 let value_end = self.values.len();
-                let next = at + grammar.dialect.delimiter.len();
+                let after = at + grammar.dialect.delimiter.len();
                 record.marks |= field.marks;
                 self.field_count += 1;
                 if self.fields.len() < MAX_KEPT_FIELDS {
@@ -197,7 +221,7 @@ impl<'a> Scanner<'a> {
                         ..field
                     });
                 }
-                field = Field { value: value_end..value_end, source: next..next, quoted: false, marks: 0 };
+                field = Field { value: value_end..value_end, source: after..after, quoted: false, marks: 0 };
                 first_quoted_line_end = None;
             }
             if step & STEP_END_RECORD != 0 {

@@ -9,16 +9,17 @@ use crate::dialect::Grammar;
 use crate::expr::Program;
 use crate::fault::Extent;
 use crate::input::Inflater;
-use crate::pages::ColumnPages;
+use crate::pages::{Body, Codec, ColumnPages};
 use crate::stats::{Measured, Sketches};
 use crate::values::Rules;
 use anyhow::{Result, anyhow};
-use arrow::buffer::Buffer;
 use crossbeam_channel::{Receiver, Sender};
 use std::sync::Arc;
 use text::Text;
 
 pub const GROUP_BYTES: usize = 64 << 20;
+/// Their sketches take about 200 MiB of the host's memory.
+const MAX_PROFILED_COLUMNS: usize = 2048;
 
 pub trait Engine {
     /// For the closing line.
@@ -26,6 +27,11 @@ pub trait Engine {
 
     /// How many row groups must be under way, between it and the sink, to keep it busy.
     fn groups_in_flight(&self) -> usize;
+
+    /// How many columns it has room to profile in one pass.
+    fn profiled_columns(&self) -> usize {
+        MAX_PROFILED_COLUMNS
+    }
 
     /// Its own way to inflate inputs, if it has one. Only this engine can read the text that comes of it.
     fn inflater(&self) -> Option<Box<dyn Inflater + '_>> {
@@ -162,10 +168,8 @@ impl Target<'_> {
 
 #[derive(Clone, Copy)]
 pub enum Form<'a> {
-    Arrow,
-    Pages {
-        snappy: bool,
-    },
+    Arrow(Codec),
+    Pages(Codec),
     /// The sketches are complete when the job is.
     Measures(&'a Sketches),
 }
@@ -185,9 +189,8 @@ pub enum GroupColumns {
 /// A column in Arrow's layout. Engines vouch that its offsets are in order and its text is UTF-8.
 pub struct ArrowColumn {
     pub nulls: usize,
-    pub validity: Buffer,
-    /// The values, or the offsets and the bytes.
-    pub buffers: Vec<Buffer>,
+    /// The validity, which is empty if there are no nulls. Then the values, or the offsets and the bytes.
+    pub buffers: Vec<Body>,
 }
 
 /// What an engine found in one chunk.

@@ -39,11 +39,13 @@ impl<'a> Lowerer<'a> {
         self.code.len()
     }
 
-    /// Adds a derived column, and gives its type.
-    pub fn derive(&mut self, expression: &Expression) -> Result<Type> {
+    /// Adds a derived column, and gives its type. One that is not stored is computed only for the expressions that name it.
+    pub fn derive(&mut self, expression: &Expression, is_stored: bool) -> Result<Type> {
         let term = self.term(&expression.root).map_err(|mistake| mistake.within(expression.flag, &expression.text))?;
         let kind = term.kind.map_or(Type::String, widened);
-        self.code.store(term.operand, kind.storage());
+        if is_stored {
+            self.code.store(term.operand, kind.storage());
+        }
         self.derived.push(Term::of(term.operand, kind, &term.at));
         Ok(kind)
     }

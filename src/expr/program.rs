@@ -7,6 +7,8 @@ use crate::abi::*;
 #[derive(Debug, Default)]
 pub struct Program {
     pub instructions: Vec<Instruction>,
+    /// For each instruction, how many were emitted before it, those that were then left out included.
+    pub origins: Vec<usize>,
     pub constants: Vec<Value>,
     /// The bytes of the literal strings.
     pub text: Vec<u8>,
@@ -99,24 +101,54 @@ impl Builder {
         self.program.derived.push(storage);
     }
 
-    /// Shares the registers out: each is free again after its last use.
-    pub fn finish(self) -> Program {
-        let mut program = self.program;
-        let is_register = |operand: &u32| operand & OPERAND_CONSTANT == 0;
-        let mut last_use: Vec<usize> = (0..program.instructions.len()).collect();
-        for (index, instruction) in program.instructions.iter().enumerate() {
+    pub fn finish(mut self) -> Program {
+        self.program.drop_unused();
+        self.program.share_registers();
+        self.program
+    }
+}
+
+fn is_register(operand: &u32) -> bool {
+    operand & OPERAND_CONSTANT == 0
+}
+
+impl Program {
+    /// Leaves out the instructions on which no column and no filter depends.
+    fn drop_unused(&mut self) {
+        let mut is_used: Vec<bool> =
+            self.instructions.iter().map(|one| matches!(one.op, Op::Store | Op::Require)).collect();
+        for (index, instruction) in self.instructions.iter().enumerate().rev() {
+            for operand in instruction.operands.into_iter().filter(is_register) {
+                is_used[operand as usize] |= is_used[index];
+            }
+        }
+        self.origins = (0..is_used.len()).filter(|&index| is_used[index]).collect();
+        self.instructions.retain(|instruction| is_used[instruction.to as usize]);
+        for instruction in &mut self.instructions {
+            for register in
+                instruction.operands.iter_mut().chain([&mut instruction.to]).filter(|operand| is_register(operand))
+            {
+                *register = self.origins.partition_point(|&origin| origin < *register as usize) as u32;
+            }
+        }
+    }
+
+    /// Each register is free again after its last use.
+    fn share_registers(&mut self) {
+        let mut last_use: Vec<usize> = (0..self.instructions.len()).collect();
+        for (index, instruction) in self.instructions.iter().enumerate() {
             for operand in instruction.operands.into_iter().filter(is_register) {
                 last_use[operand as usize] = index;
             }
         }
         let mut assigned = Vec::new();
         let mut free = Vec::new();
-        for (index, instruction) in program.instructions.iter_mut().enumerate() {
+        for (index, instruction) in self.instructions.iter_mut().enumerate() {
             if let Some(register) = free.pop() {
                 assigned.push(register);
             } else {
-                assigned.push(program.registers as u32);
-                program.registers += 1;
+                assigned.push(self.registers as u32);
+                self.registers += 1;
             }
             for operand in
                 instruction.operands.iter_mut().chain([&mut instruction.to]).filter(|operand| is_register(operand))
@@ -128,6 +160,5 @@ impl Builder {
                 }
             }
         }
-        program
     }
 }

@@ -1,34 +1,32 @@
 //! Arrow IPC streams, and files: a file is a stream between a magic number and a footer.
 //!
-//! Arrow's `FileWriter` only lends its bytes, which would cost a copy of every buffer. Its `StreamEncoder` gives
-//! them away, so that serves for both.
+//! Arrow's own writers would copy each buffer, and could not take one that an engine has compressed. So they make only
+//! the schema here.
 
-use super::{BatchWriter, Codec, Output};
+use super::Output;
 use crate::engine::ArrowColumn;
+use crate::pages::{Body, Codec};
 use anyhow::Result;
-use arrow::array::{ArrayData, RecordBatch, make_array};
-use arrow::buffer::Buffer;
 use arrow::datatypes::{Schema, SchemaRef};
 use arrow::ipc::convert::IpcSchemaEncoder;
-use arrow::ipc::writer::{IpcWriteOptions, StreamEncoder};
-use arrow::ipc::{Block, CompressionType, FooterBuilder, MetadataVersion};
-use bytes::Bytes;
-use flatbuffers::FlatBufferBuilder;
+use arrow::ipc::{
+    Block, BodyCompressionBuilder, Buffer, CompressionType, FieldNode, FooterBuilder, MessageBuilder, MessageHeader,
+    MetadataVersion, RecordBatchBuilder,
+};
+use flatbuffers::{FlatBufferBuilder, UnionWIPOffset, WIPOffset};
 use std::io::{self, Write};
 
 const MAGIC: &[u8] = b"ARROW1";
-/// The magic number is padded to the alignment of Arrow's buffers.
-const FILE_HEADER_BYTES: usize = 64;
-/// A message starts with a marker, and then the length of its metadata.
-const MARKER_BYTES: usize = 4;
+/// Messages and buffers start at multiples of this.
+const ALIGNMENT: usize = 64;
+/// A message starts with this marker, and then the length of its metadata.
+const MARKER: [u8; 4] = [0xff; 4];
 const PREFIX_BYTES: usize = 8;
-/// Smaller buffers are copied.
-const SHARED_BYTES: usize = 16 << 10;
 
 pub struct Writer<'a> {
     pub output: &'a mut Output,
     schema: SchemaRef,
-    encoder: StreamEncoder,
+    compression: Option<CompressionType>,
     is_stream: bool,
     /// Where each record batch is, for a file's footer.
     blocks: Vec<Block>,
@@ -36,91 +34,120 @@ pub struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub fn new(output: &'a mut Output, is_stream: bool, codec: Codec, schema: SchemaRef) -> Result<Self> {
-        let options = IpcWriteOptions::default();
-        let options = match codec {
-            Codec::Zstd(level) => {
-                options.try_with_compression(Some(CompressionType::ZSTD))?.try_with_compression_level(Some(level))?
-            }
-            Codec::Lz4 => options.try_with_compression(Some(CompressionType::LZ4_FRAME))?,
-            _ => options,
-        };
-        let encoder = StreamEncoder::try_new_with_options(&schema, options)?;
         if !is_stream {
             output.write_all(MAGIC)?;
-            output.write_all(&[0; FILE_HEADER_BYTES - MAGIC.len()])?;
+            align(output)?;
         }
-        Ok(Writer { output, schema, encoder, is_stream, blocks: Vec::new() })
+        let mut builder = FlatBufferBuilder::new();
+        let header = IpcSchemaEncoder::new().schema_to_fb_offset(&mut builder, &schema).as_union_value();
+        write_metadata(output, builder, MessageHeader::Schema, header, 0)?;
+        let compression = match codec {
+            Codec::None => None,
+            Codec::Zstd | Codec::ZstdLevel(_) => Some(CompressionType::ZSTD),
+            Codec::Lz4Frame => Some(CompressionType::LZ4_FRAME),
+            Codec::Snappy | Codec::Gzip | Codec::Lz4 => unreachable!("{codec:?} is refused for Arrow"),
+        };
+        Ok(Writer { output, schema, compression, is_stream, blocks: Vec::new() })
     }
 
     pub fn write(&mut self, rows: usize, columns: Vec<ArrowColumn>) -> Result<()> {
-        let arrays = self.schema.fields().iter().zip(columns).map(|(field, column)| {
-            let validity = (column.nulls > 0).then_some(column.validity);
-            let builder = ArrayData::builder(field.data_type().clone())
-                .len(rows)
-                .null_count(column.nulls)
-                .null_bit_buffer(validity)
-                .buffers(column.buffers);
-            // SAFETY: engines vouch for each column's layout; checking it again would touch every value.
-            let data = unsafe { builder.align_buffers(true).build_unchecked() };
-            debug_assert!(data.validate_full().is_ok());
-            make_array(data)
-        });
-        self.write_batch(&RecordBatch::try_new(self.schema.clone(), arrays.collect())?)
+        let nodes: Vec<_> = columns.iter().map(|column| FieldNode::new(rows as i64, column.nulls as i64)).collect();
+        let bodies: Vec<Body> = columns.into_iter().flat_map(|column| column.buffers).collect();
+        let mut buffers = Vec::new();
+        let mut body_bytes = 0;
+        for body in &bodies {
+            let length = self.stored_bytes(body);
+            buffers.push(Buffer::new(body_bytes as i64, length as i64));
+            body_bytes += length.next_multiple_of(ALIGNMENT);
+        }
+
+        let start = self.output.position();
+        let mut builder = FlatBufferBuilder::new();
+        let header = self.batch_header(&mut builder, rows, &nodes, &buffers);
+        write_metadata(self.output, builder, MessageHeader::RecordBatch, header, body_bytes)?;
+        if !self.is_stream {
+            self.blocks.push(Block::new(start as i64, (self.output.position() - start) as i32, body_bytes as i64));
+        }
+        for body in bodies.into_iter().filter(|body| body.raw_length > 0) {
+            if self.compression.is_some() {
+                self.output.write_all(&(body.raw_length as i64).to_le_bytes())?;
+            }
+            self.output.append(body.bytes)?;
+            align(self.output)?;
+        }
+        Ok(())
     }
 
     pub fn finish(self) -> Result<()> {
-        append(self.output, self.encoder.finish()?)?;
+        self.output.write_all(&MARKER)?;
+        self.output.write_all(&0u32.to_le_bytes())?;
         if !self.is_stream {
             write_footer(self.output, &self.schema, &self.blocks)?;
         }
         Ok(())
     }
-}
 
-impl BatchWriter for Writer<'_> {
-    fn write_batch(&mut self, batch: &RecordBatch) -> Result<()> {
-        let buffers = self.encoder.encode(batch)?;
-        if !self.is_stream {
-            // The first batch comes after the schema's message, which has no body. No column has a dictionary.
-            let schema_bytes = if self.blocks.is_empty() { header_bytes(&buffers, 0) } else { 0 };
-            let header_bytes = header_bytes(&buffers, schema_bytes);
-            let body_bytes = buffers.iter().map(Buffer::len).sum::<usize>() - schema_bytes - header_bytes;
-            let offset = self.output.position() + schema_bytes;
-            self.blocks.push(Block::new(offset as i64, header_bytes as i32, body_bytes as i64));
-        }
-        Ok(append(self.output, buffers)?)
-    }
-
-    fn close(self: Box<Self>) -> Result<()> {
-        self.finish()
-    }
-}
-
-/// The size, without its body, of the message that starts `offset` bytes into the buffers.
-fn header_bytes(buffers: &[Buffer], offset: usize) -> usize {
-    let mut bytes = buffers.iter().flat_map(Buffer::as_slice).copied().skip(offset + MARKER_BYTES);
-    let length = std::array::from_fn(|_| bytes.next().expect("the encoder gives whole messages"));
-    PREFIX_BYTES + u32::from_le_bytes(length) as usize
-}
-
-/// Lets `Bytes` own an Arrow buffer.
-struct SharedBuffer(Buffer);
-
-impl AsRef<[u8]> for SharedBuffer {
-    fn as_ref(&self) -> &[u8] {
-        &self.0
-    }
-}
-
-fn append(output: &mut Output, buffers: Vec<Buffer>) -> io::Result<()> {
-    for buffer in buffers {
-        if buffer.len() < SHARED_BYTES {
-            output.write_all(&buffer)?;
-        } else {
-            output.append(Bytes::from_owner(SharedBuffer(buffer)))?;
+    /// An empty buffer takes nothing. Any other that is compressed follows its raw length.
+    fn stored_bytes(&self, body: &Body) -> usize {
+        match self.compression {
+            _ if body.raw_length == 0 => 0,
+            Some(_) => size_of::<i64>() + body.bytes.len(),
+            None => body.bytes.len(),
         }
     }
-    Ok(())
+
+    fn batch_header(
+        &self,
+        builder: &mut FlatBufferBuilder,
+        rows: usize,
+        nodes: &[FieldNode],
+        buffers: &[Buffer],
+    ) -> WIPOffset<UnionWIPOffset> {
+        let nodes = builder.create_vector(nodes);
+        let buffers = builder.create_vector(buffers);
+        let compression = self.compression.map(|codec| {
+            let mut compression = BodyCompressionBuilder::new(builder);
+            compression.add_codec(codec);
+            compression.finish()
+        });
+        let mut batch = RecordBatchBuilder::new(builder);
+        batch.add_length(rows as i64);
+        batch.add_nodes(nodes);
+        batch.add_buffers(buffers);
+        if let Some(compression) = compression {
+            batch.add_compression(compression);
+        }
+        batch.finish().as_union_value()
+    }
+}
+
+fn align(output: &mut Output) -> io::Result<()> {
+    let padding = output.position().next_multiple_of(ALIGNMENT) - output.position();
+    output.write_all(&[0; ALIGNMENT][..padding])
+}
+
+/// Writes all of a message but its body. `header` is in `builder`.
+fn write_metadata(
+    output: &mut Output,
+    mut builder: FlatBufferBuilder,
+    kind: MessageHeader,
+    header: WIPOffset<UnionWIPOffset>,
+    body_bytes: usize,
+) -> io::Result<()> {
+    let mut message = MessageBuilder::new(&mut builder);
+    message.add_version(MetadataVersion::V5);
+    message.add_header_type(kind);
+    message.add_header(header);
+    message.add_bodyLength(body_bytes as i64);
+    let message = message.finish();
+    builder.finish(message, None);
+
+    let bytes = builder.finished_data();
+    let padded = (PREFIX_BYTES + bytes.len()).next_multiple_of(ALIGNMENT) - PREFIX_BYTES;
+    output.write_all(&MARKER)?;
+    output.write_all(&(padded as u32).to_le_bytes())?;
+    output.write_all(bytes)?;
+    align(output)
 }
 
 fn write_footer(output: &mut Output, schema: &Schema, blocks: &[Block]) -> io::Result<()> {

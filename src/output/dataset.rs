@@ -22,6 +22,8 @@ const FILE_OVERHEAD: usize = 512;
 const COLUMN_OVERHEAD: usize = 256;
 const CHUNK_OVERHEAD: usize = 256;
 const PAGE_OVERHEAD: usize = 96;
+/// The same for an Arrow buffer, with its padding.
+const BUFFER_OVERHEAD: usize = 96;
 
 pub struct Dataset {
     name: String,
@@ -97,9 +99,9 @@ fn most_bytes(group: &Group, names: usize) -> (usize, usize) {
             (bodies.map(|body| body.bytes.len()).sum(), page_index + chunks)
         }
         GroupColumns::Arrow(columns) => {
-            let buffers = columns.iter().flat_map(|column| column.buffers.iter().chain([&column.validity]));
-            let data: usize = buffers.map(|buffer| buffer.len()).sum();
-            (data + FILE_OVERHEAD + columns.len() * CHUNK_OVERHEAD, PAGE_OVERHEAD)
+            let buffers = columns.iter().flat_map(|column| &column.buffers);
+            let data: usize = buffers.map(|body| body.bytes.len() + BUFFER_OVERHEAD).sum();
+            (data + FILE_OVERHEAD, PAGE_OVERHEAD)
         }
         GroupColumns::Measures(_) => (0, 0),
     }

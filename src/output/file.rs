@@ -15,6 +15,8 @@ use std::sync::Arc;
 /// Shorter parts are copied together, which costs less than keeping track of them.
 const SHORT_PART: usize = 512;
 const MAX_WRITERS: usize = 8;
+/// The most that Linux gives a pipe by default.
+const PIPE_BYTES: usize = 1 << 20;
 const MAX_LINKS: usize = 40;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -106,6 +108,8 @@ impl Output {
             (None, Destination::Stdout) => stdout(),
         };
         let file = file.with_context(|| format!("cannot write {name}"))?;
+        // A larger pipe wakes its two ends less often. Anything else refuses this, as may a pipe.
+        let _ = rustix::pipe::fcntl_setpipe_size(&file, PIPE_BYTES);
         Ok(Output::new(name, file, None, threads))
     }
 

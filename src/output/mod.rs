@@ -2,7 +2,7 @@
 
 mod access;
 mod arrow;
-mod codec;
+mod batches;
 mod dataset;
 mod file;
 mod parallel;
@@ -11,13 +11,11 @@ mod sink;
 mod staging;
 mod temporary;
 
-pub use codec::Codec;
+pub use batches::BatchWriter;
 pub use file::{Destination, Output};
 pub use sink::{Sink, TableMetadata, WriteOptions};
 
 use crate::engine::{Group, GroupColumns};
-use ::arrow::array::RecordBatch;
-use ::arrow::datatypes::SchemaRef;
 use anyhow::{Result, bail};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,33 +86,5 @@ impl<'a> TableWriter<'a> {
             Self::Parquet(writer) => writer.finish(),
             Self::Arrow(writer) => writer.finish(),
         }
-    }
-}
-
-/// Writes batches that were made on the host.
-pub fn batch_writer(output: &mut Output, format: Format, schema: SchemaRef) -> Result<Box<dyn BatchWriter + '_>> {
-    Ok(match format {
-        Format::Parquet => {
-            let properties =
-                ::parquet::file::properties::WriterProperties::builder().set_compression(Codec::Snappy.for_parquet());
-            Box::new(::parquet::arrow::ArrowWriter::try_new(output, schema, Some(properties.build()))?)
-        }
-        _ => Box::new(arrow::Writer::new(output, format == Format::ArrowStream, Codec::None, schema)?),
-    })
-}
-
-pub trait BatchWriter {
-    fn write_batch(&mut self, batch: &RecordBatch) -> Result<()>;
-    fn close(self: Box<Self>) -> Result<()>;
-}
-
-impl BatchWriter for ::parquet::arrow::ArrowWriter<&mut Output> {
-    fn write_batch(&mut self, batch: &RecordBatch) -> Result<()> {
-        Ok(self.write(batch)?)
-    }
-
-    fn close(mut self: Box<Self>) -> Result<()> {
-        self.finish()?;
-        Ok(())
     }
 }

@@ -4,9 +4,10 @@
 //! side. Space is allocated and pages are faulted in by calls that report failure, so a full disk is an
 //! error and never a SIGBUS; wherever those calls fail, `pwrite` takes over.
 
+use crate::bulk_copy;
 use bytes::Bytes;
 use crossbeam_channel::{Receiver, Sender};
-use memmap2::{Advice, MmapOptions, MmapRaw};
+use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
 use rustix::fs::{FallocateFlags, FsWord, fallocate, fstatfs};
 use std::fs::File;
 use std::io;
@@ -16,7 +17,10 @@ use std::thread::{self, JoinHandle};
 
 /// Batches are whole huge pages, so no two threads share one.
 pub const BATCH_BYTES: usize = 4 << 20;
-const WINDOW_BYTES: usize = 32 * BATCH_BYTES;
+/// Space is allocated so far at a time.
+const EXTENT_BYTES: usize = 32 * BATCH_BYTES;
+/// Mappings are large, since making one or dropping one holds up all the threads.
+const WINDOW_BYTES: usize = 8 * EXTENT_BYTES;
 
 /// File systems, as `statfs` names them.
 const EXT4: FsWord = 0xef53;
@@ -39,15 +43,19 @@ impl WriteBatch {
 
     /// The batch is `BATCH_BYTES` long, and inside the window.
     fn write_mapped(&self, window: &MmapRaw) -> io::Result<()> {
-        let mut at = self.offset % WINDOW_BYTES;
-        window.advise_range(Advice::PopulateWrite, at, BATCH_BYTES)?;
+        let start = self.offset % WINDOW_BYTES;
+        window.advise_range(Advice::PopulateWrite, start, BATCH_BYTES)?;
+        let mut at = start;
         for part in &self.parts {
             assert!(at + part.len() <= window.len());
             // SAFETY: the range is inside the mapping, as just checked, and belongs to this batch alone.
-            unsafe { window.as_mut_ptr().add(at).copy_from_nonoverlapping(part.as_ptr(), part.len()) };
+            let room = unsafe { std::slice::from_raw_parts_mut(window.as_mut_ptr().add(at), part.len()) };
+            bulk_copy::copy(room, part);
             at += part.len();
         }
-        Ok(())
+        // Unmapping a written page is slow too, so each thread does its own.
+        // SAFETY: the mapping is shared, so the file keeps the bytes, and nothing refers to them.
+        unsafe { window.unchecked_advise_range(UncheckedAdvice::DontNeed, start, BATCH_BYTES) }
     }
 }
 
@@ -57,7 +65,6 @@ fn writes_in_place(file: &File) -> bool {
 }
 
 fn map_window(file: &File, offset: usize) -> Option<Arc<MmapRaw>> {
-    fallocate(file, FallocateFlags::empty(), offset as u64, WINDOW_BYTES as u64).ok()?;
     let window = MmapOptions::new().offset(offset as u64).len(WINDOW_BYTES).map_raw(file).ok()?;
     // Only a hint.
     let _ = window.advise(Advice::HugePage);
@@ -70,6 +77,8 @@ pub struct ParallelWriter {
     may_map: bool,
     window: Option<Arc<MmapRaw>>,
     window_number: Option<usize>,
+    /// The end of the space that has been allocated.
+    allocated: usize,
     tasks: Option<Sender<Task>>,
     failures: Receiver<io::Error>,
     threads: Vec<JoinHandle<()>>,
@@ -103,6 +112,7 @@ impl ParallelWriter {
             file,
             window: None,
             window_number: None,
+            allocated: 0,
             tasks: Some(task_sender),
             failures,
             threads,
@@ -111,14 +121,27 @@ impl ParallelWriter {
 
     /// Queues a whole batch. Fails if an earlier one has.
     pub fn write(&mut self, batch: WriteBatch) -> io::Result<()> {
-        let number = batch.offset / WINDOW_BYTES;
-        if self.may_map && self.window_number != Some(number) {
+        let window = self.window_for(batch.offset);
+        let is_sent = self.tasks.as_ref().is_some_and(|tasks| tasks.send((batch, window)).is_ok());
+        self.failure()?;
+        if is_sent { Ok(()) } else { Err(io::Error::other("the writing threads have stopped")) }
+    }
+
+    /// The mapping for the next batch, if there is one and the batch has its space.
+    fn window_for(&mut self, offset: usize) -> Option<Arc<MmapRaw>> {
+        if self.may_map && offset >= self.allocated {
+            self.may_map = fallocate(&self.file, FallocateFlags::empty(), offset as u64, EXTENT_BYTES as u64).is_ok();
+            self.allocated = offset + EXTENT_BYTES;
+        }
+        if !self.may_map {
+            return None;
+        }
+        let number = offset / WINDOW_BYTES;
+        if self.window_number != Some(number) {
             self.window = map_window(&self.file, number * WINDOW_BYTES);
             self.window_number = Some(number);
         }
-        let is_sent = self.tasks.as_ref().is_some_and(|tasks| tasks.send((batch, self.window.clone())).is_ok());
-        self.failure()?;
-        if is_sent { Ok(()) } else { Err(io::Error::other("the writing threads have stopped")) }
+        self.window.clone()
     }
 
     /// Waits for all the batches.

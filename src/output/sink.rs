@@ -1,8 +1,9 @@
 //! Where a table goes: one output, or a folder of part files.
 
 use super::dataset::Dataset;
-use super::{Codec, Destination, Format, Output, TableWriter};
+use super::{Destination, Format, Output, TableWriter};
 use crate::engine::{Form, GROUP_BYTES, Group, Recipe};
+use crate::pages::Codec;
 use crate::trace::Trace;
 use anyhow::Result;
 use arrow::datatypes::SchemaRef;
@@ -21,7 +22,7 @@ pub struct WriteOptions {
 impl WriteOptions {
     /// What an engine should make for this format and codec.
     pub fn form(self) -> Form<'static> {
-        if self.format == Format::Parquet { Form::Pages { snappy: self.codec == Codec::Snappy } } else { Form::Arrow }
+        if self.format == Format::Parquet { Form::Pages(self.codec) } else { Form::Arrow(self.codec) }
     }
 }
 

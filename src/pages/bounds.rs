@@ -61,14 +61,14 @@ impl Storage {
 }
 
 /// One end of a range of values.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct Extreme {
     /// In PLAIN, with no length before a string.
     pub bytes: Vec<u8>,
     pub exact: bool,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct Bounds {
     pub min: Extreme,
     pub max: Extreme,

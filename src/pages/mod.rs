@@ -1,8 +1,10 @@
 //! Parquet pages as both engines make them, and the choices that they make alike.
 
 mod bounds;
+mod codec;
 
 pub use bounds::Bounds;
+pub use codec::{Codec, KEPT_BYTES};
 
 use crate::abi::*;
 use bytes::Bytes;
@@ -10,12 +12,19 @@ use bytes::Bytes;
 const MAX_DICTIONARY_VALUES: usize = 1 << 18;
 pub const MAX_DICTIONARY_BYTES: usize = 4 << 20;
 
-/// A page's body, without its header.
+/// A page's body, without its header, or an Arrow buffer.
 #[derive(Clone, Debug, Default)]
 pub struct Body {
-    /// Compressed if Snappy was asked for.
+    /// Compressed, if that was asked for.
     pub bytes: Bytes,
     pub raw_length: usize,
+}
+
+impl Body {
+    /// Compresses on the calling thread.
+    pub fn new(raw: Bytes, codec: Codec) -> Body {
+        Body { raw_length: raw.len(), bytes: if codec == Codec::None { raw } else { codec.compress(&raw).into() } }
+    }
 }
 
 /// One column of one row group.
@@ -28,10 +37,6 @@ pub struct ColumnPages {
 impl ColumnPages {
     pub fn bodies(&self) -> impl Iterator<Item = &Body> {
         self.dictionary.iter().map(|(_, body)| body).chain(self.pages.iter().map(|(_, body)| body))
-    }
-
-    pub fn bodies_mut(&mut self) -> impl Iterator<Item = &mut Body> {
-        self.dictionary.iter_mut().map(|(_, body)| body).chain(self.pages.iter_mut().map(|(_, body)| body))
     }
 }
 

@@ -12,8 +12,9 @@ mod spelling;
 
 pub use cluster::{ClusterOptions, Role, Survey};
 pub use mismatch::SchemaMismatch;
-pub use scans::Scans;
+pub use scans::{Scans, Types};
 pub use shaping::{OutputTable, ShapeOptions, Shaping};
+pub use spelling::Search;
 
 use crate::abi::*;
 use crate::detect::{Cell, Row, TextOptions};
@@ -40,6 +41,7 @@ pub struct Plan<'a> {
     pub sources: &'a Sources,
     pub columns: Columns,
     pub options: &'a TableOptions<'a>,
+    pub search: Search,
     is_comma_delimited: bool,
     has_semicolons: bool,
     /// Rules with no columns.
@@ -76,7 +78,7 @@ impl Typing {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(sources: &'a Sources, options: &'a TableOptions<'a>) -> Result<Self> {
+    pub fn new(sources: &'a Sources, options: &'a TableOptions<'a>, search: Search) -> Result<Self> {
         let columns = Columns::new(sources, options)?;
         let is_comma_delimited = match options.role.survey() {
             Some(survey) => survey.is_comma_delimited,
@@ -98,6 +100,7 @@ impl<'a> Plan<'a> {
             sources,
             columns,
             options,
+            search,
             is_comma_delimited,
             has_semicolons,
             blank,

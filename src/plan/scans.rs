@@ -34,18 +34,34 @@ enum ColumnReader<'a> {
     Inferred(Reading),
 }
 
+/// The types under which a pass reads.
+#[derive(Clone, Copy)]
+pub enum Types<'a> {
+    /// The pass finds out whether they are right.
+    Tried(&'a Typing),
+    /// An earlier pass has, so this one need not read the columns that only bear on them.
+    Known(&'a Typing),
+}
+
+impl<'a> Types<'a> {
+    pub fn typing(self) -> &'a Typing {
+        let (Types::Tried(typing) | Types::Known(typing)) = self;
+        typing
+    }
+}
+
 impl<'a> Plan<'a> {
     /// With a typing, its output comes first, and every column that bears on a type is weighed. Without,
     /// only the columns that can refuse a value are read.
-    pub fn scans(&'a self, typing: Option<&Typing>) -> Scans<'a> {
+    pub fn scans(&'a self, types: Option<Types>) -> Scans<'a> {
+        let typing = types.map(Types::typing);
         let mut columns = typing.map_or(Vec::new(), |typing| typing.output.clone());
         let written = columns.len();
         let mut is_written = vec![false; self.declared.len()];
         for &index in &columns {
             is_written[index] = true;
         }
-        columns
-            .extend((0..is_written.len()).filter(|&index| !is_written[index] && self.matters(index, typing.is_some())));
+        columns.extend((0..is_written.len()).filter(|&index| !is_written[index] && self.matters(index, types)));
         let reader = |(place, &index): (usize, &usize)| self.reader(index, if place < written { typing } else { None });
         let readers = columns.iter().enumerate().map(reader).collect();
         Scans { plan: self, columns, readers, max_record_bytes: u32::MAX, is_listing: false }
@@ -57,13 +73,13 @@ impl<'a> Plan<'a> {
     }
 
     /// Whether a column that is not written must be read all the same.
-    fn matters(&self, index: usize, is_typing: bool) -> bool {
+    fn matters(&self, index: usize, types: Option<Types>) -> bool {
         let column = &self.columns.all[index];
         match (&column.declaration, self.fixed()) {
             (Some(declaration), _) => declaration.can_refuse(),
-            (None, Some(_)) => column.is_spare || !is_typing,
+            (None, Some(_)) => column.is_spare || types.is_none(),
             // One column can settle the number style of another, so selecting must not hide it.
-            (None, None) => is_typing && (column.is_spare || self.has_two_styles()),
+            (None, None) => matches!(types, Some(Types::Tried(_))) && (column.is_spare || self.has_two_styles()),
         }
     }
 

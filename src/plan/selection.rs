@@ -1,5 +1,6 @@
 //! The columns that `--select`, `--cluster-by` and expressions name.
 
+use super::Typing;
 use super::columns::{Columns, Pick};
 use super::shaping::Shaping;
 use crate::display::quoted;
@@ -7,11 +8,24 @@ use crate::error;
 use crate::expr::{Expression, Form, Mistake};
 use crate::schema::TypeOptions;
 use anyhow::Result;
+use foldhash::HashSet;
 
 /// A name in a list may hold so many commas.
 const MAX_COMMAS: usize = 7;
 
+impl Pick {
+    pub(super) fn read(self) -> Option<usize> {
+        if let Pick::Read(index) = self { Some(index) } else { None }
+    }
+}
+
 impl Columns {
+    /// The columns that are written, without the spare ones that a typing leaves out.
+    pub(super) fn written_under(&self, typing: &Typing) -> Vec<Pick> {
+        let read: HashSet<usize> = typing.output.iter().copied().collect();
+        self.written.iter().copied().filter(|pick| pick.read().is_none_or(|index| read.contains(&index))).collect()
+    }
+
     pub fn name(&self, pick: Pick) -> &str {
         match pick {
             Pick::Read(index) => &self.all[index].name,
@@ -60,8 +74,7 @@ impl Columns {
             self.derived.push(name.clone());
         }
         shaping.filters.iter().try_for_each(|expression| self.find_names(expression, &mut used))?;
-        let read = |pick: &Pick| if let Pick::Read(index) = *pick { Some(index) } else { None };
-        self.in_expressions = used.iter().filter_map(read).collect();
+        self.in_expressions = used.iter().filter_map(|pick| pick.read()).collect();
         if let Some(list) = &shaping.cluster_by {
             self.order = self.list("--cluster-by", list, |item| match item.rsplit_once(':') {
                 Some((name, way)) if way.trim().eq_ignore_ascii_case("desc") => (name, true),
@@ -79,7 +92,7 @@ impl Columns {
             used.extend(&self.written);
         }
 
-        for index in used.iter().filter_map(read) {
+        for index in used.iter().filter_map(|pick| pick.read()) {
             self.all[index].is_spare = false;
         }
         let mut is_new = vec![true; self.all.len()];
@@ -87,7 +100,7 @@ impl Columns {
             .written
             .iter()
             .chain(&used)
-            .filter_map(read)
+            .filter_map(|pick| pick.read())
             .filter(|&index| std::mem::take(&mut is_new[index]))
             .collect();
         Ok(())

@@ -9,7 +9,8 @@ use crate::expr::{self, Expression, Lowerer, Named};
 use crate::schema::Type;
 use anyhow::Result;
 use arrow::datatypes::{Field, Schema, SchemaRef};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use std::ops::Range;
 
 #[derive(Clone, Debug, Default)]
 pub struct ShapeOptions {
@@ -64,8 +65,39 @@ pub struct OutputTable {
 impl OutputTable {
     /// Fails if an expression's types clash.
     pub fn new(plan: &Plan, typing: &Typing) -> Result<OutputTable> {
+        OutputTable::of_picks(plan, typing, plan.columns.written_under(typing))
+    }
+
+    /// Only some of the table's columns.
+    pub fn part(plan: &Plan, typing: &Typing, range: Range<usize>) -> Result<OutputTable> {
+        OutputTable::of_picks(plan, typing, plan.columns.written_under(typing)[range].to_vec())
+    }
+
+    /// The same, under a typing that reads no more than those columns need.
+    pub fn narrow_part(plan: &Plan, typing: &Typing, range: Range<usize>) -> Result<(OutputTable, Typing)> {
+        let picks = plan.columns.written_under(typing)[range].to_vec();
+        let needed: HashSet<usize> =
+            picks.iter().filter_map(|pick| pick.read()).chain(plan.columns.in_expressions.iter().copied()).collect();
+        let mut narrow = typing.clone();
+        narrow.output.retain(|index| needed.contains(index));
+        Ok((OutputTable::of_picks(plan, &narrow, picks)?, narrow))
+    }
+
+    fn of_picks(plan: &Plan, typing: &Typing, mut picks: Vec<Pick>) -> Result<OutputTable> {
         let columns = &plan.columns;
         let shaping = plan.options.shaping;
+        let written = picks.len();
+        let mut order = Vec::new();
+        for &(pick, descending) in &columns.order {
+            let place = picks.iter().position(|&other| other == pick).unwrap_or(picks.len());
+            if place == picks.len() {
+                picks.push(pick);
+            }
+            order.push(SortKey { column: place as u32, descending });
+        }
+        let stored: Vec<usize> =
+            (0..shaping.derived.len()).filter(|&index| picks.contains(&Pick::Derived(index))).collect();
+
         let places: HashMap<usize, u32> = typing.output.iter().copied().zip(0..).collect();
         let kind_of = |index: usize| typing.decisions[index].reading.kind;
         let resolve = |name: &str, is_quoted, derived| match columns
@@ -81,8 +113,8 @@ impl OutputTable {
         let mut kinds = Vec::new();
         let mut expressions = Vec::new();
         let label = |expression: &Expression| format!("{} '{}'", expression.flag, shortened(&expression.text));
-        for (_, expression) in &shaping.derived {
-            kinds.push(lowerer.derive(expression)?);
+        for (index, (_, expression)) in shaping.derived.iter().enumerate() {
+            kinds.push(lowerer.derive(expression, stored.contains(&index))?);
             expressions.push((lowerer.instructions(), label(expression)));
         }
         for expression in &shaping.filters {
@@ -93,20 +125,11 @@ impl OutputTable {
             lowerer.sample(fraction);
         }
 
-        let mut picks = columns.written.clone();
-        picks.retain(|pick| !matches!(pick, Pick::Read(index) if !places.contains_key(index)));
-        let written = picks.len();
-        let mut order = Vec::new();
-        for &(pick, descending) in &columns.order {
-            let place = picks.iter().position(|&other| other == pick).unwrap_or(picks.len());
-            if place == picks.len() {
-                picks.push(pick);
-            }
-            order.push(SortKey { column: place as u32, descending });
-        }
         let describe = |pick: Pick| match pick {
             Pick::Read(index) => (places[&index], kind_of(index)),
-            Pick::Derived(index) => ((places.len() + index) as u32, kinds[index]),
+            Pick::Derived(index) => {
+                ((places.len() + stored.partition_point(|&other| other < index)) as u32, kinds[index])
+            }
         };
         let recipe = Recipe {
             read: typing.storages(),
@@ -122,16 +145,6 @@ impl OutputTable {
         Ok(OutputTable { fields, recipe, expressions })
     }
 
-    /// Only some of its columns. It is not sorted.
-    pub fn narrowed(mut self, range: std::ops::Range<usize>) -> OutputTable {
-        let range = range.start..range.end.min(self.fields.len());
-        self.fields = self.fields[range.clone()].to_vec();
-        self.recipe.written = range.len();
-        self.recipe.sources = self.recipe.sources[range.clone()].to_vec();
-        self.recipe.columns = self.recipe.columns[range].to_vec();
-        self
-    }
-
     pub fn arrow_schema(&self) -> SchemaRef {
         Schema::new(self.fields.iter().map(|(name, kind)| Field::new(name, kind.arrow(), true)).collect::<Vec<_>>())
             .into()
@@ -139,10 +152,8 @@ impl OutputTable {
 
     /// The flag that an instruction comes from.
     pub fn origin_of(&self, instruction: u32) -> &str {
-        self.expressions
-            .iter()
-            .find(|(end, _)| (instruction as usize) < *end)
-            .map_or("an expression", |(_, label)| label)
+        let origin = self.recipe.program.origins[instruction as usize];
+        self.expressions.iter().find(|(end, _)| origin < *end).map_or("an expression", |(_, label)| label)
     }
 
     /// Each derived string may repeat a record's text, and the engines count a chunk's in 32 bits.

@@ -2,12 +2,12 @@
 
 use super::Plan;
 use super::columns::Column;
-use crate::abi::{NumberStyle, SOURCE_ABSENT};
-use crate::detect::Cell;
+use crate::abi::{NumberStyle, SOURCE_ABSENT, TRAIT_PRESENT};
+use crate::detect::{Cell, TextOptions};
 use crate::display::{quoted, shell_word};
 use crate::error;
 use crate::input::Opener;
-use crate::schema::{Ballot, Poll, Reading, Type, affix_of};
+use crate::schema::{Ballot, Poll, Reading, Summary, Type, affix_of};
 use crate::source::for_each_row;
 use crate::values::Patterns;
 use anyhow::Result;
@@ -16,7 +16,31 @@ use std::ops::ControlFlow;
 /// Under `--limit`, a pipe is searched no further than this for a value that settles a format.
 const MAX_PIPED_RECORDS: u64 = 1 << 20;
 
+/// When the inputs are searched for the values of a declared date or time of which the samples have none.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Search {
+    /// Only once a pass has shown that there may be some. A search is slow, and such a column is often empty.
+    Later,
+    Now,
+}
+
 impl Plan<'_> {
+    /// Whether a column's format has been guessed, since the search for its values was put off.
+    fn is_search_put_off(&self, index: usize) -> bool {
+        let TextOptions { limit, infer_rows, .. } = self.options.text;
+        let passes_read_all = limit.is_none() && infer_rows.is_none() && !self.options.role.is_partial();
+        self.search == Search::Later
+            && passes_read_all
+            && self.columns.all[index].declaration.as_ref().is_some_and(|declared| declared.kind.is_temporal())
+            && self.sample(index).all(|cell| cell.value.is_empty())
+    }
+
+    /// Whether a pass has seen all of the columns whose search was put off, and no value in them.
+    pub fn needs_no_search(&self, summaries: &[Summary], has_faults: bool) -> bool {
+        let may_have_values = |index: usize| has_faults || summaries[index].traits & TRAIT_PRESENT != 0;
+        !(0..summaries.len()).any(|index| may_have_values(index) && self.is_search_put_off(index))
+    }
+
     /// A column's reading, if it is declared, and the vote that settled it.
     pub(super) fn spelling_of(&self, index: usize, file_style: Option<NumberStyle>) -> Result<(Option<Reading>, Poll)> {
         let column = &self.columns.all[index];
@@ -73,7 +97,7 @@ impl Plan<'_> {
         }
         let is_settled =
             |ballot: &Ballot| ballot.winner(file_style).is_some() && (!kind.is_temporal() || ballot.has_quorum());
-        if is_settled(ballot) {
+        if is_settled(ballot) || self.is_search_put_off(index) {
             return Ok(());
         }
         let text = self.options.text;

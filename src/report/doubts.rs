@@ -2,6 +2,7 @@
 
 use super::{idle_flags, looks};
 use crate::abi::*;
+use crate::detect::Cell;
 use crate::display::{counted, quoted, shell_word, shortened};
 use crate::events::Event;
 use crate::plan::Plan;
@@ -41,12 +42,15 @@ pub fn advice(plan: &Plan, outcome: &Outcome, index: usize) -> Option<Advice> {
     if column.declaration.is_some() {
         return None;
     }
-    let values = sampled_values(plan, index);
+    let mut values = sampled_values(plan, index).peekable();
     let name = column.name.as_str();
     match (&decision.doubt, decision.reading.kind) {
-        (None, Type::String) => spelling_note(plan, name, &values).map(Advice::Note),
+        (None, Type::String) => {
+            let numbers: Option<Vec<_>> = values.map(|value| may_be_number(value).then_some(value)).collect();
+            spelling_note(plan, name, &numbers?).map(Advice::Note)
+        }
         (None, Type::Float(_)) if decision.reading.style.mark == b'.' => {
-            let (short, long) = looks::colliding_codes(&values)?;
+            let (short, long) = looks::colliding_codes(values)?;
             Some(Advice::Warning(format!(
                 "is float64, so {} and {} are one number; if they are codes, pass {}",
                 quoted(short),
@@ -55,8 +59,8 @@ pub fn advice(plan: &Plan, outcome: &Outcome, index: usize) -> Option<Advice> {
             )))
         }
         (None, Type::Int(_)) => {
-            let example = values.first()?;
-            let are_dates = values.iter().all(|value| looks::is_compact_date(value));
+            let example = *values.peek()?;
+            let are_dates = values.all(looks::is_compact_date);
             are_dates.then(|| {
                 let flag = column_flag("--date-format", name, "%Y%m%d");
                 Advice::Note(format!("is int64; if {} is a date, pass {flag}", quoted(example)))
@@ -64,6 +68,7 @@ pub fn advice(plan: &Plan, outcome: &Outcome, index: usize) -> Option<Advice> {
         }
         (None, _) => None,
         (Some(doubt), _) => {
+            let values: Vec<_> = values.collect();
             if let Doubt::Stray { family: FAMILY_NUMBER, first, .. } = doubt
                 && reads_if_declared(first.value.as_bytes())
                 && let Some(note) = spelling_note(plan, name, &[&[first.value.as_bytes()], &values[..]].concat())
@@ -81,19 +86,21 @@ fn column_flag(flag: &str, name: &str, value: &str) -> String {
 }
 
 /// A column's sampled values, but for those that would be null in a typed column.
-fn sampled_values<'a>(plan: &Plan<'a>, index: usize) -> Vec<&'a [u8]> {
+fn sampled_values<'a>(plan: &Plan<'a>, index: usize) -> impl Iterator<Item = &'a [u8]> {
     // The full test reads each value, which only the user's null words need.
     let has_named_nulls = plan.named_nulls(index) != NullWords::default();
     let is_null = plan.null_test(index, Reading::of(Type::Bool));
-    let mut values = Vec::new();
-    for cell in plan.sample(index) {
+    let has_value = move |cell: &&Cell| {
         let is_usual_null = is_null_word(cell.text()) || cell.text() == b"\\N";
         let is_named_null = has_named_nulls && is_null(&cell.value, cell.quoted);
-        if !is_usual_null && !is_named_null {
-            values.push(cell.text());
-        }
-    }
-    values
+        !is_usual_null && !is_named_null
+    };
+    plan.sample(index).filter(has_value).map(Cell::text)
+}
+
+/// Whether some flag would have it read as one.
+fn may_be_number(value: &[u8]) -> bool {
+    looks::is_plain_number(value) || reads_if_declared(value)
 }
 
 /// For text whose values are all numbers, some in a spelling that needs a flag.

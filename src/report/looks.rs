@@ -79,7 +79,7 @@ fn whole_number(digits: &[u8]) -> Option<u32> {
 ///
 /// A code counts on after its point, so the first such pair is always .1 and .10. Any other, such as the prices
 /// 1.5 and 1.50, needs more: a neighbour in the count (1.4 or 1.49), and no padded fraction (1.05) in the column.
-pub fn colliding_codes(values: &[&[u8]]) -> Option<(String, String)> {
+pub fn colliding_codes<'a>(values: impl Iterator<Item = &'a [u8]>) -> Option<(String, String)> {
     let mut codes = Vec::new();
     let mut has_padding = false;
     for value in values {

@@ -23,7 +23,7 @@ use crate::engine::gpu::Device;
 use crate::error;
 use crate::events::{Event, Listener};
 use crate::input::{InputList, PIECE_BYTES, Workers};
-use crate::plan::{Plan, Role, Shaping, TableOptions};
+use crate::plan::{Plan, Role, Search, Shaping, TableOptions};
 use crate::source::{RemarkCounts, Sources};
 use crate::trace::Trace;
 use anyhow::Result;
@@ -42,6 +42,8 @@ pub enum Restart {
         sources: Sources,
         has_unread_inputs: bool,
     },
+    /// A declared column has values that no sample showed, and they are not in the format that was guessed.
+    Search,
     /// The engine has failed, as opposed to the data or a file.
     FallBack(anyhow::Error),
     Failed(anyhow::Error),
@@ -142,8 +144,9 @@ impl Run<'_> {
     fn until_done<T>(&mut self, mut attempt: impl FnMut(&Passes) -> Attempt<T>) -> Result<T> {
         let runtime = self.runtime;
         let mut must_scout = false;
+        let mut search = Search::Later;
         loop {
-            let mut plan = runtime.trace.time("plan", || Plan::new(&self.sources, self.table))?;
+            let mut plan = runtime.trace.time("plan", || Plan::new(&self.sources, self.table, search))?;
             if let Some(starter) = self.starter.take() {
                 self.engines = Some(starter.start()?);
             }
@@ -168,9 +171,13 @@ impl Run<'_> {
                         engines.fall_back(error)?;
                         continue;
                     }
+                    Err(Restart::Search) => {
+                        search = Search::Now;
+                        break None;
+                    }
                     Err(Restart::Reread { sources, has_unread_inputs }) => {
                         must_scout = has_unread_inputs;
-                        break sources;
+                        break Some(sources);
                     }
                     Err(Restart::Failed(error)) => Err(error),
                     Ok(done) => Ok(done),
@@ -180,10 +187,14 @@ impl Run<'_> {
                 }
                 return result;
             };
-            runtime
-                .listener
-                .hear(Event::Detail("its faults show that an input was misread, so it is read again".into()));
-            self.sources = revised;
+            let reason = match revised {
+                Some(sources) => {
+                    self.sources = sources;
+                    "its faults show that an input was misread, so it is read again"
+                }
+                None => "a declared column is not in the format that was guessed, so the input is read again",
+            };
+            runtime.listener.hear(Event::Detail(reason.into()));
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::engine::{Engine, Job, Target};
 use crate::events::Event;
 use crate::fault::Position;
 use crate::input::{DeviceFailure, Workers};
-use crate::plan::{OutputTable, Plan, Scans, Typing};
+use crate::plan::{OutputTable, Plan, Scans, Search, Types, Typing};
 use crate::schema::Summary;
 use crate::source::{Feed, FeedOptions, Header, Suspect};
 use anyhow::Result;
@@ -59,14 +59,16 @@ impl Passes<'_> {
 
     /// Finds the faults and the types.
     pub fn infer(&self, policy: Policy) -> Attempt<Outcome> {
-        self.summarize(&self.plan.hint(), self.pass_options("typing", policy))
+        self.summarize(Types::Tried(&self.plan.hint()), self.pass_options("typing", policy))
     }
 
     /// Finds the types of the first records. A later pass reports their faults.
     pub(super) fn infer_from_first(&self, records: u64) -> Attempt<Outcome> {
         let limit = self.plan.options.text.horizon();
-        let mut outcome =
-            self.summarize(&self.plan.hint(), PassOptions { limit, ..self.pass_options("typing", Policy::TOLERANT) })?;
+        let mut outcome = self.summarize(
+            Types::Tried(&self.plan.hint()),
+            PassOptions { limit, ..self.pass_options("typing", Policy::TOLERANT) },
+        )?;
         if outcome.ledger.rows == records {
             // A column with no values so far may have some later, which an expression must not take for nulls.
             outcome.typing.blank.clear();
@@ -89,8 +91,8 @@ impl Passes<'_> {
         detected.data.record - detected.first.record
     }
 
-    pub(super) fn summarize(&self, typing: &Typing, options: PassOptions) -> Attempt<Outcome> {
-        let mut scans = self.plan.scans(Some(typing));
+    pub(super) fn summarize(&self, types: Types, options: PassOptions) -> Attempt<Outcome> {
+        let mut scans = self.plan.scans(Some(types));
         if let Some((table, _)) = &options.output {
             scans.max_record_bytes = table.max_record_bytes();
         }
@@ -103,6 +105,7 @@ impl Passes<'_> {
         let table = options.output.as_ref().map(|(table, _)| *table);
         let mut auditor = Auditor::new(scans, self.plan.columns.all.len(), table, Ledger::new(options.policy));
         auditor.ledger.rejects.first_header = self.run(scans, options, &mut auditor)?;
+        self.check_formats(&auditor)?;
         self.reconsider(&auditor.suspects, auditor.ledger.fatal.is_some())?;
         Ok((auditor.ledger, auditor.summaries))
     }
@@ -145,6 +148,14 @@ impl Passes<'_> {
         Ok(finished.first_header)
     }
 
+    /// Asks for a new start if a format that was guessed, for want of values in the samples, is not that of the values.
+    fn check_formats(&self, auditor: &Auditor) -> Attempt<()> {
+        let Plan { sources, options, .. } = self.plan;
+        let is_right = self.plan.needs_no_search(&auditor.summaries, auditor.ledger.rejected > 0)
+            || Plan::new(sources, options, Search::Now)?.declares_as(self.plan);
+        if is_right { Ok(()) } else { Err(Restart::Search) }
+    }
+
     /// Asks for a new start if the faults show that some input was misread.
     fn reconsider(&self, suspects: &[(usize, Suspect)], was_stopped: bool) -> Attempt<()> {
         let Plan { sources, options, .. } = self.plan;
@@ -155,7 +166,8 @@ impl Passes<'_> {
             self.runtime.trace.time("reconsider", || sources.revise(suspects, options.text, self.workers))?;
         match revision {
             Some(revision)
-                if revision.changes_layout || !Plan::new(&revision.sources, options)?.declares_as(self.plan) =>
+                if revision.changes_layout
+                    || !Plan::new(&revision.sources, options, self.plan.search)?.declares_as(self.plan) =>
             {
                 Err(Restart::Reread {
                     sources: revision.sources,

@@ -7,16 +7,13 @@ use crate::abi::TRAIT_REFUSED;
 use crate::engine::{Form, GROUP_BYTES, Group, GroupColumns, Target};
 use crate::events::Event;
 use crate::output::{Sink, TableMetadata, WriteOptions};
-use crate::plan::{OutputTable, Typing};
+use crate::plan::{OutputTable, Types, Typing};
 use crate::schema::Type;
 use crate::stats::{Profile, Sketches};
 use anyhow::{Context, Result, anyhow, bail};
 use crossbeam_channel::Receiver;
 use rayon::prelude::*;
 use std::thread;
-
-/// A wider table is profiled in several passes, which bounds the memory for sketches and samples.
-const PROFILED_COLUMNS: usize = 256;
 
 /// What came of a pass that made a table.
 pub struct TableOutcome {
@@ -44,41 +41,59 @@ impl Passes<'_> {
         self.with_types(policy, sink.can_rewind(), |typing, table| {
             let metadata = TableMetadata { writing: options, schema: table.arrow_schema(), recipe: &table.recipe };
             let grouping = Grouping { form: options.form(), rows: options.group_rows, bytes: sink.group_bytes() };
-            self.make(typing, &table, policy, grouping, |groups| sink.write(&metadata, groups, trace))
+            self.make(Types::Tried(typing), &table, policy, grouping, |groups| sink.write(&metadata, groups, trace))
         })
     }
 
-    /// The profiles are whole unless the ledger has a fatal fault.
+    /// The profiles are whole unless the ledger has a fatal fault. A wide table takes several passes, which bounds the
+    /// memory for sketches.
     pub fn profile(&self, policy: Policy) -> Attempt<(TableOutcome, Vec<Profiled>)> {
-        let trace = self.runtime.trace;
         let mut all = Vec::new();
         let made = self.with_types(policy, true, |typing, table| {
-            let width = if self.plan.sources.can_replay() { PROFILED_COLUMNS } else { table.fields.len() };
-            loop {
-                let part = OutputTable::new(self.plan, typing)?.narrowed(all.len()..all.len() + width);
-                let sketches = Sketches::new(part.fields.len());
-                let mut profiles: Vec<_> = part.recipe.columns.iter().map(|&storage| Profile::new(storage)).collect();
-                let grouping = Grouping { form: Form::Measures(&sketches), rows: 1 << 20, bytes: GROUP_BYTES };
-                let made = self.make(typing, &part, policy, grouping, |groups| {
-                    for group in groups {
-                        let GroupColumns::Measures(columns) = group?.columns else {
-                            bail!("the engine did not measure its rows")
-                        };
-                        let parts = profiles.par_iter_mut().zip(columns).zip(&sketches.columns);
-                        trace.time("merge", || {
-                            parts.for_each(|((profile, measured), sketch)| profile.add(measured, sketch))
-                        });
-                    }
-                    Ok(())
-                })?;
-                trace.time("finish", || sketches.finish(&mut profiles));
-                all.extend(part.fields.into_iter().zip(profiles).map(|((name, kind), profile)| (name, kind, profile)));
-                if made.rows.is_none() || all.len() == table.fields.len() {
-                    return Ok(made);
+            let columns = table.fields.len();
+            let width = if self.plan.sources.can_replay() { self.engine.profiled_columns() } else { columns };
+            let first = OutputTable::part(self.plan, typing, 0..width.min(columns))?;
+            let made = self.profile_part(Types::Tried(typing), first, columns, policy, &mut all)?;
+            while made.rows.is_some() && all.len() < columns {
+                let (part, narrow) =
+                    OutputTable::narrow_part(self.plan, typing, all.len()..columns.min(all.len() + width))?;
+                if self.profile_part(Types::Known(&narrow), part, columns, Policy::TOLERANT, &mut all)?.rows
+                    != made.rows
+                {
+                    return Err(changed_input());
                 }
             }
+            Ok(made)
         })?;
         Ok((made, all))
+    }
+
+    /// Adds to `all` the profiles of some of a table's columns, of which it has so many.
+    fn profile_part(
+        &self,
+        types: Types,
+        part: OutputTable,
+        columns: usize,
+        policy: Policy,
+        all: &mut Vec<Profiled>,
+    ) -> Attempt<TableOutcome> {
+        let trace = self.runtime.trace;
+        let sketches = Sketches::new(part.fields.len(), columns);
+        let mut profiles: Vec<_> = part.recipe.columns.iter().map(|&storage| Profile::new(storage)).collect();
+        let grouping = Grouping { form: Form::Measures(&sketches), rows: 1 << 20, bytes: GROUP_BYTES };
+        let made = self.make(types, &part, policy, grouping, |groups| {
+            for group in groups {
+                let GroupColumns::Measures(columns) = group?.columns else {
+                    bail!("the engine did not measure its rows")
+                };
+                let parts = profiles.par_iter_mut().zip(columns).zip(&sketches.columns);
+                trace.time("merge", || parts.for_each(|((profile, measured), sketch)| profile.add(measured, sketch)));
+            }
+            Ok(())
+        })?;
+        trace.time("finish", || sketches.finish(&mut profiles));
+        all.extend(part.fields.into_iter().zip(profiles).map(|((name, kind), profile)| (name, kind, profile)));
+        Ok(made)
     }
 
     /// Makes the table with the settled types or, if it may guess, with those that the samples suggest. Where there
@@ -92,10 +107,7 @@ impl Passes<'_> {
         if let Some(typing) = self.plan.settled() {
             let made = make(typing, OutputTable::new(self.plan, typing)?)?;
             if made.rows.is_none() && made.outcome.ledger.fatal.is_none() {
-                return Err(anyhow!(
-                    "an input changed while it was being read\n  hint: run again once nothing is writing to it"
-                )
-                .into());
+                return Err(changed_input());
             }
             return Ok(made);
         }
@@ -131,7 +143,7 @@ impl Passes<'_> {
     /// One pass. `take` gets its row groups on a thread of its own, and then an error if the table is not whole.
     fn make(
         &self,
-        typing: &Typing,
+        types: Types,
         table: &OutputTable,
         policy: Policy,
         grouping: Grouping,
@@ -157,10 +169,10 @@ impl Passes<'_> {
                 }
             });
             let outcome = self.summarize(
-                typing,
+                types,
                 PassOptions { output: Some((table, target)), ..self.pass_options("converting", policy) },
             );
-            if outcome.as_ref().is_ok_and(|outcome| outcome.confirms(typing)) {
+            if outcome.as_ref().is_ok_and(|outcome| outcome.confirms(types)) {
                 // A sink that has gone away has its own error to report.
                 let _ = confirm.send(());
             }
@@ -210,12 +222,15 @@ impl Iterator for Arrivals {
 }
 
 impl Outcome {
-    /// Whether a table made under that typing is whole.
-    fn confirms(&self, typing: &Typing) -> bool {
+    /// Whether a table made under those types is whole.
+    fn confirms(&self, types: Types) -> bool {
+        let typing = types.typing();
         let was_refused = typing.output.iter().any(|&index| self.summaries[index].traits & TRAIT_REFUSED != 0);
-        self.ledger.fatal.is_none()
-            && !was_refused
-            && self.typing.readings().eq(typing.readings())
-            && self.typing.blank == typing.blank
+        let is_as_found = self.typing.readings().eq(typing.readings()) && self.typing.blank == typing.blank;
+        self.ledger.fatal.is_none() && !was_refused && (is_as_found || matches!(types, Types::Known(_)))
     }
+}
+
+fn changed_input() -> Restart {
+    anyhow!("an input changed while it was being read\n  hint: run again once nothing is writing to it").into()
 }

@@ -54,8 +54,9 @@ fn zeros<T: Default>(length: usize) -> Vec<T> {
 }
 
 impl Sketches {
-    pub fn new(columns: usize) -> Self {
-        let sample_size = (SAMPLED_VALUES / columns).clamp(LEAST_SAMPLE, GREATEST_SAMPLE) as u64;
+    /// For some of a table's columns.
+    pub fn new(columns: usize, table_columns: usize) -> Self {
+        let sample_size = (SAMPLED_VALUES / table_columns).clamp(LEAST_SAMPLE, GREATEST_SAMPLE) as u64;
         let sketch = |_| Sketch {
             registers: zeros(REGISTERS),
             few: zeros(FEW_SLOTS),
@@ -63,7 +64,7 @@ impl Sketches {
             values: 0.into(),
             sample_size,
         };
-        Sketches { columns: (0..columns).map(sketch).collect() }
+        Sketches { columns: (0..columns).into_par_iter().map(sketch).collect() }
     }
 
     /// Completes the columns' profiles, once they have every row group.
@@ -137,11 +138,18 @@ impl Sketch {
     /// From Ertl, "New cardinality estimation algorithms for HyperLogLog sketches" (2017), without the
     /// correction for full registers, which takes 2 to the power of 48 values to matter.
     fn estimate(&self) -> f64 {
-        let ranks = || self.registers.iter().map(|register| i32::from(register.load(Relaxed)));
+        // Registers take turns among tallies, so that a run of one rank need not wait for each increment.
+        let mut tallies = [[0u32; 64]; 8];
+        for registers in self.registers.as_chunks::<8>().0 {
+            for (tally, register) in tallies.iter_mut().zip(registers) {
+                tally[usize::from(register.load(Relaxed)) % 64] += 1;
+            }
+        }
+        let count = |rank: i32| tallies.iter().map(|tally| f64::from(tally[rank as usize])).sum::<f64>();
         let size = REGISTERS as f64;
-        let empty = ranks().filter(|&rank| rank == 0).count() as f64 / REGISTERS as f64;
+        let empty = count(0) / size;
         let for_empty = empty + (1..32).map(|k| empty.powf(2f64.powi(k)) * 2f64.powi(k - 1)).sum::<f64>();
-        let for_filled: f64 = ranks().filter(|&rank| rank > 0).map(|rank| 0.5f64.powi(rank)).sum();
+        let for_filled: f64 = (1..64).map(|rank| count(rank) * 0.5f64.powi(rank)).sum();
         size * size / (2.0 * std::f64::consts::LN_2 * (size * for_empty + for_filled))
     }
 }
@@ -152,7 +160,7 @@ mod tests {
 
     #[test]
     fn distinct_values_are_counted_within_two_percent_at_any_scale() {
-        let sketch = &Sketches::new(1).columns[0];
+        let sketch = &Sketches::new(1, 1).columns[0];
         let mut seen = 0;
         sketch.values.store(u64::MAX, Relaxed);
         for count in [1, 1024, 1025, 5000, 40_000, 160_000, 330_000, 3_000_000] {

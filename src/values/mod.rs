@@ -2,6 +2,7 @@
 
 mod cell;
 mod clock;
+mod digits;
 mod formula;
 mod names;
 mod nulls;

@@ -3,9 +3,10 @@
 //! Each shortcut takes only values of which it knows all that `CellReader::read` would find.
 //! `cuda/columns/shortcut.cuh` mirrors it.
 
+use super::digits::Digits;
 use super::number::EXACT_POWERS;
 use super::temporal::{DAY_SECONDS, days_since_1970};
-use super::words::{digit_pairs, digits, first_of, non_digits, repeated};
+use super::words::{digit_pairs, non_digits, repeated};
 use super::{Padded, Patterns, Rules, parse_bool};
 use crate::abi::*;
 
@@ -43,9 +44,10 @@ pub struct Shortcut {
     ambiguous_digits: usize,
     values: u32,
     first_place: u64,
-    /// The largest whole parts of numbers with no fraction, and of all.
-    largest_bare: u64,
-    largest_whole: u64,
+    /// The counts of digits that have been seen, a bit for each: in numbers with no fraction, in the whole parts
+    /// of those that have one, and in their fractions. A lone 0 counts as none.
+    bare_digits: u32,
+    whole_digits: u32,
     fraction_digits: u32,
 }
 
@@ -105,10 +107,10 @@ impl Shortcut {
         }
     }
 
-    /// The cell of a field that takes the shortcut. `kind` is its own, as a constant.
+    /// The cell of a field that takes the shortcut, which must then be counted. `kind` is its own, as a constant.
     #[inline(always)]
-    pub fn read(&mut self, kind: Kind, field: Padded, place: impl FnOnce() -> u64) -> Option<i64> {
-        let cell = match kind {
+    pub fn read(&mut self, kind: Kind, field: Padded) -> Option<i64> {
+        match kind {
             Kind::Text if self.is_declared => (!matches!(field.bytes(), [] | b"\\N" | [b'=', ..])).then_some(0),
             Kind::Text => is_plainly_text(field.trimmed()).then_some(0),
             Kind::Bool => parse_bool(field.bytes()).map(i64::from),
@@ -116,43 +118,50 @@ impl Shortcut {
             Kind::Date if field.length == 10 => days(field.bytes()),
             Kind::Timestamp if field.length == 19 => microseconds(field.bytes()),
             _ => None,
-        }?;
-        if self.values == 0 {
-            self.first_place = place();
         }
-        self.values += 1;
-        Some(cell)
+    }
+
+    /// Counts values that it has read, the first of which is in that place.
+    pub fn count(&mut self, values: usize, first_place: u64) {
+        if self.values == 0 {
+            self.first_place = first_place;
+        }
+        self.values += values as u32;
     }
 
     /// The tests are joined by `&` and `|`, since branches on them could not be predicted.
     #[inline(always)]
     fn number(&mut self, field: Padded, is_float: bool) -> Option<i64> {
-        let window = field.followed::<32>()?;
-        let length = field.length;
-        if length == 0 || length > SAFE_DIGITS as usize {
+        let window = field.followed::<18>()?;
+        let is_negative = window[0] == b'-';
+        let text = Digits(window[usize::from(is_negative)..].first_chunk()?);
+        let length = field.length.wrapping_sub(is_negative.into());
+        if (field.length > SAFE_DIGITS as usize) | !(1..=SAFE_DIGITS as usize).contains(&length) {
             return None;
         }
-        let start = usize::from(window[0] == b'-');
-        let end = if is_float { length.min(first_of(window, self.mark)) } else { length };
-        let (whole, is_whole) = digits(window, start, end.checked_sub(start)?);
-        if !is_whole | (end == start) | ((end > start + 1) & (window[start] == b'0')) {
-            return None;
-        }
+        let is_zero = text.0[0] == b'0';
         if !is_float {
-            self.largest_bare = self.largest_bare.max(whole);
-            return Some(if start == 0 { whole as i64 } else { -(whole as i64) });
+            let (value, are_digits) = text.whole(length);
+            if !are_digits | (is_zero & (length > 1)) {
+                return None;
+            }
+            self.bare_digits |= 1 << (length - usize::from(is_zero));
+            return Some(if is_negative { -(value as i64) } else { value as i64 });
         }
-        let places = length.saturating_sub(end + 1);
-        let (fraction, is_fraction) = digits(window, end + 1, places);
-        if !is_fraction | (end + 1 == length) | (places == self.ambiguous_digits) {
+
+        let whole = text.find(self.mark, length);
+        let is_bare = whole == length;
+        let places = length - whole - usize::from(!is_bare);
+        let (value, are_digits) = text.around(whole, whole + places);
+        let is_odd_whole = (whole == 0) | (is_zero & (whole > 1));
+        if !are_digits | is_odd_whole | (whole + 1 == length) | (places == self.ambiguous_digits) {
             return None;
         }
-        self.largest_bare = self.largest_bare.max(whole * u64::from(end == length));
-        self.largest_whole = self.largest_whole.max(whole);
-        self.fraction_digits = self.fraction_digits.max(places as u32);
+        self.bare_digits |= u32::from(is_bare) << (whole - usize::from(is_zero));
+        self.whole_digits |= 1 << (whole - usize::from(is_zero));
+        self.fraction_digits |= 1 << places;
         // All but the division is exact.
-        let scaled = whole as i64 as f64 * EXACT_POWERS[places] + fraction as i64 as f64;
-        Some((scaled / EXACT_POWERS[places]).to_bits() as i64 | (start as i64) << 63)
+        Some((value as i64 as f64 / EXACT_POWERS[places % 16]).to_bits() as i64 | i64::from(is_negative) << 63)
     }
 
     pub fn add_to(&self, tally: &mut Tally, spellings: &Spellings) {
@@ -170,9 +179,11 @@ impl Shortcut {
             Kind::Signed | Kind::Float => Some(FAMILY_NUMBER),
             _ => Some(FAMILY_DATE),
         };
+        let most = |counts: u32| counts.checked_ilog2().unwrap_or(0);
+        let fraction_digits = most(self.fraction_digits);
         tally.values += self.values;
         tally.traits |= if kind == Kind::Timestamp { TRAIT_CLOCK | TRAIT_LOCAL } else { 0 };
-        tally.traits |= if self.largest_bare > 0 { TRAIT_BARE } else { 0 };
+        tally.traits |= if most(self.bare_digits) > 0 { TRAIT_BARE } else { 0 };
         tally.pattern_misfits |= !(u32::from(family == Some(FAMILY_DATE)) << ISO_PATTERN);
         for other in 0..FAMILIES {
             if family == Some(other) {
@@ -183,17 +194,15 @@ impl Shortcut {
         }
         for (index, style) in spellings.styles.iter().enumerate().filter(|(_, style)| style.mark != 0) {
             let is_own = style.mark == self.mark;
-            let traits = match self.fraction_digits {
+            let traits = match fraction_digits {
                 0 if family == Some(FAMILY_NUMBER) => 0,
                 1.. if is_own => NUMBER_FRACTION,
                 _ => NUMBER_MISFIT,
             };
             tally.traits |= traits << (index as u32 * NUMBER_TRAITS);
-            let largest = if is_own { self.largest_bare.max(self.largest_whole) } else { self.largest_bare };
-            tally.whole_digits[index] =
-                tally.whole_digits[index].max(largest.checked_ilog10().map_or(0, |power| power + 1));
-            tally.fraction_digits[index] =
-                tally.fraction_digits[index].max(if is_own { self.fraction_digits } else { 0 });
+            let whole_digits = most(self.bare_digits | if is_own { self.whole_digits } else { 0 });
+            tally.whole_digits[index] = tally.whole_digits[index].max(whole_digits);
+            tally.fraction_digits[index] = tally.fraction_digits[index].max(if is_own { fraction_digits } else { 0 });
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Every behaviour, on both engines. With `CSVGPU_TEST_GPU=1` the GPU engine runs on hardware, and the
 //! tests fail if there is none; otherwise it runs its real kernels in the emulator.
 
+mod compression;
 mod corpus;
 mod datasets;
 mod detection;

@@ -3,6 +3,7 @@
 use crate::harness::*;
 use arrow::array::{Array, AsArray};
 use arrow::datatypes::Int64Type;
+use parquet::arrow::ArrowSchemaConverter;
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::basic::Encoding;
@@ -75,6 +76,39 @@ fn uncompressed_files_are_the_same_bytes_from_every_engine_and_chunk_size() {
     assert_eq!([0, 1, 4, 5].map(has_dictionary), [false, true, true, false]);
 }
 
+#[test]
+fn the_footer_has_the_schema_that_the_parquet_crate_would_write() {
+    let kinds = [
+        ("string", "a"),
+        ("bool", "true"),
+        ("int8", "1"),
+        ("int32", "1"),
+        ("int64", "1"),
+        ("uint16", "1"),
+        ("uint64", "1"),
+        ("float32", "1"),
+        ("float64", "1"),
+        ("decimal(9,2)", "1"),
+        ("decimal(18,0)", "1"),
+        ("decimal(38,5)", "1"),
+        ("date", "2024-01-31"),
+        ("time", "12:30:00"),
+        ("timestamp", "2024-01-31 12:30:00"),
+    ];
+    let names: Vec<_> = (0..kinds.len()).map(|number| format!("c{number}")).collect();
+    let values = kinds.map(|(_, value)| value).join(",");
+    let csv = format!("{},zoned,fine\n{values},2024-01-31T12:30:00Z,2024-01-31 12:30:00.123456789\n", names.join(","));
+    let folder = Folder::with(&[("in.csv", csv.as_bytes())]);
+    let types: Vec<_> = names.iter().zip(kinds).map(|(name, (kind, _))| format!("--type={name}={kind}")).collect();
+    for unit in [None, Some("--timestamp-unit=ms")] {
+        let flags: Vec<&str> = types.iter().map(String::as_str).chain(unit).collect();
+        write(&folder, setups(0)[0], "out.arrow", &flags);
+        write(&folder, setups(0)[0], "out.parquet", &flags);
+        let expected = ArrowSchemaConverter::new().convert(&read(&folder.path("out.arrow")).schema()).unwrap();
+        assert_eq!(metadata(&folder).parquet_schema().root_schema(), expected.root_schema());
+    }
+}
+
 fn hash(bytes: Vec<u8>) -> u64 {
     std::hash::BuildHasher::hash_one(&std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default(), bytes)
 }
@@ -92,6 +126,8 @@ fn every_format_and_codec_holds_the_values_of_the_text() {
         ("e.arrow", "none"),
         ("f.arrows", "zstd"),
         ("g.arrow", "lz4"),
+        ("h.parquet", "zstd"),
+        ("i.arrow", "zstd:1"),
     ];
     for (setup, (out, codec)) in both_engines().into_iter().flat_map(|setup| outputs.map(|output| (setup, output))) {
         write(&folder, setup, out, &[&["--compression", codec], &TYPES[..]].concat());

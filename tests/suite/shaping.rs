@@ -85,6 +85,16 @@ fn an_overflow_that_is_not_used_is_no_fault() {
 }
 
 #[test]
+fn a_derived_column_that_nothing_uses_is_not_computed() {
+    let csv = "a\n3\n9223372036854775807\n";
+    let derived = ["--derive=square = a * a", "--derive=less = a - 1", "--derive=more = less + 2"];
+    let selecting = |columns| import(csv, &[&derived[..], &[columns]].concat());
+    selecting("--select=less").is("less Int64", &["2", "9223372036854775806"]);
+    selecting("--select=more").fails(1, "line 3: overflow in --derive 'more = less + 2'");
+    selecting("--select=less,square").fails(1, "line 3: overflow in --derive 'square = a * a'");
+}
+
+#[test]
 fn a_selective_filter_leaves_full_row_groups() {
     let folder = Folder::with(&[("in.csv", numbered(0..20_000).as_bytes())]);
     let imported = folder.import(&["@in.csv", "--where=n % 80 = 0", "--row-group-rows=100"]);

@@ -157,7 +157,9 @@ fn estimates_are_marked_and_within_two_percent() {
 
 #[test]
 fn a_wide_table_is_profiled_in_parts() {
-    let row = |cell: fn(usize) -> String| (0..300).map(cell).collect::<Vec<_>>().join(",");
+    // The CPU engine takes 2,048 columns in a pass, and the GPU engine fewer.
+    const COLUMNS: usize = 2100;
+    let row = |cell: fn(usize) -> String| (0..COLUMNS).map(cell).collect::<Vec<_>>().join(",");
     let report = profile(&[row(|n| format!("c{n}")), row(|n| n.to_string()), row(|_| "1".into())].join("\n"), &[]);
     let sums: Vec<_> = report["columns"]
         .as_array()
@@ -165,5 +167,5 @@ fn a_wide_table_is_profiled_in_parts() {
         .iter()
         .map(|column| (column["name"].clone(), column["sum"].clone()))
         .collect();
-    assert_eq!(sums, (0..300).map(|n| (json!(format!("c{n}")), json!(n + 1))).collect::<Vec<_>>());
+    assert_eq!(sums, (0..COLUMNS).map(|n| (json!(format!("c{n}")), json!(n + 1))).collect::<Vec<_>>());
 }

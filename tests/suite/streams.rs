@@ -81,6 +81,13 @@ fn a_late_date_settles_the_order_of_a_declared_column() {
 }
 
 #[test]
+fn a_late_date_gives_its_format_to_a_column_that_was_empty() {
+    let rows = long_rows(|text| format!(",{text}\n"));
+    let imported = as_plain(format!("d,v\n{rows}13.01.2024,y\n{rows}").as_bytes(), &["--type=d=date"]);
+    assert_eq!(cells(&imported.table().slice(2300, 1))[0], ["2024-01-13", "y"]);
+}
+
+#[test]
 fn a_streams_footer_is_held_back() {
     let rows = long_rows(|text| format!("1,\"{text}\n\"\n"));
     let csv = format!("n,v\n{rows}{rows}{rows}2,y\n\"Printed\nby\",\"me\"\nend\n,\n,\n\n");

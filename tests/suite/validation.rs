@@ -83,6 +83,23 @@ fn a_missing_quote_swallows_nothing() {
 }
 
 #[test]
+fn long_runs_of_ignored_lines_are_counted() {
+    for ignored in ["\n", "\r\n", "\r", "# a \"remark\n", "#\r\n\n"] {
+        let csv = format!("n,v\n1,a\n{}2\n3,c\n{}", ignored.repeat(5000), ignored.repeat(5000));
+        let lines = 5000 * ignored.matches('\n').count().max(1);
+        let expected = json!([3 + lines, 3, 8 + 5000 * ignored.len(), 2, "too_few_columns"]);
+        assert_eq!(places(&report(csv, &["--comment=#"])), [expected], "{ignored:?}");
+    }
+}
+
+#[test]
+fn a_quote_that_is_open_for_most_of_a_file_is_one_fault() {
+    let found = report(format!("n,v\n1,a\n2,\"b\n{}", "3,a row of some length\n".repeat(5000)), &[]);
+    assert_eq!((&found["counts"], &found["records"]), (&json!({"unclosed_quote": 1}), &json!(5002)));
+    assert_eq!(found["errors"][0]["line"], 3);
+}
+
+#[test]
 fn a_quote_that_reaches_the_record_limit_is_unclosed() {
     let rows = "2,b\n".repeat(40);
     let imported = import(format!("n,v\n1,\"a\n{rows}3,c\"\n"), &["--on-error=skip", "--max-record-size=100"])

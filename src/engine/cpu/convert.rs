@@ -90,6 +90,22 @@ fn place_of(record: &Record) -> u64 {
     u64::from(record.start) << 32 | u64::from(record.line)
 }
 
+/// How many of a block's rows are done, and the bytes that they take of its stage.
+#[derive(Clone, Copy, Default)]
+struct Progress {
+    row: usize,
+    staged: usize,
+}
+
+/// Gives the bytes that it takes.
+#[inline(always)]
+fn stage_short_text(stage: &mut Stage, staged: usize, window: &[u8; SHORT_TEXT], length: usize) -> usize {
+    let room = &mut stage[staged..][..LENGTH_BYTES + SHORT_TEXT];
+    room[..LENGTH_BYTES].copy_from_slice(&(length as u32).to_le_bytes());
+    room[LENGTH_BYTES..].copy_from_slice(window);
+    LENGTH_BYTES + length
+}
+
 impl Converter<'_> {
     /// Each arm becomes a function of its own, with only its shortcut in it.
     fn convert(&mut self, block: Block) {
@@ -104,31 +120,67 @@ impl Converter<'_> {
         }
     }
 
+    fn convert_by(&mut self, mut block: Block, kind: impl Fn() -> Option<Kind> + Copy) {
+        let mut at = Progress::default();
+        while at.row < block.records.len() {
+            if kind().is_some() {
+                at = self.take_shortcuts(&mut block, at, kind);
+            }
+            if at.row < block.records.len() {
+                at = Progress { row: at.row + 1, staged: self.take_any(&mut block, at) };
+            }
+        }
+        self.column.values.extend_from_slice(&block.stage[..at.staged]);
+    }
+
+    /// Goes on until a row needs more than a shortcut. The loop calls nothing, so its state stays in registers.
     #[inline(never)]
-    fn convert_by(&mut self, mut block: Block, kind: impl Fn() -> Option<Kind>) {
+    fn take_shortcuts(&mut self, block: &mut Block, from: Progress, kind: impl Fn() -> Option<Kind>) -> Progress {
+        let Some(kind) = kind() else { return from };
         let fields = self.fields;
         let source = self.rule.source;
         let width = usize::from(self.rule.width);
+        let stage = &mut *block.stage;
         let mut shortcut = self.shortcut;
-        let mut staged = 0;
-        let may_be_null = self.rule.flags & RULE_REQUIRED == 0;
-        for (row, record) in block.records.iter().enumerate() {
-            let (field, quoted) = fields.get(record, source);
-            staged = match kind().and_then(|kind| shortcut.read(kind, field, || place_of(record))) {
-                Some(_) if kind() == Some(Kind::Text) => self.push_text(block.stage, staged, field),
-                Some(cell) => {
-                    block.stage[staged..][..8].copy_from_slice(&cell.to_le_bytes());
-                    staged + width
+        let mut at = from;
+        for record in &block.records[from.row..] {
+            let Some((field, _)) = fields.get_usual(record, source) else { break };
+            if kind == Kind::Text {
+                let Some(window) = field.followed::<SHORT_TEXT>() else { break };
+                if field.length > SHORT_TEXT || shortcut.read(kind, field).is_none() {
+                    break;
                 }
-                None if field.length == 0 && !quoted && may_be_null => {
-                    self.mark_null(block.first_row + row);
-                    staged
-                }
-                None => self.push_slowly(&mut block, staged, row, field, quoted),
-            };
+                at.staged += stage_short_text(stage, at.staged, window, field.length);
+            } else {
+                let Some(cell) = shortcut.read(kind, field) else { break };
+                stage[at.staged..][..8].copy_from_slice(&cell.to_le_bytes());
+                at.staged += width;
+            }
+            at.row += 1;
         }
-        self.column.values.extend_from_slice(&block.stage[..staged]);
         self.shortcut = shortcut;
+        self.shortcut.count(at.row - from.row, place_of(&block.records[from.row]));
+        at
+    }
+
+    /// Takes one row, and gives the bytes now staged.
+    #[inline(never)]
+    fn take_any(&mut self, block: &mut Block, Progress { row, staged }: Progress) -> usize {
+        let record = &block.records[row];
+        let (field, quoted) = self.fields.get(record, self.rule.source);
+        if field.length == 0 && !quoted && self.rule.flags & RULE_REQUIRED == 0 {
+            self.mark_null(block.first_row + row);
+            return staged;
+        }
+        let Some(cell) = self.shortcut.kind.and_then(|kind| self.shortcut.read(kind, field)) else {
+            return self.push_slowly(block, staged, row, field, quoted);
+        };
+        self.shortcut.count(1, place_of(record));
+        if self.rule.kind == Kind::Text {
+            return self.push_text(block.stage, staged, field);
+        }
+        block.stage[staged..][..8].copy_from_slice(&cell.to_le_bytes());
+        staged + usize::from(self.rule.width)
     }
 
     #[inline(always)]
@@ -141,15 +193,13 @@ impl Converter<'_> {
     /// Gives the bytes now staged.
     #[inline(always)]
     fn push_text(&mut self, stage: &mut Stage, staged: usize, field: Padded) -> usize {
-        let room = &mut stage[staged..][..LENGTH_BYTES + SHORT_TEXT];
-        room[..LENGTH_BYTES].copy_from_slice(&(field.length as u32).to_le_bytes());
         if let Some(window) = field.followed::<SHORT_TEXT>()
             && field.length <= SHORT_TEXT
         {
-            room[LENGTH_BYTES..].copy_from_slice(window);
-            return staged + LENGTH_BYTES + field.length;
+            return staged + stage_short_text(stage, staged, window, field.length);
         }
-        self.column.values.extend_from_slice(&stage[..staged + LENGTH_BYTES]);
+        self.column.values.extend_from_slice(&stage[..staged]);
+        self.column.values.extend_from_slice(&(field.length as u32).to_le_bytes());
         self.column.values.extend_from_slice(field.bytes());
         0
     }
@@ -238,10 +288,10 @@ mod tests {
                         (0..4).map(|digit| parts[number / 3 / parts.len().pow(digit) % parts.len()]).collect();
                     let followed = format!("{field}{}", ["", "1", ".5"][number % 3].repeat(32));
                     let mut shortcut = Shortcut::new(&rules, &rule);
-                    let Some(cell) = shortcut.read(rule.kind, Padded::new(followed.as_bytes(), field.len()), || 5)
-                    else {
+                    let Some(cell) = shortcut.read(rule.kind, Padded::new(followed.as_bytes(), field.len())) else {
                         continue;
                     };
+                    shortcut.count(1, 5);
                     let mut reader = CellReader::new(&rules, &rule);
                     let mut tally = Tally::EMPTY;
                     let (status, full) = reader.read(field.as_bytes(), false, 5);

@@ -5,6 +5,7 @@ mod args;
 mod convert;
 mod cuda;
 mod device;
+mod download;
 mod driver;
 #[cfg(feature = "emulator")]
 mod emulator;
@@ -27,16 +28,17 @@ pub use survey::has_driver;
 #[cfg(feature = "emulator")]
 pub use {emulator::Emulator, inflate::INFLATED_ON_GPU};
 
-use crate::engine::{Engine, GROUP_BYTES, Group, Job, Pass, Settings};
+use crate::engine::{Engine, GROUP_BYTES, Group, Job, MAX_PROFILED_COLUMNS, Pass, Settings};
 use crate::input::Inflater;
 use crate::trace::Trace;
 use anyhow::{Result, anyhow};
 use crossbeam_channel::Sender;
+use download::PinnedPool;
 use encode::Encoder;
 use group::{Grouper, RowGroup};
 use inflate::GpuInflater;
 use memory::Memory;
-use pinned::PinnedPool;
+use pinned::Pinned;
 use queue::Queue;
 use reader::ChunkReader;
 use shape::Evaluator;
@@ -52,6 +54,8 @@ const BUDGET_PER_CHUNK_BYTE: usize = 28;
 const BUDGET_PER_ENCODER: usize = 1 << 30;
 /// The budget is cut into so many shares, of which inflating takes one.
 const INFLATING_SHARES: usize = 3;
+/// A sketch takes a seventh of this.
+const BUDGET_PER_PROFILED_COLUMN: usize = 2 << 20;
 const MAX_MOVERS: usize = 6;
 const MAX_ENCODERS: usize = 2;
 const MAILBOX_BYTES: usize = 2 << 20;
@@ -85,6 +89,12 @@ impl<'a> GpuEngine<'a> {
             movers: settings.threads.div_ceil(2).min(MAX_MOVERS),
             encoders: (budget / BUDGET_PER_ENCODER).min(MAX_ENCODERS),
         })
+    }
+
+    /// Compresses bytes of any kind, as it does pages.
+    #[cfg(feature = "emulator")]
+    pub fn compress(&self, raw: &[&[u8]], codec: crate::pages::Codec) -> Result<Vec<crate::pages::Body>> {
+        encode::compress_each(&mut Queue::new(&self.memory, MAILBOX_BYTES)?, &self.pinned_pool, raw, codec)
     }
 
     fn chunk_bytes(&self, job: &Job) -> usize {
@@ -134,6 +144,10 @@ impl Engine for GpuEngine<'_> {
         self.encoders + 2
     }
 
+    fn profiled_columns(&self) -> usize {
+        (self.budget / BUDGET_PER_PROFILED_COLUMN).clamp(1, MAX_PROFILED_COLUMNS)
+    }
+
     fn inflater(&self) -> Option<Box<dyn Inflater + '_>> {
         Some(Box::new(GpuInflater::new(&self.memory, self.budget / INFLATING_SHARES, &self.settings)))
     }
@@ -152,9 +166,11 @@ impl Engine for GpuEngine<'_> {
         let evaluator = job.program().map(|recipe| Evaluator::upload(&mut queue, recipe)).transpose()?;
         let trace = self.memory.trace;
         let chunk_bytes = self.chunk_bytes(job);
+        let mut slots =
+            trace.time("pin", || Pinned::new(self.device, upload::slot_bytes(self.movers, job.max_bytes)))?;
         let mut queue = thread::scope(|scope| {
             let mut queue = queue;
-            let movers = upload::start_movers(scope, &self.memory, self.movers, job.max_bytes);
+            let movers = upload::start_movers(scope, &self.memory, &mut slots.memory);
             let encoders = encoder.as_ref().and_then(|encoder| self.start_encoders(scope, job, encoder));
             let emit = |queue: &mut _, group| {
                 let (Some(target), Some(encoder)) = (&job.target, &encoder) else { return Ok(()) };

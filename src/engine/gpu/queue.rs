@@ -33,7 +33,8 @@ kernels!(FindBlocks MeasureSpans WriteTokens CopyMatches JoinWindows WriteText S
 kernels!(MapTiles ChainTiles MarkDoomed CountTiles EmitIndex MeasureRecords CountVerdicts SelectRecords);
 kernels!(TakeShortcuts Convert ConvertRare JudgeRows LabelRows MeasureRows FindCut AppendRows);
 kernels!(Evaluate ListKept GatherRows SortTiles MergeRuns MeasurePages SamplePages);
-kernels!(InsertValues SummarizePages WritePlain WriteRuns WriteArrow CopyText Compress);
+kernels!(InsertValues SummarizePages WritePlain WriteRuns WriteArrow CopyText);
+kernels!(WriteSnappy FindSequences WriteZstd);
 
 pub struct Queue<'a> {
     stream: Box<dyn Stream + 'a>,

@@ -6,10 +6,10 @@
 use super::args::Chunk;
 use super::device::Address;
 use super::memory::{Buffer, Memory, Pool};
-use super::pinned::Pinned;
 use super::ptr::Ptr;
 use super::queue::Queue;
 use crate::abi::LOOKAHEAD;
+use crate::bulk_copy;
 use crate::engine::ChunkSource;
 use crate::engine::text::Text;
 use crate::input::TextBytes;
@@ -19,7 +19,8 @@ use crossbeam_channel::{Receiver, Sender};
 use std::collections::VecDeque;
 use std::thread::Scope;
 
-const SLOT_BYTES: usize = 2 << 20;
+/// Smaller slots would stay in a nearer cache, but each costs two calls to the driver.
+const SLOT_BYTES: usize = 1 << 20;
 
 /// Part of a block, on its way up.
 pub struct Slice {
@@ -29,19 +30,23 @@ pub struct Slice {
     done: Sender<Error>,
 }
 
-/// Starts the threads. They end when the sender is dropped.
-pub fn start_movers<'scope, 'a: 'scope>(
+/// What the movers need of pinned memory between them: two slots each.
+pub fn slot_bytes(threads: usize, input_bytes: usize) -> usize {
+    2 * SLOT_BYTES * threads.min(input_bytes.div_ceil(SLOT_BYTES)).max(1)
+}
+
+/// Starts a thread for each two slots, which are pinned. The threads end when the sender is dropped.
+pub fn start_movers<'scope>(
     scope: &'scope Scope<'scope, '_>,
-    memory: &'a Memory<'a>,
-    threads: usize,
-    input_bytes: usize,
+    memory: &'scope Memory<'scope>,
+    slots: &'scope mut [u8],
 ) -> Sender<Slice> {
     let (sender, slices) = crossbeam_channel::unbounded::<Slice>();
-    for _ in 0..threads.min(input_bytes.div_ceil(SLOT_BYTES)).max(1) {
+    for slots in slots.chunks_exact_mut(2 * SLOT_BYTES) {
         let slices = slices.clone();
         scope.spawn(move || {
             let mut in_hand = Vec::new();
-            if let Err(error) = move_slices(memory, SLOT_BYTES.min(input_bytes), &slices, &mut in_hand) {
+            if let Err(error) = move_slices(memory, slots, &slices, &mut in_hand) {
                 // A block listens until all its slices are done.
                 in_hand.into_iter().chain(slices).for_each(|slice| drop(slice.done.send(anyhow!("{error}"))));
             }
@@ -51,8 +56,7 @@ pub fn start_movers<'scope, 'a: 'scope>(
 }
 
 /// Fills one slot while the other is on its way up. A slice is done when it is dropped.
-fn move_slices(memory: &Memory, slot_bytes: usize, slices: &Receiver<Slice>, in_hand: &mut Vec<Slice>) -> Result<()> {
-    let mut slots = Pinned::new(memory.device(), 2 * slot_bytes)?;
+fn move_slices(memory: &Memory, slots: &mut [u8], slices: &Receiver<Slice>, in_hand: &mut Vec<Slice>) -> Result<()> {
     let stream = memory.device().stream()?;
     for turn in 0.. {
         // With nothing to go on with, the last slice must not be kept waiting.
@@ -62,7 +66,7 @@ fn move_slices(memory: &Memory, slot_bytes: usize, slices: &Receiver<Slice>, in_
             in_hand.clear();
         }
         let Some(slice) = waiting.or_else(|| slices.recv().ok()) else { break };
-        let slot = &mut slots.memory[turn % 2 * slot_bytes..][..slice.parts.iter().map(Bytes::len).sum()];
+        let slot = &mut slots[turn % 2 * SLOT_BYTES..][..slice.parts.iter().map(Bytes::len).sum()];
         memory.trace.time("read input", || gather(&slice.parts, slot));
         let to = slice.to;
         in_hand.push(slice);
@@ -77,7 +81,7 @@ fn move_slices(memory: &Memory, slot_bytes: usize, slices: &Receiver<Slice>, in_
 fn gather(parts: &[Bytes], mut slot: &mut [u8]) {
     for part in parts {
         let (room, rest) = slot.split_at_mut(part.len());
-        room.copy_from_slice(part);
+        bulk_copy::copy(room, part);
         slot = rest;
     }
 }

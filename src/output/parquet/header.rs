@@ -1,60 +1,39 @@
-//! Page headers, in Thrift's compact protocol.
+//! Page headers.
 //!
 //! The `parquet` crate writes a header only together with a copy of its page's body. A test holds these to its bytes.
 
-use crate::pages::{Body, varint};
+use super::thrift::Fields;
+use crate::pages::Body;
 use parquet::basic::{Encoding, PageType};
-
-/// The protocol's types of field, and the end of a struct.
-const FALSE: u8 = 2;
-const I32: u8 = 5;
-const STRUCT: u8 = 12;
-const STOP: u8 = 0;
-
-/// The ids of fields of `PageHeader`.
-const COMPRESSED_PAGE_SIZE: u8 = 3;
-const DATA_PAGE_HEADER: u8 = 5;
-const DICTIONARY_PAGE_HEADER: u8 = 7;
 
 pub fn data_page(body: &Body, rows: usize, encoding: Encoding) -> Vec<u8> {
     let mut header = begin(PageType::DATA_PAGE, body);
-    push_field(&mut header, DATA_PAGE_HEADER - COMPRESSED_PAGE_SIZE, STRUCT);
-    push_next_i32(&mut header, rows);
-    push_next_i32(&mut header, encoding as usize);
-    push_next_i32(&mut header, Encoding::RLE as usize); // of definition levels
-    push_next_i32(&mut header, Encoding::RLE as usize); // of repetition levels
-    header.extend([STOP, STOP]);
-    header
+    header.nested(5, |page| {
+        page.i32(1, rows);
+        page.i32(2, encoding as usize);
+        page.i32(3, Encoding::RLE as usize); // of definition levels
+        page.i32(4, Encoding::RLE as usize); // of repetition levels
+    });
+    header.finish()
 }
 
 pub fn dictionary_page(body: &Body, values: usize) -> Vec<u8> {
     let mut header = begin(PageType::DICTIONARY_PAGE, body);
-    push_field(&mut header, DICTIONARY_PAGE_HEADER - COMPRESSED_PAGE_SIZE, STRUCT);
-    push_next_i32(&mut header, values);
-    push_next_i32(&mut header, Encoding::PLAIN as usize);
-    push_field(&mut header, 1, FALSE); // is_sorted
-    header.extend([STOP, STOP]);
-    header
+    header.nested(7, |page| {
+        page.i32(1, values);
+        page.i32(2, Encoding::PLAIN as usize);
+        page.bool(3, false); // is_sorted
+    });
+    header.finish()
 }
 
 /// The fields that every page has.
-fn begin(kind: PageType, body: &Body) -> Vec<u8> {
-    let mut header = Vec::with_capacity(32);
-    push_next_i32(&mut header, kind as usize);
-    push_next_i32(&mut header, body.raw_length);
-    push_next_i32(&mut header, body.bytes.len());
+fn begin(kind: PageType, body: &Body) -> Fields {
+    let mut header = Fields::default();
+    header.i32(1, kind as usize);
+    header.i32(2, body.raw_length);
+    header.i32(3, body.bytes.len());
     header
-}
-
-/// `step` is the field's id, less that of the field before.
-fn push_field(header: &mut Vec<u8>, step: u8, kind: u8) {
-    header.push(step << 4 | kind);
-}
-
-/// The field with the next id. Zigzag coding doubles a value that is not negative.
-fn push_next_i32(header: &mut Vec<u8>, value: usize) {
-    push_field(header, 1, I32);
-    header.extend(varint(2 * value));
 }
 
 #[cfg(test)]

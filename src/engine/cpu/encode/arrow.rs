@@ -4,9 +4,20 @@ use crate::abi::Kind;
 use crate::engine::ArrowColumn;
 use crate::engine::cpu::column::Slice;
 use crate::engine::cpu::group::Pieces;
+use crate::pages::{Body, Codec};
 use arrow::buffer::{BooleanBuffer, Buffer, MutableBuffer};
+use bytes::Bytes;
 
-pub fn encode(column: &Pieces) -> ArrowColumn {
+/// Lets `Bytes` own an Arrow buffer.
+struct SharedBuffer(Buffer);
+
+impl AsRef<[u8]> for SharedBuffer {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+pub fn encode(column: &Pieces, codec: Codec) -> ArrowColumn {
     let valid = column.slices().map(|slice| slice.valid).collect::<Vec<_>>().concat();
     let rows = valid.len();
     let nulls = rows - column.slices().map(Slice::count).sum::<usize>();
@@ -42,5 +53,7 @@ pub fn encode(column: &Pieces) -> ArrowColumn {
             vec![cells.into()]
         }
     };
-    ArrowColumn { nulls, validity: BooleanBuffer::collect_bool(rows, |row| valid[row]).into_inner(), buffers }
+    let validity = BooleanBuffer::collect_bool(if nulls > 0 { rows } else { 0 }, |row| valid[row]).into_inner();
+    let body = |buffer| Body::new(Bytes::from_owner(SharedBuffer(buffer)), codec);
+    ArrowColumn { nulls, buffers: [validity].into_iter().chain(buffers).map(body).collect() }
 }

@@ -43,16 +43,16 @@ impl<'s> Encoder<'s> {
     fn encode(self, scope: &ScopeFifo<'s>, columns: Vec<Pieces>, then: Then<'s, GroupColumns>) {
         let Encoder { target, trace, first_row } = self;
         match target.form {
-            Form::Arrow => fan_out(
+            Form::Arrow(codec) => fan_out(
                 scope,
                 columns,
-                |scope, column, then| then(scope, trace.time("encode", || arrow::encode(&column))),
+                move |scope, column, then| then(scope, trace.time("encode", || arrow::encode(&column, codec))),
                 Box::new(|scope, columns| then(scope, GroupColumns::Arrow(columns))),
             ),
-            Form::Pages { snappy } => fan_out(
+            Form::Pages(codec) => fan_out(
                 scope,
                 columns,
-                move |scope, column, then| parquet::encode(scope, column, snappy, trace, then),
+                move |scope, column, then| parquet::encode(scope, column, codec, trace, then),
                 Box::new(|scope, columns| then(scope, GroupColumns::Pages(columns))),
             ),
             Form::Measures(sketches) => fan_out(

@@ -6,7 +6,7 @@
 use crate::values::Padded;
 use bytemuck::pod_read_unaligned;
 use foldhash::fast::RandomState;
-use std::hash::{BuildHasher, Hash};
+use std::hash::{BuildHasher, Hasher};
 
 pub const BATCH: usize = 64;
 const UNSEEN: u32 = u32::MAX;
@@ -47,8 +47,13 @@ impl Numbers<'_> for Dense {
 }
 
 /// A value in a form that is quick to hash and compare.
-pub trait Key<'a>: Copy + PartialEq + Hash {
+pub trait Key<'a>: Copy + PartialEq {
     fn of(value: Padded<'a>) -> Self;
+
+    fn hash(&self, hasher: &mut impl Hasher);
+
+    /// Any of its bits, to have it fetched.
+    fn touch(&self) -> u64;
 }
 
 /// A cell of eight bytes.
@@ -57,13 +62,34 @@ impl Key<'_> for u64 {
     fn of(value: Padded) -> u64 {
         pod_read_unaligned(value.bytes())
     }
+
+    #[inline(always)]
+    fn hash(&self, hasher: &mut impl Hasher) {
+        hasher.write_u64(*self);
+    }
+
+    #[inline(always)]
+    fn touch(&self) -> u64 {
+        *self
+    }
 }
 
 /// A short string and its length fit three words; a longer one is kept whole.
-#[derive(Clone, Copy, PartialEq, Hash)]
+#[derive(Clone, Copy)]
 pub enum Spelling<'a> {
     Short(u64, u64, u64),
     Long(&'a [u8]),
+}
+
+impl PartialEq for Spelling<'_> {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        match (*self, *other) {
+            (Self::Short(a, b, c), Self::Short(x, y, z)) => (a ^ x) | (b ^ y) | (c ^ z) == 0,
+            (Self::Long(own), Self::Long(other)) => own == other,
+            _ => false,
+        }
+    }
 }
 
 impl<'a> Key<'a> for Spelling<'a> {
@@ -73,6 +99,19 @@ impl<'a> Key<'a> for Spelling<'a> {
             24.. => Self::Long(value.bytes()),
             length => Self::Short(value.word(0), value.word(1), value.word(2) | (length as u64) << 56),
         }
+    }
+
+    #[inline(always)]
+    fn hash(&self, hasher: &mut impl Hasher) {
+        match *self {
+            Self::Short(a, b, c) => [a, b, c].into_iter().for_each(|word| hasher.write_u64(word)),
+            Self::Long(bytes) => hasher.write(bytes),
+        }
+    }
+
+    #[inline(always)]
+    fn touch(&self) -> u64 {
+        matches!(self, Self::Long(_)).into()
     }
 }
 
@@ -85,7 +124,7 @@ pub struct Hashed<K> {
     hasher: RandomState,
 }
 
-impl<K: Hash> Hashed<K> {
+impl<'a, K: Key<'a>> Hashed<K> {
     /// The table will be given at most one value more than `limit`.
     pub fn new(limit: usize) -> Self {
         assert!(limit < NUMBER as usize);
@@ -101,7 +140,9 @@ impl<K: Hash> Hashed<K> {
     /// A key's own slot, and its bits above a number.
     #[inline(always)]
     fn home(&self, key: &K) -> (usize, u32) {
-        let hash = self.hasher.hash_one(key);
+        let mut hasher = self.hasher.build_hasher();
+        key.hash(&mut hasher);
+        let hash = hasher.finish();
         ((((hash >> 32) * self.slots.len() as u64) >> 32) as usize, hash as u32 & !NUMBER)
     }
 
@@ -117,6 +158,7 @@ impl<K: Hash> Hashed<K> {
     #[inline(never)]
     fn grow(&mut self) {
         self.slots = vec![UNSEEN; self.most_slots.min(16 * self.slots.len())];
+        self.keys.reserve(self.slots.len() / 2 - self.keys.len());
         for (number, key) in (0..).zip(&self.keys) {
             let (home, tag) = self.home(key);
             let at = self.find(home, |_| false);
@@ -128,9 +170,17 @@ impl<K: Hash> Hashed<K> {
 impl<'a, K: Key<'a>> Numbers<'a> for Hashed<K> {
     #[inline(always)]
     fn expect(&mut self, values: impl Iterator<Item = Padded<'a>>) {
-        if self.slots.len() > SMALL {
-            std::hint::black_box(values.fold(0, |fetched, value| fetched ^ self.slots[self.home(&K::of(value)).0]));
+        if self.slots.len() <= SMALL {
+            return;
         }
+        // No branch depends on what is fetched, so the fetches overlap: first the slots', and then their keys'.
+        let mut slots = [UNSEEN; BATCH];
+        for (slot, value) in slots.iter_mut().zip(values) {
+            *slot = self.slots[self.home(&K::of(value)).0];
+        }
+        let last = self.keys.len() - 1;
+        let keys = slots.iter().map(|slot| self.keys[last.min((slot & NUMBER) as usize)].touch());
+        std::hint::black_box(keys.fold(0, |fetched, bits| fetched ^ bits));
     }
 
     #[inline(always)]

@@ -7,20 +7,17 @@ use crate::engine::cpu::column::Slice;
 use crate::engine::cpu::group::{Cut, Pieces};
 use crate::engine::cpu::summary::{bound_cells, bound_strings, count};
 use crate::engine::cpu::tasks::{Then, fan_out};
-use crate::pages::{self, Body, ColumnPages, Dictionary};
+use crate::pages::{self, Body, Codec, ColumnPages, Dictionary, KEPT_BYTES};
 use crate::trace::Trace;
 use rayon::ScopeFifo;
 use std::cell::RefCell;
 
 /// One task writes pages that hold about this much.
 const TASK_BYTES: usize = 2 << 20;
-/// A thread keeps no larger buffer for its next page.
-const KEPT_BYTES: usize = 16 << 20;
-const FITS_SNAPPY: &str = "a page is far below Snappy's 4 GiB";
 
 thread_local! {
-    /// A page before and after compression, and the compressor's table.
-    static SCRATCH: RefCell<(Vec<u8>, Vec<u8>, snap::raw::Encoder)> = RefCell::new((Vec::new(), Vec::new(), snap::raw::Encoder::new()));
+    /// A page before it is compressed.
+    static RAW: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
 }
 
 /// A column whose pages can be written in any order.
@@ -30,14 +27,14 @@ struct Planned {
     /// The summaries of strings lack their bounds, unless there is a dictionary.
     summaries: Vec<PageSummary>,
     dictionary: Option<(Dictionary, Numbered)>,
-    snappy: bool,
+    codec: Codec,
 }
 
-pub fn encode<'s>(scope: &ScopeFifo<'s>, column: Pieces, snappy: bool, trace: &'s Trace, then: Then<'s, ColumnPages>) {
-    let planned = trace.time("dictionary", || Planned::new(column, snappy));
+pub fn encode<'s>(scope: &ScopeFifo<'s>, column: Pieces, codec: Codec, trace: &'s Trace, then: Then<'s, ColumnPages>) {
+    let planned = trace.time("dictionary", || Planned::new(column, codec));
     let dictionary = planned.dictionary.as_ref().map(|(dictionary, numbered)| {
         let entries = Slice { storage: planned.column.storage, valid: &[], values: &numbered.entries.values };
-        (*dictionary, body(snappy, |raw| write_plain(raw, &[entries])))
+        (*dictionary, body(codec, |raw| write_plain(raw, &[entries])))
     });
     let count = planned.summaries.len();
     let bytes = planned.column.slices().map(|slice| slice.values.len()).sum::<usize>();
@@ -52,7 +49,7 @@ pub fn encode<'s>(scope: &ScopeFifo<'s>, column: Pieces, snappy: bool, trace: &'
 }
 
 impl Planned {
-    fn new(column: Pieces, snappy: bool) -> Planned {
+    fn new(column: Pieces, codec: Codec) -> Planned {
         let cuts = column.cuts();
         let storage = column.storage;
         let pages = column.pages(&cuts);
@@ -70,13 +67,13 @@ impl Planned {
         {
             numbered.bound_strings(storage, &mut summaries);
         }
-        Planned { column, cuts, summaries, dictionary, snappy }
+        Planned { column, cuts, summaries, dictionary, codec }
     }
 
     fn page(&self, page: usize) -> (PageSummary, Body) {
         let parts = self.column.between(self.cuts[page], self.cuts[page + 1]);
         let mut summary = self.summaries[page];
-        let body = body(self.snappy, |raw| {
+        let body = body(self.codec, |raw| {
             write_levels(raw, &parts);
             if let Some((dictionary, numbered)) = &self.dictionary {
                 raw.push(dictionary.bits as u8);
@@ -120,20 +117,13 @@ fn write_plain(raw: &mut Vec<u8>, parts: &[Slice]) {
     }
 }
 
-fn body(snappy: bool, write: impl FnOnce(&mut Vec<u8>)) -> Body {
-    SCRATCH.with_borrow_mut(|(raw, compressed, encoder)| {
+fn body(codec: Codec, write: impl FnOnce(&mut Vec<u8>)) -> Body {
+    RAW.with_borrow_mut(|raw| {
         raw.clear();
         write(raw);
-        if !snappy || raw.len() > KEPT_BYTES {
-            let raw_length = raw.len();
-            let mut bytes = std::mem::take(raw);
-            if snappy {
-                bytes = encoder.compress_vec(&bytes).expect(FITS_SNAPPY);
-            }
-            return Body { bytes: bytes.into(), raw_length };
+        if codec == Codec::None || raw.len() > KEPT_BYTES {
+            return Body::new(std::mem::take(raw).into(), codec);
         }
-        compressed.resize(compressed.len().max(snap::raw::max_compress_len(raw.len())), 0);
-        let length = encoder.compress(raw, compressed).expect(FITS_SNAPPY);
-        Body { bytes: compressed[..length].to_vec().into(), raw_length: raw.len() }
+        Body { bytes: codec.compress(raw).into(), raw_length: raw.len() }
     })
 }

@@ -4,7 +4,7 @@ mod masks;
 mod split;
 
 use crate::abi::*;
-use crate::dialect::{Scanned, Scanner, Spaces, verdict};
+use crate::dialect::{Blanks, Scanned, Scanner, Spaces, verdict};
 use crate::engine::Scan;
 use crate::engine::text::{Segment, segment_at};
 use crate::fault::Extent;
@@ -71,19 +71,29 @@ impl<'a> Fields<'a> {
     /// A field's value, and whether it was quoted. A field that the record lacks is empty.
     #[inline(always)]
     pub fn get(self, record: &Record, source: u32) -> (Padded<'a>, bool) {
-        if source >= record.columns || record.first_field >= LISTED {
-            return self.index.unusual_field(record, source);
+        self.get_usual(record, source).unwrap_or_else(|| self.index.unusual_field(record, source))
+    }
+
+    /// The same, if the field lies between two separators.
+    #[inline(always)]
+    pub fn get_usual(self, record: &Record, source: u32) -> Option<(Padded<'a>, bool)> {
+        if source >= record.columns {
+            return None;
         }
-        let (span, quoted) = self.between(record.first_field as usize + source as usize);
-        (Padded::new(&self.text[span.start as usize..], span.length as usize), quoted)
+        // A listed record's first field is past all the separators.
+        self.between(record.first_field as usize + source as usize)
     }
 
     #[inline(always)]
-    fn between(self, separator: usize) -> (Span, bool) {
-        let end = self.separators[separator + 1];
-        let start = self.separators[separator].wrapping_add(1);
-        let quotes = u32::from(u16::from(self.text[start as usize]) == self.quote);
-        (Span { start: start + quotes, length: end - start - 2 * quotes }, quotes != 0)
+    fn between(self, separator: usize) -> Option<(Padded<'a>, bool)> {
+        let &[before, end] = self.separators.get(separator..separator + 2)? else { return None };
+        let start = before.wrapping_add(1);
+        let rest = self.text.get(start as usize..)?;
+        let length = (end - start) as usize;
+        if u16::from(*rest.first()?) == self.quote {
+            return Some((Padded::new(&rest[1..], length - 2), true));
+        }
+        Some((Padded::new(rest, length), false))
     }
 }
 
@@ -142,11 +152,18 @@ impl<'a> Index<'a> {
         self.listed.clear();
         self.rewritten.clear();
         self.records.clear();
+        // Growing would copy them. Room that is not used costs nothing.
+        let likely_fields = ((until - start) / 4).min(most.saturating_mul(scan.shape.columns as usize));
+        self.records.reserve(likely_fields / scan.shape.columns.max(1) as usize);
+        self.separators.reserve(likely_fields.saturating_sub(self.separators.len()));
 
         let mut scanner = Scanner::new(&scan.grammar, scan.shape.max_record_bytes as usize);
         loop {
             if let Some(simd) = self.simd {
                 simd.run(Split(self));
+                if self.skip_blanks() {
+                    continue;
+                }
             }
             if self.is_full() {
                 return;
@@ -165,6 +182,20 @@ impl<'a> Index<'a> {
                 return;
             }
         }
+    }
+
+    /// Tells whether there were any, and there is still room.
+    fn skip_blanks(&mut self) -> bool {
+        if self.is_full() {
+            return false;
+        }
+        let Scan { grammar, shape, header, .. } = self.scan;
+        let header_is_comment = grammar.dialect.comment.is_some_and(|comment| header.starts_with(&[comment]));
+        let comment_bytes = if header_is_comment { 0 } else { shape.max_record_bytes as usize };
+        let blanks = Blanks { empty_lines: shape.columns != 1, comment_bytes };
+        let (bytes, lines) = grammar.skip_blanks(self.text, self.extent.bytes..self.room.0, blanks);
+        self.extent = Extent { bytes, lines: self.extent.lines + lines, ..self.extent };
+        lines > 0 && !self.is_full()
     }
 
     /// Judges the record that the scanner has just read, and notes what is odd about it.
@@ -236,7 +267,8 @@ impl<'a> Index<'a> {
         {
             return false;
         }
-        let extras_are_empty = has_usual_extra && self.fields().between(found.last - 1).0.length == 0;
+        let extras_are_empty =
+            has_usual_extra && self.fields().between(found.last - 1).is_some_and(|(extra, _)| extra.length == 0);
         let (verdict, columns) = verdict(shape, 0, fields, extras_are_empty);
         let first_field = if found.has_pairs { self.list_unpaired(first..found.last) } else { first as u32 };
         let next = grammar.dialect.line_end.after(text, found.end);
@@ -267,7 +299,9 @@ impl<'a> Index<'a> {
         let first_field = self.listed.len() as u32 | LISTED;
         let text = self.text;
         for separator in separators {
-            let (span, quoted) = self.fields().between(separator);
+            let (field, quoted) = self.fields().between(separator).expect("the record has been split");
+            let start = self.separators[separator].wrapping_add(1) + u32::from(quoted);
+            let span = Span { start, length: field.length as u32 };
             let value = &text[span.range()];
             let quotes = quoted.then(|| memchr::memchr_iter(text[span.start as usize - 1], value));
             // Each part ends with the first quote of a pair, and the second is passed over.
@@ -298,7 +332,10 @@ mod tests {
     use crate::values::{Patterns, Rules};
     use proptest::prelude::*;
 
-    const PARTS: [&[u8]; 18] = [
+    const PARTS: [&[u8]; 21] = [
+        &[b'\n'; 70],
+        &[b'\r'; 65],
+        const { &[*b"\r\n"; 40] }.as_flattened(),
         b",",
         b",",
         b"\n",

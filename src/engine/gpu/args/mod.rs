@@ -2,12 +2,14 @@
 //! The contracts stand beside the kernels, in `cuda/`.
 
 mod columns;
+mod compress;
 mod index;
 mod inflate;
 mod pages;
 mod shape;
 
 pub use columns::*;
+pub use compress::*;
 pub use index::*;
 pub use inflate::*;
 pub use pages::*;
@@ -26,8 +28,6 @@ pub const TILE_ROWS: usize = 1024;
 pub const COPY_BYTES: usize = 16384;
 /// Kernels may read, but not use, this many bytes past the end of a buffer.
 pub const SLACK_BYTES: usize = 64;
-/// Bytes that Snappy compresses as one.
-pub const PIECE_BYTES: usize = 32768;
 /// The powers of ten that `Convert` needs.
 pub const LEAST_POWER: i32 = -343;
 pub const GREATEST_POWER: i32 = 308;

@@ -61,6 +61,8 @@ pub struct PagePlan {
     pub index_bits: u32,
     /// Those that are not null.
     pub values: u32,
+    /// Those that it adds to the dictionary.
+    pub new_values: u32,
 }
 
 /// A row group, its plan and its output.
@@ -102,25 +104,4 @@ pub struct CopyText {
     pub planned: Planned,
     pub text_columns: Ptr<u32>,
     pub text_column_count: u32,
-}
-
-/// At most `PIECE_BYTES` of one section of a page.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct Piece {
-    pub section: u32,
-    /// Bytes of the section before it.
-    pub skipped: u32,
-    pub from: u32,
-    pub to: u32,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct Compress {
-    pub from: Ptr<u8>,
-    pub to: Ptr<u8>,
-    pub pieces: Ptr<Piece>,
-    pub section_lengths: Ptr<u32>,
-    pub compressed_lengths: Ptr<u32>,
 }

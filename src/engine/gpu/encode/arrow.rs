@@ -1,18 +1,25 @@
 //! A row group as Arrow buffers.
 
+use super::compress::compress_spans;
 use super::{Encoder, NO_DICTIONARIES, Placer};
 use crate::abi::*;
 use crate::engine::ArrowColumn;
 use crate::engine::gpu::args::*;
+use crate::engine::gpu::memory::Buffer;
 use crate::engine::gpu::queue::Queue;
+use crate::pages::{Body, Codec};
 use anyhow::Result;
-use arrow::buffer::Buffer;
 
 /// Where one column's buffers are in the output.
 struct Placed {
     nulls: usize,
-    validity: Span,
     buffers: Vec<Span>,
+}
+
+/// Buffers that are not yet compressed.
+pub struct RawBuffers<'a> {
+    bytes: Buffer<'a, u8>,
+    columns: Vec<Placed>,
 }
 
 fn plan_column(
@@ -43,11 +50,13 @@ fn plan_column(
         text_before += page.text_bytes;
     }
     let nulls = rows - pages.iter().map(|page| page.values as usize).sum::<usize>();
-    Placed { nulls, validity, buffers: if is_text { vec![values, text] } else { vec![values] } }
+    let validity = if nulls > 0 { validity } else { Span::default() };
+    Placed { nulls, buffers: if is_text { vec![validity, values, text] } else { vec![validity, values] } }
 }
 
 impl<'a> Encoder<'a> {
-    pub(super) fn arrow_columns(&self, queue: &mut Queue<'a>, group: Paged) -> Result<Vec<ArrowColumn>> {
+    /// The kernels have finished with the row group when this returns.
+    pub(super) fn raw_buffers(&self, queue: &mut Queue<'a>, group: Paged) -> Result<RawBuffers<'a>> {
         let summaries = self.summarize(queue, group, NO_DICTIONARIES)?;
         let mut placer = Placer::default();
         let mut plans = Vec::new();
@@ -65,13 +74,31 @@ impl<'a> Encoder<'a> {
             queue.launch(plans.len(), WriteArrow { planned })?;
             self.copy_text(queue, planned)?;
         }
-        let bytes = self.download(queue, &out)?.into_bytes();
-        let buffer = |span: Span| Buffer::from(bytes.slice(span.range()));
-        let column = |placed: Placed| ArrowColumn {
-            nulls: placed.nulls,
-            validity: buffer(placed.validity),
-            buffers: placed.buffers.into_iter().map(buffer).collect(),
+        queue.finish()?;
+        Ok(RawBuffers { bytes: out, columns: placed })
+    }
+
+    pub(super) fn finished_buffers(
+        &self,
+        queue: &mut Queue<'a>,
+        raw: RawBuffers<'a>,
+        codec: Codec,
+    ) -> Result<Vec<ArrowColumn>> {
+        let spans: Vec<Span> = raw.columns.iter().flat_map(|column| &column.buffers).copied().collect();
+        let bodies: Vec<Body> = if codec == Codec::None {
+            let bytes = self.pinned_pool.download(queue, &raw.bytes)?.into_bytes();
+            spans
+                .iter()
+                .map(|span| Body { bytes: bytes.slice(span.range()), raw_length: span.length as usize })
+                .collect()
+        } else {
+            compress_spans(queue, self.pinned_pool, raw.bytes, spans, codec)?
         };
-        Ok(placed.into_iter().map(column).collect())
+        let mut bodies = bodies.into_iter();
+        let column = |placed: &Placed| ArrowColumn {
+            nulls: placed.nulls,
+            buffers: bodies.by_ref().take(placed.buffers.len()).collect(),
+        };
+        Ok(raw.columns.iter().map(column).collect())
     }
 }

@@ -5,16 +5,19 @@ mod arrow;
 mod compress;
 mod parquet;
 
+#[cfg(feature = "emulator")]
+pub use compress::compress_each;
+
 use super::args::*;
+use super::download::PinnedPool;
 use super::group::RowGroup;
-use super::memory::Buffer;
-use super::pinned::{PinnedBuffer, PinnedPool};
 use super::ptr::Ptr;
 use super::queue::Queue;
 use super::shape::{Profiler, Sorter};
 use super::table::ColumnStorage;
 use crate::abi::*;
 use crate::engine::{Form, Group, GroupColumns, Target};
+use crate::pages::Codec;
 use anyhow::Result;
 
 const NO_DICTIONARIES: Dictionaries =
@@ -31,8 +34,8 @@ pub struct Encoder<'a> {
 }
 
 enum Work<'a> {
-    Arrow,
-    Pages { snappy: bool },
+    Arrow(Codec),
+    Pages(Codec),
     Measures(Profiler<'a>),
 }
 
@@ -45,8 +48,8 @@ impl<'a> Encoder<'a> {
     ) -> Result<Self> {
         let recipe = target.recipe;
         let work = match target.form {
-            Form::Arrow => Work::Arrow,
-            Form::Pages { snappy } => Work::Pages { snappy },
+            Form::Arrow(codec) => Work::Arrow(codec),
+            Form::Pages(codec) => Work::Pages(codec),
             Form::Measures(sketches) => Work::Measures(Profiler::new(queue, sketches)?),
         };
         let sorter = (!recipe.order.is_empty()).then(|| Sorter::upload(queue, recipe)).transpose()?;
@@ -65,11 +68,15 @@ impl<'a> Encoder<'a> {
         let sorted = self.sorter.as_ref().map(|sorter| sorter.sort(queue, whole, &self.layout)).transpose()?;
         let paged = sorted.as_ref().map_or(whole, |sorted| Paged::new(sorted.table, &self.layout));
         let columns = match &self.work {
-            Work::Arrow => GroupColumns::Arrow(trace.time("encode", || self.arrow_columns(queue, paged))?),
-            Work::Pages { snappy } => {
+            Work::Arrow(codec) => {
+                let buffers = trace.time("encode", || self.raw_buffers(queue, paged))?;
+                drop((group, sorted));
+                GroupColumns::Arrow(self.finished_buffers(queue, buffers, *codec)?)
+            }
+            Work::Pages(codec) => {
                 let pages = trace.time("encode", || self.raw_pages(queue, paged))?;
                 drop((group, sorted));
-                GroupColumns::Pages(self.finished_pages(queue, pages, *snappy)?)
+                GroupColumns::Pages(self.finished_pages(queue, pages, *codec)?)
             }
             Work::Measures(profiler) => {
                 let summaries = self.summarize(queue, paged, NO_DICTIONARIES)?;
@@ -90,7 +97,7 @@ impl<'a> Encoder<'a> {
     fn summarize(&self, queue: &mut Queue, group: Paged, dictionaries: Dictionaries) -> Result<Vec<PageSummary>> {
         let pages = self.layout.columns.len() * group.pages as usize;
         let summaries = queue.pool.buffer(pages)?;
-        let wants_bounds = !matches!(self.work, Work::Arrow);
+        let wants_bounds = !matches!(self.work, Work::Arrow(_));
         // SAFETY: there is a summary for each page, and the dictionaries are null or this group's.
         unsafe {
             queue.launch(pages, SummarizePages { group, dictionaries, wants_bounds, summaries: summaries.ptr() })
@@ -105,12 +112,6 @@ impl<'a> Encoder<'a> {
         let copy = CopyText { planned, text_columns: text_columns.ptr(), text_column_count: text_columns.len() as u32 };
         // SAFETY: the caller vouches for the strings' places.
         unsafe { queue.launch((planned.group.table.rows as usize).div_ceil(BLOCK) * text_columns.len(), copy) }
-    }
-
-    fn download(&self, queue: &mut Queue, buffer: &Buffer<u8>) -> Result<PinnedBuffer> {
-        let mut pinned = queue.trace.time("pin", || self.pinned_pool.take(buffer.len()))?;
-        queue.download(pinned.bytes_mut(), buffer)?;
-        Ok(pinned)
     }
 }
 

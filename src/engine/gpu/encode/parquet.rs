@@ -1,27 +1,24 @@
-//! A row group as Parquet pages, not yet compressed.
+//! A row group as Parquet pages.
 
+use super::compress::{Sections, compress};
 use super::{Encoder, Placer};
 use crate::abi::*;
 use crate::engine::gpu::args::*;
 use crate::engine::gpu::memory::Buffer;
 use crate::engine::gpu::queue::Queue;
-use crate::pages::{self, Dictionary};
+use crate::pages::{self, Codec, ColumnPages, Dictionary};
 use anyhow::Result;
 
 /// Rows that go into the hash tables first, so that the rest find common values there and do not
 /// all fight for the same slots.
 const SEED_ROWS: usize = TILE_ROWS;
 
-/// A data page is two sections, its levels and its values; a dictionary page is one. The data pages'
+/// Pages that are not yet compressed. A data page is two sections, its levels and its values; a dictionary page is one. The data pages'
 /// come first, column by column, then one for each column's dictionary, which may be empty.
 pub struct RawPages<'a> {
-    pub bytes: Buffer<'a, u8>,
-    /// Where each section is, and the most that it can hold.
-    pub sections: Vec<Span>,
-    /// What each section does hold.
-    pub lengths: Buffer<'a, u32>,
-    pub summaries: Vec<PageSummary>,
-    pub dictionaries: Vec<Option<Dictionary>>,
+    sections: Sections<'a>,
+    summaries: Vec<PageSummary>,
+    dictionaries: Vec<Option<Dictionary>>,
 }
 
 /// The most bytes that runs can take: every stretch packed, under a header of its own.
@@ -58,6 +55,7 @@ impl Planner {
                 first_entry,
                 index_bits,
                 values: page.values,
+                new_values: page.new_values,
             });
             self.page_sections.extend([levels, values]);
             entries_at += storage.plain_bytes(page.new_values, page.new_text_bytes) as u32;
@@ -90,7 +88,30 @@ impl<'a> Encoder<'a> {
             self.copy_text(queue, planned)?;
         }
         queue.finish()?;
-        Ok(RawPages { bytes, sections, lengths, summaries, dictionaries })
+        Ok(RawPages { sections: Sections { bytes, spans: sections, lengths }, summaries, dictionaries })
+    }
+
+    pub(super) fn finished_pages(
+        &self,
+        queue: &mut Queue<'a>,
+        raw: RawPages<'a>,
+        codec: Codec,
+    ) -> Result<Vec<ColumnPages>> {
+        let RawPages { sections, summaries, dictionaries } = raw;
+        let pages = summaries.len() / dictionaries.len();
+        let mut bodies = Vec::new();
+        for (column, dictionary) in dictionaries.iter().enumerate() {
+            let section = 2 * summaries.len() + column;
+            bodies.extend(dictionary.map(|_| section..section + 1));
+            bodies.extend((column * pages..(column + 1) * pages).map(|page| 2 * page..2 * page + 2));
+        }
+        let mut bodies = compress(queue, self.pinned_pool, &sections, &bodies, codec)?.into_iter();
+        let columns =
+            dictionaries.into_iter().zip(summaries.chunks(pages)).map(|(dictionary, summaries)| ColumnPages {
+                dictionary: dictionary.and_then(|dictionary| Some((dictionary, bodies.next()?))),
+                pages: summaries.iter().copied().zip(&mut bodies).collect(),
+            });
+        Ok(columns.collect())
     }
 
     /// Gives each cell the first row with its value, and summarises the pages.

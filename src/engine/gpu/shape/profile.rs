@@ -70,12 +70,10 @@ impl<'a> Profiler<'a> {
 
     /// Merges the device's sketches into the host's, once every group has been measured.
     pub fn finish(&self, queue: &mut Queue) -> Result<()> {
-        let registers = queue.read(&self.registers, 0, self.registers.len())?;
-        let few = queue.read(&self.few, 0, self.few.len())?;
-        for ((sketch, registers), few) in
-            self.sketches.columns.iter().zip(registers.chunks(REGISTERS)).zip(few.chunks(2 * FEW_SLOTS))
-        {
-            sketch.merge(registers, &bytemuck::pod_collect_to_vec(few));
+        for (column, sketch) in self.sketches.columns.iter().enumerate() {
+            let registers = queue.read(&self.registers, column * REGISTERS, REGISTERS)?;
+            let few = queue.read(&self.few, column * 2 * FEW_SLOTS, 2 * FEW_SLOTS)?;
+            sketch.merge(&registers, &bytemuck::pod_collect_to_vec(&few));
         }
         Ok(())
     }

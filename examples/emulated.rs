@@ -1,0 +1,11 @@
+//! csvgpu with the emulator for its GPU, so that other programs can read what the kernels write on any machine.
+
+use csvgpu::testing::{Gpu, run};
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let ended = run(Gpu::Emulated, &std::env::args_os().skip(1).collect::<Vec<_>>());
+    print!("{}", ended.stdout);
+    eprint!("{}", ended.stderr);
+    ended.status.into()
+}

@@ -1,0 +1,86 @@
+//! The arguments of the kernels in `cuda/compress/`.
+
+use super::*;
+
+/// Bytes that are compressed as one.
+pub const PIECE_BYTES: usize = 32768;
+/// A shorter match costs zstd more than its bytes do as literals.
+pub const ZSTD_MIN_MATCH: usize = 6;
+/// Each section of a zstd block has this much more room than its piece has bytes.
+pub const ZSTD_SPARE_BYTES: usize = 768;
+/// Sections of zstd blocks for one block of threads, which has a warp for each.
+pub const SECTIONS_PER_BLOCK: usize = 8;
+
+/// At most `PIECE_BYTES` of one section of a page, or of one Arrow buffer.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Piece {
+    pub section: u32,
+    /// Bytes of the section before it.
+    pub skipped: u32,
+    pub from: u32,
+    /// Where its room starts, in each buffer that is written.
+    pub to: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Uncompressed {
+    pub bytes: Ptr<u8>,
+    pub pieces: Ptr<Piece>,
+    pub section_lengths: Ptr<u32>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct WriteSnappy {
+    pub input: Uncompressed,
+    pub to: Ptr<u8>,
+    pub compressed_lengths: Ptr<u32>,
+}
+
+/// A match, and all the literals of its piece that come before it.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Sequence {
+    pub literals_before: u16,
+    pub offset: u16,
+    pub length: u16,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ParsedCounts {
+    pub literals: u32,
+    pub sequences: u32,
+}
+
+/// The pieces, as literals and sequences.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Parsed {
+    pub literals: Ptr<u8>,
+    /// A piece's first is at its `to`, divided by `ZSTD_MIN_MATCH`.
+    pub sequences: Ptr<Sequence>,
+    pub counts: Ptr<ParsedCounts>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct FindSequences {
+    pub input: Uncompressed,
+    pub parsed: Parsed,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct WriteZstd {
+    pub input: Uncompressed,
+    pub parsed: Parsed,
+    pub piece_count: u32,
+    /// The literals' sections, and from `second_half` on, the sequences'.
+    pub to: Ptr<u8>,
+    pub second_half: u32,
+    /// Two for each piece. Where they come to its own length or more, the sections may be unfinished.
+    pub section_bytes: Ptr<u32>,
+}

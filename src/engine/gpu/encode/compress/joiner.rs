@@ -1,0 +1,76 @@
+//! Lays bodies end to end on the device, with gaps for their headers, which the host fills in.
+
+use crate::abi::Span;
+use crate::engine::gpu::args::*;
+use crate::engine::gpu::download::PinnedPool;
+use crate::engine::gpu::memory::Buffer;
+use crate::engine::gpu::queue::Queue;
+use crate::pages::Body;
+use anyhow::Result;
+
+#[derive(Default)]
+pub struct Joiner {
+    /// From the sections as they were, and from what the kernels made of them.
+    raw: Vec<Move>,
+    compressed: Vec<Move>,
+    /// Each byte with its place.
+    headers: Vec<(usize, u8)>,
+    /// Where each body ends, and its raw length.
+    bodies: Vec<(usize, usize)>,
+    used: usize,
+}
+
+impl Joiner {
+    pub fn add_header(&mut self, bytes: impl IntoIterator<Item = u8>) {
+        for byte in bytes {
+            self.headers.push((self.used, byte));
+            self.used += 1;
+        }
+    }
+
+    pub fn add_raw(&mut self, span: Span) {
+        self.raw.push(Move { from: span.start, to: self.used as u32, length: span.length });
+        self.used += span.length as usize;
+    }
+
+    pub fn add_compressed(&mut self, span: Span) {
+        self.compressed.push(Move { from: span.start, to: self.used as u32, length: span.length });
+        self.used += span.length as usize;
+    }
+
+    pub fn end_body(&mut self, raw_length: usize) {
+        self.bodies.push((self.used, raw_length));
+    }
+
+    /// Makes the moves, and brings the bodies to the host.
+    pub fn finish(
+        self,
+        queue: &mut Queue,
+        pinned_pool: &PinnedPool,
+        raw: &Buffer<u8>,
+        compressed: Option<&Buffer<u8>>,
+    ) -> Result<Vec<Body>> {
+        let joined = queue.pool.buffer(self.used)?;
+        for (from, moves) in [(Some(raw), &self.raw), (compressed, &self.compressed)] {
+            let (Some(from), [_, ..]) = (from, &moves[..]) else { continue };
+            assert!(
+                moves.iter().all(|one| (one.from + one.length) as usize <= from.len()),
+                "a move outside its buffer"
+            );
+            let moves = queue.upload(moves)?;
+            // SAFETY: each move is from inside its buffer, as checked, to a place of its own below `used`.
+            unsafe { queue.launch(moves.len(), Gather { from: from.ptr(), to: joined.ptr(), moves: moves.ptr() }) }?;
+        }
+        let mut pinned = pinned_pool.download(queue, &joined)?;
+        let bytes = pinned.bytes_mut();
+        for (place, byte) in self.headers {
+            bytes[place] = byte;
+        }
+        let mut rest = pinned.into_bytes();
+        let body = |(end, raw_length): (usize, usize)| {
+            let start = self.used - rest.len();
+            Body { bytes: rest.split_to(end - start), raw_length }
+        };
+        Ok(self.bodies.into_iter().map(body).collect())
+    }
+}

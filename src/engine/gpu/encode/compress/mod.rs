@@ -1,0 +1,143 @@
+//! Compresses pages or Arrow buffers in pieces, joins the pieces, and brings them to the host.
+//! The kernels are in `cuda/compress/`.
+
+mod joiner;
+mod snappy;
+mod zstd;
+
+use super::Placer;
+use crate::abi::Span;
+use crate::engine::gpu::args::*;
+use crate::engine::gpu::download::PinnedPool;
+use crate::engine::gpu::memory::Buffer;
+use crate::engine::gpu::queue::Queue;
+use crate::pages::{Body, Codec};
+use anyhow::Result;
+use joiner::Joiner;
+use rayon::prelude::*;
+use std::ops::Range;
+
+/// Bytes on the device, in sections.
+pub struct Sections<'a> {
+    pub bytes: Buffer<'a, u8>,
+    /// Where each is, and the most that it can hold.
+    pub spans: Vec<Span>,
+    /// What each does hold.
+    pub lengths: Buffer<'a, u32>,
+}
+
+/// Sections, cut into pieces.
+struct Pieces<'a, 'b> {
+    sections: &'b Sections<'a>,
+    list: Vec<Piece>,
+    /// For each section, and one more, the index of its first piece.
+    firsts: Vec<usize>,
+    /// The room that they need between them.
+    room: usize,
+    section_lengths: Vec<u32>,
+}
+
+impl<'a, 'b> Pieces<'a, 'b> {
+    /// `room_for` gives the room that a piece of so many bytes needs.
+    fn cut(queue: &mut Queue, sections: &'b Sections<'a>, room_for: fn(usize) -> usize) -> Result<Self> {
+        let section_lengths = queue.read(&sections.lengths, 0, sections.spans.len())?;
+        let mut placer = Placer::default();
+        let mut list = Vec::new();
+        let mut firsts = vec![0];
+        for ((section, span), &length) in (0..).zip(&sections.spans).zip(&section_lengths) {
+            assert!(length <= span.length, "a section outside its room");
+            for skipped in (0..length).step_by(PIECE_BYTES) {
+                let room = placer.place(room_for(PIECE_BYTES.min((length - skipped) as usize)));
+                list.push(Piece { section, skipped, from: span.start + skipped, to: room.start });
+            }
+            firsts.push(list.len());
+        }
+        Ok(Pieces { sections, list, firsts, room: placer.used, section_lengths })
+    }
+
+    /// The buffer must be kept while kernels read the pieces.
+    fn upload(&self, queue: &mut Queue<'a>) -> Result<(Buffer<'a, Piece>, Uncompressed)> {
+        let list = queue.upload(&self.list)?;
+        let Sections { bytes, lengths, .. } = self.sections;
+        let input = Uncompressed { bytes: bytes.ptr(), pieces: list.ptr(), section_lengths: lengths.ptr() };
+        Ok((list, input))
+    }
+
+    fn of(&self, sections: &Range<usize>) -> Range<usize> {
+        self.firsts[sections.start]..self.firsts[sections.end]
+    }
+
+    fn raw_length(&self, sections: &Range<usize>) -> usize {
+        self.section_lengths[sections.clone()].iter().sum::<u32>() as usize
+    }
+
+    /// Where a piece is, as it was.
+    fn raw(&self, index: usize) -> Span {
+        let Piece { section, skipped, from, .. } = self.list[index];
+        Span { start: from, length: (self.section_lengths[section as usize] - skipped).min(PIECE_BYTES as u32) }
+    }
+}
+
+/// Gives a body for each run of sections.
+pub fn compress<'a>(
+    queue: &mut Queue<'a>,
+    pinned_pool: &PinnedPool,
+    sections: &Sections<'a>,
+    bodies: &[Range<usize>],
+    codec: Codec,
+) -> Result<Vec<Body>> {
+    let trace = queue.trace;
+    let mut joiner = Joiner::default();
+    let compressed = trace.time("compress", || match codec {
+        Codec::Snappy => snappy::compress(queue, sections, bodies, &mut joiner).map(Some),
+        Codec::Zstd => zstd::compress(queue, sections, bodies, &mut joiner).map(Some),
+        _ => join_as_they_are(queue, sections, bodies, &mut joiner).map(|()| None),
+    })?;
+    let mut bodies = joiner.finish(queue, pinned_pool, &sections.bytes, compressed.as_ref())?;
+    if compressed.is_none() && codec != Codec::None {
+        let compress = |body: &mut Body| body.bytes = codec.compress(&body.bytes).into();
+        trace.time("compress on the host", || bodies.par_iter_mut().for_each(compress));
+    }
+    Ok(bodies)
+}
+
+/// The same for bytes on the host, each of which is a body.
+#[cfg(feature = "emulator")]
+pub fn compress_each(queue: &mut Queue, pinned_pool: &PinnedPool, raw: &[&[u8]], codec: Codec) -> Result<Vec<Body>> {
+    let mut placer = Placer::default();
+    let spans: Vec<Span> = raw.iter().map(|bytes| placer.place(bytes.len())).collect();
+    let bytes = queue.pool.buffer(placer.used)?;
+    for (span, raw) in spans.iter().zip(raw) {
+        queue.write(&bytes, span.start as usize, raw)?;
+    }
+    compress_spans(queue, pinned_pool, bytes, spans, codec)
+}
+
+/// Gives a body for each span, which is full.
+pub fn compress_spans<'a>(
+    queue: &mut Queue<'a>,
+    pinned_pool: &PinnedPool,
+    bytes: Buffer<'a, u8>,
+    spans: Vec<Span>,
+    codec: Codec,
+) -> Result<Vec<Body>> {
+    let lengths = queue.upload(&spans.iter().map(|span| span.length).collect::<Vec<_>>())?;
+    let bodies: Vec<_> = (0..spans.len()).map(|section| section..section + 1).collect();
+    compress(queue, pinned_pool, &Sections { bytes, spans, lengths }, &bodies, codec)
+}
+
+fn join_as_they_are(
+    queue: &mut Queue,
+    sections: &Sections,
+    bodies: &[Range<usize>],
+    joiner: &mut Joiner,
+) -> Result<()> {
+    let pieces = Pieces::cut(queue, sections, |_| 0)?;
+    for body in bodies {
+        for piece in pieces.of(body) {
+            joiner.add_raw(pieces.raw(piece));
+        }
+        joiner.end_body(pieces.raw_length(body));
+    }
+    Ok(())
+}

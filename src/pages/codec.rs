@@ -1,0 +1,96 @@
+//! The ways to compress pages and Arrow buffers, and how the host does each.
+
+use std::cell::RefCell;
+use std::io::Write;
+use std::str::FromStr;
+
+/// A thread keeps no larger buffer for its next page.
+pub const KEPT_BYTES: usize = 16 << 20;
+const FITS: &str = "a page is far below any codec's limit, and has room for its worst case";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Codec {
+    None,
+    Snappy,
+    /// As the engine does it.
+    Zstd,
+    /// By libzstd, whichever engine runs.
+    ZstdLevel(i32),
+    Gzip,
+    /// Parquet's, which is a bare block.
+    Lz4,
+    /// Arrow's.
+    Lz4Frame,
+}
+
+impl FromStr for Codec {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        match name {
+            "none" => Ok(Codec::None),
+            "snappy" => Ok(Codec::Snappy),
+            "zstd" => Ok(Codec::Zstd),
+            "gzip" => Ok(Codec::Gzip),
+            "lz4" => Ok(Codec::Lz4),
+            _ => match name.strip_prefix("zstd:").map(str::parse) {
+                Some(Ok(level @ 1..=22)) => Ok(Codec::ZstdLevel(level)),
+                Some(_) => Err("the level of zstd is from 1 to 22".into()),
+                None => Err("expected snappy, zstd[:LEVEL], gzip, lz4 or none".into()),
+            },
+        }
+    }
+}
+
+/// The compressors' tables, and room for their output, which would cost more to make than a small page does to compress.
+struct Compressors {
+    snappy: snap::raw::Encoder,
+    zstd: zstd::bulk::Compressor<'static>,
+    room: Vec<u8>,
+}
+
+thread_local! {
+    static COMPRESSORS: RefCell<Compressors> =
+        RefCell::new(Compressors { snappy: snap::raw::Encoder::new(), zstd: Default::default(), room: Vec::new() });
+}
+
+impl Compressors {
+    fn snappy(&mut self, raw: &[u8]) -> Vec<u8> {
+        if raw.len() > KEPT_BYTES {
+            return self.snappy.compress_vec(raw).expect(FITS);
+        }
+        self.room.resize(self.room.len().max(snap::raw::max_compress_len(raw.len())), 0);
+        let length = self.snappy.compress(raw, &mut self.room).expect(FITS);
+        self.room[..length].to_vec()
+    }
+
+    fn zstd(&mut self, raw: &[u8], level: i32) -> Vec<u8> {
+        self.zstd.set_compression_level(level).expect("the level has been checked");
+        let mut compressed = self.zstd.compress(raw).expect(FITS);
+        compressed.shrink_to_fit();
+        compressed
+    }
+}
+
+impl Codec {
+    /// On the calling thread.
+    pub fn compress(self, raw: &[u8]) -> Vec<u8> {
+        match self {
+            Codec::None => raw.to_vec(),
+            Codec::Snappy => COMPRESSORS.with_borrow_mut(|compressors| compressors.snappy(raw)),
+            Codec::Zstd => Codec::ZstdLevel(zstd::DEFAULT_COMPRESSION_LEVEL).compress(raw),
+            Codec::ZstdLevel(level) => COMPRESSORS.with_borrow_mut(|compressors| compressors.zstd(raw, level)),
+            Codec::Gzip => {
+                let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+                encoder.write_all(raw).expect(FITS);
+                encoder.finish().expect(FITS)
+            }
+            Codec::Lz4 => lz4_flex::block::compress(raw),
+            Codec::Lz4Frame => {
+                let mut encoder = lz4_flex::frame::FrameEncoder::new(Vec::new());
+                encoder.write_all(raw).expect(FITS);
+                encoder.finish().expect(FITS)
+            }
+        }
+    }
+}
