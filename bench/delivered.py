@@ -3,6 +3,7 @@
 import mmap
 import os
 import struct
+import subprocess
 import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -72,6 +73,13 @@ def gzip(source: Path, path: Path) -> None:
         file.write(struct.pack("<2I", zlib.crc32(text), len(text) % 2**32))
 
 
+def by_gzip_itself(source: Path, path: Path) -> None:
+    """The program takes a minute for each gigabyte, so it gets only the first."""
+    text = mapped(source)
+    with path.open("wb") as file:
+        subprocess.run(["gzip"], input=text[: text.rfind(b"\n", 0, 10**9) + 1], stdout=file, check=True)
+
+
 def zstd(source: Path, path: Path) -> None:
     """One frame."""
     with source.open("rb") as file, pa.CompressedOutputStream(str(path), "zstd") as out:
@@ -100,6 +108,9 @@ MAKERS: dict[str, tuple[str, Callable[[Path, Path], None]]] = {
     "many_gz": ("lineitem", lambda source, path: split(source, path, 1_000, True)),
     "lineitem.csv.bgz": ("lineitem", bgzf),
     "lineitem.csv.gz": ("lineitem", gzip),
+    "trips.csv.gz": ("trips", gzip),
+    "reviews.csv.gz": ("reviews", gzip),
+    "start.csv.gz": ("lineitem", by_gzip_itself),
     "lineitem.csv.zst": ("lineitem", zstd),
     "reviews-1252.csv": ("reviews", windows_1252),
     "mid_type.csv": ("lineitem", mid_type),

@@ -16,12 +16,10 @@ pub fn run(arguments: &Stats, context: &Context) -> Result<()> {
     let mut side_files = SideFiles::open(faults, None, &inputs)?;
     let inputs = side_files.checked(inputs, policy)?;
     let result = context.runtime().read(&inputs, &options, Work::Table(&shaping), |passes| {
-        let (mut made, profiles) = passes.profile(policy)?;
+        let (mut made, columns) = passes.profile(policy, Figures::new)?;
         let advice = table::conclude(&mut made, passes, &mut side_files, false)?;
         side_files.commit(&mut made.outcome.ledger, false)?;
         let rows = made.rows.unwrap_or(0);
-        let columns: Vec<_> =
-            profiles.iter().map(|(name, kind, profile)| Figures::new(name, *kind, profile, rows)).collect();
         let text = match format {
             ReportFormat::Text => report::profile_tables(rows, &columns),
             ReportFormat::Json => report::profile_json(rows, &columns),

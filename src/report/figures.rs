@@ -34,8 +34,8 @@ impl Serialize for Figure {
     }
 }
 
-pub struct Figures<'a> {
-    pub name: &'a str,
+pub struct Figures {
+    pub name: String,
     pub kind: Type,
     /// Each by its name in JSON, and whether it is approximate.
     all: Vec<(&'static str, Figure, bool)>,
@@ -43,10 +43,10 @@ pub struct Figures<'a> {
     pub histogram: Vec<usize>,
 }
 
-impl Serialize for Figures<'_> {
+impl Serialize for Figures {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("name", self.name)?;
+        map.serialize_entry("name", &self.name)?;
         map.serialize_entry("type", &self.kind.arrow_name())?;
         for (name, figure, _) in &self.all {
             map.serialize_entry(name, figure)?;
@@ -126,8 +126,8 @@ fn histogram(kind: Type, profile: &Profile) -> Vec<usize> {
     bins
 }
 
-impl<'a> Figures<'a> {
-    pub fn new(name: &'a str, kind: Type, profile: &Profile, rows: u64) -> Self {
+impl Figures {
+    pub fn new(name: String, kind: Type, profile: &Profile, rows: u64) -> Self {
         let count = profile.count;
         let is_text = kind.kind() == Kind::Text;
         let unit = 10f64.powi(kind.scale().into());
@@ -181,7 +181,7 @@ pub fn profile_json(rows: u64, columns: &[Figures]) -> String {
     #[derive(serde::Serialize)]
     struct Report<'a> {
         rows: u64,
-        columns: &'a [Figures<'a>],
+        columns: &'a [Figures],
     }
     crate::display::json(&Report { rows, columns }, true)
 }

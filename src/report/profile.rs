@@ -34,7 +34,7 @@ fn table(columns: &[Figures], suits: fn(&Figures) -> bool, names: &[&str]) -> Op
     let mut table = plain_table(&[&["column"], names].concat());
     let first = columns.iter().find(|column| suits(column))?;
     for column in columns.iter().filter(|column| suits(column)) {
-        table.add_row([escaped(column.name)].into_iter().chain(names.iter().map(|name| cell(column, name))));
+        table.add_row([escaped(&column.name)].into_iter().chain(names.iter().map(|name| cell(column, name))));
     }
     for (name, column) in names.iter().zip(table.column_iter_mut().skip(1)) {
         if !matches!(*name, "type" | "histogram")

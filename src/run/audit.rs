@@ -7,6 +7,7 @@ use crate::abi::*;
 use crate::detect::{Cell, MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES, looks_like_footer};
 use crate::diagnosis::{BadRecord, Check};
 use crate::dialect::Scanner;
+use crate::engine::Findings;
 use crate::fault::{Fault, FaultKind};
 use crate::plan::{OutputTable, Scans};
 use crate::schema::{Stray, Summary};
@@ -19,6 +20,8 @@ use std::collections::hash_map::Entry;
 const CONTEXT_BYTES: usize = 2 << 10;
 /// More of a value than any message shows.
 const SHOWN_BYTES: usize = 256;
+/// With a fault in each so many bytes, one look at a whole chunk is cheaper than a look at each record.
+const DENSE_FAULT_BYTES: usize = 4 << 10;
 
 pub struct Auditor<'a> {
     sources: &'a Sources,
@@ -28,6 +31,8 @@ pub struct Auditor<'a> {
     table: Option<&'a OutputTable>,
     /// Whether every value so far has fitted the table's types.
     fits_table: bool,
+    /// Whether the chunk in hand is known to be all UTF-8.
+    is_utf8: bool,
     pub ledger: Ledger,
     /// One for each column of the plan.
     pub summaries: Vec<Summary>,
@@ -44,6 +49,7 @@ impl<'a> Auditor<'a> {
             checks: scans.checks(),
             table,
             fits_table: true,
+            is_utf8: false,
             ledger,
             summaries,
             suspects: Vec::new(),
@@ -82,8 +88,9 @@ impl<'a> Auditor<'a> {
         let (_, suspect) = self.suspects.last_mut().expect("added above");
         suspect.has_mismatch |= is_mismatch;
         if is_malformed {
-            suspect.has_invalid_utf8 =
-                suspect.has_invalid_utf8 || simdutf8::basic::from_utf8(&pack.record_text(place, record)?).is_err();
+            if !self.is_utf8 && !suspect.has_invalid_utf8 {
+                suspect.has_invalid_utf8 = simdutf8::basic::from_utf8(&pack.record_text(place, record)?).is_err();
+            }
             suspect.add_malformed(place.position.offset, || {
                 pack.text_from(place, record.length as usize + CONTEXT_BYTES)
             })?;
@@ -112,6 +119,9 @@ impl<'a> Auditor<'a> {
 
 impl Observer for Auditor<'_> {
     fn chunk(&mut self, chunk: ChunkReport) -> Result<Verdict> {
+        let Findings { start, extent, .. } = *chunk.findings;
+        self.is_utf8 = chunk.records.len() > extent.bytes / DENSE_FAULT_BYTES
+            && simdutf8::basic::from_utf8(&chunk.pack.text.slice(start..start + extent.bytes)?).is_ok();
         let rows_before = self.ledger.rows;
         for (record, good_before) in chunk.records {
             self.ledger.rows = rows_before + good_before;

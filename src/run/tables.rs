@@ -15,6 +15,8 @@ use crossbeam_channel::Receiver;
 use rayon::prelude::*;
 use std::thread;
 
+const TINY_GROUP_ROWS: usize = 32;
+
 /// What came of a pass that made a table.
 pub struct TableOutcome {
     pub outcome: Outcome,
@@ -31,8 +33,15 @@ struct Grouping<'a> {
     bytes: usize,
 }
 
-/// A column's name, type and profile.
-pub type Profiled = (String, Type, Profile);
+impl Grouping<'_> {
+    /// So many of these groups may be under way for each of the usual size, which spares tiny ones a wait each.
+    fn groups_for_one(&self) -> usize {
+        (TINY_GROUP_ROWS / self.rows).max(1)
+    }
+}
+
+/// Takes a column's name, type and profile, and the table's rows.
+pub type Describe<T> = fn(String, Type, &Profile, u64) -> T;
 
 impl Passes<'_> {
     /// The output is whole unless the ledger has a fatal fault.
@@ -45,38 +54,40 @@ impl Passes<'_> {
         })
     }
 
-    /// The profiles are whole unless the ledger has a fatal fault. A wide table takes several passes, which bounds the
-    /// memory for sketches.
-    pub fn profile(&self, policy: Policy) -> Attempt<(TableOutcome, Vec<Profiled>)> {
+    /// Describes each column, unless the ledger has a fatal fault. A wide table takes several passes, which bounds the
+    /// memory for sketches and samples.
+    pub fn profile<T: Send>(&self, policy: Policy, describe: Describe<T>) -> Attempt<(TableOutcome, Vec<T>)> {
         let mut all = Vec::new();
         let made = self.with_types(policy, true, |typing, table| {
             let columns = table.fields.len();
             let width = if self.plan.sources.can_replay() { self.engine.profiled_columns() } else { columns };
             let first = OutputTable::part(self.plan, typing, 0..width.min(columns))?;
-            let made = self.profile_part(Types::Tried(typing), first, columns, policy, &mut all)?;
+            let made;
+            (made, all) = self.profile_part(Types::Tried(typing), first, columns, policy, describe)?;
             while made.rows.is_some() && all.len() < columns {
                 let (part, narrow) =
                     OutputTable::narrow_part(self.plan, typing, all.len()..columns.min(all.len() + width))?;
-                if self.profile_part(Types::Known(&narrow), part, columns, Policy::TOLERANT, &mut all)?.rows
-                    != made.rows
-                {
+                let (again, more) =
+                    self.profile_part(Types::Known(&narrow), part, columns, Policy::TOLERANT, describe)?;
+                if again.rows != made.rows {
                     return Err(changed_input());
                 }
+                all.extend(more);
             }
             Ok(made)
         })?;
         Ok((made, all))
     }
 
-    /// Adds to `all` the profiles of some of a table's columns, of which it has so many.
-    fn profile_part(
+    /// Describes some of a table's columns, of which it has so many.
+    fn profile_part<T: Send>(
         &self,
         types: Types,
         part: OutputTable,
         columns: usize,
         policy: Policy,
-        all: &mut Vec<Profiled>,
-    ) -> Attempt<TableOutcome> {
+        describe: Describe<T>,
+    ) -> Attempt<(TableOutcome, Vec<T>)> {
         let trace = self.runtime.trace;
         let sketches = Sketches::new(part.fields.len(), columns);
         let mut profiles: Vec<_> = part.recipe.columns.iter().map(|&storage| Profile::new(storage)).collect();
@@ -91,9 +102,13 @@ impl Passes<'_> {
             }
             Ok(())
         })?;
-        trace.time("finish", || sketches.finish(&mut profiles));
-        all.extend(part.fields.into_iter().zip(profiles).map(|((name, kind), profile)| (name, kind, profile)));
-        Ok(made)
+        let Some(rows) = made.rows else { return Ok((made, Vec::new())) };
+        let columns = part.fields.into_par_iter().zip(profiles).zip(&sketches.columns);
+        let described = columns.map(|(((name, kind), mut profile), sketch)| {
+            profile.finish(sketch);
+            describe(name, kind, &profile, rows)
+        });
+        Ok((made, trace.time("finish", || described.collect())))
     }
 
     /// Makes the table with the settled types or, if it may guess, with those that the samples suggest. Where there
@@ -149,7 +164,7 @@ impl Passes<'_> {
         grouping: Grouping,
         take: impl FnOnce(&mut dyn Iterator<Item = Result<Group>>) -> Result<()> + Send,
     ) -> Attempt<TableOutcome> {
-        let (groups, places) = crossbeam_channel::bounded(self.engine.groups_in_flight());
+        let (groups, places) = crossbeam_channel::bounded(self.engine.groups_in_flight() * grouping.groups_for_one());
         let target = Target {
             recipe: &table.recipe,
             form: grouping.form,

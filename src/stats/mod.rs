@@ -1,5 +1,6 @@
 //! Profiles of columns, in bounded memory. Engines measure pages, and the measures are merged here.
 
+mod distinct;
 mod profile;
 mod sketches;
 

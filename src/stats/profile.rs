@@ -123,7 +123,7 @@ impl Profile {
     /// Sorts the sample and counts the distinct values. The methods below need that done.
     pub fn finish(&mut self, sketch: &Sketch) {
         self.sample.sort_unstable_by_key(Sampled::key);
-        self.distinct = sketch.distinct();
+        self.distinct = sketch.take_distinct();
     }
 
     pub fn range(&self) -> Option<[Measure; 2]> {

@@ -159,11 +159,10 @@ impl<'a> Index<'a> {
 
         let mut scanner = Scanner::new(&scan.grammar, scan.shape.max_record_bytes as usize);
         loop {
-            if let Some(simd) = self.simd {
-                simd.run(Split(self));
-                if self.skip_blanks() {
-                    continue;
-                }
+            if let Some(simd) = self.simd
+                && (simd.run(Split(self)) || self.skip_blanks())
+            {
+                continue;
             }
             if self.is_full() {
                 return;
@@ -277,6 +276,35 @@ impl<'a> Index<'a> {
         let record = Record { length: (found.end - start) as u32, first_field, columns, verdict, ..Record::default() };
         self.push(record, next, found.quoted_lines + 1);
         true
+    }
+
+    /// Takes the next record if text follows a closing quote, at `stray`, in a field of several lines. That quote belongs
+    /// to a later record, and this one ends with the field's first line. The field would end at separator `last`.
+    /// Tells whether it took the record, and there is still room.
+    fn accept_unclosed(&mut self, last: usize, stray: usize) -> bool {
+        let Scan { grammar, shape, header, .. } = self.scan;
+        let text = self.text;
+        let start = self.extent.bytes;
+        let columns = (last - self.next_separator) as u32;
+        if stray + LOOKAHEAD > text.len()
+            || stray - start > shape.max_record_bytes as usize
+            || grammar.class_at(&text[stray..]) == Class::Space
+            || columns > shape.columns
+            || grammar.dialect.comment == Some(text[start])
+            || grammar.padding(&text[start..stray]) > 0
+        {
+            return false;
+        }
+        let line_end = grammar.dialect.line_end;
+        let field_start = self.separators[last - 1].wrapping_add(1) as usize;
+        let mut line_ends = (1..).zip(line_end.places(&text[start..stray]));
+        let Some((lines, length)) = line_ends.find(|&(_, at)| start + at > field_start) else { return false };
+        if text[start..start + length] == header[..] {
+            return false;
+        }
+        let record = Record { length: length as u32, columns, verdict: VERDICT_UNCLOSED_QUOTE, ..Record::default() };
+        self.push(record, line_end.after(text, start + length), lines);
+        !self.is_full()
     }
 
     #[inline(always)]

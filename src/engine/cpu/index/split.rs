@@ -4,7 +4,7 @@ use super::Index;
 use super::masks::{BLOCK, Block, Matcher, Work};
 use crate::dialect::{Dialect, LineEnd};
 
-/// Appends records to an index, from the end of its extent.
+/// Appends records to an index, from the end of its extent. Tells whether another run may follow at once.
 pub struct Split<'i, 'a>(pub &'i mut Index<'a>);
 
 /// A record as the masks find it.
@@ -84,10 +84,10 @@ fn flatten(mut bits: u64, base: u32, places: &mut [u32; BLOCK]) {
 }
 
 impl Work for Split<'_, '_> {
-    type Output = ();
+    type Output = bool;
 
     #[inline(always)]
-    fn run(self, matcher: impl Matcher) {
+    fn run(self, matcher: impl Matcher) -> bool {
         let index = self.0;
         let text = index.text;
         let shape = index.scan.shape;
@@ -132,22 +132,26 @@ impl Work for Split<'_, '_> {
                     has_pairs: has_pairs | (roles.pairs & rest & before != 0),
                 };
                 if !index.accept(found) || index.is_full() {
-                    return;
+                    return false;
                 }
                 ends &= ends - 1;
                 rest = !before;
                 quoted_lines = 0;
                 has_pairs = false;
             }
+            if roles.irregular != 0 {
+                let last = count + (roles.separators & regular).count_ones() as usize;
+                return index.accept_unclosed(last, base + roles.irregular.trailing_zeros() as usize);
+            }
             count += roles.separators.count_ones() as usize;
             quoted_lines += (roles.line_ends & roles.quoted & rest).count_ones();
             has_pairs |= roles.pairs & rest != 0;
-            if roles.irregular != 0
-                || count > index.next_separator + shape.columns as usize + 2
+            if count > index.next_separator + shape.columns as usize + 2
                 || base > index.extent.bytes + shape.max_record_bytes as usize
             {
-                return;
+                return false;
             }
         }
+        false
     }
 }

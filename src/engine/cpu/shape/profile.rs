@@ -15,10 +15,14 @@ pub fn measure(column: &Pieces, first_row: u64, sketch: &Sketch) -> Measured {
     let summaries: Vec<_> = pages.iter().map(|parts| count(parts)).collect();
     let least_level = sketch.admit(&summaries);
     let mut measured = Measured { pages: Vec::new(), sample: Vec::new() };
-    let mut keys = Vec::new();
+    let most = summaries.iter().map(|page| page.values as usize).max().unwrap_or(0);
+    let mut keys = Vec::with_capacity(most);
+    let mut hashes = Vec::with_capacity(most);
+    measured.sample.reserve(most >> least_level);
     let mut row = first_row;
     for (parts, mut summary) in pages.into_iter().zip(summaries) {
         keys.clear();
+        hashes.clear();
         for part in &parts {
             for value in part.rows() {
                 let level = level_of(row);
@@ -26,13 +30,14 @@ pub fn measure(column: &Pieces, first_row: u64, sketch: &Sketch) -> Measured {
                 let Some(value) = value else { continue };
                 let is_text = storage.kind == Kind::Text;
                 let key = if is_text { characters(value).into() } else { comparable(storage, value) };
-                sketch.add(if is_text { hash_bytes(value) } else { hash_cell(key) });
+                hashes.push(if is_text { hash_bytes(value) } else { hash_cell(key) });
                 keys.push(key);
                 if level >= least_level {
                     measured.sample.push(Sampled::new(storage.kind, key, level));
                 }
             }
         }
+        sketch.add(&hashes);
         if storage.kind == Kind::Text {
             bound_strings(parts.iter().copied().flat_map(Slice::strings), &mut summary);
         }
