@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// The files whose types and constants the kernels share.
-const SHARED_SOURCES: [&str; 12] = [
+const SHARED_SOURCES: [&str; 13] = [
     "src/abi/deflate.rs",
     "src/abi/text.rs",
     "src/abi/values.rs",
@@ -17,6 +17,7 @@ const SHARED_SOURCES: [&str; 12] = [
     "src/engine/gpu/args/index.rs",
     "src/engine/gpu/args/columns.rs",
     "src/engine/gpu/args/shape.rs",
+    "src/engine/gpu/args/sort.rs",
     "src/engine/gpu/args/pages.rs",
     "src/engine/gpu/args/compress.rs",
 ];

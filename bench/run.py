@@ -13,6 +13,7 @@ from pathlib import Path
 import auto
 import datasets
 import deliveries
+import ordering
 import peers
 import shapes
 import shaping
@@ -101,6 +102,7 @@ def main() -> int:
     parser.add_argument("--no-check", dest="check", action="store_false", help="do not compare the outputs")
     parser.add_argument("--memory", action="store_true", help="also measure peak memory, and time validate")
     parser.add_argument("--shaping", action="store_true", help="time --where, --cluster-by and stats instead")
+    parser.add_argument("--ordering", action="store_true", help="time sorts, keys and string functions instead")
     parser.add_argument(
         "--auto", nargs="+", type=float, metavar="MB", help="time each engine and auto at these sizes instead"
     )
@@ -121,7 +123,8 @@ def main() -> int:
     with ThreadPoolExecutor(4) as pool:
         sources = list(pool.map(lambda name: datasets.make(name, options.folder, options.gb), options.files))
     subprocess.run(["sync"], check=True)
-    task = shaping.race if options.shaping else auto.race if options.auto else race
+    chosen = [(options.shaping, shaping.race), (options.ordering, ordering.race), (options.auto, auto.race)]
+    task = next((task for is_chosen, task in chosen if is_chosen), race)
     results = [(find_faults if source.stem == "faulty" else task)(source, options) for source in sources]
     return 0 if all(results) else 1
 

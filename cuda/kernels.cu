@@ -17,8 +17,10 @@
 #include "columns/append.cu"
 
 #include "shape/evaluate.cu"
-#include "shape/sort.cu"
 #include "shape/profile.cu"
+
+#include "sort/merge.cu"
+#include "sort/sorted.cu"
 
 #include "pages/dictionary.cu"
 #include "pages/summary.cu"

@@ -3,7 +3,8 @@
 use crate::abi::*;
 use crate::detect::{FaultContext, footer_length, looks_like_footer};
 use crate::dialect::{Dialect, Field, Grammar, Scanned, Scanner, Spaces};
-use crate::display::{counted, quoted, shell_word};
+use crate::display::{counted, input_name, listed, quoted, shell_word};
+use crate::expr::Cause;
 use crate::fault::{Excerpt, Fault, FaultKind, Position};
 use crate::input::Encoding;
 use crate::schema::{Declaration, Type};
@@ -69,14 +70,44 @@ impl BadRecord<'_> {
         findings.into_iter().map(|finding| self.fault(finding)).collect()
     }
 
-    /// The fault of a sound record, in which an expression overflowed.
-    pub fn overflow(&self, record: &Record, expression: &str) -> Fault {
+    /// The fault of a sound record, for which an expression has no value.
+    pub fn expression_fault(&self, record: &Record, expression: &str, cause: Cause) -> Fault {
+        let (message, remedy) = match cause {
+            Cause::Cast(kind) => (
+                format!("a value does not fit {kind} in {expression}"),
+                "round it or cast to a wider type; TRY_CAST makes it null",
+            ),
+            Cause::LongString => {
+                (format!("a string grows past the record limit in {expression}"), "raise --max-record-size")
+            }
+            _ => (format!("overflow in {expression}"), "guard it with CASE, or make numbers floats (1e0 * a * b)"),
+        };
+        let hint = format!("{remedy}, or pass {SKIP}");
         self.fault(Finding {
             kind: FaultKind::TypeMismatch,
             field: None,
             source: 0..record.length as usize,
-            message: format!("overflow in {expression}"),
-            hint: format!("guard it with CASE, or make numbers floats (1e0 * a * b), or pass {SKIP}"),
+            message,
+            hint,
+        })
+    }
+
+    /// The fault of a sound record that repeats a key. `first` is where that first stood: its input, if another, and line.
+    pub fn repeat(&self, key: &[String], first: Option<(Option<&str>, u64)>) -> Fault {
+        let (scanner, scanned) = self.scan();
+        let field = key.iter().find_map(|name| self.names.iter().position(|own| own == name));
+        let source = field.and_then(|field| scanner.fields().get(field)).map(|field| field.source.clone());
+        let first = match first {
+            Some((Some(file), line)) => format!("{}, line {line}", input_name(file)),
+            Some((None, line)) => format!("line {line}"),
+            None => "an earlier line".into(),
+        };
+        self.fault(Finding {
+            kind: FaultKind::Constraint,
+            field,
+            source: source.filter(|_| key.len() == 1).unwrap_or(0..scanned.end),
+            message: format!("the key {} is the same as on {first}", listed(key.iter().map(quoted), 8)),
+            hint: "remove one of the two, or pass --rejects FILE to keep the first and set the others aside".into(),
         })
     }
 
@@ -342,7 +373,13 @@ fn violation(name: &str, declaration: &Declaration, breach: Option<Breach>, valu
         }
         Some(Breach::Minimum) => format!("at least {}", bound(&limits.minimum)),
         Some(Breach::Maximum) => format!("at most {}", bound(&limits.maximum)),
-        Some(Breach::Allowed) => format!("one of {}", crate::display::listed(limits.allowed.iter().map(quoted), 5)),
+        Some(Breach::Pattern) => {
+            format!(
+                "a match for {}",
+                crate::display::shortened(limits.pattern.as_ref().map_or("", |regex| &regex.source))
+            )
+        }
+        Some(Breach::Allowed) => format!("one of {}", listed(limits.allowed.iter().map(quoted), 5)),
     };
     format!("expected {expected}, found {}", quoted(value))
 }

@@ -1,5 +1,7 @@
 //! Runs command lines inside a test's process, where CUDA need only start once. Not a stable interface.
 
+pub use crate::stats::hash_bytes;
+
 use crate::console::Console;
 use crate::engine::gpu::{self, Device, Emulator, GpuEngine};
 use crate::engine::{Engine, Settings};
@@ -35,7 +37,7 @@ impl Gpu {
 
     fn engine(self, chunk_bytes: Option<usize>, trace: &Trace) -> Result<GpuEngine<'_>> {
         let device = self.substitute().map_or_else(|| gpu::open(0), Ok)?;
-        GpuEngine::new(device, &Settings { threads: 4, chunk_bytes, gpu_memory: None }, trace)
+        GpuEngine::new(device, &Settings { threads: 4, chunk_bytes, ..Settings::default() }, trace)
     }
 }
 

@@ -109,14 +109,20 @@ def test_a_failure_leaves_no_output(convert):
     with pytest.raises(csvgpu.DataError, match="bad.csv, line 4") as caught:
         convert([good, bad])
     assert caught.value.report["counts"] == {"too_few_columns": 1}
+    keyed = Path("keyed.json")
+    keyed.write_text('{"primaryKey": "a", "fields": [{"name": "a"}, {"name": "b"}]}')
     for inputs, options, words in [
         ([good], {"where": "c > 0"}, "no column"),
         ([good, other], {}, "--decimal-comma"),
         ([good], {"limit": 1}, "cluster"),
+        ([good], {"sort_by": "a"}, "cluster"),
+        ([good], {"dedupe_rows": True}, "cluster"),
+        ([good], {"unique": ["a"]}, "cluster"),
+        ([good], {"schema": keyed}, "cluster"),
     ]:
         with pytest.raises(csvgpu.UsageError, match=words):
             convert(inputs, **options)
-    assert sorted(os.listdir()) == ["bad.csv", "good.csv", "other.csv"]
+    assert sorted(os.listdir()) == ["bad.csv", "good.csv", "keyed.json", "other.csv"]
     convert(good)
     with pytest.raises(csvgpu.UsageError, match="not an empty folder"):
         convert(good)

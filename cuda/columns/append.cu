@@ -10,16 +10,17 @@ DEVICE uint32_t text_before(const TextLayout& layout, uint32_t row) {
 
 // A thread for each row, and one more.
 KERNEL(MeasureRows) {
-    __shared__ PerWarp<uint32_t> shared;
+    __shared__ PerWarp<uint64_t> shared;
     uint32_t row = grid_thread(), bytes = 0;
     for (uint32_t i = 0; row < args.table.rows && i < args.text_column_count; i++) {
         uint32_t index = args.text_columns[i];
         args.layout.in_row[size_t(index) * args.table.capacity + row] = bytes;
         bytes += Column(args.table, index, sizeof(Span)).as<Span>(row).length;
     }
-    Scanned<uint32_t> sums = block_sum(shared, bytes);
-    if (row <= args.table.rows) args.layout.in_block[row] = sums.before;
-    if (threadIdx.x == 0) args.layout.block_counts[blockIdx.x] = {{sums.total, 0, 0, 0}};
+    Scanned<uint64_t> sums = block_sum<uint64_t>(shared, bytes);
+    if (row <= args.table.rows) args.layout.in_block[row] = uint32_t(sums.before);
+    if (threadIdx.x == 0)
+        args.layout.block_counts[blockIdx.x] = {{uint32_t(sums.total), uint32_t(sums.total >> 10), 0, 0}};
 }
 
 // One block. Finds the most rows that fit the room, by a search that splits the range among its threads.
@@ -57,5 +58,11 @@ KERNEL(AppendRows) {
         move = {span.start, row_start + args.layout.in_row[size_t(index) * args.from.capacity + source], span.length};
         to.as<Span>(target) = {move.to, move.length};
     }
-    warp_move(args.to.text, args.from.text, move);
+    if (args.texts == nullptr) return warp_move(args.to.text, args.from.text, move);
+    uintptr_t mine = i < args.rows ? uintptr_t(args.texts[source]) : 0;
+    auto source_of = [=](uint32_t owner) {
+        return reinterpret_cast<const uint8_t*>(uintptr_t(from_lane(mine >> 32, owner)) << 32 |
+                                                from_lane(uint32_t(mine), owner));
+    };
+    warp_move_each(args.to.text, source_of, move);
 }

@@ -2,6 +2,7 @@
 // Mirrors src/values/cell.rs.
 #pragma once
 
+#include "../primitives/regex.cuh"
 #include "standard.cuh"
 
 // A Tally in registers, with rows for places.
@@ -43,7 +44,9 @@ DEVICE_RARE Status within_limits(Rulebook rules, const ColumnRule* rule, Bytes f
         uint32_t length = characters(field);
         if (length > rule->capacity) return Status::Mismatch;
         if (length < rule->min_length || length > rule->max_length) return Status::Violation;
-    } else {
+    }
+    if (rule->regex != NO_REGEX && !matches(rules.tables + rule->regex, field)) return Status::Violation;
+    if (rule->kind != Kind::Text) {
         int128 key = order_key(rule->kind, rule->width, cell);
         if (key < widened(rule->minimum) || key > widened(rule->maximum)) return Status::Violation;
         field = {reinterpret_cast<const uint8_t*>(&cell), rule->width};

@@ -69,6 +69,8 @@ DEVICE_RARE bool rounds_up(Bytes digits, int32_t magnitude, uint64_t below, int3
     return remainder.is_zero() && below % 2 == 1;
 }
 
+constexpr int32_t GREATEST_FINITE_POWER = 308;
+
 struct FloatFormat {
     int32_t fraction_bits;
     int32_t least_unit; // the exponent of the smallest float
@@ -84,7 +86,7 @@ DEVICE uint64_t nearest_float(const Number& number, FloatFormat format, const Wi
     bool cut = number.significant > MANTISSA_DIGITS;
     int64_t exponent = number.exponent + (cut ? number.significant - MANTISSA_DIGITS : 0);
     if (number.mantissa == 0 || exponent < LEAST_POWER) return 0;
-    if (exponent > GREATEST_POWER) return format.infinity;
+    if (exponent > GREATEST_FINITE_POWER) return format.infinity;
 
     // The size is in [product, product + error) * 2^scale, and the product has 125 or 126 bits.
     int32_t shift = __clzll(number.mantissa);

@@ -89,6 +89,9 @@ inline uint32_t __ballot_sync(uint32_t mask, bool vote) {
 }
 
 inline uint32_t atomicAdd(uint32_t* at, uint32_t value) { return emulator::update(at, *at + value); }
+inline unsigned long long atomicAdd(unsigned long long* at, unsigned long long value) {
+    return emulator::update(at, *at + value);
+}
 inline uint32_t atomicOr(uint32_t* at, uint32_t value) { return emulator::update(at, *at | value); }
 inline uint32_t atomicMax(uint32_t* at, uint32_t value) { return emulator::update(at, *at > value ? *at : value); }
 template <class T, class U> T atomicCAS(T* at, U expected, T value) {
@@ -100,6 +103,7 @@ template <class T> T atomicMin(T* at, T value) { return emulator::update(at, *at
 #define sincos(x, sine, cosine) (*(sine) = sinl(x), *(cosine) = cosl(x))
 
 inline double __longlong_as_double(int64_t bits) { return __builtin_bit_cast(double, bits); }
+inline uint32_t __float_as_uint(float value) { return __builtin_bit_cast(uint32_t, value); }
 inline int64_t __double_as_longlong(double value) { return __builtin_bit_cast(int64_t, value); }
 
 inline int __popc(uint32_t bits) { return __builtin_popcount(bits); }

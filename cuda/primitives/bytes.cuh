@@ -98,14 +98,16 @@ DEVICE void team_copy(uint8_t* __restrict__ to, const uint8_t* __restrict__ from
 }
 
 // Every lane's move, which may be empty. Eight lanes share a short one and the warp a long one, so
-// that stores coalesce whatever the lengths. All lanes must call it.
-DEVICE void warp_move(uint8_t* __restrict__ to, const uint8_t* __restrict__ from, Move mine) {
+// that stores coalesce whatever the lengths. All lanes must call it, and all call `source_of` together, which gives
+// the buffer that a lane's move is from.
+template <class Source> DEVICE void warp_move_each(uint8_t* __restrict__ to, Source source_of, Move mine) {
     constexpr uint32_t TEAM = 8, SHORT = 96;
     uint32_t long_ones = lanes_where(mine.length > SHORT);
     if (lanes_where(mine.length > 0) != long_ones) {
         for (uint32_t turn = 0; turn < TEAM; turn++) {
             uint32_t owner = turn * (WARP / TEAM) + lane() / TEAM;
             Move move{from_lane(mine.from, owner), from_lane(mine.to, owner), from_lane(mine.length, owner)};
+            const uint8_t* __restrict__ from = source_of(owner);
             if (move.length > SHORT) continue;
 #pragma unroll 4
             for (uint32_t i = lane() % TEAM; i < move.length; i += TEAM) to[move.to + i] = from[move.from + i];
@@ -114,6 +116,10 @@ DEVICE void warp_move(uint8_t* __restrict__ to, const uint8_t* __restrict__ from
     for (; long_ones != 0; long_ones &= long_ones - 1) {
         uint32_t owner = lowest_bit(long_ones);
         Move move{from_lane(mine.from, owner), from_lane(mine.to, owner), from_lane(mine.length, owner)};
-        team_copy(to + move.to, from + move.from, move.length, lane(), WARP);
+        team_copy(to + move.to, source_of(owner) + move.from, move.length, lane(), WARP);
     }
+}
+
+DEVICE void warp_move(uint8_t* __restrict__ to, const uint8_t* __restrict__ from, Move mine) {
+    warp_move_each(to, [=](uint32_t) { return from; }, mine);
 }

@@ -28,14 +28,14 @@ DEVICE Cell load_column(const Evaluate& args, uint32_t index, uint32_t row) {
     const ColumnRule& rule = args.rules[index];
     Column column(args.read, index, rule.width);
     if (!column.is_valid(row)) return null_cell();
-    return rule.kind == Kind::Text ? exact_cell(int128(index + 1) << 64 | column.bits(row))
-                                   : load_cell(column, rule.kind, row);
+    return rule.kind == Kind::Text ? text_cell(column.as<Span>(row)) : load_cell(column, rule.kind, row);
 }
 
-DEVICE void store_column(const Evaluate& args, uint32_t index, uint32_t row, Cell cell, Strings text) {
+DEVICE void store_column(const Evaluate& args, uint32_t index, uint32_t row, Cell cell, const Strings& text) {
     Storage storage = args.derived_storages[index];
     Column column(args.derived, index, storage.width);
     uint128 bits = storage.kind == Kind::Text ? span_bits(text.span(cell)) : uint128(cell.bits);
+    if (storage.kind == Kind::Float && storage.width == 4) bits = __float_as_uint(float(cell.as_float()));
     column.statuses[row] = cell.status;
     column.store(row, cell.status == Status::Valid ? bits : 0);
 }
@@ -43,7 +43,7 @@ DEVICE void store_column(const Evaluate& args, uint32_t index, uint32_t row, Cel
 // Gives the row's counts: whether it is kept, and whether it has overflowed, which condemns its record.
 DEVICE uint64_t evaluate_row(const Evaluate& args, uint32_t row) {
     Registers registers{args};
-    Strings text{args.read.text, args.literals_at};
+    Strings text{args.read.text, args.literals_at, args.workshop};
     Record& record = args.records[args.rows[row].record];
     uint64_t number = args.first_record + args.rows[row].ordinal;
     bool is_kept = true;
@@ -52,9 +52,17 @@ DEVICE uint64_t evaluate_row(const Evaluate& args, uint32_t row) {
         Cell a = registers[instruction.operands[0]];
         if (instruction.op == Op::Load) {
             registers.set(instruction.to, load_column(args, instruction.detail, row));
+        } else if (instruction.op == Op::Line) {
+            registers.set(instruction.to, exact_cell(args.first_line + record.line));
+        } else if (instruction.op == Op::IsMarked) {
+            uint64_t bit = args.first_line % 64 + record.line;
+            registers.set(instruction.to,
+                          exact_cell(args.marks[bit / 64 * LINE_SETS + instruction.detail] >> bit % 64 & 1));
         } else if (instruction.op < Op::Load) {
             Cell b = registers[instruction.operands[1]], c = registers[instruction.operands[2]];
-            registers.set(instruction.to, apply(place, instruction, a, b, c, number, args.constants, text));
+            Cell result = apply(place, instruction, a, b, c, number, args.constants, text);
+            if (result.status == NO_ROOM) return 0;
+            registers.set(instruction.to, result);
         } else if (a.status == Status::Mismatch) {
             record.verdict = VERDICT_OVERFLOW, record.mismatches = 1, record.first_field = uint32_t(a.bits);
             return packed_count(COUNT_LISTED, 1);

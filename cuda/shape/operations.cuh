@@ -2,48 +2,7 @@
 #pragma once
 
 #include "random.cuh"
-#include "values.cuh"
-
-// Tells whether the product's size fits 127 bits.
-DEVICE bool multiply(int128 a, int128 b, int128& product) {
-    uint128 large = greater(magnitude(a), magnitude(b)), small = lesser(magnitude(a), magnitude(b));
-    uint128 low = uint128(uint64_t(large)) * uint64_t(small), high = (large >> 64) * uint64_t(small) + (low >> 64);
-    uint128 size = high << 64 | uint64_t(low);
-    product = int128((a < 0) != (b < 0) ? -size : size);
-    return small >> 64 == 0 && high >> 63 == 0;
-}
-
-DEVICE_RARE uint128 wide_quotient(uint128 a, uint128 b) { return a / b; }
-DEVICE uint128 quotient(uint128 a, uint128 b) {
-    return (a | b) >> 64 == 0 ? uint64_t(a) / uint64_t(b) : wide_quotient(a, b);
-}
-DEVICE int128 with_sign_of(int128 sign, uint128 size) { return int128(sign < 0 ? -size : size); }
-DEVICE int128 divide_down(int128 a, int128 b) {
-    return with_sign_of(a, quotient(magnitude(a) + (a < 0 ? b - 1 : 0), b));
-}
-
-DEVICE uint32_t leading_zeros(uint128 bits) {
-    return bits >> 64 ? __clzll(uint64_t(bits >> 64)) : 64 + __clzll(uint64_t(bits));
-}
-
-DEVICE double float_quotient(uint128 size, uint128 divisor) {
-    if ((size | divisor) >> 53 == 0) return double(uint64_t(size)) / double(uint64_t(divisor));
-    uint32_t size_shift = leading_zeros(size) - 1, divisor_shift = leading_zeros(divisor) - 1;
-    uint64_t bits = 0;
-    size <<= size_shift, divisor <<= divisor_shift;
-#pragma unroll 1
-    for (uint32_t i = 0; i < 64; i++) {
-        bool goes = size >= divisor;
-        size = (size - (goes ? divisor : 0)) << 1, bits = bits << 1 | goes;
-    }
-    return double(bits | (size != 0)) * __longlong_as_double(int64_t(1023 - 63 + divisor_shift - size_shift) << 52);
-}
-
-DEVICE uint32_t after_character(Bytes text, uint32_t at) {
-    do at++;
-    while ((text.peek(at) & 0xc0) == 0x80);
-    return at;
-}
+#include "strings.cuh"
 
 DEVICE bool is_like(Bytes text, Bytes pattern, uint32_t escape) {
     for (uint32_t at = 0, step = 0, from = 0, resume = NONE;;) {
@@ -67,16 +26,6 @@ DEVICE bool is_like(Bytes text, Bytes pattern, uint32_t escape) {
     }
 }
 
-DEVICE int64_t civil(Op part, int64_t days) {
-    int64_t cycle = int64_t(divide_down(days + 719468, 146097));
-    uint32_t day = uint32_t(days + 719468 - cycle * 146097);
-    uint32_t year = (4 * day + 3) / 146097 * 100 + (4 * ((4 * day + 3) % 146097 / 4) + 3) / 1461;
-    uint32_t in_year = day - (365 * year + year / 4 - year / 100), month = (5 * in_year + 2) / 153;
-    return part == Op::Year    ? 400 * cycle + year + (month >= 10)
-           : part == Op::Month ? (month + 2) % 12 + 1
-                               : in_year - (153 * month + 2) / 5 + 1;
-}
-
 // The library's functions reduce any argument exactly, which the intrinsics do not.
 DEVICE_RARE double transcendental(Op op, double x, double y) {
     double sine, cosine;
@@ -90,20 +39,9 @@ DEVICE_RARE double transcendental(Op op, double x, double y) {
     }
 }
 
-// Where strings are: literals follow a chunk's own text.
-struct Strings {
-    const uint8_t* text;
-    uint32_t literals_at;
-
-    DEVICE Span span(Cell cell) const {
-        return {uint32_t(cell.bits) + (cell.bits >> 64 == 0 ? literals_at : 0), uint32_t(cell.bits >> 32)};
-    }
-    DEVICE Bytes operator()(Cell cell) const { return bytes_at(text, span(cell)); }
-};
-
 DEVICE Cell constant_cell(const Value& constant) { return {widened(constant.bits), constant.status}; }
 
-DEVICE bool is_among(Cell cell, const Value* items, uint32_t count, bool is_text, Strings text) {
+DEVICE bool is_among(Cell cell, const Value* items, uint32_t count, bool is_text, const Strings& text) {
     for (uint32_t low = 0, high = count; low < high;) {
         uint32_t middle = (low + high) / 2;
         Cell item = constant_cell(items[middle]);
@@ -125,13 +63,14 @@ DEVICE Cell unknown(Cell a, Cell b, Cell c) {
     return b.status == Status::Null || c.status == Status::Null ? null_cell() : a;
 }
 
-// The result of the instruction at `place`, which neither loads, stores nor requires.
+// The result of the instruction at `place`, which comes before Load.
 DEVICE Cell apply(uint32_t place, const Instruction& instruction, Cell a, Cell b, Cell c, uint64_t record,
-                  const Value* constants, Strings text) {
+                  const Value* constants, const Strings& text) {
     Op op = instruction.op;
     if (op < Op::And && (a.status != Status::Valid || b.status != Status::Valid || c.status != Status::Valid))
         return unknown(a, b, c);
     Cell overflow{place, Status::Mismatch};
+    if (op >= Op::Substring && op < Op::And) return apply_to_text(op, instruction.detail, a, b, c, overflow, text);
     auto accepts = [&](int order) { return exact_cell(instruction.detail >> (order + 1) & 1); };
     int128 m = a.bits, n = b.bits, result;
     double x = a.as_float(), y = b.as_float();
@@ -170,11 +109,13 @@ DEVICE Cell apply(uint32_t place, const Instruction& instruction, Cell a, Cell b
     case Op::Month:
     case Op::Day: return exact_cell(civil(op, int64_t(m)));
     case Op::Random: return float_cell(uniform(uint64_t(m), record));
+    case Op::MonthStart: return exact_cell(month_start(int64_t(m), int64_t(n)));
     case Op::And:
     case Op::Or: return a.is(op == Op::Or) || b.is(op == Op::Or) ? exact_cell(op == Op::Or) : unknown(a, b, c);
     case Op::IsNull: return a.status == Status::Mismatch ? a : exact_cell(a.status == Status::Null);
     case Op::Choose: return a.status == Status::Mismatch ? a : a.is(true) ? b : c;
     case Op::Coalesce: return a.status == Status::Null ? b : a;
+    case Op::Try: return a.status == Status::Mismatch && b.status != Status::Mismatch ? null_cell() : a;
     default: return float_cell(transcendental(op, x, y));
     }
 }

@@ -1,21 +1,8 @@
 // Reduces each page to its moments, and feeds the columns' sketches. Mirrors stats::sketches and cpu::shape::profile.
 
 #include "../pages/page.cuh"
+#include "../primitives/hash.cuh"
 #include "values.cuh"
-
-DEVICE uint64_t mixed(uint64_t word) {
-    word = (word ^ word >> 30) * MIX_FIRST;
-    word = (word ^ word >> 27) * MIX_SECOND;
-    return word ^ word >> 31;
-}
-
-DEVICE uint64_t hash_cell(int128 key) { return mixed(uint64_t(key) ^ mixed(uint64_t(key >> 64) + MIX_STEP)); }
-
-DEVICE uint64_t hash_bytes(Bytes text) {
-    uint64_t hash = hash_cell(text.length);
-    for (uint32_t at = 0; at < text.length; at += 8) hash = mixed(hash ^ load_eight(text, at));
-    return hash;
-}
 
 DEVICE uint32_t level_of(uint64_t row) { return __clzll(mixed((row + 1) * MIX_STEP)); }
 

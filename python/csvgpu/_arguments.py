@@ -9,7 +9,7 @@ Path = str | os.PathLike[str]
 Inputs = Path | Sequence[Path]
 Option = Path | int | float | bool | Sequence[str] | Mapping[str, str] | None
 
-JOINED_BY_COMMAS = {"select", "names", "cluster_by"}
+JOINED_BY_COMMAS = {"select", "drop", "names", "cluster_by", "sort_by", "dedupe", "unique"}
 NEGATABLE = {"header", "trim"}
 # The functions set these themselves.
 RESERVED = {"output", "report", "quiet", "verbose", "help"}
@@ -35,7 +35,7 @@ def flags(name: str, value: Option) -> list[str]:
     if value is None or isinstance(value, bool):
         return [flag] if value else [f"--no-{name}"] if value is False and name in NEGATABLE else []
     if isinstance(value, Mapping):
-        keys = ['"' + key.replace('"', '""') + '" ' if name == "derive" else key for key in value]
+        keys = ['"' + key.replace('"', '""') + '" ' if name in ("derive", "set") else key for key in value]
         return [f"{flag}={key}={item}" for key, item in zip(keys, value.values(), strict=True)]
     if isinstance(value, Sequence) and not isinstance(value, str):
         return [f"{flag}={item}" for item in ([",".join(value)] if name in JOINED_BY_COMMAS else value)]

@@ -17,10 +17,11 @@ from ._results import CsvgpuWarning, Error, MachineError, Report, UsageError
 
 __all__ = ["convert"]
 
-# Each needs one count, or one file, for all the inputs.
+# Each needs one count, one file or one order for all the inputs.
 UNSUPPORTED = {"limit", "max_errors", "rejects", "infer_rows", "files_from", "skip_empty"}
+UNSUPPORTED |= {"sort_by", "dedupe", "dedupe_rows", "keep", "unique"}
 # These have no bearing on types.
-ONLY_FOR_WRITING = {"select", "derive", "where", "sample", "seed", "cluster_by"}
+ONLY_FOR_WRITING = {"select", "drop", "derive", "set", "where", "sample", "seed", "cluster_by"}
 ONLY_FOR_WRITING |= {"format", "compression", "row_group_rows", "max_file_size", "fsync"}
 MOST_THREADS = 8
 DEFAULT_SHOWN = 100

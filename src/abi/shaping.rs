@@ -6,8 +6,8 @@ use bytemuck::{Pod, Zeroable};
 /// What a register holds for one row.
 ///
 /// Integers, decimals, bools, dates and times are exact, in 128 bits. A float is a float64 in the low half.
-/// A string is a `Span` there; the high half is 0 for a literal, and otherwise 1 more than its column.
-/// `Mismatch` means an overflow, and the low half is then the instruction where it happened.
+/// A string is a `Span` there; the high half is 0 for a literal, and otherwise the engine's name for its buffer.
+/// `Mismatch` means an overflow or another misfit, and the low half is then the instruction where it happened.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Value {
@@ -27,6 +27,18 @@ pub const OPERAND_CONSTANT: u32 = 0x8000_0000;
 pub const ORDER_LESS: u32 = 1;
 pub const ORDER_EQUAL: u32 = 2;
 pub const ORDER_GREATER: u32 = 4;
+
+pub const TRIM_START: u32 = 1;
+pub const TRIM_END: u32 = 2;
+
+/// The sets of lines that a program can ask about: those that repeat a unique key, and the duplicates that are dropped.
+pub const LINE_SETS: usize = 2;
+pub const LINES_FAULTY: u32 = 0;
+pub const LINES_DROPPED: u32 = 1;
+
+/// Floats are spelled without an exponent from 1e-4 up to 1e16.
+pub const LEAST_PLAIN_EXPONENT: i32 = -4;
+pub const GREATEST_PLAIN_EXPONENT: i32 = 15;
 
 /// Operations on the operands a, b and c. Those before `And` give an operand's overflow or null if it has one.
 #[repr(u8)]
@@ -78,14 +90,48 @@ pub enum Op {
     Day,
     /// From 0 up to 1, by the key a and the record's number.
     Random,
+    /// The first day of the period of b months that holds day a.
+    MonthStart,
+    /// From here up to `And`, operations read or make text. This one is c characters of a, from number b on.
+    Substring,
+    Left,
+    Right,
+    /// a, without any of the characters of b at the ends that the detail names.
+    Trim,
+    /// Part c of a, which b separates.
+    SplitPart,
+    StartsWith,
+    EndsWith,
+    Contains,
+    /// The detail is a regular expression's place in the tables.
+    Matches,
+    /// a, as the rule that the detail names reads it.
+    Parse,
+    /// A float's shortest digits as a decimal with b places. The detail is the float's width.
+    ToExact,
+    /// The float32 that is a, or has its shortest digits.
+    Narrow,
+    /// From here up to `And`, operations make a new string. This one spells a value of the detail's rule.
+    Format,
+    /// By the c pairs of characters at place b in the tables. The detail is the first ASCII letter that changes.
+    ChangeCase,
+    Concat,
+    /// a, with c for each b.
+    Replace,
     And,
     Or,
     IsNull,
     /// b if a is true, else c.
     Choose,
     Coalesce,
+    /// a, which was made from b, or null if it is a misfit and b is none.
+    Try,
     /// Reads the column that the detail names.
     Load,
+    /// The record's line in the pass.
+    Line,
+    /// Whether that line is in the set that the detail names.
+    IsMarked,
     /// Writes a to the derived column that the detail names.
     Store,
     /// Drops the row unless a is true.
@@ -108,6 +154,14 @@ pub struct Instruction {
 pub struct SortKey {
     pub column: u32,
     pub descending: bool,
+}
+
+/// The lines of a record, and of the next that has the same key.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct Repeat {
+    pub earlier: u64,
+    pub later: u64,
 }
 
 /// A column's distinct values are estimated from 2 to this power of registers.

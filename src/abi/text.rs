@@ -97,6 +97,8 @@ pub const VERDICT_BAD_VALUES: u32 = 8;
 pub const VERDICT_OVERFLOW: u32 = 9;
 /// It repeats the header. It is listed, and is no fault.
 pub const VERDICT_HEADER: u32 = 10;
+/// It repeats a unique key. The engines report that as an overflow, and the host tells the two apart.
+pub const VERDICT_REPEAT: u32 = 11;
 
 /// Engines point out the first record of a chunk that starts with a NUL, and the first whose empty extra fields go.
 pub const ODDITIES: usize = 2;

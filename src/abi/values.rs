@@ -173,6 +173,14 @@ pub const RULE_RARE: u32 = RULE_STANDARD | RULE_ADJUSTS_TIME;
 /// With either flag, an empty field cannot be taken for null without reading it.
 pub const RULE_REQUIRED: u32 = RULE_NOT_NULL | RULE_EMPTY_IS_VALUE;
 
+/// A regular expression's table has the class of each byte, that of the text's end, the first state, and then a row for each
+/// state. A state is the place of its row, or one of the two that settle the matter.
+pub const REGEX_END_CLASS: usize = 256;
+pub const REGEX_START: usize = 257;
+pub const REGEX_FAILED: u32 = 0;
+pub const REGEX_MATCHED: u32 = 1;
+pub const NO_REGEX: u32 = 0xffff_ffff;
+
 /// A 128-bit integer.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
@@ -208,6 +216,8 @@ pub struct ColumnRule {
     pub capacity: u32,
     pub min_length: u32,
     pub max_length: u32,
+    /// The place in the tables of a regular expression that its fields must match, or `NO_REGEX`.
+    pub regex: u32,
     /// The words that it may hold, as cells' bytes; none for no such limit.
     pub allowed: Span,
     /// The words that mean null in this column alone, and the numbers that do, in the standard style.

@@ -10,7 +10,7 @@ use crate::output::Format;
 use crate::pages::Codec;
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use read::ReadFlags;
-use shape::ShapeFlags;
+use shape::{KeyFlags, ShapeFlags};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
@@ -23,7 +23,8 @@ Examples:
   csvgpu import daily/ -o year.parquet --clean-names --skip-empty
   csvgpu import dirty.csv -o clean.parquet --rejects bad.csv
   csvgpu import trips.csv -o paid/ --where 'fare > 0' --cluster-by pickup
-  csvgpu validate orders.csv --type qty=int32
+  csvgpu import users.csv -o users.parquet --set 'email = lower(email)' --dedupe email
+  csvgpu validate orders.csv --type qty=int32 --unique id
   csvgpu stats trips.csv --select fare,tip
 
 Exit status: 0 success, 1 bad data, 2 wrong usage, 3 a file, GPU or memory error";
@@ -47,9 +48,9 @@ pub enum Command {
     /// Convert CSV to Parquet or Arrow
     #[command(after_help = EXAMPLES)]
     Import(Import),
-    /// Report every fault, in one pass
+    /// Report every fault
     #[command(after_help = "Example:\n  csvgpu validate orders.csv --type qty=int32 --show 10")]
-    Validate(Inspect),
+    Validate(Validate),
     /// List each record's place, length and column count
     #[command(after_help = "Example:\n  csvgpu records ragged.csv | grep true")]
     Records(Records),
@@ -152,6 +153,11 @@ pub struct Import {
     /// Sort each row group, with nulls last
     #[arg(long, value_name = "COL[:desc],...", help_heading = "Shaping rows")]
     pub cluster_by: Option<String>,
+    /// Sort the whole table, with nulls last
+    #[arg(long, value_name = "COL[:desc],...", help_heading = "Shaping rows", conflicts_with = "cluster_by")]
+    pub sort_by: Option<String>,
+    #[command(flatten)]
+    pub keys: KeyFlags,
     #[command(flatten)]
     pub faults: FaultFlags,
     #[command(flatten)]
@@ -170,6 +176,14 @@ pub struct Inspect {
     pub faults: FaultFlags,
     #[command(flatten)]
     pub read: ReadFlags,
+}
+
+#[derive(Args)]
+pub struct Validate {
+    #[command(flatten)]
+    pub inspect: Inspect,
+    #[command(flatten)]
+    pub keys: KeyFlags,
 }
 
 #[derive(Args)]

@@ -186,9 +186,15 @@ struct EngineFlags {
     /// How many CPU threads [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
-    /// The most GPU memory to use [default: 3.5GiB]
+    /// The most GPU memory to use [default: 3.5GiB, or what is free for a sort or keys]
     #[arg(long, value_name = "SIZE", value_parser = size::between(1, 1 << 50))]
     gpu_memory: Option<usize>,
+    /// The most of the host's memory to use; a sort sets the rest aside in $TMPDIR [default: half]
+    #[arg(long, value_name = "SIZE", value_parser = size::between(1 << 20, 1 << 50))]
+    memory: Option<usize>,
+    /// The memory for the rows that a sort holds, on either engine
+    #[arg(long, hide = true, value_parser = size::between(1, 1 << 50))]
+    hold_size: Option<usize>,
     /// How much text to read at a time; the result is the same
     #[arg(long, value_name = "SIZE", value_parser = size::between(64, 1 << 50))]
     chunk_size: Option<usize>,
@@ -242,7 +248,11 @@ impl ReadFlags {
         }
         let ClusterFlags { partial, survey, part } = &self.cluster;
         Ok(ReadOptions {
-            inputs: InputOptions { members: self.inputs.members.clone(), skip_empty: self.inputs.skip_empty },
+            inputs: InputOptions {
+                members: self.inputs.members.clone(),
+                skip_empty: self.inputs.skip_empty,
+                reads_once: false,
+            },
             text: self.text_options(),
             types: self.type_options(),
             engine: self.engine_options(),
@@ -290,6 +300,7 @@ impl ReadFlags {
             allow_missing: flags.allow_missing,
             strict: flags.strict,
             forbids_other_columns: false,
+            keys: Default::default(),
             all_strings: flags.all_strings,
             nulls: flags.nulls.clone(),
             exact_nulls: Vec::new(),
@@ -302,12 +313,12 @@ impl ReadFlags {
     }
 
     fn engine_options(&self) -> EngineOptions {
-        let EngineFlags { engine, device, threads, gpu_memory, chunk_size } = self.engine;
+        let EngineFlags { engine, device, threads, gpu_memory, memory, hold_size, chunk_size } = self.engine;
         let choice = match engine {
             EngineName::Auto => EngineChoice::Auto,
             EngineName::Gpu => EngineChoice::Gpu,
             EngineName::Cpu => EngineChoice::Cpu,
         };
-        EngineOptions { choice, device, threads, gpu_memory, chunk_size }
+        EngineOptions { choice, device, threads, gpu_memory, host_memory: memory, chunk_size, hold_size }
     }
 }

@@ -19,12 +19,12 @@ pub fn run(arguments: &Import, context: &Context) -> Result<()> {
     let write_options = write_options(arguments, &destination)?;
     let policy = arguments.faults.policy(false)?;
     let options = arguments.read.options()?;
-    let shaping = Shaping::parse(&arguments.shape.options(arguments.cluster_by.clone()))?;
+    let shaping = shaping(arguments)?;
     let inputs = arguments.read.inputs(&arguments.inputs);
     let mut side_files = SideFiles::open(&arguments.faults, Some(&destination), &inputs)?;
     let inputs = side_files.checked(inputs, policy)?;
     let max_file_bytes = arguments.max_file_size.unwrap_or(DEFAULT_FILE_BYTES);
-    let mut output = Sink::create(&destination, options.engine.settings().threads, max_file_bytes, arguments.fsync)?;
+    let mut output = Sink::create(&destination, options.engine.threads(), max_file_bytes, arguments.fsync)?;
     if output.is_terminal() {
         return Err(error::usage(
             "a table is binary, and would garble the terminal",
@@ -55,8 +55,10 @@ pub fn run(arguments: &Import, context: &Context) -> Result<()> {
     }
     if !console.quiet {
         let ledger = &made.outcome.ledger;
+        let duplicates =
+            made.duplicates.map_or(String::new(), |count| format!(", {} dropped", counted(count, "duplicate")));
         console.say(format_args!(
-            "{} read, {} written, {} skipped; {} to {} in {:.2} s on {engine}",
+            "{} read, {} written, {} skipped{duplicates}; {} to {} in {:.2} s on {engine}",
             counted(ledger.records(), "row"),
             HumanCount(made.rows.unwrap_or(0)),
             HumanCount(ledger.rejected),
@@ -66,6 +68,14 @@ pub fn run(arguments: &Import, context: &Context) -> Result<()> {
         ));
     }
     Ok(())
+}
+
+fn shaping(arguments: &Import) -> Result<Shaping> {
+    let mut options = arguments.shape.options();
+    options.arrangement.unique = arguments.keys.unique.clone();
+    options.arrangement.cluster_by = arguments.cluster_by.clone();
+    options.arrangement.sort_by = arguments.sort_by.clone();
+    Shaping::parse(options)
 }
 
 fn write_options(arguments: &Import, destination: &Destination) -> Result<WriteOptions> {

@@ -23,7 +23,7 @@ pub fn run(arguments: &Records, context: &Context) -> Result<()> {
     let options = arguments.read.options()?;
     let inputs = arguments.read.inputs(arguments.input.as_slice())?;
     faults::refuse_overlap(&[&destination], &inputs)?;
-    let mut output = Output::create(&destination, options.engine.settings().threads)?;
+    let mut output = Output::create(&destination, options.engine.threads())?;
     context.runtime().read(&inputs, &options, Work::List, |passes| {
         output.rewind()?;
         match arguments.output.as_deref().and_then(Format::of_path) {

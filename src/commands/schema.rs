@@ -69,6 +69,7 @@ fn saved(plan: &Plan, outcome: &Outcome) -> SchemaFile {
         field.note = report::advice(plan, outcome, index).map(|(Advice::Warning(text) | Advice::Note(text))| text);
         field
     });
+    let names: Vec<&str> = outcome.typing.output.iter().map(|&index| plan.columns.all[index].name.as_str()).collect();
     let first = &plan.sources.all[0];
     let layout = first.layout();
     SchemaFile::new(
@@ -77,5 +78,6 @@ fn saved(plan: &Plan, outcome: &Outcome) -> SchemaFile {
         first.encoding.get().name(),
         shared_nulls,
         fields.collect(),
+        plan.options.types.keys.among(&names),
     )
 }

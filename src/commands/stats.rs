@@ -9,7 +9,7 @@ use anyhow::Result;
 
 pub fn run(arguments: &Stats, context: &Context) -> Result<()> {
     let Inspect { inputs, format, faults, read } = &arguments.inspect;
-    let shaping = Shaping::parse(&arguments.shape.options(None))?;
+    let shaping = Shaping::parse(arguments.shape.options())?;
     let policy = faults.policy(false)?;
     let options = read.options()?;
     let inputs = read.inputs(inputs);

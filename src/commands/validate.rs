@@ -1,15 +1,16 @@
 use super::Context;
 use super::faults::{self, SideFiles};
-use crate::cli::{Inspect, ReportFormat};
+use crate::cli::{ReportFormat, Validate};
 use crate::display::counted;
 use crate::error;
+use crate::plan::{Arrangement, Shaping};
 use crate::run::{Ledger, Policy, Restart, Work};
 use anyhow::Result;
 use indicatif::DecimalBytes;
 use std::io::{self, Write};
 
 /// Tells whether the input is valid.
-pub fn run(arguments: &Inspect, context: &Context) -> Result<bool> {
+pub fn run(Validate { inspect: arguments, keys }: &Validate, context: &Context) -> Result<bool> {
     let Context { console, trace, .. } = context;
     let mut policy = arguments.faults.policy(true)?;
     match arguments.format {
@@ -19,14 +20,16 @@ pub fn run(arguments: &Inspect, context: &Context) -> Result<bool> {
     let options = arguments.read.options()?;
     let inputs = arguments.read.inputs(&arguments.inputs);
     let mut side_files = SideFiles::open(&arguments.faults, None, &inputs)?;
+    let arrangement = Arrangement { unique: keys.unique.clone(), ..Arrangement::default() };
+    let shaping = Shaping { arrangement, ..Shaping::default() };
 
     let result = inputs.and_then(|inputs| {
-        context.runtime().read(&inputs, &options, Work::Check, |passes| {
+        context.runtime().read(&inputs, &options, Work::Check(&shaping), |passes| {
             // A local time can be a fault in an inferred column, so the types must be known first.
             if options.types.times.zone.is_some() && passes.plan.settled().is_none() {
                 return Err(Restart::Retype(Box::new(passes.infer(Policy::TOLERANT)?)));
             }
-            let mut ledger = passes.check(policy)?;
+            let mut ledger = passes.validate(policy)?;
             side_files.commit(&mut ledger, false)?;
             let bytes = DecimalBytes(passes.plan.sources.stored_bytes() as u64);
             let seconds = trace.elapsed().as_secs_f64();

@@ -2,10 +2,16 @@
 
 pub mod cpu;
 pub mod gpu;
+mod marks;
+mod sorting;
 pub mod text;
+
+pub use marks::{LineSet, Marks};
+pub use sorting::SpillFailure;
 
 use crate::abi::*;
 use crate::dialect::Grammar;
+use crate::events::Event;
 use crate::expr::Program;
 use crate::fault::Extent;
 use crate::input::Inflater;
@@ -46,6 +52,9 @@ pub trait Engine {
 pub trait Pass {
     /// Has `read` take each text in turn. Tells whether the rows that it was told to write are a whole table.
     fn for_each_text(&mut self, read: &mut dyn FnMut(&mut dyn ChunkSource) -> Result<()>) -> Result<bool>;
+
+    /// Tells of the work that is left once the texts have been read.
+    fn hear(&self, event: Event);
 }
 
 /// One text as it arrives. An engine cuts it into chunks of whole records, and reports on them in order.
@@ -56,6 +65,9 @@ pub trait ChunkSource {
 
     /// The records, in all the inputs, that have been reported. Fences do not count.
     fn records_before(&self) -> u64;
+
+    /// The same for lines, which count those of fences too.
+    fn lines_before(&self) -> u64;
 
     /// Takes in what has arrived, until the text reaches `wanted`.
     fn poll(&mut self, wanted: usize);
@@ -68,11 +80,16 @@ pub trait ChunkSource {
 }
 
 /// What the user allows an engine. None of it changes the result.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Settings {
     pub threads: usize,
     pub chunk_bytes: Option<usize>,
     pub gpu_memory: Option<usize>,
+    pub host_memory: Option<usize>,
+    /// Whether some job will sort a whole table, or look for repeated keys.
+    pub holds_rows: bool,
+    /// For tests: the memory for the rows that such a job holds.
+    pub hold_bytes: Option<usize>,
 }
 
 /// One pass over the inputs.
@@ -95,6 +112,16 @@ impl<'a> Job<'a> {
             recipe.program.instructions.is_empty() && (0..).zip(&recipe.sources).all(|(own, &source)| own == source)
         };
         self.target.as_ref().map(|target| target.recipe).filter(|recipe| !is_plain(recipe))
+    }
+
+    /// The target, if its rows are all held until the last has come.
+    pub fn holding(&self) -> Option<&Target<'a>> {
+        self.target.as_ref().filter(|target| target.recipe.sorts_table)
+    }
+
+    /// The target and its form, if its rows go into row groups.
+    pub fn grouping(&self) -> Option<(&Target<'a>, Form<'a>)> {
+        self.target.as_ref().and_then(|target| Some((target, target.form?)))
     }
 
     /// How many derived columns are strings. Each may repeat a record's text.
@@ -127,21 +154,35 @@ pub struct Recipe {
     pub program: Program,
     /// The number that the program is told for the first input's first record.
     pub first_record: u64,
-    /// The columns that go into row groups, and each one's place among those read and then those derived.
+    /// The columns that come of it, and each one's place among those read and then those derived.
     pub columns: Vec<Storage>,
     pub sources: Vec<u32>,
     /// The most rows.
     pub limit: u64,
-    /// How each row group is sorted, if at all.
+    /// How the rows are sorted, if at all, and whether that is the whole table or each row group.
     pub order: Vec<SortKey>,
+    pub sorts_table: bool,
     /// So many of the columns go on to the sink. The rest are there to sort by.
     pub written: usize,
+}
+
+impl Recipe {
+    /// The columns that go into row groups.
+    pub fn grouped(&self) -> &[Storage] {
+        if self.sorts_table { &self.columns[..self.written] } else { &self.columns }
+    }
+
+    pub fn sorts_groups(&self) -> bool {
+        !self.sorts_table && !self.order.is_empty()
+    }
 }
 
 /// Where rows go.
 pub struct Target<'a> {
     pub recipe: &'a Recipe,
-    pub form: Form<'a>,
+    pub marks: &'a Marks,
+    /// With none, only the rows whose sort keys are equal are wanted. The recipe's last column is then their lines.
+    pub form: Option<Form<'a>>,
     pub group_rows: usize,
     /// A row group ends before the row that would take its Arrow data past this, which is at most `GROUP_BYTES`.
     pub group_bytes: usize,
@@ -153,7 +194,7 @@ impl Target<'_> {
     /// A row's Arrow data apart from its strings' bytes, with a bool counted as one byte.
     pub fn fixed_row_bytes(&self) -> usize {
         self.recipe
-            .columns
+            .grouped()
             .iter()
             .map(|column| if column.kind == Kind::Text { 4 } else { usize::from(column.width) })
             .sum()
@@ -163,6 +204,12 @@ impl Target<'_> {
     pub fn reserve(&self) -> Result<Sender<Result<Group>>> {
         let (sender, receiver) = crossbeam_channel::bounded(1);
         self.groups.send(receiver).map(|()| sender).map_err(|_| anyhow!("the output has stopped"))
+    }
+
+    /// Passes on the repeats among so many sorted rows.
+    pub fn send_repeats(&self, rows: usize, repeats: Vec<Repeat>) -> Result<()> {
+        let group = Group { rows, columns: GroupColumns::Repeats(repeats) };
+        self.reserve()?.send(Ok(group)).map_err(|_| anyhow!("the output has stopped"))
     }
 }
 
@@ -184,6 +231,8 @@ pub enum GroupColumns {
     Arrow(Vec<ArrowColumn>),
     Pages(Vec<ColumnPages>),
     Measures(Vec<Measured>),
+    /// Those of one key come together, and in order.
+    Repeats(Vec<Repeat>),
 }
 
 /// A column in Arrow's layout. Engines vouch that its offsets are in order and its text is UTF-8.

@@ -17,6 +17,10 @@ impl Builder {
                 let op = if operator == Operator::And { Op::And } else { Op::Or };
                 return Ok(Term::of(self.emit(op, &operands), Type::Bool, &at));
             }
+            Operator::Concat => {
+                let operands = [self.spelled(left), self.spelled(right)];
+                return Ok(Term::of(self.emit(Op::Concat, &operands), Type::String, &at));
+            }
             Operator::Add => (Op::Add, Op::FloatAdd),
             Operator::Subtract => (Op::Subtract, Op::FloatSubtract),
             Operator::Multiply => (Op::Multiply, Op::FloatMultiply),

@@ -6,7 +6,7 @@ use super::tree::Mistake;
 use crate::abi::*;
 use crate::display::quoted;
 use crate::schema::{Reading, TimestampUnit, Type};
-use crate::values::{Number, Patterns, Rules};
+use crate::values::{Number, Rules};
 use std::ops::Range;
 
 /// The first and last days of the years that have four digits.
@@ -28,7 +28,7 @@ impl Builder {
 
     /// A literal, of the narrowest type from `kind` on that holds it.
     pub(super) fn moment(&mut self, kind: Type, text: &str, at: &Range<usize>) -> Result<Term, Mistake> {
-        let rules = Rules::new(Patterns::default().spellings(Default::default(), false), &[]);
+        let rules = Rules::plain();
         let stamp = |zoned, unit| Type::Timestamp { zoned, unit };
         let (kinds, pattern, example) = match kind {
             Type::Date => (vec![kind], ISO_PATTERN, "2024-01-31"),
@@ -113,10 +113,13 @@ impl Builder {
             Some(Type::Date) => Some(DAYS),
             _ => None,
         };
-        let operand = range.map_or(operand, |(least, most)| {
-            let operands = [operand, self.exact(least), self.exact(most)];
-            self.emit(Op::Fit, &operands)
-        });
-        Term { operand, kind, literal: None, at: at.clone(), is_blank: false }
+        let operand = range.map_or(operand, |(least, most)| self.within(operand, least, most));
+        Term { operand, kind, ..Term::null(at) }
+    }
+
+    /// The operand, which overflows outside the range.
+    pub(super) fn within(&mut self, operand: u32, least: i128, most: i128) -> u32 {
+        let operands = [operand, self.exact(least), self.exact(most)];
+        self.emit(Op::Fit, &operands)
     }
 }

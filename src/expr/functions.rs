@@ -1,8 +1,11 @@
 //! The functions.
 
-use super::program::Builder;
-use super::terms::{FLOAT, INT, MAX_DIGITS, Term, decimal, units, widened};
-use super::tree::Mistake;
+use super::case::Case;
+use super::program::{Builder, NULL};
+use super::string_functions::StringFunction;
+use super::terms::{FLOAT, INT, MAX_DIGITS, Term, decimal, widened};
+use super::time_functions::TimeFunction;
+use super::tree::{Mistake, Operator};
 use super::unknown::unknown_function;
 use crate::abi::*;
 use crate::display::counted;
@@ -21,13 +24,14 @@ enum Function {
     Extreme(u32),
     Coalesce,
     Length,
-    Civil(Op),
-    Hour,
+    NullIf,
+    OfStrings(StringFunction),
+    OfTimes(TimeFunction),
     Random,
 }
 
 /// Each with its numbers of arguments.
-const FUNCTIONS: [(&str, RangeInclusive<usize>, Function); 23] = [
+const FUNCTIONS: [(&str, RangeInclusive<usize>, Function); 42] = [
     ("abs", 1..=1, Function::Abs),
     ("round", 1..=2, Function::Rounding(Op::Round)),
     ("floor", 1..=1, Function::Rounding(Op::Floor)),
@@ -46,10 +50,29 @@ const FUNCTIONS: [(&str, RangeInclusive<usize>, Function); 23] = [
     ("greatest", 1..=usize::MAX, Function::Extreme(ORDER_GREATER)),
     ("coalesce", 1..=usize::MAX, Function::Coalesce),
     ("length", 1..=1, Function::Length),
-    ("year", 1..=1, Function::Civil(Op::Year)),
-    ("month", 1..=1, Function::Civil(Op::Month)),
-    ("day", 1..=1, Function::Civil(Op::Day)),
-    ("hour", 1..=1, Function::Hour),
+    ("nullif", 2..=2, Function::NullIf),
+    ("lower", 1..=1, Function::OfStrings(StringFunction::ChangeCase(Case::Lower))),
+    ("upper", 1..=1, Function::OfStrings(StringFunction::ChangeCase(Case::Upper))),
+    ("trim", 1..=2, Function::OfStrings(StringFunction::Trim(TRIM_START | TRIM_END))),
+    ("ltrim", 1..=2, Function::OfStrings(StringFunction::Trim(TRIM_START))),
+    ("rtrim", 1..=2, Function::OfStrings(StringFunction::Trim(TRIM_END))),
+    ("substr", 2..=3, Function::OfStrings(StringFunction::Substring)),
+    ("left", 2..=2, Function::OfStrings(StringFunction::End(Op::Left))),
+    ("right", 2..=2, Function::OfStrings(StringFunction::End(Op::Right))),
+    ("split_part", 3..=3, Function::OfStrings(StringFunction::SplitPart)),
+    ("replace", 3..=3, Function::OfStrings(StringFunction::Replace)),
+    ("concat", 1..=usize::MAX, Function::OfStrings(StringFunction::Concat)),
+    ("starts_with", 2..=2, Function::OfStrings(StringFunction::Test(Op::StartsWith))),
+    ("ends_with", 2..=2, Function::OfStrings(StringFunction::Test(Op::EndsWith))),
+    ("contains", 2..=2, Function::OfStrings(StringFunction::Test(Op::Contains))),
+    ("regexp_matches", 2..=3, Function::OfStrings(StringFunction::Matches)),
+    ("year", 1..=1, Function::OfTimes(TimeFunction::Civil(Op::Year))),
+    ("month", 1..=1, Function::OfTimes(TimeFunction::Civil(Op::Month))),
+    ("day", 1..=1, Function::OfTimes(TimeFunction::Civil(Op::Day))),
+    ("hour", 1..=1, Function::OfTimes(TimeFunction::Clock { per_day: 24, per_larger: 24 })),
+    ("minute", 1..=1, Function::OfTimes(TimeFunction::Clock { per_day: 1440, per_larger: 60 })),
+    ("second", 1..=1, Function::OfTimes(TimeFunction::Clock { per_day: 86_400, per_larger: 60 })),
+    ("date_trunc", 2..=2, Function::OfTimes(TimeFunction::Truncate)),
     ("random", 0..=0, Function::Random),
 ];
 
@@ -75,7 +98,10 @@ fn find(name: &str, arguments: usize, at: &Range<usize>) -> Result<Function, Mis
 impl Builder {
     pub(super) fn call(&mut self, name: &str, terms: &[Term], at: &Range<usize>) -> Result<Term, Mistake> {
         let function = find(name, terms.len(), at)?;
-        let takes_text = matches!(function, Function::Extreme(_) | Function::Coalesce | Function::Length);
+        let takes_text = matches!(
+            function,
+            Function::Extreme(_) | Function::Coalesce | Function::Length | Function::NullIf | Function::OfStrings(_)
+        );
         let terms: &[Term] =
             &terms.iter().map(|term| if takes_text { term.clone() } else { term.typed() }).collect::<Vec<_>>();
         if matches!(function, Function::Float(_) | Function::Abs | Function::Rounding(_) | Function::Radians) {
@@ -101,24 +127,14 @@ impl Builder {
             Function::Rounding(op) => return self.round(op, terms, at),
             Function::Extreme(order) => return self.extreme(Some(order), terms, at),
             Function::Coalesce => return self.extreme(None, terms, at),
-            Function::Length => {
-                terms[0].expect("string", |kind| widened(kind) == Type::String)?;
-                (self.emit(Op::Length, &[terms[0].operand]), INT)
+            Function::Length => (self.emit(Op::Length, &[terms[0].string()?]), INT),
+            Function::NullIf => {
+                let is_equal = self.binary(Operator::Compare(ORDER_EQUAL), &terms[0], &terms[1])?;
+                let operand = self.emit(Op::Choose, &[is_equal.operand, NULL, terms[0].operand]);
+                return Ok(Term { operand, literal: None, at: at.clone(), ..terms[0].clone() });
             }
-            Function::Civil(op) => {
-                terms[0].expect("a date or timestamp", |kind| kind.is_temporal() && kind != Type::Time)?;
-                let days = self.by_constant(Op::DivideDown, terms[0].operand, kind.map_or(1, units));
-                (self.emit(op, &[days]), INT)
-            }
-            Function::Hour => {
-                terms[0].expect("a time or timestamp", Type::is_temporal)?;
-                let per_day = kind.map_or(1, units);
-                let operand = terms[0].operand;
-                let days = self.by_constant(Op::DivideDown, operand, per_day);
-                let midnight = self.by_constant(Op::Multiply, days, per_day);
-                let since = self.emit(Op::Subtract, &[operand, midnight]);
-                (self.by_constant(Op::DivideDown, since, (per_day / 24).max(1)), INT)
-            }
+            Function::OfStrings(function) => self.call_on_strings(function, terms)?,
+            Function::OfTimes(function) => self.call_on_times(function, terms)?,
             Function::Random => (self.next_random(), FLOAT),
         };
         Ok(Term::of(operand, kind, at))

@@ -1,6 +1,6 @@
 //! Checks expressions' types, and turns them into one program.
 
-use super::program::{Builder, Program};
+use super::program::{Builder, Cause, Program};
 use super::terms::{INT, Term, widened};
 use super::tree::{Expression, Form, Mistake, Node, Operator};
 use crate::abi::*;
@@ -42,7 +42,7 @@ impl<'a> Lowerer<'a> {
     /// Adds a derived column, and gives its type. One that is not stored is computed only for the expressions that name it.
     pub fn derive(&mut self, expression: &Expression, is_stored: bool) -> Result<Type> {
         let term = self.term(&expression.root).map_err(|mistake| mistake.within(expression.flag, &expression.text))?;
-        let kind = term.kind.map_or(Type::String, widened);
+        let kind = term.kind.map_or(Type::String, |kind| if term.is_cast { kind } else { widened(kind) });
         if is_stored {
             self.code.store(term.operand, kind.storage());
         }
@@ -64,11 +64,49 @@ impl<'a> Lowerer<'a> {
         self.code.emit(Op::Require, &[is_picked]);
     }
 
-    pub fn finish(mut self) -> Program {
+    /// From here on, the conditions so far drop no row, though they can still overflow.
+    pub fn waive_conditions(&mut self) {
+        self.required = self.required.map(|condition| {
+            let operands = [self.code.emit(Op::IsNull, &[condition]), self.code.exact(0)];
+            self.code.emit_with(Op::Compare, ORDER_GREATER | ORDER_EQUAL, &operands)
+        });
+    }
+
+    /// Drops the rows in which a column is null.
+    pub fn require_value(&mut self, column: Named) {
+        let operand = self.column(column).operand;
+        let is_null = self.code.emit(Op::IsNull, &[operand]);
+        self.require_false(is_null);
+    }
+
+    /// Adds a derived column, of the records' lines in the pass, and gives its type.
+    pub fn store_lines(&mut self) -> Type {
+        let line = self.code.emit(Op::Line, &[]);
+        self.code.store(line, INT.storage());
+        INT
+    }
+
+    fn require_false(&mut self, operand: u32) {
+        let operands = [operand, self.code.exact(0)];
+        let is_false = self.code.emit_with(Op::Compare, ORDER_EQUAL, &operands);
+        self.code.emit(Op::Require, &[is_false]);
+    }
+
+    /// With `obeys_marks`, a record whose line is marked is a fault or is dropped, unless it has overflowed.
+    pub fn finish(mut self, obeys_marks: bool, max_record_bytes: u32) -> Program {
         if let Some(operand) = self.required {
             self.code.emit(Op::Require, &[operand]);
         }
-        self.code.finish()
+        if obeys_marks {
+            let first = self.code.len();
+            let is_faulty = self.code.emit_with(Op::IsMarked, LINES_FAULTY, &[]);
+            let checked = self.code.within(is_faulty, 0, 0);
+            self.code.blame(first, Cause::Repeat);
+            self.require_false(checked);
+            let is_dropped = self.code.emit_with(Op::IsMarked, LINES_DROPPED, &[]);
+            self.require_false(is_dropped);
+        }
+        self.code.finish(max_record_bytes)
     }
 
     fn term(&mut self, node: &Node) -> Result<Term, Mistake> {
@@ -78,7 +116,10 @@ impl<'a> Lowerer<'a> {
         let mut next = |this: &mut Self| this.term(operands.next().expect("the parser gives each form its operands"));
         let equal = Operator::Compare(ORDER_EQUAL);
         match &node.form {
-            Form::Column { name, is_quoted } => Ok(Term { at: at.clone(), ..self.column(name, *is_quoted) }),
+            Form::Column { name, is_quoted } => {
+                let named = (self.resolve)(name, *is_quoted, self.derived.len());
+                Ok(Term { at: at.clone(), ..self.column(named) })
+            }
             Form::Null => Ok(Term::null(at)),
             Form::Bool(truth) => Ok(Term::of(self.code.exact((*truth).into()), Type::Bool, at)),
             Form::Number(digits) => self.code.number(digits.clone(), at),
@@ -117,13 +158,12 @@ impl<'a> Lowerer<'a> {
                     self.code.binary(Operator::Or, &found, &is_this)
                 })
             }
-            Form::Like { escape } => {
+            Form::Like { escape, any_case } => {
                 let terms = [next(self)?, next(self)?];
-                for term in &terms {
-                    term.expect("string", |kind| widened(kind) == Type::String)?;
-                }
-                let escape = escape.map_or(u32::MAX, u32::from);
-                Ok(Term::of(self.code.emit_with(Op::Like, escape, &terms.map(|term| term.operand)), Type::Bool, at))
+                Ok(Term::of(self.code.like(&terms, *escape, *any_case)?, Type::Bool, at))
+            }
+            Form::Cast { kind, is_tried } => {
+                next(self).and_then(|term| self.code.explicit_cast(&term, *kind, *is_tried, at))
             }
             Form::Case { has_subject } => {
                 let subject = has_subject.then(|| next(self)).transpose()?;
@@ -179,8 +219,8 @@ impl<'a> Lowerer<'a> {
         Some(self.code.emit_with(Op::Among, is_text.into(), &operands))
     }
 
-    fn column(&mut self, name: &str, is_quoted: bool) -> Term {
-        match (self.resolve)(name, is_quoted, self.derived.len()) {
+    fn column(&mut self, named: Named) -> Term {
+        match named {
             Named::Derived(index) => self.derived[index].clone(),
             Named::Read { place, kind, is_blank } => {
                 let operand = *self.loaded.entry(place).or_insert_with(|| self.code.emit_with(Op::Load, place, &[]));

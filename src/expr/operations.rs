@@ -60,6 +60,11 @@ impl Cell {
         f64::from_bits(self.bits as u64)
     }
 
+    /// An overflow or another misfit, in the instruction at a place.
+    pub fn misfit(place: usize) -> Cell {
+        Cell { bits: place as i128, status: Status::Mismatch }
+    }
+
     pub fn is(self, truth: bool) -> bool {
         self.status == Status::Valid && self.bits == i128::from(truth)
     }
@@ -88,7 +93,14 @@ pub fn float_of_key(key: i64) -> f64 {
     f64::from_bits(key.unsigned_abs()).copysign(key as f64)
 }
 
-/// The result of the instruction at `place`, which neither loads, stores nor requires.
+/// The first misfit among some operands, or else the first null.
+#[inline(always)]
+pub fn first_unknown(operands: [Cell; 3]) -> Option<Cell> {
+    let first_with = |status| operands.into_iter().find(|cell| cell.status == status);
+    first_with(Status::Mismatch).or_else(|| first_with(Status::Null))
+}
+
+/// The result of the instruction at `place`, which comes before `Load` and is not on text.
 #[inline(always)]
 pub fn apply<'t>(
     (place, instruction): (usize, &Instruction),
@@ -97,9 +109,8 @@ pub fn apply<'t>(
     constants: &[Value],
     text: impl Fn(Cell) -> &'t [u8],
 ) -> Cell {
-    let overflow = Cell { bits: place as i128, status: Status::Mismatch };
-    let first_with = |status| [a, b, c].into_iter().find(|cell| cell.status == status);
-    let unknown = || first_with(Status::Mismatch).or_else(|| first_with(Status::Null));
+    let overflow = Cell::misfit(place);
+    let unknown = || first_unknown([a, b, c]);
     let accepts = |order: Ordering| Cell::exact(instruction.detail >> (order as i32 + 1) & 1);
     if (instruction.op as u8) < Op::And as u8 && [a, b, c].iter().any(|cell| cell.status != Status::Valid) {
         return unknown().unwrap_or(a);
@@ -164,6 +175,7 @@ pub fn apply<'t>(
         Op::Month => Cell::exact(civil(m as i64)[1]),
         Op::Day => Cell::exact(civil(m as i64)[2]),
         Op::Random => Cell::float(uniform(m as u64, record)),
+        Op::MonthStart => Cell::exact(month_start(m as i64, n as i64)),
         Op::And | Op::Or => {
             let decisive = instruction.op == Op::Or;
             if a.is(decisive) || b.is(decisive) { Cell::exact(decisive) } else { unknown().unwrap_or(a) }
@@ -184,7 +196,9 @@ pub fn apply<'t>(
                 a
             }
         }
-        Op::Load | Op::Store | Op::Require => unreachable!("the engines run these themselves"),
+        Op::Try if a.status == Status::Mismatch && b.status != Status::Mismatch => Cell::NULL,
+        Op::Try => a,
+        _ => unreachable!("the engines run the others elsewhere"),
     }
 }
 
@@ -244,8 +258,19 @@ fn is_like(text: &[u8], pattern: &[u8], escape: u32) -> bool {
     }
 }
 
+/// The first day of the period of so many months that holds a day.
+fn month_start(mut days: i64, months: i64) -> i64 {
+    loop {
+        let [_, month, day] = civil(days);
+        if (month - 1) % months == 0 {
+            return days - day + 1;
+        }
+        days -= day;
+    }
+}
+
 /// The year, month and day, so many days after 1970 began. Years are counted from March, in cycles of 400.
-fn civil(days: i64) -> [i64; 3] {
+pub fn civil(days: i64) -> [i64; 3] {
     let cycle = (days + 719_468).div_euclid(146_097);
     let day = (days + 719_468).rem_euclid(146_097);
     let year = (4 * day + 3) / 146_097 * 100 + (4 * ((4 * day + 3) % 146_097 / 4) + 3) / 1461;

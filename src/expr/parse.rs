@@ -18,7 +18,26 @@ const PARSER_DEPTH: usize = 10 * MAX_DEPTH;
 /// The parser's frames are large, and its trees are dropped by recursion. Only what is used is paid for.
 const STACK_BYTES: usize = 256 << 20;
 const LANGUAGE: &str =
-    "expressions have + - * / %, comparisons, AND, OR, NOT, BETWEEN, IN, IS NULL, LIKE, CASE and functions";
+    "expressions have + - * / % ||, comparisons, AND, OR, NOT, BETWEEN, IN, IS NULL, LIKE, CASE, CAST and functions";
+/// SQL's names for types that `--type` calls otherwise.
+const SQL_TYPES: [(&str, &str); 16] = [
+    ("boolean", "bool"),
+    ("tinyint", "int8"),
+    ("smallint", "int16"),
+    ("int", "int32"),
+    ("integer", "int32"),
+    ("bigint", "int64"),
+    ("utinyint", "uint8"),
+    ("usmallint", "uint16"),
+    ("uinteger", "uint32"),
+    ("ubigint", "uint64"),
+    ("real", "float32"),
+    ("float", "float32"),
+    ("double", "float64"),
+    ("numeric", "decimal"),
+    ("text", "string"),
+    ("varchar", "string"),
+];
 
 pub fn parse(flag: &'static str, text: &str) -> Result<Expression> {
     read(flag, text, false).map(|(_, expression)| expression)
@@ -59,24 +78,40 @@ impl Dialect for Plain {
     }
 }
 
-/// Leaves only our own keywords, so that columns may be called `user`, `date` or `order`.
+/// Leaves only our own keywords, and some only where no name could stand, so that columns may be called `user`, `date`
+/// or `cast`.
 fn free_keywords(tokens: &mut [TokenWithSpan]) {
     use Keyword::*;
-    let mut is_before_string = false;
+    let mut next = &Token::EOF;
     for TokenWithSpan { token, .. } in
         tokens.iter_mut().rev().filter(|token| !matches!(token.token, Token::Whitespace(_)))
     {
         if let Token::Word(word) = token {
+            let is_before_string = matches!(next, Token::SingleQuotedString(_));
+            let is_before_operand = match next {
+                Token::Word(next) => matches!(next.keyword, NoKeyword | NULL | CASE | CAST | TRY_CAST),
+                _ => is_before_string || *next == Token::LParen,
+            };
             word.keyword = match word.keyword {
                 AND | OR | NOT | BETWEEN | IN | IS | NULL | LIKE | CASE | WHEN | THEN | ELSE | END | TRUE | FALSE => {
                     word.keyword
                 }
                 DATE | TIME | TIMESTAMP | TIMESTAMPTZ | ESCAPE if is_before_string => word.keyword,
+                CAST | TRY_CAST if *next == Token::LParen => word.keyword,
+                AS | ILIKE if is_before_operand => word.keyword,
                 _ => NoKeyword,
             };
         }
-        is_before_string = matches!(token, Token::SingleQuotedString(_));
+        next = token;
     }
+}
+
+/// A type as `--type` or SQL names it.
+fn type_named(text: &str) -> Result<Type, String> {
+    let text = text.to_lowercase();
+    let (name, arguments) = text.split_at(text.find('(').unwrap_or(text.len()));
+    let own = SQL_TYPES.iter().find(|(sql, _)| *sql == name);
+    text.parse().or_else(|reason| own.and_then(|(_, own)| format!("{own}{arguments}").parse().ok()).ok_or(reason))
 }
 
 struct Reader<'a> {
@@ -213,9 +248,19 @@ impl<'a> Reader<'a> {
             Expr::In { expr, target: ast::InTarget::List(list), negated, .. } => {
                 branch(Form::In, [&**expr].into_iter().chain(list).collect()).map(|node| negated_if(*negated, node))
             }
-            Expr::Like { negated, any: false, expr, pattern, escape_char } => {
+            Expr::Like { negated, any: false, expr: subject, pattern, escape_char }
+            | Expr::ILike { negated, any: false, expr: subject, pattern, escape_char } => {
                 let escape = escape_char.as_ref().map(|escape| self.escape(escape, depth)).transpose()?;
-                branch(Form::Like { escape }, vec![expr, pattern]).map(|node| negated_if(*negated, node))
+                let any_case = matches!(expr, Expr::ILike { .. });
+                branch(Form::Like { escape, any_case }, vec![subject, pattern]).map(|node| negated_if(*negated, node))
+            }
+            Expr::Cast { kind: how, expr, data_type, format: None } => {
+                let name = data_type.to_string();
+                let kind = type_named(&name).map_err(|hint| {
+                    let span = if let DataType::Custom(name, _) = data_type { name.span() } else { expr.span() };
+                    Mistake::new(&self.range(span), format!("there is no type {}", quoted(&name)), hint)
+                })?;
+                branch(Form::Cast { kind, is_tried: *how == ast::CastKind::TryCast }, vec![expr])
             }
             Expr::Case { case_token, end_token, operand, conditions, else_result } => {
                 let null = Expr::Value(ast::Value::Null.with_span(end_token.0.span));
@@ -284,6 +329,7 @@ fn operator(op: &BinaryOperator) -> Option<Operator> {
         BinaryOperator::Multiply => Operator::Multiply,
         BinaryOperator::Divide => Operator::Divide,
         BinaryOperator::Modulo => Operator::Remainder,
+        BinaryOperator::StringConcat => Operator::Concat,
         BinaryOperator::Lt => Operator::Compare(ORDER_LESS),
         BinaryOperator::LtEq => Operator::Compare(ORDER_LESS | ORDER_EQUAL),
         BinaryOperator::Eq => Operator::Compare(ORDER_EQUAL),

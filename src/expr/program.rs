@@ -1,10 +1,13 @@
 //! Instructions with no jumps, which compute and filter one row.
 
+use super::case::Case;
 use super::operations::Cell;
 use super::random::threefry;
 use crate::abi::*;
+use crate::schema::Type;
+use crate::values::Rules;
+use std::ops::Range;
 
-#[derive(Debug, Default)]
 pub struct Program {
     pub instructions: Vec<Instruction>,
     /// For each instruction, how many were emitted before it, those that were then left out included.
@@ -16,9 +19,52 @@ pub struct Program {
     pub registers: usize,
     /// The columns that the program stores.
     pub derived: Vec<Storage>,
+    /// A rule for each type that is read from text or spelled, and the tables.
+    pub rules: Rules,
+    /// A string that is made may be so long.
+    pub max_string_bytes: u32,
+    /// By the origins of the instructions that have another than an overflow.
+    causes: Vec<(Range<usize>, Cause)>,
+}
+
+/// Why an instruction can condemn a record.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    Overflow,
+    Cast(Type),
+    LongString,
+    Repeat,
+}
+
+impl Op {
+    pub fn is_on_text(self) -> bool {
+        (Op::Substring as u8..Op::And as u8).contains(&(self as u8))
+    }
+
+    fn makes_string(self) -> bool {
+        (Op::Format as u8..Op::And as u8).contains(&(self as u8))
+    }
 }
 
 impl Program {
+    pub fn cause_of(&self, instruction: u32) -> Cause {
+        if self.instructions[instruction as usize].op.makes_string() {
+            return Cause::LongString;
+        }
+        let origin = self.origins[instruction as usize];
+        self.causes.iter().find(|(origins, _)| origins.contains(&origin)).map_or(Cause::Overflow, |&(_, cause)| cause)
+    }
+
+    /// How many of the instructions make a new string.
+    pub fn made_strings(&self) -> usize {
+        self.instructions.iter().filter(|instruction| instruction.op.makes_string()).count()
+    }
+
+    /// Each string that is made or stored may be as long as a record, and the engines count a row's in 32 bits.
+    pub fn max_record_bytes(&self) -> u32 {
+        (1 << 31) / (1 + self.derived_strings() + self.made_strings()) as u32
+    }
+
     /// How many of the columns that the program stores are strings.
     pub fn derived_strings(&self) -> usize {
         self.derived.iter().filter(|column| column.kind == Kind::Text).count()
@@ -37,12 +83,25 @@ pub struct Builder {
     program: Program,
     seed: u64,
     last_stream: u64,
+    /// The span of the tables that changes text to lower case, and to upper, once it is there.
+    case_maps: [Option<Span>; 2],
 }
 
 impl Builder {
     pub fn new(seed: u64) -> Self {
-        let program = Program { constants: vec![Cell::exact(0).into(), Cell::NULL.into()], ..Program::default() };
-        Builder { program, seed, last_stream: SAMPLE_STREAM }
+        let program = Program {
+            instructions: Vec::new(),
+            origins: Vec::new(),
+            constants: vec![Cell::exact(0).into(), Cell::NULL.into()],
+            text: Vec::new(),
+            longest_text: 0,
+            registers: 0,
+            derived: Vec::new(),
+            rules: Rules::plain(),
+            max_string_bytes: 0,
+            causes: Vec::new(),
+        };
+        Builder { program, seed, last_stream: SAMPLE_STREAM, case_maps: [None; 2] }
     }
 
     pub fn len(&self) -> usize {
@@ -80,6 +139,32 @@ impl Builder {
         to
     }
 
+    /// Names the cause of a fault in the instructions that were emitted since there were so many.
+    pub fn blame(&mut self, first: usize, cause: Cause) {
+        self.program.causes.push((first..self.len(), cause));
+    }
+
+    /// Gives its number.
+    pub fn rule(&mut self, rule: ColumnRule) -> u32 {
+        self.program.rules.columns.push(rule);
+        self.program.rules.columns.len() as u32 - 1
+    }
+
+    /// Gives its place.
+    pub fn table(&mut self, table: &[u32]) -> u32 {
+        self.program.rules.add_table(table)
+    }
+
+    pub fn change_case(&mut self, case: Case, operand: u32) -> u32 {
+        let rules = &mut self.program.rules;
+        let map = *self.case_maps[case as usize].get_or_insert_with(|| {
+            let pairs = case.pairs();
+            Span { start: rules.add_table(pairs.as_flattened()), length: pairs.len() as u32 }
+        });
+        let operands = [operand, self.exact(map.start.into()), self.exact(map.length.into())];
+        self.emit_with(Op::ChangeCase, case.first_changed_letter().into(), &operands)
+    }
+
     /// The random number that decides whether a row is in the sample.
     pub fn sampling_random(&mut self) -> u32 {
         self.random(SAMPLE_STREAM)
@@ -101,8 +186,9 @@ impl Builder {
         self.program.derived.push(storage);
     }
 
-    pub fn finish(mut self) -> Program {
+    pub fn finish(mut self, max_record_bytes: u32) -> Program {
         self.program.drop_unused();
+        self.program.max_string_bytes = self.program.max_record_bytes().min(max_record_bytes);
         self.program.share_registers();
         self.program
     }

@@ -22,6 +22,8 @@ pub struct Term {
     pub at: Range<usize>,
     /// Whether the term is a column that is text only for want of values, and so is null to whatever wants another type.
     pub is_blank: bool,
+    /// Whether the user has named its type, which a column then keeps.
+    pub is_cast: bool,
 }
 
 pub fn decimal(scale: u8) -> Type {
@@ -60,7 +62,7 @@ pub fn exact_number(text: &str) -> Option<(i128, u8)> {
 
 impl Term {
     pub fn of(operand: u32, kind: Type, at: &Range<usize>) -> Term {
-        Term { operand, kind: Some(kind), literal: None, at: at.clone(), is_blank: false }
+        Term { operand, kind: Some(kind), literal: None, at: at.clone(), is_blank: false, is_cast: false }
     }
 
     pub fn null(at: &Range<usize>) -> Term {
@@ -85,6 +87,25 @@ impl Term {
     /// The term's digits after the point: a literal's as it was written, or else its type's.
     pub fn scale(&self) -> u8 {
         self.exactly().map_or(self.kind.map_or(0, Type::scale), |(_, scale)| scale)
+    }
+
+    /// The operand, if the term is text or NULL.
+    pub fn string(&self) -> Result<u32, Mistake> {
+        let is_text = |kind| widened(kind) == Type::String;
+        let hint = "CAST(x AS string) makes text of any value, and --type COL=string keeps a column's own".into();
+        self.expect("string", is_text).map(|()| self.operand).map_err(|mistake| Mistake { hint, ..mistake })
+    }
+
+    /// The operand, if the term is an integer or NULL.
+    pub fn integer(&self) -> Result<u32, Mistake> {
+        let term = self.typed();
+        term.expect("a whole number", |kind| widened(kind) == INT).map(|()| term.operand)
+    }
+
+    /// The text of a string that must be known before any row is read.
+    pub fn text_literal(&self, example: &str) -> Result<&str, Mistake> {
+        let text = self.literal.as_deref().filter(|_| self.kind == Some(Type::String));
+        text.ok_or_else(|| Mistake::new(&self.at, "expected text in 'single quotes'", format!("as in {example}")))
     }
 
     /// Fails unless the term is NULL or its type passes the test.

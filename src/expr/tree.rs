@@ -43,6 +43,12 @@ pub enum Form {
     In,
     Like {
         escape: Option<u8>,
+        any_case: bool,
+    },
+    /// With `is_tried`, it is `TRY_CAST`.
+    Cast {
+        kind: Type,
+        is_tried: bool,
     },
     /// The subject if there is one, pairs of a test and a result, and the result if no test holds.
     Case {
@@ -58,6 +64,7 @@ pub enum Operator {
     Multiply,
     Divide,
     Remainder,
+    Concat,
     /// By the `ORDER_` bits.
     Compare(u32),
     And,

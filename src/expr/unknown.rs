@@ -5,7 +5,11 @@ use crate::display::{nearest, quoted};
 use std::ops::Range;
 
 /// Other databases' names for functions that do exist here.
-const SYNONYMS: [(&str, &str); 7] = [
+const SYNONYMS: [(&str, &str); 11] = [
+    ("substring", "substr"),
+    ("lcase", "lower"),
+    ("ucase", "upper"),
+    ("regexp_like", "regexp_matches"),
     ("ceiling", "ceil"),
     ("char_length", "length"),
     ("character_length", "length"),
@@ -19,13 +23,11 @@ const SYNONYMS: [(&str, &str); 7] = [
 const MISSING: &str = "\
     acos acosh asinh atan atanh cbrt cosh cot degrees even expm1 factorial gcd isfinite isinf isnan lcm log log10 \
     log1p log2 mod pi rand sign sinh tan tanh trunc \
-    ascii chr concat concat_ws contains ends_with format hash hex initcap instr lcase left lower lpad ltrim md5 \
-    octet_length position printf regexp_extract regexp_like regexp_matches regexp_replace repeat replace reverse right \
-    rpad rtrim sha256 split_part starts_with strlen strpos substr substring translate trim ucase upper \
-    age date date_add date_diff date_part date_trunc dateadd datediff datepart dayname dayofweek dayofyear epoch \
-    extract make_date minute monthname now quarter second strftime strptime time to_char to_date to_timestamp today \
-    week weekday \
-    cast convert if iif isnull nullif try_cast typeof uuid \
+    ascii chr concat_ws format hash hex initcap instr lpad md5 octet_length position printf regexp_extract \
+    regexp_replace repeat reverse rpad sha256 strlen strpos translate \
+    age date date_add date_diff date_part dateadd datediff datepart dayname dayofweek dayofyear epoch extract \
+    make_date monthname now quarter strftime strptime time to_char to_date to_timestamp today week weekday \
+    convert if iif isnull typeof uuid \
     avg count first lag last lead max mean median min mode rank row_number stddev sum variance";
 
 /// `names` are the functions that there are.

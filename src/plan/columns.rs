@@ -54,10 +54,15 @@ pub struct Columns {
     pub all: Vec<Column>,
     /// The names of those that are computed.
     pub derived: Vec<String>,
+    /// Those of them that are written, sorted by or part of a key, in order.
+    pub stored: Vec<usize>,
     /// Those to write, in order, and those to sort by, with whether each is descending.
     pub written: Vec<Pick>,
     pub order: Vec<(Pick, bool)>,
-    /// Those of `all` that are written, then the others that expressions or sorting need.
+    /// The columns of each unique key, and those by which duplicates are dropped, if any are.
+    pub unique: Vec<Vec<Pick>>,
+    pub dedupe: Vec<Pick>,
+    /// Those of `all` that are written, then the others that expressions, keys or sorting need.
     pub needed: Vec<usize>,
     pub in_expressions: Vec<usize>,
     pub patterns: Patterns,
@@ -78,7 +83,10 @@ impl Columns {
         let mut columns = Columns {
             all: Vec::new(),
             derived: Vec::new(),
+            stored: Vec::new(),
             written: Vec::new(),
+            unique: Vec::new(),
+            dedupe: Vec::new(),
             order: Vec::new(),
             needed: Vec::new(),
             in_expressions: Vec::new(),
@@ -111,7 +119,7 @@ impl Columns {
             column.is_spare = false;
             column.is_source = true;
         }
-        columns.select(types, options.shaping)?;
+        columns.select(options)?;
         Ok(columns)
     }
 

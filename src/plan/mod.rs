@@ -9,12 +9,14 @@ mod scans;
 mod selection;
 mod shaping;
 mod spelling;
+mod table;
 
 pub use cluster::{ClusterOptions, Role, Survey};
 pub use mismatch::SchemaMismatch;
 pub use scans::{Scans, Types};
-pub use shaping::{OutputTable, ShapeOptions, Shaping};
+pub use shaping::{Arrangement, Dedupe, Defines, ShapeOptions, Shaping};
 pub use spelling::Search;
+pub use table::{Key, OutputTable};
 
 use crate::abi::*;
 use crate::detect::{Cell, Row, TextOptions};
@@ -34,7 +36,22 @@ pub struct TableOptions<'a> {
     pub shaping: &'a Shaping,
     /// The most rows, if some are dropped before they are counted.
     pub limit: Option<u64>,
+    /// Whether the keys of the saved schema are enforced.
+    pub checks_keys: bool,
     pub role: Role,
+}
+
+impl TableOptions<'_> {
+    /// Each key that the saved schema says is unique, as its fields' names.
+    fn saved_keys(&self) -> impl Iterator<Item = &[String]> {
+        let fields = self.saved.iter().filter(|(_, declaration)| declaration.constraints.unique);
+        self.types.keys.all().map(Vec::as_slice).chain(fields.map(|(name, _)| std::slice::from_ref(name)))
+    }
+
+    /// Whether some pass must look for repeated keys.
+    pub fn has_keys(&self) -> bool {
+        self.shaping.has_keys() || (self.checks_keys && self.saved_keys().next().is_some())
+    }
 }
 
 pub struct Plan<'a> {

@@ -39,13 +39,15 @@ enum ColumnReader<'a> {
 pub enum Types<'a> {
     /// The pass finds out whether they are right.
     Tried(&'a Typing),
+    /// The same, for a typing that reads only some of the table's columns.
+    TriedInPart(&'a Typing),
     /// An earlier pass has, so this one need not read the columns that only bear on them.
     Known(&'a Typing),
 }
 
 impl<'a> Types<'a> {
     pub fn typing(self) -> &'a Typing {
-        let (Types::Tried(typing) | Types::Known(typing)) = self;
+        let (Types::Tried(typing) | Types::TriedInPart(typing) | Types::Known(typing)) = self;
         typing
     }
 }
@@ -79,7 +81,10 @@ impl<'a> Plan<'a> {
             (Some(declaration), _) => declaration.can_refuse(),
             (None, Some(_)) => column.is_spare || types.is_none(),
             // One column can settle the number style of another, so selecting must not hide it.
-            (None, None) => matches!(types, Some(Types::Tried(_))) && (column.is_spare || self.has_two_styles()),
+            (None, None) => {
+                matches!(types, Some(Types::Tried(_) | Types::TriedInPart(_)))
+                    && (column.is_spare || self.has_two_styles())
+            }
         }
     }
 

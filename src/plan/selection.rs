@@ -1,14 +1,12 @@
-//! The columns that `--select`, `--cluster-by` and expressions name.
+//! The columns that flags, keys and expressions name.
 
-use super::Typing;
+use super::TableOptions;
 use super::columns::{Columns, Pick};
-use super::shaping::Shaping;
+use super::shaping::{Dedupe, Defines, Definition};
 use crate::display::quoted;
 use crate::error;
 use crate::expr::{Expression, Form, Mistake};
-use crate::schema::TypeOptions;
 use anyhow::Result;
-use foldhash::HashSet;
 
 /// A name in a list may hold so many commas.
 const MAX_COMMAS: usize = 7;
@@ -20,10 +18,8 @@ impl Pick {
 }
 
 impl Columns {
-    /// The columns that are written, without the spare ones that a typing leaves out.
-    pub(super) fn written_under(&self, typing: &Typing) -> Vec<Pick> {
-        let read: HashSet<usize> = typing.output.iter().copied().collect();
-        self.written.iter().copied().filter(|pick| pick.read().is_none_or(|index| read.contains(&index))).collect()
+    pub fn has_keys(&self) -> bool {
+        !self.unique.is_empty() || !self.dedupe.is_empty()
     }
 
     pub fn name(&self, pick: Pick) -> &str {
@@ -33,13 +29,21 @@ impl Columns {
         }
     }
 
-    fn picks(&self) -> impl Iterator<Item = Pick> + use<> {
-        (0..self.all.len()).map(Pick::Read).chain((0..self.derived.len()).map(Pick::Derived))
+    /// The table's columns once so many are derived. One that is set stands where the one with its name did.
+    fn picks(&self, derived: usize) -> impl Iterator<Item = Pick> {
+        let is_new = |&index: &usize| self.pick_among(&self.derived[index], index).is_none();
+        let firsts = (0..self.all.len()).map(Pick::Read).chain((0..derived).filter(is_new).map(Pick::Derived));
+        firsts.filter_map(move |first| self.pick_among(self.name(first), derived))
+    }
+
+    /// What a name stands for once so many columns are derived.
+    fn pick_among(&self, name: &str, derived: usize) -> Option<Pick> {
+        let latest = self.derived[..derived].iter().rposition(|derived| derived == name).map(Pick::Derived);
+        latest.or_else(|| self.by_name.get(name).map(|&index| Pick::Read(index)))
     }
 
     fn pick(&self, name: &str) -> Option<Pick> {
-        let derived = || self.derived.iter().position(|derived| derived == name).map(Pick::Derived);
-        self.by_name.get(name).map(|&index| Pick::Read(index)).or_else(derived)
+        self.pick_among(name, self.derived.len())
     }
 
     /// Refuses a name that a column already has.
@@ -47,7 +51,11 @@ impl Columns {
         if self.pick(name).is_some() {
             return Err(error::usage(
                 format!("{flag}: there is already a column {}", quoted(name)),
-                "choose another name",
+                if flag == "--derive" {
+                    "choose another name, or replace the column with --set"
+                } else {
+                    "choose another name"
+                },
             ));
         }
         Ok(())
@@ -55,54 +63,118 @@ impl Columns {
 
     /// A name without quotes may be in another case, if only one column answers to it.
     pub(super) fn in_expression(&self, name: &str, is_quoted: bool, derived: usize) -> Option<Pick> {
-        let is_known = |pick: &Pick| !matches!(*pick, Pick::Derived(index) if index >= derived);
-        let mut alike = self
-            .picks()
-            .filter(is_known)
-            .filter(|&pick| !is_quoted && self.name(pick).to_lowercase() == name.to_lowercase());
-        self.pick(name).filter(is_known).or_else(|| match (alike.next(), alike.next()) {
+        let mut alike =
+            self.picks(derived).filter(|&pick| !is_quoted && self.name(pick).to_lowercase() == name.to_lowercase());
+        self.pick_among(name, derived).or_else(|| match (alike.next(), alike.next()) {
             (Some(only), None) => Some(only),
             _ => None,
         })
     }
 
-    pub(super) fn select(&mut self, options: &TypeOptions, shaping: &Shaping) -> Result<()> {
+    pub(super) fn select(&mut self, options: &TableOptions) -> Result<()> {
+        let shaping = options.shaping;
         let mut used = Vec::new();
-        for (name, expression) in &shaping.derived {
-            self.find_names(expression, &mut used)?;
-            self.require_new("--derive", name)?;
-            self.derived.push(name.clone());
+        for definition in &shaping.derived {
+            self.find_names(&definition.expression, &mut used)?;
+            self.define(definition)?;
         }
         shaping.filters.iter().try_for_each(|expression| self.find_names(expression, &mut used))?;
         self.in_expressions = used.iter().filter_map(|pick| pick.read()).collect();
-        if let Some(list) = &shaping.cluster_by {
-            self.order = self.list("--cluster-by", list, |item| match item.rsplit_once(':') {
+        self.find_order(options)?;
+        self.find_keys(options)?;
+        self.find_written(options)?;
+
+        let sorted = self.order.iter().map(|&(pick, _)| pick);
+        let keys: Vec<Pick> = sorted.chain(self.unique.iter().flatten().copied()).collect();
+        let wanted = || self.written.iter().chain(&keys).chain(&self.dedupe);
+        self.stored =
+            (0..self.derived.len()).filter(|&index| wanted().any(|&pick| pick == Pick::Derived(index))).collect();
+        let mut is_new = vec![true; self.all.len()];
+        let needed = self.written.iter().chain(&used).chain(wanted()).filter_map(|pick| pick.read());
+        self.needed = needed.filter(|&index| std::mem::take(&mut is_new[index])).collect();
+
+        // A column that the user names stays, even if it has no values.
+        used.extend(keys);
+        if let Some(Dedupe::Keys(_)) = shaping.arrangement.dedupe {
+            used.extend(&self.dedupe);
+        }
+        if options.types.select.is_some() {
+            used.extend(&self.written);
+        }
+        for index in used.iter().filter_map(|pick| pick.read()) {
+            self.all[index].is_spare = false;
+        }
+        Ok(())
+    }
+
+    fn define(&mut self, Definition { defines, name, .. }: &Definition) -> Result<()> {
+        let name = match defines {
+            Defines::NewColumn => self.require_new("--derive", name).map(|()| name.as_str())?,
+            Defines::Replacement => {
+                let replaced = self.in_expression(name, false, self.derived.len());
+                self.name(replaced.ok_or_else(|| self.not_found("--set", name))?)
+            }
+        };
+        self.derived.push(name.into());
+        Ok(())
+    }
+
+    fn find_order(&mut self, options: &TableOptions) -> Result<()> {
+        let arrangement = &options.shaping.arrangement;
+        for (flag, list) in [("--cluster-by", &arrangement.cluster_by), ("--sort-by", &arrangement.sort_by)] {
+            let Some(list) = list else { continue };
+            self.order = self.list(flag, list, |item| match item.rsplit_once(':') {
                 Some((name, way)) if way.trim().eq_ignore_ascii_case("desc") => (name, true),
                 Some((name, way)) if way.trim().eq_ignore_ascii_case("asc") => (name, false),
                 _ => (item, false),
             })?;
         }
-        used.extend(self.order.iter().map(|&(pick, _)| pick));
-        self.written = self.picks().collect();
-        if let Some(list) = &options.select {
-            self.written =
-                self.list("--select", list, |item| (item, false))?.into_iter().map(|(pick, _)| pick).collect();
-            let source_column = options.source_column.as_ref().map(|_| Pick::Read(self.all.len() - 1));
-            self.written.extend(source_column.filter(|pick| !self.written.contains(pick)));
-            used.extend(&self.written);
-        }
+        Ok(())
+    }
 
-        for index in used.iter().filter_map(|pick| pick.read()) {
-            self.all[index].is_spare = false;
+    /// A schema's keys are of the columns as they are read, and a flag's of the columns as they are set.
+    fn find_keys(&mut self, options: &TableOptions) -> Result<()> {
+        if !options.role.is_whole() && options.saved_keys().next().is_some() {
+            return Err(error::usage(
+                "the schema's unique keys cannot be checked across a cluster",
+                "use csvgpu.convert, or check them with csvgpu.validate and then take them out of the schema",
+            ));
         }
-        let mut is_new = vec![true; self.all.len()];
-        self.needed = self
-            .written
-            .iter()
-            .chain(&used)
-            .filter_map(|pick| pick.read())
-            .filter(|&index| std::mem::take(&mut is_new[index]))
-            .collect();
+        let arrangement = &options.shaping.arrangement;
+        let read = |name: &String| self.pick_among(name, 0).ok_or_else(|| self.not_found("--schema", name));
+        let saved = options.saved_keys().filter(|_| options.checks_keys).map(|names| names.iter().map(read).collect());
+        let flagged = arrangement.unique.iter().map(|list| self.names("--unique", list));
+        for key in saved.chain(flagged).collect::<Result<Vec<Vec<Pick>>>>()? {
+            let is_same = |other: &Vec<Pick>| other.len() == key.len() && other.iter().all(|pick| key.contains(pick));
+            if !self.unique.iter().any(is_same) {
+                self.unique.push(key);
+            }
+        }
+        self.dedupe = match &arrangement.dedupe {
+            None => Vec::new(),
+            Some(Dedupe::Keys(list)) => self.names("--dedupe", list)?,
+            Some(Dedupe::Rows) => self.picks(self.derived.len()).collect(),
+        };
+        Ok(())
+    }
+
+    fn find_written(&mut self, options: &TableOptions) -> Result<()> {
+        self.written = self.picks(self.derived.len()).collect();
+        if let Some(list) = &options.types.select {
+            self.written = self.names("--select", list)?;
+            let source_column = options.types.source_column.as_ref().and_then(|name| self.pick(name));
+            self.written.extend(source_column.filter(|pick| !self.written.contains(pick)));
+        }
+        if let Some(list) = &options.shaping.arrangement.drop {
+            let dropped = self.names("--drop", list)?;
+            self.written.retain(|pick| !dropped.contains(pick));
+            let is_spare = |pick: &Pick| {
+                options.types.select.is_none() && pick.read().is_some_and(|index| self.all[index].is_spare)
+            };
+            if self.written.iter().all(is_spare) {
+                return Err(error::usage("--drop leaves no column", "keep at least one"));
+            }
+        }
         Ok(())
     }
 
@@ -120,6 +192,10 @@ impl Columns {
             pick.map(|pick| used.push(pick))
         });
         found.map_err(|mistake| mistake.within(expression.flag, &expression.text))
+    }
+
+    fn names(&self, flag: &str, list: &str) -> Result<Vec<Pick>> {
+        Ok(self.list(flag, list, |item| (item, false))?.into_iter().map(|(pick, _)| pick).collect())
     }
 
     /// The columns between a list's commas. `split` takes a mark off an item that is not itself a name.

@@ -3,11 +3,13 @@
 use super::input_loop::{ChunkReport, Observer, Verdict};
 use super::ledger::Ledger;
 use super::pack::{Pack, RecordPlace};
+use super::repeats::Repeats;
 use crate::abi::*;
 use crate::detect::{Cell, MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES, looks_like_footer};
 use crate::diagnosis::{BadRecord, Check};
 use crate::dialect::Scanner;
 use crate::engine::Findings;
+use crate::expr::Cause;
 use crate::fault::{Fault, FaultKind};
 use crate::plan::{OutputTable, Scans};
 use crate::schema::{Stray, Summary};
@@ -27,8 +29,8 @@ pub struct Auditor<'a> {
     sources: &'a Sources,
     scans: &'a Scans<'a>,
     checks: Vec<Option<Check<'a>>>,
-    /// The table that is being made, if one is.
-    table: Option<&'a OutputTable>,
+    /// The table that is being made, if one is, and the repeats that its program is told of.
+    table: Option<(&'a OutputTable, &'a Repeats)>,
     /// Whether every value so far has fitted the table's types.
     fits_table: bool,
     /// Whether the chunk in hand is known to be all UTF-8.
@@ -41,7 +43,12 @@ pub struct Auditor<'a> {
 }
 
 impl<'a> Auditor<'a> {
-    pub fn new(scans: &'a Scans<'a>, columns: usize, table: Option<&'a OutputTable>, ledger: Ledger) -> Self {
+    pub fn new(
+        scans: &'a Scans<'a>,
+        columns: usize,
+        table: Option<(&'a OutputTable, &'a Repeats)>,
+        ledger: Ledger,
+    ) -> Self {
         let summaries = vec![Summary::default(); columns];
         Auditor {
             sources: scans.sources(),
@@ -61,6 +68,7 @@ impl<'a> Auditor<'a> {
         let place = pack.place_of(record);
         let source = &self.sources.all[place.input];
         let table = self.table;
+        let record = &self.as_repeat(place, record).unwrap_or(*record);
         let checks = &self.checks;
         self.ledger.enter(record, || explain(pack, place, record, self.sources, table, checks))?;
         self.suspect(pack, place, record)?;
@@ -74,6 +82,15 @@ impl<'a> Auditor<'a> {
             self.ledger.rejects.add(&source.detected.layout, pack.header(place), &original, has_line_end)?;
         }
         Ok(None)
+    }
+
+    /// The record with its true verdict, if what the engine took for an overflow is a repeated key.
+    fn as_repeat(&self, place: RecordPlace, record: &Record) -> Option<Record> {
+        let (table, repeats) = self.table.filter(|_| record.verdict == VERDICT_OVERFLOW)?;
+        (table.recipe.program.cause_of(record.first_field) == Cause::Repeat).then(|| {
+            let violations = repeats.of_line(place.line_in_pass).count() as u16;
+            Record { verdict: VERDICT_REPEAT, mismatches: 0, violations, ..*record }
+        })
     }
 
     fn suspect(&mut self, pack: &Pack, place: RecordPlace, record: &Record) -> Result<()> {
@@ -132,7 +149,7 @@ impl Observer for Auditor<'_> {
         self.ledger.rows = rows_before + chunk.findings.rows;
         self.add_tallies(&chunk)?;
         // Once the table's types have failed, the rest of the pass can only summarise.
-        let written = self.table.map_or(0, |table| table.recipe.read.len());
+        let written = self.table.map_or(0, |(table, _)| table.recipe.read.len());
         self.fits_table &= chunk.findings.tallies[..written].iter().all(|tally| tally.traits & TRAIT_REFUSED == 0);
         Ok(if self.fits_table { Verdict::Write } else { Verdict::Read })
     }
@@ -149,7 +166,7 @@ fn explain(
     place: RecordPlace,
     record: &Record,
     sources: &Sources,
-    table: Option<&OutputTable>,
+    table: Option<(&OutputTable, &Repeats)>,
     checks: &[Option<Check>],
 ) -> Result<Vec<Fault>> {
     let source = &sources.all[place.input];
@@ -167,7 +184,17 @@ fn explain(
         encoding: source.encoding.get(),
     };
     Ok(match (table, record.verdict) {
-        (Some(table), VERDICT_OVERFLOW) => vec![bad.overflow(record, table.origin_of(record.first_field))],
+        (Some((table, _)), VERDICT_OVERFLOW) => {
+            let instruction = record.first_field;
+            vec![bad.expression_fault(record, table.origin_of(instruction), table.recipe.program.cause_of(instruction))]
+        }
+        (Some((_, repeats)), VERDICT_REPEAT) => {
+            let in_input = |line| {
+                let (input, line) = pack.lines.find(line);
+                ((input != place.input).then(|| &*sources.all[input].input.path), line)
+            };
+            repeats.of_line(place.line_in_pass).map(|(names, first)| bad.repeat(names, first.map(in_input))).collect()
+        }
         (_, VERDICT_BAD_VALUES) => bad.value_faults(&pack.scan.rules, checks),
         _ => bad.structure_fault().into_iter().collect(),
     })

@@ -73,10 +73,11 @@ pub struct Costs {
 }
 
 impl Costs {
-    pub fn new(work: Work, types: &TypeOptions, threads: usize) -> Costs {
+    pub fn new(work: Work, types: &TypeOptions, holds_rows: bool, threads: usize) -> Costs {
         let (nanos_per_byte, nanos_per_field) = match work {
             Work::Table(_) => (6.0, 25.0),
-            Work::Check | Work::List if types.schema.is_none() => (0.5, 3.0),
+            _ if holds_rows => (3.0, 20.0),
+            Work::Check(_) | Work::List if types.schema.is_none() => (0.5, 3.0),
             _ => (1.0, 20.0),
         };
         Costs { nanos_per_byte, nanos_per_field, threads }

@@ -24,7 +24,9 @@ pub struct EngineOptions {
     pub device: u32,
     pub threads: Option<u16>,
     pub gpu_memory: Option<usize>,
+    pub host_memory: Option<usize>,
     pub chunk_size: Option<usize>,
+    pub hold_size: Option<usize>,
 }
 
 fn cores() -> usize {
@@ -32,12 +34,18 @@ fn cores() -> usize {
 }
 
 impl EngineOptions {
-    pub fn settings(&self) -> Settings {
-        let threads = self.threads.map_or_else(cores, usize::from);
+    pub fn threads(&self) -> usize {
+        self.threads.map_or_else(cores, usize::from)
+    }
+
+    pub(super) fn settings(&self, holds_rows: bool) -> Settings {
         Settings {
-            threads,
+            threads: self.threads(),
             chunk_bytes: self.chunk_size.map(|bytes| bytes.min(256 << 20)),
             gpu_memory: self.gpu_memory,
+            host_memory: self.host_memory,
+            holds_rows,
+            hold_bytes: self.hold_size,
         }
     }
 }
@@ -45,6 +53,7 @@ impl EngineOptions {
 /// An engine that is yet to be chosen.
 pub struct Starter<'a> {
     options: &'a EngineOptions,
+    settings: Settings,
     runtime: &'a Runtime<'a>,
     costs: Costs,
     /// The latest seconds expected on the CPU and on the GPU: those that chose the GPU, if any did.
@@ -55,10 +64,16 @@ pub struct Starter<'a> {
 }
 
 impl<'a> Starter<'a> {
-    pub fn new(read: &'a ReadOptions, runtime: &'a Runtime<'a>, work: Work, is_single_pass: bool) -> Self {
+    pub fn new(
+        read: &'a ReadOptions,
+        settings: Settings,
+        runtime: &'a Runtime<'a>,
+        work: Work,
+        is_single_pass: bool,
+    ) -> Self {
         let options = &read.engine;
-        let costs = Costs::new(work, &read.types, options.settings().threads.min(cores()));
-        Starter { options, runtime, costs, expected: (0.0, 0.0), is_single_pass, opening: None }
+        let costs = Costs::new(work, &read.types, settings.holds_rows, settings.threads.min(cores()));
+        Starter { options, settings, runtime, costs, expected: (0.0, 0.0), is_single_pass, opening: None }
     }
 
     /// Starts CUDA if so great a load calls for it.
@@ -105,7 +120,7 @@ impl<'a> Starter<'a> {
 
     pub fn start(mut self) -> Result<Engines<'a>> {
         let Runtime { listener, trace, .. } = *self.runtime;
-        let settings = self.options.settings();
+        let settings = self.settings;
         let is_auto = self.options.choice == EngineChoice::Auto;
         let mut engines = Engines {
             gpu: None,

@@ -159,13 +159,13 @@ impl<'a, 'f> InputLoop<'a, 'f> {
         })
     }
 
-    fn next_pack(&mut self) -> Result<Option<Pack>> {
+    fn next_pack(&mut self, before: Option<Pack>) -> Result<Option<Pack>> {
         let Next::Item(part) = self.next_part(None) else { return Ok(None) };
         if part.input == 0 {
             self.result.first_header = part.header.clone().unwrap_or_default();
         }
         let layout = self.sources.layout_of[part.input];
-        let mut pack = Pack::new(layout, self.scans.of_layout(layout)?);
+        let mut pack = Pack::new(layout, self.scans.of_layout(layout)?, before);
         self.push(&mut pack, part);
         Ok(Some(pack))
     }
@@ -264,8 +264,9 @@ fn end_of_rows(text: &Text, scan: &Scan, findings: &Findings, mut rows: u64) -> 
 
 impl Pass for InputLoop<'_, '_> {
     fn for_each_text(&mut self, read: &mut dyn FnMut(&mut dyn ChunkSource) -> Result<()>) -> Result<bool> {
+        let mut before = None;
         while self.state == State::Reading {
-            let mut pack = match self.next_pack() {
+            let mut pack = match self.next_pack(before.take()) {
                 Ok(Some(pack)) => pack,
                 Ok(None) => return Ok(self.is_writing && self.feed_failure.is_none()),
                 Err(error) => {
@@ -281,8 +282,13 @@ impl Pass for InputLoop<'_, '_> {
             if self.state == State::Reading {
                 self.take_endings(&mut pack, usize::MAX);
             }
+            before = Some(pack);
         }
         Ok(self.is_writing && self.state == State::Finishing)
+    }
+
+    fn hear(&self, event: Event) {
+        self.listener.hear(event);
     }
 }
 
@@ -303,6 +309,10 @@ impl ChunkSource for PackSource<'_, '_, '_> {
 
     fn records_before(&self) -> u64 {
         self.inputs.records
+    }
+
+    fn lines_before(&self) -> u64 {
+        self.pack.line()
     }
 
     fn poll(&mut self, wanted: usize) {

@@ -25,6 +25,11 @@ pub struct Policy {
 impl Policy {
     /// Reads to the end, and keeps nothing.
     pub const TOLERANT: Policy = Policy { tolerated: u64::MAX, as_text: 0, as_json: 0, keeps_rejects: false };
+
+    /// No bad record past so many is ever explained.
+    pub fn explained(self) -> usize {
+        self.as_text.max(self.as_json).max(self.tolerated.checked_add(1).unwrap_or(1)) as usize
+    }
 }
 
 pub struct Ledger {

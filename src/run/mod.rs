@@ -5,26 +5,30 @@ mod costs;
 mod deferred;
 mod engines;
 mod input_loop;
+mod keys;
 mod ledger;
+mod lines;
+mod making;
 mod oddities;
 mod options;
 mod pack;
 mod passes;
 mod rejects;
+mod repeats;
 mod tables;
 
 pub use engines::{EngineChoice, EngineOptions};
 pub use ledger::{Ledger, Policy};
+pub use making::TableOutcome;
 pub use options::{ReadOptions, Work};
 pub use passes::{Outcome, Passes};
-pub use tables::TableOutcome;
 
 use crate::engine::gpu::Device;
 use crate::error;
 use crate::events::{Event, Listener};
 use crate::input::{InputList, PIECE_BYTES, Workers};
 use crate::plan::{Plan, Role, Search, Shaping, TableOptions};
-use crate::source::{RemarkCounts, Sources};
+use crate::source::{InputOptions, RemarkCounts, Sources};
 use crate::trace::Trace;
 use anyhow::Result;
 use costs::Load;
@@ -78,7 +82,7 @@ impl Runtime<'_> {
         attempt: impl FnMut(&Passes) -> Attempt<T>,
     ) -> Result<T> {
         let unshaped = Shaping::default();
-        let shaping = if let Work::Table(shaping) = work { shaping } else { &unshaped };
+        let shaping = if let Work::Check(shaping) | Work::Table(shaping) = work { shaping } else { &unshaped };
         let mut options = options.clone();
         let saved = options.load_schema(self.listener)?;
         options.text.check().map_err(|reason| error::usage(reason, "give each character one meaning"))?;
@@ -87,19 +91,24 @@ impl Runtime<'_> {
             options.text.limit = options.text.horizon();
         }
         let ReadOptions { text, types, .. } = &options;
-        let table = TableOptions { text, types, saved, shaping, limit: row_limit, role: Role::load(&options.cluster)? };
+        let checks_keys = matches!(work, Work::Check(_) | Work::Table(_));
+        let role = Role::load(&options.cluster)?;
+        let table = TableOptions { text, types, saved, shaping, limit: row_limit, checks_keys, role };
 
-        let is_single_pass = text.infer_rows.is_some() && inputs.files.iter().any(|file| !file.is_regular);
-        let mut starter = Starter::new(&options, self, work, is_single_pass);
+        // Keys take a pass of their own, so a pipe must then be kept.
+        let reads_once = text.infer_rows.is_some() && !table.has_keys();
+        let is_single_pass = reads_once && inputs.files.iter().any(|file| !file.is_regular);
+        let settings = options.engine.settings(table.has_keys() || shaping.arrangement.sort_by.is_some());
+        let mut starter = Starter::new(&options, settings, self, work, is_single_pass);
         starter.warm_up(Load::at_least(if text.limit.is_some() {
             0
         } else {
             inputs.files.iter().map(|file| file.length).sum()
         }));
-        let settings = options.engine.settings();
         let workers = Arc::new(Workers::new(settings.threads));
+        let input_options = InputOptions { reads_once, ..options.inputs.clone() };
         let sources =
-            self.trace.time("detect", || Sources::open(inputs, &options.inputs, text, &workers, self.listener))?;
+            self.trace.time("detect", || Sources::open(inputs, &input_options, text, &workers, self.listener))?;
         if matches!(work, Work::List) && sources.all.len() > 1 {
             let what = format!("records takes one input, and these are {}", sources.all.len());
             return Err(error::usage(what, "name one file, or pick one from an archive with --member"));
@@ -206,7 +215,8 @@ fn prepare(passes: &Passes, work: Work, must_scout: bool) -> Attempt<()> {
         passes.check(Policy::TOLERANT)?;
     }
     let plan = passes.plan;
-    if let (Some(records), Work::Check | Work::Table(_), None) = (plan.options.text.infer_rows, work, plan.settled()) {
+    if let (Some(records), Work::Check(_) | Work::Table(_), None) = (plan.options.text.infer_rows, work, plan.settled())
+    {
         return Err(Restart::Retype(Box::new(passes.infer_from_first(records)?)));
     }
     plan.sources.begin_last_pass();

@@ -16,7 +16,7 @@ use std::path::Path;
 #[derive(Clone, Copy)]
 pub enum Work<'a> {
     /// It finds records, and reads only the columns that can refuse a value.
-    Check,
+    Check(&'a Shaping),
     /// It lists the records of one input.
     List,
     Infer,
@@ -50,6 +50,7 @@ impl ReadOptions {
         self.types.exact_nulls = saved.missing_values;
         self.types.allow_missing |= saved.allows_missing_columns;
         self.types.forbids_other_columns = saved.forbids_other_columns;
+        self.types.keys = saved.keys;
         if !saved.unhonoured.is_empty() {
             let what = format!("{name}: csvgpu does not enforce {}", listed(saved.unhonoured, 20));
             if self.types.strict {

@@ -1,5 +1,6 @@
 //! Packs inputs of one layout into one text, and tells from a place in that text the input, line and record.
 
+use super::lines::PassLines;
 use crate::abi::{LOOKAHEAD, Record, VERDICT_TOO_LONG};
 use crate::engine::text::{self, FENCE_BYTES, Text};
 use crate::engine::{Findings, Scan};
@@ -53,6 +54,7 @@ pub struct RecordPlace {
     pub input: usize,
     pub position: Position,
     pub offset: usize,
+    pub line_in_pass: u64,
     member: usize,
 }
 
@@ -60,24 +62,33 @@ pub struct Pack {
     pub layout: usize,
     pub scan: Arc<Scan>,
     pub text: Text,
+    pub lines: PassLines,
     members: VecDeque<PackedInput>,
-    /// Of the next record to be reported.
+    /// Of the next record to be reported. Its line is the pass's.
     origin: Position,
     /// The last few bytes of the latest input.
     last_bytes: Vec<u8>,
 }
 
 impl Pack {
-    pub fn new(layout: usize, scan: Scan) -> Pack {
-        let origin = Position { offset: 0, line: 0, record: 0 };
+    /// It goes on from the pack before it in the pass, if there is one.
+    pub fn new(layout: usize, scan: Scan, before: Option<Pack>) -> Pack {
+        let (line, lines) = before.map(|pack| (pack.origin.line, pack.lines)).unwrap_or_default();
+        let origin = Position { offset: 0, line, record: 0 };
         Pack {
             layout,
             scan: Arc::new(scan),
             text: Text::default(),
+            lines,
             members: VecDeque::new(),
             origin,
             last_bytes: Vec::new(),
         }
+    }
+
+    /// The line in the pass where the next chunk starts.
+    pub fn line(&self) -> u64 {
+        self.origin.line
     }
 
     /// Whether a part can follow what is here.
@@ -123,10 +134,14 @@ impl Pack {
         if includes_header {
             self.text.push(Bytes::copy_from_slice(&header.text).into());
         }
+        let own_start = if includes_header { source.detected.first } else { source.detected.data };
+        if self.members.is_empty() {
+            self.lines.add(start.line, input, own_start.line);
+        }
         self.members.push_back(PackedInput {
             input,
             start,
-            own_start: if includes_header { source.detected.first } else { source.detected.data },
+            own_start,
             end: None,
             header,
             ending: None,
@@ -145,6 +160,7 @@ impl Pack {
             match self.members.get_mut(next) {
                 Some(member) if member.start.offset == position.offset + FENCE_BYTES => {
                     member.start = position.advanced(Extent { bytes: FENCE_BYTES, lines: 1, records: 1 });
+                    self.lines.add(member.start.line, member.input, member.own_start.line);
                     next += 1;
                 }
                 _ => records.push((*record, u64::from(record.ordinal) - listed_before)),
@@ -172,7 +188,7 @@ impl Pack {
             // A tally's place has no record number.
             record: own_start.record + packed.record.saturating_sub(start.record),
         };
-        RecordPlace { input, position, offset: packed.offset, member }
+        RecordPlace { input, position, offset: packed.offset, line_in_pass: packed.line, member }
     }
 
     /// At least so many bytes from a place, or all that have arrived of its input.

@@ -3,10 +3,11 @@
 use super::audit::Auditor;
 use super::input_loop::{ChunkReport, InputLoop, Observer, PassRemarks, Verdict};
 use super::ledger::{Ledger, Policy};
+use super::repeats::Repeats;
 use super::{Attempt, Restart, Runtime};
 use crate::abi::*;
 use crate::engine::text::FENCE_BYTES;
-use crate::engine::{Engine, Job, Target};
+use crate::engine::{Engine, Job, SpillFailure, Target};
 use crate::events::Event;
 use crate::fault::Position;
 use crate::input::{DeviceFailure, Workers};
@@ -33,8 +34,14 @@ pub(super) struct PassOptions<'a> {
     pub policy: Policy,
     /// The most good records.
     pub limit: Option<u64>,
-    /// A table, and where its rows go.
-    pub output: Option<(&'a OutputTable, Target<'a>)>,
+    pub output: Option<PassOutput<'a>>,
+}
+
+/// A table, the repeats that its program is told of, and where its rows go.
+pub(super) struct PassOutput<'a> {
+    pub table: &'a OutputTable,
+    pub repeats: &'a Repeats,
+    pub target: Target<'a>,
 }
 
 pub struct Passes<'a> {
@@ -52,8 +59,8 @@ impl Passes<'_> {
         PassOptions { doing, policy, limit: self.plan.options.text.limit, output: None }
     }
 
-    /// Finds the faults.
-    pub fn check(&self, policy: Policy) -> Attempt<Ledger> {
+    /// Finds the faults that are in one record each.
+    pub(super) fn check(&self, policy: Policy) -> Attempt<Ledger> {
         Ok(self.audit(&self.plan.scans(None), self.pass_options("checking", policy))?.0)
     }
 
@@ -93,8 +100,8 @@ impl Passes<'_> {
 
     pub(super) fn summarize(&self, types: Types, options: PassOptions) -> Attempt<Outcome> {
         let mut scans = self.plan.scans(Some(types));
-        if let Some((table, _)) = &options.output {
-            scans.max_record_bytes = table.max_record_bytes();
+        if let Some(output) = &options.output {
+            scans.max_record_bytes = output.table.recipe.program.max_record_bytes();
         }
         let (ledger, summaries) = self.audit(&scans, options)?;
         Ok(Outcome { ledger, typing: self.plan.decide(&summaries), summaries })
@@ -102,7 +109,7 @@ impl Passes<'_> {
 
     /// A pass that enters every record in the ledger, until a fault is fatal.
     fn audit(&self, scans: &Scans, options: PassOptions) -> Attempt<(Ledger, Vec<Summary>)> {
-        let table = options.output.as_ref().map(|(table, _)| *table);
+        let table = options.output.as_ref().map(|output| (output.table, output.repeats));
         let mut auditor = Auditor::new(scans, self.plan.columns.all.len(), table, Ledger::new(options.policy));
         auditor.ledger.rejects.first_header = self.run(scans, options, &mut auditor)?;
         self.check_formats(&auditor)?;
@@ -121,7 +128,7 @@ impl Passes<'_> {
             max_name_bytes: scans.max_name_bytes(),
             list_all: scans.is_listing(),
             is_inflating: inflater.is_some(),
-            target: options.output.map(|(_, target)| target),
+            target: options.output.map(|output| output.target),
         };
         let feed_options = FeedOptions {
             text: self.plan.options.text,
@@ -143,7 +150,9 @@ impl Passes<'_> {
             Err(error) if error.is::<DeviceFailure>() => return Err(Restart::FallBack(error)),
             other => other?,
         };
-        engine_result.map_err(Restart::FallBack)?;
+        engine_result.map_err(|error| {
+            if error.is::<SpillFailure>() { Restart::Failed(error) } else { Restart::FallBack(error) }
+        })?;
         self.pass_remarks.replace(finished.remarks);
         Ok(finished.first_header)
     }

@@ -3,7 +3,7 @@
 use super::{Standard, TimeOptions, TimestampUnit, Type};
 use crate::abi::*;
 use crate::display::quoted;
-use crate::values::{CellReader, Rules, order_key};
+use crate::values::{CellReader, Regex, Rules, order_key};
 
 /// A type, and the spelling of its values.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,6 +66,8 @@ pub struct Constraints {
     pub minimum: Option<String>,
     pub maximum: Option<String>,
     pub allowed: Vec<String>,
+    pub pattern: Option<Regex>,
+    pub unique: bool,
 }
 
 impl Reading {
@@ -108,6 +110,7 @@ impl Reading {
             capacity: if let Type::Varchar(length) = self.kind { length } else { u32::MAX },
             min_length: 0,
             max_length: u32::MAX,
+            regex: NO_REGEX,
             allowed: Span::default(),
             nulls: Span::default(),
             null_numbers: Span::default(),
@@ -174,8 +177,8 @@ impl Declaration {
     pub fn rule(&self, reading: &Reading, source: u32, rules: &mut Rules) -> Result<ColumnRule, String> {
         let limits = &self.constraints;
         let mut rule = reading.rule(source, 0);
-        let is_limited =
-            rule.capacity != u32::MAX || *limits != Constraints { required: limits.required, ..Constraints::default() };
+        let on_no_value = Constraints { required: limits.required, unique: limits.unique, ..Constraints::default() };
+        let is_limited = rule.capacity != u32::MAX || *limits != on_no_value;
         self.spell(&mut rule, rules);
         let unlimited = rule;
         rule.flags |= u32::from(limits.required) * RULE_NOT_NULL + u32::from(is_limited) * RULE_LIMITED;
@@ -211,6 +214,7 @@ impl Declaration {
             minimum: minimum.unwrap_or(rule.minimum),
             maximum: maximum.unwrap_or(rule.maximum),
             allowed: rules.add_words(&allowed),
+            regex: limits.pattern.as_ref().map_or(NO_REGEX, |regex| rules.add_table(&regex.table)),
             ..rule
         })
     }

@@ -17,6 +17,8 @@ pub struct TypeOptions {
     pub strict: bool,
     /// The schema itself makes such a column an error.
     pub forbids_other_columns: bool,
+    /// The saved schema's.
+    pub keys: super::saved::TableKeys,
     pub all_strings: bool,
     /// Each is `TEXT` or `COL=TEXT`.
     pub nulls: Vec<String>,

@@ -28,6 +28,8 @@ pub struct InputOptions {
     /// Globs that pick the members of archives.
     pub members: Vec<String>,
     pub skip_empty: bool,
+    /// One pass reads past the first records, so a pipe needs no copy.
+    pub reads_once: bool,
 }
 
 /// What some inputs turned out to be.
@@ -178,7 +180,7 @@ struct Batch<'a> {
 impl Batch<'_> {
     fn add_file(&mut self, named: &NamedFile, opener: &mut Opener) -> Result<()> {
         let Catalog { list, text, filter, .. } = self.catalog;
-        let retention = if text.infer_rows.is_some() { Retention::Memory } else { Retention::Disk };
+        let retention = if self.catalog.options.reads_once { Retention::Memory } else { Retention::Disk };
         let file = Input::new(named, retention, list.files.len() <= KEPT_MAPPINGS)?;
         let name = file.name();
         let pipe = file.pipe().cloned();

@@ -1,7 +1,7 @@
 //! One field to one cell: nulls, conversion, constraints, and evidence for the column's type.
 
 use super::nulls::NullMatch;
-use super::{Moment, Number, Rules};
+use super::{Moment, Number, Rules, matches};
 use crate::abi::*;
 
 /// Digits enough for any 64-bit integer.
@@ -91,6 +91,7 @@ pub enum Breach {
     Minimum,
     Maximum,
     Allowed,
+    Pattern,
 }
 
 /// Reads the fields of one column.
@@ -194,12 +195,16 @@ impl<'a> CellReader<'a> {
                 _ => &bytes[..rule.width.into()],
             }
         };
+        if rule.regex != NO_REGEX && !matches(&self.rules.tables[rule.regex as usize..], field) {
+            return Some(Breach::Pattern);
+        }
         let is_barred = rule.allowed.length > 0 && !self.rules.is_among(rule.allowed, value);
         is_barred.then_some(Breach::Allowed)
     }
 
+    /// The cell of trimmed text, with no regard for null words or limits.
     #[inline(always)]
-    fn convert_declared(&mut self, text: &[u8]) -> Option<i128> {
+    pub fn convert_declared(&mut self, text: &[u8]) -> Option<i128> {
         let rule = self.rule;
         match rule.kind {
             Kind::Text => None,

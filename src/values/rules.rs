@@ -1,5 +1,6 @@
 //! Everything that an engine needs to convert one input's fields.
 
+use super::Patterns;
 use crate::abi::*;
 
 #[derive(Clone, Debug)]
@@ -11,6 +12,8 @@ pub struct Rules {
     pub word_bytes: Vec<u8>,
     /// Those of each zone that a column has, one zone after another.
     pub transitions: Vec<Transition>,
+    /// Regular expressions and case mappings.
+    pub tables: Vec<u32>,
     zones: Vec<Span>,
 }
 
@@ -23,10 +26,22 @@ impl Rules {
             words: Vec::new(),
             word_bytes: Vec::new(),
             transitions: Vec::new(),
+            tables: Vec::new(),
             zones: Vec::new(),
         };
         rules.add_nulls(null_words);
         rules
+    }
+
+    /// Rules that know no spelling or null word of the user's.
+    pub fn plain() -> Self {
+        Rules::new(Patterns::default().spellings(Default::default(), false), &[])
+    }
+
+    /// Gives its place in `tables`.
+    pub fn add_table(&mut self, table: &[u32]) -> u32 {
+        self.tables.extend_from_slice(table);
+        (self.tables.len() - table.len()) as u32
     }
 
     /// Gives their span of `word_bytes`.

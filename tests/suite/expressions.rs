@@ -14,7 +14,7 @@ n,x,big,name,day,at,ok
 
 /// Each case is an expression, then its type and its value in each row. They all run in one import.
 #[track_caller]
-fn check(csv: &str, flags: &[&str], cases: &[(&str, &str)]) {
+pub fn check(csv: &str, flags: &[&str], cases: &[(&str, &str)]) {
     let derives: Vec<_> =
         cases.iter().enumerate().map(|(index, (text, _))| format!("--derive=e{index} = {text}")).collect();
     let imported = import(csv, &[flags, &derives.iter().map(String::as_str).collect::<Vec<_>>()].concat());
@@ -305,8 +305,8 @@ fn mistakes_point_into_the_expression() {
         ("--where=sqr(n) > 0", "did you mean sqrt?"),
         ("--where=pow(n) > 0", "pow takes 2 arguments, not 1"),
         ("--where=round(x, n) > 0", "expected a whole number"),
-        ("--where=name || name = ''", "there is no operator ||"),
-        ("--where=n::text = ''", "this is not supported"),
+        ("--where=n & n = 1", "there is no operator &"),
+        ("--where=(n, x) = 1", "this is not supported"),
         ("--where=x < 1e999", "no type can hold this number"),
         ("--where=", "expected an expression"),
         ("--derive=n + 1", "expected NAME = EXPR"),

@@ -370,3 +370,27 @@ fn a_function_is_suggested_only_for_a_typo() {
         );
     }
 }
+
+#[test]
+fn a_sort_with_no_room_for_its_runs_leaves_the_old_output_and_nothing_else() {
+    let machine = Machine::new();
+    machine.run("csvgpu import -q old.csv -o out.parquet; mkdir tmp; seq 400000 >long.csv").succeeds();
+    for flag in ["--sort-by", "--dedupe"] {
+        let import = format!("csvgpu import long.csv --names n {flag} n --memory 1MiB -o out.parquet");
+        machine.run(&format!("ulimit -f 200; TMPDIR=tmp {import}")).fails("cannot set rows aside in tmp: File too large");
+        machine.run(&format!("TMPDIR=absent {import}")).fails("hint: set TMPDIR to a folder with room");
+    }
+    assert_eq!(cells(&read(&machine.folder.path("out.parquet"))).concat(), ["1", "2", "3"]);
+    assert_eq!(machine.folder.names(), ["long.csv", "new.csv", "old.csv", "out.parquet", "tmp"]);
+    assert!(names_in(&machine.folder.path("tmp")).is_empty());
+}
+
+#[test]
+fn keys_are_checked_in_a_pipe_before_anything_goes_to_one() {
+    let machine = Machine::new();
+    let rows = "(echo n; seq 300000; echo 5)";
+    let refused = machine.run(&format!("{rows} | csvgpu import --unique n --infer-rows 9 --row-group-rows 1000 >/dev/stdout"));
+    assert!(refused.status == 1 && refused.stdout.is_empty() && refused.stderr.contains("same as on line 6"), "{refused:?}");
+    let kept = machine.run(&format!("{rows} | csvgpu import --dedupe n --infer-rows 9 -o out.parquet")).succeeds();
+    assert!(kept.stderr.contains("300,000 written, 0 skipped, 1 duplicate dropped"), "{kept:?}");
+}

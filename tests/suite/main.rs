@@ -1,6 +1,7 @@
 //! Every behaviour, on both engines. With `CSVGPU_TEST_GPU=1` the GPU engine runs on hardware, and the
 //! tests fail if there is none; otherwise it runs its real kernels in the emulator.
 
+mod casts;
 mod compression;
 mod corpus;
 mod datasets;
@@ -13,6 +14,7 @@ mod harness;
 mod hints;
 mod inflate;
 mod inputs;
+mod keys;
 mod machine;
 mod packing;
 mod parquet_files;
@@ -20,10 +22,12 @@ mod properties;
 mod records;
 mod schemas;
 mod shaping;
+mod sorting;
 mod sources;
 mod spellings;
 mod stats;
 mod streams;
+mod strings;
 mod types;
 mod validation;
 mod zones;

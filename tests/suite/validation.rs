@@ -169,8 +169,8 @@ fn rejects_hold_the_records_byte_for_byte() {
 
 #[test]
 fn constraints_are_enforced_or_named() {
-    let schema = json!({"primaryKey": "n", "fields": [
-        {"name": "n", "type": "integer", "constraints": {"required": true, "minimum": 1, "maximum": 9, "unique": true}},
+    let schema = json!({"foreignKeys": [{"fields": "n"}], "fields": [
+        {"name": "n", "type": "integer", "constraints": {"required": true, "minimum": 1, "maximum": 9, "exclusiveMinimum": 0}},
         {"name": "v", "type": "string", "constraints": {"minLength": 2, "maxLength": 3}},
         {"name": "x", "type": "number", "constraints": {"minimum": -1.5, "enum": [-2, -1.5, 0.5]}},
         {"name": "d", "type": "date", "constraints": {"maximum": "2024-12-31"}},
@@ -193,7 +193,7 @@ fn constraints_are_enforced_or_named() {
         "expected one of \"-2\", \"-1.5\", \"0.5\", found \"1\"",
     ];
     assert_eq!((messages, &report["counts"]), (expected.into(), &json!({"constraint": 8})));
-    assert!(run.stderr.contains("does not enforce primaryKey, unique of \"n\""), "{}", run.stderr);
+    assert!(run.stderr.contains("does not enforce foreignKeys, exclusiveMinimum of \"n\""), "{}", run.stderr);
 }
 
 #[test]

@@ -107,7 +107,7 @@ pub struct Grouper<'a> {
 impl<'a> Grouper<'a> {
     pub fn new(target: &Target<'a>) -> Self {
         Grouper {
-            columns: &target.recipe.columns,
+            columns: target.recipe.grouped(),
             limit: target.recipe.limit,
             fixed_row_bytes: target.fixed_row_bytes(),
             max_rows: target.group_rows,

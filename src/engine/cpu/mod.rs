@@ -5,18 +5,23 @@ mod convert;
 mod encode;
 mod group;
 mod index;
+mod memory;
 mod reader;
 mod shape;
+mod sort;
 mod summary;
 mod tasks;
 
+use crate::engine::sorting::Keys;
 use crate::engine::{Engine, Group, Job, Pass, Settings};
 use crate::trace::Trace;
 use anyhow::{Context, Result};
 use encode::Encoder;
 use group::{Grouper, RowGroup};
+use memory::HostBudget;
 use rayon::ScopeFifo;
 use reader::ChunkReader;
+use sort::TableSorter;
 
 /// A smaller input does not repay another thread.
 const BYTES_PER_THREAD: usize = 256 << 10;
@@ -36,30 +41,41 @@ impl Engine for CpuEngine<'_> {
     }
 
     fn run(&self, job: &Job, pass: &mut dyn Pass) -> Result<()> {
-        let threads = self.settings.threads.min(1 + job.max_bytes / BYTES_PER_THREAD);
+        let budget = HostBudget::new(&self.settings, job);
+        let settings = &Settings { threads: budget.threads, ..self.settings };
+        let threads = settings.threads.min(1 + job.max_bytes / BYTES_PER_THREAD);
         let trace = self.trace;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().context("cannot start threads")?;
+        let keys = job.target.as_ref().map(Keys::of);
         pool.in_place_scope_fifo(|scope| {
             let emit = |group: RowGroup| {
-                let Some(target) = &job.target else { return Ok(()) };
+                let (Some((target, form)), Some(keys)) = (job.grouping(), &keys) else { return Ok(()) };
                 let place = trace.time("wait for output", || target.reserve())?;
                 let rows = group.rows;
                 // A sink that has gone away has its own error to report.
                 let deliver = move |_: &ScopeFifo, columns| drop(place.send(Ok(Group { rows, columns })));
-                let encoder = Encoder { target, trace, first_row: group.first_row };
-                encoder.start(scope, group.into_columns(&target.recipe.columns), Box::new(deliver));
+                Encoder { recipe: target.recipe, keys, form, trace }.start(scope, group, Box::new(deliver));
                 Ok(())
             };
-            let mut grouper = job.target.as_ref().map(Grouper::new);
-            let reader = ChunkReader { job, settings: &self.settings, trace };
+            let mut grouper = job.grouping().map(|(target, _)| Grouper::new(target));
+            let mut group = |batch| grouper.as_mut().map_or(Ok(()), |grouper| grouper.append(batch, emit));
+            let holding = job.holding().zip(keys.as_ref());
+            let mut sorter = holding.map(|(target, keys)| TableSorter::new(target, keys, budget.room, &pool, trace));
+
+            let reader = ChunkReader { job, settings, trace };
             let is_whole = pass.for_each_text(&mut |source| {
-                reader
-                    .read(scope, source, |batch| grouper.as_mut().map_or(Ok(()), |grouper| grouper.append(batch, emit)))
+                reader.read(scope, source, |batch| match &mut sorter {
+                    Some(sorter) => sorter.append(scope, batch),
+                    None => group(batch),
+                })
             })?;
-            match grouper.and_then(Grouper::finish) {
-                Some(last) if is_whole => emit(last),
-                _ => Ok(()),
+            if !is_whole {
+                return Ok(());
             }
+            if let Some(sorter) = sorter {
+                sorter.finish(pass, group)?;
+            }
+            grouper.and_then(Grouper::finish).map_or(Ok(()), emit)
         })
     }
 }

@@ -5,11 +5,12 @@
 
 use super::column::Batch;
 use super::index::{Index, Window};
+use super::shape::Place;
 use super::tasks::InOrder;
 use super::{convert, shape};
 use crate::abi::*;
 use crate::engine::text::{self, Segment, Text, segment_at};
-use crate::engine::{ChunkSource, Findings, Flow, Job, Recipe, Scan, Settings};
+use crate::engine::{ChunkSource, Findings, Flow, Job, Marks, Recipe, Scan, Settings, Target};
 use crate::input::TextBytes;
 use crate::trace::Trace;
 use anyhow::Result;
@@ -42,9 +43,9 @@ impl Chunk {
         self.findings.start..self.findings.start + self.findings.extent.bytes
     }
 
-    fn shaped(self, recipe: &Recipe, first_record: u64) -> Chunk {
+    fn shaped(self, recipe: &Recipe, marks: &Marks, place: Place) -> Chunk {
         let Chunk { mut findings, batch, unshaped, numbers } = self;
-        let (batch, overflowed) = shape::evaluate(recipe, batch, &unshaped, &numbers, first_record);
+        let (batch, overflowed) = shape::evaluate(recipe, marks, batch, &unshaped, &numbers, place);
         findings.rows -= overflowed.len() as u64;
         findings.records.extend(overflowed);
         findings.records.sort_by_key(|record| record.ordinal);
@@ -91,14 +92,17 @@ impl<'s> ChunkReader<'s> {
         let mut joiner = ChunkJoiner::new(self, source);
         let mut shaping = InOrder::default();
         let mut records_before = source.records_before();
+        let mut lines_before = source.lines_before();
+        let shaped = self.job.program().and(self.job.target.as_ref());
         loop {
             // No finished chunk is kept waiting for text that has yet to arrive.
-            let chunk = match (joiner.next(scope, source, shaping.len() == 0)?, self.job.program()) {
-                (Some(chunk), Some(recipe)) => {
+            let chunk = match (joiner.next(scope, source, shaping.len() == 0)?, shaped) {
+                (Some(chunk), Some(&Target { recipe, marks, .. })) => {
                     // A program needs its records' numbers, which are known only once the chunks are joined.
-                    let first_record = recipe.first_record + records_before;
+                    let place = Place { record: recipe.first_record + records_before, line: lines_before };
+                    lines_before += chunk.findings.extent.lines;
                     records_before += chunk.findings.extent.records - source.text().fences(chunk.range());
-                    shaping.start(scope, move || self.trace.time("evaluate", || chunk.shaped(recipe, first_record)));
+                    shaping.start(scope, move || self.trace.time("evaluate", || chunk.shaped(recipe, marks, place)));
                     if shaping.len() <= AHEAD * self.settings.threads {
                         continue;
                     }

@@ -5,24 +5,12 @@ use super::index::Index;
 use super::memory::Buffer;
 use super::ptr::Ptr;
 use super::queue::Queue;
+use super::rulebook::DeviceRules;
 use super::table::{Cells, Widths};
 use crate::abi::*;
 use crate::engine::text::Segment;
-use crate::values::{Rules, Shortcut};
+use crate::values::Rules;
 use anyhow::Result;
-use num_bigint::BigUint;
-use std::sync::LazyLock;
-
-/// The leading 128 bits of each power of ten, rounded down.
-static POWERS: LazyLock<Vec<Wide>> = LazyLock::new(|| {
-    let leading_bits = |exponent: i32| {
-        let power = BigUint::from(10u32).pow(exponent.unsigned_abs());
-        let scaled = if exponent < 0 { (BigUint::from(1u32) << (power.bits() + 128)) / power } else { power << 128 };
-        let bits: u128 = (&scaled >> (scaled.bits() - 128)).try_into().expect("shifted to fit");
-        Wide::from(bits as i128)
-    };
-    (LEAST_POWER..=GREATEST_POWER).map(leading_bits).collect()
-});
 
 /// One text's rules, on the device.
 pub struct Converter<'a, 'r> {
@@ -30,13 +18,7 @@ pub struct Converter<'a, 'r> {
     literals: &'r [u8],
     name_column: Option<usize>,
     widths: Widths<'a>,
-    columns: Buffer<'a, ColumnRule>,
-    has_shortcut: Buffer<'a, bool>,
-    spellings: Buffer<'a, Spellings>,
-    words: Buffer<'a, Span>,
-    word_bytes: Buffer<'a, u8>,
-    transitions: Buffer<'a, Transition>,
-    powers: Buffer<'a, Wide>,
+    on_device: DeviceRules<'a>,
 }
 
 /// A chunk's columns. Their text is in the index.
@@ -63,15 +45,7 @@ impl<'a, 'r> Converter<'a, 'r> {
             literals,
             name_column: rules.columns.iter().position(|rule| rule.source == SOURCE_NAME),
             widths: Widths::upload(queue, rules.columns.iter().map(|rule| rule.width))?,
-            columns: queue.upload(&rules.columns)?,
-            has_shortcut: queue.upload(
-                &rules.columns.iter().map(|rule| Shortcut::new(rules, rule).kind.is_some()).collect::<Vec<_>>(),
-            )?,
-            spellings: queue.upload(&[rules.spellings])?,
-            words: queue.upload(&rules.words)?,
-            word_bytes: queue.upload(&rules.word_bytes)?,
-            transitions: queue.upload(&rules.transitions)?,
-            powers: queue.upload(&POWERS)?,
+            on_device: DeviceRules::upload(queue, rules)?,
         })
     }
 
@@ -100,7 +74,7 @@ impl<'a, 'r> Converter<'a, 'r> {
         rows: &Buffer<Row>,
         labels: &Labels,
     ) -> Result<Batch<'a>> {
-        let columns = self.columns.len();
+        let columns = self.rules.columns.len();
         let added = if columns > 0 { &labels.strings[..] } else { &[] };
         let literals_at = (index.values.len() - added.len()) as u32;
         let name = Span { start: literals_at + labels.names[0].start, ..labels.names[0] };
@@ -111,15 +85,7 @@ impl<'a, 'r> Converter<'a, 'r> {
         let waiting = queue.pool.buffer(cells.tiles() * BLOCK)?;
         let conversion = Conversion {
             waiting: waiting.ptr(),
-            rules: Rulebook {
-                columns: self.columns.ptr(),
-                has_shortcut: self.has_shortcut.ptr(),
-                spellings: self.spellings.ptr(),
-                words: self.words.ptr(),
-                word_bytes: self.word_bytes.ptr(),
-                transitions: self.transitions.ptr(),
-                powers: self.powers.ptr(),
-            },
+            rules: self.on_device.book(),
             field_ends: index.field_ends.ptr(),
             rows: rows.ptr(),
             records: index.records.ptr(),
@@ -135,7 +101,12 @@ impl<'a, 'r> Converter<'a, 'r> {
                 queue.launch(cells.tiles(), ConvertRare { conversion })?;
             }
         }
-        Ok(Batch { cells, tallies: queue.read(&tallies, 0, columns)?, rules: self.columns.ptr(), literals_at })
+        Ok(Batch {
+            cells,
+            tallies: queue.read(&tallies, 0, columns)?,
+            rules: self.on_device.book().columns,
+            literals_at,
+        })
     }
 
     /// Where a chunk holds several inputs, gives each row its input's name, and its number without the fences.
@@ -172,7 +143,7 @@ impl<'a, 'r> Converter<'a, 'r> {
         if any {
             let judge = JudgeRows {
                 table: batch.cells.table,
-                rules: self.columns.ptr(),
+                rules: self.on_device.book().columns,
                 rows: rows.ptr(),
                 records: index.records.ptr(),
             };

@@ -1,4 +1,4 @@
-//! Brings row groups to the host.
+//! Pinned buffers for bulk transfers, which are used again and again.
 
 use super::device::Device;
 use super::memory::Buffer;
@@ -27,7 +27,7 @@ impl PinnedPool {
         Ok(pinned)
     }
 
-    fn take(&self, length: usize) -> Result<PinnedBuffer> {
+    pub fn take(&self, length: usize) -> Result<PinnedBuffer> {
         let idle = {
             let mut idle = self.idle.lock().expect("no holder panics");
             let fitting = idle.iter().position(|pinned| pinned.memory.len() >= length);

@@ -2,6 +2,8 @@
 
 use super::args::*;
 use super::memory::Buffer;
+use super::packing::{MeasuredRows, Room};
+use super::ptr::Ptr;
 use super::queue::Queue;
 use super::table::{Cells, ColumnStorage};
 use crate::engine::{Job, Target};
@@ -33,7 +35,9 @@ impl<'a> Grouper<'a> {
     pub fn new(layout: &'a ColumnStorage<'a>, job: &Job, target: &Target) -> Self {
         // A small input cannot fill a row group, so it need not pay for one.
         let fixed_row_bytes = target.fixed_row_bytes();
-        let most_text = job.max_bytes.saturating_mul(1 + job.derived_strings() + job.added_row_bytes());
+        let makes_strings = target.recipe.program.made_strings() > 0;
+        let growth = if makes_strings { usize::MAX } else { 1 + job.derived_strings() + job.added_row_bytes() };
+        let most_text = job.max_bytes.saturating_mul(growth);
         let max_rows = target.group_rows.min(target.group_bytes / fixed_row_bytes).min(job.max_bytes).max(1);
         let max_text = if layout.text_columns.len() == 0 { 0 } else { most_text.min(target.group_bytes) };
         Grouper {
@@ -53,55 +57,35 @@ impl<'a> Grouper<'a> {
         &mut self,
         queue: &mut Queue<'a>,
         mut from: Table,
-        mut emit: impl FnMut(&mut Queue<'a>, RowGroup<'a>) -> Result<()>,
+        emit: impl FnMut(&mut Queue<'a>, RowGroup<'a>) -> Result<()>,
     ) -> Result<()> {
         from.rows = (self.limit - self.taken).min(from.rows.into()) as u32;
-        let rows = from.rows as usize;
-        let text_columns = &self.layout.text_columns;
-        let blocks = (rows + 1).div_ceil(BLOCK);
-        let in_row = queue.pool.buffer(if text_columns.len() == 0 {
-            0
-        } else {
-            self.layout.columns.len() * from.capacity as usize
-        })?;
-        let in_block = queue.pool.buffer(rows + 1)?;
-        let block_counts = queue.pool.buffer(blocks + 1)?;
-        let layout = TextLayout { in_row: in_row.ptr(), in_block: in_block.ptr(), block_counts: block_counts.ptr() };
-        let measure = MeasureRows {
-            table: from,
-            text_columns: text_columns.ptr(),
-            text_column_count: text_columns.len() as u32,
-            layout,
-        };
-        // SAFETY: the layout has room for each cell, row and block.
-        unsafe { queue.launch(blocks, measure) }?;
-        queue.scan(&block_counts)?;
+        let measured = MeasuredRows::new(queue, self.layout, from, Ptr::NULL)?;
+        self.append_measured(queue, &measured, emit)
+    }
 
+    /// The same, for rows that have been measured in the groups' columns.
+    pub fn append_measured(
+        &mut self,
+        queue: &mut Queue<'a>,
+        from: &MeasuredRows,
+        mut emit: impl FnMut(&mut Queue<'a>, RowGroup<'a>) -> Result<()>,
+    ) -> Result<()> {
         let mut first_row = 0;
-        while first_row < from.rows {
-            let cut = self.find_cut(queue, layout, first_row, from.rows - first_row)?;
+        while first_row < from.rows() {
+            let cut = from.cut(queue, first_row, self.room())?;
             let mut group = match self.open.take() {
                 Some(group) => group,
                 None => self.new_group(queue, cut)?,
             };
-            let to = group.cells.table;
+            let to = &mut group.cells.table;
             assert!(to.rows + cut.rows <= to.capacity && group.text_used + cut.text_bytes as usize <= group.text.len());
-            let append = AppendRows {
-                from,
-                to,
-                storages: self.layout.storages.ptr(),
-                layout,
-                first_row,
-                rows: cut.rows,
-                text_used: group.text_used as u32,
-            };
-            // SAFETY: the group has room, as checked above, and its columns are the first of the chunk's.
-            unsafe { queue.launch((cut.rows as usize).div_ceil(BLOCK) * to.columns as usize, append) }?;
-            group.cells.table.rows += cut.rows;
+            // SAFETY: the group has room, as checked above.
+            unsafe { from.append(queue, first_row, cut, to, group.text_used) }?;
             group.text_used += cut.text_bytes as usize;
             first_row += cut.rows;
             self.taken += u64::from(cut.rows);
-            if first_row < from.rows {
+            if first_row < from.rows() {
                 emit(queue, group)?;
             } else {
                 self.open = Some(group);
@@ -115,23 +99,16 @@ impl<'a> Grouper<'a> {
         self.open
     }
 
-    /// How many of the waiting rows the open group takes. An empty one takes a row of any size.
-    fn find_cut(&self, queue: &mut Queue, layout: TextLayout, first_row: u32, waiting: u32) -> Result<Cut> {
+    /// What the open group can take. An empty one takes a row of any size.
+    fn room(&self) -> Room {
         let (rows, text_used) =
             self.open.as_ref().map_or((0, 0), |group| (group.cells.table.rows as usize, group.text_used));
-        let cut = queue.pool.buffer(1)?;
-        let find = FindCut {
-            layout,
-            first_row,
+        Room {
             least_rows: (rows == 0).into(),
-            most_rows: waiting.min((self.max_rows - rows) as u32),
-            fixed_row_bytes: self.fixed_row_bytes as u32,
-            room: self.max_bytes.saturating_sub(rows * self.fixed_row_bytes + text_used) as u32,
-            cut: cut.ptr(),
-        };
-        // SAFETY: the layout covers the waiting rows and one more.
-        unsafe { queue.launch(1, find) }?;
-        queue.read_one(&cut, 0)
+            most_rows: self.max_rows - rows,
+            bytes: self.max_bytes.saturating_sub(rows * self.fixed_row_bytes + text_used),
+            fixed_row_bytes: self.fixed_row_bytes,
+        }
     }
 
     fn new_group(&self, queue: &Queue<'a>, first: Cut) -> Result<RowGroup<'a>> {

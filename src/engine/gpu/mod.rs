@@ -14,11 +14,14 @@ mod group;
 mod index;
 mod inflate;
 mod memory;
+mod packing;
 mod pinned;
 mod ptr;
 mod queue;
 mod reader;
+mod rulebook;
 mod shape;
+mod sort;
 pub mod survey;
 mod table;
 mod upload;
@@ -28,6 +31,7 @@ pub use survey::has_driver;
 #[cfg(feature = "emulator")]
 pub use {emulator::Emulator, inflate::INFLATED_ON_GPU};
 
+use crate::engine::sorting::Keys;
 use crate::engine::{Engine, GROUP_BYTES, Group, Job, MAX_PROFILED_COLUMNS, Pass, Settings};
 use crate::input::Inflater;
 use crate::trace::Trace;
@@ -42,6 +46,7 @@ use pinned::Pinned;
 use queue::Queue;
 use reader::ChunkReader;
 use shape::Evaluator;
+use sort::{DeviceKeys, SortBudget, TableSorter};
 use std::thread::{self, Scope};
 use table::ColumnStorage;
 use upload::Uploader;
@@ -56,6 +61,8 @@ const BUDGET_PER_ENCODER: usize = 1 << 30;
 const INFLATING_SHARES: usize = 3;
 /// A sketch takes a seventh of this.
 const BUDGET_PER_PROFILED_COLUMN: usize = 2 << 20;
+/// Sorted rows are gathered this share of the budget at a time.
+const BUDGET_PER_GATHERED_BYTE: usize = 32;
 const MAX_MOVERS: usize = 6;
 const MAX_ENCODERS: usize = 2;
 const MAILBOX_BYTES: usize = 2 << 20;
@@ -70,7 +77,9 @@ pub struct GpuEngine<'a> {
     memory: Memory<'a>,
     pinned_pool: PinnedPool,
     settings: Settings,
+    /// For the rows that are on their way through, and for those that a sort holds.
     budget: usize,
+    sort_budget: SortBudget,
     movers: usize,
     encoders: usize,
 }
@@ -79,13 +88,18 @@ type Task<'a> = (RowGroup<'a>, Sender<Result<Group>>);
 
 impl<'a> GpuEngine<'a> {
     pub fn new(device: &'static dyn Device, settings: &Settings, trace: &'a Trace) -> Result<Self> {
-        let budget = settings.gpu_memory.unwrap_or(DEFAULT_BUDGET).min(device.free_bytes()? / 8 * 7);
+        let usual = if settings.holds_rows { usize::MAX } else { DEFAULT_BUDGET };
+        let all = settings.gpu_memory.unwrap_or(usual).min(device.free_bytes()? / 8 * 7);
+        let budget = if settings.holds_rows { DEFAULT_BUDGET.min(all / 2) } else { all };
+        // Buffers are a little larger than what they hold.
+        let room = settings.hold_bytes.unwrap_or((all - budget) / 8 * 7);
         Ok(GpuEngine {
             device,
-            memory: Memory::new(device, budget, trace),
+            memory: Memory::new(device, all, trace),
             pinned_pool: PinnedPool::new(device),
             settings: *settings,
             budget,
+            sort_budget: SortBudget { room, batch_bytes: budget / BUDGET_PER_GATHERED_BYTE },
             movers: settings.threads.div_ceil(2).min(MAX_MOVERS),
             encoders: (budget / BUDGET_PER_ENCODER).min(MAX_ENCODERS),
         })
@@ -154,18 +168,20 @@ impl Engine for GpuEngine<'_> {
 
     fn run(&self, job: &Job, pass: &mut dyn Pass) -> Result<()> {
         let mut queue = self.queue(job)?;
-        let layout =
-            ColumnStorage::upload(&mut queue, job.target.as_ref().map_or(&[], |target| &target.recipe.columns))?;
-        // The queue borrows the layout from here on, so it must be dropped first.
+        let target = job.target.as_ref();
+        let layout = ColumnStorage::upload(&mut queue, target.map_or(&[], |target| target.recipe.grouped()))?;
+        let keys = job.holding().map(Keys::of);
+        let device_keys = job.holding().map(|target| DeviceKeys::upload(&mut queue, target)).transpose()?;
+        // The queue borrows those from here on, so it must be dropped first.
         let mut queue = queue;
         let encoder = job
-            .target
-            .as_ref()
-            .map(|target| Encoder::new(&mut queue, target, &layout, &self.pinned_pool))
+            .grouping()
+            .map(|(target, form)| Encoder::new(&mut queue, target, form, &self.pinned_pool))
             .transpose()?;
-        let evaluator = job.program().map(|recipe| Evaluator::upload(&mut queue, recipe)).transpose()?;
-        let trace = self.memory.trace;
         let chunk_bytes = self.chunk_bytes(job);
+        let shaped = job.program().and(target);
+        let mut evaluator = shaped.map(|target| Evaluator::upload(&mut queue, target, chunk_bytes)).transpose()?;
+        let trace = self.memory.trace;
         let mut slots =
             trace.time("pin", || Pinned::new(self.device, upload::slot_bytes(self.movers, job.max_bytes)))?;
         let mut queue = thread::scope(|scope| {
@@ -173,7 +189,7 @@ impl Engine for GpuEngine<'_> {
             let movers = upload::start_movers(scope, &self.memory, &mut slots.memory);
             let encoders = encoder.as_ref().and_then(|encoder| self.start_encoders(scope, job, encoder));
             let emit = |queue: &mut _, group| {
-                let (Some(target), Some(encoder)) = (&job.target, &encoder) else { return Ok(()) };
+                let (Some(target), Some(encoder)) = (target, &encoder) else { return Ok(()) };
                 Queue::finish(queue)?;
                 let place = trace.time("wait for output", || target.reserve())?;
                 match &encoders {
@@ -184,19 +200,30 @@ impl Engine for GpuEngine<'_> {
                 }
             };
 
-            let mut grouper = job.target.as_ref().map(|target| Grouper::new(&layout, job, target));
+            let mut grouper = job.grouping().map(|(target, _)| Grouper::new(&layout, job, target));
+            let mut sorter = target.zip(keys.as_ref()).zip(device_keys.as_ref()).map(|((target, keys), on_device)| {
+                TableSorter::new(target, keys, on_device, &self.pinned_pool, self.sort_budget)
+            });
             let blocks = self.memory.pool();
-            let mut reader = ChunkReader { job, queue: &mut queue, chunk_bytes, evaluator: evaluator.as_ref() };
+            let mut reader = ChunkReader { job, queue: &mut queue, chunk_bytes, evaluator: evaluator.as_mut() };
             let is_whole = pass.for_each_text(&mut |source| {
-                let write = |queue: &mut _, rows| match &mut grouper {
-                    Some(grouper) => trace.time("group", || grouper.append(queue, rows, &emit)),
-                    None => Ok(()),
+                let write = |queue: &mut _, rows| match (&mut sorter, &mut grouper) {
+                    (Some(sorter), _) => trace.time("hold", || sorter.append(queue, rows)),
+                    (None, Some(grouper)) => trace.time("group", || grouper.append(queue, rows, &emit)),
+                    (None, None) => Ok(()),
                 };
                 reader.read(source, Uploader::new(blocks, movers.clone(), chunk_bytes), write)
             })?;
-            if let Some(last) = grouper.and_then(Grouper::finish)
-                && is_whole
-            {
+            if !is_whole {
+                return Ok(queue);
+            }
+            if let Some(sorter) = sorter {
+                sorter.finish(&mut queue, pass, &layout, |queue, rows| match &mut grouper {
+                    Some(grouper) => trace.time("group", || grouper.append_measured(queue, rows, &emit)),
+                    None => Ok(()),
+                })?;
+            }
+            if let Some(last) = grouper.and_then(Grouper::finish) {
                 emit(&mut queue, last)?;
             }
             anyhow::Ok(queue)

@@ -32,7 +32,8 @@ kernels!(CopyBytes FillWords Gather ScanCounts);
 kernels!(FindBlocks MeasureSpans WriteTokens CopyMatches JoinWindows WriteText SumText);
 kernels!(MapTiles ChainTiles MarkDoomed CountTiles EmitIndex MeasureRecords CountVerdicts SelectRecords);
 kernels!(TakeShortcuts Convert ConvertRare JudgeRows LabelRows MeasureRows FindCut AppendRows);
-kernels!(Evaluate ListKept GatherRows SortTiles MergeRuns MeasurePages SamplePages);
+kernels!(Evaluate ListKept GatherRows MeasurePages SamplePages);
+kernels!(SortTiles SplitRuns MergeRuns GatherSorted FindRow MarkRepeats ListRepeats);
 kernels!(InsertValues SummarizePages WritePlain WriteRuns WriteArrow CopyText);
 kernels!(WriteSnappy FindSequences WriteZstd);
 
@@ -148,6 +149,13 @@ impl<'a> Queue<'a> {
             start += part.len();
         }
         Ok(())
+    }
+
+    /// A bulk transfer from pinned memory. Waits for the queue.
+    pub fn send_pinned(&mut self, buffer: &Buffer<u8>, bytes: &[u8]) -> Result<()> {
+        // SAFETY: `part` checks the target, and the bytes are borrowed until `finish`.
+        unsafe { self.stream.send(buffer.part(0, bytes.len()).0, bytes) }?;
+        self.finish()
     }
 
     /// Waits for the queue, unless there is nothing to read.

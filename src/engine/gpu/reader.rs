@@ -4,7 +4,7 @@ use super::args::Table;
 use super::convert::Converter;
 use super::index::{Automata, Index, Request};
 use super::queue::Queue;
-use super::shape::Evaluator;
+use super::shape::{Converted, Evaluator};
 use super::upload::Uploader;
 use crate::abi::*;
 use crate::dialect::Scanner;
@@ -21,7 +21,7 @@ pub struct ChunkReader<'a, 'b> {
     pub job: &'a Job<'a>,
     pub queue: &'b mut Queue<'a>,
     pub chunk_bytes: usize,
-    pub evaluator: Option<&'b Evaluator<'a>>,
+    pub evaluator: Option<&'b mut Evaluator<'a>>,
 }
 
 impl<'a> ChunkReader<'a, '_> {
@@ -41,8 +41,9 @@ impl<'a> ChunkReader<'a, '_> {
         // Memory follows cells, not bytes: a padded short row can be thousands of times its text.
         let cells_per_record =
             scan.rules.columns.len() + self.job.added_row_bytes() / BYTES_PER_CELL + CELLS_PER_RECORD;
-        let max_records = (self.chunk_bytes.max(1 << 16) / BYTES_PER_CELL / cells_per_record).max(1);
+        let usual_records = (self.chunk_bytes.max(1 << 16) / BYTES_PER_CELL / cells_per_record).max(1);
 
+        let mut max_records = usual_records;
         let mut window = self.chunk_bytes;
         // So many bytes from the start are known to hold no whole record.
         let mut searched = 0;
@@ -84,11 +85,19 @@ impl<'a> ChunkReader<'a, '_> {
                 converter.label(queue, &index, &selection.rows, &batch, &labels)?;
             }
             let mut shaped = None;
-            if let Some(evaluator) = self.evaluator {
-                let before = source.records_before();
-                let (kept, has_overflow) =
-                    trace.time("evaluate", || evaluator.evaluate(queue, &index, &selection.rows, &batch, before))?;
-                if has_overflow {
+            if let Some(evaluator) = &mut self.evaluator {
+                let chunk = Converted {
+                    index: &index,
+                    rows: &selection.rows,
+                    batch: &batch,
+                    records_before: source.records_before(),
+                    lines: source.lines_before()..source.lines_before() + extent.lines,
+                };
+                let Some(kept) = trace.time("evaluate", || evaluator.evaluate(queue, &chunk))? else {
+                    max_records = index.record_count / 2;
+                    continue;
+                };
+                if kept.has_overflow {
                     selection = index.select(queue, self.job.list_all)?;
                 }
                 shaped = Some(kept);
@@ -103,13 +112,14 @@ impl<'a> ChunkReader<'a, '_> {
                 tallies: batch.tallies,
             };
             match trace.time("report", || source.report(findings)) {
-                Flow::Write => write(queue, shaped.as_ref().unwrap_or(&batch.cells).table)?,
+                Flow::Write => write(queue, shaped.as_ref().map_or(&batch.cells, |kept| &kept.cells).table)?,
                 Flow::Read => {}
                 Flow::Stop => return Ok(()),
             }
             // Text past the last record taken is indexed again, so fetch little more than will be used.
             window = if index.record_count == max_records { extent.bytes + extent.bytes / 8 } else { 2 * window };
             window = window.min(self.chunk_bytes);
+            max_records = usual_records.min(max_records + max_records.div_ceil(8));
         }
     }
 }

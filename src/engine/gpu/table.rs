@@ -5,6 +5,7 @@ use super::memory::Buffer;
 use super::ptr::Ptr;
 use super::queue::Queue;
 use crate::abi::*;
+use crate::engine::sorting::Block;
 use anyhow::Result;
 
 /// The widths of a table's columns.
@@ -23,6 +24,20 @@ impl<'a> Widths<'a> {
         }
         Ok(Widths { before: queue.upload(&before)?, row_bytes })
     }
+
+    /// A table with room for `capacity` rows, none of them in use.
+    pub fn table(&self, capacity: usize, cells: Ptr<u8>, statuses: Ptr<Status>, text: Ptr<u8>) -> Result<Table> {
+        let columns = self.before.len() as u32;
+        Ok(Table {
+            cells,
+            statuses,
+            text,
+            widths_before: self.before.ptr(),
+            capacity: capacity.try_into()?,
+            rows: 0,
+            columns,
+        })
+    }
 }
 
 /// Owns the cells of a `Table`, but not its text or widths.
@@ -35,20 +50,11 @@ pub struct Cells<'a> {
 impl<'a> Cells<'a> {
     /// Room for `capacity` rows, none of them in use.
     pub fn new(queue: &Queue<'a>, widths: &Widths, capacity: usize, text: Ptr<u8>) -> Result<Self> {
-        // Every column then starts aligned for the widest cell.
-        let capacity = capacity.next_multiple_of(16);
+        let capacity = Block::capacity(capacity);
         let columns = widths.before.len();
         let cells = queue.pool.buffer(widths.row_bytes * capacity)?;
         let statuses = queue.pool.buffer(columns * capacity)?;
-        let table = Table {
-            cells: cells.ptr(),
-            statuses: statuses.ptr(),
-            text,
-            widths_before: widths.before.ptr(),
-            capacity: capacity.try_into()?,
-            rows: 0,
-            columns: columns as u32,
-        };
+        let table = widths.table(capacity, cells.ptr(), statuses.ptr(), text)?;
         Ok(Cells { _cells: cells, _statuses: statuses, table })
     }
 

@@ -2,7 +2,9 @@
 
 use super::keys::{Keys, without_label};
 use crate::abi::Kind;
+use crate::display::quoted;
 use crate::schema::{Constraints, Standard, Type};
+use crate::values::{Regex, RegexUse};
 use serde_json::{Map, Value};
 
 /// Adds the constraints that are not enforced to `ignored`.
@@ -23,7 +25,13 @@ pub fn read(
     };
     let mut keys = field.object("constraints")?.unwrap_or_default();
     let mut limits = Constraints { required: keys.flag("required")? == Some(true), ..Constraints::default() };
+    limits.unique = keys.flag("unique")? == Some(true);
     if kind.kind() == Kind::Text {
+        let regex = |source: String| {
+            Regex::new(&source, RegexUse::Whole)
+                .map_err(|reason| format!("cannot use the pattern {}: {reason}", quoted(&source)))
+        };
+        limits.pattern = keys.text("pattern")?.map(regex).transpose()?;
         let length = |count: u64| u32::try_from(count).unwrap_or(u32::MAX);
         limits.min_length = keys.count("minLength")?.map(length);
         limits.max_length = keys.count("maxLength")?.map(length);
@@ -63,6 +71,8 @@ pub fn write(limits: &Constraints, kind: Type, mark: Option<char>) -> Map<String
     };
     let entries = [
         ("required", limits.required.then_some(true.into())),
+        ("unique", limits.unique.then_some(true.into())),
+        ("pattern", limits.pattern.as_ref().map(|regex| regex.source.as_str().into())),
         ("minLength", limits.min_length.map(Value::from)),
         ("maxLength", max_length.map(Value::from)),
         ("minimum", limits.minimum.as_ref().map(spelled)),

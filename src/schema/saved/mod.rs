@@ -8,10 +8,12 @@ mod document;
 mod field;
 mod keys;
 mod strptime;
+mod table_keys;
 mod write;
 mod write_field;
 
 pub use document::read_bytes;
+pub use table_keys::TableKeys;
 pub use write::SchemaFile;
 pub use write_field::{ColumnFacts, SavedField};
 
@@ -35,6 +37,7 @@ pub struct Saved {
     pub fields: Vec<(String, Declaration)>,
     /// Null words for the columns that do not list all their own.
     pub missing_values: Vec<String>,
+    pub keys: TableKeys,
     pub allows_missing_columns: bool,
     pub forbids_other_columns: bool,
     /// The keys that would change how the data is read or checked, but do not.
@@ -66,12 +69,15 @@ impl Saved {
         };
         let fields = schema.list("fields")?.ok_or("it has no fields")?;
         let (allows_missing_columns, forbids_other_columns) = read_fields_match(&mut schema)?;
+        let keys = TableKeys::read(&mut schema)?;
         unhonoured.extend(schema.rest(&DESCRIPTIVE));
-        let fields = read_fields(fields, &defaults, &mut unhonoured)?;
+        let mut fields = read_fields(fields, &defaults, &mut unhonoured)?;
+        keys.apply(&mut fields)?;
         let missing_values = defaults.missing_values.into_iter().chain(defaults.null_sequence);
         Ok(Saved {
             fields,
             missing_values: missing_values.filter(|word| !word.is_empty()).collect(),
+            keys,
             allows_missing_columns,
             forbids_other_columns,
             unhonoured,

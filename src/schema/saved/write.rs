@@ -1,7 +1,7 @@
 //! The schema that `csvgpu schema --format json` prints.
 
-use super::SavedField;
 use super::dialect::SavedDialect;
+use super::{SavedField, TableKeys};
 use crate::dialect::{Dialect, LineEnd, Spaces};
 use serde::Serialize;
 
@@ -13,6 +13,8 @@ pub struct SchemaFile {
     encoding: String,
     missing_values: Vec<String>,
     fields: Vec<SavedField>,
+    #[serde(flatten)]
+    keys: TableKeys,
 }
 
 impl SchemaFile {
@@ -23,6 +25,7 @@ impl SchemaFile {
         encoding: &str,
         null_words: &[String],
         fields: Vec<SavedField>,
+        keys: TableKeys,
     ) -> Self {
         let text = |byte: Option<u8>| byte.map(|byte| char::from(byte).to_string());
         let line_end = match dialect.line_end {
@@ -49,6 +52,7 @@ impl SchemaFile {
             encoding: encoding.to_lowercase(),
             missing_values: distinct([""].into_iter().chain(null_words.iter().map(String::as_str))),
             fields,
+            keys,
         }
     }
 }

@@ -6,43 +6,55 @@ mod numbers;
 mod parquet;
 mod runs;
 
-use super::group::Pieces;
+use super::group::{Pieces, RowGroup};
 use super::shape;
+use super::sort::{HostBlock, Order};
 use super::tasks::{Then, fan_out};
-use crate::engine::{Form, GroupColumns, Target};
+use crate::abi::PAGE_ROWS;
+use crate::engine::sorting::Keys;
+use crate::engine::{Form, GroupColumns, Recipe};
 use crate::trace::Trace;
 use rayon::ScopeFifo;
 
 #[derive(Clone, Copy)]
 pub struct Encoder<'s> {
-    pub target: &'s Target<'s>,
+    pub recipe: &'s Recipe,
+    pub keys: &'s Keys,
+    pub form: Form<'s>,
     pub trace: &'s Trace,
-    /// The rows in earlier groups.
-    pub first_row: u64,
 }
 
 impl<'s> Encoder<'s> {
-    pub fn start(self, scope: &ScopeFifo<'s>, mut columns: Vec<Pieces>, then: Then<'s, GroupColumns>) {
-        let recipe = self.target.recipe;
-        let trace = self.trace;
-        if recipe.order.is_empty() {
-            return self.encode(scope, columns, then);
+    pub fn start(self, scope: &ScopeFifo<'s>, group: RowGroup, then: Then<'s, GroupColumns>) {
+        let Encoder { recipe, keys, trace, .. } = self;
+        let RowGroup { first_row, rows, .. } = group;
+        let columns = group.into_columns(recipe.grouped());
+        if !recipe.sorts_groups() {
+            return self.encode(scope, first_row, columns, then);
         }
         scope.spawn_fifo(move |scope| {
-            let positions = trace.time("sort", || shape::sorted_rows(&columns, &recipe.order));
-            columns.truncate(recipe.written);
+            let parts: Vec<Vec<_>> = columns.iter().map(|column| column.slices().collect()).collect();
+            let block = HostBlock::pack(&keys.layout, rows, &parts).expect("a row group has under 4 GiB of text");
+            drop(columns);
+            let blocks = [HostBlock::new(&keys.layout, block)];
+            let order = trace.time("sort", || Order::new(keys, &blocks));
+            let gather = move |index: usize| {
+                let page = |first: usize| order.gather(keys, &blocks, index, first..rows.min(first + PAGE_ROWS));
+                Pieces { storage: recipe.columns[index], pieces: (0..rows).step_by(PAGE_ROWS).map(page).collect() }
+            };
             fan_out(
                 scope,
-                columns,
-                move |scope, column, then| then(scope, trace.time("gather", || shape::gather(column, &positions))),
-                Box::new(move |scope, columns| self.encode(scope, columns, then)),
+                (0..recipe.written).collect(),
+                move |scope, index, then| then(scope, trace.time("gather", || gather(index))),
+                Box::new(move |scope, columns| self.encode(scope, first_row, columns, then)),
             );
         });
     }
 
-    fn encode(self, scope: &ScopeFifo<'s>, columns: Vec<Pieces>, then: Then<'s, GroupColumns>) {
-        let Encoder { target, trace, first_row } = self;
-        match target.form {
+    /// `first_row` counts the rows of earlier groups.
+    fn encode(self, scope: &ScopeFifo<'s>, first_row: u64, columns: Vec<Pieces>, then: Then<'s, GroupColumns>) {
+        let trace = self.trace;
+        match self.form {
             Form::Arrow(codec) => fan_out(
                 scope,
                 columns,

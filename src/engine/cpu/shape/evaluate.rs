@@ -1,27 +1,37 @@
 //! Runs a program over a chunk's rows, an instruction at a time over a block of them.
 
 use crate::abi::*;
-use crate::engine::Recipe;
 use crate::engine::cpu::column::{Batch, Column, Slice};
-use crate::expr::{Cell, apply};
+use crate::engine::{Marks, Recipe};
+use crate::expr::{Cell, Outcome, apply, apply_to_text};
 
 const BLOCK_ROWS: usize = 128;
 
 type Register = [Cell; BLOCK_ROWS];
 
-/// Gives the rows that are kept, and the records that overflowed. `records` are the batch's. The program is told each
-/// one's entry in `numbers`, plus `first_record`.
+/// The number and the line that a program is told for the start of a chunk.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub record: u64,
+    pub line: u64,
+}
+
+/// Gives the rows that are kept, and the records that overflowed. `records` are the batch's, and `numbers` has each one's
+/// number in the chunk.
 pub fn evaluate(
     recipe: &Recipe,
+    marks: &Marks,
     mut batch: Batch,
     records: &[Record],
     numbers: &[u32],
-    first_record: u64,
+    start: Place,
 ) -> (Batch, Vec<Record>) {
     let program = &recipe.program;
     let mut machine = Machine {
         recipe,
-        columns: &batch.columns,
+        marks,
+        start,
+        strings: Strings { literals: &program.text, columns: &batch.columns, made: Vec::new(), used: 0 },
         rest: batch.columns.iter().zip(&recipe.read).map(|(column, &storage)| column.slice(storage)).collect(),
         registers: vec![[Cell::NULL; BLOCK_ROWS]; program.registers],
         derived: vec![Column::default(); program.derived.len()],
@@ -30,7 +40,7 @@ pub fn evaluate(
     let mut is_kept = vec![true; batch.rows];
     let blocks = records.chunks(BLOCK_ROWS).zip(numbers.chunks(BLOCK_ROWS));
     for ((records, numbers), is_kept) in blocks.zip(is_kept.chunks_mut(BLOCK_ROWS)) {
-        machine.run(records, numbers, first_record, is_kept);
+        machine.run(records, numbers, is_kept);
     }
     let Machine { derived, overflowed, .. } = machine;
     batch.columns.extend(derived);
@@ -55,9 +65,44 @@ fn picked(column: Slice, positions: &[usize]) -> Column {
     kept
 }
 
+/// The buffers that strings are in, as cells number them: the literals, each column, and each string that is made.
+struct Strings<'a> {
+    literals: &'a [u8],
+    columns: &'a [Column],
+    /// So many are in use by the block of rows in hand. The others wait to be used again.
+    made: Vec<Vec<u8>>,
+    used: usize,
+}
+
+impl Strings<'_> {
+    #[inline(always)]
+    fn get(&self, cell: Cell) -> &[u8] {
+        let (buffer, span) = cell.span();
+        let bytes = match buffer.checked_sub(1) {
+            None => self.literals,
+            Some(index) if index < self.columns.len() => &self.columns[index].values,
+            Some(index) => &self.made[index - self.columns.len()],
+        };
+        &bytes[span.range()]
+    }
+
+    /// Takes a string, and leaves a spare buffer in its place.
+    fn keep(&mut self, string: &mut Vec<u8>) -> Cell {
+        if self.used == self.made.len() {
+            self.made.push(Vec::new());
+        }
+        let span = Span { start: 0, length: string.len() as u32 };
+        std::mem::swap(string, &mut self.made[self.used]);
+        self.used += 1;
+        Cell::text((self.columns.len() + self.used) as u32, span)
+    }
+}
+
 struct Machine<'a> {
     recipe: &'a Recipe,
-    columns: &'a [Column],
+    marks: &'a Marks,
+    start: Place,
+    strings: Strings<'a>,
     /// The rows of each column that are yet to be loaded.
     rest: Vec<Slice<'a>>,
     registers: Vec<Register>,
@@ -66,14 +111,13 @@ struct Machine<'a> {
 }
 
 impl Machine<'_> {
-    fn run(&mut self, records: &[Record], numbers: &[u32], first_record: u64, is_kept: &mut [bool]) {
+    fn run(&mut self, records: &[Record], numbers: &[u32], is_kept: &mut [bool]) {
         let program = &self.recipe.program;
-        let columns = self.columns;
+        let strings = &mut self.strings;
+        let columns = strings.columns;
         let rows = records.len();
-        let text = |cell: Cell| match cell.span() {
-            (0, span) => &program.text[span.range()],
-            (column, span) => &columns[column - 1].values[span.range()],
-        };
+        let lines = records.iter().map(|record| self.start.line + u64::from(record.line));
+        strings.used = 0;
         let mut overflows = [None; BLOCK_ROWS];
         for (place, instruction) in program.instructions.iter().enumerate() {
             let (before, rest) = self.registers.split_at_mut(instruction.to as usize);
@@ -104,24 +148,51 @@ impl Machine<'_> {
                     };
                     to.iter_mut().zip(block.rows()).for_each(|(cell, value)| *cell = value.map_or(Cell::NULL, load));
                 }
+                Op::Line => to.iter_mut().zip(lines.clone()).for_each(|(cell, line)| *cell = Cell::exact(line)),
+                Op::IsMarked => {
+                    let marked = self.marks.set(instruction.detail);
+                    to.iter_mut()
+                        .zip(lines.clone())
+                        .for_each(|(cell, line)| *cell = Cell::exact(marked.contains(line)));
+                }
                 Op::Store => {
                     let storage = program.derived[detail];
                     for cell in (0..rows).map(a) {
-                        let bytes = cell.bits.to_le_bytes();
-                        let value =
-                            || if storage.kind == Kind::Text { text(cell) } else { &bytes[..storage.width.into()] };
+                        let is_narrow = storage.kind == Kind::Float && storage.width == 4;
+                        let bytes =
+                            if is_narrow { (cell.as_float() as f32).to_bits().into() } else { cell.bits }.to_le_bytes();
+                        let value = || {
+                            if storage.kind == Kind::Text { strings.get(cell) } else { &bytes[..storage.width.into()] }
+                        };
                         self.derived[detail].push(storage.kind, (cell.status == Status::Valid).then(value));
                     }
                 }
                 Op::Require => (0..rows).for_each(|row| is_kept[row] &= a(row).is(true)),
+                op if op.is_on_text() => {
+                    let mut made = Vec::new();
+                    for (row, cell) in to[..rows].iter_mut().enumerate() {
+                        made.clear();
+                        let operands = [a(row), b(row), c(row)];
+                        *cell = match apply_to_text(
+                            (place, instruction),
+                            operands,
+                            program,
+                            |cell| strings.get(cell),
+                            &mut made,
+                        ) {
+                            Outcome::Cell(cell) => cell,
+                            Outcome::Made => strings.keep(&mut made),
+                        };
+                    }
+                }
                 _ => {
                     for (row, (cell, &number)) in to.iter_mut().zip(numbers).enumerate() {
                         *cell = apply(
                             (place, instruction),
                             [a(row), b(row), c(row)],
-                            first_record + u64::from(number),
+                            self.start.record + u64::from(number),
                             &program.constants,
-                            text,
+                            |cell| strings.get(cell),
                         );
                     }
                 }

@@ -1,9 +1,7 @@
-//! Computes, filters, sorts and profiles rows.
+//! Programs and profiles.
 
 mod evaluate;
 mod profile;
-mod sort;
 
-pub use evaluate::evaluate;
+pub use evaluate::{Place, evaluate};
 pub use profile::measure;
-pub use sort::{gather, sorted_rows};

@@ -29,6 +29,7 @@ pub struct Rulebook {
     pub words: Ptr<Span>,
     pub word_bytes: Ptr<u8>,
     pub transitions: Ptr<Transition>,
+    pub tables: Ptr<u32>,
     /// The leading 128 bits of each power of ten.
     pub powers: Ptr<Wide>,
 }
@@ -98,6 +99,7 @@ pub struct TextLayout {
     pub in_row: Ptr<u32>,
     /// For each row, and one more, the bytes before it in its block of rows.
     pub in_block: Ptr<u32>,
+    /// The bytes, and then the same in KiB, which does not wrap.
     pub block_counts: Ptr<Counts>,
 }
 
@@ -133,6 +135,8 @@ pub struct FindCut {
 #[derive(Clone, Copy, Debug)]
 pub struct AppendRows {
     pub from: Table,
+    /// Unless it is null, each row's own text, in place of that of `from`.
+    pub texts: Ptr<Ptr<u8>>,
     pub to: Table,
     pub storages: Ptr<Storage>,
     pub layout: TextLayout,

@@ -7,6 +7,7 @@ mod index;
 mod inflate;
 mod pages;
 mod shape;
+mod sort;
 
 pub use columns::*;
 pub use compress::*;
@@ -14,6 +15,7 @@ pub use index::*;
 pub use inflate::*;
 pub use pages::*;
 pub use shape::*;
+pub use sort::*;
 
 use super::ptr::Ptr;
 use bytemuck::{Pod, Zeroable};
@@ -28,9 +30,9 @@ pub const TILE_ROWS: usize = 1024;
 pub const COPY_BYTES: usize = 16384;
 /// Kernels may read, but not use, this many bytes past the end of a buffer.
 pub const SLACK_BYTES: usize = 64;
-/// The powers of ten that `Convert` needs.
+/// The powers of ten that reading and spelling floats need.
 pub const LEAST_POWER: i32 = -343;
-pub const GREATEST_POWER: i32 = 308;
+pub const GREATEST_POWER: i32 = 324;
 /// In a field's end: the field was quoted.
 pub const FIELD_QUOTED: u32 = 0x8000_0000;
 /// No row, record or slot.
@@ -50,6 +52,8 @@ pub const COUNT_LINES: usize = 3;
 /// These two stand in for fields and lines when records are selected.
 pub const COUNT_ROWS: usize = 1;
 pub const COUNT_LISTED: usize = 3;
+/// This one does when rows are measured.
+pub const COUNT_KIB: usize = 1;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]

@@ -3,6 +3,19 @@
 use super::*;
 use crate::abi::*;
 
+/// What operations on text need.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Workshop {
+    pub rules: Rulebook,
+    /// The part of the chunk's text where new strings go. It starts aligned.
+    pub arena_at: u64,
+    pub arena_end: u64,
+    /// The bytes that have been asked for, whether they were there or not.
+    pub used: Ptr<u64>,
+    pub max_string_bytes: u32,
+}
+
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Evaluate {
@@ -11,6 +24,7 @@ pub struct Evaluate {
     pub constants: Ptr<Value>,
     /// Where the literal strings are in the text of `read`.
     pub literals_at: u32,
+    pub workshop: Ptr<Workshop>,
     /// So many for each thread of the launch.
     pub registers: u32,
     pub register_bits: Ptr<Wide>,
@@ -21,8 +35,11 @@ pub struct Evaluate {
     pub derived_storages: Ptr<Storage>,
     pub rows: Ptr<Row>,
     pub records: Ptr<Record>,
-    /// The number of the chunk's first record.
+    /// The number of the chunk's first record, and its first line in the pass.
     pub first_record: u64,
+    pub first_line: u64,
+    /// From the word that holds that line on, a word of each set of lines in turn.
+    pub marks: Ptr<u64>,
     /// For each row, the kept rows before it in its tile, or `NONE` if it is not kept.
     pub ranks: Ptr<u32>,
     /// The rows that are kept, and as listed those that overflowed.
@@ -49,39 +66,6 @@ pub struct GatherRows {
     pub storages: Ptr<Storage>,
     /// For each row of `to`.
     pub positions: Ptr<u32>,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct Sorting {
-    pub group: Paged,
-    pub keys: Ptr<SortKey>,
-    pub key_count: u32,
-}
-
-/// Row numbers, each with its approximate key.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct Entries {
-    pub keys: Ptr<u64>,
-    pub rows: Ptr<u32>,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct SortTiles {
-    pub sorting: Sorting,
-    pub to: Entries,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct MergeRuns {
-    pub sorting: Sorting,
-    pub from: Entries,
-    pub to: Entries,
-    /// The length of the sorted runs in `from`.
-    pub run: u32,
 }
 
 /// `Sketches` on the device.

@@ -13,8 +13,9 @@ use super::download::PinnedPool;
 use super::group::RowGroup;
 use super::ptr::Ptr;
 use super::queue::Queue;
-use super::shape::{Profiler, Sorter};
-use super::table::ColumnStorage;
+use super::shape::Profiler;
+use super::sort::{DeviceKeys, Order};
+use super::table::{Cells, ColumnStorage};
 use crate::abi::*;
 use crate::engine::{Form, Group, GroupColumns, Target};
 use crate::pages::Codec;
@@ -26,9 +27,8 @@ const NO_DICTIONARIES: Dictionaries =
 pub struct Encoder<'a> {
     /// Of the columns that are written.
     layout: ColumnStorage<'a>,
-    /// Of all the columns of a row group.
-    grouped: &'a ColumnStorage<'a>,
-    sorter: Option<Sorter<'a>>,
+    /// If each row group is sorted.
+    keys: Option<DeviceKeys<'a>>,
     work: Work<'a>,
     pinned_pool: &'a PinnedPool,
 }
@@ -43,30 +43,28 @@ impl<'a> Encoder<'a> {
     pub fn new(
         queue: &mut Queue<'a>,
         target: &Target<'a>,
-        grouped: &'a ColumnStorage<'a>,
+        form: Form<'a>,
         pinned_pool: &'a PinnedPool,
     ) -> Result<Self> {
         let recipe = target.recipe;
-        let work = match target.form {
+        let work = match form {
             Form::Arrow(codec) => Work::Arrow(codec),
             Form::Pages(codec) => Work::Pages(codec),
             Form::Measures(sketches) => Work::Measures(Profiler::new(queue, sketches)?),
         };
-        let sorter = (!recipe.order.is_empty()).then(|| Sorter::upload(queue, recipe)).transpose()?;
+        let keys = recipe.sorts_groups().then(|| DeviceKeys::upload(queue, target)).transpose()?;
         Ok(Encoder {
             layout: ColumnStorage::upload(queue, &recipe.columns[..recipe.written])?,
-            grouped,
-            sorter,
+            keys,
             work,
             pinned_pool,
         })
     }
 
     pub fn encode(&self, queue: &mut Queue<'a>, group: RowGroup) -> Result<Group> {
-        let whole = Paged::new(group.cells.table, self.grouped);
         let trace = queue.trace;
-        let sorted = self.sorter.as_ref().map(|sorter| sorter.sort(queue, whole, &self.layout)).transpose()?;
-        let paged = sorted.as_ref().map_or(whole, |sorted| Paged::new(sorted.table, &self.layout));
+        let sorted = self.keys.as_ref().map(|keys| self.sorted(queue, keys, group.cells.table)).transpose()?;
+        let paged = Paged::new(sorted.as_ref().unwrap_or(&group.cells).table, &self.layout);
         let columns = match &self.work {
             Work::Arrow(codec) => {
                 let buffers = trace.time("encode", || self.raw_buffers(queue, paged))?;
@@ -86,6 +84,14 @@ impl<'a> Encoder<'a> {
             }
         };
         Ok(Group { rows: paged.table.rows as usize, columns })
+    }
+
+    /// The written columns, in order. Their strings stay in the group's text.
+    fn sorted(&self, queue: &mut Queue<'a>, keys: &DeviceKeys, group: Table) -> Result<Cells<'a>> {
+        let order = Order::new(queue, keys, &[group])?;
+        let mut cells = order.gather(queue, &self.layout, 0..group.rows as usize, group.capacity as usize)?.cells;
+        cells.table.text = group.text;
+        Ok(cells)
     }
 
     /// To be called once every row group has been encoded.

@@ -1,51 +1,154 @@
 //! Runs a recipe's program over a chunk's rows, and gathers those that it keeps.
 
 use crate::abi::*;
-use crate::engine::Recipe;
 use crate::engine::gpu::args::*;
 use crate::engine::gpu::convert::Batch;
 use crate::engine::gpu::index::Index;
 use crate::engine::gpu::memory::Buffer;
 use crate::engine::gpu::queue::Queue;
+use crate::engine::gpu::rulebook::DeviceRules;
 use crate::engine::gpu::table::{Cells, ColumnStorage};
+use crate::engine::{Marks, Recipe, Target};
 use anyhow::Result;
+use std::ops::Range;
 
 /// The registers of all threads together, few enough to stay in the cache.
 const REGISTER_BYTES: usize = 24 << 20;
 
+/// New strings may take so many times a chunk's bytes.
+const ARENA_PER_CHUNK_BYTE: usize = 4;
+const LEAST_ARENA_BYTES: usize = 1 << 12;
+
 pub struct Evaluator<'a> {
     recipe: &'a Recipe,
+    marks: &'a Marks,
     instructions: Buffer<'a, Instruction>,
     constants: Buffer<'a, Value>,
+    rules: DeviceRules<'a>,
     sources: Buffer<'a, u32>,
     derived: ColumnStorage<'a>,
     result: ColumnStorage<'a>,
+    /// The room for new strings, which grows to what the chunks need.
+    arena_bytes: usize,
+    max_arena_bytes: usize,
+}
+
+/// A batch, which is made of these rows of this index.
+pub struct Converted<'c, 'a> {
+    pub index: &'c Index<'a>,
+    pub rows: &'c Buffer<'a, Row>,
+    pub batch: &'c Batch<'a>,
+    /// The records before the chunk, and its lines in the pass.
+    pub records_before: u64,
+    pub lines: Range<u64>,
+}
+
+/// The rows that a program keeps.
+pub struct Shaped<'a> {
+    pub cells: Cells<'a>,
+    /// Whether any record was condemned.
+    pub has_overflow: bool,
+    _text: Option<Buffer<'a, u8>>,
+}
+
+/// What a run of the program leaves.
+struct Evaluated<'a> {
+    read: Table,
+    derived: Cells<'a>,
+    ranks: Buffer<'a, u32>,
+    tile_counts: Buffer<'a, Counts>,
+    /// The chunk's text and the arena, if the program makes strings.
+    text: Option<Buffer<'a, u8>>,
+    arena_used: Buffer<'a, u64>,
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn upload(queue: &mut Queue<'a>, recipe: &'a Recipe) -> Result<Self> {
+    pub fn upload(queue: &mut Queue<'a>, target: &Target<'a>, chunk_bytes: usize) -> Result<Self> {
+        let Target { recipe, marks, .. } = *target;
         Ok(Evaluator {
             recipe,
+            marks,
             instructions: queue.upload(&recipe.program.instructions)?,
             constants: queue.upload(&recipe.program.constants)?,
+            rules: DeviceRules::upload(queue, &recipe.program.rules)?,
             sources: queue.upload(&recipe.sources)?,
             derived: ColumnStorage::upload(queue, &recipe.program.derived)?,
             result: ColumnStorage::upload(queue, &recipe.columns)?,
+            arena_bytes: LEAST_ARENA_BYTES,
+            max_arena_bytes: (ARENA_PER_CHUNK_BYTE * chunk_bytes).clamp(16 * LEAST_ARENA_BYTES, 1 << 28),
         })
     }
 
-    /// Gives the rows that are kept, and whether any record was condemned for an overflow. The batch is made
-    /// of these rows of this index, whose first record has so many before it.
-    pub fn evaluate(
-        &self,
-        queue: &mut Queue<'a>,
-        index: &Index,
-        rows: &Buffer<Row>,
-        batch: &Batch,
-        records_before: u64,
-    ) -> Result<(Cells<'a>, bool)> {
-        let read = Table { columns: self.recipe.read.len() as u32, ..batch.cells.table };
-        let registers = self.recipe.program.registers;
+    /// `None` if the new strings need too much room, so that fewer records must be taken at a time.
+    pub fn evaluate(&mut self, queue: &mut Queue<'a>, chunk: &Converted<'_, 'a>) -> Result<Option<Shaped<'a>>> {
+        let rows = chunk.rows.len();
+        let mut arena_bytes = self.arena_bytes;
+        let Evaluated { read, derived, ranks, tile_counts, text, .. } = loop {
+            let evaluated = self.run(queue, chunk, arena_bytes)?;
+            let used = if evaluated.text.is_some() { queue.read_one(&evaluated.arena_used, 0)? as usize } else { 0 };
+            if used <= arena_bytes {
+                break evaluated;
+            }
+            if used > self.max_arena_bytes && rows > 1 {
+                return Ok(None);
+            }
+            arena_bytes = used + used / 4;
+            self.arena_bytes = arena_bytes.min(self.max_arena_bytes);
+        };
+        let tiles = tile_counts.len() - 1;
+        queue.scan(&tile_counts)?;
+        let total = queue.read_one(&tile_counts, tiles)?.of;
+
+        // Room for every row costs nothing more, and lets each chunk reuse the last one's buffers.
+        let positions = queue.pool.buffer(rows)?;
+        let mut cells = Cells::new(queue, &self.result.widths, rows, read.text)?;
+        cells.table.rows = total[COUNT_ROWS];
+        let list = ListKept {
+            ranks: ranks.ptr(),
+            tile_counts: tile_counts.ptr(),
+            rows: read.rows,
+            positions: positions.ptr(),
+        };
+        let gather = GatherRows {
+            from: read,
+            derived: derived.table,
+            to: cells.table,
+            sources: self.sources.ptr(),
+            storages: self.result.storages.ptr(),
+            positions: positions.ptr(),
+        };
+        // SAFETY: there is a position for each kept row, and the result's columns are as wide as their sources.
+        unsafe {
+            queue.launch(tiles, list)?;
+            queue.launch(cells.tiles(), gather)?;
+        }
+        Ok(Some(Shaped { cells, has_overflow: total[COUNT_LISTED] > 0, _text: text }))
+    }
+
+    /// A row that finds the arena full is left as it was.
+    fn run(&self, queue: &mut Queue<'a>, chunk: &Converted<'_, 'a>, arena_bytes: usize) -> Result<Evaluated<'a>> {
+        let Converted { index, rows, batch, .. } = *chunk;
+        let program = &self.recipe.program;
+        let mut read = Table { columns: self.recipe.read.len() as u32, ..batch.cells.table };
+        let arena_at = index.values.len().next_multiple_of(size_of::<u64>());
+        let text = (program.made_strings() > 0).then(|| queue.pool.buffer(arena_at + arena_bytes)).transpose()?;
+        if let Some(text) = &text {
+            // SAFETY: the new buffer is the longer.
+            unsafe { queue.copy(text.ptr(), index.values.ptr(), index.values.len()) }?;
+            read.text = text.ptr();
+        }
+        let arena_used = queue.filled(1, 0)?;
+        let workshop = queue.upload(&[Workshop {
+            rules: self.rules.book(),
+            arena_at: arena_at as u64,
+            arena_end: (arena_at + arena_bytes) as u64,
+            used: arena_used.ptr(),
+            max_string_bytes: program.max_string_bytes,
+        }])?;
+        let has_marks = program.instructions.iter().any(|instruction| instruction.op == Op::IsMarked);
+        let marks = queue.upload(&if has_marks { self.marks.words(chunk.lines.clone()) } else { Vec::new() })?;
+
+        let registers = program.registers;
         let tiles = rows.len().div_ceil(BLOCK);
         let blocks = tiles.min(REGISTER_BYTES.div_ceil(BLOCK * size_of::<Wide>() * registers.max(1)));
         let bits = queue.pool.buffer(blocks * BLOCK * registers)?;
@@ -58,6 +161,7 @@ impl<'a> Evaluator<'a> {
             length: self.instructions.len() as u32,
             constants: self.constants.ptr(),
             literals_at: batch.literals_at,
+            workshop: workshop.ptr(),
             registers: registers as u32,
             register_bits: bits.ptr(),
             register_statuses: statuses.ptr(),
@@ -67,38 +171,15 @@ impl<'a> Evaluator<'a> {
             derived_storages: self.derived.storages.ptr(),
             rows: rows.ptr(),
             records: index.records.ptr(),
-            first_record: self.recipe.first_record + records_before,
+            first_record: self.recipe.first_record + chunk.records_before,
+            first_line: chunk.lines.start,
+            marks: marks.ptr().cast(),
             ranks: ranks.ptr(),
             tile_counts: tile_counts.ptr(),
         };
-        // SAFETY: each thread has its registers, each row its rank and derived cells, and the program names only these columns.
+        // SAFETY: each thread has its registers, each row its rank and derived cells, and each line its marks. The program
+        // names only these columns, and makes strings only if there is an arena.
         unsafe { queue.launch(blocks, evaluate) }?;
-        queue.scan(&tile_counts)?;
-        let total = queue.read_one(&tile_counts, tiles)?.of;
-
-        // Room for every row costs nothing more, and lets each chunk reuse the last one's buffers.
-        let positions = queue.pool.buffer(rows.len())?;
-        let mut kept = Cells::new(queue, &self.result.widths, rows.len(), read.text)?;
-        kept.table.rows = total[COUNT_ROWS];
-        let list = ListKept {
-            ranks: ranks.ptr(),
-            tile_counts: tile_counts.ptr(),
-            rows: read.rows,
-            positions: positions.ptr(),
-        };
-        let gather = GatherRows {
-            from: read,
-            derived: derived.table,
-            to: kept.table,
-            sources: self.sources.ptr(),
-            storages: self.result.storages.ptr(),
-            positions: positions.ptr(),
-        };
-        // SAFETY: there is a position for each kept row, and the result's columns are as wide as their sources.
-        unsafe {
-            queue.launch(tiles, list)?;
-            queue.launch(kept.tiles(), gather)?;
-        }
-        Ok((kept, total[COUNT_LISTED] > 0))
+        Ok(Evaluated { read, derived, ranks, tile_counts, text, arena_used })
     }
 }

@@ -1,0 +1,49 @@
+// What is done with rows once they are in order.
+
+#include "../primitives/block.cuh"
+#include "keys.cuh"
+
+// A block for each column of each TILE_ROWS rows. Strings stay where they are.
+KERNEL(GatherSorted) {
+    uint32_t index = blockIdx.x % args.to.columns, first_row = blockIdx.x / args.to.columns * TILE_ROWS;
+    Column to(args.to, index, args.sorting.storages[index].width);
+    uint32_t end = lesser<uint32_t>(args.to.rows, first_row + TILE_ROWS);
+    for (uint32_t row = first_row + threadIdx.x; row < end; row += BLOCK) {
+        HeldCell from(args.sorting, index, args.rows[row]);
+        Status status = from.statuses[from.row];
+        to.store(row, from.bits(from.row));
+        to.statuses[row] = status;
+        if (index == 0) args.texts[row] = const_cast<uint8_t*>(from.text);
+    }
+}
+
+// A thread for each row.
+KERNEL(FindRow) {
+    uint32_t place = grid_thread();
+    if (place < args.count && args.rows[place] == args.row) *args.position = place;
+}
+
+// A thread for each of the rows that are compared with the next. It leaves what ListKept needs.
+KERNEL(MarkRepeats) {
+    __shared__ PerWarp<uint32_t> shared;
+    uint32_t place = grid_thread();
+    bool is_repeated = false;
+    if (place < args.count) {
+        Entry own = entry_at(args.entries, args.first + place), next = entry_at(args.entries, args.first + place + 1);
+        is_repeated =
+            own.first == next.first && own.second == next.second && Sorter(args.sorting).order_of_ties(own, next) == 0;
+    }
+    Scanned<uint32_t> sums = block_sum<uint32_t>(shared, is_repeated);
+    if (place < args.count) args.ranks[place] = is_repeated ? sums.before : NONE;
+    Counts counts{};
+    counts.of[COUNT_ROWS] = sums.total;
+    if (threadIdx.x == 0) args.tile_counts[blockIdx.x] = counts;
+}
+
+// A thread for each of the rows that the next repeats.
+KERNEL(ListRepeats) {
+    if (grid_thread() >= args.count) return;
+    const uint32_t* pair = args.rows + args.positions[grid_thread()];
+    HeldCell earlier(args.sorting, args.line_column, pair[0]), later(args.sorting, args.line_column, pair[1]);
+    args.repeats[grid_thread()] = {earlier.as<uint64_t>(earlier.row), later.as<uint64_t>(later.row)};
+}

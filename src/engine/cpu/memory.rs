@@ -1,0 +1,36 @@
+//! How the host's memory is shared between the threads and the rows that a sort holds.
+
+use crate::engine::{Job, Settings};
+use sysinfo::System;
+
+/// What reading and encoding need, at the least and for each thread.
+const BASE_BYTES: usize = 256 << 20;
+const BYTES_PER_THREAD: usize = 56 << 20;
+
+pub struct HostBudget {
+    pub threads: usize,
+    /// For the rows that are held.
+    pub room: usize,
+}
+
+impl HostBudget {
+    pub fn new(settings: &Settings, job: &Job) -> HostBudget {
+        let is_holding = job.holding().is_some();
+        let Some(memory) = settings.host_memory.or_else(|| is_holding.then(usual_memory)) else {
+            return HostBudget { threads: settings.threads, room: 0 };
+        };
+        let for_threads = if is_holding { memory / 8 * 5 } else { memory };
+        let threads = (for_threads.saturating_sub(BASE_BYTES) / BYTES_PER_THREAD).clamp(1, settings.threads);
+        let rest = memory.saturating_sub(BASE_BYTES + threads * BYTES_PER_THREAD).max(memory / 4);
+        // The allocator rounds sizes up, and is slow to give back what is freed.
+        HostBudget { threads, room: settings.hold_bytes.unwrap_or(rest / 4 * 3) }
+    }
+}
+
+/// Half of what the machine has, or of what its container may use.
+fn usual_memory() -> usize {
+    let mut system = System::new();
+    system.refresh_memory();
+    let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+    (total as usize / 2).max(BASE_BYTES)
+}

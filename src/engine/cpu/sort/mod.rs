@@ -1,0 +1,9 @@
+//! Sorts a row group, or a whole table.
+
+mod block;
+mod order;
+mod table;
+
+pub use block::HostBlock;
+pub use order::Order;
+pub use table::TableSorter;

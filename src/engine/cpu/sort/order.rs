@@ -1,0 +1,262 @@
+//! Puts the rows of some blocks in order, and gathers them.
+//!
+//! Rows are sorted by one word of their keys at a time, and only those that tie go on to the next word.
+
+use super::HostBlock;
+use crate::abi::*;
+use crate::engine::cpu::column::{Column, LENGTH_BYTES};
+use crate::engine::sorting::{Block, BlockColumn, Keys};
+use crate::expr::comparable;
+use crate::values::Padded;
+use rayon::prelude::*;
+use std::ops::Range;
+
+/// So few rows, or those that tie in so many words, are compared in full.
+const FEW_ROWS: usize = 6;
+const MAX_WORDS: usize = 48;
+/// Fewer rows do not repay another thread.
+const PARALLEL_ROWS: usize = 1 << 14;
+/// A string's word has so many of its bytes, and then the count of those that are left, up to one more.
+const WORD_BYTES: usize = 7;
+/// In an entry's place: the word stands for a null.
+const NULL: u64 = 1 << 63;
+
+/// A word of a row's keys, and then the row's place: its block's number and its own.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Entry(u128);
+
+impl Entry {
+    fn new(word: u64, place: u64) -> Entry {
+        Entry(u128::from(word) << 64 | u128::from(place))
+    }
+
+    fn word(self) -> u64 {
+        (self.0 >> 64) as u64
+    }
+
+    fn place(self) -> u64 {
+        self.0 as u64 & !NULL
+    }
+
+    fn is_null(self) -> bool {
+        self.0 as u64 & NULL != 0
+    }
+
+    fn ties(a: &Entry, b: &Entry) -> bool {
+        a.0 >> 63 == b.0 >> 63
+    }
+
+    fn block(self) -> usize {
+        (self.place() >> 32) as usize
+    }
+
+    #[inline(always)]
+    fn row(self, blocks: &[HostBlock]) -> (&Block, usize) {
+        (&blocks[self.block()].block, self.0 as u32 as usize)
+    }
+}
+
+/// One word of one key, after so many words in all.
+#[derive(Clone, Copy, Default)]
+struct Level {
+    key: usize,
+    word: usize,
+    words_before: usize,
+}
+
+pub struct Order {
+    entries: Vec<Entry>,
+    /// For each column.
+    has_nulls: Vec<bool>,
+}
+
+impl Order {
+    pub const BYTES_PER_ROW: usize = size_of::<Entry>();
+
+    pub fn new(keys: &Keys, blocks: &[HostBlock]) -> Order {
+        let sorting = Sorting { keys, blocks };
+        let mut entries = Vec::new();
+        entries.par_extend(rayon::iter::repeat_n(Entry::default(), blocks.iter().map(|held| held.block.rows).sum()));
+        let mut rest = &mut entries[..];
+        let shares: Vec<_> = blocks.iter().filter_map(|held| rest.split_off_mut(..held.block.rows)).collect();
+        shares.into_par_iter().enumerate().for_each(|(number, share)| {
+            for (row, entry) in share.iter_mut().enumerate() {
+                let place = (number << 32 | row) as u64;
+                *entry = match keys.by_hash {
+                    true => Entry::new(keys.hash(&blocks[number].block, row), place),
+                    false => sorting.entry(Entry::new(0, place), Level::default()),
+                };
+            }
+        });
+        if keys.by_hash {
+            entries.par_sort_unstable();
+            entries.par_chunk_by_mut(Entry::ties).for_each(|ties| sorting.sort_in_full(ties, 0));
+        } else {
+            sorting.sort(&mut entries, Level::default());
+        }
+        let has_nulls = |column: usize| blocks.iter().any(|block| block.has_nulls[column]);
+        Order { entries, has_nulls: (0..keys.layout.columns.len()).map(has_nulls).collect() }
+    }
+
+    /// Of a block's first row.
+    pub fn position(&self, block: usize) -> Option<usize> {
+        self.entries.par_iter().position_any(|entry| entry.place() == (block as u64) << 32)
+    }
+
+    /// Cuts a range into those of one row, or of at most so many bytes, where each row has `fixed_bytes` and its text.
+    pub fn cut(&self, blocks: &[HostBlock], range: Range<usize>, fixed_bytes: usize, most: usize) -> Vec<Range<usize>> {
+        let mut cuts: Vec<Range<usize>> = Vec::new();
+        let mut room = 0;
+        for at in range {
+            let bytes = fixed_bytes + blocks[self.entries[at].block()].most_text;
+            match cuts.last_mut() {
+                Some(last) if bytes <= room => last.end += 1,
+                _ => {
+                    cuts.push(at..at + 1);
+                    room = most;
+                }
+            }
+            room = room.saturating_sub(bytes);
+        }
+        cuts
+    }
+
+    /// Some rows of the column with that index. Each loop only fetches, so that its cache misses overlap.
+    pub fn gather(&self, keys: &Keys, blocks: &[HostBlock], index: usize, range: Range<usize>) -> Column {
+        let column = keys.layout.columns[index];
+        let rows = self.entries[range].iter().map(|entry| entry.row(blocks));
+        let valid: Vec<bool> = match self.has_nulls[index] {
+            true => rows.clone().map(|(block, row)| block.is_valid(column, row)).collect(),
+            false => vec![true; rows.len()],
+        };
+        let count = valid.iter().filter(|&&is_valid| is_valid).count();
+        let rows = rows.zip(&valid).filter_map(|(row, &is_valid)| is_valid.then_some(row));
+        let values = match column.storage.width {
+            _ if column.storage.kind == Kind::Text => gather_strings(column, rows, count),
+            1 => gather_cells::<1>(column, rows, count),
+            2 => gather_cells::<2>(column, rows, count),
+            4 => gather_cells::<4>(column, rows, count),
+            8 => gather_cells::<8>(column, rows, count),
+            _ => gather_cells::<16>(column, rows, count),
+        };
+        Column { valid, values }
+    }
+
+    /// Each row of a range whose key is that of the next, with that one. The last column holds the lines.
+    pub fn repeats(&self, keys: &Keys, blocks: &[HostBlock], range: Range<usize>) -> Vec<Repeat> {
+        let lines = keys.layout.columns[keys.layout.columns.len() - 1];
+        let line =
+            |(block, row): (&Block, usize)| bytemuck::pod_read_unaligned(&block.cell(lines, row)[..size_of::<u64>()]);
+        let neighbours = self.entries[range.start..self.entries.len().min(range.end + 1)].par_windows(2);
+        let candidates = neighbours.filter(|pair| pair[0].word() == pair[1].word());
+        let rows = candidates.map(|pair| (pair[0].row(blocks), pair[1].row(blocks)));
+        rows.filter(|&(a, b)| keys.compare(0, a, b).is_eq())
+            .map(|(a, b)| Repeat { earlier: line(a), later: line(b) })
+            .collect()
+    }
+}
+
+fn gather_cells<'a, const WIDTH: usize>(
+    column: BlockColumn,
+    rows: impl Iterator<Item = (&'a Block, usize)>,
+    count: usize,
+) -> Vec<u8> {
+    let mut cells = vec![[0; WIDTH]; count];
+    for (cell, (block, row)) in cells.iter_mut().zip(rows) {
+        cell.copy_from_slice(&block.cell(column, row)[..WIDTH]);
+    }
+    cells.into_flattened()
+}
+
+fn gather_strings<'a>(column: BlockColumn, rows: impl Iterator<Item = (&'a Block, usize)>, count: usize) -> Vec<u8> {
+    let mut strings = Vec::with_capacity(count);
+    strings.extend(rows.map(|(block, row)| block.string(column, row)));
+    let mut values = Vec::with_capacity(strings.iter().map(|string| LENGTH_BYTES + string.len()).sum());
+    for strings in strings.chunks(256) {
+        // This brings them into the cache together, where each copy would wait for its own.
+        std::hint::black_box(
+            strings.iter().fold(0, |sum, string| sum ^ string.first().unwrap_or(&0) ^ string.last().unwrap_or(&0)),
+        );
+        for string in strings {
+            values.extend_from_slice(&(string.len() as u32).to_le_bytes());
+            values.extend_from_slice(string);
+        }
+    }
+    values
+}
+
+#[derive(Clone, Copy)]
+struct Sorting<'a> {
+    keys: &'a Keys,
+    blocks: &'a [HostBlock],
+}
+
+impl Sorting<'_> {
+    /// The same row, with its word at a level.
+    #[inline(always)]
+    fn entry(self, entry: Entry, level: Level) -> Entry {
+        let (column, is_descending) = self.keys.columns[level.key];
+        let (block, row) = entry.row(self.blocks);
+        let Some(value) = block.value(column, row) else { return Entry::new(u64::MAX, entry.place() | NULL) };
+        let number = || comparable(column.storage, value);
+        let word = match (column.storage.kind, level.word) {
+            (Kind::Text, word) => {
+                let rest = &value[word * WORD_BYTES..];
+                let bytes =
+                    rest.first_chunk().map_or_else(|| Padded::from(rest).word(0), |&bytes| u64::from_le_bytes(bytes));
+                bytes.swap_bytes() & !0xff | rest.len().min(WORD_BYTES + 1) as u64
+            }
+            (Kind::Decimal, 0) => (number() >> 64) as u64 ^ 1 << 63,
+            (Kind::Decimal | Kind::Unsigned, _) => number() as u64,
+            _ => number() as u64 ^ 1 << 63,
+        };
+        Entry::new(if is_descending { !word } else { word }, entry.place())
+    }
+
+    /// The level that follows for rows that tie at one, with that entry's word.
+    fn after(self, level: Level, entry: Entry) -> Level {
+        let (column, is_descending) = self.keys.columns[level.key];
+        let has_more = match column.storage.kind {
+            _ if entry.is_null() => false,
+            Kind::Text => usize::from(if is_descending { !entry.word() } else { entry.word() } as u8) > WORD_BYTES,
+            kind => kind == Kind::Decimal && level.word == 0,
+        };
+        let (key, word) = if has_more { (level.key, level.word + 1) } else { (level.key + 1, 0) };
+        Level { key, word, words_before: level.words_before + 1 }
+    }
+
+    /// The entries have their words at this level.
+    fn sort(self, entries: &mut [Entry], level: Level) {
+        let settle = |ties: &mut [Entry]| self.settle(ties, self.after(level, ties[0]));
+        if entries.len() < PARALLEL_ROWS {
+            entries.sort_unstable();
+            entries.chunk_by_mut(Entry::ties).filter(|ties| ties.len() > 1).for_each(settle);
+        } else {
+            entries.par_sort_unstable();
+            entries.par_chunk_by_mut(Entry::ties).filter(|ties| ties.len() > 1).for_each(settle);
+        }
+    }
+
+    /// Sorts rows that tie in all that comes before a level, and are in the order of their places.
+    fn settle(self, ties: &mut [Entry], level: Level) {
+        if level.key == self.keys.columns.len() {
+            return;
+        }
+        if ties.len() <= FEW_ROWS || level.words_before == MAX_WORDS {
+            return self.sort_in_full(ties, level.key);
+        }
+        ties.par_iter_mut().with_min_len(PARALLEL_ROWS).for_each(|entry| *entry = self.entry(*entry, level));
+        self.sort(ties, level);
+    }
+
+    fn sort_in_full(self, ties: &mut [Entry], first_key: usize) {
+        let order = |a: &Entry, b: &Entry| {
+            self.keys.compare(first_key, a.row(self.blocks), b.row(self.blocks)).then(a.place().cmp(&b.place()))
+        };
+        if ties.len() < PARALLEL_ROWS {
+            ties.sort_unstable_by(order);
+        } else if ties.par_windows(2).any(|pair| order(&pair[0], &pair[1]).is_gt()) {
+            ties.par_sort_unstable_by(order);
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! Holds a whole table's batches, and gives them back in order.
+
+use super::{HostBlock, Order};
+use crate::engine::cpu::column::Batch;
+use crate::engine::cpu::tasks::InOrder;
+use crate::engine::sorting::{Block, Holder, Keys, Sorted, Sorter};
+use crate::engine::{Pass, Target};
+use crate::trace::Trace;
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+use rayon::{ScopeFifo, ThreadPool};
+use std::ops::Range;
+
+/// One task gathers about so much.
+const BATCH_BYTES: usize = 2 << 20;
+/// Tasks under way, for each thread.
+const AHEAD: usize = 4;
+
+pub struct TableSorter<'s> {
+    work: Work<'s>,
+    holder: Holder<'s, HostBlock>,
+    packing: InOrder<Result<HostBlock>>,
+    /// The rows that the limit still allows.
+    wanted: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Work<'s> {
+    target: &'s Target<'s>,
+    keys: &'s Keys,
+    pool: &'s ThreadPool,
+    trace: &'s Trace,
+}
+
+impl<'s> TableSorter<'s> {
+    pub fn new(target: &'s Target<'s>, keys: &'s Keys, room: usize, pool: &'s ThreadPool, trace: &'s Trace) -> Self {
+        TableSorter {
+            work: Work { target, keys, pool, trace },
+            holder: Holder::new(keys, room),
+            packing: InOrder::default(),
+            wanted: target.recipe.limit,
+        }
+    }
+
+    pub fn append(&mut self, scope: &ScopeFifo<'s>, batch: Batch) -> Result<()> {
+        let work = self.work;
+        let rows = self.wanted.min(batch.rows as u64) as usize;
+        self.wanted -= rows as u64;
+        if rows > 0 {
+            self.packing.start(scope, move || {
+                work.trace.time("hold", || Ok(HostBlock::new(&work.keys.layout, work.pack(&batch, rows)?)))
+            });
+        }
+        self.take_packed(AHEAD * work.pool.current_num_threads())
+    }
+
+    /// Gives `write` the sorted rows or, if only repeats are wanted, sends those to the target.
+    pub fn finish(mut self, pass: &dyn Pass, mut write: impl FnMut(Batch) -> Result<()>) -> Result<()> {
+        self.take_packed(0)?;
+        self.holder.drain(&mut self.work, pass, &mut |work, sorted| {
+            let Work { target, keys, pool, trace } = *work;
+            if target.form.is_some() {
+                return work.for_each_batch(sorted, target.recipe.written, BATCH_BYTES, Ok, &mut write);
+            }
+            let Sorted { blocks, order, range } = sorted;
+            target.send_repeats(
+                range.len(),
+                trace.time("repeats", || pool.install(|| order.repeats(keys, blocks, range))),
+            )
+        })
+    }
+
+    fn take_packed(&mut self, left: usize) -> Result<()> {
+        while self.packing.len() > left
+            && let Some(block) = self.packing.next()?
+        {
+            self.holder.push(&mut self.work, block?)?;
+        }
+        Ok(())
+    }
+}
+
+impl Work<'_> {
+    /// The first rows of a batch.
+    fn pack(self, batch: &Batch, rows: usize) -> Result<Block> {
+        let columns = batch.columns.iter().zip(&self.target.recipe.columns);
+        let columns: Vec<_> = columns.map(|(column, &storage)| vec![column.slice(storage).take(rows)]).collect();
+        HostBlock::pack(&self.keys.layout, rows, &columns)
+    }
+
+    /// Gathers the first of the columns, in batches of at most so many bytes, and gives what each is made into.
+    fn for_each_batch<T: Send>(
+        self,
+        Sorted { blocks, order, range }: Sorted<HostBlock, Order>,
+        columns: usize,
+        batch_bytes: usize,
+        make: impl Fn(Batch) -> Result<T> + Sync,
+        take: &mut dyn FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        let gather = |rows: &Range<usize>| Batch {
+            columns: (0..columns)
+                .into_par_iter()
+                .map(|index| order.gather(self.keys, blocks, index, rows.clone()))
+                .collect(),
+            rows: rows.len(),
+        };
+        let cuts = order.cut(blocks, range, self.keys.layout.fixed_bytes + Order::BYTES_PER_ROW, batch_bytes);
+        let at_once = (AHEAD * self.pool.current_num_threads() * BATCH_BYTES).div_ceil(batch_bytes.max(BATCH_BYTES));
+        for cuts in cuts.chunks(at_once) {
+            let work = || cuts.par_iter().map(|rows| make(gather(rows))).collect::<Result<Vec<T>>>();
+            self.trace.time("gather", || self.pool.install(work))?.into_iter().try_for_each(&mut *take)?;
+        }
+        Ok(())
+    }
+}
+
+impl Sorter for Work<'_> {
+    type Block = HostBlock;
+    type Order = Order;
+    const MAX_BLOCKS: usize = 1 << 20;
+    const BYTES_PER_ROW: usize = Order::BYTES_PER_ROW;
+
+    fn sort(&mut self, blocks: &[HostBlock]) -> Result<Order> {
+        Ok(self.trace.time("sort", || self.pool.install(|| Order::new(self.keys, blocks))))
+    }
+
+    fn position(&mut self, order: &Order, block: usize) -> Result<usize> {
+        self.pool.install(|| order.position(block)).context("a sorted row was lost")
+    }
+
+    fn save(
+        &mut self,
+        sorted: Sorted<HostBlock, Order>,
+        block_bytes: usize,
+        write: &mut dyn FnMut(Block) -> Result<()>,
+    ) -> Result<()> {
+        let work = *self;
+        let pack = |batch: Batch| work.pack(&batch, batch.rows);
+        self.for_each_batch(sorted, self.keys.layout.columns.len(), block_bytes, pack, &mut |block| {
+            work.trace.time("spill", || write(block))
+        })
+    }
+
+    fn load(&mut self, rows: usize, length: usize, read: &dyn Fn(&mut [u8]) -> Result<()>) -> Result<HostBlock> {
+        let mut bytes = vec![0; length];
+        self.trace.time("read back", || read(&mut bytes))?;
+        Ok(HostBlock::new(&self.keys.layout, Block { rows, bytes: bytes.into() }))
+    }
+}

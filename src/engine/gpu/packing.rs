@@ -1,0 +1,111 @@
+//! Copies rows to another table, which takes their strings with them, row by row.
+
+use super::args::*;
+use super::memory::Buffer;
+use super::ptr::Ptr;
+use super::queue::Queue;
+use super::table::ColumnStorage;
+use anyhow::Result;
+
+/// The first columns of a table, with the place that each string will have.
+pub struct MeasuredRows<'a> {
+    columns: &'a ColumnStorage<'a>,
+    table: Table,
+    texts: Ptr<Ptr<u8>>,
+    in_row: Buffer<'a, u32>,
+    in_block: Buffer<'a, u32>,
+    block_counts: Buffer<'a, Counts>,
+}
+
+/// What a table can still take.
+pub struct Room {
+    /// It takes so many rows of any size.
+    pub least_rows: u32,
+    pub most_rows: usize,
+    /// For the rows' text, and for so much more with each.
+    pub bytes: usize,
+    pub fixed_row_bytes: usize,
+}
+
+impl<'a> MeasuredRows<'a> {
+    /// Unless it is null, `texts` has each row's own text. It and the table must outlive the result.
+    pub fn new(queue: &Queue<'a>, columns: &'a ColumnStorage<'a>, table: Table, texts: Ptr<Ptr<u8>>) -> Result<Self> {
+        let rows = table.rows as usize;
+        let text_columns = &columns.text_columns;
+        let cells = if text_columns.len() == 0 { 0 } else { columns.columns.len() * table.capacity as usize };
+        let blocks = (rows + 1).div_ceil(BLOCK);
+        let measured = MeasuredRows {
+            columns,
+            table,
+            texts,
+            in_row: queue.pool.buffer(cells)?,
+            in_block: queue.pool.buffer(rows + 1)?,
+            block_counts: queue.pool.buffer(blocks + 1)?,
+        };
+        let measure = MeasureRows {
+            table,
+            text_columns: text_columns.ptr(),
+            text_column_count: text_columns.len() as u32,
+            layout: measured.layout(),
+        };
+        // SAFETY: the layout has room for each cell, row and block.
+        unsafe { queue.launch(blocks, measure) }?;
+        queue.scan(&measured.block_counts)?;
+        Ok(measured)
+    }
+
+    pub fn rows(&self) -> u32 {
+        self.table.rows
+    }
+
+    /// About how much text they have. The other methods need it to be under 4 GiB.
+    pub fn text_bytes(&self, queue: &mut Queue) -> Result<usize> {
+        Ok((queue.read_one(&self.block_counts, self.block_counts.len() - 1)?.of[COUNT_KIB] as usize) << 10)
+    }
+
+    /// How many rows fit, from one on.
+    pub fn cut(&self, queue: &mut Queue, first_row: u32, room: Room) -> Result<Cut> {
+        let cut = queue.pool.buffer(1)?;
+        let find = FindCut {
+            layout: self.layout(),
+            first_row,
+            least_rows: room.least_rows,
+            most_rows: room.most_rows.min((self.table.rows - first_row) as usize) as u32,
+            fixed_row_bytes: room.fixed_row_bytes as u32,
+            room: room.bytes.try_into()?,
+            cut: cut.ptr(),
+        };
+        // SAFETY: the layout covers the rows and one more.
+        unsafe { queue.launch(1, find) }?;
+        queue.read_one(&cut, 0)
+    }
+
+    /// # Safety
+    /// The cut is from that row on. The table has these columns, and room for the cut after its rows and `text_used`.
+    pub unsafe fn append(
+        &self,
+        queue: &Queue,
+        first_row: u32,
+        cut: Cut,
+        to: &mut Table,
+        text_used: usize,
+    ) -> Result<()> {
+        let append = AppendRows {
+            from: self.table,
+            texts: self.texts,
+            to: *to,
+            storages: self.columns.storages.ptr(),
+            layout: self.layout(),
+            first_row,
+            rows: cut.rows,
+            text_used: text_used as u32,
+        };
+        to.rows += cut.rows;
+        // SAFETY: the caller vouches for the room.
+        unsafe { queue.launch((cut.rows as usize).div_ceil(BLOCK) * to.columns as usize, append) }
+    }
+
+    fn layout(&self) -> TextLayout {
+        TextLayout { in_row: self.in_row.ptr(), in_block: self.in_block.ptr(), block_counts: self.block_counts.ptr() }
+    }
+}

@@ -1,0 +1,61 @@
+//! Rules on the device.
+
+use super::args::*;
+use super::memory::Buffer;
+use super::queue::Queue;
+use crate::abi::*;
+use crate::values::{Rules, Shortcut};
+use anyhow::Result;
+use num_bigint::BigUint;
+use std::sync::LazyLock;
+
+/// The leading 128 bits of each power of ten, rounded down.
+static POWERS: LazyLock<Vec<Wide>> = LazyLock::new(|| {
+    let leading_bits = |exponent: i32| {
+        let power = BigUint::from(10u32).pow(exponent.unsigned_abs());
+        let scaled = if exponent < 0 { (BigUint::from(1u32) << (power.bits() + 128)) / power } else { power << 128 };
+        let bits: u128 = (&scaled >> (scaled.bits() - 128)).try_into().expect("shifted to fit");
+        Wide::from(bits as i128)
+    };
+    (LEAST_POWER..=GREATEST_POWER).map(leading_bits).collect()
+});
+
+pub struct DeviceRules<'a> {
+    columns: Buffer<'a, ColumnRule>,
+    has_shortcut: Buffer<'a, bool>,
+    spellings: Buffer<'a, Spellings>,
+    words: Buffer<'a, Span>,
+    word_bytes: Buffer<'a, u8>,
+    transitions: Buffer<'a, Transition>,
+    tables: Buffer<'a, u32>,
+    powers: Buffer<'a, Wide>,
+}
+
+impl<'a> DeviceRules<'a> {
+    pub fn upload(queue: &mut Queue<'a>, rules: &Rules) -> Result<Self> {
+        let has_shortcut: Vec<_> = rules.columns.iter().map(|rule| Shortcut::new(rules, rule).kind.is_some()).collect();
+        Ok(DeviceRules {
+            columns: queue.upload(&rules.columns)?,
+            has_shortcut: queue.upload(&has_shortcut)?,
+            spellings: queue.upload(&[rules.spellings])?,
+            words: queue.upload(&rules.words)?,
+            word_bytes: queue.upload(&rules.word_bytes)?,
+            transitions: queue.upload(&rules.transitions)?,
+            tables: queue.upload(&rules.tables)?,
+            powers: queue.upload(&POWERS)?,
+        })
+    }
+
+    pub fn book(&self) -> Rulebook {
+        Rulebook {
+            columns: self.columns.ptr(),
+            has_shortcut: self.has_shortcut.ptr(),
+            spellings: self.spellings.ptr(),
+            words: self.words.ptr(),
+            word_bytes: self.word_bytes.ptr(),
+            transitions: self.transitions.ptr(),
+            tables: self.tables.ptr(),
+            powers: self.powers.ptr(),
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Sorts a row group, or a whole table. The kernels are in `cuda/sort/`.
+
+mod order;
+mod table;
+
+pub use order::{DeviceKeys, Order};
+pub use table::{SortBudget, TableSorter};

@@ -1,0 +1,192 @@
+//! Puts the rows of some tables in order, and gathers them.
+
+use crate::abi::*;
+use crate::engine::Target;
+use crate::engine::gpu::args::*;
+use crate::engine::gpu::memory::Buffer;
+use crate::engine::gpu::ptr::Ptr;
+use crate::engine::gpu::queue::Queue;
+use crate::engine::gpu::table::{Cells, ColumnStorage};
+use anyhow::Result;
+use std::ops::Range;
+
+/// Where there are several tables, a row's number has so many bits for its place in its own.
+const ROW_BITS: u32 = 20;
+
+/// A recipe's columns and sort keys.
+pub struct DeviceKeys<'a> {
+    pub columns: ColumnStorage<'a>,
+    keys: Buffer<'a, SortKey>,
+    by_hash: bool,
+}
+
+impl<'a> DeviceKeys<'a> {
+    pub fn upload(queue: &mut Queue<'a>, target: &Target<'a>) -> Result<Self> {
+        Ok(DeviceKeys {
+            columns: ColumnStorage::upload(queue, &target.recipe.columns)?,
+            keys: queue.upload(&target.recipe.order)?,
+            by_hash: target.form.is_none(),
+        })
+    }
+}
+
+struct EntryBuffers<'a> {
+    firsts: Buffer<'a, u64>,
+    seconds: Buffer<'a, u64>,
+    rows: Buffer<'a, u32>,
+}
+
+impl<'a> EntryBuffers<'a> {
+    fn new(queue: &Queue<'a>, count: usize) -> Result<Self> {
+        let pool = queue.pool;
+        Ok(EntryBuffers { firsts: pool.buffer(count)?, seconds: pool.buffer(count)?, rows: pool.buffer(count)? })
+    }
+
+    fn entries(&self) -> Entries {
+        Entries { firsts: self.firsts.ptr(), seconds: self.seconds.ptr(), rows: self.rows.ptr() }
+    }
+}
+
+/// The tables and the keys must outlive it.
+pub struct Order<'a> {
+    sorting: Sorting,
+    sorted: EntryBuffers<'a>,
+    line_column: u32,
+    _tables: Buffer<'a, Table>,
+}
+
+/// Sorted rows, whose strings are still in their own tables' text.
+pub struct Gathered<'a> {
+    pub cells: Cells<'a>,
+    pub texts: Buffer<'a, Ptr<u8>>,
+}
+
+impl<'a> Order<'a> {
+    /// Two entries, while they are sorted.
+    pub const BYTES_PER_ROW: usize = 2 * (2 * size_of::<u64>() + size_of::<u32>());
+    /// For each of several tables, and how many there may be. The rows can then be counted in 31 bits.
+    pub const MAX_ROWS: usize = 1 << ROW_BITS;
+    pub const MAX_TABLES: usize = (1 << (31 - ROW_BITS)) - 1;
+
+    /// The tables have the keys' columns.
+    pub fn new(queue: &mut Queue<'a>, keys: &DeviceKeys, tables: &[Table]) -> Result<Self> {
+        let mut rows = 0;
+        let mut rows_before = Vec::new();
+        for table in tables {
+            rows_before.push(rows as u32);
+            rows += table.rows as usize;
+        }
+        let rows_before = queue.upload(&rows_before)?;
+        let on_device = queue.upload(tables)?;
+        let sorting = Sorting {
+            tables: on_device.ptr(),
+            storages: keys.columns.storages.ptr(),
+            keys: keys.keys.ptr(),
+            key_count: keys.keys.len() as u32,
+            rows: rows.try_into()?,
+            row_bits: if tables.len() == 1 { 31 } else { ROW_BITS },
+            by_hash: keys.by_hash,
+        };
+        let tiles = rows.div_ceil(TILE_ROWS);
+        let splits = queue.pool.buffer(tiles)?;
+        let mut sorted = EntryBuffers::new(queue, rows)?;
+        let mut spare = EntryBuffers::new(queue, rows)?;
+        let sort = SortTiles {
+            sorting,
+            rows_before: rows_before.ptr(),
+            table_count: tables.len() as u32,
+            to: sorted.entries(),
+        };
+        // SAFETY: there is an entry for each row.
+        unsafe { queue.launch(tiles, sort) }?;
+        for run in (0..).map(|pass| TILE_ROWS << pass).take_while(|&run| run < rows) {
+            let merging = Merging { sorting, from: sorted.entries(), run: run as u32, splits: splits.ptr() };
+            // SAFETY: each tile has its split, and the pass before has sorted runs of this length.
+            unsafe {
+                queue.launch(tiles.div_ceil(BLOCK), SplitRuns { merging })?;
+                queue.launch(tiles, MergeRuns { merging, to: spare.entries() })?;
+            }
+            std::mem::swap(&mut sorted, &mut spare);
+        }
+        Ok(Order { sorting, sorted, line_column: keys.columns.columns.len() as u32 - 1, _tables: on_device })
+    }
+
+    /// Of a table's first row.
+    pub fn position(&self, queue: &mut Queue, table: usize) -> Result<usize> {
+        let rows = &self.sorted.rows;
+        let position = queue.pool.buffer(1)?;
+        let row = (table as u32) << self.sorting.row_bits;
+        let find = FindRow { rows: rows.ptr(), count: rows.len() as u32, row, position: position.ptr() };
+        // SAFETY: the kernel reads the rows, and writes one word.
+        unsafe { queue.launch(rows.len().div_ceil(BLOCK), find) }?;
+        Ok(queue.read_one(&position, 0)? as usize)
+    }
+
+    /// `columns` are the first of the tables'. The result has room for `capacity` rows.
+    pub fn gather(
+        &self,
+        queue: &Queue<'a>,
+        columns: &ColumnStorage,
+        range: Range<usize>,
+        capacity: usize,
+    ) -> Result<Gathered<'a>> {
+        assert!(range.len() <= capacity);
+        let mut cells = Cells::new(queue, &columns.widths, capacity, Ptr::NULL)?;
+        cells.table.rows = range.len() as u32;
+        let texts = queue.pool.buffer(capacity)?;
+        let rows = self.sorted.rows.part(range.start, range.len());
+        // SAFETY: `part` checks the range, and each of its rows has its cells and its text.
+        unsafe {
+            queue.launch(
+                cells.tiles(),
+                GatherSorted { sorting: self.sorting, rows, texts: texts.ptr(), to: cells.table },
+            )
+        }?;
+        Ok(Gathered { cells, texts })
+    }
+
+    /// Each row of a range whose key is that of the next, with that one. The last column holds the lines.
+    pub fn repeats(&self, queue: &mut Queue, range: Range<usize>) -> Result<Vec<Repeat>> {
+        let sorting = self.sorting;
+        let count = range.end.min(self.sorted.rows.len() - 1) - range.start;
+        let rows = self.sorted.rows.part(range.start, count + 1);
+        let tiles = count.div_ceil(BLOCK);
+        let ranks = queue.pool.buffer(count)?;
+        let tile_counts = queue.pool.buffer(tiles + 1)?;
+        let mark = MarkRepeats {
+            sorting,
+            entries: self.sorted.entries(),
+            first: range.start as u32,
+            count: count as u32,
+            ranks: ranks.ptr(),
+            tile_counts: tile_counts.ptr(),
+        };
+        // SAFETY: `part` has checked that each of these rows has a next one.
+        unsafe { queue.launch(tiles, mark) }?;
+        queue.scan(&tile_counts)?;
+        let found = queue.read_one(&tile_counts, tiles)?.of[COUNT_ROWS];
+
+        let positions = queue.pool.buffer(count)?;
+        let repeats = queue.pool.buffer(count)?;
+        let keep = ListKept {
+            ranks: ranks.ptr(),
+            tile_counts: tile_counts.ptr(),
+            rows: count as u32,
+            positions: positions.ptr(),
+        };
+        let list = ListRepeats {
+            sorting,
+            line_column: self.line_column,
+            rows,
+            positions: positions.ptr(),
+            count: found,
+            repeats: repeats.ptr(),
+        };
+        // SAFETY: both lists have room for every row.
+        unsafe {
+            queue.launch(tiles, keep)?;
+            queue.launch((found as usize).div_ceil(BLOCK), list)?;
+        }
+        queue.read(&repeats, 0, found as usize)
+    }
+}

@@ -1,0 +1,218 @@
+//! Holds a whole table's rows on the device, and gives them back in order.
+
+use super::{DeviceKeys, Order};
+use crate::engine::gpu::args::Table;
+use crate::engine::gpu::download::PinnedPool;
+use crate::engine::gpu::memory::Buffer;
+use crate::engine::gpu::packing::{MeasuredRows, Room};
+use crate::engine::gpu::ptr::Ptr;
+use crate::engine::gpu::queue::Queue;
+use crate::engine::gpu::table::ColumnStorage;
+use crate::engine::sorting::{Block, Held, Holder, Keys, Sorted, Sorter};
+use crate::engine::{Pass, Target};
+use anyhow::Result;
+use std::ops::Range;
+
+/// Of the rows in one block, and of the text of those that are gathered at once.
+const MAX_BYTES: usize = 1 << 30;
+
+#[derive(Clone, Copy)]
+pub struct SortBudget {
+    /// For the rows that are held.
+    pub room: usize,
+    /// For the cells that are gathered at once.
+    pub batch_bytes: usize,
+}
+
+pub struct TableSorter<'a> {
+    tools: Tools<'a>,
+    holder: Holder<'a, DeviceBlock<'a>>,
+    /// The rows that the limit still allows.
+    wanted: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Tools<'a> {
+    target: &'a Target<'a>,
+    keys: &'a Keys,
+    on_device: &'a DeviceKeys<'a>,
+    pinned_pool: &'a PinnedPool,
+    budget: SortBudget,
+}
+
+struct DeviceBlock<'a> {
+    bytes: Buffer<'a, u8>,
+    table: Table,
+}
+
+impl Held for DeviceBlock<'_> {
+    fn rows(&self) -> usize {
+        self.table.rows as usize
+    }
+
+    fn bytes(&self) -> usize {
+        self.bytes.len()
+    }
+}
+
+impl<'a> TableSorter<'a> {
+    pub fn new(
+        target: &'a Target<'a>,
+        keys: &'a Keys,
+        on_device: &'a DeviceKeys<'a>,
+        pinned_pool: &'a PinnedPool,
+        budget: SortBudget,
+    ) -> Self {
+        TableSorter {
+            tools: Tools { target, keys, on_device, pinned_pool, budget },
+            holder: Holder::new(keys, budget.room),
+            wanted: target.recipe.limit,
+        }
+    }
+
+    pub fn append(&mut self, queue: &mut Queue<'a>, mut from: Table) -> Result<()> {
+        let tools = self.tools;
+        from.rows = self.wanted.min(from.rows.into()) as u32;
+        self.wanted -= u64::from(from.rows);
+        let rows = MeasuredRows::new(queue, &tools.on_device.columns, from, Ptr::NULL)?;
+        tools.for_each_block(queue, &rows, MAX_BYTES.min(tools.budget.room / 2), |queue, block| {
+            self.holder.push(&mut Work { queue, tools }, block)
+        })
+    }
+
+    /// Gives `write` the sorted rows, in the `written` columns. If only repeats are wanted, it sends those to the target.
+    pub fn finish(
+        self,
+        queue: &mut Queue<'a>,
+        pass: &dyn Pass,
+        written: &'a ColumnStorage<'a>,
+        mut write: impl FnMut(&mut Queue<'a>, &MeasuredRows) -> Result<()>,
+    ) -> Result<()> {
+        let tools = self.tools;
+        self.holder.drain(&mut Work { queue, tools }, pass, &mut |Work { queue, .. }, Sorted { order, range, .. }| {
+            if tools.target.form.is_some() {
+                return tools.for_each_batch(queue, order, range, written, &mut write);
+            }
+            let trace = queue.trace;
+            tools.target.send_repeats(range.len(), trace.time("repeats", || order.repeats(queue, range))?)
+        })
+    }
+}
+
+impl<'a> Tools<'a> {
+    /// A block of so many bytes, with room for so many rows and none in use.
+    fn block(self, queue: &Queue<'a>, rows: usize, length: usize) -> Result<DeviceBlock<'a>> {
+        let layout = &self.keys.layout;
+        let capacity = Block::capacity(rows);
+        let bytes = queue.pool.buffer(length)?;
+        let [statuses, text] = [layout.cell_bytes, layout.fixed_bytes].map(|before| bytes.part(before * capacity, 0));
+        let table = self.on_device.columns.widths.table(capacity, bytes.ptr(), statuses.cast(), text)?;
+        Ok(DeviceBlock { bytes, table })
+    }
+
+    /// Copies rows into blocks of one row, or of at most so many bytes with what sorting them needs.
+    fn for_each_block(
+        self,
+        queue: &mut Queue<'a>,
+        rows: &MeasuredRows,
+        bytes: usize,
+        mut take: impl FnMut(&mut Queue<'a>, DeviceBlock<'a>) -> Result<()>,
+    ) -> Result<()> {
+        let fixed_bytes = self.keys.layout.fixed_bytes;
+        let mut first_row = 0;
+        while first_row < rows.rows() {
+            let room = Room {
+                least_rows: 1,
+                most_rows: Order::MAX_ROWS,
+                bytes,
+                fixed_row_bytes: fixed_bytes + Order::BYTES_PER_ROW,
+            };
+            let cut = rows.cut(queue, first_row, room)?;
+            let length = fixed_bytes * Block::capacity(cut.rows as usize) + cut.text_bytes as usize;
+            let mut block = self.block(queue, cut.rows as usize, length)?;
+            // SAFETY: the block was made for this cut.
+            unsafe { rows.append(queue, first_row, cut, &mut block.table, 0) }?;
+            first_row += cut.rows;
+            take(queue, block)?;
+        }
+        Ok(())
+    }
+
+    /// Gathers the first of the columns, for a few rows of a range at a time.
+    fn for_each_batch(
+        self,
+        queue: &mut Queue<'a>,
+        order: &Order<'a>,
+        mut range: Range<usize>,
+        columns: &'a ColumnStorage<'a>,
+        mut take: impl FnMut(&mut Queue<'a>, &MeasuredRows) -> Result<()>,
+    ) -> Result<()> {
+        let layout = &self.keys.layout;
+        let row_bytes = layout.fixed_bytes + size_of::<u32>() * layout.columns.len() + size_of::<Ptr<u8>>();
+        let capacity = (self.budget.batch_bytes / row_bytes).clamp(1, range.len().clamp(1, Order::MAX_ROWS));
+        let mut count = capacity;
+        while !range.is_empty() {
+            count = count.min(range.len());
+            let gathered = order.gather(queue, columns, range.start..range.start + count, capacity)?;
+            let rows = MeasuredRows::new(queue, columns, gathered.cells.table, gathered.texts.ptr())?;
+            let trace = queue.trace;
+            if trace.time("gather", || rows.text_bytes(queue))? > MAX_BYTES && count > 1 {
+                count /= 2;
+                continue;
+            }
+            take(queue, &rows)?;
+            range.start += count;
+            count = capacity.min(2 * count);
+        }
+        Ok(())
+    }
+}
+
+struct Work<'q, 'a> {
+    queue: &'q mut Queue<'a>,
+    tools: Tools<'a>,
+}
+
+impl<'a> Sorter for Work<'_, 'a> {
+    type Block = DeviceBlock<'a>;
+    type Order = Order<'a>;
+    const MAX_BLOCKS: usize = Order::MAX_TABLES;
+    const BYTES_PER_ROW: usize = Order::BYTES_PER_ROW;
+
+    fn sort(&mut self, blocks: &[DeviceBlock<'a>]) -> Result<Order<'a>> {
+        let tables: Vec<Table> = blocks.iter().map(|block| block.table).collect();
+        let trace = self.queue.trace;
+        trace.time("sort", || {
+            let order = Order::new(self.queue, self.tools.on_device, &tables)?;
+            self.queue.finish().map(|()| order)
+        })
+    }
+
+    fn position(&mut self, order: &Order<'a>, block: usize) -> Result<usize> {
+        order.position(self.queue, block)
+    }
+
+    fn save(
+        &mut self,
+        Sorted { order, range, .. }: Sorted<DeviceBlock<'a>, Order<'a>>,
+        block_bytes: usize,
+        write: &mut dyn FnMut(Block) -> Result<()>,
+    ) -> Result<()> {
+        let tools = self.tools;
+        tools.for_each_batch(self.queue, order, range, &tools.on_device.columns, |queue, rows| {
+            tools.for_each_block(queue, rows, block_bytes, |queue, block| {
+                let bytes = tools.pinned_pool.download(queue, &block.bytes)?.into_bytes();
+                queue.trace.time("spill", || write(Block { rows: block.rows(), bytes }))
+            })
+        })
+    }
+
+    fn load(&mut self, rows: usize, length: usize, read: &dyn Fn(&mut [u8]) -> Result<()>) -> Result<DeviceBlock<'a>> {
+        let mut pinned = self.tools.pinned_pool.take(length)?;
+        self.queue.trace.time("read back", || read(pinned.bytes_mut()))?;
+        let mut block = self.tools.block(self.queue, rows, length)?;
+        block.table.rows = rows as u32;
+        self.queue.send_pinned(&block.bytes, pinned.as_ref())?;
+        Ok(block)
+    }
+}

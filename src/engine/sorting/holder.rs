@@ -1,0 +1,246 @@
+//! Holds a table's rows until the last has come, and gives them back in order.
+
+use super::block::Block;
+use super::keys::{Keys, OwnedKey};
+use super::spill::Spill;
+use crate::engine::Pass;
+use crate::events::Event;
+use anyhow::Result;
+use std::ops::Range;
+
+/// A block in a temporary file takes at most this share of the memory, within the two sizes.
+const BLOCKS_IN_MEMORY: usize = 128;
+const BLOCK_BYTES: Range<usize> = 4 << 10..32 << 20;
+/// Sorted rows are given so many at a time.
+const STEP_ROWS: usize = 1 << 20;
+
+/// A block in an engine's memory.
+pub trait Held {
+    fn rows(&self) -> usize;
+
+    fn bytes(&self) -> usize;
+}
+
+/// What an engine does for a holder.
+pub trait Sorter {
+    type Block: Held;
+    type Order;
+    /// The most that it sorts at once.
+    const MAX_BLOCKS: usize;
+    /// What sorting needs for each row, besides the row.
+    const BYTES_PER_ROW: usize;
+
+    /// Equal rows stay in their order.
+    fn sort(&mut self, blocks: &[Self::Block]) -> Result<Self::Order>;
+
+    /// Where a block's first row is in the order.
+    fn position(&mut self, order: &Self::Order, block: usize) -> Result<usize>;
+
+    /// Gives some sorted rows as blocks of one row, or of at most `block_bytes` with what sorting them needs.
+    fn save(
+        &mut self,
+        sorted: Sorted<Self::Block, Self::Order>,
+        block_bytes: usize,
+        write: &mut dyn FnMut(Block) -> Result<()>,
+    ) -> Result<()>;
+
+    /// Takes back a block of so many rows and bytes.
+    fn load(&mut self, rows: usize, bytes: usize, read: &dyn Fn(&mut [u8]) -> Result<()>) -> Result<Self::Block>;
+}
+
+/// Some of the rows of some blocks, in order. The order goes on past the range, unless the table ends there.
+pub struct Sorted<'a, B, O> {
+    pub blocks: &'a [B],
+    pub order: &'a O,
+    pub range: Range<usize>,
+}
+
+/// Takes each range of sorted rows in turn.
+type Taker<'t, S> = dyn FnMut(&mut S, Sorted<<S as Sorter>::Block, <S as Sorter>::Order>) -> Result<()> + 't;
+
+struct Stored {
+    place: u64,
+    rows: usize,
+    bytes: usize,
+    first: OwnedKey,
+}
+
+/// Sorted runs of blocks, in the order that their rows came.
+struct Runs {
+    spill: Spill,
+    all: Vec<Vec<Stored>>,
+}
+
+pub struct Holder<'a, B> {
+    budget: Budget<'a>,
+    held: Vec<B>,
+    /// What the held blocks take, with what sorting them will.
+    footprint: usize,
+    /// Of all the rows so far.
+    rows: usize,
+    bytes: usize,
+    runs: Option<Runs>,
+}
+
+#[derive(Clone, Copy)]
+struct Budget<'a> {
+    keys: &'a Keys,
+    room: usize,
+}
+
+fn footprint<S: Sorter>(rows: usize, bytes: usize) -> usize {
+    bytes + rows * S::BYTES_PER_ROW
+}
+
+impl<'a, B: Held> Holder<'a, B> {
+    /// It keeps within `room` bytes of the engine's memory, unless a few rows need more.
+    pub fn new(keys: &'a Keys, room: usize) -> Self {
+        Holder { budget: Budget { keys, room }, held: Vec::new(), footprint: 0, rows: 0, bytes: 0, runs: None }
+    }
+
+    pub fn push<S: Sorter<Block = B>>(&mut self, sorter: &mut S, block: B) -> Result<()> {
+        let own = footprint::<S>(block.rows(), block.bytes());
+        if !self.held.is_empty() && (self.footprint + own > self.budget.room || self.held.len() == S::MAX_BLOCKS) {
+            self.set_aside(sorter)?;
+        }
+        self.footprint += own;
+        self.rows += block.rows();
+        self.bytes += block.bytes();
+        self.held.push(block);
+        Ok(())
+    }
+
+    /// Gives all the rows, in order, and tells the pass how it is getting on.
+    pub fn drain<S: Sorter<Block = B>>(mut self, sorter: &mut S, pass: &dyn Pass, take: &mut Taker<S>) -> Result<()> {
+        if self.held.is_empty() {
+            return Ok(());
+        }
+        let Holder { budget, rows, bytes, .. } = self;
+        let start = |doing| pass.hear(Event::PassStarted { doing, bytes: Some(bytes) });
+        let advance =
+            |count: usize| pass.hear(Event::Progress((bytes as u128 * count as u128 / rows as u128) as usize));
+        let mut take_in_steps = |sorter: &mut S, Sorted { blocks, order, range }: Sorted<B, S::Order>| {
+            for first in range.clone().step_by(STEP_ROWS) {
+                let step = first..range.end.min(first + STEP_ROWS);
+                take(sorter, Sorted { blocks, order, range: step.clone() })?;
+                advance(step.len());
+            }
+            Ok(())
+        };
+
+        start("sorting");
+        if self.runs.is_some() {
+            self.set_aside(sorter)?;
+        }
+        let Some(mut runs) = self.runs else {
+            let order = sorter.sort(&self.held)?;
+            return take_in_steps(sorter, Sorted { blocks: &self.held, order: &order, range: 0..rows });
+        };
+        pass.hear(Event::Detail(format!(
+            "the rows did not fit in memory, and were set aside in {} sorted runs",
+            runs.all.len()
+        )));
+        loop {
+            start("merging");
+            // Half of the memory is for a block of each run, and the rest for going forward.
+            let largest = runs.all.iter().flatten().map(|block| footprint::<S>(block.rows, block.bytes)).max();
+            let most = (budget.room / 2 / largest.unwrap_or(1)).clamp(2, S::MAX_BLOCKS / 2);
+            if runs.all.len() <= most {
+                return budget.merge(sorter, &runs.spill, &runs.all, &mut take_in_steps);
+            }
+            let mut longer = Runs { spill: Spill::new()?, all: Vec::new() };
+            for some in runs.all.chunks(most) {
+                let mut run = Vec::new();
+                budget.merge(sorter, &runs.spill, some, &mut |sorter, sorted| {
+                    advance(sorted.range.len());
+                    budget.save(sorter, sorted, &mut longer.spill, &mut run)
+                })?;
+                longer.all.push(run);
+            }
+            runs = longer;
+        }
+    }
+
+    /// Sorts the held rows, and writes them as a run.
+    fn set_aside<S: Sorter<Block = B>>(&mut self, sorter: &mut S) -> Result<()> {
+        let runs = match &mut self.runs {
+            Some(runs) => runs,
+            none => none.insert(Runs { spill: Spill::new()?, all: Vec::new() }),
+        };
+        let blocks = &std::mem::take(&mut self.held);
+        self.footprint = 0;
+        let order = &sorter.sort(blocks)?;
+        let range = 0..blocks.iter().map(Held::rows).sum();
+        let mut run = Vec::new();
+        self.budget.save(sorter, Sorted { blocks, order, range }, &mut runs.spill, &mut run)?;
+        runs.all.push(run);
+        Ok(())
+    }
+}
+
+impl Budget<'_> {
+    fn save<S: Sorter>(
+        self,
+        sorter: &mut S,
+        sorted: Sorted<S::Block, S::Order>,
+        spill: &mut Spill,
+        run: &mut Vec<Stored>,
+    ) -> Result<()> {
+        let block_bytes = (self.room / BLOCKS_IN_MEMORY).clamp(BLOCK_BYTES.start, BLOCK_BYTES.end);
+        sorter.save(sorted, block_bytes, &mut |block| {
+            let place = spill.append(&block.bytes)?;
+            run.push(Stored {
+                place,
+                rows: block.rows,
+                bytes: block.bytes.len(),
+                first: self.keys.of_first_row(&block),
+            });
+            Ok(())
+        })
+    }
+
+    /// Loads the blocks in the order of their first rows, as many at a time as fit, and sorts those in memory. No row that
+    /// is still to come precedes the first of the newest block, so the rows up to that one are given. Only each run's
+    /// newest block can have rows after it.
+    fn merge<S: Sorter>(self, sorter: &mut S, spill: &Spill, runs: &[Vec<Stored>], take: &mut Taker<S>) -> Result<()> {
+        let mut waiting: Vec<(usize, &Stored)> =
+            runs.iter().enumerate().flat_map(|(run, blocks)| blocks.iter().map(move |block| (run, block))).collect();
+        waiting.sort_by(|(_, a), (_, b)| self.keys.compare_owned(&a.first, &b.first));
+        let mut waiting = waiting.into_iter().peekable();
+        // They are kept in the order of their runs, so that equal rows stay in theirs.
+        let mut blocks: Vec<S::Block> = Vec::new();
+        let mut run_of = Vec::new();
+        // So many of their rows have been given.
+        let mut given = 0;
+        while waiting.peek().is_some() {
+            let mut used: usize = blocks.iter().map(|block| footprint::<S>(block.rows(), block.bytes())).sum();
+            let mut newest = None;
+            while let Some((run, stored)) = waiting.next_if(|(_, next)| {
+                used += footprint::<S>(next.rows, next.bytes);
+                newest.is_none() || (used <= self.room && blocks.len() < S::MAX_BLOCKS)
+            }) {
+                let place = *newest.insert(run_of.partition_point(|&other| other <= run));
+                blocks.insert(
+                    place,
+                    sorter.load(stored.rows, stored.bytes, &|bytes| Ok(spill.read(stored.place, bytes)?))?,
+                );
+                run_of.insert(place, run);
+            }
+
+            let order = sorter.sort(&blocks)?;
+            let end = match newest {
+                Some(newest) if waiting.peek().is_some() => sorter.position(&order, newest)?,
+                _ => blocks.iter().map(Held::rows).sum(),
+            };
+            take(sorter, Sorted { blocks: &blocks, order: &order, range: given..end })?;
+            given = end;
+            for place in (1..blocks.len()).rev() {
+                if run_of[place - 1] == run_of[place] {
+                    run_of.remove(place - 1);
+                    given -= blocks.remove(place - 1).rows();
+                }
+            }
+        }
+        Ok(())
+    }
+}

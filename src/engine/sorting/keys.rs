@@ -1,0 +1,73 @@
+//! The order of rows. `cuda/sort/keys.cuh` mirrors it.
+
+use super::block::{Block, BlockColumn, Layout};
+use crate::abi::*;
+use crate::engine::Target;
+use crate::expr::comparable;
+use crate::stats::{hash_bytes, hash_cell};
+use std::cmp::Ordering;
+
+pub struct Keys {
+    pub layout: Layout,
+    /// Each with whether it is descending.
+    pub columns: Vec<(BlockColumn, bool)>,
+    /// Where equal keys need only meet, rows go by their keys' hash first, which settles nearly every comparison.
+    pub by_hash: bool,
+}
+
+/// The key of a row that is no longer in memory.
+pub struct OwnedKey {
+    hash: u64,
+    values: Vec<Option<Vec<u8>>>,
+}
+
+impl Keys {
+    pub fn of(target: &Target) -> Keys {
+        let layout = Layout::new(&target.recipe.columns);
+        let columns =
+            target.recipe.order.iter().map(|key| (layout.columns[key.column as usize], key.descending)).collect();
+        Keys { layout, columns, by_hash: target.form.is_none() }
+    }
+
+    #[inline]
+    pub fn hash(&self, block: &Block, row: usize) -> u64 {
+        self.columns.iter().fold(0, |hash, &(column, _)| {
+            let own = match block.value(column, row) {
+                None => 0,
+                Some(text) if column.storage.kind == Kind::Text => hash_bytes(text),
+                Some(cell) => hash_cell(comparable(column.storage, cell)),
+            };
+            hash_cell(i128::from(hash) << 64 | i128::from(own))
+        })
+    }
+
+    /// Compares two rows from one of the keys on, with no regard for their hashes.
+    #[inline]
+    pub fn compare(&self, first_key: usize, (a, a_row): (&Block, usize), (b, b_row): (&Block, usize)) -> Ordering {
+        let order = |&key: &(BlockColumn, bool)| compare_values(key, a.value(key.0, a_row), b.value(key.0, b_row));
+        self.columns[first_key..].iter().map(order).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+    }
+
+    pub fn of_first_row(&self, block: &Block) -> OwnedKey {
+        OwnedKey {
+            hash: if self.by_hash { self.hash(block, 0) } else { 0 },
+            values: self.columns.iter().map(|&(column, _)| block.value(column, 0).map(Vec::from)).collect(),
+        }
+    }
+
+    pub fn compare_owned(&self, a: &OwnedKey, b: &OwnedKey) -> Ordering {
+        let pairs = self.columns.iter().zip(a.values.iter().zip(&b.values));
+        pairs.fold(a.hash.cmp(&b.hash), |order, (&key, (a, b))| {
+            order.then_with(|| compare_values(key, a.as_deref(), b.as_deref()))
+        })
+    }
+}
+
+/// Nulls go last in either direction.
+#[inline(always)]
+fn compare_values((column, is_descending): (BlockColumn, bool), a: Option<&[u8]>, b: Option<&[u8]>) -> Ordering {
+    let (Some(a), Some(b)) = (a, b) else { return a.is_none().cmp(&b.is_none()) };
+    let storage = column.storage;
+    let order = if storage.kind == Kind::Text { a.cmp(b) } else { comparable(storage, a).cmp(&comparable(storage, b)) };
+    if is_descending { order.reverse() } else { order }
+}

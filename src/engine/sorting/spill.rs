@@ -1,0 +1,60 @@
+//! Temporary files for blocks. They have no names, so nothing is left of them however the run ends.
+
+use crate::display::escaped;
+use rayon::prelude::*;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+
+/// A file system takes one writer at a time for each file, so each block is shared out among so many.
+const FILES: usize = 8;
+
+/// No other engine would do better.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "cannot set rows aside in {}: {cause}\n  hint: set TMPDIR to a folder with room, or raise --memory or --gpu-memory",
+    escaped(std::env::temp_dir().as_os_str().as_encoded_bytes())
+)]
+pub struct SpillFailure {
+    cause: io::Error,
+}
+
+fn failure(cause: io::Error) -> SpillFailure {
+    SpillFailure { cause }
+}
+
+pub struct Spill {
+    files: Vec<File>,
+    /// Of each file.
+    end: u64,
+}
+
+fn share(length: usize) -> usize {
+    length.div_ceil(FILES).max(1)
+}
+
+impl Spill {
+    pub fn new() -> Result<Spill, SpillFailure> {
+        let files = (0..FILES).map(|_| tempfile::tempfile()).collect::<io::Result<_>>().map_err(failure)?;
+        Ok(Spill { files, end: 0 })
+    }
+
+    /// Gives the place from which to read them back.
+    pub fn append(&mut self, bytes: &[u8]) -> Result<u64, SpillFailure> {
+        let place = self.end;
+        let parts = bytes.par_chunks(share(bytes.len())).zip(&self.files);
+        parts.try_for_each(|(part, file)| file.write_all_at(part, place)).map_err(failure)?;
+        self.end += share(bytes.len()) as u64;
+        Ok(place)
+    }
+
+    /// `bytes` is as long as what was appended there.
+    pub fn read(&self, place: u64, bytes: &mut [u8]) -> Result<(), SpillFailure> {
+        let share = share(bytes.len());
+        bytes
+            .par_chunks_mut(share)
+            .zip(&self.files)
+            .try_for_each(|(part, file)| file.read_exact_at(part, place))
+            .map_err(failure)
+    }
+}

@@ -1,0 +1,162 @@
+//! `CAST`, and the spelling of any value as text.
+
+use super::program::{Builder, Cause, NULL};
+use super::terms::{Term, units, widened};
+use super::tree::Mistake;
+use crate::abi::*;
+use crate::schema::{Reading, TimestampUnit, Type};
+use std::ops::Range;
+
+impl Builder {
+    /// With `is_tried`, a value that does not fit is null, and no fault.
+    pub(super) fn explicit_cast(
+        &mut self,
+        term: &Term,
+        kind: Type,
+        is_tried: bool,
+        at: &Range<usize>,
+    ) -> Result<Term, Mistake> {
+        let first = self.len();
+        let mut operand = match term.kind {
+            None => NULL,
+            Some(own) => self.converted(term, own, kind).ok_or_else(|| {
+                Mistake::new(
+                    at,
+                    format!("cannot cast {own} to {kind}"),
+                    "cast it to string first, if its text would do",
+                )
+            })?,
+        };
+        self.blame(first, Cause::Cast(kind));
+        if is_tried {
+            operand = self.emit(Op::Try, &[operand, term.operand]);
+        }
+        Ok(Term { is_cast: true, ..Term::of(operand, kind, at) })
+    }
+
+    /// The operand of a term's text.
+    pub(super) fn spelled(&mut self, term: &Term) -> u32 {
+        match (term.kind, term.number_literal()) {
+            (_, Some(digits)) if term.exactly().is_some() => self.text(digits),
+            (Some(kind), _) if widened(kind) != Type::String => {
+                let rule = self.rule(Reading::of(kind).rule(0, 0));
+                self.emit_with(Op::Format, rule, &[term.operand])
+            }
+            _ => term.operand,
+        }
+    }
+
+    fn converted(&mut self, term: &Term, own: Type, kind: Type) -> Option<u32> {
+        let is_countable = |kind: Type| kind.is_number() || kind == Type::Bool;
+        let operand = term.operand;
+        Some(match (own, kind) {
+            _ if own == kind && term.exactly().is_none() => operand,
+            (_, Type::String) => self.spelled(term),
+            (_, Type::Varchar(most)) => {
+                let text = self.spelled(term);
+                let length = self.emit(Op::Length, &[text]);
+                let check = self.within(length, 0, most.into());
+                self.provided(check, text)
+            }
+            (Type::String | Type::Varchar(_), _) => {
+                // Text is read as the widest of its kind, which then shows whether the type would round it.
+                let widest = match kind {
+                    Type::Float(_) => Type::Float(8),
+                    Type::Timestamp { zoned, unit: TimestampUnit::Millis } => {
+                        Type::Timestamp { zoned, unit: TimestampUnit::Micros }
+                    }
+                    _ => kind,
+                };
+                let rule = self.rule(parsing_rule(widest));
+                let parsed = Term::of(self.emit_with(Op::Parse, rule, &[operand]), widest, &term.at);
+                return self.converted(&parsed, widest, kind);
+            }
+            (_, Type::Float(width)) if is_countable(own) => {
+                let float = if own.kind() == Kind::Float { operand } else { self.exact_as_float(operand, own) };
+                if width == 4 { self.emit(Op::Narrow, &[float]) } else { float }
+            }
+            _ if is_countable(own) && is_countable(kind) => {
+                let exact = match (own, term.exactly()) {
+                    (_, Some((digits, scale))) => {
+                        let digits = self.exact(digits);
+                        self.rescaled(digits, 10i128.pow(scale.into()), units(kind))
+                    }
+                    (Type::Float(width), _) => self.float_as_exact(operand, width, kind),
+                    _ => self.rescaled(operand, units(own), units(kind)),
+                };
+                self.in_range_of(exact, kind)
+            }
+            (Type::Timestamp { .. }, Type::Date) => self.by_constant(Op::DivideDown, operand, units(own)),
+            (Type::Timestamp { .. }, Type::Time) => {
+                let since_midnight = self.past_multiple(operand, units(own));
+                self.rescaled(since_midnight, units(own), units(kind))
+            }
+            (Type::Date | Type::Timestamp { .. }, Type::Timestamp { .. }) => {
+                let moment = self.rescaled(operand, units(own), units(kind));
+                self.in_range_of(moment, kind)
+            }
+            _ => return None,
+        })
+    }
+
+    /// How far an operand is past the multiple of a step that is at or below it.
+    pub(super) fn past_multiple(&mut self, operand: u32, step: i128) -> u32 {
+        let steps = self.by_constant(Op::DivideDown, operand, step);
+        let multiple = self.by_constant(Op::Multiply, steps, step);
+        self.emit(Op::Subtract, &[operand, multiple])
+    }
+
+    /// In other units, of which there are so many in a one. It is a misfit if digits would go.
+    fn rescaled(&mut self, operand: u32, from: i128, to: i128) -> u32 {
+        if from <= to {
+            return self.by_constant(Op::Multiply, operand, to / from);
+        }
+        let rest = self.by_constant(Op::Remainder, operand, from / to);
+        let check = self.within(rest, 0, 0);
+        let quotient = self.by_constant(Op::DivideDown, operand, from / to);
+        self.provided(check, quotient)
+    }
+
+    fn float_as_exact(&mut self, float: u32, width: u8, kind: Type) -> u32 {
+        let places = self.exact(kind.scale().into());
+        self.emit_with(Op::ToExact, width.into(), &[float, places])
+    }
+
+    /// It is a misfit unless the float gives the same digits back.
+    fn exact_as_float(&mut self, operand: u32, own: Type) -> u32 {
+        let divisor = self.exact(units(own));
+        let float = self.emit(Op::ToFloat, &[operand, divisor]);
+        let back = self.float_as_exact(float, 8, own);
+        let check = self.emit(Op::Fit, &[back, operand, operand]);
+        self.provided(check, float)
+    }
+
+    fn in_range_of(&mut self, operand: u32, kind: Type) -> u32 {
+        let bits = 8 * u32::from(kind.storage().width);
+        let (least, most) = match kind {
+            Type::Bool => (0, 1),
+            Type::UInt(_) => (0, (1 << bits) - 1),
+            Type::Decimal { precision, .. } => (1 - 10i128.pow(precision.into()), 10i128.pow(precision.into()) - 1),
+            _ => (-1 << (bits - 1), (1 << (bits - 1)) - 1),
+        };
+        self.within(operand, least, most)
+    }
+
+    /// The value, unless the check is null or a misfit.
+    fn provided(&mut self, check: u32, value: u32) -> u32 {
+        let is_null = self.emit(Op::IsNull, &[check]);
+        self.emit(Op::Choose, &[is_null, NULL, value])
+    }
+}
+
+/// Reads numbers with a decimal point and no signs of money, and dates in ISO's form.
+fn parsing_rule(kind: Type) -> ColumnRule {
+    let pattern = if kind == Type::Time { CLOCK_PATTERN as u8 } else { ISO_PATTERN };
+    let rule = Reading { style: NumberStyle::STANDARD, pattern, ..Reading::of(kind) }.rule(0, 0);
+    let refused = match kind {
+        Type::Float(_) => NUMBER_SPACED | NUMBER_PAST_FLOAT,
+        _ if kind.is_number() => NUMBER_SPACED,
+        _ => 0,
+    };
+    ColumnRule { flags: rule.flags | RULE_DECLARED, refused, ..rule }
+}

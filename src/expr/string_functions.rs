@@ -1,0 +1,97 @@
+//! The functions of strings.
+
+use super::case::Case;
+use super::program::Builder;
+use super::terms::Term;
+use super::tree::Mistake;
+use crate::abi::*;
+use crate::schema::Type;
+use crate::values::{Regex, RegexUse};
+
+/// Unicode's space separators.
+const SPACES: &str = " \u{a0}\u{1680}\u{2000}\u{2001}\u{2002}\u{2003}\u{2004}\u{2005}\u{2006}\u{2007}\u{2008}\u{2009}\u{200a}\u{202f}\u{205f}\u{3000}";
+/// More characters than any string has.
+const ALL_CHARACTERS: i128 = 1 << 64;
+
+#[derive(Clone, Copy)]
+pub enum StringFunction {
+    ChangeCase(Case),
+    /// By the `TRIM_` bits.
+    Trim(u32),
+    Substring,
+    /// Takes a string and a count.
+    End(Op),
+    SplitPart,
+    Replace,
+    Concat,
+    /// Takes two strings, and gives a bool.
+    Test(Op),
+    Matches,
+}
+
+impl Builder {
+    /// There are as many terms as the function takes.
+    pub(super) fn call_on_strings(&mut self, function: StringFunction, terms: &[Term]) -> Result<(u32, Type), Mistake> {
+        let text = || terms[0].string();
+        let operand = match function {
+            StringFunction::ChangeCase(case) => self.change_case(case, text()?),
+            StringFunction::Trim(ends) => {
+                let operands = [text()?, terms.get(1).map_or_else(|| Ok(self.text(SPACES)), Term::string)?];
+                self.emit_with(Op::Trim, ends, &operands)
+            }
+            StringFunction::Substring => {
+                let count = terms.get(2).map_or_else(|| Ok(self.exact(ALL_CHARACTERS)), Term::integer);
+                self.emit(Op::Substring, &[text()?, terms[1].integer()?, count?])
+            }
+            StringFunction::End(op) => self.emit(op, &[text()?, terms[1].integer()?]),
+            StringFunction::SplitPart => self.emit(Op::SplitPart, &[text()?, terms[1].string()?, terms[2].integer()?]),
+            StringFunction::Replace => self.emit(Op::Replace, &[text()?, terms[1].string()?, terms[2].string()?]),
+            StringFunction::Concat => {
+                let empty = self.text("");
+                terms.iter().fold(empty, |joined, term| {
+                    let spelled = self.spelled(term);
+                    let part = self.emit(Op::Coalesce, &[spelled, empty]);
+                    if joined == empty { part } else { self.emit(Op::Concat, &[joined, part]) }
+                })
+            }
+            StringFunction::Test(op) => self.emit(op, &[text()?, terms[1].string()?]),
+            StringFunction::Matches => {
+                let operand = text()?;
+                let table = self.table(&regex_of(&terms[1], terms.get(2))?.table);
+                self.emit_with(Op::Matches, table, &[operand])
+            }
+        };
+        let is_test = matches!(function, StringFunction::Test(_) | StringFunction::Matches);
+        Ok((operand, if is_test { Type::Bool } else { Type::String }))
+    }
+
+    pub(super) fn like(&mut self, terms: &[Term; 2], escape: Option<u8>, any_case: bool) -> Result<u32, Mistake> {
+        let mut operands = [terms[0].string()?, terms[1].string()?];
+        if any_case {
+            operands = operands.map(|operand| self.change_case(Case::Lower, operand));
+        }
+        let escape = escape.map(|byte| if any_case { byte.to_ascii_lowercase() } else { byte });
+        Ok(self.emit_with(Op::Like, escape.map_or(u32::MAX, u32::from), &operands))
+    }
+}
+
+fn regex_of(pattern: &Term, options: Option<&Term>) -> Result<Regex, Mistake> {
+    const EXAMPLE: &str = "regexp_matches(code, '^[a-z]+$', 'i')";
+    let mut source = String::new();
+    for option in options.map_or(Ok(""), |options| options.text_literal(EXAMPLE))?.chars() {
+        source += match option {
+            'i' => "(?i)",
+            'c' => "(?-i)",
+            's' => "(?s)",
+            _ => {
+                let at = options.map_or(&pattern.at, |options| &options.at);
+                return Err(Mistake::new(at, "the options are i, c and s", format!("as in {EXAMPLE}")));
+            }
+        };
+    }
+    source += pattern.text_literal(EXAMPLE)?;
+    Regex::new(&source, RegexUse::Search).map_err(|reason| {
+        let hint = "a pattern takes one step for each byte, so it cannot look ahead, look behind or refer back";
+        Mistake::new(&pattern.at, format!("cannot use this pattern: {reason}"), hint)
+    })
+}
