@@ -35,8 +35,16 @@ pub struct BadRecord<'a> {
 pub struct Check<'a> {
     pub name: &'a str,
     pub declaration: &'a Declaration,
-    /// The type is not the user's, but that of the first records.
-    pub is_inferred: bool,
+    pub source: TypeSource,
+}
+
+/// What gave a column its type.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TypeSource {
+    User,
+    FirstRecords,
+    /// The one that the rows are added to.
+    Dataset,
 }
 
 /// What is wrong, and where in the text.
@@ -330,11 +338,14 @@ fn rounding(rules: &Rules, rule: &ColumnRule, check: &Check, value: &[u8]) -> Op
 fn mismatch(check: &Check, style: NumberStyle, value: &[u8]) -> (String, String) {
     let kind = check.declaration.kind;
     let found = quoted(value);
-    let wider = shell_word(&format!("{}={}", check.name, wider_type(kind, style, value, check.is_inferred)));
+    let is_inferred = check.source != TypeSource::User;
+    let wider = shell_word(&format!("{}={}", check.name, wider_type(kind, style, value, is_inferred)));
     match kind {
-        _ if !check.is_inferred => {
-            (format!("expected {kind}, found {found}"), format!("pass --type {wider}, or {SKIP}"))
-        }
+        _ if check.source == TypeSource::Dataset => (
+            format!("expected {kind}, as in the dataset, found {found}"),
+            format!("pass any --type, --null and format flags that earlier loads had, or {SKIP}"),
+        ),
+        _ if !is_inferred => (format!("expected {kind}, found {found}"), format!("pass --type {wider}, or {SKIP}")),
         Type::Varchar(0) => (
             format!("expected no value, as in the first records, found {found}"),
             format!("pass --keep-empty, or {SKIP}"),

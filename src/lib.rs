@@ -6,6 +6,7 @@
 mod abi;
 mod bulk_copy;
 mod cli;
+mod cloud;
 mod commands;
 mod console;
 mod detect;

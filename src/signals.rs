@@ -1,20 +1,22 @@
 //! Leaves nothing behind when a signal ends the run.
 
+use crate::uninterrupted;
 use rustix::fs::{self, AtFlags, Mode, OFlags, RawDir};
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::io;
+use std::io::{self, Read};
 use std::mem::MaybeUninit;
 use std::ops::Range;
+use std::os::fd::{AsFd, BorrowedFd, IntoRawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
+use std::sync::atomic::{AtomicI32, AtomicPtr, Ordering::SeqCst};
 use std::sync::{Mutex, PoisonError};
 
-/// Temporary files and folders that have names: the output, two of its parts, the rejects and the report.
-static DOOMED: [AtomicPtr<c_char>; 8] = [const { AtomicPtr::new(null_mut()) }; 8];
+/// Temporary files and folders that have names: the output, a few of its parts, the rejects and the report.
+static DOOMED: [AtomicPtr<c_char>; 16] = [const { AtomicPtr::new(null_mut()) }; 16];
 
-/// While this lives, a fatal signal removes a file, or a folder of files.
+/// While this lives, a fatal signal removes a file, or a folder and all that is in it.
 pub struct RemovedOnSignal(Option<&'static AtomicPtr<c_char>>);
 
 impl RemovedOnSignal {
@@ -32,16 +34,21 @@ impl Drop for RemovedOnSignal {
 }
 
 /// Allocates nothing. Other threads may still be adding files, so it tries a few times.
-fn remove_folder(path: &CStr) {
+fn remove(parent: BorrowedFd, name: &CStr) {
+    if fs::unlinkat(parent, name, AtFlags::empty()).is_ok() {
+        return;
+    }
     for _ in 0..8 {
-        let Ok(folder) = fs::open(path, OFlags::DIRECTORY | OFlags::NOFOLLOW, Mode::empty()) else { return };
-        let mut buffer = [MaybeUninit::uninit(); 2048];
+        let Ok(folder) = fs::openat(parent, name, OFlags::DIRECTORY | OFlags::NOFOLLOW, Mode::empty()) else { return };
+        let mut buffer = [MaybeUninit::uninit(); 1024];
         let mut entries = RawDir::new(&folder, &mut buffer);
         // What cannot be removed shows in the next try, or cannot be helped.
         while let Some(Ok(entry)) = entries.next() {
-            let _ = fs::unlinkat(&folder, entry.file_name(), AtFlags::empty());
+            if ![c".", c".."].contains(&entry.file_name()) {
+                remove(folder.as_fd(), entry.file_name());
+            }
         }
-        let _ = fs::rmdir(path);
+        let _ = fs::unlinkat(parent, name, AtFlags::REMOVEDIR);
     }
 }
 
@@ -49,14 +56,40 @@ fn remove_folder(path: &CStr) {
 pub fn remove_temporary_files() {
     for name in DOOMED.iter().map(|slot| slot.load(SeqCst)).filter(|name| !name.is_null()) {
         // SAFETY: a slot holds only C strings, which are never freed.
-        let name = unsafe { CStr::from_ptr(name) };
-        if fs::unlink(name).is_err() {
-            remove_folder(name);
-        }
+        remove(fs::CWD, unsafe { CStr::from_ptr(name) });
     }
 }
 
+/// A pipe to the thread that `clean_up_first` starts, until a signal has been sent down it.
+static HANDOVER: AtomicI32 = AtomicI32::new(-1);
+
+/// Has the first signal that asks the process to end wait for work that no handler could do. A second one does not wait.
+pub fn clean_up_first(clean_up: fn()) -> io::Result<()> {
+    let (mut reader, writer) = io::pipe()?;
+    std::thread::Builder::new().spawn(move || {
+        let mut signal = [0];
+        if reader.read_exact(&mut signal).is_ok() {
+            uninterrupted::forbid();
+            clean_up();
+            // SAFETY: the call takes no memory.
+            unsafe { libc::raise(signal[0].into()) };
+        }
+    })?;
+    HANDOVER.store(writer.into_raw_fd(), SeqCst);
+    Ok(())
+}
+
+/// Tells whether a thread has taken the signal over.
+fn hand_over(signal: c_int) -> bool {
+    let pipe = HANDOVER.swap(-1, SeqCst);
+    // SAFETY: the descriptor is never closed.
+    pipe >= 0 && rustix::io::write(unsafe { BorrowedFd::borrow_raw(pipe) }, &[signal as u8]).is_ok()
+}
+
 extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
+    if signal != libc::SIGBUS && hand_over(signal) {
+        return;
+    }
     remove_temporary_files();
     // SAFETY: these calls are all allowed in a signal handler, and the system gives `info`.
     unsafe {

@@ -35,3 +35,8 @@ pub fn run<T>(work: impl FnOnce() -> T) -> T {
     }
     result
 }
+
+/// For a process that is ending: waits for any such work that is under way, and lets no more begin.
+pub fn forbid() {
+    std::mem::forget(TURN.lock());
+}

@@ -93,7 +93,9 @@ def test_sorting_gives_duckdbs_order(run, source, flags, keys):
 @pytest.mark.parametrize("flags", [[], SPILLING, [*SPILLING, "--keep=last"]])
 def test_deduplicating_keeps_duckdbs_rows(run, source, flags, keys):
     kept = "max(id)" if "--keep=last" in flags else "min(id)"
-    assert imported(run, source, *flags, "--dedupe", keys) == queried(f"SELECT {kept} FROM rows GROUP BY {keys} ORDER BY 1")
+    assert imported(run, source, *flags, "--dedupe", keys) == queried(
+        f"SELECT {kept} FROM rows GROUP BY {keys} ORDER BY 1"
+    )
 
 
 def test_stats_gives_duckdbs_figures(run, source):

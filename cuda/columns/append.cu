@@ -23,20 +23,15 @@ KERNEL(MeasureRows) {
         args.layout.block_counts[blockIdx.x] = {{uint32_t(sums.total), uint32_t(sums.total >> 10), 0, 0}};
 }
 
-// One block. Finds the most rows that fit the room, by a search that splits the range among its threads.
+// One block. Finds the most rows that fit the room.
 KERNEL(FindCut) {
     __shared__ PerWarp<uint32_t> shared;
     uint32_t origin = text_before(args.layout, args.first_row);
-    uint32_t low = args.least_rows, high = args.most_rows;
-    while (low < high) {
-        uint32_t stride = (high - low + BLOCK - 1) / BLOCK, rows = low + (threadIdx.x + 1) * stride;
-        bool fits = rows <= high && uint64_t(rows) * args.fixed_row_bytes +
-                                            (text_before(args.layout, args.first_row + rows) - origin) <=
-                                        args.room;
-        low += block_sum<uint32_t>(shared, fits).total * stride;
-        high = lesser(high, low + stride - 1);
-    }
-    if (threadIdx.x == 0) *args.cut = {low, text_before(args.layout, args.first_row + low) - origin};
+    uint32_t most = block_search(shared, args.least_rows, args.most_rows, [&](uint32_t rows) {
+        uint32_t text_bytes = text_before(args.layout, args.first_row + rows) - origin;
+        return uint64_t(rows) * args.fixed_row_bytes + text_bytes <= args.room;
+    });
+    if (threadIdx.x == 0) *args.cut = {most, text_before(args.layout, args.first_row + most) - origin};
 }
 
 // A block for each column of each BLOCK rows.

@@ -66,3 +66,15 @@ DEVICE Share share_of(uint32_t length) {
     uint32_t each = (length + BLOCK - 1) / BLOCK;
     return {lesser(length, threadIdx.x * each), lesser(length, (threadIdx.x + 1) * each)};
 }
+
+// The last of low to high that passes a test, which low is taken to pass and nothing passes after a failure. Has
+// barriers.
+template <class Test>
+DEVICE uint32_t block_search(PerWarp<uint32_t>& shared, uint32_t low, uint32_t high, Test passes) {
+    while (low < high) {
+        uint32_t stride = (high - low + BLOCK - 1) / BLOCK, mine = low + (threadIdx.x + 1) * stride;
+        low += block_sum<uint32_t>(shared, mine <= high && passes(mine)).total * stride;
+        high = lesser(high, low + stride - 1);
+    }
+    return low;
+}

@@ -23,6 +23,15 @@ KERNEL(FindRow) {
     if (place < args.count && args.rows[place] == args.row) *args.position = place;
 }
 
+// One block. Counts the sorted rows whose keys are those of the first.
+KERNEL(CountEqualRows) {
+    __shared__ PerWarp<uint32_t> shared;
+    uint32_t last = block_search(shared, 0, args.count - 1, [&](uint32_t place) {
+        return order_of_rows(args.sorting, 0, args.rows[0], args.rows[place]) == 0;
+    });
+    if (threadIdx.x == 0) *args.equal = last + 1;
+}
+
 // A thread for each of the rows that are compared with the next. It leaves what ListKept needs.
 KERNEL(MarkRepeats) {
     __shared__ PerWarp<uint32_t> shared;

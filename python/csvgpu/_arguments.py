@@ -9,7 +9,7 @@ Path = str | os.PathLike[str]
 Inputs = Path | Sequence[Path]
 Option = Path | int | float | bool | Sequence[str] | Mapping[str, str] | None
 
-JOINED_BY_COMMAS = {"select", "drop", "names", "cluster_by", "sort_by", "dedupe", "unique"}
+JOINED_BY_COMMAS = {"select", "drop", "names", "cluster_by", "sort_by", "dedupe", "unique", "partition_by"}
 NEGATABLE = {"header", "trim"}
 # The functions set these themselves.
 RESERVED = {"output", "report", "quiet", "verbose", "help"}

@@ -17,9 +17,10 @@ from ._results import CsvgpuWarning, Error, MachineError, Report, UsageError
 
 __all__ = ["convert"]
 
-# Each needs one count, one file or one order for all the inputs.
+# Each needs one count, one file, one order or one dataset for all the inputs.
 UNSUPPORTED = {"limit", "max_errors", "rejects", "infer_rows", "files_from", "skip_empty"}
 UNSUPPORTED |= {"sort_by", "dedupe", "dedupe_rows", "keep", "unique"}
+UNSUPPORTED |= {"partition_by", "max_partitions", "mode", "batch", "add_columns"}
 # These have no bearing on types.
 ONLY_FOR_WRITING = {"select", "drop", "derive", "set", "where", "sample", "seed", "cluster_by"}
 ONLY_FOR_WRITING |= {"format", "compression", "row_group_rows", "max_file_size", "fsync"}
@@ -44,6 +45,8 @@ def convert(path: Inputs, output: str | os.PathLike[str], *, retries: int = 3, *
     for name in sorted(UNSUPPORTED):
         if options.get(name) is not None and options[name] is not False:
             raise UsageError(f"{name} does not work across a cluster\n  hint: use csvgpu.convert")
+    if any("://" in name for name in [*inputs, os.fspath(output)]):
+        raise UsageError("URLs do not work across a cluster\n  hint: use csvgpu.convert")
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise UsageError(f"{output} is not an empty folder\n  hint: remove it, or name another")
     if not target.parent.is_dir():

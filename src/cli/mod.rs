@@ -1,5 +1,6 @@
 //! The command line.
 
+mod dataset;
 mod public;
 mod read;
 mod shape;
@@ -9,6 +10,7 @@ use crate::engine::gpu::survey::KERNELS;
 use crate::output::Format;
 use crate::pages::Codec;
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
+use dataset::DatasetFlags;
 use read::ReadFlags;
 use shape::{KeyFlags, ShapeFlags};
 use std::path::PathBuf;
@@ -21,13 +23,14 @@ Examples:
   csvgpu import trips.csv -o trips.parquet
   curl -s $URL | csvgpu import -o trips.arrow
   csvgpu import daily/ -o year.parquet --clean-names --skip-empty
+  csvgpu import s3://raw/today/ -o s3://lake/orders/ --partition-by day --mode append
   csvgpu import dirty.csv -o clean.parquet --rejects bad.csv
   csvgpu import trips.csv -o paid/ --where 'fare > 0' --cluster-by pickup
   csvgpu import users.csv -o users.parquet --set 'email = lower(email)' --dedupe email
   csvgpu validate orders.csv --type qty=int32 --unique id
   csvgpu stats trips.csv --select fare,tip
 
-Exit status: 0 success, 1 bad data, 2 wrong usage, 3 a file, GPU or memory error";
+Exit status: 0 success, 1 bad data, 2 wrong usage, 3 a file, network, GPU or memory error";
 
 /// Converts CSV to Parquet and Arrow on the GPU, and never changes data silently
 #[derive(Parser)]
@@ -127,10 +130,10 @@ pub struct FaultFlags {
 
 #[derive(Args)]
 pub struct Import {
-    /// CSV files, plain or compressed, archives, folders or globs; - or none for stdin
+    /// CSV files, plain or compressed, archives, folders, globs or URLs; - or none for stdin
     #[arg(value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
-    /// A file, a folder/ for part files, or - or none for stdout
+    /// A file or a folder/ for part files, here or in a bucket; - or none for stdout
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
     /// [default: by OUT's extension; arrow-stream on stdout]
@@ -145,9 +148,8 @@ pub struct Import {
     /// Make the output durable before it takes its name
     #[arg(long)]
     pub fsync: bool,
-    /// Start another part file before one passes this size, when OUT is a folder [default: 512MiB]
-    #[arg(long, value_name = "SIZE", value_parser = size::between(1, 1 << 50))]
-    pub max_file_size: Option<usize>,
+    #[command(flatten)]
+    pub dataset: DatasetFlags,
     #[command(flatten)]
     pub shape: ShapeFlags,
     /// Sort each row group, with nulls last
@@ -166,7 +168,7 @@ pub struct Import {
 
 #[derive(Args)]
 pub struct Inspect {
-    /// CSV files, plain or compressed, archives, folders or globs; - or none for stdin
+    /// CSV files, plain or compressed, archives, folders, globs or URLs; - or none for stdin
     #[arg(value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     /// How the result is printed

@@ -257,6 +257,7 @@ impl ReadFlags {
             types: self.type_options(),
             engine: self.engine_options(),
             cluster: ClusterOptions { is_partial: *partial, part: survey.clone().zip(*part) },
+            wants_digest: false,
         })
     }
 
@@ -298,6 +299,7 @@ impl ReadFlags {
             types: flags.types.clone(),
             schema: flags.schema.clone(),
             allow_missing: flags.allow_missing,
+            dataset: None,
             strict: flags.strict,
             forbids_other_columns: false,
             keys: Default::default(),

@@ -2,6 +2,7 @@
 
 use super::input_faults;
 use crate::cli::{FaultFlags, OnError};
+use crate::cloud::Url;
 use crate::display::counted;
 use crate::error::{self, Failure};
 use crate::input::InputList;
@@ -85,7 +86,7 @@ impl SideFiles {
         self.write_report(ledger, durable)
     }
 
-    fn write_report(&mut self, ledger: &mut Ledger, durable: bool) -> Result<()> {
+    pub fn write_report(&mut self, ledger: &mut Ledger, durable: bool) -> Result<()> {
         match self.report.take() {
             Some(report) => fill(report, durable, |out| ledger.write_json(out)),
             None => Ok(()),
@@ -119,7 +120,9 @@ pub fn refuse_overlap(destinations: &[&Destination], inputs: &InputList) -> Resu
     let identity = |metadata: std::fs::Metadata| metadata.is_file().then(|| (metadata.dev(), metadata.ino()));
     let is_input = |written: (u64, u64)| inputs.files.iter().any(|file| file.identity == written);
     for (index, destination) in destinations.iter().enumerate() {
-        if destination.metadata().and_then(identity).is_some_and(is_input) {
+        let covers = |other: Option<&Url>| destination.url().zip(other).is_some_and(|(own, other)| own.covers(other));
+        let has_input = inputs.files.iter().any(|file| covers(file.url.as_deref()));
+        if destination.metadata().and_then(identity).is_some_and(is_input) || (has_input && !destination.is_folder()) {
             return Err(error::usage(
                 format!("{} is an input, and would be overwritten", destination.name()),
                 "write somewhere else",
@@ -127,16 +130,16 @@ pub fn refuse_overlap(destinations: &[&Destination], inputs: &InputList) -> Resu
         }
         let others = destinations.iter().filter(|other| other.folder().is_none()).filter_map(|other| other.file());
         let mut files = inputs.files.iter().filter_map(|file| file.path.canonicalize().ok()).chain(others);
-        if let Some(folder) = destination.folder().and_then(|folder| folder.canonicalize().ok())
-            && files.any(|file| file.starts_with(&folder))
-        {
+        let folder = destination.folder().and_then(|folder| folder.canonicalize().ok());
+        let has_output = destinations.iter().any(|other| other != destination && covers(other.url()));
+        if has_input || has_output || folder.is_some_and(|folder| files.any(|file| file.starts_with(&folder))) {
             return Err(error::usage(
                 format!("{} will be replaced, and another file of this run is in it", destination.name()),
                 "keep the folder for the table alone",
             ));
         }
         let is_same = |other: &&Destination| {
-            destination.file().map_or(**destination == Destination::Stdout && *other == *destination, |file| {
+            destination.file().map_or(!matches!(destination, Destination::Path(_)) && *other == *destination, |file| {
                 other.file() == Some(file)
             })
         };

@@ -162,6 +162,9 @@ pub struct Recipe {
     /// How the rows are sorted, if at all, and whether that is the whole table or each row group.
     pub order: Vec<SortKey>,
     pub sorts_table: bool,
+    /// So many of the sort keys are those of partitions, of which there may be so many. No row group spans two.
+    pub partition_keys: usize,
+    pub max_partitions: u64,
     /// So many of the columns go on to the sink. The rest are there to sort by.
     pub written: usize,
 }
@@ -208,7 +211,7 @@ impl Target<'_> {
 
     /// Passes on the repeats among so many sorted rows.
     pub fn send_repeats(&self, rows: usize, repeats: Vec<Repeat>) -> Result<()> {
-        let group = Group { rows, columns: GroupColumns::Repeats(repeats) };
+        let group = Group { rows, partition: Partition::default(), columns: GroupColumns::Repeats(repeats) };
         self.reserve()?.send(Ok(group)).map_err(|_| anyhow!("the output has stopped"))
     }
 }
@@ -221,9 +224,13 @@ pub enum Form<'a> {
     Measures(&'a Sketches),
 }
 
-/// A finished row group.
+/// For each partition key, a string, a cell's bytes or null.
+pub type Partition = Arc<[Option<Vec<u8>>]>;
+
+/// A finished row group. Those of one partition come together.
 pub struct Group {
     pub rows: usize,
+    pub partition: Partition,
     pub columns: GroupColumns,
 }
 

@@ -25,5 +25,6 @@ pub use lower::{Lowerer, Named};
 pub use operations::{Cell, apply, comparable, float_key, float_of_key};
 pub use parse::{parse, parse_definition};
 pub use program::{Cause, Program};
+pub use spelling::spell;
 pub use strings::{Outcome, apply_to_text};
 pub use tree::{Expression, Form, Mistake};

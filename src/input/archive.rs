@@ -127,7 +127,7 @@ pub fn unpack(
     let mut picker =
         Picker { archive: &file, filter, each, files: 0, taken: 0, others: 0, first: None, names: Vec::new() };
     if is_zip {
-        let mut members = zip::members(&file, &opener.map(&file)?)?;
+        let mut members = zip::members(&file, opener)?;
         if members
             .iter()
             .any(|Member { path, .. }| path == "[Content_Types].xml" || path == "mimetype" || path.starts_with("xl/"))

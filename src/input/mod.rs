@@ -1,4 +1,4 @@
-//! Where bytes come from: files, pipes and the members of archives, decompressed and decoded as they are read.
+//! Where bytes come from: files, objects, pipes and the members of archives, decompressed and decoded as they are read.
 
 mod archive;
 mod binary;
@@ -9,6 +9,7 @@ mod encoding;
 mod file;
 mod members;
 mod names;
+mod objects;
 mod opener;
 mod piece;
 mod pipe;
@@ -32,6 +33,7 @@ pub use stream::Stream;
 pub use transcode::TextStream;
 pub use workers::Workers;
 
+use crate::cloud;
 use crate::display::input_name;
 use crate::error;
 use anyhow::{Context, Result};
@@ -39,6 +41,7 @@ use bytes::Bytes;
 use codec::Codec;
 use deflate::Framing;
 use file::StoredFile;
+use objects::Object;
 use std::fs::File;
 use std::io::{self, IsTerminal, Seek};
 use std::ops::Range;
@@ -66,6 +69,7 @@ pub struct Input {
 #[derive(Clone)]
 enum Store {
     File(Arc<StoredFile>),
+    Object(Arc<Object>),
     Memory(Bytes),
     Pipe(Arc<Pipe>),
     /// The bytes of a compressed tar archive, once they are decompressed.
@@ -85,6 +89,11 @@ impl Input {
                 ));
             }
             stdin_store(retention)
+        } else if let Some(object) = &named.object {
+            Ok(Store::Object(object.clone()))
+        } else if let Some(url) = &named.url {
+            let download = cloud::download(url).with_context(|| format!("cannot read {name}"))?;
+            Pipe::of_reads(download, &name, retention).map(Store::Pipe)
         } else if named.is_regular && named.length > 0 {
             Ok(Store::File(Arc::new(StoredFile::new(named, keeps_mapping))))
         } else {
@@ -113,6 +122,7 @@ impl Input {
         match (&self.range, &self.store) {
             (Some(range), _) => range.len(),
             (None, Store::File(file)) => file.length,
+            (None, Store::Object(object)) => object.length(),
             (None, Store::Memory(bytes)) => bytes.len(),
             (None, Store::Pipe(pipe)) => pipe.received(),
             (None, Store::CompressedTar(archive)) => archive.stored_bytes(),
@@ -141,7 +151,7 @@ impl Input {
     /// How it is framed, if it is a deflate stream that can be read at any place.
     pub fn deflate_framing(&self) -> Option<Framing> {
         match (&self.store, self.zipped, self.codec) {
-            (Store::Pipe(_) | Store::CompressedTar(_), ..) => None,
+            (Store::Object(_) | Store::Pipe(_) | Store::CompressedTar(_), ..) => None,
             (Store::File(file), ..) if file.cannot_be_mapped() => None,
             (_, None, Some(Codec::Gzip)) => Some(Framing::Gzip),
             (_, Some(entry), None) => entry.deflate_framing(),

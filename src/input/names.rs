@@ -1,5 +1,7 @@
-//! The files that the user's words stand for: paths, folders, globs and lists.
+//! The files that the user's words stand for: paths, folders, globs, URLs and lists.
 
+use super::objects::Object;
+use crate::cloud::Url;
 use crate::display::{escaped, input_name};
 use crate::error;
 use anyhow::{Context, Result, anyhow, bail};
@@ -10,6 +12,7 @@ use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use walkdir::{DirEntry, WalkDir};
 
 const TEXT_EXTENSIONS: [&str; 4] = ["csv", "tsv", "psv", "txt"];
@@ -22,13 +25,16 @@ pub struct NamedFile {
     pub identity: (u64, u64),
     pub is_regular: bool,
     pub length: usize,
+    /// If it is not on this machine. It then has an object too, if it can be read in ranges.
+    pub url: Option<Box<Url>>,
+    pub(super) object: Option<Arc<Object>>,
 }
 
 impl NamedFile {
     fn new(path: PathBuf, metadata: &Metadata) -> NamedFile {
         let is_regular = metadata.is_file();
         let length = if is_regular { metadata.len() as usize } else { 0 };
-        NamedFile { path, identity: (metadata.dev(), metadata.ino()), is_regular, length }
+        NamedFile { path, identity: (metadata.dev(), metadata.ino()), is_regular, length, url: None, object: None }
     }
 
     pub fn is_stdin(&self) -> bool {
@@ -66,6 +72,9 @@ impl InputList {
     }
 
     fn add(&mut self, word: PathBuf) -> Result<()> {
+        if let Some(url) = Url::parse(&word) {
+            return self.add_url(&url).with_context(|| format!("cannot read {}", escaped(url.to_string())));
+        }
         let metadata = if word.as_os_str() == "-" { stdin_metadata() } else { fs::metadata(&word) };
         let before = self.files.len();
         match metadata {
@@ -198,7 +207,7 @@ fn is_hidden(entry: &DirEntry) -> bool {
     entry.depth() > 0 && has_hidden_name(entry.path())
 }
 
-fn is_glob(word: &OsStr) -> bool {
+pub(super) fn is_glob(word: &OsStr) -> bool {
     word.as_bytes().iter().any(|byte| b"*?[".contains(byte))
 }
 

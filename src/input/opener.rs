@@ -116,10 +116,12 @@ impl Opener {
         Ok(self.cursor.insert(cursor).clone())
     }
 
-    fn open_stored(&mut self, input: &Input) -> Result<Stream> {
+    /// The input's bytes, as they are in its file or archive.
+    pub fn open_stored(&mut self, input: &Input) -> Result<Stream> {
         let range = input.range.clone().unwrap_or(0..input.stored_bytes());
         Ok(match &input.store {
             Store::File(file) => file.open(range, 2 * self.piece_bytes, &input.name())?,
+            Store::Object(object) => object.open(range),
             Store::Memory(bytes) => Stream::whole(bytes.slice(range)),
             Store::Pipe(pipe) => pipe.open(self.is_cancelled.clone())?,
             Store::CompressedTar(archive) => self.cursor(archive, range.start)?.member(range),

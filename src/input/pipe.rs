@@ -32,7 +32,7 @@ pub enum Retention {
 
 pub struct Pipe {
     name: String,
-    reads: Receiver<io::Result<Bytes>>,
+    reads: Receiver<Result<Bytes>>,
     state: Mutex<State>,
 }
 
@@ -49,9 +49,19 @@ impl Pipe {
     pub fn start(file: File, name: &str, retention: Retention) -> io::Result<Arc<Pipe>> {
         // A larger buffer halves the waits. It is refused for what is no pipe, or past the user's quota.
         let _ = rustix::pipe::fcntl_setpipe_size(&file, PIECE_BYTES);
+        let mut buffer = Vec::new();
+        Pipe::of_reads(move || Ok(read_some(&file, &mut buffer)?), name, retention)
+    }
+
+    /// `read` gives the next bytes, and none at the end.
+    pub fn of_reads(
+        read: impl FnMut() -> Result<Bytes> + Send + 'static,
+        name: &str,
+        retention: Retention,
+    ) -> io::Result<Arc<Pipe>> {
         let (sender, reads) = crossbeam_channel::bounded(QUEUED_READS);
         // Nothing joins this thread, since a read cannot be interrupted. It ends with the pipe or with its receiver.
-        thread::Builder::new().spawn(move || drain(&file, &sender))?;
+        thread::Builder::new().spawn(move || drain(read, &sender))?;
         let state = State { retention, copy: Spool::default(), received: 0, has_ended: false, failure: None };
         Ok(Arc::new(Pipe { name: name.into(), reads, state: Mutex::new(state) }))
     }
@@ -130,19 +140,18 @@ impl Pipe {
     }
 }
 
-fn drain(file: &File, reads: &Sender<io::Result<Bytes>>) {
-    let mut buffer = Vec::new();
+fn read_some(file: &File, buffer: &mut Vec<u8>) -> io::Result<Bytes> {
+    buffer.clear();
+    buffer.reserve(PIECE_BYTES);
+    let length = rustix::io::retry_on_intr(|| rustix::io::read(file, spare_capacity(buffer)))?;
+    Ok(if length < PIECE_BYTES / 2 { Bytes::copy_from_slice(buffer) } else { std::mem::take(buffer).into() })
+}
+
+fn drain(mut read: impl FnMut() -> Result<Bytes>, reads: &Sender<Result<Bytes>>) {
     loop {
-        buffer.clear();
-        buffer.reserve(PIECE_BYTES);
-        let read = match rustix::io::retry_on_intr(|| rustix::io::read(file, spare_capacity(&mut buffer))) {
-            Ok(0) => return,
-            Ok(length) if length < PIECE_BYTES / 2 => Ok(Bytes::copy_from_slice(&buffer)),
-            Ok(_) => Ok(std::mem::take(&mut buffer).into()),
-            Err(error) => Err(error.into()),
-        };
+        let read = read();
         let has_failed = read.is_err();
-        if reads.send(read).is_err() || has_failed {
+        if read.as_ref().is_ok_and(Bytes::is_empty) || reads.send(read).is_err() || has_failed {
             return;
         }
     }

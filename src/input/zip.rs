@@ -1,15 +1,18 @@
 //! Zip archives.
 
-use super::Input;
 use super::archive::Member;
 use super::codec::{Codec, Decompressor, damaged};
 use super::deflate::{Damage, Framing};
 use super::stream::{Producer, Stream};
+use super::{Input, Opener, PIECE_BYTES, Store};
 use crate::display::quoted;
 use crate::error;
 use anyhow::Result;
 use bytes::Bytes;
-use rawzip::{CompressionMethod, ZipArchive, ZipFileHeaderRecord, ZipSliceArchive};
+use rawzip::{CompressionMethod, ReaderAt, ZipArchive, ZipFileHeaderRecord, ZipLocator};
+use std::cell::RefCell;
+use std::fmt::Display;
+use std::io;
 
 const END_OF_DIRECTORY: &[u8] = b"PK\x05\x06";
 
@@ -40,22 +43,75 @@ impl Entry {
     }
 }
 
+/// An archive's bytes, which can be read at any place.
+struct Contents<'a> {
+    archive: &'a Input,
+    /// All of them, unless the archive is an object.
+    mapped: Bytes,
+    /// Why a read failed, which the `rawzip` crate's own error would hide.
+    failure: RefCell<Option<anyhow::Error>>,
+}
+
+impl Contents<'_> {
+    fn length(&self) -> usize {
+        if let Store::Object(object) = &self.archive.store { object.length() } else { self.mapped.len() }
+    }
+
+    /// As much of a range as there is.
+    fn read(&self, start: usize, length: usize) -> Result<Bytes> {
+        let range = start.min(self.length())..start.saturating_add(length).min(self.length());
+        match &self.archive.store {
+            _ if range.is_empty() => Ok(Bytes::new()),
+            Store::Object(object) => object.read(range),
+            _ => Ok(self.mapped.slice(range)),
+        }
+    }
+
+    fn explain(&self, cause: impl Display) -> anyhow::Error {
+        self.failure.take().unwrap_or_else(|| damaged(&self.archive.name(), "zip", cause))
+    }
+
+    fn has_directory_before(&self, end: usize) -> Result<bool> {
+        for start in (0..end).step_by(PIECE_BYTES).rev() {
+            let bytes = self.read(start, (PIECE_BYTES + END_OF_DIRECTORY.len()).min(end - start))?;
+            if memchr::memmem::find(&bytes, END_OF_DIRECTORY).is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+impl ReaderAt for Contents<'_> {
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        let bytes = self.read(offset as usize, buffer.len()).map_err(|error| {
+            self.failure.replace(Some(error));
+            io::Error::other("the archive cannot be read")
+        })?;
+        buffer[..bytes.len()].copy_from_slice(&bytes);
+        Ok(bytes.len())
+    }
+}
+
 /// The archive's files, in the order of its directory. Two may have one name.
-pub fn members(archive: &Input, bytes: &[u8]) -> Result<Vec<Member>> {
-    let damaged = |cause| damaged(&archive.name(), "zip", cause);
-    let zip = ZipArchive::from_slice(bytes).map_err(damaged)?;
+pub fn members(archive: &Input, opener: &mut Opener) -> Result<Vec<Member>> {
+    let mapped = if let Store::Object(_) = archive.store { Bytes::new() } else { opener.map(archive)? };
+    let contents = Contents { archive, mapped, failure: RefCell::default() };
+    let mut buffer = vec![0; rawzip::MAX_CENTRAL_DIRECTORY_RECORD_SIZE];
+    let located = ZipLocator::new().locate_in_reader(&contents, &mut buffer, contents.length() as u64);
+    let zip = located.map_err(|(_, cause)| contents.explain(cause))?;
     let mut members = Vec::new();
     let mut start = zip.directory_offset();
-    for header in zip.entries() {
-        let header = header.map_err(damaged)?;
+    let mut headers = zip.entries(&mut buffer);
+    while let Some(header) = headers.next_entry().map_err(|cause| contents.explain(cause))? {
         start = start.min(header.local_header_offset());
         // Old Windows programs put backslashes between folders.
         let path = String::from_utf8_lossy(header.file_path().as_bytes()).replace('\\', "/");
         if !path.ends_with('/') {
-            members.push(Member { input: member(archive, &zip, &header, &path), path });
+            members.push(Member { input: member(&zip, &header, &path), path });
         }
     }
-    if memchr::memmem::find(&bytes[..bytes.len().min(start as usize)], END_OF_DIRECTORY).is_some() {
+    if contents.has_directory_before(contents.length().min(start as usize))? {
         return Err(error::data(
             format!("{} is several zip archives joined together", archive.name()),
             "name each one as an input",
@@ -64,7 +120,9 @@ pub fn members(archive: &Input, bytes: &[u8]) -> Result<Vec<Member>> {
     Ok(members)
 }
 
-fn member(archive: &Input, zip: &ZipSliceArchive<&[u8]>, header: &ZipFileHeaderRecord, path: &str) -> Result<Input> {
+fn member(zip: &ZipArchive<&Contents>, header: &ZipFileHeaderRecord, path: &str) -> Result<Input> {
+    let contents = zip.get_ref();
+    let archive = contents.archive;
     let refusal = |reason: String| {
         error::data(
             format!("cannot unzip {} from {}: {reason}", quoted(path), archive.name()),
@@ -86,8 +144,11 @@ fn member(archive: &Input, zip: &ZipSliceArchive<&[u8]>, header: &ZipFileHeaderR
         CompressionMethod::XZ => Some(Codec::Xz),
         other => return Err(refusal(format!("its compression is {other}"))),
     };
-    let data = zip.get_entry(header.wayfinder()).map_err(|cause| damaged(&archive.name(), "zip", cause))?;
+    let data = zip.get_entry(header.wayfinder()).map_err(|cause| contents.explain(cause))?;
     let (start, end) = data.compressed_data_range();
+    if end > contents.length() as u64 {
+        return Err(contents.explain(Damage::Cut));
+    }
     let entry = Entry { codec, crc: header.crc32(), length: header.uncompressed_size_hint() as usize };
     Ok(Input { zipped: Some(entry), ..archive.member(path, archive.store.clone(), start as usize..end as usize) })
 }

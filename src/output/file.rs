@@ -1,91 +1,22 @@
-//! A stream of bytes to a file, a device or stdout.
+//! A stream of bytes to a file, an object, a device or stdout.
 
 use super::access::Access;
-use super::parallel::{BATCH_BYTES, ParallelWriter, WriteBatch};
-use super::temporary::{self, TemporaryFile};
-use crate::display::escaped;
+use super::destination::{self, Destination};
+use super::medium::{InPlace, Medium, Object, Replacement};
+use super::parallel::{BATCH_BYTES, WriteBatch};
+use crate::{cloud, error};
 use anyhow::{Context, Result, bail};
 use bytes::{Bytes, BytesMut};
-use std::fs::{self, File, Metadata, OpenOptions};
-use std::io::{self, IsTerminal, Write};
-use std::os::fd::AsFd;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::fs::OpenOptions;
+use std::io::{self, Write};
 
 /// Shorter parts are copied together, which costs less than keeping track of them.
 const SHORT_PART: usize = 512;
-const MAX_WRITERS: usize = 8;
-/// The most that Linux gives a pipe by default.
-const PIPE_BYTES: usize = 1 << 20;
-const MAX_LINKS: usize = 40;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Destination {
-    Stdout,
-    Path(PathBuf),
-}
-
-impl Destination {
-    pub fn new(path: Option<&Path>) -> Self {
-        match path {
-            Some(path) if path != Path::new("-") => Self::Path(path.into()),
-            _ => Self::Stdout,
-        }
-    }
-
-    pub fn name(&self) -> String {
-        match self {
-            Self::Stdout => "stdout".into(),
-            Self::Path(path) => escaped(path.as_os_str().as_encoded_bytes()),
-        }
-    }
-
-    /// What is at the destination now.
-    pub fn metadata(&self) -> Option<Metadata> {
-        match self {
-            Self::Stdout => stdout().and_then(|file| file.metadata()).ok(),
-            Self::Path(path) => fs::metadata(path).ok(),
-        }
-    }
-
-    /// The folder that the destination names: one that exists, or a path that ends in a slash.
-    pub fn folder(&self) -> Option<&Path> {
-        let Self::Path(path) = self else { return None };
-        (path.as_os_str().as_encoded_bytes().ends_with(b"/") || path.is_dir()).then_some(path)
-    }
-
-    /// The regular file that the destination names, through any symbolic links. `None` for what is written in place.
-    pub fn file(&self) -> Option<PathBuf> {
-        let Self::Path(path) = self else { return None };
-        let mut path = std::path::absolute(path).unwrap_or_else(|_| path.clone());
-        for _ in 0..MAX_LINKS {
-            let folder = path.parent()?.canonicalize().unwrap_or_else(|_| path.with_file_name(""));
-            // Links there stand for open descriptors, as /dev/stdout does.
-            if folder.starts_with("/proc") {
-                return None;
-            }
-            match fs::read_link(&path) {
-                Ok(target) => path = folder.join(target),
-                Err(_) => {
-                    return self.metadata().is_none_or(|old| old.is_file()).then_some(folder.join(path.file_name()?));
-                }
-            }
-        }
-        None
-    }
-}
-
-fn stdout() -> io::Result<File> {
-    io::stdout().as_fd().try_clone_to_owned().map(File::from)
-}
 
 /// Dropping an output before `commit` leaves a file as it was.
 pub struct Output {
     name: String,
-    writers: Option<ParallelWriter>,
-    file: Arc<File>,
-    temporary: Option<TemporaryFile>,
-    threads: usize,
+    medium: Box<dyn Medium>,
     /// The bytes since the last whole batch; `short` follows its parts.
     batch: WriteBatch,
     short: BytesMut,
@@ -96,37 +27,33 @@ pub struct Output {
     failure: Option<io::Error>,
 }
 
+fn open(destination: &Destination, threads: usize) -> Result<Box<dyn Medium>> {
+    if let Some(target) = destination.file() {
+        let access = Access::of(&target);
+        return Ok(Box::new(Replacement::create(target, access, threads)?));
+    }
+    Ok(match destination {
+        Destination::Stdout => Box::new(InPlace::new(destination::stdout()?)),
+        Destination::Path(path) => Box::new(InPlace::new(OpenOptions::new().append(true).open(path)?)),
+        Destination::Url(url) if url.is_http() || url.is_folder() => {
+            return Err(error::usage("it is no object in a bucket", "name a file, or an s3://, gs:// or az:// key"));
+        }
+        Destination::Url(url) => Box::new(Object::create(cloud::connect(url)?, url.key.clone(), None)?),
+    })
+}
+
 impl Output {
     pub fn create(destination: &Destination, threads: usize) -> Result<Output> {
         let name = destination.name();
-        let file = match (destination.file(), destination) {
-            (Some(target), _) => {
-                let access = Access::of(&target);
-                return Output::replacing(target, access, name, threads);
-            }
-            (None, Destination::Path(path)) => OpenOptions::new().append(true).open(path),
-            (None, Destination::Stdout) => stdout(),
-        };
-        let file = file.with_context(|| format!("cannot write {name}"))?;
-        // A larger pipe wakes its two ends less often. Anything else refuses this, as may a pipe.
-        let _ = rustix::pipe::fcntl_setpipe_size(&file, PIPE_BYTES);
-        Ok(Output::new(name, file, None, threads))
+        let medium = open(destination, threads).with_context(|| format!("cannot write {name}"))?;
+        Ok(Output::new(name, medium))
     }
 
-    /// A regular file, which is to have the given access and is called `name` in messages.
-    pub(super) fn replacing(target: PathBuf, access: Option<Access>, name: String, threads: usize) -> Result<Output> {
-        let (temporary, file) =
-            TemporaryFile::create(target, access).with_context(|| format!("cannot write {name}"))?;
-        Ok(Output::new(name, file, Some(temporary), threads))
-    }
-
-    fn new(name: String, file: File, temporary: Option<TemporaryFile>, threads: usize) -> Output {
+    /// It is called `name` in messages.
+    pub(super) fn new(name: String, medium: Box<dyn Medium>) -> Output {
         Output {
             name,
-            writers: None,
-            file: file.into(),
-            temporary,
-            threads,
+            medium,
             batch: WriteBatch { offset: 0, parts: Vec::new() },
             short: BytesMut::new(),
             position: 0,
@@ -136,12 +63,12 @@ impl Output {
     }
 
     pub fn is_terminal(&self) -> bool {
-        self.file.is_terminal()
+        self.medium.is_terminal()
     }
 
     /// Whether `rewind` can take back what was written.
     pub fn can_rewind(&self) -> bool {
-        self.temporary.is_some()
+        self.medium.can_rewind()
     }
 
     /// Fails if anything has already gone to a pipe or device.
@@ -149,11 +76,10 @@ impl Output {
         if !self.can_rewind() && self.batch.offset > 0 {
             bail!("cannot start again, since part of the output has gone to {}\n  hint: pass --engine cpu", self.name);
         }
-        self.writers = None;
         self.batch = WriteBatch { offset: 0, parts: Vec::new() };
         self.position = 0;
         self.short.clear();
-        let result = if self.can_rewind() { self.file.set_len(0) } else { Ok(()) };
+        let result = self.medium.rewind();
         Ok(self.record_failure(result)?)
     }
 
@@ -188,30 +114,10 @@ impl Output {
 
     /// Writes what is left, and puts a file in its place. Gives the size.
     pub fn commit(mut self, durable: bool) -> Result<usize> {
-        let written = self.write_rest();
-        self.record_failure(written)?;
-        let file = Arc::into_inner(self.file).expect("the writing threads have ended");
-        let closed = match self.temporary {
-            Some(temporary) => temporary.commit(file, durable),
-            None => temporary::close(file),
-        };
-        closed.map_err(|error| explained(&self.name, &error))?;
-        Ok(self.position)
-    }
-
-    fn write_rest(&mut self) -> io::Result<()> {
-        if let Some(failure) = self.failure.take() {
-            return Err(failure);
-        }
         let rest = self.take_batch();
-        if !self.can_rewind() {
-            return self.write_in_place(&rest);
-        }
-        if let Some(mut writers) = self.writers.take() {
-            writers.finish()?;
-        }
-        rest.write_plainly(&self.file)?;
-        self.file.set_len(self.position as u64)
+        let committed = self.failure.map_or_else(|| self.medium.commit(rest, durable), Err);
+        committed.map_err(|error| explained(&self.name, &error))?;
+        Ok(self.position)
     }
 
     /// The bytes that the current batch can still take.
@@ -238,21 +144,8 @@ impl Output {
 
     fn send_batch(&mut self) -> io::Result<()> {
         let batch = self.take_batch();
-        let result = if self.can_rewind() {
-            let threads = self.threads.div_ceil(2).min(MAX_WRITERS);
-            self.writers.get_or_insert_with(|| ParallelWriter::start(self.file.clone(), threads)).write(batch)
-        } else {
-            self.write_in_place(&batch)
-        };
+        let result = self.medium.write(batch);
         self.record_failure(result)
-    }
-
-    fn write_in_place(&self, batch: &WriteBatch) -> io::Result<()> {
-        let mut file = io::BufWriter::new(&*self.file);
-        for part in &batch.parts {
-            file.write_all(part)?;
-        }
-        file.flush()
     }
 
     /// Names the output in a failure, and remembers the failure.

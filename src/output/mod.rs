@@ -4,21 +4,26 @@ mod access;
 mod arrow;
 mod batches;
 mod dataset;
+mod destination;
 mod file;
+mod medium;
+mod metadata;
 mod parallel;
 mod parquet;
 mod sink;
-mod staging;
 mod temporary;
 
 pub use batches::BatchWriter;
-pub use file::{Destination, Output};
-pub use sink::{Sink, TableMetadata, WriteOptions};
+pub use dataset::{Dataset, DatasetOptions, Mode};
+pub use destination::Destination;
+pub use file::Output;
+pub use metadata::{TableMetadata, WriteOptions};
+pub use sink::Sink;
 
 use crate::engine::{Group, GroupColumns};
 use anyhow::{Result, bail};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Format {
     Parquet,
     /// An Arrow IPC file, also known as Feather
@@ -36,7 +41,7 @@ impl Format {
         }
     }
 
-    fn extension(self) -> &'static str {
+    pub fn extension(self) -> &'static str {
         match self {
             Format::Parquet => "parquet",
             Format::Arrow => "arrow",

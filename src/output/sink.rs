@@ -1,37 +1,13 @@
 //! Where a table goes: one output, or a folder of part files.
 
-use super::dataset::Dataset;
-use super::{Destination, Format, Output, TableWriter};
-use crate::engine::{Form, GROUP_BYTES, Group, Recipe};
-use crate::pages::Codec;
+use super::{Dataset, Output, TableMetadata, TableWriter};
+use crate::engine::{GROUP_BYTES, Group};
+use crate::events::Listener;
 use crate::trace::Trace;
 use anyhow::Result;
-use arrow::datatypes::SchemaRef;
 
 /// A row group takes at most this share of a part file, so that parts fill well and stay under their limit.
 const GROUPS_IN_A_PART: usize = 5;
-
-/// How a table is written.
-#[derive(Clone, Copy)]
-pub struct WriteOptions {
-    pub format: Format,
-    pub codec: Codec,
-    pub group_rows: usize,
-}
-
-impl WriteOptions {
-    /// What an engine should make for this format and codec.
-    pub fn form(self) -> Form<'static> {
-        if self.format == Format::Parquet { Form::Pages(self.codec) } else { Form::Arrow(self.codec) }
-    }
-}
-
-/// All that a file's header and footer say of a table.
-pub struct TableMetadata<'a> {
-    pub writing: WriteOptions,
-    pub schema: SchemaRef,
-    pub recipe: &'a Recipe,
-}
 
 /// Dropping a sink before `commit` leaves the destination as it was.
 pub enum Sink {
@@ -40,13 +16,6 @@ pub enum Sink {
 }
 
 impl Sink {
-    pub fn create(destination: &Destination, threads: usize, max_file_bytes: usize, durable: bool) -> Result<Sink> {
-        Ok(match destination.folder() {
-            Some(folder) => Sink::Parts(Dataset::create(folder, threads, max_file_bytes, durable)?.into()),
-            None => Sink::Single(Output::create(destination, threads)?.into()),
-        })
-    }
-
     pub fn is_terminal(&self) -> bool {
         matches!(self, Sink::Single(output) if output.is_terminal())
     }
@@ -69,7 +38,7 @@ impl Sink {
     /// The most Arrow data in a row group.
     pub fn group_bytes(&self) -> usize {
         if let Sink::Parts(dataset) = self {
-            GROUP_BYTES.min(dataset.max_file_bytes / GROUPS_IN_A_PART)
+            GROUP_BYTES.min(dataset.options.max_file_bytes / GROUPS_IN_A_PART)
         } else {
             GROUP_BYTES
         }
@@ -95,20 +64,11 @@ impl Sink {
         }
     }
 
-    /// How many part files are past their limit.
-    pub fn oversized_parts(&self) -> usize {
-        if let Sink::Parts(dataset) = self {
-            dataset.sizes.iter().filter(|&&size| size > dataset.max_file_bytes).count()
-        } else {
-            0
-        }
-    }
-
     /// Puts the table in its place, and gives its size.
-    pub fn commit(self, durable: bool) -> Result<usize> {
+    pub fn commit(self, durable: bool, listener: &dyn Listener) -> Result<usize> {
         match self {
             Sink::Single(output) => output.commit(durable),
-            Sink::Parts(dataset) => dataset.commit(),
+            Sink::Parts(dataset) => dataset.commit(listener),
         }
     }
 }

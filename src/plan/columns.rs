@@ -22,9 +22,23 @@ pub struct Column {
     pub is_spare: bool,
     /// It holds its input's name.
     pub is_source: bool,
+    /// Its type is declared by the dataset that it is added to, and not by the user.
+    pub is_bound: bool,
 }
 
 impl Column {
+    pub(super) fn new(name: &str) -> Column {
+        Column {
+            name: name.into(),
+            declaration: None,
+            candidates: Patterns::BUILT_IN,
+            null_words: Vec::new(),
+            is_spare: true,
+            is_source: false,
+            is_bound: false,
+        }
+    }
+
     /// Whether its schema lets each of its values have another format.
     pub(super) fn has_any_format(&self) -> bool {
         matches!(
@@ -59,6 +73,8 @@ pub struct Columns {
     /// Those to write, in order, and those to sort by, with whether each is descending.
     pub written: Vec<Pick>,
     pub order: Vec<(Pick, bool)>,
+    /// So many of the order's first columns are the keys of partitions.
+    pub partition_keys: usize,
     /// The columns of each unique key, and those by which duplicates are dropped, if any are.
     pub unique: Vec<Vec<Pick>>,
     pub dedupe: Vec<Pick>,
@@ -88,6 +104,7 @@ impl Columns {
             unique: Vec::new(),
             dedupe: Vec::new(),
             order: Vec::new(),
+            partition_keys: 0,
             needed: Vec::new(),
             in_expressions: Vec::new(),
             patterns: Patterns::default(),
@@ -106,8 +123,10 @@ impl Columns {
         if types.allow_missing && !columns.is_partial {
             columns.add_missing(options);
         }
+        columns.add_absent(options);
         columns.warn_of_drift(sources, options);
         columns.match_schema(sources, types, &options.saved)?;
+        columns.bind(options);
         columns.declare(types)?;
         columns.share_out_nulls(&types.nulls, options.role.is_whole());
         columns.add_formats(types)?;
@@ -134,17 +153,10 @@ impl Columns {
     }
 
     /// The index of the column of that name, which is added if it is new.
-    fn add(&mut self, name: &str) -> usize {
+    pub(super) fn add(&mut self, name: &str) -> usize {
         let index = *self.by_name.entry(name.into()).or_insert(self.all.len());
         if index == self.all.len() {
-            self.all.push(Column {
-                name: name.into(),
-                declaration: None,
-                candidates: Patterns::BUILT_IN,
-                null_words: Vec::new(),
-                is_spare: true,
-                is_source: false,
-            });
+            self.all.push(Column::new(name));
         }
         index
     }

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod columns;
+mod dataset;
 mod drift;
 mod mismatch;
 mod nulls;
@@ -46,6 +47,14 @@ impl TableOptions<'_> {
     fn saved_keys(&self) -> impl Iterator<Item = &[String]> {
         let fields = self.saved.iter().filter(|(_, declaration)| declaration.constraints.unique);
         self.types.keys.all().map(Vec::as_slice).chain(fields.map(|(name, _)| std::slice::from_ref(name)))
+    }
+
+    /// Whether the rows are held until the last has come, to sort or partition them.
+    pub fn sorts_all_rows(&self) -> bool {
+        let Arrangement { sort_by, partition_by, .. } = &self.shaping.arrangement;
+        sort_by.is_some()
+            || partition_by.is_some()
+            || self.types.dataset.as_ref().is_some_and(|dataset| !dataset.keys.is_empty())
     }
 
     /// Whether some pass must look for repeated keys.

@@ -2,7 +2,7 @@
 
 use super::{Plan, Typing};
 use crate::abi::*;
-use crate::diagnosis::Check;
+use crate::diagnosis::{Check, TypeSource};
 use crate::dialect::Spaces;
 use crate::display::quoted;
 use crate::engine::Scan;
@@ -24,8 +24,9 @@ pub struct Scans<'a> {
 
 enum ColumnReader<'a> {
     Declared(&'a Declaration, &'a Reading),
-    /// By a type that the first records decided. A value with any of the traits would have changed that type.
+    /// By a type that earlier records decided. A value with any of the traits would have changed that type.
     Fixed {
+        source: TypeSource,
         declaration: Box<Declaration>,
         reading: Reading,
         refused: u32,
@@ -92,7 +93,15 @@ impl<'a> Plan<'a> {
     fn reader(&'a self, index: usize, typing: Option<&Typing>) -> ColumnReader<'a> {
         let column = &self.columns.all[index];
         if let (Some(declaration), Some(reading)) = (&column.declaration, &self.declared[index]) {
-            return ColumnReader::Declared(declaration, reading);
+            if !column.is_bound {
+                return ColumnReader::Declared(declaration, reading);
+            }
+            return ColumnReader::Fixed {
+                source: TypeSource::Dataset,
+                declaration: Box::new(declaration.clone()),
+                reading: reading.clone(),
+                refused: self.lossy_traits(reading.kind),
+            };
         }
         if let Some((fixed, summaries)) = self.fixed() {
             // A column that was dropped for having no values must go on having none.
@@ -106,7 +115,12 @@ impl<'a> Plan<'a> {
                 times: self.options.types.times.clone(),
                 ..reading.kind.into()
             };
-            return ColumnReader::Fixed { declaration: Box::new(declaration), reading, refused };
+            return ColumnReader::Fixed {
+                source: TypeSource::FirstRecords,
+                declaration: Box::new(declaration),
+                reading,
+                refused,
+            };
         }
         ColumnReader::Inferred(typing.map_or(Reading::of(Type::Bool), |typing| typing.decisions[index].reading.clone()))
     }
@@ -118,14 +132,23 @@ impl<'a> Plan<'a> {
         let is_style_open = self.has_two_styles() && seen & NUMBER_FRACTION == 0;
         let grouping = NUMBER_SPACED | if is_style_open { NUMBER_GROUPED } else { 0 };
         let traits = match reading.kind {
-            Type::Int(_) => (grouping | NUMBER_FRACTION | NUMBER_SCIENTIFIC) & !seen,
-            Type::Float(_) => (grouping | NUMBER_PAST_FLOAT) & !seen,
-            Type::Decimal { .. } => grouping & !seen,
-            Type::Date => TRAIT_CLOCK,
+            Type::Int(_) => grouping | NUMBER_FRACTION | NUMBER_SCIENTIFIC,
+            Type::Float(_) => grouping | NUMBER_PAST_FLOAT,
+            Type::Decimal { .. } => grouping,
+            Type::Date => return TRAIT_CLOCK | NUMBER_CODE,
+            _ => return self.lossy_traits(reading.kind),
+        };
+        traits & !seen | NUMBER_CODE
+    }
+
+    /// The traits of values that a declared column takes, though it loses something of them.
+    fn lossy_traits(&self, kind: Type) -> u32 {
+        let own = match kind {
+            Type::Float(8) => NUMBER_PAST_FLOAT,
             Type::Timestamp { zoned: true, .. } if self.options.types.times.zone.is_none() => TRAIT_LOCAL,
             _ => 0,
         };
-        traits | NUMBER_CODE
+        own | NUMBER_CODE
     }
 }
 
@@ -155,7 +178,7 @@ impl<'a> Scans<'a> {
             };
             let mut rule = match reader {
                 ColumnReader::Declared(declaration, reading) => declared(declaration, reading)?,
-                ColumnReader::Fixed { declaration, reading, refused } => {
+                ColumnReader::Fixed { declaration, reading, refused, .. } => {
                     ColumnRule { refused: *refused, ..declared(declaration, reading)? }
                 }
                 ColumnReader::Inferred(reading) => {
@@ -190,8 +213,8 @@ impl<'a> Scans<'a> {
     pub fn checks(&self) -> Vec<Option<Check<'_>>> {
         let names = self.columns.iter().map(|&index| self.plan.columns.all[index].name.as_str());
         let checks = names.zip(&self.readers).map(|(name, reader)| match reader {
-            ColumnReader::Declared(declaration, _) => Some(Check { name, declaration, is_inferred: false }),
-            ColumnReader::Fixed { declaration, .. } => Some(Check { name, declaration, is_inferred: true }),
+            ColumnReader::Declared(declaration, _) => Some(Check { name, declaration, source: TypeSource::User }),
+            ColumnReader::Fixed { declaration, source, .. } => Some(Check { name, declaration, source: *source }),
             ColumnReader::Inferred(_) => None,
         });
         checks.collect()

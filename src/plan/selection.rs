@@ -32,7 +32,9 @@ impl Columns {
     /// The table's columns once so many are derived. One that is set stands where the one with its name did.
     fn picks(&self, derived: usize) -> impl Iterator<Item = Pick> {
         let is_new = |&index: &usize| self.pick_among(&self.derived[index], index).is_none();
-        let firsts = (0..self.all.len()).map(Pick::Read).chain((0..derived).filter(is_new).map(Pick::Derived));
+        let is_named = |&index: &usize| self.by_name.get(&self.all[index].name) == Some(&index);
+        let firsts =
+            (0..self.all.len()).filter(is_named).map(Pick::Read).chain((0..derived).filter(is_new).map(Pick::Derived));
         firsts.filter_map(move |first| self.pick_among(self.name(first), derived))
     }
 
@@ -42,7 +44,7 @@ impl Columns {
         latest.or_else(|| self.by_name.get(name).map(|&index| Pick::Read(index)))
     }
 
-    fn pick(&self, name: &str) -> Option<Pick> {
+    pub(super) fn pick(&self, name: &str) -> Option<Pick> {
         self.pick_among(name, self.derived.len())
     }
 
@@ -83,6 +85,8 @@ impl Columns {
         self.find_order(options)?;
         self.find_keys(options)?;
         self.find_written(options)?;
+        self.find_partition_keys(options)?;
+        self.follow_dataset(options);
 
         let sorted = self.order.iter().map(|&(pick, _)| pick);
         let keys: Vec<Pick> = sorted.chain(self.unique.iter().flatten().copied()).collect();
@@ -168,14 +172,18 @@ impl Columns {
         if let Some(list) = &options.shaping.arrangement.drop {
             let dropped = self.names("--drop", list)?;
             self.written.retain(|pick| !dropped.contains(pick));
-            let is_spare = |pick: &Pick| {
-                options.types.select.is_none() && pick.read().is_some_and(|index| self.all[index].is_spare)
-            };
-            if self.written.iter().all(is_spare) {
+            if !self.writes_some_column(options) {
                 return Err(error::usage("--drop leaves no column", "keep at least one"));
             }
         }
         Ok(())
+    }
+
+    /// Whether one is sure to be written, as a spare one is not.
+    pub(super) fn writes_some_column(&self, options: &TableOptions) -> bool {
+        let is_spare =
+            |pick: &Pick| options.types.select.is_none() && pick.read().is_some_and(|index| self.all[index].is_spare);
+        !self.written.iter().all(is_spare)
     }
 
     fn find_names(&self, expression: &Expression, used: &mut Vec<Pick>) -> Result<()> {
@@ -194,7 +202,7 @@ impl Columns {
         found.map_err(|mistake| mistake.within(expression.flag, &expression.text))
     }
 
-    fn names(&self, flag: &str, list: &str) -> Result<Vec<Pick>> {
+    pub(super) fn names(&self, flag: &str, list: &str) -> Result<Vec<Pick>> {
         Ok(self.list(flag, list, |item| (item, false))?.into_iter().map(|(pick, _)| pick).collect())
     }
 

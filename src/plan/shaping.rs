@@ -29,6 +29,8 @@ pub struct Arrangement {
     pub keeps_last: bool,
     pub cluster_by: Option<String>,
     pub sort_by: Option<String>,
+    pub partition_by: Option<String>,
+    pub max_partitions: u64,
     pub drop: Option<String>,
 }
 

@@ -1,20 +1,20 @@
 //! The table that comes out under one typing, and the recipe that tells an engine so.
 
 use super::columns::Pick;
-use super::{Plan, Typing};
+use super::{Plan, Typing, dataset};
 use crate::abi::SortKey;
 use crate::display::shortened;
 use crate::engine::Recipe;
 use crate::expr::{Expression, Lowerer, Named};
 use crate::schema::Type;
 use anyhow::Result;
-use arrow::datatypes::{Field, Schema, SchemaRef};
 use foldhash::{HashMap, HashSet};
 use std::ops::Range;
 
 pub struct OutputTable {
     /// Those that are written.
     pub fields: Vec<(String, Type)>,
+    pub partition_keys: Vec<(String, Type)>,
     pub recipe: Recipe,
     /// For each expression, the end of its instructions, and how a fault names it.
     expressions: Vec<(usize, String)>,
@@ -30,9 +30,14 @@ pub enum Key {
 }
 
 impl OutputTable {
-    /// Fails if an expression's types clash.
+    /// Fails if an expression's types clash, or the table does not suit its dataset.
     pub fn new(plan: &Plan, typing: &Typing) -> Result<OutputTable> {
-        OutputTable::of_picks(plan, typing, typing.present(&plan.columns.written), None)
+        let table = OutputTable::of_picks(plan, typing, typing.present(&plan.columns.written), None)?;
+        dataset::check_key_types(&table.partition_keys)?;
+        if let Some(schema) = &plan.options.types.dataset {
+            dataset::check_fit(schema, table.fields.iter().chain(&table.partition_keys))?;
+        }
+        Ok(table)
     }
 
     /// Only some of the table's columns.
@@ -106,6 +111,8 @@ impl OutputTable {
         if key.is_some() {
             described.push(((places.len() + columns.stored.len()) as u32, lowerer.store_lines()));
         }
+        let field = |pick: Pick| (columns.name(pick).to_string(), describe(pick).1);
+        let partitioned = if key.is_some() { &[] } else { &columns.order[..columns.partition_keys] };
         let recipe = Recipe {
             read: typing.storages(),
             program: lowerer.finish(columns.has_keys(), plan.options.text.max_record_size as u32),
@@ -114,16 +121,14 @@ impl OutputTable {
             columns: described.iter().map(|(_, kind)| kind.storage()).collect(),
             limit: plan.options.limit.filter(|_| key.is_none()).unwrap_or(u64::MAX),
             order,
-            sorts_table: key.is_some() || shaping.arrangement.sort_by.is_some(),
+            sorts_table: key.is_some() || plan.options.sorts_all_rows(),
+            partition_keys: partitioned.len(),
+            max_partitions: shaping.arrangement.max_partitions,
             written,
         };
-        let fields = picks[..written].iter().map(|&pick| (columns.name(pick).into(), describe(pick).1)).collect();
-        Ok(OutputTable { fields, recipe, expressions })
-    }
-
-    pub fn arrow_schema(&self) -> SchemaRef {
-        Schema::new(self.fields.iter().map(|(name, kind)| Field::new(name, kind.arrow(), true)).collect::<Vec<_>>())
-            .into()
+        let fields = picks[..written].iter().map(|&pick| field(pick)).collect();
+        let partition_keys = partitioned.iter().map(|&(pick, _)| field(pick)).collect();
+        Ok(OutputTable { fields, partition_keys, recipe, expressions })
     }
 
     /// The flag that an instruction comes from.

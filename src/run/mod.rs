@@ -95,10 +95,10 @@ impl Runtime<'_> {
         let role = Role::load(&options.cluster)?;
         let table = TableOptions { text, types, saved, shaping, limit: row_limit, checks_keys, role };
 
-        // Keys take a pass of their own, so a pipe must then be kept.
-        let reads_once = text.infer_rows.is_some() && !table.has_keys();
+        // Keys and a digest take passes of their own, so a pipe must then be kept.
+        let reads_once = text.infer_rows.is_some() && !table.has_keys() && !options.wants_digest;
         let is_single_pass = reads_once && inputs.files.iter().any(|file| !file.is_regular);
-        let settings = options.engine.settings(table.has_keys() || shaping.arrangement.sort_by.is_some());
+        let settings = options.engine.settings(table.has_keys() || table.sorts_all_rows());
         let mut starter = Starter::new(&options, settings, self, work, is_single_pass);
         starter.warm_up(Load::at_least(if text.limit.is_some() {
             0

@@ -31,6 +31,8 @@ pub struct ReadOptions {
     pub types: TypeOptions,
     pub engine: EngineOptions,
     pub cluster: ClusterOptions,
+    /// The command will ask for the inputs' digest.
+    pub wants_digest: bool,
 }
 
 impl ReadOptions {

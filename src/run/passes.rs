@@ -8,6 +8,7 @@ use super::{Attempt, Restart, Runtime};
 use crate::abi::*;
 use crate::engine::text::FENCE_BYTES;
 use crate::engine::{Engine, Job, SpillFailure, Target};
+use crate::error::Failure;
 use crate::events::Event;
 use crate::fault::Position;
 use crate::input::{DeviceFailure, Workers};
@@ -93,6 +94,11 @@ impl Passes<'_> {
         Ok(lister.auditor.ledger)
     }
 
+    /// Reads all the inputs, as they are stored.
+    pub fn digest(&self) -> Result<String> {
+        self.runtime.trace.time("digest", || self.plan.sources.digest(self.workers))
+    }
+
     fn header_rows(&self) -> u64 {
         let detected = &self.plan.sources.all[0].detected;
         detected.data.record - detected.first.record
@@ -151,7 +157,11 @@ impl Passes<'_> {
             other => other?,
         };
         engine_result.map_err(|error| {
-            if error.is::<SpillFailure>() { Restart::Failed(error) } else { Restart::FallBack(error) }
+            if error.is::<SpillFailure>() || error.is::<Failure>() {
+                Restart::Failed(error)
+            } else {
+                Restart::FallBack(error)
+            }
         })?;
         self.pass_remarks.replace(finished.remarks);
         Ok(finished.first_header)

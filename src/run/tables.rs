@@ -22,7 +22,7 @@ impl Passes<'_> {
     pub fn import(&self, sink: &mut Sink, options: WriteOptions, policy: Policy) -> Attempt<TableOutcome> {
         let trace = self.runtime.trace;
         self.with_repeats(policy, sink.can_rewind(), |typing, table, repeats| {
-            let metadata = TableMetadata { writing: options, schema: table.arrow_schema(), recipe: &table.recipe };
+            let metadata = TableMetadata::new(options, &table.fields, &table.partition_keys, &table.recipe);
             let making = Making {
                 form: Some(options.form()),
                 group_rows: options.group_rows,

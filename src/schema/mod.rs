@@ -1,6 +1,7 @@
 //! Columns' types: declared, or decided by the whole input.
 
 mod column;
+mod dataset;
 mod declared;
 mod infer;
 pub mod options;
@@ -11,6 +12,7 @@ mod times;
 mod types;
 
 pub use column::{Constraints, Declaration, NullWords, Reading};
+pub use dataset::DatasetSchema;
 pub use declared::{Ballot, Poll, affix_of, reads_if_declared};
 pub use infer::{Decision, Doubt, Inference};
 pub use options::TypeOptions;

@@ -19,6 +19,8 @@ pub struct TypeOptions {
     pub forbids_other_columns: bool,
     /// The saved schema's.
     pub keys: super::saved::TableKeys,
+    /// If the rows are added to one.
+    pub dataset: Option<super::DatasetSchema>,
     pub all_strings: bool,
     /// Each is `TEXT` or `COL=TEXT`.
     pub nulls: Vec<String>,

@@ -146,6 +146,13 @@ impl Type {
         }
     }
 
+    pub fn from_arrow(arrow: &DataType) -> Option<Type> {
+        match *arrow {
+            DataType::Decimal128(precision, scale) => format!("decimal({precision},{scale})").parse().ok(),
+            _ => NAMED.iter().map(|&(_, named)| named).find(|named| named.arrow() == *arrow),
+        }
+    }
+
     pub fn from_arrow_name(name: &str) -> Option<Type> {
         NAMED
             .iter()

@@ -2,6 +2,7 @@
 
 mod body;
 mod catalog;
+mod digest;
 mod excerpts;
 mod feed;
 mod pieces;

@@ -1,5 +1,7 @@
 //! The real program, on machines that are made to fail.
 
+mod loads;
+
 use crate::harness::*;
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
@@ -354,11 +356,11 @@ fn each_error_of_the_driver_gets_its_cause_and_remedy() {
 fn a_function_is_suggested_only_for_a_typo() {
     let folder = Folder::with(&[("in.csv", NEW)]);
     let cases = [
-        ("lower", "csvgpu does not have the SQL function \"lower\"", "the functions are abs"),
+        ("lpad", "csvgpu does not have the SQL function \"lpad\"", "the functions are abs"),
         ("sinh", "csvgpu does not have the SQL function \"sinh\"", "the functions are abs"),
         ("acos", "csvgpu does not have the SQL function \"acos\"", "the functions are abs"),
-        ("lowr", "there is no function \"lowr\"", "the functions are abs"),
-        ("tower", "there is no function \"tower\"", "the functions are abs"),
+        ("revrse", "there is no function \"revrse\"", "the functions are abs"),
+        ("rower", "there is no function \"rower\"", "the functions are abs"),
         ("ceiling", "there is no function \"ceiling\"", "it is called ceil here"),
         ("lenght", "there is no function \"lenght\"", "did you mean length?"),
     ];
@@ -377,7 +379,9 @@ fn a_sort_with_no_room_for_its_runs_leaves_the_old_output_and_nothing_else() {
     machine.run("csvgpu import -q old.csv -o out.parquet; mkdir tmp; seq 400000 >long.csv").succeeds();
     for flag in ["--sort-by", "--dedupe"] {
         let import = format!("csvgpu import long.csv --names n {flag} n --memory 1MiB -o out.parquet");
-        machine.run(&format!("ulimit -f 200; TMPDIR=tmp {import}")).fails("cannot set rows aside in tmp: File too large");
+        machine
+            .run(&format!("ulimit -f 200; TMPDIR=tmp {import}"))
+            .fails("cannot set rows aside in tmp: File too large");
         machine.run(&format!("TMPDIR=absent {import}")).fails("hint: set TMPDIR to a folder with room");
     }
     assert_eq!(cells(&read(&machine.folder.path("out.parquet"))).concat(), ["1", "2", "3"]);
@@ -389,8 +393,12 @@ fn a_sort_with_no_room_for_its_runs_leaves_the_old_output_and_nothing_else() {
 fn keys_are_checked_in_a_pipe_before_anything_goes_to_one() {
     let machine = Machine::new();
     let rows = "(echo n; seq 300000; echo 5)";
-    let refused = machine.run(&format!("{rows} | csvgpu import --unique n --infer-rows 9 --row-group-rows 1000 >/dev/stdout"));
-    assert!(refused.status == 1 && refused.stdout.is_empty() && refused.stderr.contains("same as on line 6"), "{refused:?}");
+    let refused =
+        machine.run(&format!("{rows} | csvgpu import --unique n --infer-rows 9 --row-group-rows 1000 >/dev/stdout"));
+    assert!(
+        refused.status == 1 && refused.stdout.is_empty() && refused.stderr.contains("same as on line 6"),
+        "{refused:?}"
+    );
     let kept = machine.run(&format!("{rows} | csvgpu import --dedupe n --infer-rows 9 -o out.parquet")).succeeds();
     assert!(kept.stderr.contains("300,000 written, 0 skipped, 1 duplicate dropped"), "{kept:?}");
 }

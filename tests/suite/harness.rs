@@ -75,6 +75,22 @@ impl Folder {
         names
     }
 
+    /// The files under a folder, by their paths from it, in order.
+    pub fn files_in(&self, name: &str) -> Vec<String> {
+        let entries = walkdir::WalkDir::new(self.path(name)).sort_by_file_name().into_iter().flatten();
+        let files = entries.filter(|entry| entry.file_type().is_file());
+        files.map(|entry| entry.path().strip_prefix(self.path(name)).unwrap().to_str().unwrap().into()).collect()
+    }
+
+    /// Each part of a dataset and its rows, as in `k=1/part-00000.parquet: a|b c|d`.
+    pub fn dataset(&self, name: &str) -> Vec<String> {
+        let describe = |part: &String| {
+            let rows: Vec<_> = cells(&read(&self.path(name).join(part))).iter().map(|row| row.join("|")).collect();
+            format!("{part}: {}", rows.join(" "))
+        };
+        self.files_in(name).iter().map(describe).collect()
+    }
+
     pub fn run_on(&self, gpu: Gpu, arguments: &[&str]) -> Run {
         let prefix = format!("{}/", self.0.path().display());
         let arguments: Vec<OsString> = arguments.iter().map(|argument| argument.replace('@', &prefix).into()).collect();

@@ -35,10 +35,13 @@ fn duplicates_go_after_the_filter_and_before_the_limit_and_the_sort() {
     import(csv, &["--set=k = lower(k)", "--where=v > 1", "--dedupe=k", "--limit=3", "--sort-by=k", "--drop=k"])
         .is("v Int64", &["3", "2", "5"])
         .says("7 rows read, 3 written, 0 skipped, 2 duplicates dropped");
-    import("a,b,\n1,x,\n1,y,\n1.0,x,\n,,\n,z,\n,z,\n", &["--dedupe-rows", "--select=a"]).is("a Float64", &["1.0", "1.0", "∅", "∅"]);
-    import(",\n,\n,\n", &["--dedupe-rows", "--header", "--keep-empty", "--keep-repeated-headers"]).says("1 duplicate dropped");
+    import("a,b,\n1,x,\n1,y,\n1.0,x,\n,,\n,z,\n,z,\n", &["--dedupe-rows", "--select=a"])
+        .is("a Float64", &["1.0", "1.0", "∅", "∅"]);
+    import(",\n,\n,\n", &["--dedupe-rows", "--header", "--keep-empty", "--keep-repeated-headers"])
+        .says("1 duplicate dropped");
     import(",\n,\n,\n", &["--dedupe-rows", "--header"]).says("0 written");
-    Folder::with(&[]).run(setups(0)[0], &["import", "@in.csv", "--keep=last"]).fails(2, "--dedupe");
+    let alone = Folder::with(&[]).run(setups(0)[0], &["import", "@in.csv", "--keep=last"]);
+    assert!(alone.status == 2 && alone.stderr.contains("--dedupe"), "{alone:?}");
     assert!(command("stats", csv, &["--dedupe=k"]).stdout.starts_with("5 rows"));
 }
 
@@ -46,9 +49,11 @@ fn duplicates_go_after_the_filter_and_before_the_limit_and_the_sort() {
 fn a_bad_record_hides_no_good_one() {
     let csv = "k,n,m\n1,x,1\n1,2,9223372036854775807\n1,3\n1,4,1\n1,5,1\n";
     for flag in ["--dedupe=k", "--unique=k"] {
-        import(csv, &[flag, "--type=n=int8", "--set=m = m + 1", "--on-error=skip"]).is("k Int64|n Int8|m Int64", &["1|4|2"]);
+        import(csv, &[flag, "--type=n=int8", "--set=m = m + 1", "--on-error=skip"])
+            .is("k Int64|n Int8|m Int64", &["1|4|2"]);
     }
-    import("k,n\n0,0\n1,x\n1,2\n", &["--dedupe=k", "--infer-rows=1", "--on-error=skip"]).is("k Int64|n Int64", &["0|0", "1|2"]);
+    import("k,n\n0,0\n1,x\n1,2\n", &["--dedupe=k", "--infer-rows=1", "--on-error=skip"])
+        .is("k Int64|n Int64", &["0|0", "1|2"]);
 }
 
 #[test]
@@ -95,7 +100,9 @@ fn faults(folder: &Folder, flags: &[&str]) -> Vec<String> {
     let (run, ()) = folder.agreed(&[&["validate", "--format=json"], flags].concat(), |_| ());
     let report: Value = serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("{run:?}"));
     let text = |value: &Value| value.as_str().unwrap().to_string();
-    let describe = |fault: &Value| format!("{}:{} {}: {}", text(&fault["file"]), fault["line"], text(&fault["kind"]), text(&fault["message"]));
+    let describe = |fault: &Value| {
+        format!("{}:{} {}: {}", text(&fault["file"]), fault["line"], text(&fault["kind"]), text(&fault["message"]))
+    };
     report["errors"].as_array().unwrap().iter().map(describe).collect()
 }
 
@@ -124,15 +131,21 @@ fn a_repeat_names_the_first_line_in_any_input() {
 fn the_earliest_repeats_are_explained_among_many() {
     let csv = (0..3000).fold("k\n".to_string(), |csv, n| csv + &format!("{}\n", n % 700));
     let folder = Folder::with(&[("in.csv", csv.as_bytes())]);
-    let expected = |n: usize| format!("in.csv:{} constraint: the key \"k\" is the same as on line {}", n + 2, n % 700 + 2);
+    let expected =
+        |n: usize| format!("in.csv:{} constraint: the key \"k\" is the same as on line {}", n + 2, n % 700 + 2);
     assert_eq!(faults(&folder, &["@in.csv", "--unique=k", "--show=3"]), (700..703).map(expected).collect::<Vec<_>>());
-    assert_eq!(faults(&folder, &["@in.csv", "--unique=k", "--show=0", HOLDS[2][0]]), (700..3000).map(expected).collect::<Vec<_>>());
+    assert_eq!(
+        faults(&folder, &["@in.csv", "--unique=k", "--show=0", HOLDS[2][0]]),
+        (700..3000).map(expected).collect::<Vec<_>>()
+    );
 }
 
 #[test]
 fn import_stops_at_a_repeat_or_sets_it_aside() {
     let folder = Folder::with(&[("in.csv", b"k,v\na,1\nb,2\nA,3\n\"a\",4\n")]);
-    folder.import(&["@in.csv", "--unique=k"]).fails(1, "line 5, column 1 \"k\": the key \"k\" is the same as on line 2");
+    folder
+        .import(&["@in.csv", "--unique=k"])
+        .fails(1, "line 5, column 1 \"k\": the key \"k\" is the same as on line 2");
     folder.import(&["@in.csv", "--unique=k", "--where=v > 1"]).fails(1, "line 5");
     folder.import(&["@in.csv", "--unique=k", "--limit=3"]).is("k Utf8|v Int64", &["a|1", "b|2", "A|3"]);
     folder
@@ -162,7 +175,8 @@ fn a_schemas_keys_and_patterns_are_enforced_and_saved() {
     assert_eq!(faults(&folder, &["@in.csv", "--schema=@s.json", "--strict"]), expected);
     folder.import(&["@in.csv", "--schema=@s.json", "--on-error=skip", "--select=b"]).is("b Utf8", &["x", "∅", "∅"]);
 
-    let (saved, ()) = folder.agreed(&["schema", "@in.csv", "--schema=@s.json", "--on-error=skip", "--format=json"], |_| ());
+    let (saved, ()) =
+        folder.agreed(&["schema", "@in.csv", "--schema=@s.json", "--on-error=skip", "--format=json"], |_| ());
     fs::write(folder.path("saved.json"), saved.stdout).unwrap();
     assert_eq!(faults(&folder, &["@in.csv", "--schema=@saved.json"]), expected);
 }

@@ -18,7 +18,8 @@ pub struct Row {
 /// Rows whose keys are hard to tell apart, and their CSV.
 pub fn awkward_rows(count: usize) -> (Vec<Row>, String) {
     let mut roll = dice(count as u64);
-    let starts = ["", "k", "ż", "seven b", "a prefix that is longer than two words, ", &"é".repeat(190)].map(String::from);
+    let starts =
+        ["", "k", "ż", "seven b", "a prefix that is longer than two words, ", &"é".repeat(190)].map(String::from);
     let numbers = [i64::MIN, -1, 0, 1, 7, i64::MAX];
     let floats = [f64::NEG_INFINITY, -0.0, 0.0, 0.5, f64::INFINITY, f64::NAN];
     let row = |id| {
@@ -81,7 +82,8 @@ fn long_strings_and_then_numbers() {
 #[test]
 fn floats_and_then_strings_downwards() {
     is_sorted_by("float,text:desc", |a, b| {
-        nulls_last(a.float_rank(), b.float_rank()).then(nulls_last(a.text.as_ref().map(Reverse), b.text.as_ref().map(Reverse)))
+        nulls_last(a.float_rank(), b.float_rank())
+            .then(nulls_last(a.text.as_ref().map(Reverse), b.text.as_ref().map(Reverse)))
     });
 }
 
@@ -104,11 +106,13 @@ fn one_repeated_key_and_sorted_rows_keep_their_order() {
 
 #[test]
 fn rows_that_do_not_fit_are_set_aside_even_if_one_is_larger_than_the_room() {
-    let csv = (0..12).fold("id,s\n".to_string(), |csv, id| csv + &format!("{},{}\n", id * 5 % 12, "x".repeat(500 * id)));
+    let csv =
+        (0..12).fold("id,s\n".to_string(), |csv, id| csv + &format!("{},{}\n", id * 5 % 12, "x".repeat(500 * id)));
     let folder = Folder::with(&[("in.csv", csv.as_bytes())]);
     assert_eq!(ids(&folder.import(&["@in.csv", "--sort-by=id", "--hold-size=1000"])), (0..12).collect::<Vec<_>>());
     for setup in setups(0).into_iter().skip(1).step_by(3) {
-        let said = |hold| folder.run(setup, &["import", "@in.csv", "-o", "@out.parquet", "-v", "--sort-by=id", hold]).stderr;
+        let said =
+            |hold| folder.run(setup, &["import", "@in.csv", "-o", "@out.parquet", "-v", "--sort-by=id", hold]).stderr;
         assert!(said("--hold-size=1000").contains("sorted runs") && !said("--hold-size=1MB").contains("sorted runs"));
     }
 }
@@ -118,14 +122,21 @@ fn the_limit_comes_first_and_every_row_group_states_the_order() {
     let folder = Folder::with(&[("a.csv", b"n,s\n5,e\n9,i\n1,a\n"), ("b.csv", b"s;n\nc;3\ng;7\nz;0\n")]);
     let flags = ["@a.csv", "@b.csv", "--sort-by=n:desc", "--where=n <> 9", "--limit=4", "--row-group-rows=3"];
     folder.import(&flags).is("n Int64|s Utf8", &["7|g", "5|e", "3|c", "1|a"]);
-    let footer = ParquetMetaDataReader::new().parse_and_finish(&std::fs::File::open(folder.path("out.parquet")).unwrap());
-    let groups = footer.unwrap().row_groups().iter().map(|group| {
-        let key = &group.sorting_columns().unwrap()[0];
-        (group.num_rows(), key.column_idx, key.descending, key.nulls_first)
-    }).collect::<Vec<_>>();
+    let footer =
+        ParquetMetaDataReader::new().parse_and_finish(&std::fs::File::open(folder.path("out.parquet")).unwrap());
+    let groups = footer
+        .unwrap()
+        .row_groups()
+        .iter()
+        .map(|group| {
+            let key = &group.sorting_columns().unwrap()[0];
+            (group.num_rows(), key.column_idx, key.descending, key.nulls_first)
+        })
+        .collect::<Vec<_>>();
     assert_eq!(groups, [(3, 0, true, false), (1, 0, true, false)]);
 
     import("n\n3\n1\n2\n", &["--sort-by=n", "--limit=2"]).is("n Int64", &["1", "3"]);
     import("n\n3\n", &["--sort-by=n", "--where=n < 0"]).is("n Int64", &[]);
-    folder.run(setups(0)[0], &["import", "@a.csv", "--sort-by=n", "--cluster-by=n"]).fails(2, "cannot be used with");
+    let both = folder.run(setups(0)[0], &["import", "@a.csv", "--sort-by=n", "--cluster-by=n"]);
+    assert!(both.status == 2 && both.stderr.contains("cannot be used with"), "{both:?}");
 }

@@ -120,7 +120,8 @@ fn strings_may_outgrow_the_room_that_a_chunk_has_for_them() {
     let csv = (0..120).fold("n,s\n".to_string(), |csv, n| csv + &format!("{n},{}\n", "a".repeat(n % 40)));
     let set = format!("--set=s = upper(replace(s, 'a', '{}'))", "é".repeat(500));
     let rows = cells(import(csv, &[&set]).table());
-    let expected = |n: usize| vec![n.to_string(), if n.is_multiple_of(40) { "∅".into() } else { "É".repeat(n % 40 * 500) }];
+    let expected =
+        |n: usize| vec![n.to_string(), if n.is_multiple_of(40) { "∅".into() } else { "É".repeat(n % 40 * 500) }];
     assert!(rows == (0..120).map(expected).collect::<Vec<_>>());
 }
 

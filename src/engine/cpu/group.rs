@@ -2,7 +2,7 @@
 
 use super::column::{Batch, Column, Slice};
 use crate::abi::{Kind, PAGE_ROWS, Storage};
-use crate::engine::Target;
+use crate::engine::{Partition, Target};
 use anyhow::Result;
 
 /// Rows of several batches.
@@ -12,6 +12,7 @@ pub struct RowGroup {
     /// The rows in earlier groups.
     pub first_row: u64,
     pub rows: usize,
+    pub partition: Partition,
     bytes: usize,
 }
 
@@ -116,8 +117,17 @@ impl<'a> Grouper<'a> {
         }
     }
 
-    /// Takes a chunk's rows, and passes on each row group that they complete.
-    pub fn append(&mut self, batch: Batch, mut emit: impl FnMut(RowGroup) -> Result<()>) -> Result<()> {
+    /// Takes some rows of one partition, and passes on each row group that they complete.
+    pub fn append(
+        &mut self,
+        batch: Batch,
+        partition: &Partition,
+        mut emit: impl FnMut(RowGroup) -> Result<()>,
+    ) -> Result<()> {
+        if self.open.rows > 0 && self.open.partition != *partition {
+            emit(self.close())?;
+        }
+        self.open.partition = partition.clone();
         let mut rest: Vec<Slice> =
             batch.columns.iter().zip(self.columns).map(|(column, &storage)| column.slice(storage)).collect();
         let wanted = (self.limit - self.open.first_row - self.open.rows as u64).min(batch.rows as u64) as usize;
@@ -150,8 +160,7 @@ impl<'a> Grouper<'a> {
             if self.open.rows == self.max_rows || (self.open.rows > 0 && self.open.bytes + bytes > self.max_bytes) {
                 self.open.batches.push(split_off(waiting));
                 waiting = 0;
-                let next = RowGroup { first_row: self.open.first_row + self.open.rows as u64, ..RowGroup::default() };
-                emit(std::mem::replace(&mut self.open, next))?;
+                emit(self.close())?;
             }
             waiting += 1;
             self.open.rows += 1;
@@ -161,6 +170,13 @@ impl<'a> Grouper<'a> {
             self.open.batches.push(split_off(waiting));
         }
         Ok(())
+    }
+
+    /// Gives the open group, and opens the next.
+    fn close(&mut self) -> RowGroup {
+        let first_row = self.open.first_row + self.open.rows as u64;
+        let next = RowGroup { first_row, partition: self.open.partition.clone(), ..RowGroup::default() };
+        std::mem::replace(&mut self.open, next)
     }
 
     /// The last row group, which may be short.

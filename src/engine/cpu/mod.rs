@@ -13,7 +13,7 @@ mod summary;
 mod tasks;
 
 use crate::engine::sorting::Keys;
-use crate::engine::{Engine, Group, Job, Pass, Settings};
+use crate::engine::{Engine, Group, Job, Partition, Pass, Settings};
 use crate::trace::Trace;
 use anyhow::{Context, Result};
 use encode::Encoder;
@@ -52,13 +52,16 @@ impl Engine for CpuEngine<'_> {
                 let (Some((target, form)), Some(keys)) = (job.grouping(), &keys) else { return Ok(()) };
                 let place = trace.time("wait for output", || target.reserve())?;
                 let rows = group.rows;
+                let partition = group.partition.clone();
                 // A sink that has gone away has its own error to report.
-                let deliver = move |_: &ScopeFifo, columns| drop(place.send(Ok(Group { rows, columns })));
+                let deliver = move |_: &ScopeFifo, columns| drop(place.send(Ok(Group { rows, partition, columns })));
                 Encoder { recipe: target.recipe, keys, form, trace }.start(scope, group, Box::new(deliver));
                 Ok(())
             };
             let mut grouper = job.grouping().map(|(target, _)| Grouper::new(target));
-            let mut group = |batch| grouper.as_mut().map_or(Ok(()), |grouper| grouper.append(batch, emit));
+            let mut group = |batch, partition: &Partition| {
+                grouper.as_mut().map_or(Ok(()), |grouper| grouper.append(batch, partition, emit))
+            };
             let holding = job.holding().zip(keys.as_ref());
             let mut sorter = holding.map(|(target, keys)| TableSorter::new(target, keys, budget.room, &pool, trace));
 
@@ -66,7 +69,7 @@ impl Engine for CpuEngine<'_> {
             let is_whole = pass.for_each_text(&mut |source| {
                 reader.read(scope, source, |batch| match &mut sorter {
                     Some(sorter) => sorter.append(scope, batch),
-                    None => group(batch),
+                    None => group(batch, &Partition::default()),
                 })
             })?;
             if !is_whole {

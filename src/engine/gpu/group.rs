@@ -6,7 +6,7 @@ use super::packing::{MeasuredRows, Room};
 use super::ptr::Ptr;
 use super::queue::Queue;
 use super::table::{Cells, ColumnStorage};
-use crate::engine::{Job, Target};
+use crate::engine::{Job, Partition, Target};
 use anyhow::Result;
 
 /// A row group's cells and text.
@@ -16,6 +16,7 @@ pub struct RowGroup<'a> {
     text_used: usize,
     /// The rows in earlier groups.
     pub first_row: u64,
+    pub partition: Partition,
 }
 
 /// Fills one row group after another.
@@ -61,22 +62,26 @@ impl<'a> Grouper<'a> {
     ) -> Result<()> {
         from.rows = (self.limit - self.taken).min(from.rows.into()) as u32;
         let measured = MeasuredRows::new(queue, self.layout, from, Ptr::NULL)?;
-        self.append_measured(queue, &measured, emit)
+        self.append_measured(queue, &measured, &Partition::default(), emit)
     }
 
-    /// The same, for rows that have been measured in the groups' columns.
+    /// The same, for rows of one partition that have been measured in the groups' columns.
     pub fn append_measured(
         &mut self,
         queue: &mut Queue<'a>,
         from: &MeasuredRows,
+        partition: &Partition,
         mut emit: impl FnMut(&mut Queue<'a>, RowGroup<'a>) -> Result<()>,
     ) -> Result<()> {
+        if let Some(group) = self.open.take_if(|group| group.partition != *partition) {
+            emit(queue, group)?;
+        }
         let mut first_row = 0;
         while first_row < from.rows() {
             let cut = from.cut(queue, first_row, self.room())?;
             let mut group = match self.open.take() {
                 Some(group) => group,
-                None => self.new_group(queue, cut)?,
+                None => self.new_group(queue, cut, partition)?,
             };
             let to = &mut group.cells.table;
             assert!(to.rows + cut.rows <= to.capacity && group.text_used + cut.text_bytes as usize <= group.text.len());
@@ -111,13 +116,14 @@ impl<'a> Grouper<'a> {
         }
     }
 
-    fn new_group(&self, queue: &Queue<'a>, first: Cut) -> Result<RowGroup<'a>> {
+    fn new_group(&self, queue: &Queue<'a>, first: Cut, partition: &Partition) -> Result<RowGroup<'a>> {
         let text = queue.pool.buffer(self.max_text.max(first.text_bytes as usize))?;
         Ok(RowGroup {
             cells: Cells::new(queue, &self.layout.widths, self.max_rows, text.ptr())?,
             text,
             text_used: 0,
             first_row: self.taken,
+            partition: partition.clone(),
         })
     }
 }

@@ -218,8 +218,8 @@ impl Engine for GpuEngine<'_> {
                 return Ok(queue);
             }
             if let Some(sorter) = sorter {
-                sorter.finish(&mut queue, pass, &layout, |queue, rows| match &mut grouper {
-                    Some(grouper) => trace.time("group", || grouper.append_measured(queue, rows, &emit)),
+                sorter.finish(&mut queue, pass, &layout, |queue, rows, partition| match &mut grouper {
+                    Some(grouper) => trace.time("group", || grouper.append_measured(queue, rows, partition, &emit)),
                     None => Ok(()),
                 })?;
             }

@@ -33,7 +33,7 @@ kernels!(FindBlocks MeasureSpans WriteTokens CopyMatches JoinWindows WriteText S
 kernels!(MapTiles ChainTiles MarkDoomed CountTiles EmitIndex MeasureRecords CountVerdicts SelectRecords);
 kernels!(TakeShortcuts Convert ConvertRare JudgeRows LabelRows MeasureRows FindCut AppendRows);
 kernels!(Evaluate ListKept GatherRows MeasurePages SamplePages);
-kernels!(SortTiles SplitRuns MergeRuns GatherSorted FindRow MarkRepeats ListRepeats);
+kernels!(SortTiles SplitRuns MergeRuns GatherSorted FindRow CountEqualRows MarkRepeats ListRepeats);
 kernels!(InsertValues SummarizePages WritePlain WriteRuns WriteArrow CopyText);
 kernels!(WriteSnappy FindSequences WriteZstd);
 

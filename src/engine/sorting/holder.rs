@@ -1,7 +1,8 @@
 //! Holds a table's rows until the last has come, and gives them back in order.
 
-use super::block::Block;
 use super::keys::{Keys, OwnedKey};
+use super::partitions::{self, PartitionTaker, Splitter};
+use super::sorter::{Held, Sorted, Sorter};
 use super::spill::Spill;
 use crate::engine::Pass;
 use crate::events::Event;
@@ -13,47 +14,8 @@ const BLOCKS_IN_MEMORY: usize = 128;
 const BLOCK_BYTES: Range<usize> = 4 << 10..32 << 20;
 /// Sorted rows are given so many at a time.
 const STEP_ROWS: usize = 1 << 20;
-
-/// A block in an engine's memory.
-pub trait Held {
-    fn rows(&self) -> usize;
-
-    fn bytes(&self) -> usize;
-}
-
-/// What an engine does for a holder.
-pub trait Sorter {
-    type Block: Held;
-    type Order;
-    /// The most that it sorts at once.
-    const MAX_BLOCKS: usize;
-    /// What sorting needs for each row, besides the row.
-    const BYTES_PER_ROW: usize;
-
-    /// Equal rows stay in their order.
-    fn sort(&mut self, blocks: &[Self::Block]) -> Result<Self::Order>;
-
-    /// Where a block's first row is in the order.
-    fn position(&mut self, order: &Self::Order, block: usize) -> Result<usize>;
-
-    /// Gives some sorted rows as blocks of one row, or of at most `block_bytes` with what sorting them needs.
-    fn save(
-        &mut self,
-        sorted: Sorted<Self::Block, Self::Order>,
-        block_bytes: usize,
-        write: &mut dyn FnMut(Block) -> Result<()>,
-    ) -> Result<()>;
-
-    /// Takes back a block of so many rows and bytes.
-    fn load(&mut self, rows: usize, bytes: usize, read: &dyn Fn(&mut [u8]) -> Result<()>) -> Result<Self::Block>;
-}
-
-/// Some of the rows of some blocks, in order. The order goes on past the range, unless the table ends there.
-pub struct Sorted<'a, B, O> {
-    pub blocks: &'a [B],
-    pub order: &'a O,
-    pub range: Range<usize>,
-}
+/// Partitions are first counted once there are so many rows for each that is allowed, so that a wrong key fails soon.
+const ROWS_PER_PARTITION: u64 = 16;
 
 /// Takes each range of sorted rows in turn.
 type Taker<'t, S> = dyn FnMut(&mut S, Sorted<<S as Sorter>::Block, <S as Sorter>::Order>) -> Result<()> + 't;
@@ -103,15 +65,25 @@ impl<'a, B: Held> Holder<'a, B> {
         if !self.held.is_empty() && (self.footprint + own > self.budget.room || self.held.len() == S::MAX_BLOCKS) {
             self.set_aside(sorter)?;
         }
+        let keys = self.budget.keys;
+        let rows = self.rows as u64..(self.rows + block.rows()) as u64;
         self.footprint += own;
         self.rows += block.rows();
         self.bytes += block.bytes();
         self.held.push(block);
+        if keys.partition_keys > 0 && rows.contains(&keys.max_partitions.saturating_mul(ROWS_PER_PARTITION)) {
+            self.budget.sort(sorter, &self.held)?;
+        }
         Ok(())
     }
 
     /// Gives all the rows, in order, and tells the pass how it is getting on.
-    pub fn drain<S: Sorter<Block = B>>(mut self, sorter: &mut S, pass: &dyn Pass, take: &mut Taker<S>) -> Result<()> {
+    pub fn drain<S: Sorter<Block = B>>(
+        mut self,
+        sorter: &mut S,
+        pass: &dyn Pass,
+        take: &mut PartitionTaker<S>,
+    ) -> Result<()> {
         if self.held.is_empty() {
             return Ok(());
         }
@@ -119,10 +91,11 @@ impl<'a, B: Held> Holder<'a, B> {
         let start = |doing| pass.hear(Event::PassStarted { doing, bytes: Some(bytes) });
         let advance =
             |count: usize| pass.hear(Event::Progress((bytes as u128 * count as u128 / rows as u128) as usize));
+        let mut splitter = Splitter::new(budget.keys);
         let mut take_in_steps = |sorter: &mut S, Sorted { blocks, order, range }: Sorted<B, S::Order>| {
             for first in range.clone().step_by(STEP_ROWS) {
                 let step = first..range.end.min(first + STEP_ROWS);
-                take(sorter, Sorted { blocks, order, range: step.clone() })?;
+                splitter.split(sorter, Sorted { blocks, order, range: step.clone() }, take)?;
                 advance(step.len());
             }
             Ok(())
@@ -133,7 +106,7 @@ impl<'a, B: Held> Holder<'a, B> {
             self.set_aside(sorter)?;
         }
         let Some(mut runs) = self.runs else {
-            let order = sorter.sort(&self.held)?;
+            let order = budget.sort(sorter, &self.held)?;
             return take_in_steps(sorter, Sorted { blocks: &self.held, order: &order, range: 0..rows });
         };
         pass.hear(Event::Detail(format!(
@@ -169,7 +142,7 @@ impl<'a, B: Held> Holder<'a, B> {
         };
         let blocks = &std::mem::take(&mut self.held);
         self.footprint = 0;
-        let order = &sorter.sort(blocks)?;
+        let order = &self.budget.sort(sorter, blocks)?;
         let range = 0..blocks.iter().map(Held::rows).sum();
         let mut run = Vec::new();
         self.budget.save(sorter, Sorted { blocks, order, range }, &mut runs.spill, &mut run)?;
@@ -179,6 +152,14 @@ impl<'a, B: Held> Holder<'a, B> {
 }
 
 impl Budget<'_> {
+    /// Fails if these rows alone have too many partitions.
+    fn sort<S: Sorter>(self, sorter: &mut S, blocks: &[S::Block]) -> Result<S::Order> {
+        let order = sorter.sort(blocks)?;
+        let range = 0..blocks.iter().map(Held::rows).sum();
+        partitions::check_count(self.keys, sorter, Sorted { blocks, order: &order, range })?;
+        Ok(order)
+    }
+
     fn save<S: Sorter>(
         self,
         sorter: &mut S,

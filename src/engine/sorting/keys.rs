@@ -2,7 +2,7 @@
 
 use super::block::{Block, BlockColumn, Layout};
 use crate::abi::*;
-use crate::engine::Target;
+use crate::engine::{Partition, Recipe, Target};
 use crate::expr::comparable;
 use crate::stats::{hash_bytes, hash_cell};
 use std::cmp::Ordering;
@@ -13,6 +13,9 @@ pub struct Keys {
     pub columns: Vec<(BlockColumn, bool)>,
     /// Where equal keys need only meet, rows go by their keys' hash first, which settles nearly every comparison.
     pub by_hash: bool,
+    /// As in the recipe.
+    pub partition_keys: usize,
+    pub max_partitions: u64,
 }
 
 /// The key of a row that is no longer in memory.
@@ -26,7 +29,17 @@ impl Keys {
         let layout = Layout::new(&target.recipe.columns);
         let columns =
             target.recipe.order.iter().map(|key| (layout.columns[key.column as usize], key.descending)).collect();
-        Keys { layout, columns, by_hash: target.form.is_none() }
+        let Recipe { partition_keys, max_partitions, .. } = *target.recipe;
+        Keys { layout, columns, by_hash: target.form.is_none(), partition_keys, max_partitions }
+    }
+
+    /// Of a block's first row.
+    pub fn partition_of(&self, block: &Block) -> Partition {
+        self.columns[..self.partition_keys].iter().map(|&(column, _)| block.value(column, 0).map(Vec::from)).collect()
+    }
+
+    pub fn share_partition(&self, (a, a_row): (&Block, usize), (b, b_row): (&Block, usize)) -> bool {
+        self.columns[..self.partition_keys].iter().all(|&(column, _)| a.value(column, a_row) == b.value(column, b_row))
     }
 
     #[inline]

@@ -4,9 +4,12 @@
 mod block;
 mod holder;
 mod keys;
+mod partitions;
+mod sorter;
 mod spill;
 
 pub use block::{Block, BlockColumn, Layout};
-pub use holder::{Held, Holder, Sorted, Sorter};
+pub use holder::Holder;
 pub use keys::Keys;
+pub use sorter::{Held, Sorted, Sorter};
 pub use spill::SpillFailure;

@@ -27,9 +27,10 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(output: &'a mut Output, TableMetadata { writing, schema, recipe }: &TableMetadata) -> Result<Self> {
+    pub fn new(output: &'a mut Output, TableMetadata { writing, schema, recipe, .. }: &TableMetadata) -> Result<Self> {
         // Readers can be told of an order only as far as its columns are in the file.
-        let keys = recipe.order.iter().take_while(|key| (key.column as usize) < recipe.written);
+        let keys =
+            recipe.order[recipe.partition_keys..].iter().take_while(|key| (key.column as usize) < recipe.written);
         output.write_all(MAGIC)?;
         Ok(Writer {
             output,

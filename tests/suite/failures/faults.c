@@ -63,12 +63,16 @@ int fchown(int file, uid_t owner, gid_t group) {
 }
 
 // Counts the renames that move an old part or folder away, or a new one to `out`. FAIL_RENAME fails the one with that
-// number, FAIL_RENAMES_FROM all from there on, and SIGNAL_AT_RENAME sends SIGTERM before it.
+// number, FAIL_RENAMES_FROM all from there on, and SIGNAL_AT_RENAME sends SIGTERM before it, as
+// KILL_AT_RENAME does SIGKILL.
 int rename(const char* from, const char* to) {
     static int count;
-    if (strstr(strrchr(from, '/'), ".csvgpu-") && strstr(to, ".csvgpu-")) return REAL(rename)(from, to);
+    int is_staging = strstr(strrchr(from, '/'), ".csvgpu-") && strstr(to, ".csvgpu-");
+    if (is_staging && setting("KILL_WHILE_STAGING")) raise(SIGKILL);
+    if (is_staging) return REAL(rename)(from, to);
     count += 1;
     if (count == setting("SIGNAL_AT_RENAME")) raise(SIGTERM);
+    if (count == setting("KILL_AT_RENAME")) raise(SIGKILL);
     int is_broken = setting("FAIL_RENAMES_FROM") && count >= setting("FAIL_RENAMES_FROM");
     return is_broken || count == setting("FAIL_RENAME") ? fail(EIO) : REAL(rename)(from, to);
 }

@@ -103,6 +103,12 @@ impl Order {
         self.entries.par_iter().position_any(|entry| entry.place() == (block as u64) << 32)
     }
 
+    /// How many rows of a range are in the partition of the first.
+    pub fn partition_rows(&self, keys: &Keys, blocks: &[HostBlock], range: Range<usize>) -> usize {
+        let first = self.entries[range.start].row(blocks);
+        self.entries[range].partition_point(|entry| keys.share_partition(first, entry.row(blocks)))
+    }
+
     /// Cuts a range into those of one row, or of at most so many bytes, where each row has `fixed_bytes` and its text.
     pub fn cut(&self, blocks: &[HostBlock], range: Range<usize>, fixed_bytes: usize, most: usize) -> Vec<Range<usize>> {
         let mut cuts: Vec<Range<usize>> = Vec::new();

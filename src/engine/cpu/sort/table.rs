@@ -4,7 +4,7 @@ use super::{HostBlock, Order};
 use crate::engine::cpu::column::Batch;
 use crate::engine::cpu::tasks::InOrder;
 use crate::engine::sorting::{Block, Holder, Keys, Sorted, Sorter};
-use crate::engine::{Pass, Target};
+use crate::engine::{Partition, Pass, Target};
 use crate::trace::Trace;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
@@ -55,12 +55,14 @@ impl<'s> TableSorter<'s> {
     }
 
     /// Gives `write` the sorted rows or, if only repeats are wanted, sends those to the target.
-    pub fn finish(mut self, pass: &dyn Pass, mut write: impl FnMut(Batch) -> Result<()>) -> Result<()> {
+    pub fn finish(mut self, pass: &dyn Pass, mut write: impl FnMut(Batch, &Partition) -> Result<()>) -> Result<()> {
         self.take_packed(0)?;
-        self.holder.drain(&mut self.work, pass, &mut |work, sorted| {
+        self.holder.drain(&mut self.work, pass, &mut |work, sorted, partition| {
             let Work { target, keys, pool, trace } = *work;
             if target.form.is_some() {
-                return work.for_each_batch(sorted, target.recipe.written, BATCH_BYTES, Ok, &mut write);
+                return work.for_each_batch(sorted, target.recipe.written, BATCH_BYTES, Ok, &mut |batch| {
+                    write(batch, partition)
+                });
             }
             let Sorted { blocks, order, range } = sorted;
             target.send_repeats(
@@ -128,6 +130,10 @@ impl Sorter for Work<'_> {
         self.pool.install(|| order.position(block)).context("a sorted row was lost")
     }
 
+    fn partition_rows(&mut self, Sorted { blocks, order, range }: Sorted<HostBlock, Order>) -> Result<usize> {
+        Ok(order.partition_rows(self.keys, blocks, range))
+    }
+
     fn save(
         &mut self,
         sorted: Sorted<HostBlock, Order>,
@@ -137,7 +143,7 @@ impl Sorter for Work<'_> {
         let work = *self;
         let pack = |batch: Batch| work.pack(&batch, batch.rows);
         self.for_each_batch(sorted, self.keys.layout.columns.len(), block_bytes, pack, &mut |block| {
-            work.trace.time("spill", || write(block))
+            work.trace.time("save", || write(block))
         })
     }
 

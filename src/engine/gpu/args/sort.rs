@@ -81,6 +81,15 @@ pub struct FindRow {
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
+pub struct CountEqualRows {
+    pub sorting: Sorting,
+    pub rows: Ptr<u32>,
+    pub count: u32,
+    pub equal: Ptr<u32>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
 pub struct MarkRepeats {
     pub sorting: Sorting,
     pub entries: Entries,

@@ -63,6 +63,7 @@ impl<'a> Encoder<'a> {
 
     pub fn encode(&self, queue: &mut Queue<'a>, group: RowGroup) -> Result<Group> {
         let trace = queue.trace;
+        let partition = group.partition.clone();
         let sorted = self.keys.as_ref().map(|keys| self.sorted(queue, keys, group.cells.table)).transpose()?;
         let paged = Paged::new(sorted.as_ref().unwrap_or(&group.cells).table, &self.layout);
         let columns = match &self.work {
@@ -83,7 +84,7 @@ impl<'a> Encoder<'a> {
                 )
             }
         };
-        Ok(Group { rows: paged.table.rows as usize, columns })
+        Ok(Group { rows: paged.table.rows as usize, partition, columns })
     }
 
     /// The written columns, in order. Their strings stay in the group's text.

@@ -122,6 +122,21 @@ impl<'a> Order<'a> {
         Ok(queue.read_one(&position, 0)? as usize)
     }
 
+    /// How many rows of a range are the same as the first in so many keys.
+    pub fn equal_rows(&self, queue: &mut Queue, keys: usize, range: Range<usize>) -> Result<usize> {
+        assert!(keys <= self.sorting.key_count as usize && !range.is_empty());
+        let equal = queue.pool.buffer(1)?;
+        let count = CountEqualRows {
+            sorting: Sorting { key_count: keys as u32, ..self.sorting },
+            rows: self.sorted.rows.part(range.start, range.len()),
+            count: range.len() as u32,
+            equal: equal.ptr(),
+        };
+        // SAFETY: `part` checks the range, and the kernel writes one word.
+        unsafe { queue.launch(1, count) }?;
+        Ok(queue.read_one(&equal, 0)? as usize)
+    }
+
     /// `columns` are the first of the tables'. The result has room for `capacity` rows.
     pub fn gather(
         &self,

@@ -9,7 +9,7 @@ use crate::engine::gpu::ptr::Ptr;
 use crate::engine::gpu::queue::Queue;
 use crate::engine::gpu::table::ColumnStorage;
 use crate::engine::sorting::{Block, Held, Holder, Keys, Sorted, Sorter};
-use crate::engine::{Pass, Target};
+use crate::engine::{Partition, Pass, Target};
 use anyhow::Result;
 use std::ops::Range;
 
@@ -86,16 +86,21 @@ impl<'a> TableSorter<'a> {
         queue: &mut Queue<'a>,
         pass: &dyn Pass,
         written: &'a ColumnStorage<'a>,
-        mut write: impl FnMut(&mut Queue<'a>, &MeasuredRows) -> Result<()>,
+        mut write: impl FnMut(&mut Queue<'a>, &MeasuredRows, &Partition) -> Result<()>,
     ) -> Result<()> {
         let tools = self.tools;
-        self.holder.drain(&mut Work { queue, tools }, pass, &mut |Work { queue, .. }, Sorted { order, range, .. }| {
-            if tools.target.form.is_some() {
-                return tools.for_each_batch(queue, order, range, written, &mut write);
-            }
-            let trace = queue.trace;
-            tools.target.send_repeats(range.len(), trace.time("repeats", || order.repeats(queue, range))?)
-        })
+        self.holder.drain(
+            &mut Work { queue, tools },
+            pass,
+            &mut |Work { queue, .. }, Sorted { order, range, .. }, partition| {
+                if tools.target.form.is_some() {
+                    return tools
+                        .for_each_batch(queue, order, range, written, |queue, rows| write(queue, rows, partition));
+                }
+                let trace = queue.trace;
+                tools.target.send_repeats(range.len(), trace.time("repeats", || order.repeats(queue, range))?)
+            },
+        )
     }
 }
 
@@ -192,6 +197,10 @@ impl<'a> Sorter for Work<'_, 'a> {
         order.position(self.queue, block)
     }
 
+    fn partition_rows(&mut self, Sorted { order, range, .. }: Sorted<DeviceBlock<'a>, Order<'a>>) -> Result<usize> {
+        order.equal_rows(self.queue, self.tools.keys.partition_keys, range)
+    }
+
     fn save(
         &mut self,
         Sorted { order, range, .. }: Sorted<DeviceBlock<'a>, Order<'a>>,
@@ -202,7 +211,7 @@ impl<'a> Sorter for Work<'_, 'a> {
         tools.for_each_batch(self.queue, order, range, &tools.on_device.columns, |queue, rows| {
             tools.for_each_block(queue, rows, block_bytes, |queue, block| {
                 let bytes = tools.pinned_pool.download(queue, &block.bytes)?.into_bytes();
-                queue.trace.time("spill", || write(Block { rows: block.rows(), bytes }))
+                queue.trace.time("save", || write(Block { rows: block.rows(), bytes }))
             })
         })
     }

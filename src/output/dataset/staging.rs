@@ -1,10 +1,8 @@
 //! A hidden folder, whose files take the place of a target folder's only when they are all there.
 
-use super::access::Access;
-use super::temporary::{HIDDEN_PREFIX, HiddenName};
-use crate::display::escaped;
+use crate::output::access::Access;
+use crate::output::temporary::{HIDDEN_PREFIX, HiddenName};
 use crate::uninterrupted;
-use anyhow::{Result, bail};
 use rustix::fs::{AtFlags, CWD, RenameFlags, StatxAttributes, StatxFlags, renameat_with, statx};
 use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File};
@@ -23,7 +21,7 @@ pub struct StagingFolder {
 }
 
 /// Why a way of replacing the target failed.
-enum Failure {
+pub enum Failure {
     /// Everything is as it was.
     Undone(io::Error),
     /// Old files could not be brought back from this folder.
@@ -52,7 +50,7 @@ fn hidden_folder(parent: &Path, mode: u32) -> io::Result<HiddenName> {
 }
 
 /// A folder for old files. No signal or drop removes it, since it may come to hold their only copy.
-fn backup_folder(parent: &Path) -> io::Result<PathBuf> {
+pub fn backup_folder(parent: &Path) -> io::Result<PathBuf> {
     Ok(tempfile::Builder::new().prefix(HIDDEN_PREFIX).suffix(".old").tempdir_in(parent)?.keep())
 }
 
@@ -112,40 +110,13 @@ impl StagingFolder {
         self.target.parent().unwrap_or(&self.target)
     }
 
-    /// `old_files` are the names in the target that are to go. `shown` is the target's name in messages.
-    pub fn commit(&self, old_files: &[OsString], durable: bool, shown: &str) -> Result<()> {
-        match self.replace(old_files) {
-            Ok(changed_folder) if durable => match File::open(changed_folder).and_then(|folder| folder.sync_all()) {
-                Ok(()) => Ok(()),
-                Err(error) => {
-                    bail!("{shown} is in place, but may not outlast a crash: {error}\n  hint: check its disk")
-                }
-            },
-            Ok(_) => Ok(()),
-            Err(Failure::Undone(error)) => {
-                bail!("cannot put {shown} in place, so it is as it was: {error}\n  hint: name another folder")
-            }
-            Err(Failure::Stranded(error, backup)) => bail!(
-                "cannot put {shown} in place, or put the earlier dataset back: {error}\n  \
-                 hint: do not read {shown} as it is; the earlier parts that it lacks are in {}",
-                escaped(backup.as_os_str().as_encoded_bytes())
-            ),
+    /// Tries the ways that show readers least of the change first. `old_files` are the names in the target that are to go.
+    /// Gives the folder whose entries have changed.
+    pub fn replace(&self, old_files: &[OsString]) -> Result<&Path, Failure> {
+        if let Ok(parent) = self.replace_in_one_step() {
+            return Ok(parent);
         }
-    }
-
-    /// Tries the ways that show readers least of the change first. Gives the folder whose entries have changed.
-    fn replace(&self, old_files: &[OsString]) -> Result<&Path, Failure> {
         if !self.is_inside {
-            if let Some(access) = &self.access
-                && let Ok(folder) = File::open(self.path())
-            {
-                access.copy_owner(&folder);
-            }
-            match self.replace_in_one_step() {
-                Ok(()) => return Ok(self.parent()),
-                Err(error) if !self.target.is_dir() => return Err(error.into()),
-                Err(_) => {}
-            }
             match uninterrupted::run(|| self.replace_in_two_steps()) {
                 Ok(()) => return Ok(self.parent()),
                 Err(Failure::Undone(_)) => {}
@@ -157,13 +128,22 @@ impl StagingFolder {
     }
 
     /// A plain rename replaces only an empty folder. An exchange leaves the old one under the hidden name.
-    fn replace_in_one_step(&self) -> io::Result<()> {
+    pub fn replace_in_one_step(&self) -> io::Result<&Path> {
+        if self.is_inside {
+            return Err(io::ErrorKind::Unsupported.into());
+        }
+        if let Some(access) = &self.access
+            && let Ok(folder) = File::open(self.path())
+        {
+            access.copy_owner(&folder);
+        }
         match fs::rename(self.path(), &self.target) {
             Err(error) if matches!(error.kind(), io::ErrorKind::DirectoryNotEmpty | io::ErrorKind::AlreadyExists) => {
-                Ok(renameat_with(CWD, self.path(), CWD, &self.target, RenameFlags::EXCHANGE)?)
+                renameat_with(CWD, self.path(), CWD, &self.target, RenameFlags::EXCHANGE)?;
             }
-            result => result,
+            result => result?,
         }
+        Ok(self.parent())
     }
 
     /// For file systems with no exchange, such as NFS. The target is missing for a moment, but is never partial.

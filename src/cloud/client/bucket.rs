@@ -1,0 +1,107 @@
+//! Finds, reads and deletes objects. The crate retries each request, and follows the pages of a listing.
+
+use super::failure::explain;
+use super::upload::PartUpload;
+use crate::cloud::url::Scheme;
+use crate::cloud::{Bucket, Entry, Fetch, Upload};
+use anyhow::{Result, anyhow};
+use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use object_store::path::Path;
+use object_store::{Error, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
+use std::ops::Range;
+use std::sync::Arc;
+use tokio::runtime::Runtime;
+
+#[derive(Clone)]
+pub struct Client {
+    pub store: Arc<dyn ObjectStore>,
+    pub runtime: &'static Runtime,
+    pub scheme: Scheme,
+}
+
+fn path_of(key: &str) -> Result<Path> {
+    Path::parse(key).map_err(|_| {
+        crate::error::usage("a key cannot hold //, a control character, or a part that is . or ..", "name another")
+    })
+}
+
+fn entry_of(object: ObjectMeta) -> Entry {
+    Entry { key: object.location.into(), length: object.size as usize, etag: object.e_tag }
+}
+
+impl Client {
+    pub fn wait_for<T>(&self, request: impl Future<Output = object_store::Result<T>>) -> Result<T> {
+        self.runtime.block_on(request).map_err(|error| explain(self.scheme, &error))
+    }
+
+    /// Only a strong ETag can tell that all the ranges are of one version. A signed URL refuses HEAD.
+    fn find_over_http(&self) -> Option<Entry> {
+        let first_byte = GetOptions { range: Some((0..1).into()), ..GetOptions::default() };
+        let reply = self.runtime.block_on(self.store.get_opts(&Path::default(), first_byte)).ok()?;
+        let is_pinned = reply.meta.e_tag.as_ref().is_some_and(|etag| !etag.starts_with("W/"));
+        is_pinned.then(|| entry_of(reply.meta))
+    }
+
+    async fn read(&self, entry: Entry, range: Range<usize>) -> Result<Bytes> {
+        let changed =
+            || anyhow!("it was changed while it was being read\n  hint: run again once nothing is writing to it");
+        let failed = |error| match error {
+            Error::Precondition { .. } | Error::NotFound { .. } => changed(),
+            other => explain(self.scheme, &other),
+        };
+        let range = Some((range.start as u64..range.end as u64).into());
+        let options = GetOptions { if_match: entry.etag.clone(), range, ..GetOptions::default() };
+        let reply = self.store.get_opts(&path_of(&entry.key)?, options).await.map_err(failed)?;
+        // Some servers pay no heed to If-Match. Azure quotes an ETag in a reply, but not in a listing.
+        let is_other = |(own, known): (&String, &String)| own.trim_matches('"') != known.trim_matches('"');
+        if reply.meta.size != entry.length as u64
+            || reply.meta.e_tag.as_ref().zip(entry.etag.as_ref()).is_some_and(is_other)
+        {
+            return Err(changed());
+        }
+        reply.bytes().await.map_err(failed)
+    }
+}
+
+impl Bucket for Client {
+    fn find(&self, key: &str) -> Result<Option<Entry>> {
+        if self.scheme == Scheme::Http {
+            return Ok(self.find_over_http());
+        }
+        let path = path_of(key)?;
+        let object = self.wait_for(async {
+            match self.store.head(&path).await {
+                Err(Error::NotFound { .. }) => Ok(None),
+                // The reply to HEAD has no room to say why.
+                Err(Error::PermissionDenied { .. }) => Ok(Some(self.store.get(&path).await?.meta)),
+                other => other.map(Some),
+            }
+        })?;
+        Ok(object.map(entry_of))
+    }
+
+    fn list(&self, folder: &str) -> Result<Vec<Entry>> {
+        let folder = path_of(folder)?;
+        self.wait_for(self.store.list(Some(&folder)).map_ok(entry_of).try_collect())
+    }
+
+    fn fetch(&self, entry: &Entry, range: Range<usize>) -> Fetch {
+        let (sender, receiver) = crossbeam_channel::bounded(1);
+        let client = self.clone();
+        let entry = entry.clone();
+        // Nobody listens if the reader has seen enough.
+        self.runtime.spawn(async move { drop(sender.send(client.read(entry, range).await)) });
+        Fetch(receiver)
+    }
+
+    fn upload(&self, key: &str) -> Result<Box<dyn Upload>> {
+        Ok(Box::new(PartUpload::new(self.clone(), path_of(key)?)))
+    }
+
+    fn delete(&self, keys: &[String]) -> Result<()> {
+        let paths = keys.iter().map(|key| path_of(key)).collect::<Result<Vec<_>>>()?;
+        let deleted = self.store.delete_stream(stream::iter(paths).map(Ok).boxed());
+        self.wait_for(deleted.try_collect::<Vec<_>>()).map(drop)
+    }
+}

@@ -1,0 +1,109 @@
+//! Connects to stores, and runs their requests on tokio's threads.
+
+mod bucket;
+mod failure;
+mod upload;
+
+use super::url::Scheme;
+use super::{Bucket, Download, Url};
+use anyhow::{Context, Result};
+use bucket::Client;
+use failure::explain;
+use object_store::aws::AmazonS3Builder;
+use object_store::azure::MicrosoftAzureBuilder;
+use object_store::gcp::GoogleCloudStorageBuilder;
+use object_store::http::HttpBuilder;
+use object_store::{ClientConfigKey, ObjectStore};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+use tokio::runtime::{Builder, Runtime};
+
+const MAX_THREADS: usize = 8;
+/// The crate allows a request 30 seconds, in which a slow line cannot carry several parts side by side.
+const TIMEOUT: Duration = Duration::from_secs(300);
+
+fn runtime() -> Result<&'static Runtime> {
+    static RUNTIME: OnceLock<Runtime> = OnceLock::new();
+    if let Some(runtime) = RUNTIME.get() {
+        return Ok(runtime);
+    }
+    // A program that calls this library may have installed its own.
+    #[expect(deprecated, reason = "ring lacks only the post-quantum key exchanges, which no store requires")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_THREADS));
+    let runtime = Builder::new_multi_thread().worker_threads(threads).enable_all().build();
+    let runtime = runtime.context("cannot start threads")?;
+    Ok(RUNTIME.get_or_init(|| runtime))
+}
+
+/// Asks nothing of the store. The objects of one bucket share their connections.
+pub fn connect(url: &Url) -> Result<Arc<dyn Bucket>> {
+    static CLIENTS: Mutex<BTreeMap<String, Arc<dyn Bucket>>> = Mutex::new(BTreeMap::new());
+    let mut clients = CLIENTS.lock().expect("no holder panics");
+    if let Some(client) = clients.get(&url.root) {
+        return Ok(client.clone());
+    }
+    let runtime = runtime()?;
+    let store = build(url).map_err(|error| explain(url.scheme, &error))?;
+    Ok(clients.entry(url.root.clone()).or_insert(Arc::new(Client { store, runtime, scheme: url.scheme })).clone())
+}
+
+/// Our own settings, less those that a variable with the store's prefix gives.
+fn settings(prefix: &str) -> impl Iterator<Item = (ClientConfigKey, String)> {
+    // Only an endpoint that the user names can be plain HTTP.
+    let own =
+        [(ClientConfigKey::AllowHttp, "true".into()), (ClientConfigKey::Timeout, format!("{}s", TIMEOUT.as_secs()))];
+    own.into_iter()
+        .filter(move |(key, _)| std::env::var_os(format!("{prefix}_{}", key.as_ref().to_uppercase())).is_none())
+}
+
+fn build(url: &Url) -> object_store::Result<Arc<dyn ObjectStore>> {
+    use object_store::{aws::AmazonS3ConfigKey, azure::AzureConfigKey, gcp::GoogleConfigKey};
+    Ok(match url.scheme {
+        Scheme::S3 => {
+            let mut builder = AmazonS3Builder::from_env().with_url(&url.root);
+            for (key, value) in settings("AWS") {
+                builder = builder.with_config(AmazonS3ConfigKey::Client(key), value);
+            }
+            Arc::new(builder.build()?)
+        }
+        Scheme::Google => {
+            let mut builder = GoogleCloudStorageBuilder::from_env().with_url(&url.root);
+            for (key, value) in settings("GOOGLE") {
+                builder = builder.with_config(GoogleConfigKey::Client(key), value);
+            }
+            Arc::new(builder.build()?)
+        }
+        Scheme::Azure => {
+            let mut builder = MicrosoftAzureBuilder::from_env().with_url(&url.root);
+            for (key, value) in settings("AZURE") {
+                builder = builder.with_config(AzureConfigKey::Client(key), value);
+            }
+            Arc::new(builder.build()?)
+        }
+        Scheme::Http => {
+            let options = object_store::ClientOptions::new().with_allow_http(true).with_timeout(TIMEOUT);
+            Arc::new(HttpBuilder::new().with_url(&url.root).with_client_options(options).build()?)
+        }
+    })
+}
+
+/// One plain request, for an HTTP server that gives no ranges. `object_store` would need to be told a length.
+pub fn download(url: &Url) -> Result<Download> {
+    let runtime = runtime()?;
+    let failed = |error: reqwest::Error| explain(Scheme::Http, &error.without_url());
+    let request = async {
+        let client = reqwest::Client::builder().user_agent("csvgpu").read_timeout(TIMEOUT).build()?;
+        client.get(&url.root).send().await?.error_for_status()
+    };
+    let mut response = runtime.block_on(request).map_err(failed)?;
+    Ok(Box::new(move || {
+        loop {
+            match runtime.block_on(response.chunk()).map_err(failed)? {
+                Some(bytes) if bytes.is_empty() => {}
+                chunk => return Ok(chunk.unwrap_or_default()),
+            }
+        }
+    }))
+}

@@ -1,0 +1,166 @@
+//! Uploads an object in parts, several at a time.
+//!
+//! S3 takes at most 10,000 parts, each but the last of 5 MiB or more. R2 wants those to be of one size.
+
+use super::bucket::Client;
+use super::failure::explain;
+use crate::cloud::Upload;
+use crate::signals;
+use anyhow::{Context, Result, bail};
+use bytes::Bytes;
+use futures_util::future::join_all;
+use object_store::path::Path;
+use object_store::{MultipartUpload, ObjectStoreExt, PutPayload};
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use tokio::sync::Semaphore;
+use tokio::task::JoinHandle;
+
+const PART_BYTES: usize = 16 << 20;
+/// So many parts, which are 125 GiB, have that size. The rest are larger.
+const USUAL_PARTS: usize = 8000;
+const LATE_PART_BYTES: usize = 128 << 20;
+const MAX_PARTS: usize = 10_000;
+
+/// A permit for each byte that is on its way, in all the uploads.
+static IN_FLIGHT: Semaphore = Semaphore::const_new(LATE_PART_BYTES);
+
+/// Holds an upload from when the store has begun it until it is completed.
+type Slot = Mutex<Option<Box<dyn MultipartUpload>>>;
+
+/// The slots that a fatal signal must empty. `None` until the first.
+static SLOTS: Mutex<Option<Vec<Weak<Slot>>>> = Mutex::new(None);
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().expect("no holder panics")
+}
+
+fn abort_on_signal(slot: &Arc<Slot>) -> Result<()> {
+    let mut slots = lock(&SLOTS);
+    if slots.is_none() {
+        signals::clean_up_first(abort_all).context("cannot start a thread")?;
+    }
+    slots.get_or_insert_default().push(Arc::downgrade(slot));
+    Ok(())
+}
+
+/// The locks are never given back, so other threads wait for the process to end.
+fn abort_all() {
+    let all = lock(&SLOTS);
+    let slots: Vec<_> = all.iter().flatten().filter_map(Weak::upgrade).collect();
+    let mut uploads: Vec<_> = slots.iter().map(|slot| lock(slot)).collect();
+    if let Ok(runtime) = super::runtime() {
+        runtime
+            .block_on(join_all(uploads.iter_mut().filter_map(|upload| upload.as_mut()).map(|upload| upload.abort())));
+    }
+    std::mem::forget((uploads, all));
+}
+
+pub struct PartUpload {
+    client: Client,
+    path: Path,
+    slot: Arc<Slot>,
+    /// Of the next part.
+    pieces: Vec<Bytes>,
+    bytes: usize,
+    parts: usize,
+    sending: VecDeque<JoinHandle<object_store::Result<()>>>,
+}
+
+impl PartUpload {
+    pub fn new(client: Client, path: Path) -> Self {
+        PartUpload {
+            client,
+            path,
+            slot: Arc::default(),
+            pieces: Vec::new(),
+            bytes: 0,
+            parts: 0,
+            sending: VecDeque::new(),
+        }
+    }
+
+    fn take_payload(&mut self) -> PutPayload {
+        self.bytes = 0;
+        self.pieces.drain(..).collect()
+    }
+
+    fn send_part(&mut self) -> Result<()> {
+        if self.parts == MAX_PARTS {
+            bail!("it is too large for one object\n  hint: end OUT with a slash, for a folder of parts");
+        }
+        while self.sending.front().is_some_and(JoinHandle::is_finished) {
+            self.wait_for_oldest()?;
+        }
+        if self.parts == 0 {
+            abort_on_signal(&self.slot)?;
+            let mut slot = lock(&self.slot);
+            *slot = Some(self.client.wait_for(self.client.store.put_multipart(&self.path))?);
+        }
+        let runtime = self.client.runtime;
+        let permit = runtime.block_on(IN_FLIGHT.acquire_many(self.bytes as u32))?;
+        let payload = self.take_payload();
+        let request = lock(&self.slot).as_mut().context("the upload has ended")?.put_part(payload);
+        self.parts += 1;
+        self.sending.push_back(runtime.spawn(async move {
+            let _permit = permit;
+            request.await
+        }));
+        Ok(())
+    }
+
+    fn wait_for_oldest(&mut self) -> Result<()> {
+        let Some(task) = self.sending.pop_front() else { return Ok(()) };
+        self.client.runtime.block_on(task)?.map_err(|error| explain(self.client.scheme, &error))
+    }
+}
+
+impl Upload for PartUpload {
+    fn write(&mut self, mut bytes: Bytes) -> Result<()> {
+        while !bytes.is_empty() {
+            let room = if self.parts < USUAL_PARTS { PART_BYTES } else { LATE_PART_BYTES } - self.bytes;
+            let piece = bytes.split_to(room.min(bytes.len()));
+            let fills_part = piece.len() == room;
+            self.bytes += piece.len();
+            self.pieces.push(piece);
+            if fills_part {
+                self.send_part()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        if self.bytes > 0 {
+            self.send_part()?;
+        }
+        while !self.sending.is_empty() {
+            self.wait_for_oldest()?;
+        }
+        Ok(())
+    }
+
+    fn publish(mut self: Box<Self>) -> Result<()> {
+        if self.parts == 0 {
+            let payload = self.take_payload();
+            return self.client.wait_for(self.client.store.put(&self.path, payload)).map(drop);
+        }
+        self.finish()?;
+        let mut slot = lock(&self.slot);
+        self.client.wait_for(slot.as_mut().context("the upload has ended")?.complete())?;
+        *slot = None;
+        Ok(())
+    }
+}
+
+impl Drop for PartUpload {
+    /// The run has its own error to report, so these are passed over.
+    fn drop(&mut self) {
+        // A part that arrived after the abort might stay.
+        self.sending.iter().for_each(JoinHandle::abort);
+        self.client.runtime.block_on(join_all(self.sending.drain(..)));
+        if let Some(upload) = lock(&self.slot).as_mut() {
+            let _ = self.client.wait_for(upload.abort());
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Object storage and HTTP, behind calls that block. Only `client/` knows of `object_store` and tokio.
+//!
+//! Errors give the cause and a remedy, and the caller adds the object's name. None holds a credential.
+
+#[cfg(feature = "cloud")]
+mod client;
+mod url;
+
+pub use client::{connect, download};
+pub use url::Url;
+
+use anyhow::{Context, Result};
+use bytes::Bytes;
+use crossbeam_channel::Receiver;
+use std::ops::Range;
+
+/// An object as it was when it was found.
+#[derive(Clone)]
+pub struct Entry {
+    pub key: String,
+    pub length: usize,
+    /// Reads fail once the object has another.
+    #[cfg_attr(not(feature = "cloud"), expect(dead_code))]
+    pub etag: Option<String>,
+}
+
+/// A bucket, or one file on an HTTP server, whose key is empty.
+pub trait Bucket: Send + Sync {
+    /// `None` if there is no such object or, over HTTP, if it cannot be read in ranges.
+    fn find(&self, key: &str) -> Result<Option<Entry>>;
+
+    /// The objects in a folder, at any depth and in no order.
+    fn list(&self, folder: &str) -> Result<Vec<Entry>>;
+
+    /// Starts to read a range, which is not empty.
+    fn fetch(&self, entry: &Entry, range: Range<usize>) -> Fetch;
+
+    /// Asks nothing of the store yet.
+    fn upload(&self, key: &str) -> Result<Box<dyn Upload>>;
+
+    fn delete(&self, keys: &[String]) -> Result<()>;
+}
+
+/// A read that is under way.
+pub struct Fetch(Receiver<Result<Bytes>>);
+
+impl Fetch {
+    pub fn wait(self) -> Result<Bytes> {
+        self.0.recv().context("a thread has stopped")?
+    }
+}
+
+/// An object that nobody sees until it is published. Until then, a drop or a fatal signal takes it back.
+pub trait Upload: Send {
+    fn write(&mut self, bytes: Bytes) -> Result<()>;
+
+    /// Waits until the store has all the bytes. Nothing may be written afterwards.
+    fn finish(&mut self) -> Result<()>;
+
+    fn publish(self: Box<Self>) -> Result<()>;
+}
+
+/// Gives the next bytes of a response, and none at its end.
+pub type Download = Box<dyn FnMut() -> Result<Bytes> + Send>;
+
+#[cfg(not(feature = "cloud"))]
+mod client {
+    use super::{Bucket, Download, Url};
+    use anyhow::Result;
+    use std::sync::Arc;
+
+    fn absent() -> anyhow::Error {
+        crate::error::usage("this build cannot use URLs", "build csvgpu with its default features")
+    }
+
+    pub fn connect(_: &Url) -> Result<Arc<dyn Bucket>> {
+        Err(absent())
+    }
+
+    pub fn download(_: &Url) -> Result<Download> {
+        Err(absent())
+    }
+}

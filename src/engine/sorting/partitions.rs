@@ -1,0 +1,73 @@
+//! Cuts sorted rows where their partition changes.
+
+use super::keys::Keys;
+use super::sorter::{Sorted, Sorter};
+use crate::display::counted;
+use crate::engine::Partition;
+use crate::error;
+use anyhow::Result;
+
+/// Takes each range of sorted rows in turn, with the partition that they are all in.
+pub type PartitionTaker<'t, S> =
+    dyn FnMut(&mut S, Sorted<<S as Sorter>::Block, <S as Sorter>::Order>, &Partition) -> Result<()> + 't;
+
+fn allow(keys: &Keys, count: u64) -> Result<()> {
+    if count <= keys.max_partitions {
+        return Ok(());
+    }
+    Err(error::usage(
+        format!("the rows fall into more than {}", counted(keys.max_partitions, "partition")),
+        "partition by a column with fewer values, such as a month, or raise --max-partitions",
+    ))
+}
+
+/// Fails if some rows have too many partitions.
+pub fn check_count<S: Sorter>(keys: &Keys, sorter: &mut S, sorted: Sorted<S::Block, S::Order>) -> Result<()> {
+    let Sorted { blocks, order, mut range } = sorted;
+    let mut count = 0;
+    while keys.partition_keys > 0 && !range.is_empty() {
+        count += 1;
+        allow(keys, count)?;
+        range.start += sorter.partition_rows(Sorted { blocks, order, range: range.clone() })?;
+    }
+    Ok(())
+}
+
+pub struct Splitter<'a> {
+    keys: &'a Keys,
+    latest: Partition,
+    count: u64,
+}
+
+impl<'a> Splitter<'a> {
+    pub fn new(keys: &'a Keys) -> Self {
+        Splitter { keys, latest: Partition::default(), count: 0 }
+    }
+
+    /// Takes the table's next rows.
+    pub fn split<S: Sorter>(
+        &mut self,
+        sorter: &mut S,
+        sorted: Sorted<S::Block, S::Order>,
+        take: &mut PartitionTaker<S>,
+    ) -> Result<()> {
+        if self.keys.partition_keys == 0 {
+            return take(sorter, sorted, &self.latest);
+        }
+        let Sorted { blocks, order, mut range } = sorted;
+        while !range.is_empty() {
+            let start = range.start;
+            range.start += sorter.partition_rows(Sorted { blocks, order, range: range.clone() })?;
+            sorter.save(Sorted { blocks, order, range: start..start + 1 }, 1, &mut |first_row| {
+                let partition = self.keys.partition_of(&first_row);
+                if partition != self.latest {
+                    self.latest = partition;
+                    self.count += 1;
+                }
+                allow(self.keys, self.count)
+            })?;
+            take(sorter, Sorted { blocks, order, range: start..range.start }, &self.latest)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,130 @@
+//! Inputs in object storage, or on an HTTP server: which objects a URL stands for, and their bytes.
+
+use super::names::{InputList, NamedFile, compile_glob, is_csv_name, is_glob};
+use super::stream::{Producer, Stream};
+use crate::cloud::{self, Bucket, Entry, Fetch, Url};
+use crate::display::escaped;
+use anyhow::{Context, Result, anyhow, bail};
+use bytes::Bytes;
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+/// Requests grow between these sizes, and so does their number, so that a look at the start costs little.
+const REQUEST_BYTES: Range<usize> = 256 << 10..8 << 20;
+const MAX_BYTES_AHEAD: usize = 96 << 20;
+
+/// An object as it was when the run began.
+pub struct Object {
+    bucket: Arc<dyn Bucket>,
+    entry: Entry,
+    name: String,
+}
+
+impl Object {
+    pub fn length(&self) -> usize {
+        self.entry.length
+    }
+
+    pub fn open(self: &Arc<Self>, range: Range<usize>) -> Stream {
+        Stream::new(ObjectReader { object: self.clone(), rest: range, taken: 0, fetches: VecDeque::new(), ahead: 0 })
+    }
+
+    /// The range is not empty.
+    pub fn read(&self, range: Range<usize>) -> Result<Bytes> {
+        self.wait(self.bucket.fetch(&self.entry, range))
+    }
+
+    fn wait(&self, fetch: Fetch) -> Result<Bytes> {
+        fetch.wait().with_context(|| format!("cannot read {}", self.name))
+    }
+}
+
+struct ObjectReader {
+    object: Arc<Object>,
+    /// What has not been asked for.
+    rest: Range<usize>,
+    taken: usize,
+    fetches: VecDeque<Fetch>,
+    /// The bytes that those will bring.
+    ahead: usize,
+}
+
+impl Producer for ObjectReader {
+    fn produce(&mut self, _wanted: usize) -> Result<Bytes> {
+        let Object { bucket, entry, .. } = &*self.object;
+        while !self.rest.is_empty() && self.ahead <= self.taken.min(MAX_BYTES_AHEAD) {
+            let length = (self.taken / 2).clamp(REQUEST_BYTES.start, REQUEST_BYTES.end).min(self.rest.len());
+            self.fetches.push_back(bucket.fetch(entry, self.rest.start..self.rest.start + length));
+            self.rest.start += length;
+            self.ahead += length;
+        }
+        let Some(fetch) = self.fetches.pop_front() else { return Ok(Bytes::new()) };
+        let bytes = self.object.wait(fetch)?;
+        self.taken += bytes.len();
+        self.ahead -= bytes.len();
+        Ok(bytes)
+    }
+}
+
+impl InputList {
+    /// A key, a folder or a glob stands for what it would on a disk.
+    pub(super) fn add_url(&mut self, url: &Url) -> Result<()> {
+        let bucket = cloud::connect(url)?;
+        let named = if url.is_folder() { None } else { bucket.find(&url.key)? };
+        if named.is_some() || url.is_http() {
+            self.add_object(url.clone(), &bucket, named);
+            return Ok(());
+        }
+
+        let pattern: Vec<&str> = url.key.split_terminator('/').collect();
+        let (base, wild) = pattern.split_at(pattern.iter().take_while(|part| !is_glob(part.as_ref())).count());
+        let mut entries = bucket.list(&base.join("/"))?;
+        entries.sort_by(|a, b| a.key.split('/').cmp(b.key.split('/')));
+        let compile = |glob: &str| {
+            compile_glob(glob).map_err(|reason| anyhow!("there is no such object, and as a glob it has an {reason}"))
+        };
+        let glob = compile(&wild.join("/"))?;
+        let hidden =
+            wild.iter().filter(|part| part.starts_with('.')).map(|part| compile(part)).collect::<Result<Vec<_>>>()?;
+        let is_hidden = |part: &&str| part.starts_with('.') && !hidden.iter().any(|glob| glob.is_match(part));
+
+        let before = self.files.len();
+        for entry in entries {
+            let parts: Vec<&str> = entry.key.split('/').skip(base.len()).collect();
+            let is_csv = is_csv_name(Path::new(&entry.key));
+            // Consoles make an empty object for each folder.
+            if parts.is_empty() || parts.iter().any(is_hidden) || (entry.length == 0 && !is_csv) {
+                continue;
+            }
+            let is_in_folder = wild.is_empty() || (1..parts.len()).any(|depth| glob.is_match(parts[..depth].join("/")));
+            let is_named = !is_in_folder && !url.is_folder() && glob.is_match(parts.join("/"));
+            if is_named || (is_in_folder && is_csv) {
+                self.add_object(url.with_key(&entry.key), &bucket, Some(entry));
+            } else if is_in_folder {
+                self.passed_over += 1;
+            }
+        }
+        if self.files.len() == before {
+            let wanted =
+                if wild.is_empty() { "is a .csv, .tsv, .psv or .txt file under it" } else { "matches it as a glob" };
+            bail!("no object has that name, or {wanted}");
+        }
+        Ok(())
+    }
+
+    /// With no entry, it can only be read from start to end, like a pipe.
+    fn add_object(&mut self, url: Url, bucket: &Arc<dyn Bucket>, entry: Option<Entry>) {
+        let name = url.to_string();
+        let object = entry.map(|entry| Arc::new(Object { bucket: bucket.clone(), entry, name: escaped(&name) }));
+        self.files.push(NamedFile {
+            path: name.into(),
+            identity: (0, 0),
+            is_regular: object.is_some(),
+            length: object.as_ref().map_or(0, |object| object.length()),
+            url: Some(Box::new(url)),
+            object,
+        });
+    }
+}

@@ -1,0 +1,238 @@
+//! A dataset on this machine. Its new parts wait in a hidden folder.
+
+use super::changes::Changes;
+use super::lock::{NewFolders, lock};
+use super::names::{self, PartName};
+use super::staging::{Failure, StagingFolder, is_mount_point};
+use super::steps::Steps;
+use super::store::{Kind, Listed, Part, Store};
+use super::{DatasetOptions, Mode};
+use crate::display::{escaped, quoted};
+use crate::events::{Event, Listener};
+use crate::output::Output;
+use crate::output::access::Access;
+use crate::output::medium::Replacement;
+use crate::output::temporary::HIDDEN_PREFIX;
+use crate::{error, uninterrupted};
+use anyhow::{Context, Result, anyhow};
+use bytes::Bytes;
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use walkdir::{DirEntry, WalkDir};
+
+const OPEN_FILES: usize = 4;
+
+pub struct Folder {
+    name: String,
+    /// These three are dropped in this order.
+    staging: StagingFolder,
+    made: NewFolders,
+    lock: Option<File>,
+    /// That of the earlier dataset's first part, if there is one.
+    part_access: Option<Access>,
+    /// The partitions' folders that are in the hidden one.
+    staged_folders: Mutex<BTreeSet<PathBuf>>,
+    replaces_all: bool,
+    threads: usize,
+    durable: bool,
+}
+
+/// Whether an entry is a folder that is no user's: one of ours, or the one that a file system keeps at its root.
+fn is_overlooked(entry: &DirEntry, folder: &Path) -> bool {
+    let name = entry.file_name();
+    let is_ours = name.as_encoded_bytes().starts_with(HIDDEN_PREFIX.as_bytes());
+    entry.depth() == 1 && entry.file_type().is_dir() && (is_ours || (name == "lost+found" && is_mount_point(folder)))
+}
+
+fn wait_for_turn(folder: &Path, made: &mut NewFolders, name: &str, listener: &dyn Listener) -> io::Result<File> {
+    lock(folder, made, || listener.hear(Event::Note(format!("waiting for another run that is writing {name}"))))
+}
+
+impl Folder {
+    pub fn open(folder: &Path, name: &str, options: &DatasetOptions, listener: &dyn Listener) -> Result<Folder> {
+        let replaces_all = options.mode == Mode::Replace;
+        let is_current =
+            folder.canonicalize().is_ok_and(|folder| std::env::current_dir().is_ok_and(|current| current == folder));
+        if replaces_all && is_current {
+            return Err(error::usage(
+                format!("{name} is the current folder, and would be replaced"),
+                "name a new folder in it, or a file",
+            ));
+        }
+        let cannot_write = || format!("cannot write {name}");
+        let mut made = NewFolders::default();
+        let mut lock = None;
+        if !replaces_all {
+            lock = Some(wait_for_turn(folder, &mut made, name, listener).with_context(cannot_write)?);
+        } else if let (true, Some(parent)) = (options.is_partitioned, folder.parent()) {
+            made.make(parent).with_context(cannot_write)?;
+        }
+        let is_part = |entry: &DirEntry| entry.file_name().to_str().and_then(PartName::parse).is_some();
+        let first_part = WalkDir::new(folder).sort_by_file_name().into_iter();
+        let first_part = first_part.filter_entry(|entry| may_hold_parts(entry, folder)).flatten().find(is_part);
+        Ok(Folder {
+            name: name.into(),
+            staging: StagingFolder::create(folder).with_context(cannot_write)?,
+            made,
+            lock,
+            part_access: first_part.and_then(|part| Access::of(part.path())),
+            staged_folders: Mutex::default(),
+            replaces_all,
+            threads: options.threads,
+            durable: options.durable,
+        })
+    }
+
+    /// Unless the hidden folder may become the dataset, no reader takes the name for a part's.
+    fn staged(&self, name: &PartName) -> PathBuf {
+        self.staging.path().join(format!("{name}{}", if self.replaces_all { "" } else { ".new" }))
+    }
+
+    fn make_folders(&self, partition: &str) -> Result<()> {
+        let mut known = self.staged_folders.lock().expect("no holder panics");
+        let mut folder = self.staging.path().to_owned();
+        for level in partition.split_terminator('/') {
+            folder.push(level);
+            if known.insert(folder.clone()) {
+                fs::create_dir(&folder).map_err(|error| match error.kind() {
+                    io::ErrorKind::AlreadyExists => anyhow!(
+                        "its file system takes {} for another partition's name\n  hint: partition by lower() of that column",
+                        quoted(level)
+                    ),
+                    _ => error.into(),
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the folder whose entries are yet to be made durable, if there is one.
+    fn change(&self, changes: &Changes) -> Result<Option<&Path>, Failure> {
+        let old = || changes.removed.iter().chain(&changes.overwritten);
+        if self.replaces_all {
+            if self.durable {
+                for folder in self.staged_folders.lock().expect("no holder panics").iter() {
+                    File::open(folder)?.sync_all()?;
+                }
+            }
+            if old().chain(&changes.added).all(|name| name.folder.is_empty()) {
+                let old_files: Vec<OsString> = old().map(|name| name.to_string().into()).collect();
+                return self.staging.replace(&old_files).map(Some);
+            }
+            // The other ways to replace a folder would leave its partitions without rows for a moment.
+            if let Ok(parent) = self.staging.replace_in_one_step() {
+                return Ok(Some(parent));
+            }
+        }
+        let aside = self.staging.path().parent().unwrap_or(self.staging.target());
+        let staged = |name: &PartName| self.staged(name);
+        uninterrupted::run(|| Steps::take(changes, self.staging.target(), &staged, aside, self.durable)).map(|()| None)
+    }
+}
+
+/// Whether an entry is the dataset's folder, a partition's or a file.
+fn may_hold_parts(entry: &DirEntry, folder: &Path) -> bool {
+    let is_partition = entry.file_name().to_str().is_some_and(names::is_partition);
+    entry.depth() == 0 || !entry.file_type().is_dir() || (is_partition && !is_overlooked(entry, folder))
+}
+
+impl Store for Folder {
+    fn list(&self) -> Result<Vec<Listed>> {
+        let folder = self.staging.target();
+        let mut listed = Vec::new();
+        if !folder.try_exists()? {
+            return Ok(listed);
+        }
+        // A file in the folder's place would pass for an empty folder.
+        fs::read_dir(folder)?;
+        let mut entries = WalkDir::new(folder).min_depth(1).into_iter();
+        while let Some(entry) = entries.next() {
+            // Until this run has its turn, another may be removing parts.
+            let entry = match entry.map_err(io::Error::from) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                entry => entry?,
+            };
+            if !may_hold_parts(&entry, folder) {
+                entries.skip_current_dir();
+            }
+            if is_overlooked(&entry, folder) {
+                continue;
+            }
+            let path = entry.path().strip_prefix(folder)?;
+            let kind = match entry.file_type() {
+                _ if path.to_str().is_none() => Kind::Other,
+                kind if kind.is_file() => Kind::File,
+                kind if kind.is_dir() => Kind::Folder,
+                _ => Kind::Other,
+            };
+            let bytes = entry.metadata().map_or(0, |metadata| metadata.len() as usize);
+            listed.push(Listed { path: path.to_string_lossy().into(), kind, bytes });
+        }
+        Ok(listed)
+    }
+
+    fn read(&self, part: &Part, range: Range<usize>) -> Result<Bytes> {
+        let mut bytes = vec![0; range.len()];
+        File::open(self.staging.target().join(part.name.to_string()))?.read_exact_at(&mut bytes, range.start as u64)?;
+        Ok(bytes.into())
+    }
+
+    fn can_overwrite(&self) -> bool {
+        true
+    }
+
+    fn concurrency(&self) -> usize {
+        OPEN_FILES
+    }
+
+    fn create(&self, name: &PartName) -> Result<Output> {
+        let cannot_write = || format!("cannot write {}", self.name);
+        self.make_folders(&name.folder).with_context(cannot_write)?;
+        let file = Replacement::create(self.staged(name), self.part_access.clone(), self.threads);
+        Ok(Output::new(self.name.clone(), Box::new(file.with_context(cannot_write)?)))
+    }
+
+    fn clear(&mut self) -> Result<()> {
+        self.staged_folders = Mutex::default();
+        for entry in fs::read_dir(self.staging.path())? {
+            let path = entry?.path();
+            fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path))?;
+        }
+        Ok(())
+    }
+
+    fn take_turn(&mut self, listener: &dyn Listener) -> Result<()> {
+        if self.lock.is_none() {
+            self.lock = Some(wait_for_turn(self.staging.target(), &mut self.made, &self.name, listener)?);
+        }
+        Ok(())
+    }
+
+    fn apply(&mut self, changes: &Changes) -> Result<()> {
+        let name = &self.name;
+        let changed = self.change(changes).map_err(|failure| match failure {
+            Failure::Undone(error) => {
+                anyhow!("cannot put {name} in place, so it is as it was: {error}\n  hint: name another folder")
+            }
+            Failure::Stranded(error, backup) => anyhow!(
+                "cannot put {name} in place, or put the earlier dataset back: {error}\n  \
+                 hint: do not read {name} as it is; the earlier parts that it lacks are in {}",
+                escaped(backup.as_os_str().as_encoded_bytes())
+            ),
+        })?;
+        let synced = match changed {
+            Some(folder) if self.durable => File::open(folder).and_then(|folder| folder.sync_all()),
+            _ => Ok(()),
+        };
+        self.made.keep();
+        synced.map_err(|error| {
+            anyhow!("{name} is in place, but may not outlast a crash: {error}\n  hint: check its disk")
+        })
+    }
+}

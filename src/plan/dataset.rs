@@ -1,0 +1,146 @@
+//! A table that goes to a dataset: its partition keys, and the columns and types that the dataset already has.
+
+use super::TableOptions;
+use super::columns::{Column, Columns, Pick};
+use super::shaping::Defines;
+use crate::display::{listed, quoted};
+use crate::error;
+use crate::schema::{DatasetSchema, Declaration, Type};
+use anyhow::Result;
+use foldhash::HashMap;
+
+/// So many columns are named in a message.
+const SHOWN: usize = 5;
+
+impl Columns {
+    /// Adds the dataset's columns that no input has and no flag makes.
+    pub(super) fn add_absent(&mut self, options: &TableOptions) {
+        let Some(dataset) = &options.types.dataset else { return };
+        let derived = options.shaping.derived.iter().filter(|definition| definition.defines == Defines::NewColumn);
+        let made: Vec<_> = derived.map(|definition| &definition.name).chain(&options.types.source_column).collect();
+        for (name, _) in dataset.columns.iter().filter(|(name, _)| !made.contains(&name)) {
+            let index = self.add(name);
+            self.all[index].is_spare = false;
+        }
+    }
+
+    /// Gives the dataset's types to the columns that go into it as they are read, unless a schema has given others.
+    pub(super) fn bind(&mut self, options: &TableOptions) {
+        let Some(dataset) = &options.types.dataset else { return };
+        let set = options.shaping.derived.iter().filter(|definition| definition.defines == Defines::Replacement);
+        let set: Vec<_> = set.map(|definition| definition.name.to_lowercase()).collect();
+        let is_typed = |name: &String| options.types.types.iter().any(|(typed, _)| typed.trim() == name);
+        for (name, kind) in dataset.types().filter(|(name, _)| !set.contains(&name.to_lowercase()) && !is_typed(name)) {
+            if let Some(&index) = self.by_name.get(name)
+                && self.all[index].declaration.is_none()
+            {
+                self.all[index].is_bound = true;
+                self.all[index].declaration = Some(Declaration { reads_formulas: kind == Type::String, ..kind.into() });
+            }
+        }
+    }
+
+    /// Puts the partition keys first in the order, and takes them out of the columns that are written.
+    pub(super) fn find_partition_keys(&mut self, options: &TableOptions) -> Result<()> {
+        let flagged = options.shaping.arrangement.partition_by.as_ref();
+        let flagged = flagged.map(|list| self.names("--partition-by", list)).transpose()?;
+        let keys = match &options.types.dataset {
+            Some(dataset) => self.keys_of(dataset, flagged)?,
+            None => flagged.unwrap_or_default(),
+        };
+        self.order.retain(|(pick, _)| !keys.contains(pick));
+        self.order.splice(..0, keys.iter().map(|&pick| (pick, false)));
+        self.written.retain(|pick| !keys.contains(pick));
+        self.partition_keys = keys.len();
+        if !keys.is_empty() && !self.writes_some_column(options) {
+            return Err(error::usage(
+                "the partition keys are left out of the files, which leaves no column",
+                "partition by fewer columns, or copy one with --derive",
+            ));
+        }
+        Ok(())
+    }
+
+    fn keys_of(&self, dataset: &DatasetSchema, flagged: Option<Vec<Pick>>) -> Result<Vec<Pick>> {
+        let names = || dataset.keys.iter().map(|(name, _)| name.as_str());
+        let layout = match dataset.keys.len() {
+            0 => format!("{} has no partitions", dataset.name),
+            _ => format!("{} is partitioned by {}", dataset.name, listed(names().map(quoted), usize::MAX)),
+        };
+        if flagged.is_some_and(|picks| !picks.iter().map(|&pick| self.name(pick)).eq(names())) {
+            return Err(error::usage(
+                format!("{layout}, and --partition-by says otherwise"),
+                "leave out --partition-by, or write to another folder",
+            ));
+        }
+        let find = |name| {
+            self.pick(name).ok_or_else(|| {
+                let (what, hint) = self.unknown(name);
+                error::data(
+                    format!("{layout}, and {what}"),
+                    format!("{hint}; pass any --derive that earlier loads had"),
+                )
+            })
+        };
+        names().map(find).collect()
+    }
+
+    /// Writes the dataset's columns in its order, and any others after them. One that flags leave out is null.
+    pub(super) fn follow_dataset(&mut self, options: &TableOptions) {
+        let Some(dataset) = &options.types.dataset else { return };
+        let own: HashMap<String, Pick> = self.written.iter().map(|&pick| (self.name(pick).into(), pick)).collect();
+        let known: HashMap<_, _> = dataset.types().collect();
+        let others: Vec<Pick> =
+            self.written.iter().copied().filter(|&pick| !known.contains_key(&self.name(pick).to_string())).collect();
+        self.written.clear();
+        for (name, kind) in &dataset.columns {
+            let pick = own.get(name).copied().unwrap_or(Pick::Read(self.all.len()));
+            if !own.contains_key(name) {
+                self.all.push(Column { declaration: Some((*kind).into()), is_spare: false, ..Column::new(name) });
+                self.warnings.push(format!(
+                    "{} is left out, so it is null in the rows that {} gains",
+                    quoted(name),
+                    dataset.name
+                ));
+            }
+            self.written.push(pick);
+        }
+        self.written.extend(others);
+    }
+}
+
+/// Equal floats, such as 0.0 and -0.0, could not share a folder's name.
+pub(super) fn check_key_types(keys: &[(String, Type)]) -> Result<()> {
+    match keys.iter().find(|(_, kind)| matches!(kind, Type::Float(_))) {
+        None => Ok(()),
+        Some((name, kind)) => Err(error::usage(
+            format!("--partition-by: {} is {kind}, and a folder cannot be named by a float", quoted(name)),
+            "make it a string or a decimal, with --type or CAST",
+        )),
+    }
+}
+
+/// Fails if some of a table's fields are new to the dataset, or have other types there.
+pub(super) fn check_fit<'a>(dataset: &DatasetSchema, fields: impl Iterator<Item = &'a (String, Type)>) -> Result<()> {
+    let known: HashMap<_, _> = dataset.types().collect();
+    let mut new = Vec::new();
+    for (name, own) in fields {
+        match known.get(name) {
+            Some(kind) if kind.arrow() != own.arrow() => {
+                return Err(error::usage(
+                    format!("{} is {kind} in {}, and would be {own} in this load", quoted(name), dataset.name),
+                    format!("make it {kind} with --type or CAST, or write to another folder"),
+                ));
+            }
+            None if !dataset.keys.iter().any(|(key, _)| key == name) => new.push(quoted(name)),
+            _ => {}
+        }
+    }
+    if new.is_empty() || dataset.may_grow {
+        return Ok(());
+    }
+    Err(error::data(
+        format!("{} does not have {}", dataset.name, listed(new, SHOWN)),
+        "pass --rename OLD=NEW if a name has changed, --add-columns to add new columns, or --drop to leave them out",
+    ))
+}

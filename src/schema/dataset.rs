@@ -1,0 +1,22 @@
+//! The columns of a dataset, which bind the rows that are added to it.
+
+use super::Type;
+
+#[derive(Clone, Debug)]
+pub struct DatasetSchema {
+    /// Fit for messages.
+    pub name: String,
+    pub columns: Vec<(String, Type)>,
+    /// Those of its partitions. Parts that another program wrote do not give their types.
+    pub keys: Vec<(String, Option<Type>)>,
+    /// Whether a load may bring new columns.
+    pub may_grow: bool,
+}
+
+impl DatasetSchema {
+    /// Of its columns, and of the keys that have one.
+    pub fn types(&self) -> impl Iterator<Item = (&String, Type)> {
+        let keys = self.keys.iter().filter_map(|(name, kind)| Some((name, (*kind)?)));
+        self.columns.iter().map(|(name, kind)| (name, *kind)).chain(keys)
+    }
+}

@@ -1,0 +1,38 @@
+//! A name for the inputs' contents, by which a dataset knows a load that it already has.
+
+use super::{Sources, batches};
+use crate::input::{Input, Opener, Workers};
+use anyhow::Result;
+use rayon::prelude::*;
+
+/// The threads share so much of one input at a time.
+const STEP_BYTES: usize = 256 << 20;
+const DIGEST_DIGITS: usize = 32;
+
+fn hash(input: &Input, opener: &mut Opener) -> Result<[u8; 32]> {
+    let mut stream = opener.open_stored(input)?;
+    let mut hasher = blake3::Hasher::new();
+    loop {
+        let bytes = stream.next(if stream.is_whole() { STEP_BYTES } else { opener.piece_bytes })?;
+        if bytes.is_empty() {
+            return Ok(hasher.finalize().into());
+        }
+        hasher.update_rayon(&bytes);
+    }
+}
+
+impl Sources {
+    /// BLAKE3 of the sorted BLAKE3 hashes of the inputs' stored bytes, so their names and order have no say.
+    /// Stored parts are named by it, so it must never change.
+    pub fn digest(&self, workers: &Workers) -> Result<String> {
+        let hash_batch = |batch: std::ops::Range<usize>| {
+            let mut opener = Opener::default();
+            self.all[batch].iter().map(|source| hash(&source.input, &mut opener)).collect::<Result<Vec<_>>>()
+        };
+        let batches = batches(self.all.iter().map(|source| &**source));
+        let mut hashes =
+            workers.pool()?.install(|| batches.into_par_iter().map(hash_batch).collect::<Result<Vec<_>>>())?.concat();
+        hashes.sort_unstable();
+        Ok(blake3::hash(hashes.as_flattened()).to_hex()[..DIGEST_DIGITS].into())
+    }
+}

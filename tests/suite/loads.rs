@@ -1,0 +1,224 @@
+//! `--mode` and `--batch`: loads into a dataset that is already there.
+
+use crate::harness::*;
+use csvgpu::testing::Run;
+use std::fs;
+
+struct Lake {
+    folder: Folder,
+    setup: Setup,
+}
+
+/// Tells the same story on each engine.
+fn on_both_engines(story: impl Fn(&Lake)) {
+    for setup in [setups(0)[0], setups(0)[3]] {
+        story(&Lake { folder: Folder::with(&[]), setup });
+    }
+}
+
+impl Lake {
+    fn run(&self, csv: &str, flags: &[&str]) -> Run {
+        fs::write(self.folder.path("in.csv"), csv).unwrap();
+        self.folder.run(self.setup, &[&["import", "@in.csv", "-o", "@lake/"], flags].concat())
+    }
+
+    #[track_caller]
+    fn load(&self, csv: &str, flags: &[&str]) -> String {
+        let run = self.run(csv, flags);
+        assert_eq!(run.status, 0, "{run:?}");
+        run.stderr
+    }
+
+    #[track_caller]
+    fn refuses(&self, csv: &str, flags: &[&str], status: u8, words: &str) {
+        let before = self.folder.files_in("");
+        let run = self.run(csv, flags);
+        assert!(run.status == status && run.stderr.contains(words), "{run:?}");
+        assert_eq!(self.folder.files_in(""), before);
+    }
+
+    /// A digest is shown as `#`.
+    #[track_caller]
+    fn has(&self, expected: &[&str]) {
+        let is_digest = |word: &str| word.len() == 32 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let shown = |part: &String| {
+            part.split('-').map(|word| if is_digest(word) { "#" } else { word }).collect::<Vec<_>>().join("-")
+        };
+        let mut parts: Vec<_> = self.folder.dataset("lake").iter().map(shown).collect();
+        parts.sort();
+        assert_eq!(parts, expected);
+    }
+}
+
+const APPEND: &str = "--mode=append";
+
+#[test]
+fn replacing_says_how_many_files_went() {
+    on_both_engines(|lake| {
+        assert!(!lake.load("k,n\na,1\nb,2\n", &["--partition-by=k"]).contains("replaced"));
+        lake.load("k,n\nb,3\n", &[APPEND]);
+        assert!(lake.load("j,s\n1,x\n", &["--partition-by=j"]).contains("note: replaced 3 files in lake/"));
+        lake.has(&["j=1/part-00000.parquet: x"]);
+        assert!(!lake.folder.path("lake/k=a").exists());
+    });
+}
+
+#[test]
+fn only_the_partitions_that_have_new_rows_are_replaced() {
+    on_both_engines(|lake| {
+        lake.load("k,n\na,1\nb,2\nb,3\nc,4\n", &["--partition-by=k", "--max-file-size=1"]);
+        lake.load("k,n\nb,5\nc,6\n", &[APPEND]);
+        assert!(lake.load("n,k\n7,b\n8,d\n", &["--mode=replace-partitions"]).contains("replaced 3 files"));
+        lake.has(&[
+            "k=a/part-00000.parquet: 1",
+            "k=b/part-00000.parquet: 7",
+            "k=c/part-#-00001.parquet: 6",
+            "k=c/part-00000.parquet: 4",
+            "k=d/part-00000.parquet: 8",
+        ]);
+    });
+}
+
+#[test]
+fn the_same_inputs_are_appended_once_whatever_their_names_and_order() {
+    on_both_engines(|lake| {
+        fs::write(lake.folder.path("other.csv"), "n\n2\n").unwrap();
+        lake.load("n\n1\n", &[APPEND, "@other.csv"]);
+        fs::write(lake.folder.path("other.csv"), "n\n1\n").unwrap();
+        let said = lake.load("n\n2\n", &[APPEND, "@other.csv", "--report=@report.json"]);
+        assert!(said.contains("lake/ already has these inputs, so nothing was added"), "{said}");
+        assert!(fs::read_to_string(lake.folder.path("report.json")).unwrap().contains("\"records\": 0"));
+        lake.load("n\n2\n", &[APPEND]);
+        lake.load("n\n", &[APPEND]);
+        lake.has(&["part-#-00000.parquet: 1 2", "part-#-00000.parquet: 2"]);
+    });
+}
+
+/// Later releases must know the loads that this one has appended.
+#[test]
+fn the_digest_is_that_of_the_inputs_hashes() {
+    on_both_engines(|lake| {
+        lake.load("n\n1\n", &[APPEND]);
+        let digest = blake3::hash(blake3::hash(b"n\n1\n").as_bytes()).to_hex();
+        assert_eq!(lake.folder.files_in("lake"), [format!("part-{}-00000.parquet", &digest[..32])]);
+    });
+}
+
+#[test]
+fn an_interrupted_append_is_finished_however_it_is_cut_into_parts() {
+    on_both_engines(|lake| {
+        let csv = "k,n\na,1\na,2\nb,3\nb,4\n";
+        lake.load(csv, &[APPEND, "--partition-by=k", "--max-file-size=1"]);
+        fs::remove_file(lake.folder.path("lake").join(&lake.folder.files_in("lake")[0])).unwrap();
+        assert!(lake.load(csv, &[APPEND]).contains("finished a load of which lake/ had 3 files"));
+        lake.has(&["k=a/part-#-00000.parquet: 1 2", "k=b/part-#-00001.parquet: 3 4"]);
+    });
+}
+
+#[test]
+fn a_batch_replaces_its_own_parts_in_every_partition() {
+    on_both_engines(|lake| {
+        lake.load("k,n\na,1\nb,2\n", &[APPEND, "--partition-by=k", "--batch=d/1"]);
+        lake.load("k,n\nb,2\n", &["--batch=d/1-00000"]);
+        assert!(lake.load("k,n\nb,3\nc,4\n", &["--batch=d/1"]).contains("replaced 2 files"));
+        lake.has(&[
+            "k=b/part-d%2F1-00000-00000.parquet: 2",
+            "k=b/part-d%2F1-00000.parquet: 3",
+            "k=c/part-d%2F1-00000.parquet: 4",
+        ]);
+        assert!(!lake.folder.path("lake/k=a").exists());
+    });
+}
+
+#[test]
+fn the_datasets_types_bind() {
+    on_both_engines(|lake| {
+        lake.load(
+            "day,n,x,zip,at\n2024-01-31,1,0.5,00501,2024-01-31 10:00Z\n",
+            &["--partition-by=day", "--type=n=int16"],
+        );
+        lake.load("zip,x,n,day\n10001,2,2,13/02/2024\n", &["--batch=b"]);
+        let [old, new] = ["2024-01-31/part-00000", "2024-02-13/part-b-00000"]
+            .map(|part| read(&lake.folder.path(&format!("lake/day={part}.parquet"))));
+        assert_eq!(old.schema(), new.schema());
+        assert_eq!(cells(&new), [["2", "2.0", "10001", "∅"]]);
+
+        let misfits =
+            [("n", "40000"), ("n", "007"), ("n", "2.5"), ("x", "9007199254740993"), ("at", "2024-01-31 10:00")];
+        for (column, value) in misfits {
+            lake.refuses(
+                &format!("day,{column}\n2024-03-01,{value}\n"),
+                &[APPEND],
+                1,
+                &format!("as in the dataset, found \"{value}\""),
+            );
+        }
+        lake.refuses("day,n\nsoon,1\n", &[APPEND], 1, "expected date, as in the dataset");
+        lake.refuses(
+            "day,n\n2024-03-01,1\n",
+            &[APPEND, "--type=n=int64"],
+            2,
+            "\"n\" is int16 in lake/, and would be int64",
+        );
+        lake.refuses("day,n\n2024-03-01,1\n", &[APPEND, "--set=n = n + 1"], 2, "make it int16 with --type or CAST");
+        assert!(
+            lake.load("day,n\n2024-03-01,a\n2024-03-01,3\n", &[APPEND, "--on-error=skip"])
+                .contains("1 written, 1 skipped")
+        );
+        lake.load("day,n\n2024-03-01,007\n", &[APPEND, "--type=n=int16"]);
+        lake.load("day,n\n2024-03-01,n-4\n", &[APPEND, "--set=n = CAST(substr(n, 3) AS int16)"]);
+    });
+}
+
+#[test]
+fn new_columns_need_a_flag_and_then_bind_too() {
+    for format in ["parquet", "arrow", "arrow-stream"] {
+        on_both_engines(|lake| {
+            lake.load("a,b\n1,x\n", &["--batch=1", "--format", format]);
+            lake.refuses("c,a\n0.5,2\n", &[APPEND], 1, "lake/ does not have \"c\"");
+            assert!(lake.load("c,a,\n0.5,2,\n", &["--batch=2", "--add-columns"]).contains("in.csv lacks \"b\""));
+            let said = lake.load("a,b,c\n3,y,4\n", &["--batch=3", "--drop=b", "--where=B = 'y'"]);
+            assert!(said.contains("\"b\" is left out, so it is null"), "{said}");
+            let rows = lake.folder.dataset("lake").into_iter().map(|part| part.split_once(": ").unwrap().1.to_string());
+            assert_eq!(rows.collect::<Vec<_>>(), ["1|x", "2|∅|0.5", "3|∅|4.0"]);
+        });
+    }
+}
+
+#[test]
+fn the_datasets_keys_and_format_bind() {
+    on_both_engines(|lake| {
+        let csv = "j,k,n\n1,2,3\n";
+        lake.load(csv, &[]);
+        lake.refuses(csv, &[APPEND, "--partition-by=k"], 2, "lake/ has no partitions");
+        lake.refuses(csv, &["--mode=replace-partitions"], 2, "needs partitions");
+        lake.refuses(csv, &["--mode=replace", "--batch=b"], 2, "--batch names an append");
+        lake.load(csv, &["--partition-by=j,k"]);
+        lake.refuses(csv, &[APPEND, "--partition-by=k,j"], 2, "lake/ is partitioned by \"j\", \"k\"");
+        lake.refuses("j,n\n1,3\n", &[APPEND], 1, "there is no column \"k\"");
+        lake.refuses(csv, &[APPEND, "--format=arrow"], 2, "lake/ holds .parquet files");
+    });
+}
+
+#[test]
+fn a_folder_that_holds_anything_else_is_left_alone() {
+    on_both_engines(|lake| {
+        let csv = "k,n\na,1\n";
+        lake.load(csv, &["--partition-by=k"]);
+        for name in ["k=a/notes.txt", "mine/part-00000.parquet", "_delta_log/0.json"] {
+            let path = lake.folder.path("lake").join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(&path, "mine").unwrap();
+            for mode in ["replace", "replace-partitions", "append"] {
+                lake.refuses(csv, &["--mode", mode], 2, "which is not a part file");
+            }
+            fs::remove_file(&path).unwrap();
+            let _ = fs::remove_dir(path.parent().unwrap());
+        }
+        fs::write(lake.folder.path("lake/_SUCCESS"), "").unwrap();
+        lake.refuses(csv, &[], 2, "holds \"_SUCCESS\"");
+        lake.load(csv, &[APPEND]);
+        fs::write(lake.folder.path("lake/k=a/part-00000.parquet"), "cut").unwrap();
+        lake.refuses(csv, &["--batch=b"], 3, "cannot read k=a/part-00000.parquet in lake/");
+    });
+}
