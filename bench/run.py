@@ -13,6 +13,7 @@ from pathlib import Path
 import auto
 import datasets
 import deliveries
+import lake
 import ordering
 import peers
 import shapes
@@ -103,6 +104,8 @@ def main() -> int:
     parser.add_argument("--memory", action="store_true", help="also measure peak memory, and time validate")
     parser.add_argument("--shaping", action="store_true", help="time --where, --cluster-by and stats instead")
     parser.add_argument("--ordering", action="store_true", help="time sorts, keys and string functions instead")
+    parser.add_argument("--partitions", action="store_true", help="time --partition-by on lineitem instead")
+    parser.add_argument("--s3", action="store_true", help="time conversions in a local S3 server instead")
     parser.add_argument(
         "--auto", nargs="+", type=float, metavar="MB", help="time each engine and auto at these sizes instead"
     )
@@ -120,10 +123,12 @@ def main() -> int:
         return 0
     if options.deliveries is not None:
         return 0 if deliveries.race(options) else 1
+    names = ["lineitem"] if options.partitions else options.files
     with ThreadPoolExecutor(4) as pool:
-        sources = list(pool.map(lambda name: datasets.make(name, options.folder, options.gb), options.files))
+        sources = list(pool.map(lambda name: datasets.make(name, options.folder, options.gb), names))
     subprocess.run(["sync"], check=True)
     chosen = [(options.shaping, shaping.race), (options.ordering, ordering.race), (options.auto, auto.race)]
+    chosen += [(options.partitions, lake.partition), (options.s3, lake.store)]
     task = next((task for is_chosen, task in chosen if is_chosen), race)
     results = [(find_faults if source.stem == "faulty" else task)(source, options) for source in sources]
     return 0 if all(results) else 1

@@ -1,5 +1,6 @@
 """Times whole processes."""
 
+import shutil
 import statistics
 import subprocess
 import time
@@ -20,6 +21,7 @@ def timed(command: list[str], runs: int, out: Path, status: int = 0, limit: floa
     """Whole-process wall time. Raises if the command ends with another status."""
     timing = Timing([], b"")
     for _ in range(runs):
+        shutil.rmtree(out, ignore_errors=True)
         out.unlink(missing_ok=True)
         start = time.perf_counter()
         done = subprocess.run(command, capture_output=True, check=False, timeout=limit)

@@ -41,8 +41,8 @@ fn no_value_leaves_its_folder_or_takes_anothers() {
         ("__HIVE_DEFAULT_PARTITION__", "%5F_HIVE_DEFAULT_PARTITION__"),
         ("\"null\"", "%6Eull"),
         ("../x", "..%2Fx"),
-        ("a/b=c", "a%2Fb%3Dc"),
         ("\"a\u{1b}\n +\"", "a%1B%0A%20%2B"),
+        ("a/b=c", "a%2Fb%3Dc"),
         ("żółw\u{202e}", "żółw%E2%80%AE"),
     ];
     let csv = cases.iter().fold("n,_k/\n".to_string(), |csv, (value, _)| csv + &format!("1,{value}\n"));

@@ -71,8 +71,8 @@ fn times_are_taken_apart_and_cut() {
 #[test]
 fn regular_expressions_match_anywhere_with_asciis_classes() {
     check(
-        "s\nAB-123\nxé٣\n\"a\nb\"\n\"\"\n\n",
-        &["--keep-empty"],
+        "s,n\nAB-123,1\nxé٣,2\n\"a\nb\",3\n\"\",4\n,5\n",
+        &[],
         &[
             (r"regexp_matches(s, '^[A-Z]{2}-\d+$')", "Boolean: true|false|false|false|∅"),
             (r"regexp_matches(s, '\d')", "Boolean: true|false|false|false|∅"),

@@ -48,8 +48,10 @@ __attribute__((constructor)) static void start(void) {
     if (setting("NO_EXCHANGE")) refuse(SYS_renameat2, 4, RENAME_EXCHANGE, EINVAL);
 }
 
-// FAIL_CLOSE: as on a full NFS disk. An output is cut to its length just before it is closed.
+// FAIL_CLOSE: as on a full NFS disk. An output is cut to its length just before it is closed, and
+// KILL_AT_CLOSE sends SIGKILL then.
 int ftruncate64(int file, off64_t length) {
+    if (length > 0 && setting("KILL_AT_CLOSE")) raise(SIGKILL);
     if (length > 0 && setting("FAIL_CLOSE")) refuse(SYS_close, 0, file, ENOSPC);
     return REAL(ftruncate64)(file, length);
 }
@@ -67,9 +69,7 @@ int fchown(int file, uid_t owner, gid_t group) {
 // KILL_AT_RENAME does SIGKILL.
 int rename(const char* from, const char* to) {
     static int count;
-    int is_staging = strstr(strrchr(from, '/'), ".csvgpu-") && strstr(to, ".csvgpu-");
-    if (is_staging && setting("KILL_WHILE_STAGING")) raise(SIGKILL);
-    if (is_staging) return REAL(rename)(from, to);
+    if (strstr(strrchr(from, '/'), ".csvgpu-") && strstr(to, ".csvgpu-")) return REAL(rename)(from, to);
     count += 1;
     if (count == setting("SIGNAL_AT_RENAME")) raise(SIGTERM);
     if (count == setting("KILL_AT_RENAME")) raise(SIGKILL);

@@ -62,7 +62,7 @@ fn after_sigkill_every_partition_has_rows_and_the_same_command_finishes() {
     let machine = machine();
     for (flags, expected) in LOADS {
         let load = format!("import second.csv -q -o out/ {flags}");
-        let status = machine.run(&format!("rm -rf out; {FIRST}; KILL_WHILE_STAGING=1 faulty {load}")).status;
+        let status = machine.run(&format!("rm -rf out; {FIRST}; KILL_AT_CLOSE=1 faulty {load}")).status;
         assert_eq!(values(&machine), "a1 a2 b3 b4");
         check(&machine, &load, status, expected);
     }

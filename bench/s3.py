@@ -1,0 +1,64 @@
+"""A MinIO server on the loopback address, for the benchmark and the tests."""
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from pyarrow import fs
+
+KEY, SECRET, REGION = "the-test-key", "the-test-secret", "us-east-1"
+PROGRAM = shutil.which("minio") or str(Path(__file__).parent.parent / ".tools/minio/bin/minio")
+
+
+class Server(NamedTuple):
+    port: int
+    folder: Path
+    files: fs.S3FileSystem
+
+    def environment(self) -> dict[str, str]:
+        """It names the server and the keys, so that nothing asks another host for either."""
+        others = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
+        keys = {"AWS_ACCESS_KEY_ID": KEY, "AWS_SECRET_ACCESS_KEY": SECRET, "AWS_REGION": REGION}
+        return {**others, **keys, "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.port}", "NO_PROXY": "127.0.0.1"}
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+@contextmanager
+def serving(folder: Path) -> Iterator[Server]:
+    """It has one empty bucket, `lake`."""
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+    port = free_port()
+    settings = {"MINIO_ROOT_USER": KEY, "MINIO_ROOT_PASSWORD": SECRET, "MINIO_UPDATE": "off", "MINIO_BROWSER": "off"}
+    command = [PROGRAM, "server", str(folder / "data"), "--quiet", "--address", f"127.0.0.1:{port}"]
+    process = subprocess.Popen(command, env={**settings, "HOME": str(folder)}, stdout=subprocess.DEVNULL)
+    try:
+        files = fs.S3FileSystem(
+            access_key=KEY,
+            secret_key=SECRET,
+            region=REGION,
+            endpoint_override=f"http://127.0.0.1:{port}",
+            allow_bucket_creation=True,
+        )
+        deadline = time.monotonic() + 60
+        while True:
+            try:
+                files.create_dir("lake")
+                break
+            except OSError:
+                if process.poll() is not None or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.1)
+        yield Server(port, folder / "data", files)
+    finally:
+        process.kill()
+        process.wait()
