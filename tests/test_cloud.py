@@ -304,7 +304,7 @@ def test_after_sigkill_at_any_request_the_same_command_finishes(place, mode, exp
         assert place.numbers("out") == expected
         if started[0].returncode == 0:
             break
-    assert 6 < step < 99
+    assert 6 < step < 99 and place.has_unfinished_uploads()
 
 
 class Files(http.server.BaseHTTPRequestHandler):

@@ -38,6 +38,7 @@ impl Keys {
         self.columns[..self.partition_keys].iter().map(|&(column, _)| block.value(column, 0).map(Vec::from)).collect()
     }
 
+    #[inline]
     pub fn share_partition(&self, (a, a_row): (&Block, usize), (b, b_row): (&Block, usize)) -> bool {
         self.columns[..self.partition_keys].iter().all(|&(column, _)| a.value(column, a_row) == b.value(column, b_row))
     }

@@ -45,10 +45,10 @@ impl TableKeys {
 
     /// Without the keys that have other fields than these.
     pub fn among(&self, fields: &[&str]) -> TableKeys {
-        let is_whole = |key: &Vec<String>| key.iter().all(|name| fields.contains(&name.as_str()));
+        let is_whole = |key: &&Vec<String>| key.iter().all(|name| fields.contains(&name.as_str()));
         TableKeys {
-            primary_key: Some(self.primary_key.clone()).filter(is_whole).unwrap_or_default(),
-            unique_keys: self.unique_keys.iter().cloned().filter(is_whole).collect(),
+            primary_key: if is_whole(&&self.primary_key) { self.primary_key.clone() } else { Vec::new() },
+            unique_keys: self.unique_keys.iter().filter(is_whole).cloned().collect(),
         }
     }
 }

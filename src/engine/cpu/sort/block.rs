@@ -4,6 +4,7 @@ use crate::abi::*;
 use crate::engine::cpu::column::Slice;
 use crate::engine::sorting::{Block, BlockColumn, Held, Layout};
 use anyhow::{Result, ensure};
+use foldhash::HashMap;
 
 pub struct HostBlock {
     pub block: Block,
@@ -28,24 +29,70 @@ impl HostBlock {
 
     /// The columns are the layout's, each in parts.
     pub fn pack(layout: &Layout, rows: usize, columns: &[Vec<Slice>]) -> Result<Block> {
+        HostBlock::filled(layout, rows, columns.iter().flatten(), |packer| {
+            for (parts, &column) in columns.iter().zip(&layout.columns) {
+                let mut first_row = 0;
+                for &slice in parts {
+                    packer.put(column, first_row, slice);
+                    first_row += slice.valid.len();
+                }
+            }
+        })
+    }
+
+    /// Packs the rows of each partition together, in their order. That is quick while they are in the cache, and they can
+    /// then be sorted and gathered as runs.
+    pub fn pack_by_partition(layout: &Layout, keys: &[SortKey], rows: usize, columns: &[Slice]) -> Result<Block> {
+        let places = grouped_places(rows, keys.iter().map(|key| columns[key.column as usize]));
+        HostBlock::filled(layout, rows, columns.iter(), |packer| {
+            for (&slice, &column) in columns.iter().zip(&layout.columns) {
+                packer.scatter(column, &places, slice);
+            }
+        })
+    }
+
+    fn filled<'a>(
+        layout: &Layout,
+        rows: usize,
+        parts: impl Iterator<Item = &'a Slice<'a>>,
+        fill: impl FnOnce(&mut Packer),
+    ) -> Result<Block> {
         let capacity = Block::capacity(rows);
-        let text_bytes: usize = columns.iter().flatten().map(|part| part.text_bytes()).sum();
+        let text_bytes: usize = parts.map(|part| part.text_bytes()).sum();
         ensure!(
             text_bytes <= u32::MAX as usize,
             "one chunk of the input makes over 4 GiB of text\n  hint: pass a smaller --chunk-size"
         );
         let mut bytes = vec![0; layout.fixed_bytes * capacity + text_bytes];
         let (fixed, text) = bytes.split_at_mut(layout.fixed_bytes * capacity);
-        let mut packer = Packer { fixed, text, capacity, text_used: 0 };
-        for (parts, &column) in columns.iter().zip(&layout.columns) {
-            let mut first_row = 0;
-            for &slice in parts {
-                packer.put(column, first_row, slice);
-                first_row += slice.valid.len();
-            }
-        }
+        fill(&mut Packer { fixed, text, capacity, text_used: 0 });
         Ok(Block { rows, bytes: bytes.into() })
     }
+}
+
+/// For each row, its place once those that have the same keys are together.
+fn grouped_places<'a>(rows: usize, keys: impl Iterator<Item = Slice<'a>>) -> Vec<u32> {
+    let mut groups = vec![0u32; rows];
+    let mut numbers = HashMap::default();
+    for key in keys {
+        numbers.clear();
+        for (group, value) in groups.iter_mut().zip(key.rows()) {
+            let unused = numbers.len() as u32;
+            *group = *numbers.entry((*group, value)).or_insert(unused);
+        }
+    }
+    let mut next = vec![0; numbers.len() + 1];
+    for &group in &groups {
+        next[group as usize + 1] += 1;
+    }
+    for group in 1..next.len() {
+        next[group] += next[group - 1];
+    }
+    let place = |group: u32| {
+        next[group as usize] += 1;
+        next[group as usize] - 1
+    };
+    groups.into_iter().map(place).collect()
 }
 
 impl Held for HostBlock {
@@ -88,5 +135,44 @@ impl Packer<'_> {
                 cell.copy_from_slice(value.unwrap_or(&[0; 16][..width]));
             }
         }
+    }
+
+    /// Like `put`, with a place for each of the block's rows.
+    fn scatter(&mut self, column: BlockColumn, places: &[u32], slice: Slice) {
+        let statuses = &mut self.fixed[column.statuses_at * self.capacity..];
+        for (&place, &is_valid) in places.iter().zip(slice.valid) {
+            statuses[place as usize] = if is_valid { Status::Valid } else { Status::Null } as u8;
+        }
+        let cells = &mut self.fixed[column.cells_at * self.capacity..];
+        let present =
+            places.iter().zip(slice.valid).filter_map(|(&place, &is_valid)| is_valid.then_some(place as usize));
+        match column.storage.width {
+            _ if column.storage.kind == Kind::Text => {
+                let mut spans = vec![Span::default(); places.len()];
+                for (place, string) in present.clone().zip(slice.strings()) {
+                    spans[place].length = string.length as u32;
+                }
+                for span in &mut spans {
+                    span.start = self.text_used as u32;
+                    self.text_used += span.length as usize;
+                }
+                for (place, string) in present.zip(slice.strings()) {
+                    self.text[spans[place].range()].copy_from_slice(string.bytes());
+                }
+                cells[..size_of_val(&spans[..])].copy_from_slice(bytemuck::cast_slice(&spans));
+            }
+            1 => scatter_cells::<1>(cells, present, slice.values),
+            2 => scatter_cells::<2>(cells, present, slice.values),
+            4 => scatter_cells::<4>(cells, present, slice.values),
+            8 => scatter_cells::<8>(cells, present, slice.values),
+            _ => scatter_cells::<16>(cells, present, slice.values),
+        }
+    }
+}
+
+fn scatter_cells<const WIDTH: usize>(cells: &mut [u8], places: impl Iterator<Item = usize>, values: &[u8]) {
+    let (cells, _) = cells.as_chunks_mut::<WIDTH>();
+    for (place, value) in places.zip(values.as_chunks().0) {
+        cells[place] = *value;
     }
 }

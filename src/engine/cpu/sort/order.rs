@@ -75,25 +75,7 @@ impl Order {
 
     pub fn new(keys: &Keys, blocks: &[HostBlock]) -> Order {
         let sorting = Sorting { keys, blocks };
-        let mut entries = Vec::new();
-        entries.par_extend(rayon::iter::repeat_n(Entry::default(), blocks.iter().map(|held| held.block.rows).sum()));
-        let mut rest = &mut entries[..];
-        let shares: Vec<_> = blocks.iter().filter_map(|held| rest.split_off_mut(..held.block.rows)).collect();
-        shares.into_par_iter().enumerate().for_each(|(number, share)| {
-            for (row, entry) in share.iter_mut().enumerate() {
-                let place = (number << 32 | row) as u64;
-                *entry = match keys.by_hash {
-                    true => Entry::new(keys.hash(&blocks[number].block, row), place),
-                    false => sorting.entry(Entry::new(0, place), Level::default()),
-                };
-            }
-        });
-        if keys.by_hash {
-            entries.par_sort_unstable();
-            entries.par_chunk_by_mut(Entry::ties).for_each(|ties| sorting.sort_in_full(ties, 0));
-        } else {
-            sorting.sort(&mut entries, Level::default());
-        }
+        let entries = if keys.columns.len() == keys.partition_keys { sorting.by_runs() } else { sorting.by_rows() };
         let has_nulls = |column: usize| blocks.iter().any(|block| block.has_nulls[column]);
         Order { entries, has_nulls: (0..keys.layout.columns.len()).map(has_nulls).collect() }
     }
@@ -197,7 +179,63 @@ struct Sorting<'a> {
     blocks: &'a [HostBlock],
 }
 
+/// Entries for stretches of rows, each given as its first row's place and its length.
+fn entries_of(stretches: &[(u64, usize)], entry: impl Fn(u64) -> Entry + Sync) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    entries.par_extend(rayon::iter::repeat_n(Entry::default(), stretches.iter().map(|&(_, rows)| rows).sum()));
+    let mut rest = &mut entries[..];
+    let shares: Vec<_> = stretches.iter().filter_map(|&(_, rows)| rest.split_off_mut(..rows)).collect();
+    shares.into_par_iter().zip(stretches).for_each(|(share, &(first, _))| {
+        for (slot, place) in share.iter_mut().zip(first..) {
+            *slot = entry(place);
+        }
+    });
+    entries
+}
+
 impl Sorting<'_> {
+    fn first_entry(self, place: u64) -> Entry {
+        self.entry(Entry::new(0, place), Level::default())
+    }
+
+    fn by_rows(self) -> Vec<Entry> {
+        let blocks: Vec<_> = (0..).zip(self.blocks).map(|(number, held)| (number << 32, held.block.rows)).collect();
+        if !self.keys.by_hash {
+            let mut entries = entries_of(&blocks, |place| self.first_entry(place));
+            self.sort(&mut entries, Level::default());
+            return entries;
+        }
+        let mut entries = entries_of(&blocks, |place| {
+            let (block, row) = Entry::new(0, place).row(self.blocks);
+            Entry::new(self.keys.hash(block, row), place)
+        });
+        entries.par_sort_unstable();
+        entries.par_chunk_by_mut(Entry::ties).for_each(|ties| self.sort_in_full(ties, 0));
+        entries
+    }
+
+    /// Where the partition's are the only keys, only the first row of each run that shares them need be sorted.
+    fn by_runs(self) -> Vec<Entry> {
+        let starts_in = |HostBlock { block, .. }: &HostBlock| -> Vec<u32> {
+            let is_start = |&row: &usize| row == 0 || !self.keys.share_partition((block, row - 1), (block, row));
+            (0..block.rows).filter(is_start).map(|row| row as u32).collect()
+        };
+        let starts: Vec<Vec<u32>> = self.blocks.par_iter().map(starts_in).collect();
+        let places = starts.par_iter().enumerate();
+        let places =
+            places.flat_map_iter(|(number, rows)| rows.iter().map(move |&row| (number as u64) << 32 | u64::from(row)));
+        let mut leaders: Vec<Entry> = places.map(|place| self.first_entry(place)).collect();
+        self.sort(&mut leaders, Level::default());
+
+        let run = |leader: Entry| {
+            let (block, row) = leader.row(self.blocks);
+            let starts = &starts[leader.block()];
+            let next = starts.get(starts.partition_point(|&start| start as usize <= row));
+            (leader.place(), next.map_or(block.rows, |&next| next as usize) - row)
+        };
+        entries_of(&leaders.into_par_iter().map(run).collect::<Vec<_>>(), |place| Entry::new(0, place))
+    }
+
     /// The same row, with its word at a level.
     #[inline(always)]
     fn entry(self, entry: Entry, level: Level) -> Entry {

@@ -1,7 +1,7 @@
 //! Holds a whole table's batches, and gives them back in order.
 
 use super::{HostBlock, Order};
-use crate::engine::cpu::column::Batch;
+use crate::engine::cpu::column::{Batch, Slice};
 use crate::engine::cpu::tasks::InOrder;
 use crate::engine::sorting::{Block, Holder, Keys, Sorted, Sorter};
 use crate::engine::{Partition, Pass, Target};
@@ -48,7 +48,7 @@ impl<'s> TableSorter<'s> {
         self.wanted -= rows as u64;
         if rows > 0 {
             self.packing.start(scope, move || {
-                work.trace.time("hold", || Ok(HostBlock::new(&work.keys.layout, work.pack(&batch, rows)?)))
+                work.trace.time("hold", || Ok(HostBlock::new(&work.keys.layout, work.hold(&batch, rows)?)))
             });
         }
         self.take_packed(AHEAD * work.pool.current_num_threads())
@@ -84,10 +84,23 @@ impl<'s> TableSorter<'s> {
 
 impl Work<'_> {
     /// The first rows of a batch.
-    fn pack(self, batch: &Batch, rows: usize) -> Result<Block> {
+    fn slices(self, batch: &Batch, rows: usize) -> Vec<Slice<'_>> {
         let columns = batch.columns.iter().zip(&self.target.recipe.columns);
-        let columns: Vec<_> = columns.map(|(column, &storage)| vec![column.slice(storage).take(rows)]).collect();
+        columns.map(|(column, &storage)| column.slice(storage).take(rows)).collect()
+    }
+
+    fn pack(self, batch: &Batch, rows: usize) -> Result<Block> {
+        let columns: Vec<_> = self.slices(batch, rows).into_iter().map(|slice| vec![slice]).collect();
         HostBlock::pack(&self.keys.layout, rows, &columns)
+    }
+
+    /// The same, for rows that are yet to be sorted.
+    fn hold(self, batch: &Batch, rows: usize) -> Result<Block> {
+        if self.keys.partition_keys == 0 {
+            return self.pack(batch, rows);
+        }
+        let keys = &self.target.recipe.order[..self.keys.partition_keys];
+        HostBlock::pack_by_partition(&self.keys.layout, keys, rows, &self.slices(batch, rows))
     }
 
     /// Gathers the first of the columns, in batches of at most so many bytes, and gives what each is made into.
