@@ -117,6 +117,8 @@ def test_a_failure_leaves_no_output(convert):
         ([good], {"limit": 1}, "cluster"),
         ([good], {"sort_by": "a"}, "cluster"),
         ([good], {"dedupe_rows": True}, "cluster"),
+        ([good], {"partition_by": "a"}, "cluster"),
+        (["s3://lake/a.csv"], {}, "cluster"),
         ([good], {"unique": ["a"]}, "cluster"),
         ([good], {"schema": keyed}, "cluster"),
     ]:

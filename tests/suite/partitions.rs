@@ -119,3 +119,12 @@ fn a_wrong_key_is_refused_before_the_input_is_read_to_its_end() {
         assert!(run.status == 2 && run.stderr.contains("more than 5 partitions"), "{run:?}");
     }
 }
+
+#[test]
+fn every_column_keeps_its_values_and_its_nulls() {
+    let (_, csv) = awkward_rows(1500);
+    let whole = cells(import(&csv, &[]).table());
+    let rows = |key: usize| whole.iter().skip(key).step_by(2).map(|row| row.join("|")).collect::<Vec<_>>().join(" ");
+    let (_, parts) = partition(&csv, &["--derive=k = id % 2", "--partition-by=k"]);
+    assert!(parts == [0, 1].map(|key| format!("k={key}/part-00000.parquet: {}", rows(key))));
+}

@@ -1,6 +1,7 @@
 //! Sorts a row group, or a whole table.
 
 mod block;
+mod gather;
 mod order;
 mod table;
 

@@ -2,10 +2,10 @@
 //!
 //! Rows are sorted by one word of their keys at a time, and only those that tie go on to the next word.
 
-use super::HostBlock;
+use super::{HostBlock, gather};
 use crate::abi::*;
-use crate::engine::cpu::column::{Column, LENGTH_BYTES};
-use crate::engine::sorting::{Block, BlockColumn, Keys};
+use crate::engine::cpu::column::Column;
+use crate::engine::sorting::{Block, Keys};
 use crate::expr::comparable;
 use crate::values::Padded;
 use rayon::prelude::*;
@@ -18,6 +18,8 @@ const MAX_WORDS: usize = 48;
 const PARALLEL_ROWS: usize = 1 << 14;
 /// A string's word has so many of its bytes, and then the count of those that are left, up to one more.
 const WORD_BYTES: usize = 7;
+/// Rows that come in runs of so many are copied by the run.
+const LONG_RUN_ROWS: usize = 8;
 /// In an entry's place: the word stands for a null.
 const NULL: u64 = 1 << 63;
 
@@ -66,6 +68,8 @@ struct Level {
 
 pub struct Order {
     entries: Vec<Entry>,
+    /// How many rows in turn are neighbours in their block, on average, as far as is known.
+    run_rows: usize,
     /// For each column.
     has_nulls: Vec<bool>,
 }
@@ -75,9 +79,16 @@ impl Order {
 
     pub fn new(keys: &Keys, blocks: &[HostBlock]) -> Order {
         let sorting = Sorting { keys, blocks };
-        let entries = if keys.columns.len() == keys.partition_keys { sorting.by_runs() } else { sorting.by_rows() };
+        let (entries, run_rows) = if keys.columns.len() == keys.partition_keys {
+            let runs = sorting.by_runs();
+            let entries = entries_of(&runs, |place| Entry::new(0, place));
+            let run_rows = entries.len() / runs.len().max(1);
+            (entries, run_rows)
+        } else {
+            (sorting.by_rows(), 1)
+        };
         let has_nulls = |column: usize| blocks.iter().any(|block| block.has_nulls[column]);
-        Order { entries, has_nulls: (0..keys.layout.columns.len()).map(has_nulls).collect() }
+        Order { entries, run_rows, has_nulls: (0..keys.layout.columns.len()).map(has_nulls).collect() }
     }
 
     /// Of a block's first row.
@@ -109,25 +120,18 @@ impl Order {
         cuts
     }
 
-    /// Some rows of the column with that index. Each loop only fetches, so that its cache misses overlap.
+    /// Some rows of the column with that index.
     pub fn gather(&self, keys: &Keys, blocks: &[HostBlock], index: usize, range: Range<usize>) -> Column {
         let column = keys.layout.columns[index];
-        let rows = self.entries[range].iter().map(|entry| entry.row(blocks));
-        let valid: Vec<bool> = match self.has_nulls[index] {
-            true => rows.clone().map(|(block, row)| block.is_valid(column, row)).collect(),
-            false => vec![true; rows.len()],
-        };
-        let count = valid.iter().filter(|&&is_valid| is_valid).count();
-        let rows = rows.zip(&valid).filter_map(|(row, &is_valid)| is_valid.then_some(row));
-        let values = match column.storage.width {
-            _ if column.storage.kind == Kind::Text => gather_strings(column, rows, count),
-            1 => gather_cells::<1>(column, rows, count),
-            2 => gather_cells::<2>(column, rows, count),
-            4 => gather_cells::<4>(column, rows, count),
-            8 => gather_cells::<8>(column, rows, count),
-            _ => gather_cells::<16>(column, rows, count),
-        };
-        Column { valid, values }
+        let entries = &self.entries[range];
+        if self.run_rows < LONG_RUN_ROWS {
+            return gather::rows(column, entries.iter().map(|entry| entry.row(blocks)), self.has_nulls[index]);
+        }
+        let runs = entries.chunk_by(|a, b| a.place() + 1 == b.place()).map(|run| {
+            let (block, row) = run[0].row(blocks);
+            (block, row..row + run.len())
+        });
+        gather::runs(column, &runs.collect::<Vec<_>>(), self.has_nulls[index])
     }
 
     /// Each row of a range whose key is that of the next, with that one. The last column holds the lines.
@@ -142,35 +146,6 @@ impl Order {
             .map(|(a, b)| Repeat { earlier: line(a), later: line(b) })
             .collect()
     }
-}
-
-fn gather_cells<'a, const WIDTH: usize>(
-    column: BlockColumn,
-    rows: impl Iterator<Item = (&'a Block, usize)>,
-    count: usize,
-) -> Vec<u8> {
-    let mut cells = vec![[0; WIDTH]; count];
-    for (cell, (block, row)) in cells.iter_mut().zip(rows) {
-        cell.copy_from_slice(&block.cell(column, row)[..WIDTH]);
-    }
-    cells.into_flattened()
-}
-
-fn gather_strings<'a>(column: BlockColumn, rows: impl Iterator<Item = (&'a Block, usize)>, count: usize) -> Vec<u8> {
-    let mut strings = Vec::with_capacity(count);
-    strings.extend(rows.map(|(block, row)| block.string(column, row)));
-    let mut values = Vec::with_capacity(strings.iter().map(|string| LENGTH_BYTES + string.len()).sum());
-    for strings in strings.chunks(256) {
-        // This brings them into the cache together, where each copy would wait for its own.
-        std::hint::black_box(
-            strings.iter().fold(0, |sum, string| sum ^ string.first().unwrap_or(&0) ^ string.last().unwrap_or(&0)),
-        );
-        for string in strings {
-            values.extend_from_slice(&(string.len() as u32).to_le_bytes());
-            values.extend_from_slice(string);
-        }
-    }
-    values
 }
 
 #[derive(Clone, Copy)]
@@ -215,7 +190,7 @@ impl Sorting<'_> {
     }
 
     /// Where the partition's are the only keys, only the first row of each run that shares them need be sorted.
-    fn by_runs(self) -> Vec<Entry> {
+    fn by_runs(self) -> Vec<(u64, usize)> {
         let starts_in = |HostBlock { block, .. }: &HostBlock| -> Vec<u32> {
             let is_start = |&row: &usize| row == 0 || !self.keys.share_partition((block, row - 1), (block, row));
             (0..block.rows).filter(is_start).map(|row| row as u32).collect()
@@ -233,7 +208,7 @@ impl Sorting<'_> {
             let next = starts.get(starts.partition_point(|&start| start as usize <= row));
             (leader.place(), next.map_or(block.rows, |&next| next as usize) - row)
         };
-        entries_of(&leaders.into_par_iter().map(run).collect::<Vec<_>>(), |place| Entry::new(0, place))
+        leaders.into_par_iter().map(run).collect()
     }
 
     /// The same row, with its word at a level.
