@@ -343,7 +343,7 @@ fn mismatch(check: &Check, style: NumberStyle, value: &[u8]) -> (String, String)
     match kind {
         _ if check.source == TypeSource::Dataset => (
             format!("expected {kind}, as in the dataset, found {found}"),
-            format!("pass any --type, --null and format flags that earlier loads had, or {SKIP}"),
+            format!("pass any --type, --null, --timezone and format flags that earlier loads had, or {SKIP}"),
         ),
         _ if !is_inferred => (format!("expected {kind}, found {found}"), format!("pass --type {wider}, or {SKIP}")),
         Type::Varchar(0) => (
