@@ -10,6 +10,8 @@ MODULES = {
     "pyarrow": "pyarrow",
     "cudf": "pylibcudf",
 }
+# These write rows in the order in which their threads finish them.
+UNORDERED = {"datafusion"}
 
 
 def has_line_ends(source: str) -> bool:
@@ -33,8 +35,8 @@ def polars(source: str, out: str) -> None:
 def datafusion(source: str, out: str) -> None:
     import datafusion
 
-    config = datafusion.SessionConfig().set("datafusion.catalog.newlines_in_values", str(has_line_ends(source)).lower())
-    datafusion.SessionContext(config).read_csv(source).write_parquet(out, compression="snappy")
+    options = datafusion.CsvReadOptions(newlines_in_values=has_line_ends(source))
+    datafusion.SessionContext().read_csv(source, options=options).write_parquet(out, compression="snappy")
 
 
 def pyarrow(source: str, out: str) -> None:

@@ -25,15 +25,16 @@ from timing import timed
 HERE = Path(__file__).parent
 
 
-def differing_columns(ours: Path, theirs: Path) -> list[str]:
-    """Compares every cell, once the other file's columns have our types."""
+def differing_columns(ours: Path, theirs: Path, is_ordered: bool) -> list[str]:
+    """Compares every cell, once the other file's columns have our types. If it is not ordered, each column is sorted."""
 
     def differs(name: str) -> bool:
         mine, other = (parquet.read_table(path, columns=[name]).column(0) for path in (ours, theirs))
-        return len(mine) != len(other) or not mine.equals(other.cast(mine.type))
+        other = other.cast(mine.type)
+        return not (mine.equals(other) if is_ordered else mine.sort().equals(other.sort()))
 
     names = parquet.read_schema(ours).names
-    if len(names) > 100:
+    if len(names) > 100 and is_ordered:
         table = parquet.read_table(ours)
         return [] if table.equals(parquet.read_table(theirs).cast(table.schema)) else ["some column"]
     with ThreadPoolExecutor(8) as pool:
@@ -64,7 +65,7 @@ def race(source: Path, options: argparse.Namespace) -> bool:
             continue
         line = f"{source.stem} {size / 1e9:.2f} GB, {tool}: {timing}, {out.stat().st_size / 1e6:.0f} MB"
         if out == later and options.check:
-            differing = differing_columns(first, later)
+            differing = differing_columns(first, later, tool not in peers.UNORDERED)
             line += f", DIFFERS in {differing}" if differing else ", agrees"
             agree &= not differing or tool == "cudf"  # which is known to misround floats
         if out == first and options.memory:
