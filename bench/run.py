@@ -16,6 +16,7 @@ import deliveries
 import lake
 import ordering
 import peers
+import pyarrow as pa
 import shapes
 import shaping
 from memory import peak_memory
@@ -26,10 +27,12 @@ HERE = Path(__file__).parent
 
 
 def differing_columns(ours: Path, theirs: Path, is_ordered: bool) -> list[str]:
-    """Compares every cell, once the other file's columns have our types. If it is not ordered, each column is sorted."""
+    """Compares every cell, once the other file has our types. If it is not ordered, each column is sorted first."""
 
     def differs(name: str) -> bool:
         mine, other = (parquet.read_table(path, columns=[name]).column(0) for path in (ours, theirs))
+        if pa.types.is_timestamp(mine.type) and pa.types.is_integer(other.type):
+            other = other.cast(pa.timestamp("s"))  # Parquet has no type for seconds, so DataFusion writes a bare count
         other = other.cast(mine.type)
         return not (mine.equals(other) if is_ordered else mine.sort().equals(other.sort()))
 
