@@ -34,12 +34,17 @@ const Kernel* kernels;
 const Kernel* running;
 const void* arguments;
 uint32_t offered[LANES], exchanged[LANES];
-bool voting, voted;
+bool voting, voted, backwards;
 
+void resume(uint32_t thread);
+
+// A lane hands over to the next one itself, which halves the switches. The last returns to the scheduler.
 void wait_for(Waiting what) {
     Fiber& fiber = fibers[threadIdx.x];
     fiber.waiting = what;
-    if (_setjmp(fiber.place) == 0) _longjmp(scheduler, 1);
+    if (_setjmp(fiber.place) != 0) return;
+    if (threadIdx.x % LANES == (backwards ? 0 : LANES - 1)) _longjmp(scheduler, 1);
+    resume(backwards ? threadIdx.x - 1 : threadIdx.x + 1);
 }
 
 void fiber_main() {
@@ -49,11 +54,10 @@ void fiber_main() {
     }
 }
 
-// ucontext only starts a fiber: switching with it would cost a system call each time.
+// Never returns. ucontext only starts a fiber: switching with it would cost a system call each time.
 void resume(uint32_t thread) {
     threadIdx.x = thread;
-    if (_setjmp(scheduler) != 0) return;
-    Fiber& fiber = fibers[threadIdx.x];
+    Fiber& fiber = fibers[thread];
     if (fiber.started) _longjmp(fiber.place, 1);
     fiber.started = true;
     ucontext_t context;
@@ -72,22 +76,26 @@ Waiting agreed(uint32_t first, uint32_t count) {
     return fibers[first].waiting;
 }
 
-uint32_t in_order(uint32_t i, uint32_t count, bool backwards) { return backwards ? count - 1 - i : i; }
+uint32_t in_order(uint32_t i, uint32_t count) { return backwards ? count - 1 - i : i; }
 
-void run_warp(uint32_t first, bool backwards) {
+void run_lanes(uint32_t first) {
+    if (_setjmp(scheduler) == 0) resume(first + in_order(0, LANES));
+}
+
+void run_warp(uint32_t first) {
     do {
         memcpy(exchanged, offered, sizeof offered);
-        for (uint32_t i = 0; i < LANES; i++) resume(first + in_order(i, LANES, backwards));
+        run_lanes(first);
     } while (agreed(first, LANES) == Waiting::Warp);
 }
 
-bool run_block(bool backwards) {
+bool run_block() {
     memset(__start_emulated_shared, 0xa5, __stop_emulated_shared - __start_emulated_shared);
     uint32_t warps = running->threads / LANES;
     do {
         voted = voting;
         voting = false;
-        for (uint32_t i = 0; i < warps; i++) run_warp(in_order(i, warps, backwards) * LANES, backwards);
+        for (uint32_t i = 0; i < warps; i++) run_warp(in_order(i, warps) * LANES);
     } while (agreed(0, running->threads) == Waiting::Block);
     return agreed(0, running->threads) == Waiting::Launch;
 }
@@ -113,17 +121,18 @@ bool barrier(bool vote) {
 
 // Gives null, or what went wrong.
 extern "C" const char* csvgpu_emulate(const char* name, uint32_t blocks, uint32_t threads, const void* args,
-                                      size_t bytes, bool backwards) {
+                                      size_t bytes, bool is_backwards) {
     running = kernels;
     while (running && strcmp(running->name, name) != 0) running = running->next;
     if (!running) return "there is no such kernel";
     if (running->threads != threads || running->argument_bytes != bytes)
         return "the launch does not match the kernel's block or argument";
     arguments = args;
+    backwards = is_backwards;
     gridDim.x = blocks;
     for (uint32_t i = 0; i < blocks; i++) {
-        blockIdx.x = in_order(i, blocks, backwards);
-        if (run_block(backwards)) continue;
+        blockIdx.x = in_order(i, blocks);
+        if (run_block()) continue;
         for (Fiber& fiber : fibers) fiber.started = false;
         return "some threads missed a barrier, shuffle or vote that others waited at";
     }
