@@ -1,6 +1,8 @@
 //! What the user sees: results on stdout, and all else on stderr.
 
+use crate::message::{self, Level};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use serde::Serialize;
 use std::fmt::Display;
 use std::io::{self, BufRead, IsTerminal, Seek, Write};
 use std::os::fd::AsFd;
@@ -20,6 +22,8 @@ pub struct Console {
     err_width: Option<usize>,
     pub quiet: bool,
     pub verbose: bool,
+    /// Whether each message is a line of JSON.
+    pub is_json: bool,
 }
 
 impl Console {
@@ -43,6 +47,7 @@ impl Console {
             err_width: None,
             quiet: false,
             verbose: false,
+            is_json: false,
         }
     }
 
@@ -69,47 +74,75 @@ impl Console {
         })
     }
 
-    /// A message on stderr. If stderr is closed, there is nowhere to say so.
-    pub fn say(&self, message: impl Display) {
-        let mut text = message.to_string();
-        if let Some(width) = self.err_width {
-            text = text.split('\n').map(|line| wrap(line, width)).collect::<Vec<_>>().join("\n");
-        }
-        text.push('\n');
-        let _ = self.err.lock().expect("no holder panics").write_all(text.as_bytes());
+    /// Of stdout, if that is a terminal.
+    pub fn width(&self) -> Option<usize> {
+        self.out_width
     }
 
-    fn labelled(&self, label: &str, colour: u8, message: impl Display) {
-        if self.err_width.is_some() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) {
-            self.say(format_args!("\x1b[1;{colour}m{label}:\x1b[0m {message}"));
-        } else {
-            self.say(format_args!("{label}: {message}"));
+    /// A message on stderr. Only JSON has its figures.
+    fn say(&self, level: Level, text: &str, figures: impl Serialize) {
+        let line = if self.is_json { message::json_line(level, text, figures) } else { self.for_people(level, text) };
+        // If stderr is closed, there is nowhere to say so.
+        let _ = self.err.lock().expect("no holder panics").write_all((line + "\n").as_bytes());
+    }
+
+    fn for_people(&self, level: Level, text: &str) -> String {
+        let label = match level {
+            Level::Error => Some(("error", 31)),
+            Level::Warning => Some(("warning", 33)),
+            Level::Note => Some(("note", 36)),
+            Level::Detail | Level::Summary => None,
+        };
+        let has_colours = self.err_width.is_some() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        let text = match label {
+            Some((label, colour)) if has_colours => format!("\x1b[1;{colour}m{label}:\x1b[0m {text}"),
+            Some((label, _)) => format!("{label}: {text}"),
+            None => text.into(),
+        };
+        match self.err_width {
+            Some(width) => text.split('\n').map(|line| wrap(line, width)).collect::<Vec<_>>().join("\n"),
+            None => text,
         }
     }
 
     pub fn error(&self, message: impl Display) {
-        self.labelled("error", 31, message);
+        self.say(Level::Error, &message.to_string(), ());
+    }
+
+    /// What clap says of a wrong command line. It has its own label, unless it is the help.
+    pub fn usage_error(&self, text: &str) {
+        match text.strip_prefix("error: ") {
+            Some(text) => self.error(text),
+            None => self.say(if self.is_json { Level::Error } else { Level::Detail }, text, ()),
+        }
     }
 
     pub fn warning(&self, message: impl Display) {
-        self.labelled("warning", 33, message);
+        self.say(Level::Warning, &message.to_string(), ());
     }
 
     pub fn note(&self, message: impl Display) {
         if !self.quiet {
-            self.labelled("note", 36, message);
+            self.say(Level::Note, &message.to_string(), ());
         }
     }
 
     pub fn detail(&self, line: impl Display) {
         if self.verbose {
-            self.say(line);
+            self.say(Level::Detail, &line.to_string(), ());
+        }
+    }
+
+    /// The closing line.
+    pub fn summary(&self, figures: &(impl Display + Serialize)) {
+        if !self.quiet {
+            self.say(Level::Summary, &figures.to_string(), figures);
         }
     }
 
     /// A bar that clears itself when it is dropped.
     pub fn progress(&self, doing: &'static str, bytes: Option<usize>) -> ProgressBar {
-        let target = if self.err_width.is_some() && !self.quiet {
+        let target = if self.err_width.is_some() && !self.quiet && !self.is_json {
             ProgressDrawTarget::stderr()
         } else {
             ProgressDrawTarget::hidden()
@@ -146,7 +179,7 @@ mod tests {
         let console = Console { out_width: Some(24), err_width: Some(24), ..Console::new(stream(), stream()) };
         let message = "    |   ^^\n\n  hint: pass a long --on-error skip now";
         console.print_prose(|out| writeln!(out, "{message}")).unwrap();
-        console.say(message);
+        console.say(Level::Detail, message, ());
         terminal.rewind().unwrap();
         let wrapped = "    |   ^^\n\n  hint: pass a long\n    --on-error skip now\n";
         assert_eq!(io::read_to_string(terminal).unwrap(), wrapped.repeat(2));

@@ -115,7 +115,7 @@ impl BadRecord<'_> {
             field,
             source: source.filter(|_| key.len() == 1).unwrap_or(0..scanned.end),
             message: format!("the key {} is the same as on {first}", listed(key.iter().map(quoted), 8)),
-            hint: "remove one of the two, or pass --rejects FILE to keep the first and set the others aside".into(),
+            hint: "remove one of the two, or pass --rejects FILE to keep the first and put the others there".into(),
         })
     }
 
@@ -274,7 +274,7 @@ fn values(rules: &Rules, checks: &[Option<Check>], scanner: &Scanner, record: &S
                 let is_null = CellReader::new(rules, &optional).read(value, is_quoted, 0).0 == Status::Null;
                 let breach = if is_null { None } else { reader.breach(text, cell) };
                 let message = violation(check.name, check.declaration, breach, text);
-                (FaultKind::Constraint, (message, format!("mend the value or the schema, or pass {SKIP}")))
+                (FaultKind::Constraint, (message, format!("fix the value or the schema, or pass {SKIP}")))
             }
         };
         let source = field.map_or(record.end..record.end, |field| field.source.clone());

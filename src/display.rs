@@ -45,9 +45,14 @@ pub fn quoted(text: impl AsRef<[u8]>) -> String {
 /// JSON, with the control characters that JSON itself allows escaped too.
 pub fn json(value: &impl serde::Serialize, pretty: bool) -> String {
     let text = if pretty { serde_json::to_string_pretty(value) } else { serde_json::to_string(value) };
-    let escape = |c: char| if c != '\n' && is_unsafe(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    let text = text.expect("our values have only strings for keys");
-    if text.chars().any(|c| c != '\n' && is_unsafe(c)) { text.chars().map(escape).collect() } else { text }
+    without_controls(text.expect("our values have only strings for keys"))
+}
+
+/// Keeps lines and tabs, and escapes as JSON does all else that could steer a terminal.
+pub fn without_controls(text: String) -> String {
+    let needs_escape = |c: char| c != '\n' && c != '\t' && is_unsafe(c);
+    let escape = |c: char| if needs_escape(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    if text.contains(needs_escape) { text.chars().map(escape).collect() } else { text }
 }
 
 /// `1 row`, `12,000 rows`.

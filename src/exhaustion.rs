@@ -3,7 +3,7 @@
 //! Rust aborts when an allocation fails, and panics when a thread cannot start, after which other threads may wait for
 //! ever. Neither can be returned as an error, so both end the process from the thread that met them.
 
-use crate::signals;
+use crate::{message, signals};
 use mimalloc::MiMalloc;
 use std::alloc::{GlobalAlloc, Layout};
 use std::ffi::c_int;
@@ -12,10 +12,17 @@ use std::panic;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
-const NO_MEMORY: &str = "error: out of memory\n  \
-    hint: raise the limit on memory (ulimit -d, ulimit -v), or pass a smaller --threads or --row-group-rows\n";
-const NO_THREAD: &str = "error: cannot start a thread\n  \
-    hint: raise the limit on memory or processes (ulimit -d, -v, -u), or pass a smaller --threads\n";
+/// What has run out, and the remedy.
+type Shortage = (&'static str, &'static str);
+
+const NO_MEMORY: Shortage = (
+    "out of memory",
+    "raise the limit on memory (ulimit -d, ulimit -v), or pass a smaller --threads or --row-group-rows",
+);
+const NO_THREAD: Shortage = (
+    "cannot start a thread",
+    "raise the limit on memory or processes (ulimit -d, -v, -u), or pass a smaller --threads",
+);
 
 /// What the standard library and rayon say when they panic for want of a thread, or of memory to set one up.
 const THREAD_PANICS: [&str; 4] = [
@@ -69,7 +76,7 @@ unsafe impl GlobalAlloc for Checked {
 
 /// Allocates nothing and takes no lock, since any thread may come here from anywhere.
 #[cold]
-fn give_up(message: &str) -> ! {
+fn give_up((what, hint): Shortage) -> ! {
     static IS_ENDING: AtomicBool = AtomicBool::new(false);
     if IS_ENDING.swap(true, SeqCst) {
         // The first thread to fail is cleaning up, and will end this one too.
@@ -78,8 +85,7 @@ fn give_up(message: &str) -> ! {
         }
     }
     signals::remove_temporary_files();
-    // If stderr is closed, there is nowhere to say so.
-    let _ = rustix::io::write(io::stderr(), message.as_bytes());
+    message::say_last_words(format_args!("{what}"), hint);
     // SAFETY: `_exit` runs none of the process's code, so any thread may call it at any time.
     unsafe { libc::_exit(3) }
 }

@@ -4,7 +4,7 @@ use crate::abi::*;
 use crate::dialect::LineEnd;
 use crate::display::{escaped, input_name, quoted};
 use std::fmt;
-use std::ops::Range;
+use std::ops::{AddAssign, Range};
 use unicode_width::UnicodeWidthStr;
 
 /// Where a record starts.
@@ -39,6 +39,14 @@ pub struct Extent {
     pub bytes: usize,
     pub lines: u64,
     pub records: u64,
+}
+
+impl AddAssign for Extent {
+    fn add_assign(&mut self, next: Extent) {
+        self.bytes += next.bytes;
+        self.lines += next.lines;
+        self.records += next.records;
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

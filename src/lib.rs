@@ -20,6 +20,7 @@ mod exhaustion;
 mod expr;
 mod fault;
 mod input;
+mod message;
 mod output;
 mod pages;
 mod plan;

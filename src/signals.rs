@@ -1,6 +1,6 @@
 //! Leaves nothing behind when a signal ends the run.
 
-use crate::uninterrupted;
+use crate::{message, uninterrupted};
 use rustix::fs::{self, AtFlags, Mode, OFlags, RawDir};
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::io::{self, Read};
@@ -64,6 +64,7 @@ pub fn remove_temporary_files() {
 static HANDOVER: AtomicI32 = AtomicI32::new(-1);
 
 /// Has the first signal that asks the process to end wait for work that no handler could do. A second one does not wait.
+#[cfg_attr(not(feature = "cloud"), expect(dead_code))]
 pub fn clean_up_first(clean_up: fn()) -> io::Result<()> {
     let (mut reader, writer) = io::pipe()?;
     std::thread::Builder::new().spawn(move || {
@@ -127,11 +128,10 @@ impl Drop for NamedOnFault {
 fn report_fault(address: usize) {
     let mapped = MAPPED.lock().unwrap_or_else(PoisonError::into_inner);
     let name = mapped.iter().find(|(addresses, _)| addresses.contains(&address)).map_or("a file", |(_, name)| name);
-    let cause = " was cut short, or its disk failed, while it was being read\n  hint: run again once nothing is writing to it\n";
-    for words in ["error: ", name, cause] {
-        // If stderr is closed, there is nowhere to say so.
-        let _ = rustix::io::write(rustix::stdio::stderr(), words.as_bytes());
-    }
+    message::say_last_words(
+        format_args!("{name} was cut short, or its disk failed, while it was being read"),
+        "run again once nothing is writing to it",
+    );
     std::mem::forget(mapped);
 }
 

@@ -132,7 +132,7 @@ def test_prefixes_and_globs_name_what_they_would_on_a_disk(place):
     def named(url):
         said = place.run("import", url, "--source-column=file", "-o", "out.parquet")
         files = parquet.read_table(place.folder / "out.parquet")["file"].to_pylist()
-        return [file.removeprefix(f"s3://{place.root}") for file in files], "passed over 1 file" in said
+        return [file.removeprefix(f"s3://{place.root}") for file in files], "skipped 1 file" in said
 
     assert named("@/a/") == named("@/a") == (["a/1.csv", "a/b/2.csv.gz", "a/b.csv"], True)
     assert named("@/a*/?.csv") == (["a/1.csv", "a/b.csv", "ab/5.csv"], False)

@@ -1,10 +1,22 @@
 """The Python module."""
 
 import datetime
+import gzip
+import io
+import os
+import re
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import csvgpu
+import duckdb
+import polars
+import pyarrow
 import pytest
+from conftest import PROGRAM
+from csvgpu import _options
 from pyarrow import parquet
 
 pytestmark = pytest.mark.filterwarnings("error::csvgpu.CsvgpuWarning")
@@ -58,10 +70,17 @@ def test_validate_returns_the_report_either_way():
 
 
 @pytest.mark.parametrize(
-    "function", [csvgpu.read_csv, lambda path, **options: csvgpu.convert(path, "out.arrow", **options)]
+    "function",
+    [
+        csvgpu.read_csv,
+        csvgpu.open_csv,
+        csvgpu.schema,
+        csvgpu.stats,
+        lambda path, **options: csvgpu.convert(path, "out.arrow", **options),
+    ],
 )
 def test_each_kind_of_failure_has_its_exception(function):
-    with pytest.raises(csvgpu.DataError, match="^bad.csv, line 3") as caught:
+    with pytest.raises(csvgpu.DataError, match="(?s)^bad.csv, line 3.*\n  hint: ") as caught:
         function("bad.csv")
     assert caught.value.report["errors"][0]["line"] == 3
     with pytest.raises(csvgpu.UsageError, match="--delimiter"):
@@ -75,5 +94,129 @@ def test_each_kind_of_failure_has_its_exception(function):
 
 def test_a_stream_that_ends_early_is_never_returned_as_a_table():
     Path("in.csv").write_text("n,s\n" + "".join(f"{n},{'x' * 60}\n" for n in range(150_000)))
+    options = {"derive": f"m = n + {2**63 - 149_999}", "row_group_rows": 1000}
     with pytest.raises(csvgpu.DataError, match="overflow"):
-        csvgpu.read_csv("in.csv", derive=f"m = n + {2**63 - 149_999}", row_group_rows=1000)
+        csvgpu.read_csv("in.csv", **options)
+    with pytest.raises(csvgpu.DataError, match="overflow"):
+        csvgpu.open_csv("in.csv", infer_rows=10, **options).read_all()
+    reader = csvgpu.open_csv("in.csv", infer_rows=10, **options)
+    with pytest.raises(duckdb.Error, match="overflow"):
+        duckdb.from_arrow(reader).count("*").fetchall()
+
+
+def test_data_in_memory_is_read_as_a_file_is():
+    text = "name,n\né,1\nb,2\n"
+    data = [text.encode(), bytearray(text.encode()), memoryview(text.encode()), gzip.compress(text.encode())]
+    Path("latin.csv").write_bytes(text.encode("latin-1"))
+    with open("latin.csv", encoding="latin-1") as file:
+        for source in [*data, io.BytesIO(text.encode()), io.StringIO(text), file]:
+            assert csvgpu.read_csv(source).to_pydict() == {"name": ["é", "b"], "n": [1, 2]}
+    assert csvgpu.read_csv(io.StringIO(text), encoding="latin-1")["name"][0].as_py() == "é"
+    assert csvgpu.validate(io.StringIO("a,b\n1,2\n3\n"))["error_count"] == 1
+    with pytest.raises(csvgpu.UsageError, match="alone"):
+        csvgpu.read_csv(["good.csv", io.StringIO(text)])
+
+
+def test_a_file_object_that_fails_leaves_no_output():
+    cut = gzip.open(io.BytesIO(gzip.compress(b"a,b\n" + b"1,2\n" * 1_000_000)[:-20]))  # noqa: SIM115
+    with pytest.raises(EOFError):
+        csvgpu.convert(cut, "out.parquet")
+    assert sorted(os.listdir()) == ["bad.csv", "good.csv"]
+
+
+def test_folders_globs_and_long_lists_are_read():
+    folder = Path("d" * 200, "e" * 200)
+    folder.mkdir(parents=True)
+    for n in range(3):
+        (folder / f"{n}.csv").write_text(f"n,m\n{n},0\n")
+    for source in [folder, "d*/**/*.csv", iter(sorted(folder.iterdir()))]:
+        assert csvgpu.read_csv(source)["n"].to_pylist() == [0, 1, 2]
+    longer_than_a_command_line = [folder / "1.csv"] * (os.sysconf("SC_ARG_MAX") // 400)
+    assert csvgpu.read_csv(longer_than_a_command_line).num_rows == len(longer_than_a_command_line)
+
+
+def test_a_table_stays_in_shared_memory_and_holds_no_descriptor():
+    rows = "1,abcdefghijklmnopqrstuvwxyz\n" * 300_000
+    Path("in.csv").write_text(f"n,s\n{rows}{rows[: 29 * 777]}2.5,b\n{rows}")
+    before = os.listdir("/proc/self/fd"), pyarrow.total_allocated_bytes()
+    table = csvgpu.read_csv("in.csv", threads=3)
+    assert len(os.listdir("/proc/self/fd")) <= len(before[0]) and pyarrow.total_allocated_bytes() <= before[1]
+    table.validate(full=True)
+    assert table.num_rows == 600_778 and table["n"].unique().to_pylist() == [1.0, 2.5]
+
+
+def test_duckdb_and_polars_take_the_reader():
+    reader = csvgpu.open_csv("good.csv", null="-")
+    assert isinstance(reader, pyarrow.RecordBatchReader)
+    assert duckdb.sql("SELECT max(zip), sum(qty) FROM reader").fetchall() == [("10001", 2)]
+    assert polars.DataFrame(csvgpu.open_csv("good.csv", null="-"))["qty"].to_list() == [2, None]
+
+
+class Endless:
+    def read(self, size):
+        return b"1,2\n" * (size // 4)
+
+
+def children():
+    return Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
+
+
+def test_closing_the_reader_ends_the_program():
+    before = children()
+    options = {"names": ["a", "b"], "header": False, "infer_rows": 10, "row_group_rows": 100}
+    with csvgpu.open_csv(Endless(), **options) as reader:
+        assert reader.read_next_batch().num_rows == 100
+        assert len(children()) == len(before) + 1
+    assert children() == before
+    with pytest.raises(ValueError, match="closed"):
+        reader.read_all()
+    csvgpu.open_csv(Endless(), **options)
+    assert children() == before
+
+
+def test_ctrl_c_stops_the_program():
+    os.mkfifo("slow.csv")
+    script = "import csvgpu; csvgpu.convert('slow.csv', 'out.parquet')"
+    with subprocess.Popen([sys.executable, "-c", script]) as python, open("slow.csv", "wb", buffering=0) as pipe:
+        python.send_signal(signal.SIGINT)
+        assert python.wait(60) == -signal.SIGINT
+        with pytest.raises(BrokenPipeError):
+            pipe.write(b"a\n")
+    assert not Path("out.parquet").exists()
+
+
+def test_notes_reach_the_caller():
+    for function in [csvgpu.read_csv, csvgpu.schema, lambda data: csvgpu.open_csv(data).read_all()]:
+        with pytest.warns(csvgpu.CsvgpuNote, match="Sales report") as caught:
+            function(b"Sales report\n\na,b\n1,2\n")
+        assert [note.filename for note in caught] == [__file__]
+
+
+def test_a_schema_can_be_changed_and_passed_back():
+    schema = csvgpu.schema("good.csv", null="-")
+    assert [field["type"] for field in schema["fields"]] == ["string", "integer", "number"]
+    assert csvgpu.read_csv("good.csv", schema=schema)["qty"].to_pylist() == [2, None]
+    schema["fields"][1]["constraints"] = {"required": True}
+    assert csvgpu.validate("good.csv", schema=schema)["counts"] == {"constraint": 1}
+
+
+def test_stats_are_those_of_the_shaped_table():
+    figures = csvgpu.stats("good.csv", derive={"twice": '2 * "unit price"'}, select="twice")
+    assert (figures["rows"], figures["columns"][0]["sum"]) == (2, 11.0)
+
+
+@pytest.mark.parametrize(
+    ("command", "options"),
+    [
+        ("import", _options.ConvertOptions),
+        ("validate", _options.ValidateOptions),
+        ("schema", _options.ReadOptions),
+        ("stats", _options.StatsOptions),
+    ],
+)
+def test_each_flag_is_a_typed_option(command, options):
+    flags = re.findall(
+        r"^ +(?:-., )?--([a-z-]+)", subprocess.check_output([PROGRAM, command, "-h"], text=True), re.MULTILINE
+    )
+    own = {"output", "report", "quiet", "verbose", "messages", "help", *(["format"] if command != "import" else [])}
+    assert {flag.replace("-", "_") for flag in flags} - own == options.__annotations__.keys()

@@ -1,51 +1,89 @@
-"""`csvgpu.ray`, on a real cluster that these tests start on loopback."""
+"""`csvgpu.ray`, on a real cluster of three nodes that these tests start on loopback."""
 
 import gzip
 import os
+import shutil
+import tempfile
+import threading
 import warnings
 from pathlib import Path
 
 import csvgpu
 import pytest
+import s3
 from conftest import ENGINE, PROGRAM
-from pyarrow import parquet
+from pyarrow import dataset, fs, parquet
+from ray_cluster import local_cluster
 
-# When asked, it kills the Ray worker that ran it, after the work is done and before the worker can say so.
+# It logs each run. When asked, it kills the Ray worker that ran it, after the work is done and before the worker can say
+# so. Or it runs the coordinator as one user, and the tasks as another who has no special rights.
 WRAPPER = """#!/bin/sh
+echo "$PPID gpus=$CUDA_VISIBLE_DEVICES $*" >>'{home}/log'
+if [ -d '{home}/two-users' ]; then
+    [ "$1" = coordinate ] && exec setpriv --reuid=65534 --regid=65534 --clear-groups '{home}'/two-users/csvgpu "$@"
+    exec setpriv --bounding-set=-all --inh-caps=-all '{program}' "$@"
+fi
+[ "$1" = coordinate ] && exec '{program}' "$@"
 '{program}' "$@" || exit
 if rmdir '{home}'/kill-after-"$1" 2>/dev/null; then kill -KILL $PPID; fi
 """
 
 
 @pytest.fixture(scope="module")
-def home(tmp_path_factory):
-    home = tmp_path_factory.mktemp("ray")
-    (home / "csvgpu").write_text(WRAPPER.format(program=PROGRAM, home=home))
-    (home / "csvgpu").chmod(0o755)
-    # Without this file, Ray asks cloud providers' metadata addresses where it is, even with its statistics off.
-    (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HOME", str(home))
-        patch.setenv("CSVGPU_PROGRAM", str(home / "csvgpu"))
-        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-        # On any system, this keeps Ray to loopback.
-        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-        import ray
+def server(tmp_path_factory):
+    with s3.serving(tmp_path_factory.mktemp("s3")) as running:
+        yield running
 
-        ray.init(
-            "local", num_cpus=2, num_gpus=int(ENGINE == "gpu"), include_dashboard=False, object_store_memory=100 << 20
-        )
-        assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
+
+@pytest.fixture(scope="module")
+def home():
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder)
+        home.chmod(0o755)
+        (home / "csvgpu").write_text(WRAPPER.format(program=PROGRAM, home=home))
+        (home / "csvgpu").chmod(0o755)
         yield home
-        ray.shutdown()
+
+
+@pytest.fixture(scope="module")
+def cluster(home, server):
+    """The two workers' nodes start only once a conversion is waiting for them."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in {**server.environment(), "CSVGPU_PROGRAM": str(home / "csvgpu")}.items():
+            patch.setenv(name, value)
+        with local_cluster(home) as add_node:
+            import csvgpu.ray
+
+            # Ray takes a node's word that it has a GPU.
+            starter = threading.Timer(2, lambda: [add_node(cores=1, gpus=gpus) for gpus in (1, 0)])
+            starter.start()
+            (home / "first.csv").write_text("a,b\n1,2\n")
+            first_report = csvgpu.ray.convert(home / "first.csv", home / "first")
+            starter.join()
+            yield first_report
 
 
 @pytest.fixture
-def convert(home, tmp_path, monkeypatch):
+def convert(cluster, home, tmp_path, monkeypatch):
     import csvgpu.ray
 
     monkeypatch.chdir(tmp_path)
-    return lambda inputs, **options: csvgpu.ray.convert(inputs, "out", threads=1, engine=ENGINE, **options)
+    (home / "log").write_text("")
+
+    def convert(inputs, output="out", **options):
+        # Unless a test says otherwise, each of its files is a task, and none is large enough to cut.
+        size = max(map(os.path.getsize, inputs)) if isinstance(inputs, list) else None
+        return csvgpu.ray.convert(inputs, output, **{"threads": 1, "engine": ENGINE, "task_size": size, **options})
+
+    return convert
+
+
+def runs(home, step):
+    return [line for line in (home / "log").read_text().splitlines() if line.split()[2] == step]
+
+
+def test_a_cluster_that_was_scaled_to_zero_does_the_work_once_it_grows(cluster):
+    assert cluster["records"] == 1
 
 
 def written(**texts):
@@ -81,6 +119,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_rows_of_a_single_run(convert, h
     assert [str(kind) for kind in table.schema.types] == ["double", "date32[day]", "string", "int8", "string", "double"]
     assert table.num_rows > 4000 and report["error_count"] == 2 and len(strays) == 1
     assert not list(Path().glob(".csvgpu-*"))
+    assert Path("out/part-00000.parquet").stat().st_mode == Path("single/part-00000.parquet").stat().st_mode
 
 
 def test_one_input_settles_the_numbers_of_another(convert):
@@ -117,8 +156,8 @@ def test_a_failure_leaves_no_output(convert):
         ([good], {"limit": 1}, "cluster"),
         ([good], {"sort_by": "a"}, "cluster"),
         ([good], {"dedupe_rows": True}, "cluster"),
-        ([good], {"partition_by": "a"}, "cluster"),
-        (["s3://lake/a.csv"], {}, "cluster"),
+        (b"a\n1\n", {}, "cluster"),
+        ([good], {"format": "csv"}, "not text"),
         ([good], {"unique": ["a"]}, "cluster"),
         ([good], {"schema": keyed}, "cluster"),
     ]:
@@ -128,3 +167,144 @@ def test_a_failure_leaves_no_output(convert):
     convert(good)
     with pytest.raises(csvgpu.UsageError, match="not an empty folder"):
         convert(good)
+
+
+def test_small_files_share_tasks_and_leave_the_gpu_alone(convert, home):
+    Path("in").mkdir()
+    for n in range(40):
+        Path(f"in/{n:02} é.csv").write_text(f"n,m\n{n},{n / 2 if n == 33 else n}\n")
+    Path("in/notes.md").touch()
+    with pytest.warns(csvgpu.CsvgpuNote, match="skipped 1 file"):
+        convert("in", task_size="170kB", engine="auto", source_column="file")
+    assert parquet.read_table("out") == csvgpu.read_csv("in/*.csv", source_column="file")
+    tasks = [run for run in runs(home, "import") if "--task=" in run]
+    assert len(tasks) == 4 and all(" gpus=0 " not in run and "--engine=cpu" in run for run in tasks)
+
+
+def test_tasks_that_use_a_gpu_get_one_and_keep_their_worker(convert, home):
+    # One thread is slow enough for a GPU to pay on a file of this size.
+    Path("large.csv").write_bytes(b"a,b\n1,2\n" + b"123456789,987654321\n" * 3_000_000)
+    for output in ["one", "two"]:
+        convert("large.csv", output, engine="auto", task_size="1GB", where="a = 1")
+    first, second = runs(home, "import")
+    assert " gpus=0 " in first and first.split()[0] == second.split()[0]
+    assert all(" gpus=0 " not in run for run in runs(home, "survey"))
+
+
+def numbered(line):
+    return "".join(line(n) for n in range(3000))
+
+
+def quoted_lines(n):
+    return f'{n},"first\r\n{n},""second""\r\n"\r\n' + "\r\n" * (n % 7 == 0)
+
+
+def spoiled(n):
+    return {1700: "short\n", 2000: "n,s\n", 2500: "oops,x\n", 2900: "1,2,3\n"}.get(n, f"{n},x\n")
+
+
+ROWS = "".join(f"{n},x\n" for n in range(3000))
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "tasks"),
+    [
+        ("\ufeffTitle\r\n\r\nn,s\r\n" + numbered(quoted_lines) + "(3000 rows)\r\n", {"derive": "r = random()"}, 3),
+        ("n,s\n" + numbered(spoiled), {"on_error": "skip", "sample": 0.5}, 3),
+        ("n,s\n" + ROWS + ",\n" * 9000, {"on_error": "skip", "derive": f"m = n + {2**63 - 2998}"}, 3),
+        ("n\n" + numbered(lambda n: f"{n}\n\n"), {}, 3),
+        # What looks like rows is inside one field, so the cuts are wrong.
+        (f'n,s\n1,a\n2,"{ROWS}"\n3,b\n', {}, 1),
+    ],
+    ids=["quotes", "faults", "footer", "one column", "wrong cut"],
+)
+def test_a_large_file_is_cut_only_where_that_is_exact(convert, home, text, options, tasks):
+    inputs = written(large=text)
+    cut = outcome(lambda: convert(inputs, task_size=len(text) * 2 // 5, **options), "out")
+    assert len(runs(home, "import")) == tasks
+    assert cut == outcome(lambda: csvgpu.convert(inputs, "single/", **options), "single")
+
+
+def test_an_error_in_a_slice_has_its_line_in_the_file(convert):
+    with pytest.raises(csvgpu.DataError, match="large.csv, line 1702"):
+        convert(written(large="n,s\n" + numbered(spoiled)), task_size=8000)
+
+
+def rows_of(folder, files=None):
+    return dataset.dataset(folder, filesystem=files, partitioning="hive").to_table().to_pylist()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_loads_give_the_dataset_that_single_runs_would(convert):
+    a, b, c, d = written(
+        a="day,n,s\n2023-01-01,1,x\n2024-01-01,2,y\n2024-02-01,3,z\n",
+        b="day,n,s\n2024-03-01,4.5,w\n2025-01-01,5,v\n2025-01-02,6,u\n",
+        c="day,n\n2024-04-01,7\n2024-04-02,8\n2026-01-01,9\n",
+        d="n,day,s,new\n10,2025-05-05,11,true\n",
+    )
+    Path("e.csv").write_text("day,n,s\n2025-06-06,$12,t\n")
+    year = {"derive": "y = year(day)"}
+    for inputs, options in [
+        ([a, b], {"partition_by": "y"}),
+        ([c, d], {"mode": "append", "add_columns": True}),
+        (["e.csv"], {"batch": "late", "set": "n = CAST(substr(n, 2) AS float64)"}),
+        ([a, c], {"mode": "replace-partitions", "where": "n > 7"}),
+    ]:
+        assert convert(inputs, **year, **options) == csvgpu.convert(inputs, "single/", **year, **options)
+        assert rows_of("out") == rows_of("single")
+
+    before = sorted(Path("out").rglob("*"))
+    with pytest.raises(csvgpu.DataError, match="e.csv, line 2"):
+        convert([a, "e.csv"], mode="append", **year)
+    with pytest.raises(csvgpu.UsageError, match="more than 2 partitions"):
+        convert([a, b], mode="append", max_partitions=2, **year)
+    assert sorted(Path("out").rglob("*")) == before and not list(Path().glob(".csvgpu-*"))
+
+
+def test_an_append_is_known_again_with_or_without_the_cluster(convert):
+    inputs = written(large="n,s\n" + ROWS, small="n,s\n1,y\n")
+    convert(inputs, mode="append", task_size=8000)
+    for again in [convert, lambda inputs, **options: csvgpu.convert(inputs[::-1], "out", **options)]:
+        with pytest.warns(csvgpu.CsvgpuWarning, match="already has these inputs"):
+            assert again(inputs, mode="append")["records"] == 0
+    assert parquet.read_table("out").num_rows == 3001
+
+
+def test_a_table_with_no_rows_has_one_part(convert):
+    convert(written(a="n,s\n1,x\n", b="n,s\n2,y\n"), where="n > 2")
+    assert os.listdir("out") == ["part-00000.parquet"] and parquet.read_table("out").column_names == ["n", "s"]
+
+
+def test_inputs_and_datasets_may_be_in_a_bucket(convert, server):
+    for name, text in [("a", "k,n\nx,1\ny,2\n"), ("b", "k,n\nx,3\n"), ("bad/c", "k,n\nx,4\ny\n")]:
+        with server.files.open_output_stream(f"lake/raw/{name}.csv") as stream:
+            stream.write(text.encode())
+    options = {"output": "s3://lake/tables/t", "task_size": 1}
+    convert("s3://lake/raw/*.csv", partition_by="k", **options)
+    convert("s3://lake/raw/b.csv", batch="again", **options)
+    with pytest.raises(csvgpu.DataError):
+        convert("s3://lake/raw/", mode="replace", **options)
+    assert [(row["k"], row["n"]) for row in rows_of("lake/tables/t", server.files)] == [
+        ("x", 1),
+        ("x", 3),
+        ("x", 3),
+        ("y", 2),
+    ]
+    objects = server.files.get_file_info(fs.FileSelector("lake/tables", recursive=True))
+    assert sum(info.is_file for info in objects) == 4
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can run as two users")
+def test_workers_may_be_another_user(convert, home):
+    folder = home / "two-users"
+    folder.mkdir()
+    shutil.copy(PROGRAM, folder / "csvgpu")
+    shutil.chown(folder, 65534)
+    try:
+        os.chdir(folder)
+        convert(written(a="k,n\nx,1\n", b="k,n\ny,2\n"), partition_by="k")
+        assert rows_of("out") == [{"k": "x", "n": 1}, {"k": "y", "n": 2}]
+        assert {(path.stat().st_uid, path.stat().st_mode & 0o002) for path in Path("out").rglob("*")} == {(65534, 0)}
+        assert sorted(os.listdir()) == ["a.csv", "b.csv", "csvgpu", "out"]
+    finally:
+        shutil.rmtree(folder)

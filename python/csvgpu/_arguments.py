@@ -1,39 +1,51 @@
-"""Keyword options as a command line. Each value is joined to its flag, so none can be taken for another."""
+"""Inputs and keyword options as a command line. Each value is joined to its flag, so none can be taken for another."""
 
+import json
 import os
-from collections.abc import Mapping, Sequence
+import pathlib
+from collections.abc import Iterable, Mapping, Sequence
 
+from ._options import Path
 from ._results import UsageError
 
-Path = str | os.PathLike[str]
-Inputs = Path | Sequence[Path]
-Option = Path | int | float | bool | Sequence[str] | Mapping[str, str] | None
+Paths = Path | Iterable[Path]
+Options = Mapping[str, object]
 
 JOINED_BY_COMMAS = {"select", "drop", "names", "cluster_by", "sort_by", "dedupe", "unique", "partition_by"}
 NEGATABLE = {"header", "trim"}
 # The functions set these themselves.
-RESERVED = {"output", "report", "quiet", "verbose", "help"}
+RESERVED = {"output", "report", "quiet", "verbose", "messages", "help"}
+# The system limits a command line, so more than this many characters of names go in a file.
+MOST_NAME_CHARACTERS = 100_000
 
 
 def path_word(path: Path) -> str:
     """To Python, `-` is a file like any other."""
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError(
+            f"expected a path, not {type(path).__name__}\n  hint: give bytes or a file object alone, not in a list"
+        )
     word = os.fspath(path)
     return "./-" if word == "-" else word
 
 
-def paths(inputs: Inputs) -> list[str]:
-    words = [path_word(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+def path_words(paths: Paths) -> list[str]:
+    words = [path_word(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     if not words:
         raise UsageError("the list of inputs is empty")
     return words
 
 
-def flags(name: str, value: Option) -> list[str]:
+def flags(name: str, value: object) -> list[str]:
     flag = "--" + name.replace("_", "-")
     if name in RESERVED:
         raise UsageError(f"there is no option {name}")
-    if value is None or isinstance(value, bool):
-        return [flag] if value else [f"--no-{name}"] if value is False and name in NEGATABLE else []
+    if value is True:
+        return [flag]
+    if value is False and name in NEGATABLE:
+        return [f"--no-{name}"]
+    if value is None or value is False:
+        return []
     if isinstance(value, Mapping):
         keys = ['"' + key.replace('"', '""') + '" ' if name in ("derive", "set") else key for key in value]
         return [f"{flag}={key}={item}" for key, item in zip(keys, value.values(), strict=True)]
@@ -42,11 +54,15 @@ def flags(name: str, value: Option) -> list[str]:
     return [f"{flag}={os.fspath(value) if isinstance(value, os.PathLike) else value}"]
 
 
-def command_line(command: str, inputs: Inputs, options: Mapping[str, Option], *own: str) -> list[str]:
-    return [
-        command,
-        *own,
-        *(word for name, value in options.items() for word in flags(name, value)),
-        "--",
-        *paths(inputs),
-    ]
+def command_line(inputs: list[str], options: Options, folder: pathlib.Path) -> list[str]:
+    """What follows the command. A schema that is a dict, and a long list of inputs, become files in the folder."""
+    options = dict(options)
+    if isinstance(schema := options.get("schema"), Mapping):
+        options["schema"] = folder / "schema.json"
+        (folder / "schema.json").write_text(json.dumps(dict(schema)))
+    is_long = sum(map(len, inputs)) > MOST_NAME_CHARACTERS
+    if is_long and not options.get("files_from") and all(name.isprintable() and name.strip() for name in inputs):
+        options["files_from"] = folder / "inputs.txt"
+        (folder / "inputs.txt").write_bytes(os.fsencode("\n".join(inputs)))
+        inputs = []
+    return [*(word for name, value in options.items() for word in flags(name, value)), "--", *inputs]

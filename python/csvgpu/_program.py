@@ -4,18 +4,23 @@ import contextlib
 import importlib.metadata
 import json
 import os
-import re
 import subprocess
 import tempfile
 import traceback
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, NamedTuple
 
-from ._results import CsvgpuWarning, DataError, Error, MachineError, Report, UsageError
+from ._arguments import Options, Paths, command_line, path_words
+from ._feeder import Data, Feeder
+from ._results import CsvgpuNote, CsvgpuWarning, DataError, Error, MachineError, Report, UsageError
+
+Inputs = Paths | Data
 
 BY_STATUS: dict[int, type[Error]] = {1: DataError, 2: UsageError}
+BY_LEVEL: dict[str, type[Warning]] = {"warning": CsvgpuWarning, "note": CsvgpuNote}
+# How long a file object gets to finish a read that the program no longer wants.
+LAST_READ_SECONDS = 1
 
 
 def program() -> str:
@@ -32,64 +37,104 @@ def program() -> str:
     raise MachineError("cannot find the csvgpu program\n  hint: install the wheel, or set CSVGPU_PROGRAM")
 
 
-def own_frames() -> int:
-    """So that a warning points at the user's call."""
-    own = (os.path.dirname(__file__) + os.sep, contextlib.__file__)
-    frames = enumerate(reversed(traceback.extract_stack()))
-    return next((level for level, frame in frames if not frame.filename.startswith(own)), 1)
+def warn(text: str, category: type[Warning]) -> None:
+    """The warning points at the user's call."""
+    own = os.path.dirname(__file__) + os.sep
+    frames = enumerate(reversed(traceback.extract_stack()), start=1)
+    level = next((level for level, frame in frames if not frame.filename.startswith(own)), 1)
+    warnings.warn(text, category, stacklevel=level)
 
 
-class Run:
-    def __init__(self, process: subprocess.Popen[bytes], stderr: IO[bytes], report: Path) -> None:
-        assert process.stdout is not None
-        self.stdout: IO[bytes] = process.stdout
-        self.process, self.stderr, self.report_path = process, stderr, report
+def parsed(line: bytes) -> dict[str, Any]:
+    """A line that is no JSON is not the program's own: the system could not start it, or it has crashed."""
+    try:
+        return dict(json.loads(line))
+    except (ValueError, TypeError):
+        return {"level": "error", "message": line.decode(errors="replace").rstrip()}
+
+
+class Run(contextlib.AbstractContextManager["Run"]):
+    """A running program. Closing it, as the end of a `with` block does, stops the program if it has not finished."""
+
+    def __init__(self, command: list[str], inputs: Inputs, options: Options, **popen: Any) -> None:
+        """`command` is its name and any flags that are not options. `popen` goes to `subprocess.Popen`."""
         self.report: Report | None = None
+        # The figures of the closing line.
+        self.summary: dict[str, Any] = {}
+        self.feeder = None
+        words = ["-"]
+        if isinstance(inputs, Data):
+            self.feeder = Feeder(inputs)
+            popen["stdin"] = subprocess.PIPE
+            if self.feeder.is_text:
+                options = {**options, "encoding": "utf-8"}
+        else:
+            words = path_words(inputs)
+
+        with contextlib.ExitStack() as resources:
+            folder = Path(resources.enter_context(tempfile.TemporaryDirectory()))
+            self.stderr = resources.enter_context(tempfile.TemporaryFile())
+            self.report_path = folder / "report.json"
+            own = ["--messages=json", f"--report={self.report_path}"]
+            popen = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": self.stderr, **popen}
+            self.process = subprocess.Popen([program(), *command, *own, *command_line(words, options, folder)], **popen)
+            resources.callback(self.stop)
+            if self.feeder:
+                self.feeder.feed(self.process)
+            self.resources = resources.pop_all()
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def stdout(self) -> IO[bytes]:
+        assert self.process.stdout is not None
+        return self.process.stdout
+
+    def close(self) -> None:
+        self.resources.close()
+
+    def stop(self) -> None:
+        self.process.terminate()
+        self.process.wait()
+        if self.process.stdout:
+            self.process.stdout.close()
+        if self.feeder and self.feeder.is_alive():
+            self.feeder.join(LAST_READ_SECONDS)
 
     def finish(self) -> None:
-        """Waits, passes the warnings on, and raises if it has failed. A second call does nothing."""
-        if self.stdout.closed:
-            return
-        self.stdout.read()
-        self.stdout.close()
+        """Waits, passes the notes and warnings on, and raises if the program has failed."""
         status = self.process.wait()
+        if self.feeder and self.feeder.failure:
+            raise self.feeder.failure
         self.report = json.loads(self.report_path.read_bytes()) if self.report_path.exists() else None
+        errors = []
         self.stderr.seek(0)
-        _, *parts = re.split(r"^(warning|error): ", self.stderr.read().decode(errors="replace"), flags=re.MULTILINE)
-        failure = f"csvgpu ended with status {status}"
-        for label, text in zip(parts[::2], parts[1::2], strict=True):
-            if label == "warning":
-                warnings.warn(text.strip(), CsvgpuWarning, stacklevel=own_frames())
-            else:
-                failure = text.strip()
+        for message in map(parsed, self.stderr):
+            text = message["message"] + (f"\n  hint: {message['hint']}" if "hint" in message else "")
+            if message["level"] in BY_LEVEL:
+                warn(text, BY_LEVEL[message["level"]])
+            elif message["level"] == "summary":
+                self.summary = message
+            elif message["level"] == "error":
+                errors.append(text)
         if status != 0:
-            error = BY_STATUS.get(status, MachineError)(failure)
+            error = BY_STATUS.get(status, MachineError)("\n".join(errors) or f"csvgpu ended with status {status}")
             if isinstance(error, DataError):
                 error.report = self.report
             raise error
 
 
-@contextlib.contextmanager
-def running(arguments: list[str], cwd: str | None = None) -> Iterator[Run]:
-    """The run is finished at the end of the block, or stopped if the block raises."""
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as stderr:
-        report = Path(folder) / "report.json"
-        command = [program(), arguments[0], "--quiet", f"--report={report}", *arguments[1:]]
-        with subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=stderr, cwd=cwd
-        ) as process:
-            try:
-                run = Run(process, stderr, report)
-                yield run
-                run.finish()
-            finally:
-                process.terminate()
+class Finished(NamedTuple):
+    printed: bytes
+    report: Report
+    summary: dict[str, Any]
 
 
-def run_for_report(arguments: list[str], cwd: str | None = None) -> tuple[Report, bytes]:
-    """Also gives what it printed."""
-    with running(arguments, cwd) as run:
+def run_to_end(command: list[str], inputs: Inputs, options: Options, **popen: Any) -> Finished:
+    with Run(command, inputs, options, **popen) as run:
         printed = run.stdout.read()
+        run.finish()
     if run.report is None:
         raise MachineError("csvgpu wrote no report")
-    return run.report, printed
+    return Finished(printed, run.report, run.summary)

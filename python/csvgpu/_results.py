@@ -28,6 +28,10 @@ class CsvgpuWarning(UserWarning):
     """Something was guessed, skipped or left as text."""
 
 
+class CsvgpuNote(UserWarning):
+    """Something was done that needs no fix, such as skipping a title above the table."""
+
+
 class Error(Exception):
     """The program has failed. The message says where, and what to do."""
 
@@ -36,7 +40,7 @@ class DataError(Error):
     """The data is malformed, cut short, past a limit or empty."""
 
     report: Report | None = None
-    """The faults so far. On a cluster, those of the input that failed."""
+    """The errors so far. On a cluster, those of the task that failed."""
 
 
 class UsageError(Error):

@@ -1,158 +1,191 @@
-"""Converts many files to one dataset on a Ray cluster whose machines share a file system."""
+"""Converts CSV to one dataset on a Ray cluster whose machines share a file system or a bucket."""
 
+from __future__ import annotations
+
+import contextlib
 import os
-import subprocess
-import tempfile
-import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import ray
 
-from ._arguments import Inputs, Option, command_line, paths
-from ._program import program, run_for_report
-from ._results import CsvgpuWarning, Error, MachineError, Report, UsageError
+from . import _tasks
+from ._arguments import Options, Paths, path_word, path_words
+from ._coordinator import Coordinator
+from ._feeder import Data
+from ._options import ConvertOptions, Size
+from ._program import warn
+from ._results import CsvgpuWarning, DataError, Error, MachineError, Report, UsageError
+from ._tasks import Task
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 __all__ = ["convert"]
 
-# Each needs one count, one file, one order or one dataset for all the inputs.
-UNSUPPORTED = {"limit", "max_errors", "rejects", "infer_rows", "files_from", "skip_empty"}
+# Each needs one count, one file or one order for all the inputs.
+UNSUPPORTED = {"limit", "max_errors", "rejects", "infer_rows", "skip_empty"}
 UNSUPPORTED |= {"sort_by", "dedupe", "dedupe_rows", "keep", "unique"}
-UNSUPPORTED |= {"partition_by", "max_partitions", "mode", "batch", "add_columns"}
-# These have no bearing on types.
-ONLY_FOR_WRITING = {"select", "drop", "derive", "set", "where", "sample", "seed", "cluster_by"}
-ONLY_FOR_WRITING |= {"format", "compression", "row_group_rows", "max_file_size", "fsync"}
+ONLY_FOR_COORDINATOR = {"mode", "batch", "add_columns", "files_from"}
 MOST_THREADS = 8
 DEFAULT_SHOWN = 100
 GRACE_SECONDS = 10
 
 
-class Converted(NamedTuple):
-    parts: list[Path]
-    report: Report
-    warnings: list[str]
+def convert(
+    path: Paths,
+    output: str | os.PathLike[str],
+    *,
+    retries: int = 3,
+    task_size: Size | None = None,
+    **options: Unpack[ConvertOptions],
+) -> Report:
+    """Writes the rows that `csvgpu.convert` would, to a folder that changes only once they are all written.
 
-
-def convert(path: Inputs, output: str | os.PathLike[str], *, retries: int = 3, **options: Option) -> Report:
-    """Writes the rows that `csvgpu.convert` would, to a folder that is new or empty. It appears only when it is whole.
-
-    Each input is a task, with a GPU of its own if the cluster has any and `engine` is not "cpu". Ray tries a task
-    `retries` more times if its worker or its machine fails. The cluster is the one that `ray.init` has joined.
+    With no `mode` or `batch`, the folder must be new or empty. Each task reads about `task_size` of the inputs. Ray tries
+    a task `retries` more times if its worker or its machine fails. The cluster is the one that `ray.init` has joined.
     """
-    inputs, target = paths(path), Path(output).resolve()
+    refuse_unsupported(path, output, options)
+    inputs = path_words(path)
+    if not ray.is_initialized():
+        ray.init()
+    cluster = Cluster(options, retries)
+    planning = {**options, "threads": cluster.threads, "task_size": task_size}
+    folder = path_word(output).rstrip("/") + "/"
+    with contextlib.closing(Coordinator(inputs, folder, planning, cluster.workers)) as coordinator:
+        job = Job(cluster, coordinator, options)
+        tasks, surveys = job.survey()
+        brief = coordinator.merge(surveys)
+        if brief is None:
+            return merged_reports([], 0)
+        converted = job.convert(tasks, brief)
+        coordinator.commit([each.output for each in converted])
+    for text, category in dict.fromkeys(warning for each in converted for warning in each.warnings):
+        warn(text, category)
+    shown = options.get("show")
+    return merged_reports([each.report for each in converted], DEFAULT_SHOWN if shown is None else int(shown))
+
+
+def refuse_unsupported(path: object, output: str | os.PathLike[str], options: Options) -> None:
     for name in sorted(UNSUPPORTED):
         if options.get(name) is not None and options[name] is not False:
             raise UsageError(f"{name} does not work across a cluster\n  hint: use csvgpu.convert")
-    if any("://" in name for name in [*inputs, os.fspath(output)]):
-        raise UsageError("URLs do not work across a cluster\n  hint: use csvgpu.convert")
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+    if isinstance(path, Data):
+        raise UsageError("a cluster cannot read bytes or a file object\n  hint: use csvgpu.convert")
+    if os.path.isfile(output):
         raise UsageError(f"{output} is not an empty folder\n  hint: remove it, or name another")
-    if not target.parent.is_dir():
-        raise MachineError(f"cannot write {output}: there is no folder {target.parent}")
-    # Rows and reports name the inputs as the user did. Workers need our folder only if some name starts from it.
-    cwd = None if all(os.path.isabs(str(name)) for name in [*inputs, options.get("schema") or "/"]) else os.getcwd()
-    if not ray.is_initialized():
-        ray.init()
-    options, resources = share_out(options)
-    survey, write = (
-        ray.remote(**resources, max_retries=retries, retry_exceptions=[MachineError])(task)
-        for task in (survey_input, write_input)
-    )
-
-    surveys = ray.put(merged_surveys(gather([survey.remote(name, options, cwd) for name in inputs])))
-    # A worker that is given up for dead may still be writing, so clearing up can fail.
-    with tempfile.TemporaryDirectory(prefix=".csvgpu-", dir=target.parent, ignore_cleanup_errors=True) as aside:
-        converted = gather(
-            [write.remote(name, place, surveys, aside, options, cwd) for place, name in enumerate(inputs)]
-        )
-        publish(
-            [part for each in converted for part in each.parts],
-            Path(aside) / "whole",
-            target,
-            bool(options.get("fsync")),
-        )
-    for text in dict.fromkeys(text for each in converted for text in each.warnings):
-        warnings.warn(text, CsvgpuWarning, stacklevel=2)
-    shown = options.get("show")
-    return merged_reports([each.report for each in converted], DEFAULT_SHOWN if shown is None else int(str(shown)))
 
 
-def share_out(options: Mapping[str, Option]) -> tuple[dict[str, Option], dict[str, Any]]:
-    """The options for each task, and what Ray sets aside for it."""
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    gpus = int(options.get("engine") != "cpu" and any(node.get("GPU") for node in nodes))
-    cores = [
-        int(node.get("CPU", 0) / (node.get("GPU", 1) if gpus else 1))
-        for node in nodes
-        if node.get("GPU" if gpus else "CPU")
-    ]
-    threads = int(str(options.get("threads") or max(1, min([MOST_THREADS, *cores]))))
-    if cores and threads > max(1, *cores):
-        raise UsageError(f"no machine has {threads} cores for a task\n  hint: lower threads")
-    fixed: dict[str, Option] = {
-        "threads": threads,
-        "engine": options.get("engine") or ("auto" if gpus else "cpu"),
-    }
-    return {**options, **fixed}, {"num_cpus": threads, "num_gpus": gpus}
+class Cluster:
+    """The machines that are up, and what a task asks of them."""
+
+    def __init__(self, options: ConvertOptions, retries: int) -> None:
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        self.engine = options.get("engine") or "auto"
+        self.retries = retries
+        self.has_gpus = self.engine != "cpu" and any(node.get("GPU") for node in nodes)
+        if self.engine == "gpu" and not self.has_gpus:
+            warn("no machine of the cluster has a GPU, so the tasks wait for one", CsvgpuWarning)
+        if self.has_gpus:
+            cores = [int(node.get("CPU", 0) / node["GPU"]) for node in nodes if node.get("GPU")]
+        else:
+            cores = [int(node["CPU"]) for node in nodes if node.get("CPU")]
+        # Any machine that is yet to start has one core.
+        self.threads = int(options.get("threads") or max(1, min(MOST_THREADS, min(cores, default=1))))
+        if cores and self.engine != "gpu" and self.threads > max(1, *cores):
+            raise UsageError(f"no machine has {self.threads} cores for a task\n  hint: lower threads")
+        if self.has_gpus:
+            self.workers = sum(int(node.get("GPU", 0)) for node in nodes)
+        else:
+            self.workers = sum(count // self.threads for count in cores)
+
+    def engine_for(self, task: Task, gpu_threshold: int | None) -> str:
+        """Under `auto`, a task gets a GPU only if it is large enough that the program will use it."""
+        if self.engine != "auto":
+            return self.engine
+        return "auto" if self.has_gpus and gpu_threshold is not None and task.size >= gpu_threshold else "cpu"
+
+    def remote(self, step: Callable[..., object]) -> Any:
+        # By default Ray restarts a worker after each task that has a GPU. Here only the program touches the GPU.
+        settings = {"max_retries": self.retries, "retry_exceptions": [MachineError], "max_calls": 0}
+        return ray.remote(num_cpus=self.threads, **settings)(step)
 
 
-def gather(tasks: Sequence[Any]) -> list[Any]:
-    """The results in order, so that the failure that is raised is the earliest input's."""
+class Job:
+    """Runs the tasks of one conversion."""
+
+    def __init__(self, cluster: Cluster, coordinator: Coordinator, options: Options) -> None:
+        self.cluster = cluster
+        self.coordinator = coordinator
+        self.options = {name: value for name, value in options.items() if name not in ONLY_FOR_COORDINATOR}
+        self.options["threads"] = cluster.threads
+        self.options["format"] = coordinator.format or options.get("format")
+        # Rows and reports name the inputs as the user did. Workers need our folder only if some name starts from it.
+        names: list[object] = [name for whole, _ in coordinator.tasks for name in whole.inputs]
+        is_relative = any(is_relative_path(name) for name in [*names, options.get("schema")])
+        self.cwd = os.getcwd() if is_relative else None
+
+    def start(self, remote: Any, step: str, task: Task, brief: Any, *more: object) -> Any:
+        engine = self.cluster.engine_for(task, self.coordinator.gpu_thresholds[step])
+        options = {**self.options, "engine": engine}
+        return remote.options(num_gpus=int(engine != "cpu")).remote(task, brief, options, self.cwd, *more)
+
+    def survey(self) -> tuple[list[Task], list[bytes]]:
+        """Gives the tasks and their surveys. If a slice fails, its file is read whole, which is always exact."""
+        remote = self.cluster.remote(_tasks.survey)
+        brief = ray.put(self.coordinator.survey_brief)
+        tasks: list[Task] = []
+        surveys: list[bytes] = []
+        with stopped_on_failure() as started:
+            for _, slices in self.coordinator.tasks:
+                started += [self.start(remote, "survey", each, brief) for each in slices]
+            results = iter(started)
+            for whole, slices in self.coordinator.tasks:
+                own = [next(results) for _ in slices]
+                try:
+                    surveys += ray.get(own)
+                    tasks += slices
+                except DataError:
+                    if len(slices) == 1:
+                        raise
+                    started.append(self.start(remote, "survey", whole, brief))
+                    surveys.append(ray.get(started[-1]))
+                    tasks.append(whole)
+        return tasks, surveys
+
+    def convert(self, tasks: Sequence[Task], brief: bytes) -> list[_tasks.Converted]:
+        remote = self.cluster.remote(_tasks.convert)
+        shared = ray.put(brief)
+        with stopped_on_failure() as started:
+            for place, task in enumerate(tasks):
+                started.append(self.start(remote, "import", task, shared, place, self.coordinator.workspace))
+            # In order, so that the failure that is raised is the earliest input's.
+            return [ray.get(each) for each in started]
+
+
+def is_relative_path(name: object) -> bool:
+    return isinstance(name, str | os.PathLike) and "://" not in os.fspath(name) and not os.path.isabs(name)
+
+
+@contextlib.contextmanager
+def stopped_on_failure() -> Iterator[list[Any]]:
+    """Gives a list for the tasks that are started. A task's failure is raised as it was on its worker."""
+    started: list[Any] = []
     try:
-        return [ray.get(task) for task in tasks]
+        yield started
     except BaseException as error:
         # Ray can abort this process if it cancels a task that is just being sent, so short jobs are left to finish.
         patience = GRACE_SECONDS if isinstance(error, Exception) else 0
-        _, unfinished = ray.wait(list(tasks), num_returns=len(tasks), timeout=patience)
+        unfinished = ray.wait(started, num_returns=len(started), timeout=patience)[1] if started else []
         for task in unfinished:
             ray.cancel(task)
+        if unfinished:
+            # What they have written is cleared up next.
+            ray.wait(unfinished, num_returns=len(unfinished), timeout=GRACE_SECONDS)
         if isinstance(error, ray.exceptions.RayTaskError) and isinstance(error.cause, Error):
             raise error.cause from None
         raise
-
-
-def survey_input(name: str, options: Mapping[str, Option], cwd: str | None) -> bytes:
-    reading = {key: value for key, value in options.items() if key not in ONLY_FOR_WRITING}
-    # Writing it gives the same warnings, and more.
-    with warnings.catch_warnings(record=True):
-        return run_for_report(command_line("survey", name, reading, "--partial"), cwd)[1]
-
-
-def merged_surveys(surveys: list[bytes]) -> bytes:
-    done = subprocess.run([program(), "merge-surveys"], input=b"".join(surveys), capture_output=True, check=False)
-    if done.returncode != 0:
-        raise UsageError(done.stderr.decode(errors="replace").removeprefix("error: ").strip())
-    return done.stdout
-
-
-def write_input(
-    name: str, place: int, survey: bytes, aside: str, options: Mapping[str, Option], cwd: str | None
-) -> Converted:
-    """Each try has a folder of its own, so tries can be repeated and can overlap."""
-    folder = Path(tempfile.mkdtemp(dir=aside))
-    (folder / "survey.json").write_bytes(survey)
-    own = [f"--output={folder}/parts/", f"--survey={folder}/survey.json", f"--part={place}"]
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", CsvgpuWarning)
-        report, _ = run_for_report(command_line("import", name, options, *own), cwd)
-    return Converted(sorted((folder / "parts").iterdir()), report, [str(warning.message) for warning in caught])
-
-
-def publish(parts: list[Path], whole: Path, target: Path, durable: bool) -> None:
-    whole.mkdir()
-    for number, part in enumerate(parts):
-        # As the program names them: past five digits, a letter counts the extra ones.
-        extra = chr(ord("a") + len(str(number)) - 6) if number > 99_999 else ""
-        part.rename(whole / f"part-{extra}{number:05}{part.suffix}")
-    whole.rename(target)
-    for folder in (target, target.parent) if durable else ():
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def merged_reports(reports: list[Report], shown: int) -> Report:

@@ -71,7 +71,14 @@ impl DatasetFlags {
             (Some(ModeFlag::Append), None) => Mode::Append,
         };
         let max_file_bytes = self.max_file_size.unwrap_or(DEFAULT_FILE_BYTES);
-        Ok(DatasetOptions { mode, is_partitioned: self.partition_by.is_some(), max_file_bytes, threads, durable })
+        Ok(DatasetOptions {
+            mode,
+            is_partitioned: self.partition_by.is_some(),
+            max_file_bytes,
+            threads,
+            durable,
+            must_be_new: false,
+        })
     }
 }
 

@@ -7,7 +7,7 @@ mod shape;
 mod size;
 
 use crate::engine::gpu::survey::KERNELS;
-use crate::output::Format;
+use crate::output::{Format, TextFormat};
 use crate::pages::Codec;
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use dataset::DatasetFlags;
@@ -20,6 +20,7 @@ static VERSION: LazyLock<String> = LazyLock::new(|| format!("{} (GPU kernels: {K
 
 const EXAMPLES: &str = "\
 Examples:
+  csvgpu head trips.csv
   csvgpu import trips.csv -o trips.parquet
   curl -s $URL | csvgpu import -o trips.arrow
   csvgpu import daily/ -o year.parquet --clean-names --skip-empty
@@ -27,6 +28,7 @@ Examples:
   csvgpu import dirty.csv -o clean.parquet --rejects bad.csv
   csvgpu import trips.csv -o paid/ --where 'fare > 0' --cluster-by pickup
   csvgpu import users.csv -o users.parquet --set 'email = lower(email)' --dedupe email
+  csvgpu import export.csv --format jsonl | jq .total
   csvgpu validate orders.csv --type qty=int32 --unique id
   csvgpu stats trips.csv --select fare,tip
 
@@ -44,14 +46,20 @@ pub struct Cli {
     /// Add the time of each stage; twice, log each kernel launch
     #[arg(short, long, global = true, action = ArgAction::Count, help_heading = "Messages")]
     pub verbose: u8,
+    /// How notes, warnings, errors and the closing line are printed on stderr
+    #[arg(long, global = true, value_enum, value_name = "FORMAT", default_value = "text", help_heading = "Messages")]
+    messages: ReportFormat,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Convert CSV to Parquet or Arrow
+    /// Convert CSV to Parquet, Arrow, clean CSV or JSON lines
     #[command(after_help = EXAMPLES)]
     Import(Import),
-    /// Report every fault
+    /// Show the first rows as a table, with their types
+    #[command(after_help = "Example:\n  csvgpu head trips.csv -n 5 --where 'fare > 20'")]
+    Head(Head),
+    /// Report every error
     #[command(after_help = "Example:\n  csvgpu validate orders.csv --type qty=int32 --show 10")]
     Validate(Validate),
     /// List each record's place, length and column count
@@ -73,7 +81,7 @@ pub enum Command {
     #[command(hide = true)]
     Survey(Inspect),
     #[command(hide = true)]
-    MergeSurveys,
+    Coordinate(Coordinate),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -88,28 +96,42 @@ pub enum TableFormat {
     /// An Arrow IPC file, also known as Feather
     Arrow,
     ArrowStream,
+    Csv,
+    Tsv,
+    /// A JSON object on each line
+    Jsonl,
 }
 
-impl From<TableFormat> for Format {
-    fn from(format: TableFormat) -> Format {
-        match format {
-            TableFormat::Parquet => Format::Parquet,
-            TableFormat::Arrow => Format::Arrow,
-            TableFormat::ArrowStream => Format::ArrowStream,
+impl TableFormat {
+    pub fn binary(self) -> Option<Format> {
+        match self {
+            TableFormat::Parquet => Some(Format::Parquet),
+            TableFormat::Arrow => Some(Format::Arrow),
+            TableFormat::ArrowStream => Some(Format::ArrowStream),
+            _ => None,
+        }
+    }
+
+    pub fn text(self) -> Option<TextFormat> {
+        match self {
+            TableFormat::Csv => Some(TextFormat::Csv),
+            TableFormat::Tsv => Some(TextFormat::Tsv),
+            TableFormat::Jsonl => Some(TextFormat::JsonLines),
+            _ => None,
         }
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum OnError {
-    /// Stop at the earliest fault
+    /// Stop at the earliest error
     Fail,
     /// Leave bad records out, and count them
     Skip,
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Faults")]
+#[command(next_help_heading = "Bad records")]
 pub struct FaultFlags {
     /// What to do with a bad record [default: fail; validate reads on]
     #[arg(long, value_enum, value_name = "ACTION")]
@@ -123,7 +145,7 @@ pub struct FaultFlags {
     /// Write the JSON report here
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
-    /// How many faults a report lists; 0 for all
+    /// How many errors a report lists; 0 for all
     #[arg(long, value_name = "N", default_value_t = 100)]
     pub show: u64,
 }
@@ -148,6 +170,12 @@ pub struct Import {
     /// Make the output durable before it takes its name
     #[arg(long)]
     pub fsync: bool,
+    /// In CSV and TSV, put an apostrophe before text that a spreadsheet would take for a formula
+    #[arg(long)]
+    pub escape_formulas: bool,
+    /// Stdout is an empty file in memory, which is read only after the run
+    #[arg(long, hide = true, conflicts_with = "output")]
+    pub shared_memory: bool,
     #[command(flatten)]
     pub dataset: DatasetFlags,
     #[command(flatten)]
@@ -160,6 +188,40 @@ pub struct Import {
     pub sort_by: Option<String>,
     #[command(flatten)]
     pub keys: KeyFlags,
+    #[command(flatten)]
+    pub faults: FaultFlags,
+    #[command(flatten)]
+    pub read: ReadFlags,
+}
+
+#[derive(Args)]
+pub struct Coordinate {
+    #[command(flatten)]
+    pub import: Import,
+    /// How many tasks can run at once
+    #[arg(long)]
+    pub workers: usize,
+    /// About how much input a task gets
+    #[arg(long, value_parser = size::between(1, 1 << 50))]
+    pub task_size: Option<usize>,
+    /// Refuse a folder that has parts
+    #[arg(long)]
+    pub only_new: bool,
+}
+
+#[derive(Args)]
+pub struct Head {
+    /// CSV files, plain or compressed, archives, folders, globs or URLs; - or none for stdin
+    #[arg(value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+    /// How many rows to show
+    #[arg(short = 'n', long, value_name = "N", default_value_t = 10)]
+    pub rows: u64,
+    #[command(flatten)]
+    pub shape: ShapeFlags,
+    /// Read the whole table, and show the rows that sort first
+    #[arg(long, value_name = "COL[:desc],...", help_heading = "Shaping rows")]
+    pub sort_by: Option<String>,
     #[command(flatten)]
     pub faults: FaultFlags,
     #[command(flatten)]

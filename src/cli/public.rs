@@ -12,6 +12,13 @@ impl Cli {
         without_hidden_flags(&all).version(VERSION.as_str()).subcommands(shown.map(without_hidden_flags))
     }
 
+    /// It looks at the words themselves, so that even a wrong command line gets its error as JSON.
+    pub fn asks_for_json(arguments: &[OsString]) -> bool {
+        let flags: Vec<_> = arguments.iter().take_while(|word| *word != "--").collect();
+        flags.iter().any(|word| *word == "--messages=json")
+            || flags.windows(2).any(|pair| pair == ["--messages", "json"])
+    }
+
     /// An error suggests nothing that is hidden.
     pub fn parse_arguments(arguments: &[OsString]) -> Result<Cli, clap::Error> {
         Cli::try_parse_from(arguments).map_err(|error| {

@@ -39,7 +39,7 @@ struct InputFlags {
     /// Read only the members of a zip or tar archive that match
     #[arg(long = "member", value_name = "GLOB")]
     members: Vec<String>,
-    /// Pass over empty inputs, and count them
+    /// Skip empty inputs, and count them
     #[arg(long)]
     skip_empty: bool,
 }
@@ -50,7 +50,7 @@ struct TextFlags {
     /// The text's encoding, by any WHATWG label or a code page such as cp850
     #[arg(long, value_name = "LABEL", value_parser = parse_encoding)]
     encoding: Option<Encoding>,
-    /// What parts the fields: up to 4 bytes, or \xNN, \t, tab or space
+    /// What separates the fields: up to 4 bytes, or \xNN, \t, tab or space
     #[arg(long, short, value_name = "TEXT", value_parser = parse_delimiter)]
     delimiter: Option<String>,
     /// The quote character
@@ -68,7 +68,7 @@ struct TextFlags {
     /// Skip lines that start with this character
     #[arg(long, value_name = "C", value_parser = parse_character)]
     comment: Option<Character>,
-    /// Strip spaces round every field, outside quotes
+    /// Strip spaces around every field, outside quotes
     #[arg(long, conflicts_with = "no_trim")]
     trim: bool,
     /// Keep spaces after delimiters
@@ -130,7 +130,7 @@ struct TypeFlags {
     /// Add a column that names each row's input
     #[arg(long, value_name = "NAME")]
     source_column: Option<String>,
-    /// Declare a column's type; a value that does not fit is a fault
+    /// Declare a column's type; a value that does not fit is an error
     #[arg(long = "type", value_name = "COL=TYPE", value_parser = parse_declaration)]
     types: Vec<(String, Type)>,
     /// Take types and constraints from a Table Schema in JSON or YAML, as `schema --format json` prints
@@ -142,7 +142,7 @@ struct TypeFlags {
     /// Refuse a schema with keys that are not enforced, and an input with columns that the schema lacks
     #[arg(long, requires = "schema")]
     strict: bool,
-    /// Take the dialect and types from the first N records; a later misfit is a fault, and a pipe is read once
+    /// Take the dialect and types from the first N records; a later value that does not fit is an error, and a pipe is read once
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     infer_rows: Option<u64>,
     /// Keep each field's text, unless its column's type is declared
@@ -157,16 +157,16 @@ struct TypeFlags {
     /// The character between thousands
     #[arg(long, value_name = "C", value_parser = parse_thousands)]
     thousands: Option<u8>,
-    /// How dates are spelled, in strftime
+    /// The format of dates, in strftime
     #[arg(long, value_name = "[COL=]FMT")]
     date_format: Vec<String>,
-    /// How timestamps are spelled, in strftime
+    /// The format of timestamps, in strftime
     #[arg(long, value_name = "[COL=]FMT")]
     timestamp_format: Vec<String>,
     /// Where times with no zone were taken, as in Europe/Berlin; they are stored as UTC
     #[arg(long, value_name = "ZONE")]
     timezone: Option<Zone>,
-    /// Which instant a local time means if a change of the clocks skipped or repeated it [default: it is a fault]
+    /// Which instant a local time means if a change of the clocks skipped or repeated it [default: it is an error]
     #[arg(long, value_name = "earlier|later")]
     dst: Option<Dst>,
     /// Store timestamps in this unit, and cut finer digits
@@ -189,7 +189,7 @@ struct EngineFlags {
     /// The most GPU memory to use [default: 3.5GiB, or what is free for a sort or keys]
     #[arg(long, value_name = "SIZE", value_parser = size::between(1, 1 << 50))]
     gpu_memory: Option<usize>,
-    /// The most of the host's memory to use; a sort sets the rest aside in $TMPDIR [default: half]
+    /// The most of the host's memory to use; a sort writes the rest to $TMPDIR [default: half]
     #[arg(long, value_name = "SIZE", value_parser = size::between(1 << 20, 1 << 50))]
     memory: Option<usize>,
     /// The memory for the rows that a sort holds, on either engine
@@ -202,15 +202,18 @@ struct EngineFlags {
 
 #[derive(Args)]
 struct ClusterFlags {
-    /// The input is one of several, and may lack columns that flags name
+    /// The run is one task of a cluster, which has this brief
     #[arg(long, hide = true)]
-    partial: bool,
-    /// Take the columns and their types from this merged survey
-    #[arg(long, hide = true, requires = "part")]
-    survey: Option<PathBuf>,
-    /// The input's place in the survey, from 0
-    #[arg(long, hide = true, requires = "survey")]
-    part: Option<usize>,
+    brief: Option<PathBuf>,
+    /// The task's place among all, from 0
+    #[arg(long, hide = true, requires = "brief")]
+    task: Option<usize>,
+    /// Read only the records from this offset
+    #[arg(long, hide = true, requires = "brief")]
+    slice_start: Option<usize>,
+    /// Read only the records before this offset
+    #[arg(long, hide = true, requires = "brief")]
+    slice_end: Option<usize>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -246,7 +249,7 @@ impl ReadFlags {
                 "give each column one new name",
             ));
         }
-        let ClusterFlags { partial, survey, part } = &self.cluster;
+        let ClusterFlags { ref brief, task, slice_start, slice_end } = self.cluster;
         Ok(ReadOptions {
             inputs: InputOptions {
                 members: self.inputs.members.clone(),
@@ -256,8 +259,9 @@ impl ReadFlags {
             text: self.text_options(),
             types: self.type_options(),
             engine: self.engine_options(),
-            cluster: ClusterOptions { is_partial: *partial, part: survey.clone().zip(*part) },
+            cluster: ClusterOptions { brief: brief.clone(), task: task.unwrap_or(0), slice_start, slice_end },
             wants_digest: false,
+            searched_records: None,
         })
     }
 

@@ -55,8 +55,8 @@ impl ShapeFlags {
 
 #[derive(Args)]
 pub struct KeyFlags {
-    /// Make it a fault if these columns have the same values as in an earlier record
-    #[arg(long, value_name = "COL,...", help_heading = "Faults")]
+    /// Make it an error if these columns have the same values as in an earlier record
+    #[arg(long, value_name = "COL,...", help_heading = "Bad records")]
     pub unique: Vec<String>,
 }
 

@@ -38,6 +38,9 @@ pub trait Bucket: Send + Sync {
     /// Asks nothing of the store yet.
     fn upload(&self, key: &str) -> Result<Box<dyn Upload>>;
 
+    /// Within the store, so the bytes do not pass through this machine.
+    fn copy(&self, from: &str, to: &str) -> Result<()>;
+
     fn delete(&self, keys: &[String]) -> Result<()>;
 }
 

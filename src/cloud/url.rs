@@ -42,6 +42,10 @@ impl Url {
         self.scheme == Scheme::Http
     }
 
+    pub fn whole_if_http(&self) -> Option<&str> {
+        self.is_http().then_some(&self.root)
+    }
+
     pub fn is_folder(&self) -> bool {
         !self.is_http() && (self.key.is_empty() || self.key.ends_with('/'))
     }

@@ -1,6 +1,7 @@
 //! The report of a run that its data ended before a pass could give an account.
 
 use crate::error::{self, Failure};
+use crate::message;
 use crate::plan::SchemaMismatch;
 use crate::run::{Ledger, Policy};
 use crate::source::BadHeader;
@@ -28,8 +29,8 @@ pub fn ledger_of(error: &anyhow::Error, policy: Policy, only_input: Option<&str>
         }
     } else {
         let text = error::message(error);
-        let (message, hint) = text.split_once("\n  hint: ").unwrap_or((&text, ""));
-        ledger.enter_input_fault(UNREADABLE_INPUT, &entry(UNREADABLE_INPUT, only_input, message, hint))?;
+        let (what, hint) = message::split_hint(&text);
+        ledger.enter_input_fault(UNREADABLE_INPUT, &entry(UNREADABLE_INPUT, only_input, what, hint.unwrap_or("")))?;
     }
     Ok(Some(ledger))
 }

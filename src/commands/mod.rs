@@ -1,15 +1,18 @@
 //! One file for each command.
 
+mod cluster;
 mod context;
+mod destination;
 mod devices;
 mod faults;
+mod head;
 mod import;
 mod input_faults;
 mod manual;
 mod records;
 mod schema;
 mod stats;
-mod survey;
+mod summary;
 mod table;
 mod validate;
 
@@ -17,7 +20,7 @@ use crate::cli::{Cli, Command};
 use crate::console::Console;
 use crate::engine::gpu::Device;
 use crate::trace::{Log, Trace};
-use crate::{display, error, report};
+use crate::{display, error, message, report};
 use anyhow::Result;
 use context::Context;
 use std::ffi::OsString;
@@ -30,10 +33,14 @@ pub fn run(
     is_last_run: bool,
 ) -> u8 {
     let arguments: Vec<OsString> = arguments.into_iter().collect();
+    console.is_json = Cli::asks_for_json(&arguments);
+    if console.is_json && is_last_run {
+        message::say_last_words_as_json();
+    }
     let cli = match Cli::parse_arguments(&arguments) {
         Ok(cli) => cli,
         Err(message) if message.use_stderr() => {
-            console.say(message.to_string().lines().map(display::escaped).collect::<Vec<_>>().join("\n"));
+            console.usage_error(&message.to_string().lines().map(display::escaped).collect::<Vec<_>>().join("\n"));
             return 2;
         }
         Err(help) => {
@@ -43,11 +50,11 @@ pub fn run(
     console.quiet = cli.quiet;
     console.verbose = cli.verbose > 0;
     let log = console.clone();
-    let trace = Trace::new((cli.verbose > 1).then(|| Box::new(move |line: &str| log.say(line)) as Log));
+    let trace = Trace::new((cli.verbose > 1).then(|| Box::new(move |line: &str| log.detail(line)) as Log));
     let context = Context { console, trace, substitute, is_last_run, progress: Default::default() };
     let result = dispatch(&cli.command, &context);
     if context.console.verbose {
-        context.console.say(report::stage_table(&context.trace));
+        context.console.detail(report::stage_table(&context.trace));
     }
     status(result, &context.console)
 }
@@ -55,12 +62,13 @@ pub fn run(
 fn dispatch(command: &Command, context: &Context) -> Result<u8> {
     match command {
         Command::Import(arguments) => import::run(arguments, context).map(|()| 0),
+        Command::Head(arguments) => head::run(arguments, context).map(|()| 0),
         Command::Validate(arguments) => validate::run(arguments, context).map(|is_valid| u8::from(!is_valid)),
         Command::Records(arguments) => records::run(arguments, context).map(|()| 0),
         Command::Schema(arguments) => schema::run(arguments, context).map(|()| 0),
         Command::Stats(arguments) => stats::run(arguments, context).map(|()| 0),
-        Command::Survey(arguments) => survey::run(arguments, context).map(|()| 0),
-        Command::MergeSurveys => survey::merge(&context.console).map(|()| 0),
+        Command::Survey(arguments) => cluster::survey(arguments, context).map(|()| 0),
+        Command::Coordinate(arguments) => cluster::coordinate(arguments, context).map(|()| 0),
         Command::Manual => Ok(context.console.print(manual::write).map(|()| 0)?),
         Command::Devices(arguments) => devices::run(arguments, &context.console).map(|()| 0),
         Command::Completions { shell } => {

@@ -4,20 +4,21 @@ use crate::abi::TRAIT_FORMULA;
 use crate::cli::{Inspect, ReportFormat};
 use crate::plan::Plan;
 use crate::report::{self, Advice};
-use crate::run::{Outcome, Work};
+use crate::run::{Outcome, Passes, Work};
 use crate::schema::saved::{ColumnFacts, SavedField, SchemaFile};
 use anyhow::Result;
 use std::io::Write;
 
 pub fn run(arguments: &Inspect, context: &Context) -> Result<()> {
-    let (text, warnings) = infer(arguments, context, |plan, outcome| {
+    let (text, warnings) = infer(arguments, context, |passes, outcome| {
+        let plan = passes.plan;
         let text = match arguments.format {
             ReportFormat::Text => report::schema_table(plan, outcome),
             ReportFormat::Json => crate::display::json(&saved(plan, outcome), true),
         };
         let mut warnings = report::idle_flags(plan, outcome);
         warnings.extend(faults::skipped(&outcome.ledger));
-        (text, warnings)
+        Ok((text, warnings))
     })?;
     let console = &context.console;
     for warning in warnings {
@@ -28,7 +29,11 @@ pub fn run(arguments: &Inspect, context: &Context) -> Result<()> {
 }
 
 /// Types the whole input, deals with its faults, and gives what `describe` makes of the outcome.
-pub fn infer<T>(arguments: &Inspect, context: &Context, describe: impl Fn(&Plan, &Outcome) -> T) -> Result<T> {
+pub fn infer<T>(
+    arguments: &Inspect,
+    context: &Context,
+    describe: impl Fn(&Passes, &Outcome) -> Result<T>,
+) -> Result<T> {
     let policy = arguments.faults.policy(false)?;
     let options = arguments.read.options()?;
     let inputs = arguments.read.inputs(&arguments.inputs);
@@ -38,7 +43,7 @@ pub fn infer<T>(arguments: &Inspect, context: &Context, describe: impl Fn(&Plan,
         let mut outcome = passes.infer(policy)?;
         side_files.commit(&mut outcome.ledger, false)?;
         faults::fail_if_fatal(&outcome.ledger)?;
-        Ok(describe(passes.plan, &outcome))
+        Ok(describe(passes, &outcome)?)
     });
     side_files.checked(result, policy)
 }

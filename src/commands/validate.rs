@@ -1,17 +1,17 @@
 use super::Context;
 use super::faults::{self, SideFiles};
+use super::summary::Summary;
 use crate::cli::{ReportFormat, Validate};
 use crate::display::counted;
 use crate::error;
 use crate::plan::{Arrangement, Shaping};
 use crate::run::{Ledger, Policy, Restart, Work};
 use anyhow::Result;
-use indicatif::DecimalBytes;
 use std::io::{self, Write};
 
 /// Tells whether the input is valid.
 pub fn run(Validate { inspect: arguments, keys }: &Validate, context: &Context) -> Result<bool> {
-    let Context { console, trace, .. } = context;
+    let console = &context.console;
     let mut policy = arguments.faults.policy(true)?;
     match arguments.format {
         ReportFormat::Text => policy.as_text = arguments.faults.shown(),
@@ -31,13 +31,12 @@ pub fn run(Validate { inspect: arguments, keys }: &Validate, context: &Context) 
             }
             let mut ledger = passes.validate(policy)?;
             side_files.commit(&mut ledger, false)?;
-            let bytes = DecimalBytes(passes.plan.sources.stored_bytes() as u64);
-            let seconds = trace.elapsed().as_secs_f64();
-            Ok((ledger, format!("{bytes} checked in {seconds:.2} s on {}", passes.engine.name())))
+            let summary = Summary::of_reading(passes, &ledger);
+            Ok((ledger, summary))
         })
     });
-    let (mut ledger, closing_line) = match result {
-        Ok((ledger, line)) => (ledger, Some(line)),
+    let (mut ledger, summary) = match result {
+        Ok((ledger, summary)) => (ledger, Some(summary)),
         Err(error) => match side_files.report_failure(&error, policy)? {
             // A bad header is listed as any record's fault is.
             Some(ledger) if ledger.fatal.is_some() => (ledger, None),
@@ -55,10 +54,8 @@ pub fn run(Validate { inspect: arguments, keys }: &Validate, context: &Context) 
     };
     // A reader that leaves early does not make the input valid.
     printed.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })?;
-    if let Some(line) = closing_line
-        && !console.quiet
-    {
-        console.say(line);
+    if let Some(summary) = summary {
+        console.summary(&summary);
     }
     Ok(ledger.faults() == 0)
 }

@@ -7,7 +7,7 @@ mod sorting;
 pub mod text;
 
 pub use marks::{LineSet, Marks};
-pub use sorting::SpillFailure;
+pub use sorting::{SpillFailure, allow_partitions};
 
 use crate::abi::*;
 use crate::dialect::Grammar;

@@ -143,6 +143,11 @@ impl Input {
         self.exact_bytes().unwrap_or(self.stored_bytes().saturating_mul(ratio))
     }
 
+    /// Whether its text is all of a file on this machine, byte for byte.
+    pub fn is_plain_file(&self) -> bool {
+        matches!(self.store, Store::File(_)) && self.range.is_none() && !self.has_checksum()
+    }
+
     /// Whether it ends with a checksum of its own.
     pub fn has_checksum(&self) -> bool {
         self.codec.is_some() || self.zipped.is_some()

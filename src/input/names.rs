@@ -37,6 +37,11 @@ impl NamedFile {
         NamedFile { path, identity: (metadata.dev(), metadata.ino()), is_regular, length, url: None, object: None }
     }
 
+    /// What names it on a command line. Unlike its path, that may hold an HTTP URL's secrets.
+    pub fn word(&self) -> &OsStr {
+        self.url.as_ref().and_then(|url| url.whole_if_http()).map_or(self.path.as_os_str(), OsStr::new)
+    }
+
     pub fn is_stdin(&self) -> bool {
         self.path.as_os_str() == "-"
     }

@@ -2,7 +2,7 @@
 
 use super::access::Access;
 use super::destination::{self, Destination};
-use super::medium::{InPlace, Medium, Object, Replacement};
+use super::medium::{InPlace, Medium, Object, UnseenFile};
 use super::parallel::{BATCH_BYTES, WriteBatch};
 use crate::{cloud, error};
 use anyhow::{Context, Result, bail};
@@ -30,7 +30,7 @@ pub struct Output {
 fn open(destination: &Destination, threads: usize) -> Result<Box<dyn Medium>> {
     if let Some(target) = destination.file() {
         let access = Access::of(&target);
-        return Ok(Box::new(Replacement::create(target, access, threads)?));
+        return Ok(Box::new(UnseenFile::replacing(target, access, threads)?));
     }
     Ok(match destination {
         Destination::Stdout => Box::new(InPlace::new(destination::stdout()?)),
@@ -47,6 +47,11 @@ impl Output {
         let name = destination.name();
         let medium = open(destination, threads).with_context(|| format!("cannot write {name}"))?;
         Ok(Output::new(name, medium))
+    }
+
+    /// Stdout, where that is an empty file in memory, which the parent process maps once this one has ended.
+    pub fn in_shared_memory(threads: usize) -> Result<Output> {
+        Ok(Output::new("shared memory".into(), Box::new(UnseenFile::in_memory(destination::stdout()?, threads))))
     }
 
     /// It is called `name` in messages.

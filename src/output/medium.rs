@@ -1,7 +1,7 @@
 //! What takes an output's bytes: a file that replaces another, a pipe or a device, or an object.
 
 use super::access::Access;
-use super::parallel::{ParallelWriter, WriteBatch};
+use super::parallel::{ParallelWriter, Space, WriteBatch};
 use super::temporary::{self, TemporaryFile};
 use crate::cloud::{Bucket, Upload};
 use crate::error;
@@ -32,28 +32,37 @@ pub trait Medium: Send {
     fn commit(self: Box<Self>, rest: WriteBatch, durable: bool) -> io::Result<()>;
 }
 
-pub struct Replacement {
+/// A file that nobody reads until it is whole.
+pub struct UnseenFile {
     writers: Option<ParallelWriter>,
     file: Arc<File>,
-    temporary: TemporaryFile,
+    /// If it is to replace another.
+    temporary: Option<TemporaryFile>,
     threads: usize,
 }
 
-impl Replacement {
-    pub fn create(target: PathBuf, access: Option<Access>, threads: usize) -> io::Result<Self> {
+impl UnseenFile {
+    pub fn replacing(target: PathBuf, access: Option<Access>, threads: usize) -> io::Result<Self> {
         let (temporary, file) = TemporaryFile::create(target, access)?;
-        Ok(Replacement { writers: None, file: file.into(), temporary, threads: threads.div_ceil(2).min(MAX_WRITERS) })
+        let threads = threads.div_ceil(2).min(MAX_WRITERS);
+        Ok(UnseenFile { writers: None, file: file.into(), temporary: Some(temporary), threads })
+    }
+
+    /// An empty file in shared memory. Getting its pages takes longer than making the rows, so every thread helps.
+    pub fn in_memory(file: File, threads: usize) -> Self {
+        UnseenFile { writers: None, file: file.into(), temporary: None, threads }
     }
 }
 
-impl Medium for Replacement {
+impl Medium for UnseenFile {
     fn rewind(&mut self) -> io::Result<()> {
         self.writers = None;
         self.file.set_len(0)
     }
 
     fn write(&mut self, batch: WriteBatch) -> io::Result<()> {
-        self.writers.get_or_insert_with(|| ParallelWriter::start(self.file.clone(), self.threads)).write(batch)
+        let space = if self.temporary.is_some() { Space::Allocated } else { Space::Sparse };
+        self.writers.get_or_insert_with(|| ParallelWriter::start(self.file.clone(), self.threads, space)).write(batch)
     }
 
     fn commit(mut self: Box<Self>, rest: WriteBatch, durable: bool) -> io::Result<()> {
@@ -62,7 +71,8 @@ impl Medium for Replacement {
         }
         rest.write_plainly(&self.file)?;
         self.file.set_len((rest.offset + rest.parts.iter().map(|part| part.len()).sum::<usize>()) as u64)?;
-        self.temporary.commit(Arc::into_inner(self.file).expect("the writing threads have ended"), durable)
+        let file = Arc::into_inner(self.file).expect("the writing threads have ended");
+        self.temporary.map_or(Ok(()), |temporary| temporary.commit(file, durable))
     }
 }
 

@@ -18,6 +18,11 @@ pub struct WriteOptions {
 }
 
 impl WriteOptions {
+    /// For rows whose values are read on the host.
+    pub fn plain_arrow(group_rows: usize) -> Self {
+        WriteOptions { format: Format::Arrow, codec: Codec::None, group_rows }
+    }
+
     /// What an engine should make for this format and codec.
     pub fn form(self) -> Form<'static> {
         if self.format == Format::Parquet { Form::Pages(self.codec) } else { Form::Arrow(self.codec) }

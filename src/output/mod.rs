@@ -1,4 +1,4 @@
-//! Where rows go: Parquet and Arrow, and the files that hold them.
+//! Where rows go: Parquet, Arrow and text, and the files that hold them.
 
 mod access;
 mod arrow;
@@ -10,15 +10,19 @@ mod medium;
 mod metadata;
 mod parallel;
 mod parquet;
+mod record_batch;
 mod sink;
 mod temporary;
+mod text;
 
 pub use batches::BatchWriter;
-pub use dataset::{Dataset, DatasetOptions, Mode};
+pub use dataset::{Dataset, DatasetOptions, Mode, TaskOutput};
 pub use destination::Destination;
 pub use file::Output;
 pub use metadata::{TableMetadata, WriteOptions};
+pub use record_batch::record_batch;
 pub use sink::Sink;
+pub use text::{TextFormat, TextWriter};
 
 use crate::engine::{Group, GroupColumns};
 use anyhow::{Result, bail};
@@ -39,6 +43,11 @@ impl Format {
             "arrows" => Some(Format::ArrowStream),
             _ => None,
         }
+    }
+
+    /// As `--format` names it.
+    pub fn flag_value(self) -> &'static str {
+        if self == Format::ArrowStream { "arrow-stream" } else { self.extension() }
     }
 
     pub fn extension(self) -> &'static str {

@@ -71,9 +71,18 @@ fn map_window(file: &File, offset: usize) -> Option<Arc<MmapRaw>> {
     Some(Arc::new(window))
 }
 
+/// How a file grows ahead of the writers.
+#[derive(Clone, Copy)]
+pub enum Space {
+    Allocated,
+    /// For a file in memory, whose pages the writers get side by side.
+    Sparse,
+}
+
 /// The writing threads. The file may be left longer than what was written.
 pub struct ParallelWriter {
     file: Arc<File>,
+    space: Space,
     may_map: bool,
     window: Option<Arc<MmapRaw>>,
     window_number: Option<usize>,
@@ -97,7 +106,7 @@ fn write_tasks(file: &File, tasks: Receiver<Task>, failures: Sender<io::Error>) 
 }
 
 impl ParallelWriter {
-    pub fn start(file: Arc<File>, threads: usize) -> Self {
+    pub fn start(file: Arc<File>, threads: usize, space: Space) -> Self {
         let (task_sender, tasks) = crossbeam_channel::bounded(2 * threads);
         let (failure_sender, failures) = crossbeam_channel::unbounded();
         let spawn = |_| {
@@ -110,6 +119,7 @@ impl ParallelWriter {
         ParallelWriter {
             may_map: writes_in_place(&file),
             file,
+            space,
             window: None,
             window_number: None,
             allocated: 0,
@@ -130,8 +140,13 @@ impl ParallelWriter {
     /// The mapping for the next batch, if there is one and the batch has its space.
     fn window_for(&mut self, offset: usize) -> Option<Arc<MmapRaw>> {
         if self.may_map && offset >= self.allocated {
-            self.may_map = fallocate(&self.file, FallocateFlags::empty(), offset as u64, EXTENT_BYTES as u64).is_ok();
             self.allocated = offset + EXTENT_BYTES;
+            self.may_map = match self.space {
+                Space::Allocated => {
+                    fallocate(&self.file, FallocateFlags::empty(), offset as u64, EXTENT_BYTES as u64).is_ok()
+                }
+                Space::Sparse => self.file.set_len(self.allocated as u64).is_ok(),
+            };
         }
         if !self.may_map {
             return None;

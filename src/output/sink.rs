@@ -1,6 +1,6 @@
 //! Where a table goes: one output, or a folder of part files.
 
-use super::{Dataset, Output, TableMetadata, TableWriter};
+use super::{Dataset, Output, TableMetadata, TableWriter, TextWriter};
 use crate::engine::{GROUP_BYTES, Group};
 use crate::events::Listener;
 use crate::trace::Trace;
@@ -12,25 +12,23 @@ const GROUPS_IN_A_PART: usize = 5;
 /// Dropping a sink before `commit` leaves the destination as it was.
 pub enum Sink {
     Single(Box<Output>),
+    /// It takes row groups as plain Arrow buffers.
+    Text(Box<Output>, TextWriter),
     Parts(Box<Dataset>),
 }
 
 impl Sink {
-    pub fn is_terminal(&self) -> bool {
-        matches!(self, Sink::Single(output) if output.is_terminal())
-    }
-
     /// Whether a table that was begun can be taken back.
     pub fn can_rewind(&self) -> bool {
         match self {
-            Sink::Single(output) => output.can_rewind(),
+            Sink::Single(output) | Sink::Text(output, _) => output.can_rewind(),
             Sink::Parts(_) => true,
         }
     }
 
     /// From now on, a pipe or device gets each row group as soon as the group is written.
     pub fn flush_each_group(&mut self) {
-        if let Sink::Single(output) = self {
+        if let Sink::Single(output) | Sink::Text(output, _) = self {
             output.flush_each_group();
         }
     }
@@ -53,6 +51,10 @@ impl Sink {
     ) -> Result<()> {
         match self {
             Sink::Parts(dataset) => dataset.write(metadata, groups, trace),
+            Sink::Text(output, writer) => {
+                output.rewind()?;
+                writer.write(output, &metadata.schema, groups, trace)
+            }
             Sink::Single(output) => {
                 output.rewind()?;
                 let mut writer = TableWriter::new(output, metadata)?;
@@ -67,7 +69,7 @@ impl Sink {
     /// Puts the table in its place, and gives its size.
     pub fn commit(self, durable: bool, listener: &dyn Listener) -> Result<usize> {
         match self {
-            Sink::Single(output) => output.commit(durable),
+            Sink::Single(output) | Sink::Text(output, _) => output.commit(durable),
             Sink::Parts(dataset) => dataset.commit(listener),
         }
     }

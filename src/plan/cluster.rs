@@ -1,12 +1,11 @@
-//! All that differs when several machines make one table: each surveys its inputs, and then converts them under the
+//! All that differs when several machines make one table: each task surveys its inputs, and then converts them under the
 //! merged surveys.
-//!
-//! `csvgpu.ray` is the only user, and always runs one version of the program, so the form of a survey is not stable.
 
-use super::Plan;
-use crate::abi::TRAIT_PRESENT;
-use crate::error;
-use crate::schema::{Decision, Doubt, Poll, Summary};
+use super::shaping::Shaping;
+use super::survey::{self, Survey, SurveyedColumn};
+use crate::fault::Position;
+use crate::schema::{DatasetSchema, Decision, Doubt, Poll, Summary};
+use crate::source::Slice;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -14,16 +13,64 @@ use std::path::PathBuf;
 
 #[derive(Clone, Debug, Default)]
 pub struct ClusterOptions {
-    pub is_partial: bool,
-    /// The merged surveys, and this run's place among them.
-    pub part: Option<(PathBuf, usize)>,
+    pub brief: Option<PathBuf>,
+    /// The task's place among all.
+    pub task: usize,
+    /// The offsets of the slice that it reads, if its input is cut.
+    pub slice_start: Option<usize>,
+    pub slice_end: Option<usize>,
+}
+
+/// What every task is told.
+#[derive(Serialize, Deserialize)]
+pub struct Brief {
+    /// The dataset that the table is added to.
+    pub dataset: Option<DatasetSchema>,
+    pub wants_hashes: bool,
+    /// `None` until the tasks have made theirs.
+    pub survey: Option<Survey>,
+}
+
+impl Brief {
+    /// A survey knows nothing of shaping or partitions, so it gets just the types that the dataset gives to the inputs.
+    pub fn for_surveys(dataset: Option<&DatasetSchema>, shaping: &Shaping, wants_hashes: bool) -> Brief {
+        let dataset = dataset.map(|dataset| {
+            let types = dataset.types().filter(|(name, _)| !shaping.replaces(name));
+            let columns = types.map(|(name, kind)| (name.clone(), kind)).collect();
+            DatasetSchema { name: dataset.name.clone(), columns, keys: Vec::new(), may_grow: true }
+        });
+        Brief { dataset, wants_hashes, survey: None }
+    }
+}
+
+impl ClusterOptions {
+    /// The run's role, and the dataset that its brief names.
+    pub fn load(&self) -> Result<(Role, Option<DatasetSchema>)> {
+        let Some(path) = &self.brief else { return Ok((Role::Whole, None)) };
+        let bytes = std::fs::read(path).context("cannot read the task's brief")?;
+        let brief: Brief = serde_json::from_slice(&bytes).map_err(|_| survey::other_version())?;
+        let role = match brief.survey {
+            None => Role::Surveyor { wants_hashes: brief.wants_hashes },
+            Some(survey) => Role::Part { places: survey.places(), survey, number: self.task },
+        };
+        Ok((role, brief.dataset))
+    }
+
+    pub fn slice(&self, role: &Role) -> Option<Slice> {
+        self.slice_start.or(self.slice_end)?;
+        let task = role.survey().and_then(|survey| survey.tasks.get(self.task));
+        let (line, record) = task.map_or((0, 0), |task| task.start);
+        Some(Slice { start: self.slice_start.map(|offset| Position { offset, line, record }), end: self.slice_end })
+    }
 }
 
 /// What a run is to its table.
 pub enum Role {
     Whole,
     /// It surveys some of the inputs, which may lack columns that flags name.
-    Surveyor,
+    Surveyor {
+        wants_hashes: bool,
+    },
     /// It converts some of the inputs.
     Part {
         survey: Survey,
@@ -33,20 +80,12 @@ pub enum Role {
 }
 
 impl Role {
-    pub fn load(options: &ClusterOptions) -> Result<Role> {
-        let Some((path, number)) = &options.part else {
-            return Ok(if options.is_partial { Role::Surveyor } else { Role::Whole });
-        };
-        let survey = Survey::merged(&std::fs::read(path).context("cannot read the survey")?)?;
-        Ok(Role::Part { places: survey.places(), survey, number: *number })
-    }
-
     pub fn is_whole(&self) -> bool {
         matches!(self, Role::Whole)
     }
 
     pub(super) fn is_partial(&self) -> bool {
-        matches!(self, Role::Surveyor)
+        matches!(self, Role::Surveyor { .. })
     }
 
     pub(super) fn survey(&self) -> Option<&Survey> {
@@ -61,7 +100,7 @@ impl Role {
             .map(|column| (column.name.as_str(), column.is_spare))
     }
 
-    fn surveyed(&self, name: &str) -> Option<&Surveyed> {
+    fn surveyed(&self, name: &str) -> Option<&SurveyedColumn> {
         let Role::Part { survey, places, .. } = self else { return None };
         places.get(name).map(|&place| &survey.columns[place])
     }
@@ -76,7 +115,8 @@ impl Role {
 
     /// In the parts before this one.
     pub(super) fn records_before(&self) -> u64 {
-        if let Role::Part { survey, number, .. } = self { survey.records.iter().take(*number).sum() } else { 0 }
+        let Role::Part { survey, number, .. } = self else { return 0 };
+        survey.tasks.iter().take(*number).map(|task| task.records).sum()
     }
 
     /// A stray value is told of by the part that holds it.
@@ -87,81 +127,5 @@ impl Role {
             decision.doubt = None;
         }
         decision
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Survey {
-    version: String,
-    /// For each part, its records, good and bad.
-    records: Vec<u64>,
-    /// Whether commas part the fields, and whether numbers were weighed in two styles because they do not.
-    pub is_comma_delimited: bool,
-    has_two_styles: bool,
-    pub has_semicolons: bool,
-    columns: Vec<Surveyed>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Surveyed {
-    name: String,
-    is_spare: bool,
-    summary: Summary,
-    /// On its spelling, if it is declared.
-    poll: Poll,
-}
-
-impl Survey {
-    /// `summaries` are those of a pass over so many records.
-    pub fn of(plan: &Plan, summaries: &[Summary], records: u64) -> Survey {
-        let columns = plan.columns.all.iter().enumerate().filter(|(_, column)| !column.is_source);
-        let surveyed = columns.map(|(index, column)| {
-            let mut summary = plan.evidence(summaries, index).cloned().unwrap_or_default();
-            summary.traits |= summaries[index].traits & TRAIT_PRESENT;
-            Surveyed { name: column.name.clone(), is_spare: column.is_spare, summary, poll: plan.polls[index].clone() }
-        });
-        Survey {
-            version: env!("CARGO_PKG_VERSION").into(),
-            records: vec![records],
-            is_comma_delimited: plan.is_comma_delimited,
-            has_semicolons: plan.has_semicolons,
-            has_two_styles: plan.has_two_styles(),
-            columns: surveyed.collect(),
-        }
-    }
-
-    fn places(&self) -> HashMap<String, usize> {
-        self.columns.iter().map(|column| column.name.clone()).zip(0..).collect()
-    }
-
-    /// Merges surveys that stand one after another, in the order of their inputs.
-    pub fn merged(json: &[u8]) -> Result<Survey> {
-        let unusable =
-            || error::usage("this is not a survey by this version of csvgpu", "install one version on every machine");
-        let read = |survey: serde_json::Result<Survey>| {
-            survey.ok().filter(|survey| survey.version == env!("CARGO_PKG_VERSION")).ok_or_else(unusable)
-        };
-        let mut surveys = serde_json::Deserializer::from_slice(json).into_iter().map(read);
-        let mut all = surveys.next().ok_or_else(unusable)??;
-        let mut places = all.places();
-        for survey in surveys {
-            let survey = survey?;
-            if survey.has_two_styles != all.has_two_styles {
-                let what = "some inputs have commas between their fields and some do not, so their numbers may be spelled differently";
-                return Err(error::usage(what, "pass --decimal-comma, or --thousands ,"));
-            }
-            for Surveyed { name, is_spare, summary, poll } in survey.columns {
-                let place = *places.entry(name.clone()).or_insert(all.columns.len());
-                if place == all.columns.len() {
-                    all.columns.push(Surveyed { name, is_spare, summary: Summary::default(), poll: Poll::default() });
-                }
-                all.columns[place].poll.merge(&poll);
-                all.columns[place].is_spare &= is_spare;
-                all.columns[place].summary.merge(&summary, all.records.len());
-            }
-            all.has_semicolons |= survey.has_semicolons;
-            all.records.extend(survey.records);
-        }
-        Ok(all)
     }
 }

@@ -120,10 +120,12 @@ impl Columns {
             columns.all[index].is_spare = is_spare;
         }
         columns.gather(sources, &options.saved)?;
-        if types.allow_missing && !columns.is_partial {
-            columns.add_missing(options);
+        if !columns.is_partial {
+            if types.allow_missing {
+                columns.add_missing(options);
+            }
+            columns.add_absent(options);
         }
-        columns.add_absent(options);
         columns.warn_of_drift(sources, options);
         columns.match_schema(sources, types, &options.saved)?;
         columns.bind(options);

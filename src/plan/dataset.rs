@@ -27,10 +27,8 @@ impl Columns {
     /// Gives the dataset's types to the columns that go into it as they are read, unless a schema has given others.
     pub(super) fn bind(&mut self, options: &TableOptions) {
         let Some(dataset) = &options.types.dataset else { return };
-        let set = options.shaping.derived.iter().filter(|definition| definition.defines == Defines::Replacement);
-        let set: Vec<_> = set.map(|definition| definition.name.to_lowercase()).collect();
         let is_typed = |name: &String| options.types.types.iter().any(|(typed, _)| typed.trim() == name);
-        for (name, kind) in dataset.types().filter(|(name, _)| !set.contains(&name.to_lowercase()) && !is_typed(name)) {
+        for (name, kind) in dataset.types().filter(|(name, _)| !options.shaping.replaces(name) && !is_typed(name)) {
             if let Some(&index) = self.by_name.get(name)
                 && self.all[index].declaration.is_none()
             {

@@ -10,13 +10,15 @@ mod scans;
 mod selection;
 mod shaping;
 mod spelling;
+mod survey;
 mod table;
 
-pub use cluster::{ClusterOptions, Role, Survey};
+pub use cluster::{Brief, ClusterOptions, Role};
 pub use mismatch::SchemaMismatch;
 pub use scans::{Scans, Types};
 pub use shaping::{Arrangement, Dedupe, Defines, ShapeOptions, Shaping};
 pub use spelling::Search;
+pub use survey::Survey;
 pub use table::{Key, OutputTable};
 
 use crate::abi::*;

@@ -173,7 +173,7 @@ impl<'a> Scans<'a> {
             let mut declared = |declaration: &Declaration, reading| {
                 let rule = declaration.rule(reading, fields[index], &mut rules);
                 rule.map_err(|reason| {
-                    error::usage(format!("--schema: field {}: {reason}", quoted(&column.name)), "mend the constraint")
+                    error::usage(format!("--schema: field {}: {reason}", quoted(&column.name)), "fix the constraint")
                 })
             };
             let mut rule = match reader {

@@ -86,7 +86,9 @@ impl Columns {
         self.find_keys(options)?;
         self.find_written(options)?;
         self.find_partition_keys(options)?;
-        self.follow_dataset(options);
+        if !self.is_partial {
+            self.follow_dataset(options);
+        }
 
         let sorted = self.order.iter().map(|&(pick, _)| pick);
         let keys: Vec<Pick> = sorted.chain(self.unique.iter().flatten().copied()).collect();

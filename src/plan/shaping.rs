@@ -69,6 +69,12 @@ impl Shaping {
         })
     }
 
+    /// Whether `--set` names a column.
+    pub fn replaces(&self, column: &str) -> bool {
+        let mut set = self.derived.iter().filter(|definition| definition.defines == Defines::Replacement);
+        set.any(|definition| definition.name.to_lowercase() == column.to_lowercase())
+    }
+
     pub fn drops_rows(&self) -> bool {
         !self.filters.is_empty() || self.arrangement.sample.is_some() || self.arrangement.dedupe.is_some()
     }

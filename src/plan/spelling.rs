@@ -140,7 +140,7 @@ fn unsettled(column: &Column, kind: Type, ballot: &Ballot, patterns: &Patterns) 
         format!("give a format that suits a {kind}, as in {}", flag(example))
     };
     error::usage(
-        format!("column {} is declared {kind}, but its values do not settle how it is spelled", quoted(&column.name)),
+        format!("column {} is declared {kind}, but its values do not show which format it has", quoted(&column.name)),
         hint,
     )
 }

@@ -120,7 +120,7 @@ fn declarable_note(name: &str, values: &[&[u8]]) -> Option<String> {
         return None;
     }
     let example = values.iter().find(|value| !looks::is_plain_number(value))?;
-    let cause = if affix_of(example).is_some() { "the sign in" } else { "the spelling of" };
+    let cause = if affix_of(example).is_some() { "the sign in" } else { "the format of" };
     let flag = column_flag("--type", name, "float64");
     Some(format!("stays text because of {cause} {}; to read the numbers, pass {flag}", quoted(example)))
 }
@@ -188,7 +188,7 @@ fn explain(plan: &Plan, name: &str, doubt: &Doubt, values: &[&[u8]]) -> String {
         Doubt::MixedSpellings { family } => {
             let kind = if *family == FAMILY_NUMBER { "float64" } else { "timestamp" };
             format!(
-                "stays text, since its {} are spelled in several ways; validate with {} to find the odd ones",
+                "stays text, since its {} have several formats; validate with {} to find the odd ones",
                 FAMILY_NAMES[*family],
                 flag("--type", kind)
             )

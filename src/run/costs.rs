@@ -83,6 +83,12 @@ impl Costs {
         Costs { nanos_per_byte, nanos_per_field, threads }
     }
 
+    /// From which any text is quicker on a GPU. `None` if enough threads keep up with it.
+    pub fn least_bytes_for_gpu(&self) -> Option<usize> {
+        let saved_per_byte = self.nanos_per_byte / 1e9 / self.threads as f64 - 1.0 / GPU_BYTES_PER_SECOND;
+        (saved_per_byte > 0.0).then(|| (GPU_START_SECONDS / saved_per_byte) as usize + 1)
+    }
+
     /// On the CPU, and on the GPU.
     pub fn seconds(&self, load: Load) -> (f64, f64) {
         let shared = |nanos: f64| nanos / 1e9 / self.threads as f64;

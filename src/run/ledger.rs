@@ -3,7 +3,7 @@
 use super::deferred::Deferred;
 use super::rejects::Rejects;
 use crate::abi::{Record, VERDICT_OVERFLOW};
-use crate::fault::{Fault, FaultKind};
+use crate::fault::{Extent, Fault, FaultKind};
 use serde::ser::{Error, SerializeSeq};
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
@@ -37,6 +37,8 @@ pub struct Ledger {
     pub rows: u64,
     pub rejected: u64,
     pub counts: BTreeMap<FaultKind, u64>,
+    /// Of all the text that was read.
+    pub extent: Extent,
     /// The fault that ended the pass.
     pub fatal: Option<Fault>,
     pub first: Option<Fault>,
@@ -58,6 +60,7 @@ impl Ledger {
             rows: 0,
             rejected: 0,
             counts: BTreeMap::new(),
+            extent: Extent::default(),
             fatal: None,
             first: None,
             has_overflow: false,

@@ -16,18 +16,20 @@ mod passes;
 mod rejects;
 mod repeats;
 mod tables;
+pub mod tasks;
 
 pub use engines::{EngineChoice, EngineOptions};
 pub use ledger::{Ledger, Policy};
 pub use making::TableOutcome;
 pub use options::{ReadOptions, Work};
 pub use passes::{Outcome, Passes};
+pub use tables::FirstRows;
 
 use crate::engine::gpu::Device;
 use crate::error;
 use crate::events::{Event, Listener};
 use crate::input::{InputList, PIECE_BYTES, Workers};
-use crate::plan::{Plan, Role, Search, Shaping, TableOptions};
+use crate::plan::{Plan, Search, Shaping, TableOptions};
 use crate::source::{InputOptions, RemarkCounts, Sources};
 use crate::trace::Trace;
 use anyhow::Result;
@@ -36,6 +38,9 @@ use engines::{Engines, Starter};
 use input_loop::PassRemarks;
 use std::cell::RefCell;
 use std::sync::Arc;
+
+/// Each search for a filter's first rows reads so many times the records of the one before.
+const SEARCH_GROWTH: u64 = 32;
 
 /// Why a command's passes did not come to an end.
 pub enum Restart {
@@ -48,6 +53,8 @@ pub enum Restart {
     },
     /// A declared column has values that no sample showed, and they are not in the format that was guessed.
     Search,
+    /// A filter kept too few of the records that were read, and there are more.
+    ReadFurther,
     /// The engine has failed, as opposed to the data or a file.
     FallBack(anyhow::Error),
     Failed(anyhow::Error),
@@ -90,35 +97,43 @@ impl Runtime<'_> {
         if let Work::Infer = work {
             options.text.limit = options.text.horizon();
         }
+        let (role, dataset) = options.cluster.load()?;
+        options.types.dataset = dataset.or(options.types.dataset);
+        let slice = options.cluster.slice(&role);
         let ReadOptions { text, types, .. } = &options;
         let checks_keys = matches!(work, Work::Check(_) | Work::Table(_));
-        let role = Role::load(&options.cluster)?;
         let table = TableOptions { text, types, saved, shaping, limit: row_limit, checks_keys, role };
 
-        // Keys and a digest take passes of their own, so a pipe must then be kept.
-        let reads_once = text.infer_rows.is_some() && !table.has_keys() && !options.wants_digest;
+        // Keys, a digest and a search take passes of their own, so a pipe must then be kept.
+        let reads_once = text.infer_rows.is_some()
+            && !table.has_keys()
+            && !options.wants_digest
+            && options.searched_records.is_none();
         let is_single_pass = reads_once && inputs.files.iter().any(|file| !file.is_regular);
         let settings = options.engine.settings(table.has_keys() || table.sorts_all_rows());
         let mut starter = Starter::new(&options, settings, self, work, is_single_pass);
-        starter.warm_up(Load::at_least(if text.limit.is_some() {
-            0
-        } else {
-            inputs.files.iter().map(|file| file.length).sum()
-        }));
+        let record_limit = text.limit.or(options.searched_records);
+        if record_limit.is_none() && slice.is_none() {
+            starter.warm_up(Load::at_least(inputs.files.iter().map(|file| file.length).sum()));
+        }
         let workers = Arc::new(Workers::new(settings.threads));
         let input_options = InputOptions { reads_once, ..options.inputs.clone() };
-        let sources =
+        let mut sources =
             self.trace.time("detect", || Sources::open(inputs, &input_options, text, &workers, self.listener))?;
         if matches!(work, Work::List) && sources.all.len() > 1 {
             let what = format!("records takes one input, and these are {}", sources.all.len());
             return Err(error::usage(what, "name one file, or pick one from an archive with --member"));
         }
-        starter.weigh(&sources, text.limit)?;
+        if let Some(slice) = slice {
+            sources.keep_slice(slice);
+        }
+        starter.weigh(&sources, record_limit)?;
 
         let mut run = Run {
             runtime: self,
             table: &table,
             work,
+            record_limit,
             workers,
             piece_bytes: settings.chunk_bytes.map_or(PIECE_BYTES, |bytes| bytes.min(PIECE_BYTES)),
             sources,
@@ -140,6 +155,7 @@ struct Run<'a> {
     runtime: &'a Runtime<'a>,
     table: &'a TableOptions<'a>,
     work: Work<'a>,
+    record_limit: Option<u64>,
     workers: Arc<Workers>,
     piece_bytes: usize,
     sources: Sources,
@@ -160,11 +176,12 @@ impl Run<'_> {
                 self.engines = Some(starter.start()?);
             }
             let engines = self.engines.as_mut().expect("started above");
-            let revised = loop {
+            let (revised, reason) = loop {
                 let passes = Passes {
                     plan: &plan,
                     engine: engines.current(),
                     runtime,
+                    record_limit: self.record_limit,
                     workers: &self.workers,
                     piece_bytes: self.piece_bytes,
                     pass_remarks: &self.pass_remarks,
@@ -182,11 +199,15 @@ impl Run<'_> {
                     }
                     Err(Restart::Search) => {
                         search = Search::Now;
-                        break None;
+                        break (None, "a declared column is not in the format that was guessed");
+                    }
+                    Err(Restart::ReadFurther) => {
+                        self.record_limit = self.record_limit.and_then(|limit| limit.checked_mul(SEARCH_GROWTH));
+                        break (None, "too few of the first records were kept");
                     }
                     Err(Restart::Reread { sources, has_unread_inputs }) => {
                         must_scout = has_unread_inputs;
-                        break Some(sources);
+                        break (Some(sources), "its errors show that an input was misread");
                     }
                     Err(Restart::Failed(error)) => Err(error),
                     Ok(done) => Ok(done),
@@ -196,14 +217,10 @@ impl Run<'_> {
                 }
                 return result;
             };
-            let reason = match revised {
-                Some(sources) => {
-                    self.sources = sources;
-                    "its faults show that an input was misread, so it is read again"
-                }
-                None => "a declared column is not in the format that was guessed, so the input is read again",
-            };
-            runtime.listener.hear(Event::Detail(reason.into()));
+            if let Some(sources) = revised {
+                self.sources = sources;
+            }
+            runtime.listener.hear(Event::Detail(format!("{reason}, so the input is read again")));
         }
     }
 }

@@ -44,7 +44,7 @@ impl Oddities {
         if let Some(place) = self.first[ODDITY_EXTRAS] {
             let columns = sources.all[place.input].layout().shape.columns;
             listener.hear(Event::Warning(format!(
-                "dropped empty fields past the header's, the first at {}; check that no field there holds the delimiter, or pass --columns {columns} to make such records faults",
+                "dropped empty fields past the header's, the first at {}; check that no field there holds the delimiter, or pass --columns {columns} to make such records errors",
                 at(place)
             )));
         }

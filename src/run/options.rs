@@ -33,6 +33,8 @@ pub struct ReadOptions {
     pub cluster: ClusterOptions,
     /// The command will ask for the inputs' digest.
     pub wants_digest: bool,
+    /// If the command wants only the first rows that a filter keeps, the records that are read at first.
+    pub searched_records: Option<u64>,
 }
 
 impl ReadOptions {

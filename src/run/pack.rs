@@ -134,7 +134,7 @@ impl Pack {
         if includes_header {
             self.text.push(Bytes::copy_from_slice(&header.text).into());
         }
-        let own_start = if includes_header { source.detected.first } else { source.detected.data };
+        let own_start = if includes_header { source.detected.first } else { source.data_start() };
         if self.members.is_empty() {
             self.lines.add(start.line, input, own_start.line);
         }

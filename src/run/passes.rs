@@ -10,11 +10,11 @@ use crate::engine::text::FENCE_BYTES;
 use crate::engine::{Engine, Job, SpillFailure, Target};
 use crate::error::Failure;
 use crate::events::Event;
-use crate::fault::Position;
+use crate::fault::{FaultKind, Position};
 use crate::input::{DeviceFailure, Workers};
-use crate::plan::{OutputTable, Plan, Scans, Search, Types, Typing};
+use crate::plan::{OutputTable, Plan, Role, Scans, Search, Survey, Types, Typing};
 use crate::schema::Summary;
-use crate::source::{Feed, FeedOptions, Header, Suspect};
+use crate::source::{self, Feed, FeedOptions, Header, Suspect};
 use anyhow::Result;
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -49,6 +49,8 @@ pub struct Passes<'a> {
     pub plan: &'a Plan<'a>,
     pub engine: &'a dyn Engine,
     pub runtime: &'a Runtime<'a>,
+    /// The most good records that a pass reads.
+    pub(super) record_limit: Option<u64>,
     pub(super) workers: &'a Arc<Workers>,
     pub(super) piece_bytes: usize,
     /// What the latest pass has to say.
@@ -57,7 +59,7 @@ pub struct Passes<'a> {
 
 impl Passes<'_> {
     pub(super) fn pass_options(&self, doing: &'static str, policy: Policy) -> PassOptions<'static> {
-        PassOptions { doing, policy, limit: self.plan.options.text.limit, output: None }
+        PassOptions { doing, policy, limit: self.record_limit, output: None }
     }
 
     /// Finds the faults that are in one record each.
@@ -96,7 +98,20 @@ impl Passes<'_> {
 
     /// Reads all the inputs, as they are stored.
     pub fn digest(&self) -> Result<String> {
-        self.runtime.trace.time("digest", || self.plan.sources.digest(self.workers))
+        self.runtime.trace.time("digest", || self.plan.sources.hashes(self.workers).map(source::digest_of))
+    }
+
+    /// What a cluster's task tells of the pass that typed its inputs.
+    pub fn survey(&self, Outcome { ledger, summaries, .. }: &Outcome) -> Result<Survey> {
+        let Plan { sources, options, .. } = self.plan;
+        let slice = sources.slice();
+        if slice.is_some() && ledger.counts.contains_key(&FaultKind::UnclosedQuote) {
+            return Err(source::inexact_cut());
+        }
+        let starts_input = slice.is_none_or(|slice| slice.start.is_none());
+        let wants_hashes = starts_input && matches!(options.role, Role::Surveyor { wants_hashes: true });
+        let hashes = if wants_hashes { sources.hashes(self.workers)? } else { Vec::new() };
+        Ok(Survey::of(self.plan, summaries, ledger.records(), ledger.extent, hashes))
     }
 
     fn header_rows(&self) -> u64 {
@@ -188,6 +203,9 @@ impl Passes<'_> {
                 if revision.changes_layout
                     || !Plan::new(&revision.sources, options, self.plan.search)?.declares_as(self.plan) =>
             {
+                if sources.slice().is_some() {
+                    return Err(source::inexact_cut().into());
+                }
                 Err(Restart::Reread {
                     sources: revision.sources,
                     has_unread_inputs: was_stopped && sources.all.len() > 1,

@@ -1,21 +1,34 @@
-//! Passes that make a table: to write it, or to profile it.
+//! Passes that make a table: to write it, to show its start, or to profile it.
 
-use super::Attempt;
 use super::ledger::Policy;
 use super::making::{Making, TableOutcome, changed_input};
 use super::passes::Passes;
+use super::{Attempt, Restart};
 use crate::engine::{Form, GroupColumns};
-use crate::output::{Sink, TableMetadata, WriteOptions};
+use crate::output::{Sink, TableMetadata, WriteOptions, record_batch};
 use crate::plan::{OutputTable, Types};
 use crate::schema::Type;
 use crate::stats::{Profile, Sketches};
 use anyhow::bail;
+use arrow::array::RecordBatch;
 use rayon::prelude::*;
 
 const CONVERTING: &str = "converting";
 
 /// Takes a column's name, type and profile, and the table's rows.
 pub type Describe<T> = fn(String, Type, &Profile, u64) -> T;
+
+#[derive(Default)]
+pub struct FirstRows {
+    pub fields: Vec<(String, Type)>,
+    pub batches: Vec<RecordBatch>,
+}
+
+impl FirstRows {
+    pub fn rows(&self) -> usize {
+        self.batches.iter().map(RecordBatch::num_rows).sum()
+    }
+}
 
 impl Passes<'_> {
     /// The output is whole unless the ledger has a fatal fault.
@@ -31,6 +44,33 @@ impl Passes<'_> {
             };
             self.make(making, |groups| sink.write(&metadata, groups, trace))
         })
+    }
+
+    /// Keeps so many rows of the table, unless the ledger has a fatal fault.
+    pub fn first_rows(&self, wanted: u64, policy: Policy) -> Attempt<(TableOutcome, FirstRows)> {
+        let mut first = FirstRows::default();
+        let made = self.with_repeats(policy, true, |typing, table, repeats| {
+            let making = Making::without_rows(CONVERTING, Types::Tried(typing), &table, repeats, policy);
+            let options = WriteOptions::plain_arrow(making.group_rows);
+            let schema = TableMetadata::new(options, &table.fields, &[], &table.recipe).schema;
+            first.fields = table.fields.clone();
+            self.make(Making { form: Some(options.form()), ..making }, |groups| {
+                for group in groups {
+                    let group = group?;
+                    let rows = group.rows.min(wanted as usize - first.rows());
+                    if rows > 0 {
+                        first.batches.push(record_batch(&schema, group)?.slice(0, rows));
+                    }
+                }
+                Ok(())
+            })
+        })?;
+        let is_searching = self.plan.options.text.limit.is_none();
+        let may_be_more = self.record_limit.is_some_and(|limit| made.outcome.ledger.records() >= limit);
+        if is_searching && may_be_more && made.rows.is_some_and(|rows| rows < wanted) {
+            return Err(Restart::ReadFurther);
+        }
+        Ok((made, first))
     }
 
     /// Describes each column, unless the ledger has a fatal fault. A wide table takes several passes, which bounds the

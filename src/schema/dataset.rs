@@ -1,8 +1,9 @@
 //! The columns of a dataset, which bind the rows that are added to it.
 
 use super::Type;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DatasetSchema {
     /// Fit for messages.
     pub name: String,

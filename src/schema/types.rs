@@ -2,10 +2,11 @@
 
 use crate::abi::{Kind, Storage};
 use arrow::datatypes::{DataType, TimeUnit};
+use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::str::FromStr;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Type {
     Bool,
     /// These three have their width in bytes.
@@ -27,7 +28,7 @@ pub enum Type {
 }
 
 /// From the coarsest to the finest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum TimestampUnit {
     Millis,
     Micros,

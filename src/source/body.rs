@@ -2,10 +2,10 @@
 //!
 //! Where a stream's footer starts is known only at its end, so the last lines are held back until more data follows.
 
-use super::Source;
 use super::excerpts::{Excerpts, LONG_STREAM_BYTES};
 use super::pieces::Pieces;
 use super::probe::START_BYTES;
+use super::{Source, inexact_cut};
 use crate::detect::{self, Remark, Row, Tail, TextOptions};
 use crate::dialect::LineEnd;
 use crate::error;
@@ -72,6 +72,8 @@ pub struct Body<'a, 'p> {
     /// To make room, lines were sent that would be left out if they were the last.
     may_have_sent_footer: bool,
     excerpts: Option<Excerpts>,
+    /// Whether what is held is a slice that ends before the input does.
+    is_cut: bool,
     has_ended: bool,
 }
 
@@ -131,8 +133,28 @@ impl<'a, 'p> Body<'a, 'p> {
             has_sent: false,
             may_have_sent_footer: false,
             excerpts: (source.text_bytes.is_none() && may_be_long).then(Excerpts::default),
+            is_cut: false,
             has_ended: false,
         })
+    }
+
+    /// Reads only the input's slice, if it has one.
+    pub fn sliced(mut self) -> Result<Self> {
+        let Some(slice) = self.source.slice else { return Ok(self) };
+        let data = self.source.detected.data.offset;
+        let start = self.source.data_start().offset;
+        while data + self.held_bytes < slice.end.unwrap_or(start) {
+            let piece = self.text.next()?.ok_or_else(inexact_cut)?;
+            self.held_bytes += piece.text.len();
+            self.held.push(piece);
+        }
+        let mut rest = Piece::joined(&self.held)?;
+        rest.split_to(start.checked_sub(data).ok_or_else(inexact_cut)?);
+        if let Some(end) = slice.end {
+            rest = rest.split_to(end.checked_sub(start).ok_or_else(inexact_cut)?);
+        }
+        let (has_sent, is_cut) = (slice.start.is_some(), slice.end.is_some());
+        Ok(Body { held_bytes: rest.text.len(), held: vec![rest], has_sent, is_cut, ..self })
     }
 
     /// Keeps excerpts, however short the input seems.
@@ -142,6 +164,14 @@ impl<'a, 'p> Body<'a, 'p> {
 
     pub fn next(&mut self) -> Result<Option<Part>> {
         while !self.has_ended {
+            if self.is_cut {
+                self.has_ended = true;
+                let pieces = std::mem::take(&mut self.held);
+                return Ok(Some(Part {
+                    ending: Some(Ending { remarks: Vec::new(), excerpts: None }),
+                    ..self.part(pieces)?
+                }));
+            }
             // A mapped file goes as one part.
             let pieces = if self.text.has_ended() { Vec::new() } else { self.take_data()? };
             if !pieces.is_empty() {

@@ -59,25 +59,28 @@ impl Found {
 
     /// Tells what was passed over.
     fn tell(&self, list: &InputList, options: &InputOptions, listener: &dyn Listener) {
-        if list.passed_over > 0 {
-            let files = counted(list.passed_over, "file");
-            listener.hear(Event::Note(format!(
-                "passed over {files} not named .csv, .tsv, .psv or .txt; a glob can name others"
-            )));
-        }
+        tell_passed_over(list, listener);
         if self.other_members > 0 {
             let members = counted(self.other_members, "archive member");
             listener.hear(Event::Note(format!(
-                "passed over {members} not named .csv, .tsv, .psv or .txt; --member GLOB can name others"
+                "skipped {members} not named .csv, .tsv, .psv or .txt; --member GLOB can name others"
             )));
         }
         if let Some(first) = &self.first_empty {
             let from = if self.empty == 1 { "" } else { "the first is " };
-            listener.hear(Event::Note(format!("passed over {}: {from}{first}", counted(self.empty, "empty input"))));
+            listener.hear(Event::Note(format!("skipped {}: {from}{first}", counted(self.empty, "empty input"))));
         }
         if !options.members.is_empty() && !self.has_archive {
             listener.hear(Event::Warning("--member has no effect, since no input is an archive".into()));
         }
+    }
+}
+
+pub fn tell_passed_over(list: &InputList, listener: &dyn Listener) {
+    if list.passed_over > 0 {
+        let files = counted(list.passed_over, "file");
+        listener
+            .hear(Event::Note(format!("skipped {files} not named .csv, .tsv, .psv or .txt; a glob can name others")));
     }
 }
 

@@ -9,7 +9,10 @@ use rayon::prelude::*;
 const STEP_BYTES: usize = 256 << 20;
 const DIGEST_DIGITS: usize = 32;
 
-fn hash(input: &Input, opener: &mut Opener) -> Result<[u8; 32]> {
+/// BLAKE3 of an input's stored bytes.
+pub type InputHash = [u8; 32];
+
+fn hash(input: &Input, opener: &mut Opener) -> Result<InputHash> {
     let mut stream = opener.open_stored(input)?;
     let mut hasher = blake3::Hasher::new();
     loop {
@@ -22,17 +25,20 @@ fn hash(input: &Input, opener: &mut Opener) -> Result<[u8; 32]> {
 }
 
 impl Sources {
-    /// BLAKE3 of the sorted BLAKE3 hashes of the inputs' stored bytes, so their names and order have no say.
-    /// Stored parts are named by it, so it must never change.
-    pub fn digest(&self, workers: &Workers) -> Result<String> {
+    /// Reads all the inputs.
+    pub fn hashes(&self, workers: &Workers) -> Result<Vec<InputHash>> {
         let hash_batch = |batch: std::ops::Range<usize>| {
             let mut opener = Opener::default();
             self.all[batch].iter().map(|source| hash(&source.input, &mut opener)).collect::<Result<Vec<_>>>()
         };
         let batches = batches(self.all.iter().map(|source| &**source));
-        let mut hashes =
-            workers.pool()?.install(|| batches.into_par_iter().map(hash_batch).collect::<Result<Vec<_>>>())?.concat();
-        hashes.sort_unstable();
-        Ok(blake3::hash(hashes.as_flattened()).to_hex()[..DIGEST_DIGITS].into())
+        Ok(workers.pool()?.install(|| batches.into_par_iter().map(hash_batch).collect::<Result<Vec<_>>>())?.concat())
     }
+}
+
+/// BLAKE3 of the sorted hashes, so the inputs' names and order have no say.
+/// Stored parts are named by it, so it must never change.
+pub fn digest_of(mut hashes: Vec<InputHash>) -> String {
+    hashes.sort_unstable();
+    blake3::hash(hashes.as_flattened()).to_hex()[..DIGEST_DIGITS].into()
 }

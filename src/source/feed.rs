@@ -171,7 +171,7 @@ impl BatchReader<'_> {
     fn send_parts(&mut self, input: usize, pieces: Pieces) -> Result<bool> {
         let FeedOptions { text, keeps_originals, trace, .. } = self.options;
         let source = &self.sources.all[input];
-        let mut body = trace.time("decode", || Body::open(source, input, text, pieces, keeps_originals))?;
+        let mut body = trace.time("decode", || Body::open(source, input, text, pieces, keeps_originals)?.sliced())?;
         while let Some(part) = trace.time("decode", || body.next())? {
             self.bytes += part.bytes().min(MAX_PART_WEIGHT) + PART_OVERHEAD;
             self.parcel.push(part);

@@ -10,14 +10,17 @@ mod prefetch;
 mod probe;
 mod remarks;
 mod revise;
+mod slices;
 
 pub use body::{Ending, Header, Part, for_each_row};
-pub use catalog::InputOptions;
+pub use catalog::{InputOptions, tell_passed_over};
+pub use digest::{InputHash, digest_of};
 pub use feed::{Feed, FeedOptions};
 pub use prefetch::Next;
 pub use probe::BadHeader;
 pub use remarks::{RemarkCounts, and_others};
 pub use revise::Suspect;
+pub use slices::{Slice, inexact_cut};
 
 use crate::detect::{Detected, Layout};
 use crate::input::{Encoding, Input, Opener, Pipe, Retention};
@@ -62,7 +65,8 @@ pub struct Source {
     pub encoding: TextEncoding,
     /// Of many inputs, only some keep their sample.
     pub detected: Detected,
-    /// The length of its text, if all of that has been seen.
+    slice: Option<Slice>,
+    /// The length of its text, if all of that has been seen; or that of its slice.
     text_bytes: Option<usize>,
     /// Whether detection drew on all of the text, and not on its start alone.
     is_sampled_throughout: bool,

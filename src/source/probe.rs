@@ -213,6 +213,7 @@ impl Source {
             input,
             encoding,
             detected,
+            slice: None,
             text_bytes,
             is_sampled_throughout: start.is_whole,
             is_reconsidered: false.into(),
@@ -273,7 +274,8 @@ fn conclude(
                 ));
             };
             if fault.kind != FaultKind::RecordTooLong {
-                fault.hint = "the header must be sound: mend it, or see --quote, --encoding and --skip-rows".into();
+                fault.hint =
+                    "the header must be well formed: fix it, or see --quote, --encoding and --skip-rows".into();
             }
             let message = fault.to_string();
             Err(anyhow::Error::new(BadHeader(fault)).context(Failure::Data(message)))

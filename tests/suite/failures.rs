@@ -381,7 +381,7 @@ fn a_sort_with_no_room_for_its_runs_leaves_the_old_output_and_nothing_else() {
         let import = format!("csvgpu import long.csv --names n {flag} n --memory 1MiB -o out.parquet");
         machine
             .run(&format!("ulimit -f 200; TMPDIR=tmp {import}"))
-            .fails("cannot set rows aside in tmp: File too large");
+            .fails("cannot write temporary files in tmp: File too large");
         machine.run(&format!("TMPDIR=absent {import}")).fails("hint: set TMPDIR to a folder with room");
     }
     assert_eq!(cells(&read(&machine.folder.path("out.parquet"))).concat(), ["1", "2", "3"]);

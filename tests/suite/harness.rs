@@ -98,11 +98,14 @@ impl Folder {
         Run { status, stdout: stdout.replace(&prefix, ""), stderr: stderr.replace(&prefix, "") }
     }
 
+    pub fn run_whole(&self, setup: Setup, arguments: &[&str]) -> Run {
+        let chunk = setup.chunk.map(|bytes| format!("--chunk-size={bytes}"));
+        self.run_on(setup.gpu, &[arguments, &["--engine", setup.engine], chunk.as_deref().as_slice()].concat())
+    }
+
     /// The closing line, which names the engine, is cut short.
     pub fn run(&self, setup: Setup, arguments: &[&str]) -> Run {
-        let chunk = setup.chunk.map(|bytes| format!("--chunk-size={bytes}"));
-        let run =
-            self.run_on(setup.gpu, &[arguments, &["--engine", setup.engine], chunk.as_deref().as_slice()].concat());
+        let run = self.run_whole(setup, arguments);
         let lines = run.stderr.lines().map(|line| {
             if line.contains(&format!(" s on {}", setup.engine)) {
                 line.split_once(';').map_or("", |parts| parts.0)

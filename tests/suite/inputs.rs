@@ -32,7 +32,7 @@ fn tree() -> Folder {
 fn a_folder_gives_its_csv_files_in_path_order() {
     let (rows, stderr) = sources(&tree(), &["@in"]);
     assert_eq!(rows, ["in/a/z.TSV.gz 1", "in/b.csv 2", "in/c/d/e.txt 3"]);
-    assert!(stderr.contains("note: passed over 2 files"), "{stderr}");
+    assert!(stderr.contains("note: skipped 2 files"), "{stderr}");
     Folder::with(&[("in/notes.md", A)]).import(&["@in"]).fails(3, "the folder has no .csv");
 }
 
@@ -94,7 +94,7 @@ fn an_archive_is_read_like_a_folder_in_its_own_order() {
         let input = format!("@{name}");
         let (rows, stderr) = sources(&folder, &[&input]);
         assert_eq!(rows, [format!("{name}/d/z.csv 1"), format!("{name}/b.csv.gz 2")]);
-        assert!(stderr.contains("passed over 2 archive members"), "{stderr}");
+        assert!(stderr.contains("skipped 2 archive members"), "{stderr}");
         let picked = sources(&folder, &[&input, "--member", "*.dat", "--member", "z.*"]).0;
         assert_eq!(picked, [format!("{name}/d/z.csv 1"), format!("{name}/c.dat 3")]);
         folder.import(&[&input, "--member", "*.tsv"]).fails(1, "it holds \"d/z.csv\", \"README\"");
@@ -163,10 +163,7 @@ fn empty_inputs_are_passed_over_only_by_flag() {
     let folder =
         Folder::with(&[("a.csv", A), ("b.csv", b""), ("c.csv.gz", &gzip(b"\n")), ("d.csv", b"n\n"), ("e.csv", B)]);
     folder.import(&["@"]).fails(1, "b.csv is empty").says("--skip-empty");
-    folder
-        .import(&["@", "--skip-empty"])
-        .is("n Int64", &["1", "2"])
-        .says("passed over 2 empty inputs: the first is b.csv");
+    folder.import(&["@", "--skip-empty"]).is("n Int64", &["1", "2"]).says("skipped 2 empty inputs: the first is b.csv");
     folder.import(&["@b.csv", "@c.csv.gz", "--skip-empty"]).fails(1, "all 2 inputs are empty");
 }
 

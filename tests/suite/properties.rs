@@ -95,7 +95,7 @@ proptest! {
         let inferred = import(format!("{}\n{}\n", names.join(";"), values.join(";")), &["-d;", "--header", "--skip-rows=0"]);
         prop_assert_eq!(inferred.table().num_columns(), values.len());
         let declared = import(format!("v;w\n{};\n", values.join(";\n")), &["-d;", "--header", "--skip-rows=0", "--thousands=,", "--on-error=skip", &format!("--type=v={kind}")]);
-        prop_assert!(declared.run.status == 0 || declared.run.stderr.contains("do not settle"));
+        prop_assert!(declared.run.status == 0 || declared.run.stderr.contains("do not show which format"));
     }
 
     #[test]

@@ -89,7 +89,7 @@ fn local_numbers_are_read_when_values_settle_them() {
 fn ambiguous_numbers_stay_text() {
     stays_text(&["12,500", "740,250"]).says("--decimal-comma");
     stays_text(&["555 123 456"]).says("--thousands");
-    stays_text(&["1,5", "2.5"]).says("several ways");
+    stays_text(&["1,5", "2.5"]).says("several formats");
     stays_text(&["3,7,12", "10,2,8"]).has_no_warning();
     column(&["12,500"], &["--thousands", ","]).is("v Int64", &["12500"]);
     column(&["12,500"], &["--type", "v=float64"]).fails(2, "--decimal-comma");

@@ -292,7 +292,7 @@ fn nothing_hidden_is_suggested() {
         run.stderr
     };
     for (typed, hidden) in
-        [("--parts", "--part "), ("--parts", "'--part'"), ("--partia", "partial"), ("--surve", "survey")]
+        [("--tasks", "--task "), ("--tasks", "'--task'"), ("--slice-star", "slice-start"), ("--brie", "brief")]
     {
         let message = error(&["import", "in.csv", typed]);
         assert!(message.contains(&format!("unexpected argument '{typed}'")) && !message.contains(hidden), "{message}");

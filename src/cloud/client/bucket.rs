@@ -99,6 +99,10 @@ impl Bucket for Client {
         Ok(Box::new(PartUpload::new(self.clone(), path_of(key)?)))
     }
 
+    fn copy(&self, from: &str, to: &str) -> Result<()> {
+        self.wait_for(self.store.copy(&path_of(from)?, &path_of(to)?))
+    }
+
     fn delete(&self, keys: &[String]) -> Result<()> {
         let paths = keys.iter().map(|key| path_of(key)).collect::<Result<Vec<_>>>()?;
         let deleted = self.store.delete_stream(stream::iter(paths).map(Ok).boxed());

@@ -110,7 +110,7 @@ impl<'a, B: Held> Holder<'a, B> {
             return take_in_steps(sorter, Sorted { blocks: &self.held, order: &order, range: 0..rows });
         };
         pass.hear(Event::Detail(format!(
-            "the rows did not fit in memory, and were set aside in {} sorted runs",
+            "the rows did not fit in memory, and were written to temporary files in {} sorted runs",
             runs.all.len()
         )));
         loop {

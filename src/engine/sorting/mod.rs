@@ -11,5 +11,6 @@ mod spill;
 pub use block::{Block, BlockColumn, Layout};
 pub use holder::Holder;
 pub use keys::Keys;
+pub use partitions::allow_partitions;
 pub use sorter::{Held, Sorted, Sorter};
 pub use spill::SpillFailure;

@@ -11,12 +11,12 @@ use anyhow::Result;
 pub type PartitionTaker<'t, S> =
     dyn FnMut(&mut S, Sorted<<S as Sorter>::Block, <S as Sorter>::Order>, &Partition) -> Result<()> + 't;
 
-fn allow(keys: &Keys, count: u64) -> Result<()> {
-    if count <= keys.max_partitions {
+pub fn allow_partitions(count: u64, most: u64) -> Result<()> {
+    if count <= most {
         return Ok(());
     }
     Err(error::usage(
-        format!("the rows fall into more than {}", counted(keys.max_partitions, "partition")),
+        format!("the rows fall into more than {}", counted(most, "partition")),
         "partition by a column with fewer values, such as a month, or raise --max-partitions",
     ))
 }
@@ -27,7 +27,7 @@ pub fn check_count<S: Sorter>(keys: &Keys, sorter: &mut S, sorted: Sorted<S::Blo
     let mut count = 0;
     while keys.partition_keys > 0 && !range.is_empty() {
         count += 1;
-        allow(keys, count)?;
+        allow_partitions(count, keys.max_partitions)?;
         range.start += sorter.partition_rows(Sorted { blocks, order, range: range.clone() })?;
     }
     Ok(())
@@ -64,7 +64,7 @@ impl<'a> Splitter<'a> {
                     self.latest = partition;
                     self.count += 1;
                 }
-                allow(self.keys, self.count)
+                allow_partitions(self.count, self.keys.max_partitions)
             })?;
             take(sorter, Sorted { blocks, order, range: start..range.start }, &self.latest)?;
         }

@@ -12,7 +12,7 @@ const FILES: usize = 8;
 /// No other engine would do better.
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "cannot set rows aside in {}: {cause}\n  hint: set TMPDIR to a folder with room, or raise --memory or --gpu-memory",
+    "cannot write temporary files in {}: {cause}\n  hint: set TMPDIR to a folder with room, or raise --memory or --gpu-memory",
     escaped(std::env::temp_dir().as_os_str().as_encoded_bytes())
 )]
 pub struct SpillFailure {

@@ -7,18 +7,31 @@ use crate::cloud::{self, Bucket, Entry, Upload, Url};
 use crate::events::Listener;
 use crate::output::Output;
 use crate::output::medium::{Object, Unpublished};
+use crate::output::temporary::HIDDEN_PREFIX;
 use crate::uninterrupted;
 use anyhow::{Context, Result};
 use bytes::Bytes;
+use std::ffi::OsString;
+use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 const REQUESTS: usize = 16;
+
+/// A part that has all its bytes, and is yet to appear.
+enum NewPart {
+    Upload(Box<dyn Upload>),
+    CopyOf(String),
+}
 
 pub struct Prefix {
     bucket: Arc<dyn Bucket>,
     /// Empty, or it ends in a slash.
     prefix: String,
+    url: Url,
+    /// The workspace's prefix, and the objects there that become parts, each after its new key.
+    workspace: Option<String>,
+    adopted: Mutex<Vec<(String, String)>>,
     name: String,
     unpublished: Unpublished,
 }
@@ -26,15 +39,46 @@ pub struct Prefix {
 impl Prefix {
     pub fn open(url: &Url, name: &str) -> Result<Prefix> {
         let prefix = url.key.trim_start_matches('/').into();
-        Ok(Prefix { bucket: cloud::connect(url)?, prefix, name: name.into(), unpublished: Unpublished::default() })
+        Ok(Prefix {
+            bucket: cloud::connect(url)?,
+            prefix,
+            url: url.clone(),
+            workspace: None,
+            adopted: Mutex::default(),
+            name: name.into(),
+            unpublished: Unpublished::default(),
+        })
     }
 
     fn key(&self, name: &PartName) -> String {
         format!("{}{name}", self.prefix)
     }
 
-    fn take_uploads(&self) -> Vec<(String, Box<dyn Upload>)> {
-        std::mem::take(&mut self.unpublished.lock().expect("no holder panics"))
+    /// Each with its key.
+    fn take_new_parts(&self) -> Vec<(String, NewPart)> {
+        let uploads = std::mem::take(&mut *self.unpublished.lock().expect("no holder panics"));
+        let copies = std::mem::take(&mut *self.adopted.lock().expect("no holder panics"));
+        let uploads = uploads.into_iter().map(|(key, upload)| (key, NewPart::Upload(upload)));
+        uploads.chain(copies.into_iter().map(|(key, from)| (key, NewPart::CopyOf(from)))).collect()
+    }
+
+    fn in_workspace(&self, path: &str) -> Result<String> {
+        Ok(format!("{}{path}", self.workspace.as_ref().context("there is no workspace")?))
+    }
+
+    fn list_under(&self, prefix: &str) -> Result<Vec<Listed>> {
+        let listed = |entry: Entry| {
+            let path = entry.key.strip_prefix(prefix).filter(|path| !path.starts_with(HIDDEN_PREFIX))?.to_string();
+            // Consoles make an empty object for each folder.
+            let is_folder = entry.length == 0 && path.rsplit('/').next().is_some_and(|name| name.contains('='));
+            Some(Listed { path, kind: if is_folder { Kind::Folder } else { Kind::File }, bytes: entry.length })
+        };
+        Ok(self.bucket.list(prefix)?.into_iter().filter_map(listed).collect())
+    }
+
+    fn remove_workspace(&mut self) -> Result<()> {
+        let Some(workspace) = self.workspace.take() else { return Ok(()) };
+        self.bucket.delete(&self.bucket.list(&workspace)?.into_iter().map(|entry| entry.key).collect::<Vec<_>>())
     }
 
     fn delete<'a>(&self, names: impl IntoIterator<Item = &'a PartName>) -> Result<()> {
@@ -42,8 +86,11 @@ impl Prefix {
     }
 
     /// After a failure it deletes all the new parts, since a request that failed may still have had its effect.
-    fn publish(&self, uploads: Vec<(String, Box<dyn Upload>)>, changes: &Changes) -> Result<()> {
-        let published = side_by_side(REQUESTS, uploads, |(_, upload)| upload.publish());
+    fn publish(&self, parts: Vec<(String, NewPart)>, changes: &Changes) -> Result<()> {
+        let published = side_by_side(REQUESTS, parts, |(key, part)| match part {
+            NewPart::Upload(upload) => upload.publish(),
+            NewPart::CopyOf(from) => self.bucket.copy(&from, &key),
+        });
         let Err(error) = published.and_then(|results| results.into_iter().collect::<Result<()>>()) else {
             return Ok(());
         };
@@ -57,13 +104,7 @@ impl Prefix {
 
 impl Store for Prefix {
     fn list(&self) -> Result<Vec<Listed>> {
-        let listed = |entry: Entry| {
-            let path = entry.key.strip_prefix(&self.prefix)?.to_string();
-            // Consoles make an empty object for each folder.
-            let is_folder = entry.length == 0 && path.rsplit('/').next().is_some_and(|name| name.contains('='));
-            Some(Listed { path, kind: if is_folder { Kind::Folder } else { Kind::File }, bytes: entry.length })
-        };
-        Ok(self.bucket.list(&self.prefix)?.into_iter().filter_map(listed).collect())
+        self.list_under(&self.prefix)
     }
 
     fn read(&self, part: &Part, range: Range<usize>) -> Result<Bytes> {
@@ -83,8 +124,24 @@ impl Store for Prefix {
         Ok(Output::new(self.name.clone(), Box::new(object)))
     }
 
+    /// It is beside the dataset, since not every reader skips a hidden folder.
+    fn make_workspace(&mut self) -> Result<OsString> {
+        let parent = &self.prefix[..self.prefix.trim_end_matches('/').rfind('/').map_or(0, |slash| slash + 1)];
+        let prefix = format!("{parent}{HIDDEN_PREFIX}{:016x}/", RandomState::new().hash_one(&self.prefix));
+        Ok(self.url.with_key(self.workspace.insert(prefix)).to_string().into())
+    }
+
+    fn list_in_workspace(&self, folder: &str) -> Result<Vec<Listed>> {
+        self.list_under(&(self.in_workspace(folder)? + "/"))
+    }
+
+    fn adopt(&self, path: &str, name: &PartName) -> Result<()> {
+        self.adopted.lock().expect("no holder panics").push((self.key(name), self.in_workspace(path)?));
+        Ok(())
+    }
+
     fn clear(&mut self) -> Result<()> {
-        side_by_side(REQUESTS, self.take_uploads(), drop).map(drop)
+        side_by_side(REQUESTS, self.take_new_parts(), drop).map(drop)
     }
 
     fn take_turn(&mut self, _: &dyn Listener) -> Result<()> {
@@ -93,7 +150,7 @@ impl Store for Prefix {
 
     fn apply(&mut self, changes: &Changes) -> Result<()> {
         let seal = changes.seal.as_ref().map(|name| self.key(name));
-        let (last, first) = self.take_uploads().into_iter().partition(|(key, _)| Some(key) == seal.as_ref());
+        let (last, first) = self.take_new_parts().into_iter().partition(|(key, _)| Some(key) == seal.as_ref());
         uninterrupted::run(|| {
             self.publish(first, changes)?;
             self.delete(&changes.removed).with_context(|| {
@@ -108,5 +165,7 @@ impl Drop for Prefix {
     fn drop(&mut self) {
         // With no threads, the uploads are taken back one by one.
         let _ = self.clear();
+        // What is left there is no part of the dataset.
+        let _ = self.remove_workspace();
     }
 }

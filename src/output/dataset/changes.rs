@@ -2,6 +2,7 @@
 
 use super::names::PartName;
 use super::store::Part;
+use crate::output::Format;
 use std::collections::BTreeSet;
 
 #[derive(PartialEq, Eq)]
@@ -15,11 +16,26 @@ pub enum Load {
 }
 
 impl Load {
-    pub fn tag(&self) -> &str {
+    fn tag(&self) -> &str {
         if let Load::Batch(tag) | Load::Digest(tag) = self { tag } else { "" }
     }
 
-    pub fn numbers_across_partitions(&self) -> bool {
+    /// Of the next part. Those of one partition come together, and are numbered from `first_number`.
+    pub fn name_after(
+        &self,
+        previous: Option<&PartName>,
+        folder: String,
+        first_number: usize,
+        format: Format,
+    ) -> PartName {
+        let number = match previous {
+            Some(previous) if previous.folder == folder || self.numbers_across_partitions() => previous.number + 1,
+            _ => first_number,
+        };
+        PartName { folder, tag: self.tag().into(), number, format }
+    }
+
+    fn numbers_across_partitions(&self) -> bool {
         matches!(self, Load::Digest(_))
     }
 

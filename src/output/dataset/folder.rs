@@ -6,12 +6,13 @@ use super::names::{self, PartName};
 use super::staging::{Failure, StagingFolder, is_mount_point};
 use super::steps::Steps;
 use super::store::{Kind, Listed, Part, Store};
+use super::workspace::{self, Workspace};
 use super::{DatasetOptions, Mode};
 use crate::display::{escaped, quoted};
 use crate::events::{Event, Listener};
 use crate::output::Output;
 use crate::output::access::Access;
-use crate::output::medium::Replacement;
+use crate::output::medium::UnseenFile;
 use crate::output::temporary::HIDDEN_PREFIX;
 use crate::{error, uninterrupted};
 use anyhow::{Context, Result, anyhow};
@@ -30,7 +31,8 @@ const OPEN_FILES: usize = 4;
 
 pub struct Folder {
     name: String,
-    /// These three are dropped in this order.
+    /// These four are dropped in this order.
+    workspace: Option<Workspace>,
     staging: StagingFolder,
     made: NewFolders,
     lock: Option<File>,
@@ -78,6 +80,7 @@ impl Folder {
         let first_part = first_part.filter_entry(|entry| may_hold_parts(entry, folder)).flatten().find(is_part);
         Ok(Folder {
             name: name.into(),
+            workspace: None,
             staging: StagingFolder::create(folder).with_context(cannot_write)?,
             made,
             lock,
@@ -92,6 +95,10 @@ impl Folder {
     /// Unless the hidden folder may become the dataset, no reader takes the name for a part's.
     fn staged(&self, name: &PartName) -> PathBuf {
         self.staging.path().join(format!("{name}{}", if self.replaces_all { "" } else { ".new" }))
+    }
+
+    fn in_workspace(&self, path: &str) -> Result<PathBuf> {
+        Ok(self.workspace.as_ref().context("there is no workspace")?.path().join(path))
     }
 
     fn make_folders(&self, partition: &str) -> Result<()> {
@@ -142,39 +149,42 @@ fn may_hold_parts(entry: &DirEntry, folder: &Path) -> bool {
     entry.depth() == 0 || !entry.file_type().is_dir() || (is_partition && !is_overlooked(entry, folder))
 }
 
+fn list(folder: &Path) -> Result<Vec<Listed>> {
+    let mut listed = Vec::new();
+    if !folder.try_exists()? {
+        return Ok(listed);
+    }
+    // A file in the folder's place would pass for an empty folder.
+    fs::read_dir(folder)?;
+    let mut entries = WalkDir::new(folder).min_depth(1).into_iter();
+    while let Some(entry) = entries.next() {
+        // Until this run has its turn, another may be removing parts.
+        let entry = match entry.map_err(io::Error::from) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+            entry => entry?,
+        };
+        if !may_hold_parts(&entry, folder) {
+            entries.skip_current_dir();
+        }
+        if is_overlooked(&entry, folder) {
+            continue;
+        }
+        let path = entry.path().strip_prefix(folder)?;
+        let kind = match entry.file_type() {
+            _ if path.to_str().is_none() => Kind::Other,
+            kind if kind.is_file() => Kind::File,
+            kind if kind.is_dir() => Kind::Folder,
+            _ => Kind::Other,
+        };
+        let bytes = entry.metadata().map_or(0, |metadata| metadata.len() as usize);
+        listed.push(Listed { path: path.to_string_lossy().into(), kind, bytes });
+    }
+    Ok(listed)
+}
+
 impl Store for Folder {
     fn list(&self) -> Result<Vec<Listed>> {
-        let folder = self.staging.target();
-        let mut listed = Vec::new();
-        if !folder.try_exists()? {
-            return Ok(listed);
-        }
-        // A file in the folder's place would pass for an empty folder.
-        fs::read_dir(folder)?;
-        let mut entries = WalkDir::new(folder).min_depth(1).into_iter();
-        while let Some(entry) = entries.next() {
-            // Until this run has its turn, another may be removing parts.
-            let entry = match entry.map_err(io::Error::from) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
-                entry => entry?,
-            };
-            if !may_hold_parts(&entry, folder) {
-                entries.skip_current_dir();
-            }
-            if is_overlooked(&entry, folder) {
-                continue;
-            }
-            let path = entry.path().strip_prefix(folder)?;
-            let kind = match entry.file_type() {
-                _ if path.to_str().is_none() => Kind::Other,
-                kind if kind.is_file() => Kind::File,
-                kind if kind.is_dir() => Kind::Folder,
-                _ => Kind::Other,
-            };
-            let bytes = entry.metadata().map_or(0, |metadata| metadata.len() as usize);
-            listed.push(Listed { path: path.to_string_lossy().into(), kind, bytes });
-        }
-        Ok(listed)
+        list(self.staging.target())
     }
 
     fn read(&self, part: &Part, range: Range<usize>) -> Result<Bytes> {
@@ -194,8 +204,22 @@ impl Store for Folder {
     fn create(&self, name: &PartName) -> Result<Output> {
         let cannot_write = || format!("cannot write {}", self.name);
         self.make_folders(&name.folder).with_context(cannot_write)?;
-        let file = Replacement::create(self.staged(name), self.part_access.clone(), self.threads);
+        let file = UnseenFile::replacing(self.staged(name), self.part_access.clone(), self.threads);
         Ok(Output::new(self.name.clone(), Box::new(file.with_context(cannot_write)?)))
+    }
+
+    fn make_workspace(&mut self) -> Result<OsString> {
+        Ok(self.workspace.insert(Workspace::create(self.staging.target())?).path().into())
+    }
+
+    fn list_in_workspace(&self, folder: &str) -> Result<Vec<Listed>> {
+        list(&self.in_workspace(folder)?)
+    }
+
+    fn adopt(&self, path: &str, name: &PartName) -> Result<()> {
+        // An empty part shows who may use a new one.
+        self.create(name)?.commit(false)?;
+        Ok(workspace::take(&self.in_workspace(path)?, &self.staged(name), self.durable)?)
     }
 
     fn clear(&mut self) -> Result<()> {

@@ -5,13 +5,17 @@
 mod bucket;
 mod changes;
 mod folder;
+mod gather;
 mod lock;
 mod names;
 mod schema;
 mod staging;
 mod steps;
 mod store;
+mod workspace;
 mod writer;
+
+pub use gather::TaskOutput;
 
 use super::{Destination, Format, TableMetadata};
 use crate::display::{counted, quoted};
@@ -43,6 +47,8 @@ pub struct DatasetOptions {
     pub max_file_bytes: usize,
     pub threads: usize,
     pub durable: bool,
+    /// Whether it is an error that the folder has parts.
+    pub must_be_new: bool,
 }
 
 pub struct Dataset {
@@ -93,6 +99,10 @@ impl Dataset {
                 }
             }
         }
+        if self.options.must_be_new && !parts.is_empty() {
+            let what = format!("{} is not an empty folder", self.name);
+            return Err(error::usage(what, "name another, or give a mode, such as append or replace"));
+        }
         parts.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(parts)
     }
@@ -103,6 +113,11 @@ impl Dataset {
             return Ok(None);
         }
         schema::read(&*self.store, &self.earlier, &self.name, may_grow).map(Some)
+    }
+
+    /// Whether `lacks` must be called before anything is written.
+    pub fn is_named_by_digest(&self) -> bool {
+        self.options.mode == Mode::Append
     }
 
     /// Names an append, and tells whether the dataset lacks it, or some of it.
@@ -123,14 +138,22 @@ impl Dataset {
             store: &*self.store,
             metadata,
             load: &self.load,
-            first_number: if self.store.can_overwrite() { 0 } else { self.load.first_free_number(&self.earlier) },
+            first_number: self.first_number(),
             max_file_bytes: self.options.max_file_bytes,
-            keeps_empty_table: metadata.partition_keys.is_empty()
-                && (self.load == Load::Whole || self.earlier.is_empty()),
+            keeps_empty_table: metadata.partition_keys.is_empty() && self.starts_afresh(),
             trace,
         };
         self.written = writer.write(groups, self.options.durable)?;
         Ok(())
+    }
+
+    fn first_number(&self) -> usize {
+        if self.store.can_overwrite() { 0 } else { self.load.first_free_number(&self.earlier) }
+    }
+
+    /// Whether the dataset will have no parts but this load's.
+    fn starts_afresh(&self) -> bool {
+        self.load == Load::Whole || self.earlier.is_empty()
     }
 
     /// Puts the parts in place, and gives their size.

@@ -7,6 +7,7 @@ use crate::output::Output;
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use rayon::prelude::*;
+use std::ffi::OsString;
 use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,6 +44,15 @@ pub trait Store: Send + Sync {
 
     /// A new part, which stays out of sight even when the output is committed.
     fn create(&self, name: &PartName) -> Result<Output>;
+
+    /// A hidden folder for a cluster's workers, which goes when the store is dropped.
+    fn make_workspace(&mut self) -> Result<OsString>;
+
+    /// What is in one folder of the workspace, by its paths from there.
+    fn list_in_workspace(&self, folder: &str) -> Result<Vec<Listed>>;
+
+    /// Makes a new part of a file in the workspace.
+    fn adopt(&self, path: &str, name: &PartName) -> Result<()>;
 
     /// Takes back the new parts.
     fn clear(&mut self) -> Result<()>;

@@ -68,7 +68,9 @@ impl PartWriter<'_> {
                     None if previous.is_none() && self.keeps_empty_table => Partition::default(),
                     None => break,
                 };
-                let name = self.name_after(previous.as_ref(), &partition)?;
+                let folder = names::folder_of(self.metadata.partition_keys, &partition)?;
+                let name =
+                    self.load.name_after(previous.as_ref(), folder, self.first_number, self.metadata.writing.format);
                 previous = Some(name.clone());
                 let mut output = self.store.create(&name)?;
                 self.fill(&mut output, &partition, &mut groups)?;
@@ -82,15 +84,6 @@ impl PartWriter<'_> {
             }
             Ok(parts)
         })
-    }
-
-    fn name_after(&self, previous: Option<&PartName>, partition: &Partition) -> Result<PartName> {
-        let folder = names::folder_of(self.metadata.partition_keys, partition)?;
-        let number = match previous {
-            Some(previous) if previous.folder == folder || self.load.numbers_across_partitions() => previous.number + 1,
-            _ => self.first_number,
-        };
-        Ok(PartName { folder, tag: self.load.tag().into(), number, format: self.metadata.writing.format })
     }
 
     /// Writes one row group, and as many more of its partition as are sure to fit.

@@ -1,0 +1,112 @@
+"""The options that each function takes. They are the program's flags, with underscores."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+Path = str | os.PathLike[str]
+# One name, or several.
+Names = str | Sequence[str]
+# `COL=VALUE` once or several times, or a dict.
+Pairs = str | Sequence[str] | Mapping[str, str]
+# Bytes, or text such as "512MiB".
+Size = int | str
+
+
+class ReadOptions(TypedDict, total=False):
+    """For every function."""
+
+    files_from: Path | None
+    member: Names | None
+    skip_empty: bool | None
+
+    encoding: str | None
+    delimiter: str | None
+    quote: str | None
+    escape: str | None
+    unescape: bool | None
+    line_end: str | None
+    comment: str | None
+    trim: bool | None
+    no_trim: bool | None
+    skip_rows: int | None
+    header: bool | None
+    no_header: bool | None
+    names: Names | None
+    header_rows: int | None
+    skip_after_header: int | None
+    skip_footer: int | None
+    keep_empty: bool | None
+    keep_repeated_headers: bool | None
+    columns: int | None
+    pad_short: bool | None
+    max_record_size: Size | None
+    limit: int | None
+
+    clean_names: bool | None
+    rename: Pairs | None
+    select: Names | None
+    source_column: str | None
+    type: Pairs | None
+    schema: Path | Mapping[str, Any] | None
+    allow_missing: bool | None
+    strict: bool | None
+    infer_rows: int | None
+    all_strings: bool | None
+    null: Pairs | None
+    decimal_comma: bool | None
+    thousands: str | None
+    date_format: Pairs | None
+    timestamp_format: Pairs | None
+    timezone: str | None
+    dst: Literal["earlier", "later"] | None
+    timestamp_unit: Literal["ms", "us"] | None
+
+    on_error: Literal["fail", "skip"] | None
+    max_errors: int | None
+    rejects: Path | None
+    show: int | None
+
+    engine: Literal["auto", "gpu", "cpu"] | None
+    device: int | None
+    threads: int | None
+    gpu_memory: Size | None
+    memory: Size | None
+    chunk_size: Size | None
+
+
+class ValidateOptions(ReadOptions, total=False):
+    unique: Names | None
+
+
+class StatsOptions(ReadOptions, total=False):
+    derive: Pairs | None
+    set: Pairs | None
+    where: str | Sequence[str] | None
+    sample: float | None
+    seed: int | None
+    dedupe: Names | None
+    dedupe_rows: bool | None
+    keep: Literal["first", "last"] | None
+    drop: Names | None
+
+
+class TableOptions(ValidateOptions, StatsOptions, total=False):
+    """For `read_csv` and `open_csv`."""
+
+    cluster_by: Names | None
+    sort_by: Names | None
+    row_group_rows: int | None
+    compression: str | None
+
+
+class ConvertOptions(TableOptions, total=False):
+    format: Literal["parquet", "arrow", "arrow-stream", "csv", "tsv", "jsonl"] | None
+    escape_formulas: bool | None
+    fsync: bool | None
+    partition_by: Names | None
+    max_partitions: int | None
+    mode: Literal["replace", "replace-partitions", "append"] | None
+    batch: str | None
+    add_columns: bool | None
+    max_file_size: Size | None

@@ -1,0 +1,92 @@
+//! CSV and TSV.
+//!
+//! Values are formatted as Arrow's CSV writer formats them. That writer is not used, since it writes a null and an empty
+//! string alike. Here a null is an empty field, and an empty string is `""`.
+
+use anyhow::Result;
+use arrow::array::{Array, AsArray, RecordBatch, StringArray};
+use arrow::datatypes::Schema;
+use arrow::util::display::{ArrayFormatter, FormatOptions};
+
+/// A spreadsheet takes a cell that starts with one of these for a formula. Some take the full-width forms too.
+const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+/// Alone on a line, it ends the data for PostgreSQL.
+const END_OF_COPY: &str = "\\.";
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
+#[derive(Clone, Copy)]
+pub struct Style {
+    pub delimiter: u8,
+    pub escapes_formulas: bool,
+}
+
+enum Column<'a> {
+    Strings(&'a StringArray),
+    /// Its values never need quotes.
+    Other(ArrayFormatter<'a>),
+}
+
+impl Style {
+    pub fn header(self, schema: &Schema) -> String {
+        let mut text = String::new();
+        for (index, field) in schema.fields().iter().enumerate() {
+            if index > 0 {
+                text.push(self.delimiter.into());
+            }
+            self.push_string(field.name(), &mut text);
+        }
+        text + "\n"
+    }
+
+    pub fn rows(self, batch: &RecordBatch) -> Result<String> {
+        let options = FormatOptions::new().with_null("").with_display_error(false);
+        let mut columns = Vec::new();
+        for array in batch.columns() {
+            columns.push(match array.as_string_opt() {
+                Some(strings) => Column::Strings(strings),
+                None => Column::Other(ArrayFormatter::try_new(array, &options)?),
+            });
+        }
+
+        let mut text = String::new();
+        for row in 0..batch.num_rows() {
+            for (index, column) in columns.iter().enumerate() {
+                if index > 0 {
+                    text.push(self.delimiter.into());
+                }
+                match column {
+                    Column::Strings(strings) if strings.is_null(row) => {}
+                    Column::Strings(strings) => self.push_string(strings.value(row), &mut text),
+                    Column::Other(formatter) => formatter.value(row).write(&mut text)?,
+                }
+            }
+            text.push('\n');
+        }
+        Ok(text)
+    }
+
+    fn push_string(self, value: &str, text: &mut String) {
+        let is_formula = self.escapes_formulas && value.trim_start().starts_with(FORMULA_STARTS);
+        if !is_formula && !self.needs_quotes(value) {
+            return text.push_str(value);
+        }
+        text.push_str(if is_formula { "\"'" } else { "\"" });
+        for piece in value.split_inclusive('"') {
+            text.push_str(piece);
+            if piece.ends_with('"') {
+                text.push('"');
+            }
+        }
+        text.push('"');
+    }
+
+    /// Besides what the grammar demands, quotes protect what some readers would drop.
+    fn needs_quotes(self, value: &str) -> bool {
+        let is_special = |byte: u8| byte == self.delimiter || matches!(byte, b'"' | b'\n' | b'\r');
+        value.is_empty()
+            || value == END_OF_COPY
+            || value.starts_with([' ', '\t', '\0', BYTE_ORDER_MARK])
+            || value.ends_with([' ', '\t', '\0'])
+            || value.bytes().any(is_special)
+    }
+}

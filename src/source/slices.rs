@@ -1,0 +1,90 @@
+//! Cuts one large plain file, so that several machines can each read a slice of it.
+//!
+//! A cut is a guess at a record's start. The first slice starts at a true one. If a slice that does so has no unclosed
+//! quote, it ends at a true one too. So the slices have exactly the file's records unless one of them has such a fault.
+
+use super::{Source, Sources};
+use crate::detect::{self, Tail, TextOptions};
+use crate::error;
+use crate::fault::Position;
+use crate::input::{Encoding, Opener};
+use anyhow::Result;
+use std::sync::Arc;
+
+/// A cut is looked for in so much text, at so many line starts, and must have so many good records after it.
+const SEARCHED_BYTES: usize = 1 << 20;
+const SEARCHED_LINES: usize = 256;
+const GOOD_RECORDS: usize = 8;
+
+/// Some whole records of an input's data.
+#[derive(Clone, Copy, Debug)]
+pub struct Slice {
+    /// `None` for the first slice, and for the end of the last.
+    pub start: Option<Position>,
+    pub end: Option<usize>,
+}
+
+/// The failure of a slice that might not be read as it would be in the whole file.
+pub fn inexact_cut() -> anyhow::Error {
+    error::data("the input cannot be read in slices", "read it whole")
+}
+
+impl Source {
+    /// Offsets that part the data into about so many slices. Only a plain UTF-8 file has any.
+    pub fn cuts(&self, slices: usize, options: &TextOptions) -> Result<Vec<usize>> {
+        let grammar = &self.layout().grammar;
+        // An escaped line end would carry a record over a cut, and leave no fault to show it.
+        if !self.input.is_plain_file() || self.encoding.get() != Encoding::UTF_8 || grammar.dialect.escape.is_some() {
+            return Ok(Vec::new());
+        }
+        let mut stream = Opener::default().open(&self.input)?;
+        if !stream.is_whole() && self.input.stored_bytes() > 2 * SEARCHED_BYTES {
+            return Ok(Vec::new());
+        }
+        let start = self.detected.data.offset;
+        let data = stream.peek(usize::MAX)?.get(start..).unwrap_or_default();
+        let tail = Tail { text: data, is_all_data: true, grammar };
+        let before_footer = tail.last_lines(options.skip_footer.saturating_add(1), options.keep_empty).unwrap_or(0);
+
+        let mut cuts = Vec::new();
+        for slice in 1..slices {
+            let from = before_footer / slices * slice;
+            let text = &data[from..before_footer.min(from + SEARCHED_BYTES)];
+            if let Some(cut) = self.likely_record_start(text).map(|at| start + from + at)
+                && cuts.last() < Some(&cut)
+            {
+                cuts.push(cut);
+            }
+        }
+        Ok(cuts)
+    }
+
+    fn likely_record_start(&self, text: &[u8]) -> Option<usize> {
+        let layout = self.layout();
+        let is_good = |row: &detect::Row| row.scanned.marks == 0 && row.width == layout.shape.columns as usize;
+        layout.grammar.dialect.line_end.line_starts(text).take(SEARCHED_LINES).find(|&at| {
+            detect::rows(text, &layout.grammar, at, text.len()).take(GOOD_RECORDS).filter(is_good).count()
+                == GOOD_RECORDS
+        })
+    }
+
+    /// Of the first record that a pass reads.
+    pub fn data_start(&self) -> Position {
+        self.slice.and_then(|slice| slice.start).unwrap_or(self.detected.data)
+    }
+}
+
+impl Sources {
+    /// Has passes read only a slice of the one input. Detection has looked at all of it.
+    pub fn keep_slice(&mut self, slice: Slice) {
+        let source = Arc::get_mut(&mut self.all[0]).expect("no pass has begun");
+        source.slice = Some(slice);
+        let end = slice.end.unwrap_or(source.input.stored_bytes());
+        self.file_bytes = end.saturating_sub(slice.start.map_or(0, |start| start.offset));
+        source.text_bytes = Some(self.file_bytes);
+    }
+
+    pub fn slice(&self) -> Option<Slice> {
+        self.all[0].slice
+    }
+}

@@ -1,0 +1,125 @@
+//! Tables as CSV, TSV and JSON lines.
+
+use crate::harness::*;
+use std::fs;
+
+const EVERY_TYPE: &str = "\
+ok,n,x,price,day,clock,at,instant,s
+true,-7,0.1,12.50,31/01/2024,08:30:00,2024-01-31 08:30:00.25,2024-01-31T08:30:00+01:00,é
+,,,,,,,,
+false,9223372036854775807,1e300,-0.05,01/12/0001,23:59:59.000001,9999-12-31 23:59:59,1969-12-31T23:59:59.999999999Z,\"\"
+";
+
+/// What the output holds, on every engine.
+fn exported(csv: &str, name: &str, flags: &[&str]) -> String {
+    let folder = Folder::with(&[("in.csv", csv.as_bytes())]);
+    let output = format!("@{name}");
+    let arguments = [&["import", "@in.csv", "-o", &output], flags].concat();
+    let (run, text) = folder.agreed(&arguments, |_| fs::read_to_string(folder.path(name)).ok());
+    text.unwrap_or_else(|| panic!("{}", run.stderr))
+}
+
+#[test]
+fn csv_and_tsv_have_iso_dates_and_tell_null_from_empty() {
+    let csv = "\
+ok,n,x,price,day,clock,at,instant,s
+true,-7,0.1,12.50,2024-01-31,08:30:00,2024-01-31T08:30:00.250,2024-01-31T07:30:00Z,é
+,,,,,,,,
+false,9223372036854775807,1e300,-0.05,0001-12-01,23:59:59.000001,9999-12-31T23:59:59,1969-12-31T23:59:59.999999999Z,\"\"
+";
+    let flags = ["--type=price=decimal(6,2)"];
+    assert_eq!(exported(EVERY_TYPE, "out.csv", &flags), csv);
+    assert_eq!(exported(EVERY_TYPE, "out.TSV", &flags), csv.replace(',', "\t"));
+    assert_eq!(exported(EVERY_TYPE, "out.parquet", &[flags[0], "--format=csv"]), csv);
+    assert_eq!(exported("s\na\n\n\"\"\n\\.\n", "out.csv", &["--escape=none"]), "s\na\n\n\"\"\n\"\\.\"\n");
+    assert_eq!(exported("a,b\n", "out.csv", &[]), "a,b\n");
+}
+
+#[test]
+fn json_lines_keep_nulls_and_floats_that_are_not_finite() {
+    let lines = [
+        r#"{"ok":true,"n":-7,"x":0.1,"price":12.50,"day":"2024-01-31","clock":"08:30:00","at":"2024-01-31T08:30:00.250","instant":"2024-01-31T07:30:00Z","s":"é"}"#,
+        r#"{"ok":null,"n":null,"x":null,"price":null,"day":null,"clock":null,"at":null,"instant":null,"s":null}"#,
+        r#"{"ok":false,"n":9223372036854775807,"x":1e300,"price":-0.05,"day":"0001-12-01","clock":"23:59:59.000001","at":"9999-12-31T23:59:59","instant":"1969-12-31T23:59:59.999999999Z","s":""}"#,
+    ];
+    assert_eq!(exported(EVERY_TYPE, "out.jsonl", &["--type=price=decimal(6,2)"]), lines.join("\n") + "\n");
+    assert_eq!(
+        exported("\"a \"\"b\"\"\",y\nNaN,0.1\ninf,-inf\n-0.0,3\n", "out.ndjson", &["--type=y=float32"]),
+        "{\"a \\\"b\\\"\":\"NaN\",\"y\":0.1}\n{\"a \\\"b\\\"\":\"Infinity\",\"y\":\"-Infinity\"}\n{\"a \\\"b\\\"\":-0.0,\"y\":3.0}\n"
+    );
+    assert_eq!(exported("a,b\n", "out.jsonl", &[]), "");
+}
+
+#[test]
+fn any_floats_and_strings_read_back_exactly() {
+    let mut roll = dice(18);
+    let pieces = ["a", "é", ",", "\t", "\"", "\n", "\r", " ", "\\", "'", "\u{feff}", "#", "\0", "NA"];
+    let mut writer = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(Vec::new());
+    writer.write_record(["s", "x", "y"]).unwrap();
+    let mut rows = Vec::new();
+    while rows.len() < 3000 {
+        let text: String = (0..roll(4)).map(|_| pieces[roll(pieces.len() as u64) as usize]).collect();
+        let (wide, narrow) = (f64::from_bits(roll(u64::MAX)), f32::from_bits(roll(1 << 32) as u32));
+        if wide.is_finite() && narrow.is_finite() {
+            writer.write_record([&text, &format!("{wide:e}"), &format!("{narrow:e}")]).unwrap();
+            rows.push((text, wide, narrow));
+        }
+    }
+    let input = String::from_utf8(writer.into_inner().unwrap()).unwrap();
+    let flags = ["--type=x=float64", "--type=y=float32", "--type=s=string", "--row-group-rows=700"];
+
+    for (name, delimiter) in [("out.csv", b','), ("out.tsv", b'\t')] {
+        let text = exported(&input, name, &flags);
+        let mut reader = csv::ReaderBuilder::new().delimiter(delimiter).from_reader(text.as_bytes());
+        assert_eq!(reader.deserialize().collect::<Result<Vec<(String, f64, f32)>, _>>().unwrap(), rows);
+        assert_eq!(import(&text, &flags).table(), import(&input, &flags).table());
+    }
+}
+
+#[test]
+fn rows_keep_their_order_across_threads() {
+    let csv: String = ["n,m\n".into()].into_iter().chain((0..400_000).map(|n| format!("{n},{}\n", n % 7))).collect();
+    let folder = Folder::with(&[("in.csv", csv.as_bytes())]);
+    for threads in ["--threads=1", "--threads=5"] {
+        assert_eq!(folder.run(setups(0)[0], &["import", "@in.csv", "-o", "@out.csv", threads]).status, 0);
+        assert!(fs::read_to_string(folder.path("out.csv")).unwrap() == csv);
+    }
+}
+
+#[test]
+fn formulas_are_escaped_only_when_that_is_asked_for() {
+    let csv = "=name,n\n=1+1,-5\n+a,1\n-b,2\n@c,3\n\" =d\",4\n\"\t=e\",5\nf=g,6\n";
+    assert_eq!(exported(csv, "out.csv", &[]), csv);
+    assert_eq!(
+        exported(csv, "out.csv", &["--escape-formulas"]),
+        "\"'=name\",n\n\"'=1+1\",-5\n\"'+a\",1\n\"'-b\",2\n\"'@c\",3\n\"' =d\",4\n\"'\t=e\",5\nf=g,6\n"
+    );
+}
+
+#[test]
+fn a_late_type_rewrites_the_text_and_a_fault_leaves_none() {
+    let rows = "1,a\n".repeat(20_000);
+    let text = exported(&format!("n,s\n{rows}{}2.5,b\n{rows}", "1,a\n".repeat(777)), "out.csv", &[]);
+    assert!(text.starts_with("n,s\n1.0,a\n") && text.lines().count() == 40_779);
+
+    let folder = Folder::with(&[("in.csv", b"a,b\n1,2\n3,4\n5\n")]);
+    let (run, names) = folder.agreed(&["import", "@in.csv", "-o", "@out.csv"], |_| folder.names());
+    assert_eq!((run.status, names), (1, vec!["in.csv".to_string()]));
+}
+
+#[test]
+fn flags_that_do_not_suit_text_are_refused() {
+    let folder = Folder::with(&[("in.csv", b"a\n1\n")]);
+    for (flags, words) in [
+        (&["-o", "@out/", "--format=csv"][..], "not text"),
+        (&["-o", "@out.csv", "--compression=gzip"], "pipe the text to gzip"),
+        (&["-o", "@out.jsonl", "--escape-formulas"], "is for CSV and TSV"),
+        (&["-o", "@out.parquet", "--escape-formulas"], "is for CSV and TSV"),
+        (&["-o", "@in.csv"], "is an input"),
+    ] {
+        let run = folder.run(setups(0)[0], &[&["import", "@in.csv"], flags].concat());
+        assert!(run.status == 2 && run.stderr.contains(words), "{}", run.stderr);
+    }
+    assert_eq!(folder.run(setups(0)[0], &["import", "@in.csv", "-o", "@folder.csv/"]).status, 0);
+    assert_eq!(folder.files_in("folder.csv"), ["part-00000.parquet"]);
+}
