@@ -2,9 +2,11 @@
 
 import gzip
 import os
+import queue
 import shutil
 import tempfile
 import threading
+import time
 import warnings
 from pathlib import Path
 
@@ -54,13 +56,18 @@ def cluster(home, server):
         with local_cluster(home) as add_node:
             import csvgpu.ray
 
-            # Ray takes a node's word that it has a GPU.
-            starter = threading.Timer(2, lambda: [add_node(cores=1, gpus=gpus) for gpus in (1, 0)])
-            starter.start()
             (home / "first.csv").write_text("a,b\n1,2\n")
-            first_report = csvgpu.ray.convert(home / "first.csv", home / "first")
-            starter.join()
-            yield first_report
+            reports = queue.Queue()
+            first = threading.Thread(
+                target=lambda: reports.put(csvgpu.ray.convert(home / "first.csv", home / "first")), daemon=True
+            )
+            first.start()
+            while first.is_alive() and not (home / "log").exists():
+                time.sleep(0.05)
+            # Ray takes a node's word that it has a GPU.
+            add_node(cores=1, gpus=1)
+            add_node(cores=1, gpus=0)
+            yield reports.get(timeout=120)
 
 
 @pytest.fixture
@@ -209,7 +216,11 @@ ROWS = "".join(f"{n},x\n" for n in range(3000))
 @pytest.mark.parametrize(
     ("text", "options", "tasks"),
     [
-        ("\ufeffTitle\r\n\r\nn,s\r\n" + numbered(quoted_lines) + "(3000 rows)\r\n", {"derive": "r = random()"}, 3),
+        (
+            "\ufeffTitle\r\n\r\nn,s\r\n" + numbered(quoted_lines) + "(3000 rows)\r\n",
+            {"derive": "r = random()", "skip_footer": 1},
+            3,
+        ),
         ("n,s\n" + numbered(spoiled), {"on_error": "skip", "sample": 0.5}, 3),
         ("n,s\n" + ROWS + ",\n" * 9000, {"on_error": "skip", "derive": f"m = n + {2**63 - 2998}"}, 3),
         ("n\n" + numbered(lambda n: f"{n}\n\n"), {}, 3),
@@ -220,9 +231,11 @@ ROWS = "".join(f"{n},x\n" for n in range(3000))
 )
 def test_a_large_file_is_cut_only_where_that_is_exact(convert, home, text, options, tasks):
     inputs = written(large=text)
-    cut = outcome(lambda: convert(inputs, task_size=len(text) * 2 // 5, **options), "out")
+    table, report, said = outcome(lambda: convert(inputs, task_size=len(text) * 2 // 5, **options), "out")
     assert len(runs(home, "import")) == tasks
-    assert cut == outcome(lambda: csvgpu.convert(inputs, "single/", **options), "single")
+    # A task cannot know that the table has one input, so it always names its own.
+    said = [warning.replace("(large.csv, line", "(line") for warning in said]
+    assert (table, report, said) == outcome(lambda: csvgpu.convert(inputs, "single/", **options), "single")
 
 
 def test_an_error_in_a_slice_has_its_line_in_the_file(convert):

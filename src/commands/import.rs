@@ -28,15 +28,14 @@ pub fn run(arguments: &Import, context: &Context) -> Result<()> {
         if let (false, Sink::Parts(dataset)) = (std::mem::replace(&mut is_named, true), &mut output)
             && !dataset.lacks(&passes.digest()?)
         {
-            return Ok((None, Summary::of_reading(passes, &Ledger::new(policy))));
+            return Ok(None);
         }
         let mut made = passes.import(&mut output, writing.options, policy)?;
         let advice = table::conclude(&mut made, passes, &mut side_files, arguments.fsync)?;
         let summary = Summary::of_reading(passes, &made.outcome.ledger);
-        Ok((Some((made, advice)), summary))
+        Ok(Some((made, advice, summary)))
     });
-    let (imported, mut summary) = side_files.checked(result, policy)?;
-    let Some((mut made, advice)) = imported else {
+    let Some((mut made, advice, mut summary)) = side_files.checked(result, policy)? else {
         destination::warn_of_repeated_load(&destination, context);
         return side_files.write_report(&mut Ledger::new(policy), arguments.fsync);
     };

@@ -27,7 +27,7 @@ pub struct Survey {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct SurveyedTask {
-    /// Good and bad.
+    /// All that `random()` counts: bad ones and repeated headers too.
     pub records: u64,
     /// Whether it reads the slice after that of the task before it. Until the merge, it then counts its lines from 0.
     goes_on: bool,
@@ -46,8 +46,8 @@ pub(super) struct SurveyedColumn {
 }
 
 impl Survey {
-    /// `summaries` are those of a pass over so many records, in so much text.
-    pub fn of(plan: &Plan, summaries: &[Summary], records: u64, extent: Extent, hashes: Vec<InputHash>) -> Survey {
+    /// `summaries` are those of a pass over so much text.
+    pub fn of(plan: &Plan, summaries: &[Summary], extent: Extent, hashes: Vec<InputHash>) -> Survey {
         let slice = plan.sources.slice();
         let goes_on = slice.is_some_and(|slice| slice.start.is_some());
         let mut columns = Vec::new();
@@ -70,7 +70,7 @@ impl Survey {
         Survey {
             version: env!("CARGO_PKG_VERSION").into(),
             tasks: vec![SurveyedTask {
-                records,
+                records: extent.records,
                 goes_on,
                 start: (start.line, start.record),
                 end: (end.line, end.record),

@@ -139,7 +139,7 @@ impl Observer for Auditor<'_> {
         let Findings { start, extent, .. } = *chunk.findings;
         self.is_utf8 = chunk.records.len() > extent.bytes / DENSE_FAULT_BYTES
             && simdutf8::basic::from_utf8(&chunk.pack.text.slice(start..start + extent.bytes)?).is_ok();
-        self.ledger.extent += extent;
+        self.ledger.extent += chunk.extent;
         let rows_before = self.ledger.rows;
         for (record, good_before) in chunk.records {
             self.ledger.rows = rows_before + good_before;

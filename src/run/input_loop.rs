@@ -7,6 +7,7 @@ use crate::dialect::Scanner;
 use crate::engine::text::Text;
 use crate::engine::{ChunkSource, Findings, Flow, Pass, Scan};
 use crate::events::{Event, Listener};
+use crate::fault::Extent;
 use crate::plan::Scans;
 use crate::source::{Ending, Feed, Header, Next, Part, RemarkCounts, Sources};
 use anyhow::Result;
@@ -22,6 +23,8 @@ pub struct ChunkReport<'a> {
     pub findings: &'a Findings,
     /// The listed records that are no fences or headers, each with the number of good records before it in the chunk.
     pub records: &'a [(Record, u64)],
+    /// The chunk's. Its fences do not count as records.
+    pub extent: Extent,
 }
 
 /// How a pass goes on after a chunk.
@@ -210,10 +213,12 @@ impl<'a, 'f> InputLoop<'a, 'f> {
         }
 
         let mut records = pack.remove_fences(findings);
-        self.records += findings.extent.records - (findings.records.len() - records.len()) as u64;
+        let fences = (findings.records.len() - records.len()) as u64;
+        let extent = Extent { records: findings.extent.records - fences, ..findings.extent };
+        self.records += extent.records;
         records.retain(|(record, _)| record.verdict != VERDICT_HEADER);
         self.listener.hear(Event::Progress(findings.extent.bytes));
-        let flow = match self.observer.chunk(ChunkReport { pack, findings, records: &records })? {
+        let flow = match self.observer.chunk(ChunkReport { pack, findings, records: &records, extent })? {
             Verdict::Write => Flow::Write,
             Verdict::Read => Flow::Read,
             Verdict::StopAt(place, length) => {

@@ -111,7 +111,7 @@ impl Passes<'_> {
         let starts_input = slice.is_none_or(|slice| slice.start.is_none());
         let wants_hashes = starts_input && matches!(options.role, Role::Surveyor { wants_hashes: true });
         let hashes = if wants_hashes { sources.hashes(self.workers)? } else { Vec::new() };
-        Ok(Survey::of(self.plan, summaries, ledger.records(), ledger.extent, hashes))
+        Ok(Survey::of(self.plan, summaries, ledger.extent, hashes))
     }
 
     fn header_rows(&self) -> u64 {
