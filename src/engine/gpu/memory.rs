@@ -11,6 +11,9 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
+/// The driver gives whole pages to a buffer of more than half of one.
+const PAGE_BYTES: usize = 2 << 20;
+
 pub struct Memory<'a> {
     heap: Arc<Heap>,
     pub trace: &'a Trace,
@@ -26,6 +29,8 @@ struct Heap {
 #[derive(Default)]
 struct State {
     held: usize,
+    /// The same, in the pages that it takes. Spare buffers are freed to keep this within the budget too.
+    mapped: usize,
     spare: Vec<Allocation>,
 }
 
@@ -34,6 +39,10 @@ struct Allocation {
     pool: usize,
     address: Address,
     bytes: usize,
+}
+
+fn mapped_bytes(bytes: usize) -> usize {
+    if bytes > PAGE_BYTES / 2 { bytes.next_multiple_of(PAGE_BYTES) } else { bytes }
 }
 
 impl<'a> Memory<'a> {
@@ -57,6 +66,7 @@ impl Heap {
 
     fn release(&self, state: &mut State, allocation: Allocation) {
         state.held -= allocation.bytes;
+        state.mapped -= mapped_bytes(allocation.bytes);
         // SAFETY: the address came from `allocate`, and its buffer is gone, so no later work can name it.
         unsafe { self.device.free(allocation.address, allocation.bytes) };
     }
@@ -72,17 +82,18 @@ impl Heap {
         }
         // A little extra lets the buffer serve the next chunk, which will be much the same size.
         let bytes = if self.device.allocates_slowly() { needed + needed / 16 } else { needed };
-        while state.held + bytes > self.budget {
-            if state.spare.is_empty() {
-                bail!(
-                    "this input needs more than {} of GPU memory\n  hint: raise --gpu-memory, or pass --engine cpu",
-                    HumanBytes(self.budget as u64)
-                );
-            }
+        while state.mapped + mapped_bytes(bytes) > self.budget && !state.spare.is_empty() {
             let oldest = state.spare.remove(0);
             self.release(&mut state, oldest);
         }
+        if state.held + bytes > self.budget {
+            bail!(
+                "this input needs more than {} of GPU memory\n  hint: raise --gpu-memory, or pass --engine cpu",
+                HumanBytes(self.budget as u64)
+            );
+        }
         state.held += bytes;
+        state.mapped += mapped_bytes(bytes);
         drop(state);
         Ok(Allocation { pool, address: trace.time("allocate", || self.device.allocate(bytes))?, bytes })
     }
