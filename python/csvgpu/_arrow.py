@@ -44,24 +44,26 @@ class CheckedStream(io.BufferedIOBase):
     def readable(self) -> bool:
         return True
 
-    def read(self, size: int | None = -1) -> bytes:
+    def read(self, size: int) -> pyarrow.Buffer:  # type: ignore[override]
         if self.failure:
             raise self.failure
         if self.has_ended:
-            return b""
+            return pyarrow.allocate_buffer(0)
         try:
-            return self.read_and_check(-1 if size is None else size)
+            return self.read_and_check(size)
         except BaseException as error:
             self.failure = error if isinstance(error, Exception) else MachineError("csvgpu was interrupted")
             self.run.close()
             raise
 
-    def read_and_check(self, size: int) -> bytes:
+    def read_and_check(self, size: int) -> pyarrow.Buffer:
         stdout = self.run.stdout
         assert isinstance(stdout, io.BufferedReader)
-        data = stdout.read(size)
-        self.last_bytes = (self.last_bytes + data[-len(END_OF_STREAM) :])[-len(END_OF_STREAM) :]
-        if size < 0 or len(data) < size or (self.last_bytes == END_OF_STREAM and not stdout.peek()):
+        # Arrow's pool uses its pages again, where each large `bytes` would fault in new ones.
+        room = pyarrow.allocate_buffer(size)
+        data = room[: stdout.readinto(room)]
+        self.last_bytes = (self.last_bytes + data[-len(END_OF_STREAM) :].to_pybytes())[-len(END_OF_STREAM) :]
+        if len(data) < size or (self.last_bytes == END_OF_STREAM and not stdout.peek()):
             self.run.finish()
             self.run.close()
             self.has_ended = True

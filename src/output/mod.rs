@@ -14,6 +14,7 @@ mod record_batch;
 mod sink;
 mod temporary;
 mod text;
+mod window;
 
 pub use batches::BatchWriter;
 pub use dataset::{Dataset, DatasetOptions, Mode, TaskOutput};

@@ -4,10 +4,9 @@
 //! side. Space is allocated and pages are faulted in by calls that report failure, so a full disk is an
 //! error and never a SIGBUS; wherever those calls fail, `pwrite` takes over.
 
-use crate::bulk_copy;
+use super::window::Window;
 use bytes::Bytes;
 use crossbeam_channel::{Receiver, Sender};
-use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
 use rustix::fs::{FallocateFlags, FsWord, fallocate, fstatfs};
 use std::fs::File;
 use std::io;
@@ -28,7 +27,7 @@ const XFS: FsWord = 0x5846_5342;
 const TMPFS: FsWord = 0x0102_1994;
 
 /// A batch, and the mapping of its part of the file if there is one.
-type Task = (WriteBatch, Option<Arc<MmapRaw>>);
+type Task = (WriteBatch, Option<Arc<Window>>);
 
 /// Consecutive bytes of the file.
 pub struct WriteBatch {
@@ -42,33 +41,26 @@ impl WriteBatch {
     }
 
     /// The batch is `BATCH_BYTES` long, and inside the window.
-    fn write_mapped(&self, window: &MmapRaw) -> io::Result<()> {
+    fn write_mapped(&self, window: &Window, space: Space) -> io::Result<()> {
         let start = self.offset % WINDOW_BYTES;
-        window.advise_range(Advice::PopulateWrite, start, BATCH_BYTES)?;
+        if matches!(space, Space::Sparse) {
+            window.ask_for_huge_pages(start, BATCH_BYTES);
+        }
+        window.populate(start, BATCH_BYTES)?;
         let mut at = start;
         for part in &self.parts {
-            assert!(at + part.len() <= window.len());
-            // SAFETY: the range is inside the mapping, as just checked, and belongs to this batch alone.
-            let room = unsafe { std::slice::from_raw_parts_mut(window.as_mut_ptr().add(at), part.len()) };
-            bulk_copy::copy(room, part);
+            // SAFETY: the range belongs to this batch alone.
+            unsafe { window.write(at, part) };
             at += part.len();
         }
         // Unmapping a written page is slow too, so each thread does its own.
-        // SAFETY: the mapping is shared, so the file keeps the bytes, and nothing refers to them.
-        unsafe { window.unchecked_advise_range(UncheckedAdvice::DontNeed, start, BATCH_BYTES) }
+        window.release(start, BATCH_BYTES)
     }
 }
 
 /// Whether allocated space stays allocated when it is written. On copy-on-write file systems it may not.
 fn writes_in_place(file: &File) -> bool {
     fstatfs(file).is_ok_and(|system| [EXT4, XFS, TMPFS].contains(&system.f_type))
-}
-
-fn map_window(file: &File, offset: usize) -> Option<Arc<MmapRaw>> {
-    let window = MmapOptions::new().offset(offset as u64).len(WINDOW_BYTES).map_raw(file).ok()?;
-    // Only a hint.
-    let _ = window.advise(Advice::HugePage);
-    Some(Arc::new(window))
 }
 
 /// How a file grows ahead of the writers.
@@ -84,7 +76,7 @@ pub struct ParallelWriter {
     file: Arc<File>,
     space: Space,
     may_map: bool,
-    window: Option<Arc<MmapRaw>>,
+    window: Option<Arc<Window>>,
     window_number: Option<usize>,
     /// The end of the space that has been allocated.
     allocated: usize,
@@ -93,9 +85,9 @@ pub struct ParallelWriter {
     threads: Vec<JoinHandle<()>>,
 }
 
-fn write_tasks(file: &File, tasks: Receiver<Task>, failures: Sender<io::Error>) {
+fn write_tasks(file: &File, space: Space, tasks: Receiver<Task>, failures: Sender<io::Error>) {
     for (batch, window) in tasks {
-        if window.is_some_and(|window| batch.write_mapped(&window).is_ok()) {
+        if window.is_some_and(|window| batch.write_mapped(&window, space).is_ok()) {
             continue;
         }
         if let Err(error) = batch.write_plainly(file) {
@@ -113,7 +105,7 @@ impl ParallelWriter {
             let file = file.clone();
             let tasks = tasks.clone();
             let failure_sender = failure_sender.clone();
-            thread::spawn(move || write_tasks(&file, tasks, failure_sender))
+            thread::spawn(move || write_tasks(&file, space, tasks, failure_sender))
         };
         let threads = (0..threads).map(spawn).collect();
         ParallelWriter {
@@ -138,7 +130,7 @@ impl ParallelWriter {
     }
 
     /// The mapping for the next batch, if there is one and the batch has its space.
-    fn window_for(&mut self, offset: usize) -> Option<Arc<MmapRaw>> {
+    fn window_for(&mut self, offset: usize) -> Option<Arc<Window>> {
         if self.may_map && offset >= self.allocated {
             self.allocated = offset + EXTENT_BYTES;
             self.may_map = match self.space {
@@ -153,7 +145,7 @@ impl ParallelWriter {
         }
         let number = offset / WINDOW_BYTES;
         if self.window_number != Some(number) {
-            self.window = map_window(&self.file, number * WINDOW_BYTES);
+            self.window = Window::map(&self.file, number * WINDOW_BYTES, WINDOW_BYTES).ok().map(Arc::new);
             self.window_number = Some(number);
         }
         self.window.clone()
