@@ -37,6 +37,7 @@ pub fn run<T>(work: impl FnOnce() -> T) -> T {
 }
 
 /// For a process that is ending: waits for any such work that is under way, and lets no more begin.
+#[cfg_attr(not(feature = "cloud"), allow(dead_code))]
 pub fn forbid() {
     std::mem::forget(TURN.lock());
 }

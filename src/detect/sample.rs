@@ -43,8 +43,7 @@ impl Cell {
 }
 
 pub fn look_of(text: &[u8]) -> Look {
-    const STYLES: [NumberStyle; 2] = [NumberStyle { mark: b'.', group: b',' }, NumberStyle { mark: b',', group: b'.' }];
-    static SPELLINGS: LazyLock<Spellings> = LazyLock::new(|| Patterns::default().spellings(STYLES, false));
+    static SPELLINGS: LazyLock<Spellings> = LazyLock::new(|| Patterns::default().spellings(NumberStyle::USUAL, false));
     let mut patterns = SPELLINGS.patterns.iter().take(Patterns::BUILT_IN.count_ones() as usize);
     if text.is_empty() {
         Look::Empty
@@ -52,7 +51,7 @@ pub fn look_of(text: &[u8]) -> Look {
         Look::Null
     } else if crate::values::parse_bool(text).is_some() {
         Look::Bool
-    } else if STYLES.into_iter().any(|style| Number::scan(text, style).is_some()) {
+    } else if NumberStyle::USUAL.into_iter().any(|style| Number::scan(text, style).is_some()) {
         Look::Number
     } else if text.len() > 64 || !text.iter().any(u8::is_ascii_digit) {
         Look::Text

@@ -14,7 +14,7 @@ const DAYS: (i128, i128) = (-719_162, 2_932_896);
 
 impl Builder {
     pub(super) fn number(&mut self, text: String, at: &Range<usize>) -> Result<Term, Mistake> {
-        let style = NumberStyle { mark: b'.', group: 0 };
+        let style = NumberStyle::STANDARD;
         let (operand, kind) = match (exact_number(&text), Number::scan(text.as_bytes(), style).and_then(Number::to_f64))
         {
             (Some((digits, _)), _) if !text.contains('.') => {

@@ -5,9 +5,6 @@ use crate::values::Number;
 use foldhash::HashSet;
 use jiff::civil::Date;
 
-const DECIMAL_POINT: NumberStyle = NumberStyle { mark: b'.', group: b',' };
-const DECIMAL_COMMA: NumberStyle = NumberStyle { mark: b',', group: b'.' };
-
 /// In lower case, and without their points, slashes and spaces.
 const PLACEHOLDERS: [&str; 26] = [
     "na",
@@ -54,15 +51,15 @@ pub fn is_placeholder(value: &[u8]) -> bool {
 
 /// Whether inference reads it as a number, or as a code such as `007`.
 pub fn is_plain_number(value: &[u8]) -> bool {
-    [DECIMAL_POINT, DECIMAL_COMMA].into_iter().any(|style| Number::scan(value, style).is_some())
+    NumberStyle::USUAL.into_iter().any(|style| Number::scan(value, style).is_some())
 }
 
 /// A value that is a number only with a decimal comma, if with one they all are.
 pub fn decimal_comma_example<'a>(values: &[&'a [u8]]) -> Option<&'a [u8]> {
-    if values.iter().any(|value| Number::scan(value, DECIMAL_COMMA).is_none()) {
+    if values.iter().any(|value| Number::scan(value, NumberStyle::DECIMAL_COMMA).is_none()) {
         return None;
     }
-    values.iter().copied().find(|value| Number::scan(value, DECIMAL_POINT).is_none())
+    values.iter().copied().find(|value| Number::scan(value, NumberStyle::DECIMAL_POINT).is_none())
 }
 
 /// Whether it is like `20240131`, from 1900 to 2099.

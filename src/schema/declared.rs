@@ -8,24 +8,20 @@ use crate::abi::*;
 use crate::values::{Number, Patterns, Rules, trimmed};
 use serde::{Deserialize, Serialize};
 
-/// The styles of a file of which nothing is known.
-const USUAL_STYLES: [NumberStyle; STYLES] =
-    [NumberStyle { mark: b'.', group: b',' }, NumberStyle { mark: b',', group: b'.' }];
-
 /// The currency or percent sign of a value that is otherwise a number.
 pub fn affix_of(value: &[u8]) -> Option<char> {
     let is_sign = |c: &char| matches!(c, '%' | '$' | '¢'..='¥' | '฿' | '\u{20a0}'..='\u{20c0}');
     let sign = str::from_utf8(value).ok()?.chars().find(is_sign)?;
     let affix = sign.to_string();
     let is_read = |style| Number::scan_declared(trimmed(value), style, affix.as_bytes()).is_some();
-    USUAL_STYLES.into_iter().any(is_read).then_some(sign)
+    NumberStyle::USUAL.into_iter().any(is_read).then_some(sign)
 }
 
 /// Whether a column declared float64 would read the value as a number, with a decimal point or a decimal comma.
 pub fn reads_if_declared(text: &[u8]) -> bool {
     let affix = affix_of(text).map(String::from).unwrap_or_default();
     let read = |style| Number::scan_declared(trimmed(text), style, affix.as_bytes())?.to_f64();
-    USUAL_STYLES.into_iter().any(|style| read(style).is_some())
+    NumberStyle::USUAL.into_iter().any(|style| read(style).is_some())
 }
 
 /// A ballot's counts, which inputs on other machines can add to.
@@ -173,7 +169,7 @@ mod tests {
         ];
         let rules = Rules::new(Patterns::default().spellings(TypeOptions::default().styles(true), false), &[]);
         for (kind, refused, inferred, only_declared) in cases {
-            let reading = Reading { style: USUAL_STYLES[0], pattern: ISO_PATTERN, ..Reading::of(kind) };
+            let reading = Reading { style: NumberStyle::DECIMAL_POINT, pattern: ISO_PATTERN, ..Reading::of(kind) };
             let mut declared = reading.rule(0, 0);
             declared.flags |= RULE_DECLARED;
             let fixed = ColumnRule { refused, ..declared };
@@ -188,8 +184,10 @@ mod tests {
 
     #[test]
     fn lakhs_are_inferred_only_with_the_thousands_flag() {
-        let mut spellings = Patterns::default().spellings(USUAL_STYLES, false);
-        let read = |spellings: &Spellings| Number::scan_inferred(b"12,34,567.5", USUAL_STYLES[0], spellings)?.to_f64();
+        let mut spellings = Patterns::default().spellings(NumberStyle::USUAL, false);
+        let read = |spellings: &Spellings| {
+            Number::scan_inferred(b"12,34,567.5", NumberStyle::DECIMAL_POINT, spellings)?.to_f64()
+        };
         assert_eq!(read(&spellings), None);
         spellings.has_thousands_flag = true;
         assert_eq!(read(&spellings), Some(1_234_567.5));

@@ -118,6 +118,10 @@ impl Kind {
 
 impl NumberStyle {
     pub const STANDARD: NumberStyle = NumberStyle { mark: b'.', group: 0 };
+    pub const DECIMAL_POINT: NumberStyle = NumberStyle { mark: b'.', group: b',' };
+    pub const DECIMAL_COMMA: NumberStyle = NumberStyle { mark: b',', group: b'.' };
+    /// The styles of a file of which nothing is known.
+    pub const USUAL: [NumberStyle; STYLES] = [NumberStyle::DECIMAL_POINT, NumberStyle::DECIMAL_COMMA];
 }
 
 impl Span {
