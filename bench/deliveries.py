@@ -1,4 +1,4 @@
-"""Times the import of data as it really arrives, beside what bounds each job."""
+"""Times the import of data as it really arrives and as it is stored, beside the peers and what bounds each job."""
 
 import argparse
 import shlex
@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import datasets
 import delivered
+import peers
 from memory import peak_memory
 from pyarrow import parquet
-from timing import timed
+from timing import peer_timed, timed
 
 DRAIN = "cat {input} | cat >/dev/null"
 UNZSTD = f"{shlex.quote(sys.executable)} {shlex.quote(str(Path(__file__).with_name('unzstd.py')))} {{input}}"
@@ -25,6 +26,9 @@ class Job(NamedTuple):
     # A command that does only the step that no converter can do without.
     floor: str | None = None
     has_all_rows: bool = True
+    extension: str = "parquet"
+    compression: str | None = None
+    has_peers: bool = False
 
     @property
     def plain(self) -> str:
@@ -33,23 +37,41 @@ class Job(NamedTuple):
 
 JOBS = {
     "plain": Job(),
-    "many": Job("many"),
+    "many": Job("many", has_peers=True),
     "thousand": Job("thousand"),
-    "many_gz": Job("many_gz"),
+    "many_gz": Job("many_gz", has_peers=True),
     "bgzf": Job("lineitem.csv.bgz"),
-    "gzip": Job("lineitem.csv.gz"),
+    "gzip": Job("lineitem.csv.gz", has_peers=True),
     "gzip_trips": Job("trips.csv.gz"),
     "gzip_reviews": Job("reviews.csv.gz"),
     "gzip_itself": Job("start.csv.gz", has_all_rows=False),
-    "zstd": Job("lineitem.csv.zst", floor=UNZSTD),
-    "pipe": Job(is_piped=True, floor=DRAIN),
+    "zstd": Job("lineitem.csv.zst", floor=UNZSTD, has_peers=True),
+    "pipe": Job(is_piped=True, floor=DRAIN, has_peers=True),
     "pipe_once": Job(flags="--infer-rows 100000", is_piped=True),
     "cp1252": Job("reviews-1252.csv", "--encoding windows-1252"),
     "mid_type": Job("mid_type.csv"),
     "mid_type_pipe": Job("mid_type.csv", is_piped=True),
-    "zstd_out": Job(flags="--compression zstd"),
-    "zstd_text": Job("reviews", "--compression zstd"),
+    "zstd_out": Job(compression="zstd", has_peers=True),
+    "zstd_text": Job("reviews", compression="zstd", has_peers=True),
+    "arrow_out": Job(extension="arrow"),
+    "csv_out": Job(extension="csv", has_peers=True),
+    "jsonl_out": Job(extension="jsonl", has_peers=True),
 }
+
+
+def fed(command: list[str], job: Job, source: Path) -> list[str]:
+    redirect = f" < <(cat {shlex.quote(str(source))})" if job.is_piped else ""
+    return ["bash", "-c", f"exec {shlex.join(command)}{redirect}"]
+
+
+def time_peers(name: str, job: Job, source: Path, out: Path, options: argparse.Namespace) -> None:
+    path = "/dev/stdin" if job.is_piped else source
+    if source.is_dir():
+        path = source / ("*" + "".join(next(source.iterdir()).suffixes))
+    for peer in (peer for peer in ("duckdb", "polars") if peer in options.peers):
+        command = peers.command(peer, path, out, job.compression or "snappy")
+        timing = peer_timed(fed(command, job, source), out, options)
+        print(f"{name} {peer}: {timing}, {out.stat().st_size / 1e6 if out.exists() else 0:.0f} MB", flush=True)
 
 
 def race(options: argparse.Namespace) -> bool:
@@ -65,21 +87,21 @@ def race(options: argparse.Namespace) -> bool:
 
     rows: dict[str, set[int]] = {name: set() for name in names}
     for name, job in jobs.items():
-        source = shlex.quote(str(made[job.source]))
-        out = made[job.plain].with_name("first.parquet")
+        source, out = made[job.source], made[job.plain].with_name(f"first.{job.extension}")
+        start = [options.program, "import", "-" if job.is_piped else str(source), "-o", str(out)]
+        start += ["--compression", job.compression] if job.compression else []
         for flags in options.flags or [""]:
-            redirect = f"< <(cat {source})" if job.is_piped else source
-            words = f"{shlex.quote(options.program)} import -o {shlex.quote(str(out))} {job.flags} {flags} {redirect}"
-            command = ["bash", "-c", f"exec {words}"]
+            command = fed([*start, *shlex.split(f"{job.flags} {flags}")], job, source)
             line = f"{name} {flags}: {timed(command, options.runs, out)}, {out.stat().st_size / 1e6:.0f} MB"
-            if job.has_all_rows:
+            if job.has_all_rows and job.extension == "parquet":
                 rows[job.plain].add(parquet.read_metadata(out).num_rows)
             if options.memory:
                 line += f", {peak_memory(command)}"
             print(line, flush=True)
         if job.floor:
-            print(
-                f"{name} floor: {timed(['bash', '-c', job.floor.format(input=source)], options.runs, out)}", flush=True
-            )
+            floor = ["bash", "-c", job.floor.format(input=shlex.quote(str(source)))]
+            print(f"{name} floor: {timed(floor, options.peer_runs, out)}", flush=True)
+        if job.has_peers:
+            time_peers(name, job, source, out, options)
         out.unlink(missing_ok=True)
     return all(len(counts) <= 1 for counts in rows.values())

@@ -13,7 +13,7 @@ from pathlib import Path
 import s3
 from memory import peak_memory
 from shaping import DUCKDB
-from timing import timed
+from timing import peer_timed, timed
 
 POLARS = """
 import sys, polars
@@ -45,7 +45,7 @@ def partition(source: Path, options: argparse.Namespace) -> bool:
             "polars": [POLARS, str(source), str(out), keys],
         }
         for peer in (peer for peer in peers if peer in options.peers):
-            theirs = timed([sys.executable, "-c", *peers[peer]], options.peer_runs, out)
+            theirs = peer_timed([sys.executable, "-c", *peers[peer]], out, options)
             print(f"{keys}, {peer}: {theirs}, {described(out)}", flush=True)
     shutil.rmtree(out)
     return True

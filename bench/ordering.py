@@ -1,4 +1,4 @@
-"""Times sorting, deduplicating, unique keys and string functions, beside DuckDB doing the same."""
+"""Times sorting, deduplicating, unique keys and string functions, beside DuckDB and Polars doing the same."""
 
 import argparse
 import shlex
@@ -9,24 +9,39 @@ from typing import NamedTuple
 from memory import peak_memory
 from pyarrow import parquet
 from shaping import DUCKDB
-from timing import timed
+from timing import peer_timed, timed
 
 CLEANED = "replace(trim(lower(text)), 'the ', '')"
+POLARS = """
+import sys, polars
+rows = polars.scan_csv(sys.argv[1], try_parse_dates=True, infer_schema_length=10000)
+rows.{}.sink_parquet(sys.argv[2], compression="snappy")
+"""
 
 
 class Task(NamedTuple):
     flags: str = ""
     # DuckDB's query, with {} for the table.
     query: str | None = None
+    # Polars' method call.
+    call: str | None = None
     command: str = "import"
 
 
 TASKS = {
     "lineitem": [
         Task(),
-        Task("--sort-by l_shipdate,l_partkey", "FROM {} ORDER BY l_shipdate, l_partkey"),
+        Task(
+            "--sort-by l_shipdate,l_partkey",
+            "FROM {} ORDER BY l_shipdate, l_partkey",
+            "sort('l_shipdate', 'l_partkey')",
+        ),
         Task("--sort-by l_comment", "FROM {} ORDER BY l_comment"),
-        Task("--dedupe l_orderkey,l_shipmode", "SELECT DISTINCT ON (l_orderkey, l_shipmode) * FROM {}"),
+        Task(
+            "--dedupe l_orderkey,l_shipmode",
+            "SELECT DISTINCT ON (l_orderkey, l_shipmode) * FROM {}",
+            "unique(['l_orderkey', 'l_shipmode'], keep='first', maintain_order=True)",
+        ),
         Task("--unique l_orderkey,l_linenumber", command="validate"),
     ],
     "trips": [Task(), Task("--dedupe-rows", "SELECT DISTINCT * FROM {}")],
@@ -51,5 +66,8 @@ def race(source: Path, options: argparse.Namespace) -> bool:
             is_same = theirs.stdout.startswith(f"({rows},".encode())
             print(f"{source.stem} duckdb: {theirs}, {'as many rows' if is_same else 'OTHER ROWS'}", flush=True)
             agree &= is_same
+        if task.call and "polars" in options.peers:
+            command = [sys.executable, "-c", POLARS.format(task.call), str(source), str(out)]
+            print(f"{source.stem} polars: {peer_timed(command, out, options)}", flush=True)
     out.unlink(missing_ok=True)
     return agree

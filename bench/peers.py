@@ -1,7 +1,12 @@
-"""peers.py NAME IN OUT: another tool's CSV to Snappy Parquet, with types inferred, in its fastest ordinary form."""
+"""peers.py NAME IN OUT [COMPRESSION]: another tool's CSV to Parquet, with types inferred, in its fastest ordinary form.
+
+DuckDB and Polars also take a glob or /dev/stdin as IN, a .csv or .jsonl file as OUT, and a compression other than Snappy.
+"""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from typing import Literal
 
 MODULES = {
     "duckdb": "duckdb",
@@ -19,17 +24,31 @@ def has_line_ends(source: str) -> bool:
     return Path(source).stem in ("reviews", "long_fields")
 
 
-def duckdb(source: str, out: str) -> None:
+def command(name: str, *words: str | Path) -> list[str]:
+    return [sys.executable, __file__, name, *map(str, words)]
+
+
+def duckdb(source: str, out: str, compression: str = "snappy") -> None:
     import duckdb
 
+    options = {".csv": "FORMAT csv", ".jsonl": "FORMAT json", ".parquet": f"COMPRESSION {compression}"}
     duckdb.sql("SET enable_progress_bar = false")
-    duckdb.read_csv(source).write_parquet(out, compression="snappy")
+    duckdb.execute(
+        f"COPY (FROM read_csv($source)) TO $out ({options[Path(out).suffix]})", {"source": source, "out": out}
+    )
 
 
-def polars(source: str, out: str) -> None:
+def polars(source: str, out: str, compression: Literal["snappy", "zstd"] = "snappy") -> None:
     import polars
 
-    polars.scan_csv(source, try_parse_dates=True, infer_schema_length=10000).sink_parquet(out, compression="snappy")
+    text = sys.stdin.buffer.read() if source == "/dev/stdin" else source
+    rows = polars.scan_csv(text, try_parse_dates=True, infer_schema_length=10000)
+    if out.endswith(".csv"):
+        rows.sink_csv(out)
+    elif out.endswith(".jsonl"):
+        rows.sink_ndjson(out)
+    else:
+        rows.sink_parquet(out, compression=compression)
 
 
 def datafusion(source: str, out: str) -> None:
@@ -61,5 +80,6 @@ def cudf(source: str, out: str) -> None:
 
 
 if __name__ == "__main__":
-    peers = {"duckdb": duckdb, "polars": polars, "datafusion": datafusion, "pyarrow": pyarrow, "cudf": cudf}
+    functions: list[Callable[..., None]] = [duckdb, polars, datafusion, pyarrow, cudf]
+    peers = {function.__name__: function for function in functions}
     peers[sys.argv[1]](*sys.argv[2:])

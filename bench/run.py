@@ -14,6 +14,7 @@ import auto
 import datasets
 import deliveries
 import lake
+import module
 import ordering
 import peers
 import pyarrow as pa
@@ -21,7 +22,7 @@ import shapes
 import shaping
 from memory import peak_memory
 from pyarrow import parquet
-from timing import timed
+from timing import peer_timed, timed
 
 HERE = Path(__file__).parent
 
@@ -52,19 +53,10 @@ def race(source: Path, options: argparse.Namespace) -> bool:
         out = later if first.exists() else first
         ours = [options.program, "import", str(source), "-o", str(out), *shlex.split(tool)[1:]]
         is_peer = tool in peers.MODULES
-        command = [sys.executable, str(HERE / "peers.py"), tool, str(source), str(out)] if is_peer else ours
-        try:
-            timing = (
-                timed(command, options.peer_runs, out, limit=options.peer_limit)
-                if is_peer
-                else timed(command, options.runs, out)
-            )
-        except subprocess.TimeoutExpired:
-            print(f"{source.stem} {tool}: stopped after {options.peer_limit:g} s", flush=True)
-            continue
-        except RuntimeError as error:
-            print(f"{source.stem} {tool}: failed: {error}", flush=True)
-            agree &= is_peer
+        command = peers.command(tool, source, out) if is_peer else ours
+        timing = peer_timed(command, out, options) if is_peer else timed(command, options.runs, out)
+        if isinstance(timing, str):
+            print(f"{source.stem} {tool}: {timing}", flush=True)
             continue
         line = f"{source.stem} {size / 1e9:.2f} GB, {tool}: {timing}, {out.stat().st_size / 1e6:.0f} MB"
         if out == later and options.check:
@@ -93,7 +85,7 @@ def find_faults(source: Path, options: argparse.Namespace) -> bool:
 
 
 def main() -> int:
-    installed = [name for name, module in peers.MODULES.items() if importlib.util.find_spec(module)]
+    installed = [name for name, package in peers.MODULES.items() if importlib.util.find_spec(package)]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", default=datasets.MAIN, help=f"any of {', '.join(datasets.MAKERS)}")
     parser.add_argument("--gb", type=float, default=5, help="the size of each file")
@@ -110,6 +102,8 @@ def main() -> int:
     parser.add_argument("--ordering", action="store_true", help="time sorts, keys and string functions instead")
     parser.add_argument("--partitions", action="store_true", help="time --partition-by on lineitem instead")
     parser.add_argument("--s3", action="store_true", help="time conversions in a local S3 server instead")
+    parser.add_argument("--python", action="store_true", help="time read_csv and open_csv instead")
+    parser.add_argument("--ray", type=int, metavar="NODES", help="time a Ray cluster on this machine instead")
     parser.add_argument(
         "--auto", nargs="+", type=float, metavar="MB", help="time each engine and auto at these sizes instead"
     )
@@ -133,6 +127,7 @@ def main() -> int:
     subprocess.run(["sync"], check=True)
     chosen = [(options.shaping, shaping.race), (options.ordering, ordering.race), (options.auto, auto.race)]
     chosen += [(options.partitions, lake.partition), (options.s3, lake.store)]
+    chosen += [(options.python, module.read), (options.ray, module.on_ray)]
     task = next((task for is_chosen, task in chosen if is_chosen), race)
     results = [(find_faults if source.stem == "faulty" else task)(source, options) for source in sources]
     return 0 if all(results) else 1

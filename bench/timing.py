@@ -1,5 +1,6 @@
 """Times whole processes."""
 
+import argparse
 import shutil
 import statistics
 import subprocess
@@ -30,3 +31,13 @@ def timed(command: list[str], runs: int, out: Path, status: int = 0, limit: floa
             raise RuntimeError(done.stderr.decode(errors="replace").strip()[-200:].replace("\n", " "))
         timing.stdout = done.stdout
     return timing
+
+
+def peer_timed(command: list[str], out: Path, options: argparse.Namespace) -> Timing | str:
+    """Or why there is no time."""
+    try:
+        return timed(command, options.peer_runs, out, limit=options.peer_limit)
+    except subprocess.TimeoutExpired:
+        return f"stopped after {options.peer_limit:g} s"
+    except RuntimeError as error:
+        return f"failed: {error}"
