@@ -15,6 +15,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
+import csvgpu
 import pytest
 import s3
 from conftest import GPU_PROGRAM, PROGRAM
@@ -332,6 +333,15 @@ class Files(http.server.BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def test_the_module_reads_a_url():
+    with in_thread(http.server.ThreadingHTTPServer(("127.0.0.1", 0), Files)) as port:
+        url = f"http://127.0.0.1:{port}/ranges.csv?token=secret"
+        table = csvgpu.read_csv(url)
+        assert table["s"].to_pylist() == [line[2:] for line in LARGE.decode().splitlines()[1:]]
+        with csvgpu.open_csv(url) as reader:
+            assert reader.read_all() == table
 
 
 def test_http_servers_with_ranges_and_without(place):

@@ -7,11 +7,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import postgres
 import pytest
 from conftest import PROGRAM, ROOT
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
-COMMANDS = ["import", "validate", "records", "schema", "stats", "devices"]
+COMMANDS = ["import", "head", "validate", "records", "schema", "stats", "devices"]
 
 
 def blocks(page, language):
@@ -23,11 +24,22 @@ def steady(text):
     return re.sub(r"( to [\d.]+ \w+)? in [\d.]+ s on .*", "", text).strip()
 
 
+@pytest.fixture(scope="module")
+def environment():
+    with postgres.serving() as settings:
+        yield settings
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "(?:console|python)")])
-def test_examples_do_what_they_show(page, tmp_path):
+def test_examples_do_what_they_show(page, tmp_path, environment):
     shutil.copytree(ROOT / "sample_data", tmp_path / "sample_data")
-    path = os.pathsep.join([str(PROGRAM.parent), str(Path(sys.executable).parent), os.environ["PATH"]])
-    place = {"cwd": tmp_path, "env": {**os.environ, "PATH": path, "URL": (tmp_path / "sample_data/trips.csv").as_uri()}}
+    path = os.pathsep.join(
+        [str(PROGRAM.parent), str(Path(sys.executable).parent), environment["PATH"], str(ROOT / ".tools/jq/bin")]
+    )
+    place = {
+        "cwd": tmp_path,
+        "env": {**environment, "PATH": path, "URL": (tmp_path / "sample_data/trips.csv").as_uri()},
+    }
     for block in blocks(page, "console"):
         for command, shown in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
             done = subprocess.run(

@@ -177,6 +177,10 @@ fn running_out_of_memory_is_an_error_that_leaves_nothing() {
             machine.has_old_outputs();
         }
     }
+    let outcome = machine
+        .run("ulimit -d 60000; csvgpu import large.csv --max-record-size 100MB --threads 1 -o out/ --messages json");
+    let said: serde_json::Value = serde_json::from_str(&outcome.stderr).expect(&outcome.stderr);
+    assert_eq!((outcome.status, said["level"].as_str(), said["hint"].is_string()), (3, Some("error"), true));
 }
 
 #[test]

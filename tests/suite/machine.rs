@@ -203,6 +203,11 @@ fn an_endless_pipe_hides_neither_a_limit_nor_a_fault() {
     let (status, _, stderr) =
         shell(&folder, &format!("ulimit -f 2000000; csvgpu import -o e.parquet {}", endless("n,v\\n1,a\\n1,2,3\\n")));
     assert!(status == 1 && stderr.contains("line 3"), "{stderr}");
+    for flags in ["", "--where 'n > 0'"] {
+        let (status, stdout, stderr) =
+            shell(&folder, &format!("timeout 100 csvgpu head {flags} {}", endless("n,v\\n")));
+        assert!(status == 0 && stdout.ends_with("10 rows, 2 columns\n"), "{stderr}");
+    }
 }
 
 #[test]
