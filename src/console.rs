@@ -112,6 +112,8 @@ impl Console {
     /// What clap says of a wrong command line. It has its own label, unless it is the help.
     pub fn usage_error(&self, text: &str) {
         match text.strip_prefix("error: ") {
+            // A program that built the command line has no use for its synopsis.
+            Some(text) if self.is_json => self.error(text.split_once("\n\nUsage:").map_or(text, |(what, _)| what)),
             Some(text) => self.error(text),
             None => self.say(if self.is_json { Level::Error } else { Level::Detail }, text, ()),
         }

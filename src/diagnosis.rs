@@ -1,12 +1,12 @@
 //! Explains a bad record. The engines find faults and count them; only those that are shown come here.
 
 use crate::abi::*;
+use crate::charset::Encoding;
 use crate::detect::{FaultContext, footer_length, looks_like_footer};
 use crate::dialect::{Dialect, Field, Grammar, Scanned, Scanner, Spaces};
 use crate::display::{counted, input_name, listed, quoted, shell_word};
 use crate::expr::Cause;
 use crate::fault::{Excerpt, Fault, FaultKind, Position};
-use crate::input::Encoding;
 use crate::schema::{Declaration, Type};
 use crate::values::{Breach, CellReader, ClockChange, Number, Rules, trimmed};
 use indicatif::HumanBytes;
@@ -113,7 +113,10 @@ impl BadRecord<'_> {
         self.fault(Finding {
             kind: FaultKind::Constraint,
             field,
-            source: source.filter(|_| key.len() == 1).unwrap_or(0..scanned.end),
+            source: match source {
+                Some(source) if key.len() == 1 => source,
+                _ => 0..scanned.end,
+            },
             message: format!("the key {} is the same as on {first}", listed(key.iter().map(quoted), 8)),
             hint: "remove one of the two, or pass --rejects FILE to keep the first and put the others there".into(),
         })

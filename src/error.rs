@@ -1,6 +1,9 @@
 //! Failures that have an exit status of their own. Any other error is the machine's.
 
+use crate::message::HINT_START;
 use std::fmt::Display;
+
+pub const CHANGED_HINT: &str = "run again once nothing is writing to it";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
@@ -14,12 +17,17 @@ pub enum Failure {
 
 /// An error in the data, with its remedy.
 pub fn data(what: impl Display, hint: impl Display) -> anyhow::Error {
-    Failure::Data(format!("{what}\n  hint: {hint}")).into()
+    Failure::Data(format!("{what}{HINT_START}{hint}")).into()
 }
 
 /// An error in the command line, with its remedy.
 pub fn usage(what: impl Display, hint: impl Display) -> anyhow::Error {
-    Failure::Usage(format!("{what}\n  hint: {hint}")).into()
+    Failure::Usage(format!("{what}{HINT_START}{hint}")).into()
+}
+
+/// `what` is a sentence's start, such as `a.csv was replaced`.
+pub fn changed(what: impl Display) -> anyhow::Error {
+    anyhow::anyhow!("{what} while it was being read{HINT_START}{CHANGED_HINT}")
 }
 
 /// Whether the reader of our output has gone away.

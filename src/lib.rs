@@ -5,8 +5,10 @@
 
 mod abi;
 mod bulk_copy;
+mod charset;
 mod cli;
 mod cloud;
+mod column_names;
 mod commands;
 mod console;
 mod detect;

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Stands between a message and its remedy, in text.
-const HINT_START: &str = "\n  hint: ";
+pub const HINT_START: &str = "\n  hint: ";
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "lowercase")]

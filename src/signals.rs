@@ -130,7 +130,7 @@ fn report_fault(address: usize) {
     let name = mapped.iter().find(|(addresses, _)| addresses.contains(&address)).map_or("a file", |(_, name)| name);
     message::say_last_words(
         format_args!("{name} was cut short, or its disk failed, while it was being read"),
-        "run again once nothing is writing to it",
+        crate::error::CHANGED_HINT,
     );
     std::mem::forget(mapped);
 }

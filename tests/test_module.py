@@ -124,6 +124,47 @@ def test_a_file_object_that_fails_leaves_no_output():
     assert sorted(os.listdir()) == ["bad.csv", "good.csv"]
 
 
+def test_a_stalled_stdin_neither_delays_a_limit_nor_crashes_python():
+    script = "import csvgpu, sys; print(csvgpu.read_csv(sys.stdin.buffer, limit=1).num_rows, flush=True)"
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as python:
+        python.stdin.write(b"a,b\n" + b"1,2\n" * 100)
+        python.stdin.flush()
+        assert python.stdout.readline() == b"1\n"
+        with pytest.raises(subprocess.TimeoutExpired):
+            python.wait(2)
+    assert python.returncode == 0
+
+
+def test_an_open_input_is_not_overwritten():
+    with open("good.csv", "rb") as file, pytest.raises(csvgpu.UsageError, match="is an input"):
+        csvgpu.convert(file, "good.csv", limit=1)
+
+
+def test_any_collection_gives_several_values():
+    for null in [{"-9", "?"}, iter([-9, "?"]), {"a": [-9, "?"]}]:
+        table = csvgpu.read_csv(b"a;b\n-9;1\n?;2\n3;3\n", null=null, delimiter=b";", drop=[])
+        assert table.to_pydict() == {"a": [None, None, 3], "b": [1, 2, 3]}
+    with pytest.raises(csvgpu.UsageError, match="comma"):
+        csvgpu.read_csv(b"1,2,3\n", names=["x,y", "z"])
+
+
+def test_a_path_is_a_folder_if_it_gets_partitions():
+    csvgpu.convert(b"k,n\na,1\n", Path("out"), partition_by=["k"])
+    assert os.listdir("out") == ["k=a"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_no_setting_hides_a_failure():
+    with pytest.raises(csvgpu.DataError):
+        csvgpu.read_csv(b"title\n\na,b\n1,2\n3\n4,5\n")
+    before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        with pytest.raises(csvgpu.Error, match="line 3"):
+            csvgpu.convert("bad.csv", "out.parquet")
+    finally:
+        signal.signal(signal.SIGCHLD, before)
+
+
 def test_folders_globs_and_long_lists_are_read():
     folder = Path("d" * 200, "e" * 200)
     folder.mkdir(parents=True)

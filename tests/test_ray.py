@@ -283,6 +283,11 @@ def test_an_append_is_known_again_with_or_without_the_cluster(convert):
     assert parquet.read_table("out").num_rows == 3001
 
 
+def test_the_folders_name_gives_the_format(convert):
+    convert(written(a="n,s\n1,x\n"), "out.arrow")
+    assert os.listdir("out.arrow") == ["part-00000.arrow"]
+
+
 def test_a_table_with_no_rows_has_one_part(convert):
     convert(written(a="n,s\n1,x\n", b="n,s\n2,y\n"), where="n > 2")
     assert os.listdir("out") == ["part-00000.parquet"] and parquet.read_table("out").column_names == ["n", "s"]

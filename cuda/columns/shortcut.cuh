@@ -1,5 +1,5 @@
 // The commonest spellings, read from registers and without weighing them against every type. Each takes
-// only values of which it knows all that Reader would find. Mirrors src/values/shortcut.rs.
+// only values of which it knows all that CellReader would find. Mirrors src/values/shortcut.rs.
 #pragma once
 
 #include "cell.cuh"
@@ -103,7 +103,7 @@ struct Shortcut {
     }
 
     // It can be no bool, null word, NaN, infinity, number, date or formula. Whatever has more than one space before
-    // it is left to Reader.
+    // it is left to CellReader.
     DEVICE static bool is_plainly_text(Window text, uint32_t length) {
         if (text[0] == ' ' && length > 1) text = text.after_first(), length--;
         bool has_digit = false, is_past_words = false, is_past_signed_words = false;

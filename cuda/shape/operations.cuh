@@ -35,7 +35,7 @@ DEVICE_RARE double transcendental(Op op, double x, double y) {
     case Op::Pow: return pow(x, y);
     case Op::Asin: return asin(x);
     case Op::Atan2: return atan2(x, y);
-    default: return sincos(x, &sine, &cosine), op == Op::Sin ? sine : cosine;
+    default: sincos(x, &sine, &cosine); return op == Op::Sin ? sine : cosine;
     }
 }
 
@@ -76,9 +76,11 @@ DEVICE Cell apply(uint32_t place, const Instruction& instruction, Cell a, Cell b
     double x = a.as_float(), y = b.as_float();
     switch (op) {
     case Op::Add:
-        return result = int128(uint128(m) + n), ((result ^ m) & (result ^ n)) < 0 ? overflow : exact_cell(result);
+        result = int128(uint128(m) + n);
+        return ((result ^ m) & (result ^ n)) < 0 ? overflow : exact_cell(result);
     case Op::Subtract:
-        return result = int128(uint128(m) - n), ((m ^ n) & (result ^ m)) < 0 ? overflow : exact_cell(result);
+        result = int128(uint128(m) - n);
+        return ((m ^ n) & (result ^ m)) < 0 ? overflow : exact_cell(result);
     case Op::Multiply: return multiply(m, n, result) ? exact_cell(result) : overflow;
     case Op::Remainder:
         return n == 0 ? null_cell()
@@ -94,8 +96,10 @@ DEVICE Cell apply(uint32_t place, const Instruction& instruction, Cell a, Cell b
     case Op::FloatDivide: return y == 0 ? null_cell() : float_cell(x / y);
     case Op::FloatRemainder: return y == 0 ? null_cell() : float_cell(fmod(x, y));
     case Op::FloatAbs: return float_cell(fabs(x));
-    case Op::Round:
-        return x = x * y / c.as_float(), fabs(x) < WHOLE_FLOATS ? float_cell(round(x) * c.as_float() / y) : a;
+    case Op::Round: {
+        double scaled = x * y / c.as_float();
+        return fabs(scaled) < WHOLE_FLOATS ? float_cell(round(scaled) * c.as_float() / y) : a;
+    }
     case Op::Floor: return float_cell(floor(x));
     case Op::Ceil: return float_cell(ceil(x));
     case Op::Sqrt: return float_cell(sqrt(x));

@@ -13,6 +13,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from ._arguments import path_word
+from ._feeder import is_open_file
 from ._options import ConvertOptions, ReadOptions, StatsOptions, TableOptions, ValidateOptions
 from ._program import Inputs, run_to_end
 from ._results import CsvgpuNote, CsvgpuWarning, DataError, Error, Fault, MachineError, Report, UsageError
@@ -58,7 +59,13 @@ def open_csv(path: Inputs, **options: Unpack[TableOptions]) -> pyarrow.RecordBat
 
 def convert(path: Inputs, output: str | os.PathLike[str], **options: Unpack[ConvertOptions]) -> Report:
     """Writes the format that the output's extension names, or part files if it is a folder. The report tells what was skipped."""
-    return run_to_end(["import", f"--output={path_word(output)}"], path, options).report
+    name = path_word(output)
+    if is_open_file(path, name):
+        raise UsageError(f"{name} is an input, and would be overwritten\n  hint: write somewhere else")
+    # A `Path` cannot end in the slash that makes it a folder.
+    if options.get("partition_by") and not isinstance(output, str):
+        name += "/"
+    return run_to_end(["import", f"--output={name}"], path, options).report
 
 
 def validate(path: Inputs, **options: Unpack[ValidateOptions]) -> Report:

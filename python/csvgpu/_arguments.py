@@ -3,7 +3,7 @@
 import json
 import os
 import pathlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from ._options import Path
 from ._results import UsageError
@@ -48,10 +48,22 @@ def flags(name: str, value: object) -> list[str]:
         return []
     if isinstance(value, Mapping):
         keys = ['"' + key.replace('"', '""') + '" ' if name in ("derive", "set") else key for key in value]
-        return [f"{flag}={key}={item}" for key, item in zip(keys, value.values(), strict=True)]
-    if isinstance(value, Sequence) and not isinstance(value, str):
-        return [f"{flag}={item}" for item in ([",".join(value)] if name in JOINED_BY_COMMAS else value)]
-    return [f"{flag}={os.fspath(value) if isinstance(value, os.PathLike) else value}"]
+        return [f"{flag}={key}={word}" for key, item in zip(keys, value.values(), strict=True) for word in words(item)]
+    given = words(value)
+    if name == "drop" and not given:
+        return []
+    if name == "names" and not isinstance(value, str) and any("," in word for word in given):
+        raise UsageError("a name in names has a comma\n  hint: give it another name, and change that with rename")
+    return [f"{flag}={word}" for word in ([",".join(given)] if name in JOINED_BY_COMMAS else given)]
+
+
+def words(value: object) -> list[str]:
+    """One value, or each of a collection's."""
+    if isinstance(value, str | bytes | os.PathLike):
+        return [os.fsdecode(value)]
+    if isinstance(value, Iterable):
+        return [word for item in value for word in words(item)]
+    return [str(value)]
 
 
 def command_line(inputs: list[str], options: Options, folder: pathlib.Path) -> list[str]:

@@ -36,8 +36,7 @@ class Coordinator:
             self.stdin.close()
             raise
         self.workspace = decoded(plan["workspace"])
-        # Of the parts that are there.
-        self.format: str | None = plan["format"]
+        self.format: str = plan["format"]
         # For each step, the size from which `auto` takes a GPU.
         self.gpu_thresholds: dict[str, int | None] = plan["gpu_thresholds"]
         self.survey_brief = json.dumps(plan["brief"]).encode()

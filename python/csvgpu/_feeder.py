@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 import subprocess
 import threading
 from typing import Protocol, runtime_checkable
@@ -17,9 +18,18 @@ class Readable(Protocol):
 Data = bytes | bytearray | memoryview | Readable
 
 
+def is_open_file(data: object, path: str) -> bool:
+    """Whether `data` is a file object that reads the file at `path`."""
+    try:
+        return isinstance(data, io.IOBase) and os.path.samestat(os.fstat(data.fileno()), os.stat(path))
+    except OSError:
+        return False
+
+
 class Feeder(threading.Thread):
     def __init__(self, data: Data) -> None:
-        super().__init__(daemon=True)
+        # It is no daemon, since Python aborts if it exits while such a thread is reading `sys.stdin`.
+        super().__init__(daemon=False)
         self.file: Readable = data if isinstance(data, Readable) else io.BytesIO(data)
         # Text is sent as UTF-8.
         self.is_text = isinstance(self.file.read(0), str)
@@ -40,7 +50,9 @@ class Feeder(threading.Thread):
 
     def next_piece(self) -> bytes:
         try:
-            piece = self.file.read(PIECE_BYTES)
+            # `read1` gives what has arrived, where `read` would wait for a whole piece.
+            file = self.file
+            piece = file.read1(PIECE_BYTES) if isinstance(file, io.BufferedReader) else file.read(PIECE_BYTES)
             return piece.encode() if isinstance(piece, str) else bytes(piece)
         except BaseException as failure:  # noqa: BLE001 (the caller's thread raises it)
             # The program must be gone before its stdin ends, or it would take what it has for the whole input.

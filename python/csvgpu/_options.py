@@ -8,7 +8,7 @@ Path = str | os.PathLike[str]
 # One name, or several.
 Names = str | Sequence[str]
 # `COL=VALUE` once or several times, or a dict.
-Pairs = str | Sequence[str] | Mapping[str, str]
+Pairs = str | Sequence[str] | Mapping[str, str | Sequence[str]]
 # Bytes, or text such as "512MiB".
 Size = int | str
 

@@ -50,7 +50,11 @@ def parsed(line: bytes) -> dict[str, Any]:
     try:
         return dict(json.loads(line))
     except (ValueError, TypeError):
-        return {"level": "error", "message": line.decode(errors="replace").rstrip()}
+        return {"level": "foreign", "message": line.decode(errors="replace").rstrip()}
+
+
+def with_hint(message: dict[str, Any]) -> str:
+    return str(message["message"]) + (f"\n  hint: {message['hint']}" if "hint" in message else "")
 
 
 class Run(contextlib.AbstractContextManager["Run"]):
@@ -108,21 +112,24 @@ class Run(contextlib.AbstractContextManager["Run"]):
         if self.feeder and self.feeder.failure:
             raise self.feeder.failure
         self.report = json.loads(self.report_path.read_bytes()) if self.report_path.exists() else None
-        errors = []
         self.stderr.seek(0)
-        for message in map(parsed, self.stderr):
-            text = message["message"] + (f"\n  hint: {message['hint']}" if "hint" in message else "")
-            if message["level"] in BY_LEVEL:
-                warn(text, BY_LEVEL[message["level"]])
-            elif message["level"] == "summary":
-                self.summary = message
-            elif message["level"] == "error":
-                errors.append(text)
-        if status != 0:
-            error = BY_STATUS.get(status, MachineError)("\n".join(errors) or f"csvgpu ended with status {status}")
-            if isinstance(error, DataError):
-                error.report = self.report
-            raise error
+        messages = [parsed(line) for line in self.stderr]
+        self.summary = next((message for message in messages if message["level"] == "summary"), {})
+        try:
+            for message in messages:
+                if message["level"] in BY_LEVEL:
+                    warn(with_hint(message), BY_LEVEL[message["level"]])
+        finally:
+            # A failure counts for more than a warning that is set to raise. A process that ignores SIGCHLD sees only status 0.
+            if status != 0 or any(message["level"] == "error" for message in messages):
+                raise self.failure(status, messages)
+
+    def failure(self, status: int, messages: list[dict[str, Any]]) -> Error:
+        text = "\n".join(with_hint(message) for message in messages if message["level"] in ("error", "foreign"))
+        error = BY_STATUS.get(status, MachineError)(text or f"csvgpu ended with status {status}")
+        if isinstance(error, DataError):
+            error.report = self.report
+        return error
 
 
 class Finished(NamedTuple):

@@ -4,8 +4,8 @@ from typing import TypedDict
 
 
 class Fault(TypedDict):
-    # These four are None for a failure of a whole input.
     file: str | None
+    # These three are None for a failure of a whole input.
     line: int | None
     record: int | None
     offset: int | None

@@ -120,7 +120,7 @@ class Job:
         self.coordinator = coordinator
         self.options = {name: value for name, value in options.items() if name not in ONLY_FOR_COORDINATOR}
         self.options["threads"] = cluster.threads
-        self.options["format"] = coordinator.format or options.get("format")
+        self.options["format"] = coordinator.format
         # Rows and reports name the inputs as the user did. Workers need our folder only if some name starts from it.
         names: list[object] = [name for whole, _ in coordinator.tasks for name in whole.inputs]
         is_relative = any(is_relative_path(name) for name in [*names, options.get("schema")])

@@ -11,7 +11,7 @@ use crate::output::{Format, TextFormat};
 use crate::pages::Codec;
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use dataset::DatasetFlags;
-use read::ReadFlags;
+pub use read::ReadFlags;
 use shape::{KeyFlags, ShapeFlags};
 use std::path::PathBuf;
 use std::sync::LazyLock;

@@ -1,12 +1,12 @@
 //! The flags of every command that reads CSV, and the options that they stand for.
 
 use super::size;
-use crate::detect::TextOptions;
-use crate::detect::options::{Character, parse_character, parse_delimiter, parse_encoding, parse_line_end};
-use crate::dialect::{LineEnd, Spaces};
+use crate::charset::Encoding;
+use crate::dialect::options::{Character, parse_character, parse_delimiter, parse_encoding, parse_line_end};
+use crate::dialect::{LineEnd, Spaces, TextOptions};
 use crate::display::quoted;
 use crate::error;
-use crate::input::{Encoding, InputList};
+use crate::input::InputList;
 use crate::plan::ClusterOptions;
 use crate::run::{EngineChoice, EngineOptions, ReadOptions};
 use crate::schema::options::{parse_declaration, parse_thousands, parse_timestamp_unit};
@@ -178,7 +178,7 @@ struct TypeFlags {
 #[command(next_help_heading = "Engine")]
 struct EngineFlags {
     /// Where the work is done
-    #[arg(long, value_enum, env = "CSVGPU_ENGINE", default_value_t = EngineName::Auto, hide_possible_values = false)]
+    #[arg(long, value_enum, env = "CSVGPU_ENGINE", default_value_t = EngineName::Auto)]
     engine: EngineName,
     /// Which GPU, as `csvgpu devices` numbers them
     #[arg(long, value_name = "N", default_value_t = 0)]
@@ -237,6 +237,11 @@ impl ReadFlags {
     /// The files that the command's inputs and `--files-from` stand for.
     pub fn inputs(&self, named: &[PathBuf]) -> Result<InputList> {
         InputList::expand(named, self.inputs.files_from.as_deref())
+    }
+
+    /// The files that are read besides the inputs.
+    pub fn flag_files(&self) -> Vec<&std::path::Path> {
+        [&self.inputs.files_from, &self.types.schema].into_iter().filter_map(Option::as_deref).collect()
     }
 
     pub fn options(&self) -> Result<ReadOptions> {

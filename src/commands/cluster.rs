@@ -1,6 +1,6 @@
 //! The two hidden commands by which `csvgpu.ray` makes one table on several machines.
 
-use super::{Context, destination, faults, schema};
+use super::{Context, destination, overlap, schema};
 use crate::cli::{Coordinate, Inspect};
 use crate::display::json;
 use crate::output::{Destination, TaskOutput};
@@ -27,9 +27,10 @@ pub fn coordinate(
     let shaping = Shaping::parse(arguments.shape.options())?;
     let options = arguments.read.options()?;
     let inputs = arguments.read.inputs(&arguments.inputs)?;
-    faults::refuse_overlap(&[&target], &inputs)?;
+    overlap::refuse(&[&target], &inputs.files, &arguments.read.flag_files())?;
     let (mut dataset, earlier) = destination::open_dataset(arguments, &target, &options, *only_new, context)?;
     let (format, schema) = earlier.unzip();
+    let writing = destination::Writing::new(arguments, &target, format)?;
     source::tell_passed_over(&inputs, context);
 
     let task_bytes = task_size.unwrap_or_else(|| tasks::usual_task_bytes(&inputs, *workers));
@@ -38,7 +39,7 @@ pub fn coordinate(
         "tasks": tasks::share_out(inputs, &options, task_bytes)?,
         "gpu_thresholds": GpuThresholds::new(&options),
         "workspace": tasks::encoded(&workspace),
-        "format": format.map(|format| format.flag_value()),
+        "format": writing.options.format.flag_value(),
         "brief": Brief::for_surveys(schema.as_ref(), &shaping, dataset.is_named_by_digest()),
     });
     tell(&plan, context)?;

@@ -3,6 +3,7 @@
 use crate::cli::Import;
 use crate::error;
 use crate::events::{Event, Listener};
+use crate::input;
 use crate::output::{
     Dataset, DatasetOptions, Destination, Format, Mode, Output, Sink, TextFormat, TextWriter, WriteOptions,
 };
@@ -39,6 +40,11 @@ impl Writing {
             }
             Some(_) if arguments.compression.is_some_and(|codec| codec != Codec::None) => {
                 return Err(error::usage("--compression is for Parquet and Arrow", "pipe the text to gzip or zstd"));
+            }
+            Some(_) if arguments.output.as_deref().is_some_and(input::has_compressed_extension) => {
+                let what =
+                    format!("{} is named as if it were compressed, and text is written plain", destination.name());
+                return Err(error::usage(what, "leave out -o, and pipe the text to gzip or zstd"));
             }
             Some(_) => WriteOptions::plain_arrow(arguments.row_group_rows as usize),
         };

@@ -8,10 +8,13 @@ use serde_json::json;
 pub fn run(arguments: &Devices, console: &Console) -> Result<()> {
     let mut problems = survey::missing_parts();
     let driver = survey::driver_version();
-    let cards = driver
-        .iter()
-        .flat_map(|_| survey::cards().map_err(|problem| problems.push(problem)).unwrap_or_default())
-        .collect::<Vec<_>>();
+    let mut cards = Vec::new();
+    if driver.is_some() {
+        match survey::cards() {
+            Ok(found) => cards = found,
+            Err(problem) => problems.push(problem),
+        }
+    }
     let has_kernels = problems.is_empty();
     // Only loading the kernels shows whether the driver is new enough for them.
     let mut is_usable = |card: &Card| {

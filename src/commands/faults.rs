@@ -1,15 +1,13 @@
 //! What the commands share about bad records: the policy, the rejects file and the report file.
 
-use super::input_faults;
-use crate::cli::{FaultFlags, OnError};
-use crate::cloud::Url;
+use super::{input_faults, overlap};
+use crate::cli::{FaultFlags, OnError, ReadFlags};
 use crate::display::counted;
 use crate::error::{self, Failure};
 use crate::input::InputList;
 use crate::output::{Destination, Output};
 use crate::run::{Ledger, Policy};
 use anyhow::Result;
-use std::os::unix::fs::MetadataExt;
 
 impl FaultFlags {
     /// `reads_on` is what happens at a fault if no flag says.
@@ -46,21 +44,22 @@ pub struct SideFiles {
 impl SideFiles {
     /// Refuses any destination, `main` included, that is an input or another destination.
     /// Inputs that could not be listed may still need a report.
-    pub fn open(options: &FaultFlags, main: Option<&Destination>, inputs: &Result<InputList>) -> Result<SideFiles> {
+    pub fn open(
+        options: &FaultFlags,
+        read: &ReadFlags,
+        main: Option<&Destination>,
+        inputs: &Result<InputList>,
+    ) -> Result<SideFiles> {
         let [rejects, report] =
             [&options.rejects, &options.report].map(|path| path.as_deref().map(|path| Destination::new(Some(path))));
-        let mut only_input = None;
-        match inputs {
-            Ok(inputs) => {
-                let destinations: Vec<_> = [main, rejects.as_ref(), report.as_ref()].into_iter().flatten().collect();
-                refuse_overlap(&destinations, inputs)?;
-                if let [file] = &inputs.files[..] {
-                    only_input = Some(file.path.to_string_lossy().into_owned());
-                }
-            }
-            Err(error) if matches!(error.downcast_ref(), Some(Failure::Data(_))) => {}
-            Err(_) => return Ok(SideFiles { rejects: None, report: None, only_input }),
-        }
+        let files = match inputs {
+            Ok(inputs) => &inputs.files[..],
+            Err(error) if matches!(error.downcast_ref(), Some(Failure::Data(_))) => &[],
+            Err(_) => return Ok(SideFiles { rejects: None, report: None, only_input: None }),
+        };
+        let destinations: Vec<_> = [main, rejects.as_ref(), report.as_ref()].into_iter().flatten().collect();
+        overlap::refuse(&destinations, files, &read.flag_files())?;
+        let only_input = if let [file] = files { Some(file.path.to_string_lossy().into_owned()) } else { None };
         let open = |destination: Option<Destination>| {
             destination.map(|destination| Output::create(&destination, 1)).transpose()
         };
@@ -114,43 +113,6 @@ fn fill(mut output: Output, durable: bool, write: impl FnOnce(&mut Output) -> st
         Err(error) if !error::is_closed_pipe(&error) => Err(error),
         _ => Ok(()),
     }
-}
-
-pub fn refuse_overlap(destinations: &[&Destination], inputs: &InputList) -> Result<()> {
-    let identity = |metadata: std::fs::Metadata| metadata.is_file().then(|| (metadata.dev(), metadata.ino()));
-    let is_input = |written: (u64, u64)| inputs.files.iter().any(|file| file.identity == written);
-    for (index, destination) in destinations.iter().enumerate() {
-        let covers = |other: Option<&Url>| destination.url().zip(other).is_some_and(|(own, other)| own.covers(other));
-        let has_input = inputs.files.iter().any(|file| covers(file.url.as_deref()));
-        if destination.metadata().and_then(identity).is_some_and(is_input) || (has_input && !destination.is_folder()) {
-            return Err(error::usage(
-                format!("{} is an input, and would be overwritten", destination.name()),
-                "write somewhere else",
-            ));
-        }
-        let others = destinations.iter().filter(|other| other.folder().is_none()).filter_map(|other| other.file());
-        let mut files = inputs.files.iter().filter_map(|file| file.path.canonicalize().ok()).chain(others);
-        let folder = destination.folder().and_then(|folder| folder.canonicalize().ok());
-        let has_output = destinations.iter().any(|other| other != destination && covers(other.url()));
-        if has_input || has_output || folder.is_some_and(|folder| files.any(|file| file.starts_with(&folder))) {
-            return Err(error::usage(
-                format!("{} will be replaced, and another file of this run is in it", destination.name()),
-                "keep the folder for the table alone",
-            ));
-        }
-        let is_same = |other: &&Destination| {
-            destination.file().map_or(!matches!(destination, Destination::Path(_)) && *other == *destination, |file| {
-                other.file() == Some(file)
-            })
-        };
-        if destinations[..index].iter().any(is_same) {
-            return Err(error::usage(
-                format!("two outputs would go to {}", destination.name()),
-                "give each its own file",
-            ));
-        }
-    }
-    Ok(())
 }
 
 /// Fails with the fault that ended a pass, if one did.

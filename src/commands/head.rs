@@ -27,7 +27,7 @@ pub fn run(arguments: &Head, context: &Context) -> Result<()> {
     }
 
     let inputs = arguments.read.inputs(&arguments.inputs);
-    let mut side_files = SideFiles::open(&arguments.faults, None, &inputs)?;
+    let mut side_files = SideFiles::open(&arguments.faults, &arguments.read, None, &inputs)?;
     let inputs = side_files.checked(inputs, policy)?;
     let result = context.runtime().read(&inputs, &options, Work::Table(&shaping), |passes| {
         let (mut made, first) = passes.first_rows(rows, policy)?;

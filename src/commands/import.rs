@@ -16,16 +16,17 @@ pub fn run(arguments: &Import, context: &Context) -> Result<()> {
     let mut options = arguments.read.options()?;
     let shaping = shaping(arguments)?;
     let inputs = arguments.read.inputs(&arguments.inputs);
-    let mut side_files = SideFiles::open(&arguments.faults, Some(&destination), &inputs)?;
+    let mut side_files = SideFiles::open(&arguments.faults, &arguments.read, Some(&destination), &inputs)?;
     let inputs = side_files.checked(inputs, policy)?;
     let mut output = writing.open(arguments, &destination, &mut options, context)?;
     if options.text.infer_rows.is_some() {
         output.flush_each_group();
     }
 
-    let mut is_named = !options.wants_digest;
+    let mut needs_digest = options.wants_digest;
     let result = context.runtime().read(&inputs, &options, Work::Table(&shaping), |passes| {
-        if let (false, Sink::Parts(dataset)) = (std::mem::replace(&mut is_named, true), &mut output)
+        if std::mem::take(&mut needs_digest)
+            && let Sink::Parts(dataset) = &mut output
             && !dataset.lacks(&passes.digest()?)
         {
             return Ok(None);

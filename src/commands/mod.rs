@@ -9,6 +9,7 @@ mod head;
 mod import;
 mod input_faults;
 mod manual;
+mod overlap;
 mod records;
 mod schema;
 mod stats;

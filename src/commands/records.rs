@@ -1,5 +1,4 @@
-use super::Context;
-use super::faults;
+use super::{Context, faults, overlap};
 use crate::abi::Record;
 use crate::cli::Records;
 use crate::fault::Position;
@@ -22,7 +21,7 @@ pub fn run(arguments: &Records, context: &Context) -> Result<()> {
     let destination = Destination::new(arguments.output.as_deref());
     let options = arguments.read.options()?;
     let inputs = arguments.read.inputs(arguments.input.as_slice())?;
-    faults::refuse_overlap(&[&destination], &inputs)?;
+    overlap::refuse(&[&destination], &inputs.files, &arguments.read.flag_files())?;
     let mut output = Output::create(&destination, options.engine.threads())?;
     context.runtime().read(&inputs, &options, Work::List, |passes| {
         output.rewind()?;

@@ -37,7 +37,7 @@ pub fn infer<T>(
     let policy = arguments.faults.policy(false)?;
     let options = arguments.read.options()?;
     let inputs = arguments.read.inputs(&arguments.inputs);
-    let mut side_files = SideFiles::open(&arguments.faults, None, &inputs)?;
+    let mut side_files = SideFiles::open(&arguments.faults, &arguments.read, None, &inputs)?;
     let inputs = side_files.checked(inputs, policy)?;
     let result = context.runtime().read(&inputs, &options, Work::Infer, |passes| {
         let mut outcome = passes.infer(policy)?;

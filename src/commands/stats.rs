@@ -13,7 +13,7 @@ pub fn run(arguments: &Stats, context: &Context) -> Result<()> {
     let policy = faults.policy(false)?;
     let options = read.options()?;
     let inputs = read.inputs(inputs);
-    let mut side_files = SideFiles::open(faults, None, &inputs)?;
+    let mut side_files = SideFiles::open(faults, read, None, &inputs)?;
     let inputs = side_files.checked(inputs, policy)?;
     let result = context.runtime().read(&inputs, &options, Work::Table(&shaping), |passes| {
         let (mut made, columns) = passes.profile(policy, Figures::new)?;

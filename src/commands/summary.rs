@@ -15,10 +15,9 @@ pub struct Summary {
     pub written: Option<Written>,
     pub seconds: f64,
     /// `gpu` or `cpu`.
-    engine: String,
-    /// With the card's name, or the number of threads.
+    engine: &'static str,
     #[serde(skip)]
-    engine_in_full: String,
+    hardware: String,
 }
 
 #[derive(Serialize)]
@@ -31,15 +30,14 @@ pub struct Written {
 
 impl Summary {
     pub fn of_reading(passes: &Passes, ledger: &Ledger) -> Summary {
-        let engine_in_full = passes.engine.name();
         Summary {
             rows_read: ledger.records(),
             rows_skipped: ledger.rejected,
             input_bytes: passes.plan.sources.stored_bytes() as u64,
             written: None,
             seconds: passes.runtime.trace.elapsed().as_secs_f64(),
-            engine: engine_in_full.split(' ').next().unwrap_or_default().into(),
-            engine_in_full,
+            engine: passes.engine.name(),
+            hardware: passes.engine.hardware(),
         }
     }
 }
@@ -57,6 +55,6 @@ impl fmt::Display for Summary {
         } else {
             write!(f, "{input} checked")?;
         }
-        write!(f, " in {:.2} s on {}", self.seconds, self.engine_in_full)
+        write!(f, " in {:.2} s on {} ({})", self.seconds, self.engine, self.hardware)
     }
 }

@@ -1,4 +1,4 @@
-//! What `import` and `stats` do once a pass has made their table, or has failed to.
+//! What `import`, `head` and `stats` do once a pass has made their table, or has failed to.
 
 use super::faults::{self, SideFiles};
 use crate::report::{self, Advice};

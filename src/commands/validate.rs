@@ -19,7 +19,7 @@ pub fn run(Validate { inspect: arguments, keys }: &Validate, context: &Context) 
     }
     let options = arguments.read.options()?;
     let inputs = arguments.read.inputs(&arguments.inputs);
-    let mut side_files = SideFiles::open(&arguments.faults, None, &inputs)?;
+    let mut side_files = SideFiles::open(&arguments.faults, &arguments.read, None, &inputs)?;
     let arrangement = Arrangement { unique: keys.unique.clone(), ..Arrangement::default() };
     let shaping = Shaping { arrangement, ..Shaping::default() };
 

@@ -3,7 +3,6 @@
 //! Each delimiter that occurs is tried with the quoting that suits it (`quoting`). Those with enough evidence
 //! (`admission`) compete on their scores (`score`). If there are none, the text is one column.
 
-use super::TextOptions;
 use super::admission::{
     admits_control, admits_rare, admits_usual, admits_weak, evident_table, has_commas_in_values, splits_only_preamble,
 };
@@ -12,7 +11,7 @@ use super::quoting::best_trial;
 use super::sample::Sampler;
 use super::score::score;
 use super::trial::Trial;
-use crate::dialect::{Dialect, LineEnd};
+use crate::dialect::{Dialect, LineEnd, TextOptions};
 use memchr::memmem;
 
 /// In order of preference.
@@ -67,9 +66,7 @@ impl<'a> Contest<'a> {
 
     /// Whether the user has given a byte another meaning.
     fn is_taken(&self, byte: u8) -> bool {
-        let flags = [self.options.quote, self.options.escape, self.options.comment];
-        flags.into_iter().flatten().any(|flag| flag.0 == Some(byte))
-            || self.options.line_end == Some(LineEnd::Byte(byte))
+        self.options.is_character(byte) || self.options.line_end == Some(LineEnd::Byte(byte))
     }
 
     fn trials(&self, delimiters: &[u8]) -> impl Iterator<Item = Trial<'a>> {

@@ -6,9 +6,9 @@ use super::footer_lines::is_row_count;
 use super::header::{self, Evidence};
 use super::names::ColumnNames;
 use super::sample::{Row, Sample, rows, usual_width};
-use super::{Detected, Layout, MAX_COLUMNS, Remark, TextOptions, Topic, Unreadable, suspicions, titles, underline};
+use super::{Detected, Layout, MAX_COLUMNS, Remark, Topic, Unreadable, suspicions, titles, underline};
 use crate::abi::*;
-use crate::dialect::Grammar;
+use crate::dialect::{Grammar, TextOptions};
 use crate::display::{counted, listed, quoted};
 use crate::fault::Position;
 
@@ -243,23 +243,24 @@ impl Finder<'_> {
         let mut trailing_delimiter = false;
         let padded_width = usual
             .filter(|&usual| usual > named && rows.iter().all(|row| row.width != usual || row.is_empty_past(named)));
-        if options.columns.is_some() {
-        } else if let Some(width) = padded_width {
-            columns = if options.keep_empty { width } else { named };
-            trailing_delimiter = !options.keep_empty;
-        } else if is_named && !rows.is_empty() && rows.iter().all(|row| row.width == named + 1) {
-            self.remarks.push(Remark::warning(
+        if options.columns.is_none() {
+            if let Some(width) = padded_width {
+                columns = if options.keep_empty { width } else { named };
+                trailing_delimiter = !options.keep_empty;
+            } else if is_named && !rows.is_empty() && rows.iter().all(|row| row.width == named + 1) {
+                self.remarks.push(Remark::warning(
                 Topic::ShortHeader,
                 "the header is one name short of every row, so the first column is column_1; --names overrides this",
             ));
-            names.insert(0, String::new());
-            columns += 1;
-        } else if names.last().is_some_and(String::is_empty)
-            && rows.iter().any(|row| row.width + 1 == named)
-            && rows.iter().all(|row| row.width != named || row.ends_empty())
-        {
-            columns = named - 1;
-            trailing_delimiter = true;
+                names.insert(0, String::new());
+                columns += 1;
+            } else if names.last().is_some_and(String::is_empty)
+                && rows.iter().any(|row| row.width + 1 == named)
+                && rows.iter().all(|row| row.width != named || row.ends_empty())
+            {
+                columns = named - 1;
+                trailing_delimiter = true;
+            }
         }
         if columns > MAX_COLUMNS {
             return Err(Unreadable::TooWide { line, columns });

@@ -2,9 +2,9 @@
 
 use super::footer_lines::{MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES, is_row_count, is_total, may_be_in_footer};
 use super::sample::rows;
-use super::{Remark, TextOptions, Topic};
+use super::{Remark, Topic};
 use crate::abi::MARK_UNCLOSED_QUOTE;
-use crate::dialect::{Dialect, Grammar, LineEnd, Scanner};
+use crate::dialect::{Dialect, Grammar, LineEnd, Scanner, TextOptions};
 use crate::display::{counted, quoted};
 use std::collections::VecDeque;
 use std::ops::Range;

@@ -8,7 +8,6 @@ mod footer;
 mod footer_lines;
 mod header;
 mod names;
-pub mod options;
 mod quoting;
 mod remark;
 mod sample;
@@ -21,12 +20,11 @@ mod underline;
 pub use context::FaultContext;
 pub use footer::Tail;
 pub use footer_lines::{MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES, footer_length, looks_like_footer};
-pub use options::TextOptions;
 pub use remark::{Remark, Topic};
 pub use sample::{Cell, KnownText, Row, rows};
 
 use crate::abi::*;
-use crate::dialect::{Grammar, Spaces};
+use crate::dialect::{BYTE_ORDER_MARK, Grammar, Spaces, TextOptions};
 use crate::fault::Position;
 use finder::Finder;
 use names::ColumnNames;
@@ -155,7 +153,7 @@ fn detect_within(
     likely: Option<&[u8]>,
 ) -> Result<Detected, Unreadable> {
     let text = known.start();
-    let mut start = if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+    let mut start = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
     let line_end = options.line_end.unwrap_or_default();
     for _ in 0..options.skip_rows.unwrap_or(0).min(text.len()) {
         start = line_end.next_line(text, start);

@@ -1,7 +1,8 @@
 //! The names of an input's columns: distinct, and cleaned and renamed as the user asks.
 
-use super::TextOptions;
-use foldhash::{HashMap, HashSet};
+use crate::column_names::distinct;
+use crate::dialect::TextOptions;
+use foldhash::HashMap;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
@@ -20,7 +21,8 @@ impl ColumnNames {
     /// `given` has an empty name for each column that has none.
     pub fn new(given: &[String], options: &TextOptions) -> ColumnNames {
         let cleaned = |name: &String| if options.clean_names { snake_case(name) } else { name.clone() };
-        let before = distinct(&given.iter().map(cleaned).collect::<Vec<_>>());
+        let cleaned_names: Vec<String> = given.iter().map(cleaned).collect();
+        let before = distinct(&cleaned_names);
         let mut renamed = before.clone();
         let mut renames_used = Vec::new();
         for (index, (old, new)) in options.renames.iter().enumerate() {
@@ -33,8 +35,7 @@ impl ColumnNames {
         let may_drop = !options.keep_empty && options.columns.is_none();
         let is_unnamed = |&place: &usize| may_drop && given[place].is_empty() && renamed[place] == before[place];
         let unnamed_last = (1..given.len()).rev().take_while(is_unnamed).count();
-        let shared = first_shared(given, &given.iter().map(cleaned).collect::<Vec<_>>())
-            .or_else(|| first_shared(&before, &renamed));
+        let shared = first_shared(given, &cleaned_names).or_else(|| first_shared(&before, &renamed));
         ColumnNames { all: distinct(&renamed), unnamed_last, renames_used, shared }
     }
 }
@@ -67,25 +68,6 @@ fn starts_word(run: &[char], at: usize) -> bool {
     // As in: UserIDs
     let is_plural = run.get(at + 1) == Some(&'s') && !is_small(at + 2);
     run[at].is_uppercase() && (!run[at - 1].is_uppercase() || (is_small(at + 1) && !is_plural))
-}
-
-/// Names the blank columns by their numbers, and numbers the repeats.
-fn distinct(names: &[String]) -> Vec<String> {
-    let given: HashSet<&String> = names.iter().collect();
-    let mut taken = HashSet::default();
-    let mut last_suffix = HashMap::<String, usize>::default();
-    let name_of = |(index, name): (usize, &String)| {
-        let stem = if name.is_empty() { format!("column_{}", index + 1) } else { name.clone() };
-        let mut chosen = stem.clone();
-        while taken.contains(&chosen) || (chosen != *name && given.contains(&chosen)) {
-            let suffix = last_suffix.entry(stem.clone()).or_insert(1);
-            *suffix += 1;
-            chosen = format!("{stem}_{suffix}");
-        }
-        taken.insert(chosen.clone());
-        chosen
-    };
-    names.iter().enumerate().map(name_of).collect()
 }
 
 #[cfg(test)]

@@ -1,9 +1,8 @@
 //! Chooses the quote, the escape, and the treatment of spaces and of a lone CR that suit one delimiter.
 
-use super::TextOptions;
 use super::sample::{Row, Sampler};
 use super::trial::Trial;
-use crate::dialect::{Dialect, LineEnd, Spaces};
+use crate::dialect::{Dialect, LineEnd, Spaces, TextOptions};
 
 /// Other quoting must divide the faults by more than this. It need not end them, as a file may have a bad row too.
 const FAULT_REDUCTION: usize = 4;

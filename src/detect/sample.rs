@@ -2,7 +2,7 @@
 
 use crate::abi::*;
 use crate::dialect::{Blanks, Field, Grammar, Scanned, Scanner};
-use crate::values::{Moment, Number, Patterns, trimmed};
+use crate::values::{Moment, Number, Patterns, affix_of, trimmed};
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -57,7 +57,7 @@ pub fn look_of(text: &[u8]) -> Look {
         Look::Text
     } else if patterns.any(|pattern| Moment::parse(text, pattern).is_some()) {
         Look::Moment
-    } else if crate::schema::affix_of(text).is_some() {
+    } else if affix_of(text).is_some() {
         Look::Number
     } else {
         Look::Text

@@ -3,7 +3,7 @@
 use super::header::{Evidence, evidence, is_year};
 use super::sample::{Cell, Look, Row, rows};
 use super::{Remark, Topic};
-use crate::dialect::{Dialect, Grammar};
+use crate::dialect::{Dialect, ESCAPED_LETTERS, Grammar};
 use crate::display::quoted;
 
 const ROWS_EXAMINED: usize = 10;
@@ -63,7 +63,7 @@ pub fn database_escapes(data: &[Row], dialect: &Dialect) -> Option<Remark> {
     let is_all_escapes = |cell: &Cell| {
         let mut bytes = cell.value.iter();
         while bytes.any(|&byte| byte == b'\\') {
-            if !bytes.next().is_some_and(|next| b"\\ntr0bfvZ".contains(next)) {
+            if !bytes.next().is_some_and(|&next| next == b'\\' || ESCAPED_LETTERS.iter().any(|pair| pair.0 == next)) {
                 return false;
             }
         }

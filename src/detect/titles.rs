@@ -106,7 +106,7 @@ pub fn below_prose(rows: &[Row]) -> Option<usize> {
 }
 
 /// Whether some of the records are a table with typed columns.
-pub fn has_table(rows: &[Row]) -> bool {
+fn has_table(rows: &[Row]) -> bool {
     blocks(rows).any(|block| block[0].width > 1 && block.len() >= 2 && evidence(block) != Evidence::None)
 }
 

@@ -53,9 +53,9 @@ const ALL_STATES: [State; 16] = [
 pub(super) const ALL_CLASSES: [Class; 11] =
     [Other, Delimiter, Quote, Space, Escape, Comment, Cr, Lf, DoomedCr, DoomedLf, Padding];
 /// The letters that PostgreSQL and MySQL put after a backslash, and what they stand for.
-const ESCAPED_LETTERS: [(u8, u8); 8] =
+pub const ESCAPED_LETTERS: [(u8, u8); 8] =
     [(b'n', b'\n'), (b't', b'\t'), (b'r', b'\r'), (b'0', 0), (b'b', 8), (b'v', 11), (b'f', 12), (b'Z', 26)];
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// The next state, and the `STEP_` and `MARK_` flags for the byte.
 fn step(dialect: &Dialect, state: State, class: Class) -> (State, u16) {
@@ -152,8 +152,10 @@ impl Grammar {
         let mut delimiter = [0; LOOKAHEAD];
         delimiter[..dialect.delimiter.len()].copy_from_slice(&dialect.delimiter);
         let mut unescaped = std::array::from_fn(|byte| byte as u8);
-        for (letter, byte) in if dialect.unescapes { &ESCAPED_LETTERS[..] } else { &[] } {
-            unescaped[usize::from(*letter)] = *byte;
+        if dialect.unescapes {
+            for (letter, byte) in ESCAPED_LETTERS {
+                unescaped[usize::from(letter)] = byte;
+            }
         }
         let cr_needs_lf = matches!(dialect.line_end, LineEnd::LfOrCrLf | LineEnd::CrLf);
         let automaton = Automaton {

@@ -4,12 +4,14 @@ mod blank;
 mod closing;
 mod grammar;
 mod line_end;
+pub mod options;
 mod scanner;
 
 pub use blank::Blanks;
 pub use closing::Closing;
-pub use grammar::{Grammar, State};
+pub use grammar::{BYTE_ORDER_MARK, ESCAPED_LETTERS, Grammar, State};
 pub use line_end::LineEnd;
+pub use options::TextOptions;
 pub use scanner::{Field, Scanned, Scanner, verdict};
 
 /// The punctuation of one file.

@@ -101,7 +101,8 @@ impl<'a> Scanner<'a> {
     /// A field's text, with quotes and escapes resolved.
     pub fn value(&self, field: &Field) -> &[u8] {
         let mut value = &self.values[field.value.clone()];
-        while let (Spaces::Trimmed, false, [rest @ .., b' ']) = (self.grammar.dialect.spaces, field.quoted, value) {
+        let trims = self.grammar.dialect.spaces == Spaces::Trimmed && !field.quoted;
+        while trims && let [rest @ .., b' '] = value {
             value = rest;
         }
         value
@@ -145,7 +146,11 @@ impl<'a> Scanner<'a> {
         let mut length = text.iter().take_while(|&&byte| is_ordinary[usize::from(byte)]).count();
         let mut lines = 0;
         // Only a field's first line end can end its record. A quote that never closes may have very many.
-        if let (true, 1.., Some(quote)) = (is_past_line_end && state == State::Quoted as u16, length, dialect.quote) {
+        if is_past_line_end
+            && state == State::Quoted as u16
+            && length > 0
+            && let Some(quote) = dialect.quote
+        {
             length = memchr::memchr2(quote, dialect.escape.unwrap_or(quote), text).unwrap_or(text.len());
             lines = dialect.line_end.count(&text[..length]) as u32;
         }
@@ -196,7 +201,9 @@ impl<'a> Scanner<'a> {
             }
             step = self.grammar.step(step, class);
             field.marks |= step & MARKS;
-            if let (true, Some(line_end)) = (step & MARK_TEXT_AFTER_QUOTE != 0, first_quoted_line_end) {
+            if step & MARK_TEXT_AFTER_QUOTE != 0
+                && let Some(line_end) = first_quoted_line_end
+            {
                 return Err(Doomed { line_end, is_near_end: is_near_end(at) });
             }
             if step & STEP_KEEP != 0 && at < text.len() {

@@ -28,8 +28,11 @@ pub const GROUP_BYTES: usize = 64 << 20;
 const MAX_PROFILED_COLUMNS: usize = 2048;
 
 pub trait Engine {
-    /// For the closing line.
-    fn name(&self) -> String;
+    /// `gpu` or `cpu`.
+    fn name(&self) -> &'static str;
+
+    /// The card, or the number of threads.
+    fn hardware(&self) -> String;
 
     /// How many row groups must be under way, between it and the sink, to keep it busy.
     fn groups_in_flight(&self) -> usize;
@@ -193,7 +196,15 @@ pub struct Target<'a> {
     pub groups: Sender<Receiver<Result<Group>>>,
 }
 
+fn output_stopped() -> anyhow::Error {
+    anyhow!("the output has stopped")
+}
+
 impl Target<'_> {
+    pub fn wants_repeats(&self) -> bool {
+        self.form.is_none()
+    }
+
     /// A row's Arrow data apart from its strings' bytes, with a bool counted as one byte.
     pub fn fixed_row_bytes(&self) -> usize {
         self.recipe
@@ -206,13 +217,13 @@ impl Target<'_> {
     /// Takes the next place in the output, to be filled through the sender. Fails if the sink has.
     pub fn reserve(&self) -> Result<Sender<Result<Group>>> {
         let (sender, receiver) = crossbeam_channel::bounded(1);
-        self.groups.send(receiver).map(|()| sender).map_err(|_| anyhow!("the output has stopped"))
+        self.groups.send(receiver).map(|()| sender).map_err(|_| output_stopped())
     }
 
     /// Passes on the repeats among so many sorted rows.
     pub fn send_repeats(&self, rows: usize, repeats: Vec<Repeat>) -> Result<()> {
         let group = Group { rows, partition: Partition::default(), columns: GroupColumns::Repeats(repeats) };
-        self.reserve()?.send(Ok(group)).map_err(|_| anyhow!("the output has stopped"))
+        self.reserve()?.send(Ok(group)).map_err(|_| output_stopped())
     }
 }
 

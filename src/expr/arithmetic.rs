@@ -1,7 +1,7 @@
 //! The operators between two terms.
 
 use super::program::Builder;
-use super::terms::{FLOAT, INT, MAX_DIGITS, Term, common_type, decimal, widened};
+use super::terms::{FLOAT, INT, MAX_DIGITS, TRUTH, Term, common_type, decimal, widened};
 use super::tree::{Mistake, Operator};
 use crate::abi::*;
 use crate::schema::Type;
@@ -102,7 +102,7 @@ impl Builder {
 
     pub(super) fn condition(&mut self, term: &Term) -> Result<u32, Mistake> {
         let term = term.typed();
-        term.expect("true or false", |kind| kind == Type::Bool)?;
+        term.expect(TRUTH, |kind| kind == Type::Bool)?;
         Ok(term.operand)
     }
 

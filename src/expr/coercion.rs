@@ -6,11 +6,11 @@ use super::tree::Mistake;
 use crate::abi::*;
 use crate::display::quoted;
 use crate::schema::{Reading, TimestampUnit, Type};
-use crate::values::{Number, Rules};
+use crate::values::{DAY_SECONDS, Number, Rules};
 use std::ops::Range;
 
 /// The first and last days of the years that have four digits.
-const DAYS: (i128, i128) = (-719_162, 2_932_896);
+const DAYS: (i128, i128) = ((FIRST_SECOND / DAY_SECONDS) as i128, (LAST_SECOND / DAY_SECONDS) as i128);
 
 impl Builder {
     pub(super) fn number(&mut self, text: String, at: &Range<usize>) -> Result<Term, Mistake> {
@@ -36,7 +36,7 @@ impl Builder {
             _ => (
                 vec![
                     kind,
-                    stamp(false, TimestampUnit::Nanos),
+                    stamp(matches!(kind, Type::Timestamp { zoned: true, .. }), TimestampUnit::Nanos),
                     stamp(true, TimestampUnit::Micros),
                     stamp(true, TimestampUnit::Nanos),
                 ],
@@ -68,12 +68,11 @@ impl Builder {
             let least =
                 if kind == Type::Time { kind } else { Type::Timestamp { zoned: false, unit: TimestampUnit::Micros } };
             let mut read = |term: &Term| match &term.literal {
-                _ if !is_spelled(term) => Ok(term.clone()),
-                Some(text) if kind == Type::Date => self
+                Some(text) if is_spelled(term) && kind == Type::Date => self
                     .moment(kind, text, &term.at)
                     .or_else(|mistake| self.moment(least, text, &term.at).or(Err(mistake))),
-                Some(text) => self.moment(least, text, &term.at),
-                None => Ok(term.clone()),
+                Some(text) if is_spelled(term) => self.moment(least, text, &term.at),
+                _ => Ok(term.clone()),
             };
             let terms = terms.iter().map(&mut read).collect::<Result<Vec<_>, _>>()?;
             return self.unify(&terms);

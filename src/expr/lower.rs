@@ -199,20 +199,15 @@ impl<'a> Lowerer<'a> {
         if !is_text && kind != INT {
             return None;
         }
-        let literal = |item: &Node| match (&item.form, item.operands.first().map(|inner| &inner.form)) {
-            (Form::Text(text), _) if is_text => Some((0, text.clone())),
-            (Form::Number(digits), _) if !is_text => Some((digits.parse().ok()?, String::new())),
-            (Form::Negate, Some(Form::Number(digits))) if !is_text => {
-                Some((-digits.parse::<i128>().ok()?, String::new()))
-            }
-            _ => None,
+        let constants: Vec<u32> = if is_text {
+            let mut texts: Vec<&str> = items.iter().map(text_literal).collect::<Option<_>>()?;
+            texts.sort_unstable();
+            texts.into_iter().map(|text| self.code.text(text)).collect()
+        } else {
+            let mut numbers: Vec<i128> = items.iter().map(integer_literal).collect::<Option<_>>()?;
+            numbers.sort_unstable();
+            numbers.into_iter().map(|number| self.code.exact(number)).collect()
         };
-        let mut literals: Vec<_> = items.iter().map(literal).collect::<Option<_>>()?;
-        literals.sort_unstable();
-        let constants: Vec<_> = literals
-            .iter()
-            .map(|(number, text)| if is_text { self.code.text(text) } else { self.code.exact(*number) })
-            .collect();
         let first = constants.first()? ^ OPERAND_CONSTANT;
         let count = constants.len() as i128;
         let operands = [subject.operand, self.code.exact(first.into()), self.code.exact(count)];
@@ -227,5 +222,17 @@ impl<'a> Lowerer<'a> {
                 Term { is_blank, ..Term::of(operand, kind, &(0..0)) }
             }
         }
+    }
+}
+
+fn text_literal(node: &Node) -> Option<&str> {
+    if let Form::Text(text) = &node.form { Some(text) } else { None }
+}
+
+fn integer_literal(node: &Node) -> Option<i128> {
+    match (&node.form, node.operands.first().map(|inner| &inner.form)) {
+        (Form::Number(digits), _) => digits.parse().ok(),
+        (Form::Negate, Some(Form::Number(digits))) => Some(-digits.parse::<i128>().ok()?),
+        _ => None,
     }
 }

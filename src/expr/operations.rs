@@ -2,6 +2,7 @@
 
 use super::random::uniform;
 use crate::abi::*;
+use crate::values::starts_character;
 use std::cmp::Ordering;
 
 /// A `Value` on the host.
@@ -226,7 +227,7 @@ fn quotient(size: u128, divisor: u128) -> f64 {
 
 /// After a mismatch, only the last `%` need take one more character, so time is at most the product of the lengths.
 fn is_like(text: &[u8], pattern: &[u8], escape: u32) -> bool {
-    let after_character = |at: usize| (at + 1..text.len()).find(|&at| text[at] & 0xc0 != 0x80).unwrap_or(text.len());
+    let after_character = |at: usize| (at + 1..text.len()).find(|&at| starts_character(text[at])).unwrap_or(text.len());
     let mut at = 0;
     let mut step = 0;
     let mut retry = None;

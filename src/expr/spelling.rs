@@ -4,7 +4,7 @@ use super::operations::{Cell, civil};
 use crate::abi::*;
 use std::io::{self, Write};
 
-const SECONDS_PER_DAY: i128 = 86_400;
+const SECONDS_PER_DAY: i128 = crate::values::DAY_SECONDS as i128;
 /// 2 to the power of 127.
 const PAST_EXACT: f64 = i128::MAX as f64;
 

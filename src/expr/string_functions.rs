@@ -65,14 +65,36 @@ impl Builder {
         Ok((operand, if is_test { Type::Bool } else { Type::String }))
     }
 
-    pub(super) fn like(&mut self, terms: &[Term; 2], escape: Option<u8>, any_case: bool) -> Result<u32, Mistake> {
+    pub(super) fn like(&mut self, terms: &[Term; 2], mut escape: Option<u8>, any_case: bool) -> Result<u32, Mistake> {
         let mut operands = [terms[0].string()?, terms[1].string()?];
         if any_case {
+            // In lower case, a letter that escapes could not be told from its other case.
+            if let Some(letter) = escape.filter(u8::is_ascii_alphabetic) {
+                let pattern = terms[1].text_literal("s ILIKE '5X%' ESCAPE 'X'")?;
+                operands[1] = self.text(&with_backslash_escapes(pattern, letter.into()));
+                escape = Some(b'\\');
+            }
             operands = operands.map(|operand| self.change_case(Case::Lower, operand));
         }
-        let escape = escape.map(|byte| if any_case { byte.to_ascii_lowercase() } else { byte });
         Ok(self.emit_with(Op::Like, escape.map_or(u32::MAX, u32::from), &operands))
     }
+}
+
+/// The same `LIKE` pattern, with a backslash as its escape.
+fn with_backslash_escapes(pattern: &str, escape: char) -> String {
+    let mut rewritten = String::new();
+    let mut characters = pattern.chars();
+    while let Some(character) = characters.next() {
+        if character == escape {
+            rewritten.push('\\');
+            rewritten.push(characters.next().unwrap_or(escape));
+        } else if character == '\\' {
+            rewritten.push_str("\\\\");
+        } else {
+            rewritten.push(character);
+        }
+    }
+    rewritten
 }
 
 fn regex_of(pattern: &Term, options: Option<&Term>) -> Result<Regex, Mistake> {

@@ -4,7 +4,7 @@ use super::operations::{Cell, first_unknown};
 use super::program::Program;
 use super::spelling::{narrowed, spell, to_exact};
 use crate::abi::*;
-use crate::values::{CellReader, characters, matches, trimmed};
+use crate::values::{CellReader, characters, matches, starts_character, trimmed};
 use memchr::memmem;
 use std::ops::Range;
 
@@ -74,10 +74,6 @@ pub fn apply_to_text<'t>(
     })
 }
 
-fn starts_character(byte: u8) -> bool {
-    byte & 0xc0 != 0x80
-}
-
 /// Where a character starts, counted from 0, or the nearer end of the text.
 fn offset_of(text: &[u8], character: i128) -> usize {
     if character >= text.len() as i128 {
@@ -133,8 +129,11 @@ fn split_part(text: &[u8], separator: &[u8], number: i128) -> Option<Range<usize
 
 /// Stops once the result is longer than `most`.
 fn replace(text: &[u8], old: &[u8], new: &[u8], most: usize, made: &mut Vec<u8>) {
+    if old.is_empty() {
+        return made.extend_from_slice(text);
+    }
     let mut from = 0;
-    for at in memmem::find_iter(text, old).take_while(|_| !old.is_empty()) {
+    for at in memmem::find_iter(text, old) {
         if made.len() > most {
             return;
         }

@@ -8,7 +8,9 @@ use std::ops::Range;
 
 pub const INT: Type = Type::Int(8);
 pub const FLOAT: Type = Type::Float(8);
-pub const MAX_DIGITS: u8 = 38;
+pub const MAX_DIGITS: u8 = crate::abi::DECIMAL_DIGITS as u8;
+/// What a condition must be.
+pub const TRUTH: &str = "true or false";
 const WHY_TEXT: &str = "csvgpu schema says why a column has its type, and --type declares another";
 
 /// The value of part of an expression.
@@ -104,8 +106,10 @@ impl Term {
 
     /// The text of a string that must be known before any row is read.
     pub fn text_literal(&self, example: &str) -> Result<&str, Mistake> {
-        let text = self.literal.as_deref().filter(|_| self.kind == Some(Type::String));
-        text.ok_or_else(|| Mistake::new(&self.at, "expected text in 'single quotes'", format!("as in {example}")))
+        match (&self.literal, self.kind) {
+            (Some(text), Some(Type::String)) => Ok(text),
+            _ => Err(Mistake::new(&self.at, "expected text in 'single quotes'", format!("as in {example}"))),
+        }
     }
 
     /// Fails unless the term is NULL or its type passes the test.
@@ -113,7 +117,7 @@ impl Term {
         let Some(kind) = self.kind.filter(|&kind| !test(kind)) else { return Ok(()) };
         let hint = match (kind, &self.literal) {
             (Type::String, Some(_)) => "'single quotes' make text; a number has none, and a name has \"double quotes\"",
-            _ if wanted == "true or false" => "compare it with something, as in qty > 0",
+            _ if wanted == TRUTH => "compare it with something, as in qty > 0",
             _ => WHY_TEXT,
         };
         Err(Mistake::new(&self.at, format!("expected {wanted}, found {kind}"), hint))

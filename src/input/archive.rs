@@ -128,17 +128,16 @@ pub fn unpack(
         Picker { archive: &file, filter, each, files: 0, taken: 0, others: 0, first: None, names: Vec::new() };
     if is_zip {
         let mut members = zip::members(&file, opener)?;
-        if members
-            .iter()
-            .any(|Member { path, .. }| path == "[Content_Types].xml" || path == "mimetype" || path.starts_with("xl/"))
-        {
+        if members.iter().any(|Member { path, .. }| {
+            path == "[Content_Types].xml" || path == "mimetype" || path.starts_with("xl/workbook.")
+        }) {
             return Err(error::data(format!("{} is a workbook, not CSV", file.name()), WORKBOOK_HINT));
         }
         members.retain(|member| !is_litter(&member.path));
         // A zip of one file is only a way to compress that file, so the input keeps the zip's name.
         let is_wrapper = members.len() == 1 && filter.globs.is_empty();
         for mut member in members {
-            if let (true, Ok(input)) = (is_wrapper, &mut member.input) {
+            if is_wrapper && let Ok(input) = &mut member.input {
                 input.path = file.path.clone();
             }
             picker.offer(member, opener)?;

@@ -2,16 +2,21 @@
 
 use super::PIECE_BYTES;
 use super::binary::{is_utf8, without_end_padding};
-use super::charset::Encoding;
 use super::stream::Stream;
+use crate::charset::Encoding;
 use anyhow::Result;
 use rayon::prelude::*;
 
 /// So much text beyond ASCII decides among the legacy encodings.
 const EVIDENCE_BYTES: usize = 1 << 20;
+/// It starts as the mark of UTF-16 does.
+const UTF_32LE_MARK: &[u8] = b"\xff\xfe\0\0";
 
 /// The encoding that the first bytes prove: by a byte order mark, or by UTF-16's zero bytes.
 pub fn evident_encoding(bytes: &[u8]) -> Option<Encoding> {
+    if bytes.starts_with(UTF_32LE_MARK) {
+        return None;
+    }
     if let Some((encoding, _)) = encoding_rs::Encoding::for_bom(bytes) {
         return Some(Encoding::Whatwg(encoding));
     }

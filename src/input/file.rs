@@ -3,7 +3,7 @@
 use super::names::NamedFile;
 use super::stream::{Producer, Stream};
 use crate::signals::NamedOnFault;
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use bytes::Bytes;
 use memmap2::{Mmap, MmapOptions};
 use rustix::buffer::spare_capacity;
@@ -72,7 +72,7 @@ impl StoredFile {
 }
 
 fn changed(name: &str, how: &str) -> anyhow::Error {
-    anyhow!("{name} was {how} while it was being read\n  hint: run again once nothing is writing to it")
+    crate::error::changed(format!("{name} was {how}"))
 }
 
 struct Mapping {

@@ -41,7 +41,9 @@ struct Decoded {
 impl Decoded {
     fn push(&mut self, piece: Bytes) {
         self.shared.held_bytes.fetch_add(piece.len(), Ordering::Relaxed);
-        self.pieces.extend((!piece.is_empty()).then_some(piece));
+        if !piece.is_empty() {
+            self.pieces.push_back(piece);
+        }
     }
 
     fn pop(&mut self) -> Option<Bytes> {

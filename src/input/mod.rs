@@ -2,7 +2,6 @@
 
 mod archive;
 mod binary;
-mod charset;
 mod codec;
 pub mod deflate;
 mod encoding;
@@ -22,9 +21,8 @@ mod zip;
 
 pub use archive::{MemberFilter, Unread, unpack};
 pub use binary::refuse_binary;
-pub use charset::Encoding;
 pub use encoding::{evident_encoding, legacy_encoding};
-pub use names::{InputList, NamedFile};
+pub use names::{InputList, NamedFile, has_compressed_extension};
 pub use opener::Opener;
 pub use piece::Piece;
 pub use pipe::{Pipe, Retention};

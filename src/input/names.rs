@@ -18,6 +18,10 @@ use walkdir::{DirEntry, WalkDir};
 const TEXT_EXTENSIONS: [&str; 4] = ["csv", "tsv", "psv", "txt"];
 const COMPRESSED_EXTENSIONS: [&str; 9] = ["gz", "gzip", "bgz", "zst", "zstd", "bz2", "xz", "lzma", "zip"];
 
+pub fn has_compressed_extension(path: &Path) -> bool {
+    path.extension().is_some_and(|own| COMPRESSED_EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)))
+}
+
 /// A file as it was when the run began.
 pub struct NamedFile {
     pub path: PathBuf,
@@ -63,7 +67,9 @@ impl InputList {
             None if words.is_empty() => words.push("-".into()),
             None => {}
         }
-        if let (true, Some(list)) = (words.is_empty(), list) {
+        if words.is_empty()
+            && let Some(list) = list
+        {
             return Err(error::data(format!("{} lists no inputs", shown(list)), "check the step that made it"));
         }
         if words.iter().map(PathBuf::as_path).chain(list).filter(|word| word.as_os_str() == "-").count() > 1 {

@@ -100,11 +100,8 @@ impl Opener {
         Ok(self.decompressed(stream, input))
     }
 
-    /// All the bytes of an input that is no member of an archive, as they are stored.
+    /// All the bytes of an input that is no pipe and no member of an archive, as they are stored.
     pub(super) fn map(&mut self, input: &Input) -> Result<Bytes> {
-        if let Some(pipe) = input.pipe() {
-            return pipe.whole();
-        }
         Ok(self.open_undecoded(input)?.peek(usize::MAX)?.clone())
     }
 

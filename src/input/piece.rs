@@ -1,11 +1,10 @@
 //! A piece of an input's text, which can be paired with the input's own bytes.
 
-use super::charset::Encoding;
 use super::remote::TextBytes;
+use crate::charset::Encoding;
+use crate::dialect::BYTE_ORDER_MARK;
 use anyhow::Result;
 use bytes::Bytes;
-
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Some UTF-8 text, and perhaps the bytes that it was decoded from. Text that was decoded is on the host.
 #[derive(Clone, Default)]
@@ -80,9 +79,39 @@ impl Piece {
 
 /// The length of the text up to and including the `count`th occurrence of an ASCII character.
 fn after_occurrences(bytes: &[u8], encoding: Encoding, character: u8, count: usize) -> usize {
+    if let Encoding::Whatwg(whatwg) = encoding
+        && character.is_ascii_punctuation()
+        && !encoding.is_single_byte()
+        && !encoding.is_utf16()
+    {
+        return after_decoded_occurrences(bytes, whatwg, character, count);
+    }
     let width = if encoding.is_utf16() { 2 } else { 1 };
     let low = usize::from(encoding == Encoding::UTF_16BE);
     let is_it = |unit: &[u8]| unit[low] == character && (width == 1 || unit[1 - low] == 0);
     let ends = bytes.chunks_exact(width).zip(1..).filter(|(unit, _)| is_it(unit));
     ends.take(count).last().map_or(0, |(_, units)| units * width)
+}
+
+/// The same where the character's byte may also end a longer one, as `|` does in Shift JIS.
+fn after_decoded_occurrences(
+    bytes: &[u8],
+    encoding: &'static encoding_rs::Encoding,
+    character: u8,
+    count: usize,
+) -> usize {
+    let mut decoder = encoding.new_decoder_without_bom_handling();
+    let mut length = 0;
+    let mut found = 0;
+    for run in bytes.split_inclusive(|&byte| byte == character) {
+        let mut text = String::with_capacity(decoder.max_utf8_buffer_length(run.len()).unwrap_or(0));
+        // The text has room for all of the run.
+        let _ = decoder.decode_to_string(run, &mut text, false);
+        length += run.len();
+        found += usize::from(text.ends_with(char::from(character)));
+        if found == count {
+            break;
+        }
+    }
+    length
 }

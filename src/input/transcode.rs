@@ -1,11 +1,11 @@
 //! Text as UTF-8, whatever its encoding.
 
-use super::charset::{Encoding, dos_table};
 use super::opener::{Opener, Turn};
 use super::piece::Piece;
 use super::remote::TextBytes;
 use super::stream::Stream;
 use super::workers::Pending;
+use crate::charset::{Encoding, dos_table};
 use anyhow::Result;
 use bytes::Bytes;
 use encoding_rs::{Decoder, DecoderResult};

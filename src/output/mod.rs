@@ -31,7 +31,6 @@ use anyhow::{Result, bail};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Format {
     Parquet,
-    /// An Arrow IPC file, also known as Feather
     Arrow,
     ArrowStream,
 }

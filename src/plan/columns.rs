@@ -2,6 +2,7 @@
 
 use super::TableOptions;
 use crate::abi::*;
+use crate::column_names;
 use crate::detect::MAX_COLUMNS;
 use crate::display::{listed, nearest, quoted};
 use crate::error;
@@ -169,7 +170,7 @@ impl Columns {
             let mut columns = Vec::new();
             for (field, name) in names.all.iter().enumerate() {
                 // With no header, a saved schema's fields go by position.
-                let is_numbered = !layout.has_header && *name == format!("column_{}", field + 1);
+                let is_numbered = !layout.has_header && *name == column_names::numbered(field);
                 let index = match saved.get(field) {
                     Some((saved, _)) if is_numbered => self.add(saved),
                     _ => self.add(name),
@@ -285,8 +286,8 @@ impl Columns {
             self.format_flags.push(FormatFlag { flag, argument: text.clone(), column, pattern });
         }
         for (index, mut own) in own.into_iter().enumerate() {
-            if let (0, Some(format)) =
-                (own, self.all[index].declaration.as_ref().and_then(|declared| declared.format.clone()))
+            if own == 0
+                && let Some(format) = self.all[index].declaration.as_ref().and_then(|declared| declared.format.clone())
             {
                 own = 1 << self.patterns.built_in(&format).map_or_else(|| self.pattern("--schema", &format), Ok)?;
             }

@@ -22,7 +22,8 @@ pub use survey::Survey;
 pub use table::{Key, OutputTable};
 
 use crate::abi::*;
-use crate::detect::{Cell, Row, TextOptions};
+use crate::detect::{Cell, Row};
+use crate::dialect::TextOptions;
 use crate::schema::{Decision, Declaration, Inference, Poll, Reading, Stray, Summary, TimeOptions, TypeOptions};
 use crate::source::Sources;
 use crate::values::{CellReader, Rules, formula_text};

@@ -148,7 +148,8 @@ impl Columns {
         }
         let arrangement = &options.shaping.arrangement;
         let read = |name: &String| self.pick_among(name, 0).ok_or_else(|| self.not_found("--schema", name));
-        let saved = options.saved_keys().filter(|_| options.checks_keys).map(|names| names.iter().map(read).collect());
+        let saved_keys = options.checks_keys.then(|| options.saved_keys()).into_iter().flatten();
+        let saved = saved_keys.map(|names| names.iter().map(read).collect());
         let flagged = arrangement.unique.iter().map(|list| self.names("--unique", list));
         for key in saved.chain(flagged).collect::<Result<Vec<Vec<Pick>>>>()? {
             let is_same = |other: &Vec<Pick>| other.len() == key.len() && other.iter().all(|pick| key.contains(pick));

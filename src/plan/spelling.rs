@@ -3,13 +3,14 @@
 use super::Plan;
 use super::columns::Column;
 use crate::abi::{NumberStyle, SOURCE_ABSENT, TRAIT_PRESENT};
-use crate::detect::{Cell, TextOptions};
+use crate::detect::Cell;
+use crate::dialect::TextOptions;
 use crate::display::{quoted, shell_word};
 use crate::error;
 use crate::input::Opener;
-use crate::schema::{Ballot, Poll, Reading, Summary, Type, affix_of};
+use crate::schema::{Ballot, Poll, Reading, Summary, Type};
 use crate::source::for_each_row;
-use crate::values::Patterns;
+use crate::values::{Patterns, affix_of};
 use anyhow::Result;
 use std::ops::ControlFlow;
 

@@ -119,7 +119,7 @@ impl OutputTable {
             first_record: 1 + plan.options.role.records_before(),
             sources: described.iter().map(|&(source, _)| source).collect(),
             columns: described.iter().map(|(_, kind)| kind.storage()).collect(),
-            limit: plan.options.limit.filter(|_| key.is_none()).unwrap_or(u64::MAX),
+            limit: if key.is_some() { u64::MAX } else { plan.options.limit.unwrap_or(u64::MAX) },
             order,
             sorts_table: key.is_some() || plan.options.sorts_all_rows(),
             partition_keys: partitioned.len(),

@@ -7,8 +7,8 @@ use crate::display::{counted, quoted, shell_word, shortened};
 use crate::events::Event;
 use crate::plan::Plan;
 use crate::run::Outcome;
-use crate::schema::{Doubt, NullWords, Reading, Stray, Type, affix_of, reads_if_declared};
-use crate::values::{is_null_word, trimmed};
+use crate::schema::{Doubt, NullWords, Reading, Stray, Type};
+use crate::values::{affix_of, is_null_word, reads_if_declared, trimmed};
 
 const COLUMNS_WARNED_OF: usize = 5;
 const FAMILY_NAMES: [&str; FAMILIES] = ["true or false", "numbers", "times", "dates"];
@@ -186,11 +186,10 @@ fn explain(plan: &Plan, name: &str, doubt: &Doubt, values: &[&[u8]]) -> String {
             format!("stays text, since {example} has no century{order}; for 1969 to 2068, pass {}", flags.join(" or "))
         }
         Doubt::MixedSpellings { family } => {
-            let kind = if *family == FAMILY_NUMBER { "float64" } else { "timestamp" };
             format!(
                 "stays text, since its {} have several formats; validate with {} to find the odd ones",
                 FAMILY_NAMES[*family],
-                flag("--type", kind)
+                flag("--type", FAMILY_TYPES[*family])
             )
         }
         Doubt::MixedZones => format!(

@@ -86,7 +86,10 @@ impl<'a> Auditor<'a> {
 
     /// The record with its true verdict, if what the engine took for an overflow is a repeated key.
     fn as_repeat(&self, place: RecordPlace, record: &Record) -> Option<Record> {
-        let (table, repeats) = self.table.filter(|_| record.verdict == VERDICT_OVERFLOW)?;
+        if record.verdict != VERDICT_OVERFLOW {
+            return None;
+        }
+        let (table, repeats) = self.table?;
         (table.recipe.program.cause_of(record.first_field) == Cause::Repeat).then(|| {
             let violations = repeats.of_line(place.line_in_pass).count() as u16;
             Record { verdict: VERDICT_REPEAT, mismatches: 0, violations, ..*record }

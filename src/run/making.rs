@@ -195,5 +195,5 @@ impl Outcome {
 }
 
 pub(super) fn changed_input() -> Restart {
-    anyhow!("an input changed while it was being read\n  hint: run again once nothing is writing to it").into()
+    crate::error::changed("an input changed").into()
 }

@@ -232,7 +232,9 @@ fn prepare(passes: &Passes, work: Work, must_scout: bool) -> Attempt<()> {
         passes.check(Policy::TOLERANT)?;
     }
     let plan = passes.plan;
-    if let (Some(records), Work::Check(_) | Work::Table(_), None) = (plan.options.text.infer_rows, work, plan.settled())
+    if let Some(records) = plan.options.text.infer_rows
+        && matches!(work, Work::Check(_) | Work::Table(_))
+        && plan.settled().is_none()
     {
         return Err(Restart::Retype(Box::new(passes.infer_from_first(records)?)));
     }

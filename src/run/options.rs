@@ -1,7 +1,7 @@
 //! What the user asks of a run.
 
 use super::engines::EngineOptions;
-use crate::detect::TextOptions;
+use crate::dialect::TextOptions;
 use crate::display::{escaped, listed};
 use crate::error;
 use crate::events::{Event, Listener};

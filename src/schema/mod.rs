@@ -13,7 +13,7 @@ mod types;
 
 pub use column::{Constraints, Declaration, NullWords, Reading};
 pub use dataset::DatasetSchema;
-pub use declared::{Ballot, Poll, affix_of, reads_if_declared};
+pub use declared::{Ballot, Poll};
 pub use infer::{Decision, Doubt, Inference};
 pub use options::TypeOptions;
 pub use standard::{Standard, TimeFormat};

@@ -6,11 +6,11 @@ use super::excerpts::{Excerpts, LONG_STREAM_BYTES};
 use super::pieces::Pieces;
 use super::probe::START_BYTES;
 use super::{Source, inexact_cut};
-use crate::detect::{self, Remark, Row, Tail, TextOptions};
-use crate::dialect::LineEnd;
+use crate::detect::{self, Remark, Row, Tail};
+use crate::dialect::{LineEnd, TextOptions};
 use crate::error;
 use crate::input::{Opener, Piece};
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use bytes::Bytes;
 use indicatif::HumanBytes;
 use std::ops::{ControlFlow, Range};
@@ -95,12 +95,7 @@ impl<'a, 'p> Body<'a, 'p> {
             length += piece.text.len();
             pieces.push(piece);
         }
-        let changed = || {
-            anyhow!(
-                "{} was changed while it was being read\n  hint: run again once nothing is writing to it",
-                source.input.name()
-            )
-        };
+        let changed = || error::changed(format!("{} was changed", source.input.name()));
         if length < data {
             return Err(changed());
         }
@@ -287,9 +282,8 @@ impl<'a, 'p> Body<'a, 'p> {
         let text = rest.text.fetch()?;
         let (end, remarks) = match self.tail(&text).footer(self.options) {
             Some(footer) => (footer.start, footer.remarks),
-            None if self.options.skip_footer == 0 && !self.may_have_sent_footer =>
             // The rest holds no data, but may end a line that was sent in part to make room.
-            {
+            None if self.options.skip_footer == 0 && !self.may_have_sent_footer => {
                 (self.line_end().next_line(&text, 0), Vec::new())
             }
             None => {

@@ -5,7 +5,8 @@
 
 use super::probe::Probe;
 use super::{Source, Sources};
-use crate::detect::{Layout, Row, TextOptions};
+use crate::detect::{Layout, Row};
+use crate::dialect::TextOptions;
 use crate::display::counted;
 use crate::error;
 use crate::events::{Event, Listener};

@@ -4,7 +4,7 @@ use super::body::{Body, Part};
 use super::pieces::Pieces;
 use super::prefetch::{Next, Prefetch, Task};
 use super::{Sources, batches};
-use crate::detect::TextOptions;
+use crate::dialect::TextOptions;
 use crate::input::{InflatedTexts, Inflater, Opener, Workers};
 use crate::trace::Trace;
 use anyhow::{Result, anyhow};

@@ -22,8 +22,9 @@ pub use remarks::{RemarkCounts, and_others};
 pub use revise::Suspect;
 pub use slices::{Slice, inexact_cut};
 
+use crate::charset::Encoding;
 use crate::detect::{Detected, Layout};
-use crate::input::{Encoding, Input, Opener, Pipe, Retention};
+use crate::input::{Input, Opener, Pipe, Retention};
 use anyhow::Result;
 use foldhash::HashMap;
 use std::ops::Range;
@@ -98,7 +99,7 @@ impl Source {
     }
 
     /// Whether a device could inflate it, and read the text where it is.
-    pub fn is_inflatable(&self) -> bool {
+    fn is_inflatable(&self) -> bool {
         self.input.deflate_framing().is_some() && self.encoding.get() == Encoding::UTF_8
     }
 
@@ -182,12 +183,13 @@ fn batches<'a>(sources: impl Iterator<Item = &'a Source>) -> Vec<Range<usize>> {
     for (index, source) in sources.enumerate() {
         let input = &source.input;
         let is_tied = previous.is_some_and(|previous| previous.shares_decoder_with(input));
-        bytes += if input.pipe().is_some() { BATCH_BYTES } else { source.likely_bytes().min(BATCH_BYTES) };
+        let weight = if input.pipe().is_some() { BATCH_BYTES } else { source.likely_bytes().min(BATCH_BYTES) };
+        bytes += weight;
         match batches.last_mut() {
             Some(batch) if is_tied || (bytes < BATCH_BYTES && batch.len() < BATCH_INPUTS) => batch.end += 1,
             _ => {
                 batches.push(index..index + 1);
-                bytes = source.likely_bytes().min(BATCH_BYTES);
+                bytes = weight;
             }
         }
         previous = Some(input);

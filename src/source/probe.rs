@@ -3,12 +3,14 @@
 use super::excerpts::Excerpts;
 use super::{Source, TextEncoding};
 use crate::abi::Shape;
-use crate::detect::{self, Detected, KnownText, MAX_COLUMNS, Remark, TextOptions, Topic, Unreadable};
+use crate::charset::Encoding;
+use crate::detect::{self, Detected, KnownText, MAX_COLUMNS, Remark, Topic, Unreadable};
 use crate::diagnosis;
+use crate::dialect::TextOptions;
 use crate::display::counted;
 use crate::error::{self, Failure};
 use crate::fault::{Fault, FaultKind};
-use crate::input::{self, Encoding, Input, Opener, PIECE_BYTES, Stream, TextStream};
+use crate::input::{self, Input, Opener, PIECE_BYTES, Stream, TextStream};
 use anyhow::Result;
 use bytes::Bytes;
 use indicatif::HumanBytes;

@@ -4,10 +4,12 @@
 //! quote, it ends at a true one too. So the slices have exactly the file's records unless one of them has such a fault.
 
 use super::{Source, Sources};
-use crate::detect::{self, Tail, TextOptions};
+use crate::charset::Encoding;
+use crate::detect::{self, Tail};
+use crate::dialect::TextOptions;
 use crate::error;
 use crate::fault::Position;
-use crate::input::{Encoding, Opener};
+use crate::input::Opener;
 use anyhow::Result;
 use std::sync::Arc;
 

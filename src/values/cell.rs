@@ -19,10 +19,15 @@ pub fn trimmed(mut text: &[u8]) -> &[u8] {
     text
 }
 
-/// Of UTF-8, in which the bytes that continue a character have 10 at the top.
+/// In UTF-8, the bytes that continue a character have 10 at the top.
+#[inline]
+pub fn starts_character(byte: u8) -> bool {
+    byte & 0xc0 != 0x80
+}
+
 #[inline]
 pub fn characters(text: &[u8]) -> u32 {
-    text.iter().map(|&byte| u32::from(byte & 0xc0 != 0x80)).sum()
+    text.iter().map(|&byte| u32::from(starts_character(byte))).sum()
 }
 
 /// The words that `is_null_word` knows.

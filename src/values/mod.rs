@@ -1,5 +1,6 @@
 //! Fields to values on the host. `cuda/columns/` does the same on the device, from the same rules.
 
+mod abi_methods;
 mod cell;
 mod clock;
 mod digits;
@@ -20,14 +21,16 @@ mod temporal;
 mod words;
 
 pub use cell::{
-    Breach, CellReader, NULL_WORDS, characters, is_null_word, order_key, parse_bool, parse_declared_bool, trimmed,
+    Breach, CellReader, NULL_WORDS, characters, is_null_word, order_key, parse_bool, parse_declared_bool,
+    starts_character, trimmed,
 };
 pub use clock::ClockChange;
 pub use formula::formula_text;
 pub use number::Number;
 pub use padded::Padded;
 pub use pattern::Patterns;
+pub use rare_number::{affix_of, reads_if_declared};
 pub use regex::{Regex, RegexUse, matches};
 pub use rules::Rules;
 pub use shortcut::Shortcut;
-pub use temporal::Moment;
+pub use temporal::{DAY_SECONDS, Moment};

@@ -94,3 +94,46 @@ fn strip_negation(text: &[u8]) -> Option<&[u8]> {
         _ => strip_minus(text),
     }
 }
+
+/// The currency or percent sign of a value that is otherwise a number.
+pub fn affix_of(value: &[u8]) -> Option<char> {
+    let is_sign = |c: &char| matches!(c, '%' | '$' | '¢'..='¥' | '฿' | '\u{20a0}'..='\u{20c0}');
+    let sign = str::from_utf8(value).ok()?.chars().find(is_sign)?;
+    let affix = sign.to_string();
+    let is_read = |style| Number::scan_declared(trimmed(value), style, affix.as_bytes()).is_some();
+    NumberStyle::USUAL.into_iter().any(is_read).then_some(sign)
+}
+
+/// Whether a column declared float64 would read the value as a number, with a decimal point or a decimal comma.
+pub fn reads_if_declared(text: &[u8]) -> bool {
+    let affix = affix_of(text).map(String::from).unwrap_or_default();
+    let read = |style| Number::scan_declared(trimmed(text), style, affix.as_bytes())?.to_f64();
+    NumberStyle::USUAL.into_iter().any(|style| read(style).is_some())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::values::Patterns;
+
+    #[test]
+    fn a_value_is_known_to_need_a_declaration() {
+        for text in ["7,00-", " (12.75) ", "($12.75)", "1,23,456.50", "2’480.15", "1.25D+03", "14.1%", "5"] {
+            assert!(reads_if_declared(text.as_bytes()), "{text}");
+        }
+        for text in ["", "NA", "(a)", "65+", "1-2", "$", "1e999", "$5%"] {
+            assert!(!reads_if_declared(text.as_bytes()), "{text}");
+        }
+    }
+
+    #[test]
+    fn lakhs_are_inferred_only_with_the_thousands_flag() {
+        let mut spellings = Patterns::default().spellings(NumberStyle::USUAL, false);
+        let read = |spellings: &Spellings| {
+            Number::scan_inferred(b"12,34,567.5", NumberStyle::DECIMAL_POINT, spellings)?.to_f64()
+        };
+        assert_eq!(read(&spellings), None);
+        spellings.has_thousands_flag = true;
+        assert_eq!(read(&spellings), Some(1_234_567.5));
+    }
+}

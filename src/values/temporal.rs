@@ -19,7 +19,7 @@ const MONTHS: [&str; 12] = [
 ];
 const SEPTEMBER: u32 = 9;
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
-pub(super) const DAY_SECONDS: i64 = 86_400;
+pub const DAY_SECONDS: i64 = 86_400;
 /// Whole seconds either side of 1970 that 64 bits of nanoseconds can count.
 const NANOS_RANGE: i64 = 9_223_372_035;
 

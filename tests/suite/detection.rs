@@ -213,6 +213,8 @@ fn nuls_make_text_neither_utf16_nor_binary() {
     let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
     import(utf16("n,v\n1,да\n2,нет\n"), &[]).is(PAIR, &["1|да", "2|нет"]);
     import("n,v\n1,a\n".chars().flat_map(|c| u32::from(c).to_le_bytes()).collect::<Vec<_>>(), &[]).fails(1, "UTF-32");
+    import("\u{feff}n,v\n1,a\n".chars().flat_map(|c| u32::from(c).to_le_bytes()).collect::<Vec<_>>(), &[])
+        .fails(1, "UTF-32");
     import((0..400u16).flat_map(|n| (n % 30).to_le_bytes()).collect::<Vec<_>>(), &[]).fails(1, "binary");
 }
 

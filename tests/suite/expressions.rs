@@ -182,6 +182,7 @@ fn dates_and_times_meet_their_literals() {
         &[],
         &[
             ("year(z) + hour(z)", "Int64: 2046"),
+            ("CAST(TIMESTAMPTZ '2024-01-01 00:00:00.123456789' AS string)", "Utf8: 2024-01-01 00:00:00.123456789+00"),
             ("z = '2023-12-31 23:30' AND z = TIMESTAMPTZ '2024-01-01 00:30+01:00'", "Boolean: true"),
             ("hour(t) = 18 AND t > '9:00' AND t < TIME '19:00'", "Boolean: true"),
         ],

@@ -89,6 +89,8 @@ fn failures_leave_the_old_output_and_nothing_else() {
         ("csvgpu import '*.tsv' -o out.parquet", 3, "cannot read *.tsv"),
         ("csvgpu import out.parquet -o ./out.parquet", 2, "is an input"),
         ("csvgpu import bad.csv -o out.parquet --rejects bad.csv", 2, "is an input"),
+        ("csvgpu validate in.csv --schema out.parquet --report out.parquet", 2, "is an input"),
+        ("echo in.csv >bad.csv; csvgpu import --files-from bad.csv -o bad.csv", 2, "is an input"),
         ("csvgpu import -o out.parquet <out.parquet", 2, "is an input"),
         ("csvgpu import bad.csv -o out.parquet --report out.parquet", 2, "two outputs"),
         ("csvgpu import bad.csv -o out.txt", 2, "--format"),

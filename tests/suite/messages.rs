@@ -44,7 +44,7 @@ fn an_error_has_its_hint_apart() {
 fn nothing_else_reaches_stderr() {
     let (status, said) = messages(setups(0)[0], &["import", "--delimeter", "--messages=json"]);
     assert_eq!((status, levels(&said)), (2, vec!["error"]));
-    assert!(said[0]["message"].as_str().unwrap().contains("'--delimiter'"));
+    assert!(said[0]["message"].as_str().unwrap().ends_with("'--delimiter'"));
 
     let (status, said) = messages(setups(0)[3], &["validate", "@in.csv", "-vv", "--messages=json"]);
     assert!(status == 1 && levels(&said).contains(&"detail"));

@@ -224,3 +224,13 @@ fn dates_count_days_as_arrow_does() {
     let imported = import(format!("d\n{}", dates.collect::<String>()), &[]);
     assert_eq!(imported.table().column(0).as_primitive::<Date32Type>().values(), &days);
 }
+
+#[test]
+fn a_survey_counts_the_lines_that_the_next_slice_goes_on_from() {
+    for (csv, end) in
+        [("a;b\n1;2\n3;4\n", 4), ("a;b\r\n1;2\r\n\r\n3;4\r\n", 5), ("a;b\r1;2\r3;4\r", 4), ("a\n1\n2\n", 4)]
+    {
+        let survey: serde_json::Value = serde_json::from_str(&command("survey", csv, &["-d;"]).stdout).unwrap();
+        assert_eq!(survey["tasks"][0]["end"][0], end, "{csv:?}");
+    }
+}

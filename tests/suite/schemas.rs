@@ -396,3 +396,10 @@ fn awkward_version_1_schemas_give_the_tables_that_they_gave() {
         &["1|café; bar|1234.5|∅", "2|b|7.25|12345678901234567890"],
     );
 }
+
+#[test]
+fn repeated_names_are_numbered_as_in_a_header() {
+    let fields =
+        json!([{"name": "a", "type": "string"}, {"name": "a", "type": "integer"}, {"name": "a_2", "type": "string"}]);
+    import_with(json!({"fields": fields}), "a,a,a_2\np,x,q\n", &[]).fails(1, "\"a_3\": expected");
+}

@@ -29,6 +29,7 @@ fn a_cut_stream_fails_even_when_skipping() {
 #[test]
 fn binary_files_are_refused_by_name() {
     import(zip(&[("[Content_Types].xml", b""), ("xl/workbook.xml", b"")]), &[]).fails(1, "workbook");
+    import(zip(&[("m/a.csv", b"n\n1\n"), ("xl/a.csv", b"n\n2\n")]), &[]).is("n Int64", &["1", "2"]);
     import(b"PAR1\x15\x00\x15", &[]).fails(1, "Parquet");
     import((0..=255).collect::<Vec<u8>>().repeat(4), &[]).fails(1, "binary");
 }

@@ -20,6 +20,10 @@ fn case_and_positions_are_unicodes() {
             ("substr(s, 10)", "Utf8: |ẞ ǅ||∅|jKLMNOPQRSTUVWXYZ@[`{"),
             ("substr(s, 4, -n)", "Utf8: Ab|an||∅|abc"),
             ("s ILIKE '%É_'", "Boolean: true|false|false|∅|false"),
+            (
+                "'Ab%' ILIKE 'aBA%' ESCAPE 'A' AND 'a\\' ILIKE 'a\\' ESCAPE 'A' AND 'abc' NOT ILIKE 'abA%' ESCAPE 'A'",
+                "Boolean: true|true|true|true|true",
+            ),
             ("s NOT ILIKE 'i%'", "Boolean: true|false|true|∅|true"),
         ],
     );

@@ -33,6 +33,8 @@ false,9223372036854775807,1e300,-0.05,0001-12-01,23:59:59.000001,9999-12-31T23:5
     assert_eq!(exported(EVERY_TYPE, "out.parquet", &[flags[0], "--format=csv"]), csv);
     assert_eq!(exported("s\na\n\n\"\"\n\\.\n", "out.csv", &["--escape=none"]), "s\na\n\n\"\"\n\"\\.\"\n");
     assert_eq!(exported("a,b\n", "out.csv", &[]), "a,b\n");
+    assert_eq!(exported("a,b\n\"\\N\",x;y\n", "out.csv", &["--header"]), "a,b\n\"\\N\",x;y\n");
+    assert_eq!(exported("a,b\n1,x;y\n", "out.csv", &["--select=b"]), "b\n\"x;y\"\n");
 }
 
 #[test]
@@ -113,6 +115,7 @@ fn flags_that_do_not_suit_text_are_refused() {
     for (flags, words) in [
         (&["-o", "@out/", "--format=csv"][..], "not text"),
         (&["-o", "@out.csv", "--compression=gzip"], "pipe the text to gzip"),
+        (&["-o", "@out.csv.gz", "--format=csv"], "pipe the text to gzip"),
         (&["-o", "@out.jsonl", "--escape-formulas"], "is for CSV and TSV"),
         (&["-o", "@out.parquet", "--escape-formulas"], "is for CSV and TSV"),
         (&["-o", "@in.csv"], "is an input"),

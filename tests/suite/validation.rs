@@ -300,3 +300,13 @@ fn nothing_hidden_is_suggested() {
     assert!(!error(&["surve"]).contains("survey"));
     assert!(error(&["import", "--delimeter"]).contains("'--delimiter'"));
 }
+
+#[test]
+fn rejects_are_exact_where_the_line_end_is_also_half_of_a_character() {
+    // In Shift JIS, these two bytes are one katakana.
+    let folder = Folder::with(&[("in.csv", b"n,v|1,\x83|\x83||2,\x83|,extra|3,c|4,d|")]);
+    let arguments =
+        ["import", "@in.csv", "-o", "@out.arrow", "--rejects", "@bad.csv", "--encoding=cp932", "--line-end=|"];
+    let (_, rejects) = folder.agreed(&arguments, |_| std::fs::read(folder.path("bad.csv")).unwrap());
+    assert_eq!(rejects, b"n,v|2,\x83|,extra|");
+}

@@ -4,7 +4,7 @@ use super::failure::explain;
 use super::upload::PartUpload;
 use crate::cloud::url::Scheme;
 use crate::cloud::{Bucket, Entry, Fetch, Upload};
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::path::Path;
@@ -44,8 +44,7 @@ impl Client {
     }
 
     async fn read(&self, entry: Entry, range: Range<usize>) -> Result<Bytes> {
-        let changed =
-            || anyhow!("it was changed while it was being read\n  hint: run again once nothing is writing to it");
+        let changed = || crate::error::changed("it was changed");
         let failed = |error| match error {
             Error::Precondition { .. } | Error::NotFound { .. } => changed(),
             other => explain(self.scheme, &other),

@@ -32,8 +32,12 @@ pub struct CpuEngine<'a> {
 }
 
 impl Engine for CpuEngine<'_> {
-    fn name(&self) -> String {
-        format!("cpu ({})", crate::display::counted(self.settings.threads as u64, "thread"))
+    fn name(&self) -> &'static str {
+        "cpu"
+    }
+
+    fn hardware(&self) -> String {
+        crate::display::counted(self.settings.threads as u64, "thread")
     }
 
     fn groups_in_flight(&self) -> usize {

@@ -139,12 +139,17 @@ impl<'s> ChunkReader<'s> {
         let (batch, tallies) = self.trace.time("convert", || convert::convert(&mut index, &scan.rules, kept));
 
         let is_good = |record: &&Record| record.verdict == VERDICT_ROW;
-        let records = match (self.job.list_all, batch.rows == index.records.len()) {
-            (false, true) => Vec::new(),
-            (list_all, _) => index.records.iter().filter(|record| list_all || !is_good(record)).copied().collect(),
+        let records = if self.job.list_all {
+            index.records.clone()
+        } else if batch.rows == index.records.len() {
+            Vec::new()
+        } else {
+            index.records.iter().filter(|record| !is_good(record)).copied().collect()
         };
-        let unshaped =
-            self.job.program().map_or(Vec::new(), |_| index.records.iter().filter(is_good).copied().collect());
+        let unshaped = match self.job.program() {
+            Some(_) => index.records.iter().filter(is_good).copied().collect(),
+            None => Vec::new(),
+        };
         let fences_before = |offset: usize| segment_at(&excerpt.segments, start + offset) as u32;
         let first = fences_before(0);
         let numbers =

@@ -125,6 +125,8 @@ pub struct Index<'a> {
     firsts: Buffer<'a, Firsts>,
     /// Blank lines included.
     pub record_count: usize,
+    /// Where a line end was added, if the chunk is the last.
+    input_end: Option<u32>,
 }
 
 /// The good records of an index, and those to report.
@@ -151,6 +153,7 @@ impl<'a> Index<'a> {
             records: queue.pool.buffer(record_count + 1)?,
             firsts: queue.filled(1, record_count as u32)?,
             record_count,
+            input_end: (text.chunk.length > text.chunk.known).then_some(text.chunk.known),
         };
         let record_ends = queue.pool.buffer(record_count)?;
         let marks = queue.filled(record_count, 0)?;
@@ -203,8 +206,15 @@ impl<'a> Index<'a> {
         for (oddity, first) in oddities.iter_mut().zip(firsts.odd).filter(|&(_, first)| first < usable) {
             *oddity = Some(queue.read_one(&self.records, first as usize)?);
         }
-        let next =
+        let mut next =
             if usable as usize == self.record_count { last } else { queue.read_one(&self.records, usable as usize)? };
+        if usable > 0 && self.input_end == Some(next.start) {
+            // After the input's own last line end, the added one ends no line.
+            let previous = queue.read_one(&self.records, usable as usize - 1)?;
+            if previous.start == next.start {
+                next = previous;
+            }
+        }
 
         let rows = queue.pool.buffer(total[COUNT_ROWS] as usize)?;
         let listed = queue.pool.buffer(total[COUNT_LISTED] as usize)?;

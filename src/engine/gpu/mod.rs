@@ -150,8 +150,12 @@ impl<'a> GpuEngine<'a> {
 }
 
 impl Engine for GpuEngine<'_> {
-    fn name(&self) -> String {
-        format!("gpu ({})", self.device.name())
+    fn name(&self) -> &'static str {
+        "gpu"
+    }
+
+    fn hardware(&self) -> String {
+        self.device.name()
     }
 
     fn groups_in_flight(&self) -> usize {
@@ -196,7 +200,7 @@ impl Engine for GpuEngine<'_> {
                     Some(encoders) => trace.time("wait for encoders", || {
                         encoders.send((group, place)).map_err(|_| anyhow!("the encoding threads have stopped"))
                     }),
-                    None => place.send(encoder.encode(queue, group)).map_err(|_| anyhow!("the output has stopped")),
+                    None => place.send(encoder.encode(queue, group)).map_err(|_| super::output_stopped()),
                 }
             };
 

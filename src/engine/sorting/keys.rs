@@ -30,7 +30,7 @@ impl Keys {
         let columns =
             target.recipe.order.iter().map(|key| (layout.columns[key.column as usize], key.descending)).collect();
         let Recipe { partition_keys, max_partitions, .. } = *target.recipe;
-        Keys { layout, columns, by_hash: target.form.is_none(), partition_keys, max_partitions }
+        Keys { layout, columns, by_hash: target.wants_repeats(), partition_keys, max_partitions }
     }
 
     /// Of a block's first row.

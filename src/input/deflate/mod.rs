@@ -3,7 +3,7 @@
 //! A decoder that starts at a block in the middle lacks the 32 KiB of text before it. So it writes 16-bit symbols: a byte,
 //! or a marker that names a place in that window. The markers are replaced once the text before is known.
 //!
-//! zlib cannot do that, and decodes only pipes and small files.
+//! zlib cannot do that.
 
 mod bits;
 mod block;
@@ -21,7 +21,7 @@ pub use framing::{Deflated, Framing, MemberEnd};
 pub use parallel::ParallelInflater;
 pub use symbols::Window;
 
-/// What is wrong with a stream, in the words that `flate2` has for it.
+/// What is wrong with a stream, in the words that `flate2` has for it, if it has any.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Damage {
     #[error("it ends too soon")]

@@ -72,7 +72,9 @@ impl Folder {
         let mut lock = None;
         if !replaces_all {
             lock = Some(wait_for_turn(folder, &mut made, name, listener).with_context(cannot_write)?);
-        } else if let (true, Some(parent)) = (options.is_partitioned, folder.parent()) {
+        } else if options.is_partitioned
+            && let Some(parent) = folder.parent()
+        {
             made.make(parent).with_context(cannot_write)?;
         }
         let is_part = |entry: &DirEntry| entry.file_name().to_str().and_then(PartName::parse).is_some();

@@ -12,12 +12,16 @@ use arrow::util::display::{ArrayFormatter, FormatOptions};
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 /// Alone on a line, it ends the data for PostgreSQL.
 const END_OF_COPY: &str = "\\.";
+/// Many readers take it for a null, even among strings.
+const DUMPED_NULL: &str = "\\N";
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
 #[derive(Clone, Copy)]
 pub struct Style {
     pub delimiter: u8,
     pub escapes_formulas: bool,
+    /// With one column there is no delimiter to see, so a reader may take any other for it.
+    pub is_one_column: bool,
 }
 
 enum Column<'a> {
@@ -84,7 +88,9 @@ impl Style {
     fn needs_quotes(self, value: &str) -> bool {
         let is_special = |byte: u8| byte == self.delimiter || matches!(byte, b'"' | b'\n' | b'\r');
         value.is_empty()
+            || (self.is_one_column && value.contains([',', ';', '\t', '|']))
             || value == END_OF_COPY
+            || value == DUMPED_NULL
             || value.starts_with([' ', '\t', '\0', BYTE_ORDER_MARK])
             || value.ends_with([' ', '\t', '\0'])
             || value.bytes().any(is_special)

@@ -55,7 +55,7 @@ impl TextWriter {
         trace: &Trace,
     ) -> Result<()> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads).build().context("cannot start threads")?;
-        if let Some(style) = self.delimited_style() {
+        if let Some(style) = self.delimited_style(schema) {
             append(output, style.header(schema).into_bytes())?;
         }
         for group in groups {
@@ -87,19 +87,23 @@ impl TextWriter {
     }
 
     fn text_of(self, rows: &RecordBatch) -> Result<Vec<u8>> {
-        match self.delimited_style() {
+        match self.delimited_style(rows.schema_ref()) {
             Some(style) => Ok(style.rows(rows)?.into_bytes()),
             None => json_lines::rows(rows),
         }
     }
 
-    fn delimited_style(self) -> Option<delimited::Style> {
+    fn delimited_style(self, schema: &SchemaRef) -> Option<delimited::Style> {
         let delimiter = match self.format {
             TextFormat::Csv => b',',
             TextFormat::Tsv => b'\t',
             TextFormat::JsonLines => return None,
         };
-        Some(delimited::Style { delimiter, escapes_formulas: self.escapes_formulas })
+        Some(delimited::Style {
+            delimiter,
+            escapes_formulas: self.escapes_formulas,
+            is_one_column: schema.fields().len() == 1,
+        })
     }
 }
 

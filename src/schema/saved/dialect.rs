@@ -2,9 +2,8 @@
 
 use super::Saved;
 use super::keys::Keys;
-use crate::detect::TextOptions;
-use crate::detect::options::{parse_character, parse_delimiter, parse_encoding, parse_line_end};
-use crate::dialect::Spaces;
+use crate::dialect::options::{parse_character, parse_delimiter, parse_encoding, parse_line_end};
+use crate::dialect::{Spaces, TextOptions};
 use crate::display::quoted;
 use serde::Serialize;
 
@@ -102,8 +101,9 @@ impl SavedDialect {
         let is_run = (1..=u32::MAX.into()).contains(&first)
             && header_rows.iter().zip(first..).all(|(&row, expected)| row == expected)
             && !header_rows.iter().any(|row| comment_rows.contains(row));
-        let (Ok(header), true) = (u8::try_from(header_rows.len()), is_run) else {
-            return Err("headerRows must be up to 255 rows that follow one another, none of them a comment".into());
+        let header = match u8::try_from(header_rows.len()) {
+            Ok(count) if is_run => count,
+            _ => return Err("headerRows must be up to 255 rows that follow one another, none of them a comment".into()),
         };
         comment_rows.retain(|&row| row >= first);
         comment_rows.sort_unstable();

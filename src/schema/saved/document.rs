@@ -1,6 +1,7 @@
 //! Finds the schema in a file of JSON or YAML: bare, in a resource, or in a package's one table.
 
 use super::keys::Keys;
+use crate::dialect::BYTE_ORDER_MARK;
 use crate::display::{escaped, quoted};
 use serde_json::Value;
 use std::fs::File;
@@ -67,7 +68,7 @@ fn parse_object(bytes: &[u8]) -> Result<Keys, String> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err(format!("it is longer than {}", indicatif::HumanBytes(MAX_BYTES)));
     }
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes);
     let value = match serde_json::from_slice(bytes) {
         Ok(value) => value,
         Err(error) if bytes.trim_ascii_start().starts_with(b"{") => {

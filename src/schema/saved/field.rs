@@ -39,7 +39,9 @@ pub fn read(mut keys: Keys, defaults: &FieldDefaults, ignored: &mut Vec<String>)
     let kind = read_type(&mut keys, format.as_deref(), ignored)?;
     let is_any = format.as_deref() == Some("any");
     let mut format = format.filter(|format| format != "default" && format != "any");
-    if let Some(format) = format.take_if(|_| !kind.is_temporal()) {
+    if !kind.is_temporal()
+        && let Some(format) = format.take()
+    {
         ignored.push(format!("format {}", shortened(format)));
     }
     if let Some(own) = keys.text("dateFormat")?

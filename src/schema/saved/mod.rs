@@ -18,6 +18,7 @@ pub use write::SchemaFile;
 pub use write_field::{ColumnFacts, SavedField};
 
 use super::Declaration;
+use crate::column_names;
 use crate::display::quoted;
 use dialect::SavedDialect;
 use document::Document;
@@ -92,8 +93,8 @@ fn read_fields(
     defaults: &FieldDefaults,
     unhonoured: &mut Vec<String>,
 ) -> Result<Vec<(String, Declaration)>, String> {
-    let mut fields = Vec::new();
-    let mut repeats = foldhash::HashMap::default();
+    let mut names = Vec::new();
+    let mut declarations = Vec::new();
     for (index, field) in listed.into_iter().enumerate() {
         let numbered = |reason| format!("field {}: {reason}", index + 1);
         let mut keys = Keys::new(field).map_err(numbered)?;
@@ -102,12 +103,10 @@ fn read_fields(
         let declaration = field::read(keys, defaults, &mut ignored);
         let declaration = declaration.map_err(|reason| format!("field {}: {reason}", quoted(&name)))?;
         unhonoured.extend(ignored.iter().map(|key| format!("{key} of {}", quoted(&name))));
-        // A repeated name is numbered, as it is in a header.
-        let count = repeats.entry(name.clone()).or_insert(0);
-        *count += 1;
-        fields.push((if *count == 1 { name } else { format!("{name}_{count}") }, declaration));
+        names.push(name);
+        declarations.push(declaration);
     }
-    Ok(fields)
+    Ok(column_names::distinct(&names).into_iter().zip(declarations).collect())
 }
 
 /// Whether the input may lack fields, and whether it may have no others.

@@ -59,7 +59,7 @@ impl<'s> TableSorter<'s> {
         self.take_packed(0)?;
         self.holder.drain(&mut self.work, pass, &mut |work, sorted, partition| {
             let Work { target, keys, pool, trace } = *work;
-            if target.form.is_some() {
+            if !target.wants_repeats() {
                 return work.for_each_batch(sorted, target.recipe.written, BATCH_BYTES, Ok, &mut |batch| {
                     write(batch, partition)
                 });

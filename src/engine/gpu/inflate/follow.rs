@@ -199,7 +199,10 @@ impl<'a, 'b> Follower<'a, 'b> {
 
     /// The batch's text, and the CRC of each of its parts.
     fn run_kernels(&mut self, batch: &Batch) -> Result<(TextBytes, Vec<u32>)> {
-        let (Some(slab), 1..) = (&self.slab, batch.text_bytes) else { return Ok((TextBytes::default(), Vec::new())) };
+        let slab = match &self.slab {
+            Some(slab) if batch.text_bytes > 0 => slab,
+            _ => return Ok((TextBytes::default(), Vec::new())),
+        };
         let account = &self.inflater.text_buffers;
         let buffer = TextBuffer::new(self.queue.pool, batch.text_bytes, account)?;
         // SAFETY: the spans are this slab's, and the buffer is as long as their text.

@@ -25,7 +25,7 @@ impl<'a> DeviceKeys<'a> {
         Ok(DeviceKeys {
             columns: ColumnStorage::upload(queue, &target.recipe.columns)?,
             keys: queue.upload(&target.recipe.order)?,
-            by_hash: target.form.is_none(),
+            by_hash: target.wants_repeats(),
         })
     }
 }

@@ -93,7 +93,7 @@ impl<'a> TableSorter<'a> {
             &mut Work { queue, tools },
             pass,
             &mut |Work { queue, .. }, Sorted { order, range, .. }, partition| {
-                if tools.target.form.is_some() {
+                if !tools.target.wants_repeats() {
                     return tools
                         .for_each_batch(queue, order, range, written, |queue, rows| write(queue, rows, partition));
                 }

@@ -52,7 +52,10 @@ impl Joiner {
     ) -> Result<Vec<Body>> {
         let joined = queue.pool.buffer(self.used)?;
         for (from, moves) in [(Some(raw), &self.raw), (compressed, &self.compressed)] {
-            let (Some(from), [_, ..]) = (from, &moves[..]) else { continue };
+            let Some(from) = from else { continue };
+            if moves.is_empty() {
+                continue;
+            }
             assert!(
                 moves.iter().all(|one| (one.from + one.length) as usize <= from.len()),
                 "a move outside its buffer"

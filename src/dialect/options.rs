@@ -1,7 +1,7 @@
 //! What the user says about the text. Each flag overrides what would be detected.
 
-use crate::dialect::{LineEnd, Spaces};
-use crate::input::Encoding;
+use super::{LineEnd, Spaces};
+use crate::charset::Encoding;
 
 /// A flag's character, which the user may switch off.
 #[derive(Clone, Copy, Debug)]
@@ -39,7 +39,7 @@ pub struct TextOptions {
 }
 
 impl TextOptions {
-    /// Fails, with the reason, if the options give one byte two meanings.
+    /// Fails, with the reason, if the escape or the line end clashes with another option.
     pub fn check(&self) -> Result<(), String> {
         if self.unescape && self.escape.is_some_and(|escape| escape.0.is_none()) {
             return Err("--unescape needs an escape character".into());
@@ -47,12 +47,15 @@ impl TextOptions {
         let Some(LineEnd::Byte(byte)) = self.line_end else { return Ok(()) };
         let is_in_delimiter =
             self.delimiter.as_ref().map_or(byte == b',', |delimiter| delimiter.as_bytes().contains(&byte));
-        let is_character =
-            [self.quote, self.escape, self.comment].iter().flatten().any(|character| character.0 == Some(byte));
-        if is_in_delimiter || is_character || (self.unescape && byte == b'\\') {
+        if is_in_delimiter || self.is_character(byte) || (self.unescape && byte == b'\\') {
             return Err("--line-end is also the delimiter, the quote, the escape or the comment character".into());
         }
         Ok(())
+    }
+
+    /// Whether the user has made a byte the quote, the escape or the comment character.
+    pub fn is_character(&self, byte: u8) -> bool {
+        [self.quote, self.escape, self.comment].iter().flatten().any(|character| character.0 == Some(byte))
     }
 
     /// How many records have a say in the layout, if not all do.
