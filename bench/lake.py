@@ -47,7 +47,7 @@ def partition(source: Path, options: argparse.Namespace) -> bool:
         for peer in (peer for peer in peers if peer in options.peers):
             theirs = peer_timed([sys.executable, "-c", *peers[peer]], out, options)
             print(f"{keys}, {peer}: {theirs}, {described(out)}", flush=True)
-    shutil.rmtree(out)
+    shutil.rmtree(out, ignore_errors=True)
     return True
 
 

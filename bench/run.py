@@ -48,6 +48,8 @@ def differing_columns(ours: Path, theirs: Path, is_ordered: bool) -> list[str]:
 def race(source: Path, options: argparse.Namespace) -> bool:
     """Tells whether the outputs agree. The first is the one that the others are compared with."""
     first, later = source.with_name("first.parquet"), source.with_name("later.parquet")
+    # A run that was stopped may have left it.
+    first.unlink(missing_ok=True)
     size, agree = source.stat().st_size, True
     for tool in [*(f"csvgpu {flags}".strip() for flags in options.flags or [""]), *options.peers]:
         out = later if first.exists() else first

@@ -94,7 +94,7 @@ def test_each_kind_of_failure_has_its_exception(function):
 
 def test_a_stream_that_ends_early_is_never_returned_as_a_table():
     Path("in.csv").write_text("n,s\n" + "".join(f"{n},{'x' * 60}\n" for n in range(150_000)))
-    options = {"derive": f"m = n + {2**63 - 149_999}", "row_group_rows": 1000}
+    options = {"derive": f"m = n + {2**63 - 149_999}", "row_group_rows": 1000, "chunk_size": "1MB"}
     with pytest.raises(csvgpu.DataError, match="overflow"):
         csvgpu.read_csv("in.csv", **options)
     with pytest.raises(csvgpu.DataError, match="overflow"):

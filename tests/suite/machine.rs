@@ -197,7 +197,9 @@ fn a_limit_ends_the_reading_of_a_pipe() {
 #[test]
 fn an_endless_pipe_hides_neither_a_limit_nor_a_fault() {
     let folder = Folder::with(&[("in.csv", CSV)]);
-    let endless = |start: &str| format!("<(printf '{start}'; yes 1,{})", "x".repeat(200));
+    // It pauses, so that its copy stays small while a busy GPU starts.
+    let rows = format!("while head -n 2000 <(yes 1,{}); do sleep 0.01; done", "x".repeat(200));
+    let endless = |start: &str| format!("<(printf '{start}'; {rows})");
     let script =
         format!("TMPDIR=/missing timeout 100 csvgpu import --limit 5 -o e.parquet {} <(cat in.csv)", endless("n,v\\n"));
     let (status, _, stderr) = shell(&folder, &script);
