@@ -25,7 +25,7 @@ def bars(header: list[str], row: list[str]) -> list[tuple[float, str]]:
 
 def main() -> None:
     header, *rows = first_table()
-    jobs = {row[0].replace("`", ""): bars(header, row) for row in rows}
+    jobs = {re.sub(r"[`\\]", "", row[0]): bars(header, row) for row in rows}
     scale = LONGEST_BAR / max(seconds for pair in jobs.values() for seconds, _ in pair)
     height = ROW * len(jobs) + 20
     shapes = ["<title>Seconds for 5 GB of CSV: csvgpu and its fastest peer</title>"]
@@ -35,7 +35,7 @@ def main() -> None:
         shapes.append(f'<text x="{LEFT - 10}" y="{top + 19}" text-anchor="end">{escape(job)}</text>')
         for (seconds, tool), y, colour in zip(pair, (top, top + 15), (OURS, THEIRS), strict=True):
             shapes.append(f'<rect x="{LEFT}" y="{y}" width="{seconds * scale:.0f}" height="13" fill="{colour}"/>')
-            shapes.append(f'<text x="{LEFT + 5 + seconds * scale:.0f}" y="{y + 11}">{tool} {seconds:.1f} s</text>')
+            shapes.append(f'<text x="{LEFT + 5 + seconds * scale:.0f}" y="{y + 11}">{tool} {seconds:g} s</text>')
     style = 'font-family="sans-serif" font-size="13" fill="#222"'
     start = f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" {style}>'
     (DOCS / "benchmark.svg").write_text("\n".join([start, *shapes, "</svg>\n"]))
