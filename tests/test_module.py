@@ -144,6 +144,8 @@ def test_any_collection_gives_several_values():
     for null in [{"-9", "?"}, iter([-9, "?"]), {"a": [-9, "?"]}]:
         table = csvgpu.read_csv(b"a;b\n-9;1\n?;2\n3;3\n", null=null, delimiter=b";", drop=[])
         assert table.to_pydict() == {"a": [None, None, 3], "b": [1, 2, 3]}
+    with pytest.raises(csvgpu.UsageError, match="in order"):
+        csvgpu.read_csv(b"1,2\n", names={"x", "y"})
     with pytest.raises(csvgpu.UsageError, match="comma"):
         csvgpu.read_csv(b"1,2,3\n", names=["x,y", "z"])
 

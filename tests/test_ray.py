@@ -288,6 +288,12 @@ def test_the_folders_name_gives_the_format(convert):
     assert os.listdir("out.arrow") == ["part-00000.arrow"]
 
 
+def test_an_option_that_one_task_would_use_up_is_refused(convert):
+    for null in [iter(["-9"]), {"n": iter(["-9"])}]:
+        with pytest.raises(csvgpu.UsageError, match="iterator"):
+            convert(written(a="n,s\n-9,x\n"), null=null)
+
+
 def test_a_table_with_no_rows_has_one_part(convert):
     convert(written(a="n,s\n1,x\n", b="n,s\n2,y\n"), where="n > 2")
     assert os.listdir("out") == ["part-00000.parquet"] and parquet.read_table("out").column_names == ["n", "s"]

@@ -12,6 +12,7 @@ Paths = Path | Iterable[Path]
 Options = Mapping[str, object]
 
 JOINED_BY_COMMAS = {"select", "drop", "names", "cluster_by", "sort_by", "dedupe", "unique", "partition_by"}
+ORDERED = {"select", "names", "cluster_by", "sort_by", "partition_by"}
 NEGATABLE = {"header", "trim"}
 # The functions set these themselves.
 RESERVED = {"output", "report", "quiet", "verbose", "messages", "help"}
@@ -49,6 +50,8 @@ def flags(name: str, value: object) -> list[str]:
     if isinstance(value, Mapping):
         keys = ['"' + key.replace('"', '""') + '" ' if name in ("derive", "set") else key for key in value]
         return [f"{flag}={key}={word}" for key, item in zip(keys, value.values(), strict=True) for word in words(item)]
+    if name in ORDERED and isinstance(value, set | frozenset):
+        raise UsageError(f"{name} needs its columns in order, and a set has none\n  hint: pass a list")
     given = words(value)
     if name == "drop" and not given:
         return []

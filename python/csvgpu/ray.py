@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import ray
@@ -71,6 +71,10 @@ def refuse_unsupported(path: object, output: str | os.PathLike[str], options: Op
     for name in sorted(UNSUPPORTED):
         if options.get(name) is not None and options[name] is not False:
             raise UsageError(f"{name} does not work across a cluster\n  hint: use csvgpu.convert")
+    for name, value in options.items():
+        items = value.values() if isinstance(value, Mapping) else [value]
+        if any(isinstance(item, Iterator) for item in items):
+            raise UsageError(f"every task needs {name}, and an iterator can be read only once\n  hint: pass a list")
     if isinstance(path, Data):
         raise UsageError("a cluster cannot read bytes or a file object\n  hint: use csvgpu.convert")
     if os.path.isfile(output):
