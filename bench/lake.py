@@ -12,12 +12,13 @@ from pathlib import Path
 
 import s3
 from memory import peak_memory
+from peers import POLARS_READING
 from shaping import DUCKDB
 from timing import peer_timed, timed
 
-POLARS = """
+POLARS = f"""
 import sys, polars
-rows = polars.scan_csv(sys.argv[1], try_parse_dates=True, infer_schema_length=10000)
+rows = polars.scan_csv(sys.argv[1], **{POLARS_READING})
 keys = sys.argv[3].split(",")
 rows = rows.with_columns(y=polars.col("l_shipdate").dt.year()) if "y" in keys else rows
 rows.sink_parquet(polars.PartitionBy(sys.argv[2], key=keys, include_key=False), compression="snappy", mkdir=True)

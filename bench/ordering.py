@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory import peak_memory
+from peers import POLARS_READING
 from pyarrow import parquet
 from shaping import DUCKDB
 from timing import peer_timed, timed
 
 CLEANED = "replace(trim(lower(text)), 'the ', '')"
-POLARS = """
+POLARS = f"""
 import sys, polars
-rows = polars.scan_csv(sys.argv[1], try_parse_dates=True, infer_schema_length=10000)
-rows.{}.sink_parquet(sys.argv[2], compression="snappy")
+rows = polars.scan_csv(sys.argv[1], **{POLARS_READING})
+rows.CALL.sink_parquet(sys.argv[2], compression="snappy")
 """
 
 
@@ -67,7 +68,7 @@ def race(source: Path, options: argparse.Namespace) -> bool:
             print(f"{source.stem} duckdb: {theirs}, {'as many rows' if is_same else 'OTHER ROWS'}", flush=True)
             agree &= is_same
         if task.call and "polars" in options.peers:
-            command = [sys.executable, "-c", POLARS.format(task.call), str(source), str(out)]
+            command = [sys.executable, "-c", POLARS.replace("CALL", task.call), str(source), str(out)]
             print(f"{source.stem} polars: {peer_timed(command, out, options)}", flush=True)
     out.unlink(missing_ok=True)
     return agree

@@ -6,7 +6,7 @@ DuckDB and Polars also take a glob or /dev/stdin as IN, a .csv or .jsonl file as
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 MODULES = {
     "duckdb": "duckdb",
@@ -17,6 +17,8 @@ MODULES = {
 }
 # These write rows in the order in which their threads finish them.
 UNORDERED = {"datafusion"}
+# How Polars reads, in every job.
+POLARS_READING: dict[str, Any] = {"try_parse_dates": True, "infer_schema_length": 10000}
 
 
 def has_line_ends(source: str) -> bool:
@@ -42,7 +44,7 @@ def polars(source: str, out: str, compression: Literal["snappy", "zstd"] = "snap
     import polars
 
     text = sys.stdin.buffer.read() if source == "/dev/stdin" else source
-    rows = polars.scan_csv(text, try_parse_dates=True, infer_schema_length=10000)
+    rows = polars.scan_csv(text, **POLARS_READING)
     if out.endswith(".csv"):
         rows.sink_csv(out)
     elif out.endswith(".jsonl"):

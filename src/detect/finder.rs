@@ -248,10 +248,9 @@ impl Finder<'_> {
                 columns = if options.keep_empty { width } else { named };
                 trailing_delimiter = !options.keep_empty;
             } else if is_named && !rows.is_empty() && rows.iter().all(|row| row.width == named + 1) {
-                self.remarks.push(Remark::warning(
-                Topic::ShortHeader,
-                "the header is one name short of every row, so the first column is column_1; --names overrides this",
-            ));
+                let text = "the header is one name short of every row, so the first column is column_1; \
+                            --names overrides this";
+                self.remarks.push(Remark::warning(Topic::ShortHeader, text));
                 names.insert(0, String::new());
                 columns += 1;
             } else if names.last().is_some_and(String::is_empty)

@@ -18,10 +18,6 @@ use walkdir::{DirEntry, WalkDir};
 const TEXT_EXTENSIONS: [&str; 4] = ["csv", "tsv", "psv", "txt"];
 const COMPRESSED_EXTENSIONS: [&str; 9] = ["gz", "gzip", "bgz", "zst", "zstd", "bz2", "xz", "lzma", "zip"];
 
-pub fn has_compressed_extension(path: &Path) -> bool {
-    path.extension().is_some_and(|own| COMPRESSED_EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)))
-}
-
 /// A file as it was when the run began.
 pub struct NamedFile {
     pub path: PathBuf,
@@ -227,13 +223,18 @@ pub(super) fn compile_glob(pattern: &str) -> Result<GlobMatcher, String> {
     Ok(glob.map_err(|error| escaped(error.kind().to_string()))?.compile_matcher())
 }
 
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+}
+
+pub fn has_compressed_extension(path: &Path) -> bool {
+    has_extension(path, &COMPRESSED_EXTENSIONS)
+}
+
 /// Whether a file is named like CSV, compressed or not.
 pub(super) fn is_csv_name(path: &Path) -> bool {
-    let has_one_of = |path: &Path, extensions: &[&str]| {
-        path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
-    };
-    has_one_of(path, &TEXT_EXTENSIONS)
-        || (has_one_of(path, &COMPRESSED_EXTENSIONS) && has_one_of(&path.with_extension(""), &TEXT_EXTENSIONS))
+    has_extension(path, &TEXT_EXTENSIONS)
+        || (has_compressed_extension(path) && has_extension(&path.with_extension(""), &TEXT_EXTENSIONS))
 }
 
 /// One input a line. Blank lines are passed over.
