@@ -14,16 +14,10 @@ struct MomentCell {
 DEVICE bool offset_at(const Transition* transitions, const ColumnRule& rule, int64_t local, int32_t& offset) {
     if (rule.zone.length == 0) return false;
     if (local >= TRANSITIONS_END) local = TRANSITIONS_END - CALENDAR_CYCLE + (local - TRANSITIONS_END) % CALENDAR_CYCLE;
-    // The last transition that starts by then is at or after `low`, and before `high`.
-    uint32_t low = rule.zone.start, high = low + rule.zone.length;
-    while (high - low > 1) {
-        uint32_t middle = low + (high - low) / 2;
-        if (transitions[middle].start <= local)
-            low = middle;
-        else
-            high = middle;
-    }
-    Transition transition = transitions[low];
+    // The last transition that starts by then, or else the first.
+    auto has_begun = [&](uint32_t index) { return transitions[index].start <= local; };
+    uint32_t next = partition_point(rule.zone.start + 1, rule.zone.start + rule.zone.length, has_begun);
+    Transition transition = transitions[next - 1];
     int32_t least = lesser(transition.before, transition.after), most = greater(transition.before, transition.after);
     if (local >= transition.start + (most - least)) {
         offset = transition.after;

@@ -7,14 +7,8 @@ KERNEL(LabelRows) {
     uint32_t index = grid_thread();
     if (index >= args.table.rows) return;
     Row& row = args.rows[index];
-    uint32_t start = args.records[row.record].start, input = 0;
-    for (uint32_t after = args.inputs; after - input > 1;) {
-        uint32_t middle = (input + after) / 2;
-        if (args.starts[middle] <= start)
-            input = middle;
-        else
-            after = middle;
-    }
+    uint32_t start = args.records[row.record].start;
+    uint32_t input = partition_point(1, args.inputs, [&](uint32_t other) { return args.starts[other] <= start; }) - 1;
     // A fence ends each earlier input, and is no record of the user's.
     row.ordinal -= input;
     if (args.name_column == NONE) return;

@@ -45,7 +45,7 @@ struct WarpWriter {
     uint32_t held = 0, held_count = 0;
 
     DEVICE void put(Bits mine) {
-        uint32_t through = held_count + warp_scan(mine.count, [](uint32_t a, uint32_t b) { return a + b; });
+        uint32_t through = held_count + warp_running_sum(mine.count);
         uint32_t at = through - mine.count, total = from_lane(through, WARP - 1);
         for (uint32_t word = lane(); word <= total / 32; word += WARP) staging.words[word] = word == 0 ? held : 0;
         __syncwarp();

@@ -75,7 +75,7 @@ struct HuffmanCode {
         uint32_t length = lane() < longest ? longest - lane() : NONE, count = 0;
         for (uint32_t byte = 0; byte < BYTE_VALUES; byte++) count += lengths[byte] == length;
         uint32_t used = count << lane();
-        uint32_t word = (warp_scan(used, [](uint32_t a, uint32_t b) { return a + b; }) - used) >> lane();
+        uint32_t word = (warp_running_sum(used) - used) >> lane();
         for (uint32_t byte = 0; count > 0 && byte < BYTE_VALUES; byte++)
             if (lengths[byte] == length) words[byte] = word++ << 4 | length;
         __syncwarp();

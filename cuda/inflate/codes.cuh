@@ -30,9 +30,8 @@ template <uint32_t SYMBOLS, uint32_t TABLE_BITS> struct Code {
         uint32_t length = lane(), count = 0;
         bool has_length = length >= 1 && length <= MAX_CODE_BITS;
         for (uint32_t symbol = 0; has_length && symbol < SYMBOLS; symbol++) count += lengths[symbol] == length;
-        auto add = [](uint32_t a, uint32_t b) { return a + b; };
-        uint32_t place = warp_scan(count, add) - count;
-        uint32_t end = warp_scan(has_length ? count << (MAX_CODE_BITS - length) : 0, add);
+        uint32_t place = warp_running_sum(count) - count;
+        uint32_t end = warp_running_sum(has_length ? count << (MAX_CODE_BITS - length) : 0);
         if (length <= MAX_CODE_BITS) {
             ends[length] = end;
             firsts[length] = place;

@@ -82,7 +82,7 @@ struct SpanDecoder {
             uint32_t last;
             LaneRun run = agree(span.end, last);
             bool counts = lane() <= last;
-            uint32_t through = warp_scan(counts ? run.text_bytes : 0, [](uint32_t a, uint32_t b) { return a + b; });
+            uint32_t through = warp_running_sum(counts ? run.text_bytes : 0);
             uint32_t before = span.text_bytes + through - run.text_bytes;
             TokenKind ending = TokenKind(from_lane(uint32_t(run.last), last));
             span.text_bytes += from_lane(through, last);

@@ -26,6 +26,18 @@ using uint128 = unsigned __int128;
 template <class T> DEVICE T lesser(T a, T b) { return b < a ? b : a; }
 template <class T> DEVICE T greater(T a, T b) { return a < b ? b : a; }
 
+// The first index from `low` that fails a test, or `high` if all before it pass. None may pass after one that fails.
+template <class Test> DEVICE uint32_t partition_point(uint32_t low, uint32_t high, Test passes) {
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (passes(middle))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 DEVICE uint32_t grid_thread() { return blockIdx.x * BLOCK + threadIdx.x; }
 
 DEVICE int128 widened(Wide value) { return int128(uint128(value.high) << 64 | value.low); }

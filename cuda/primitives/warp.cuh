@@ -36,13 +36,15 @@ template <class T, class Combine> DEVICE T warp_scan(T value, Combine combine) {
     return value;
 }
 
+DEVICE uint32_t warp_running_sum(uint32_t value) {
+    return warp_scan(value, [](uint32_t a, uint32_t b) { return a + b; });
+}
+
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
 template <class Combine> DEVICE uint32_t warp_reduce(uint32_t value, Combine combine) {
     return from_lane(warp_scan(value, combine), WARP - 1);
 }
-DEVICE uint32_t warp_sum(uint32_t value) {
-    return warp_reduce(value, [](uint32_t a, uint32_t b) { return a + b; });
-}
+DEVICE uint32_t warp_sum(uint32_t value) { return from_lane(warp_running_sum(value), WARP - 1); }
 DEVICE uint32_t warp_or(uint32_t value) {
     return warp_reduce(value, [](uint32_t a, uint32_t b) { return a | b; });
 }

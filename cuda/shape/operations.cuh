@@ -42,17 +42,12 @@ DEVICE_RARE double transcendental(Op op, double x, double y) {
 DEVICE Cell constant_cell(const Value& constant) { return {widened(constant.bits), constant.status}; }
 
 DEVICE bool is_among(Cell cell, const Value* items, uint32_t count, bool is_text, const Strings& text) {
-    for (uint32_t low = 0, high = count; low < high;) {
-        uint32_t middle = (low + high) / 2;
-        Cell item = constant_cell(items[middle]);
-        int order = is_text ? order_of_strings(text(item), text(cell)) : order_of_exact(item.bits, cell.bits);
-        if (order == 0) return true;
-        if (order < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return false;
+    auto order_of = [&](uint32_t index) {
+        Cell item = constant_cell(items[index]);
+        return is_text ? order_of_strings(text(item), text(cell)) : order_of_exact(item.bits, cell.bits);
+    };
+    uint32_t found = partition_point(0, count, [&](uint32_t index) { return order_of(index) < 0; });
+    return found < count && order_of(found) == 0;
 }
 
 // The first overflow, else a null, else a.

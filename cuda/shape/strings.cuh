@@ -93,15 +93,8 @@ DEVICE uint64_t ascii_in_other_case(uint64_t bytes, uint32_t first_letter) {
 }
 
 DEVICE uint32_t mapped(uint32_t code, const uint32_t* pairs, uint32_t count) {
-    for (uint32_t low = 0, high = count; low < high;) {
-        uint32_t middle = (low + high) / 2;
-        if (pairs[2 * middle] == code) return pairs[2 * middle + 1];
-        if (pairs[2 * middle] < code)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return code;
+    uint32_t pair = partition_point(0, count, [&](uint32_t other) { return pairs[2 * other] < code; });
+    return pair < count && pairs[2 * pair] == code ? pairs[2 * pair + 1] : code;
 }
 
 DEVICE void put_character(StringWriter& out, uint32_t code) {

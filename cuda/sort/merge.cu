@@ -11,14 +11,8 @@ struct SharedTile {
 
 // The number of the row that has so many before it in the tables.
 DEVICE uint32_t row_number(const SortTiles& args, uint32_t place) {
-    uint32_t table = 0;
-    for (uint32_t after = args.table_count; after - table > 1;) {
-        uint32_t middle = (table + after) / 2;
-        if (args.rows_before[middle] <= place)
-            table = middle;
-        else
-            after = middle;
-    }
+    auto has_begun = [&](uint32_t table) { return args.rows_before[table] <= place; };
+    uint32_t table = partition_point(1, args.table_count, has_begun) - 1;
     return table << args.sorting.row_bits | (place - args.rows_before[table]);
 }
 
@@ -53,14 +47,10 @@ struct RunPair {
     // Where the first run has got to, once so many entries are merged.
     DEVICE uint32_t left_after(const Sorter& sorter, const Entries& entries, uint32_t merged) const {
         uint32_t low = begin + merged - lesser(merged, end - middle), high = lesser(begin + merged, middle);
-        while (low < high) {
-            uint32_t probe = low + (high - low) / 2, rival = middle + (merged - 1 - (probe - begin));
-            if (sorter.is_less(entry_at(entries, probe), entry_at(entries, rival)))
-                low = probe + 1;
-            else
-                high = probe;
-        }
-        return low;
+        return partition_point(low, high, [&](uint32_t left) {
+            uint32_t rival = middle + (merged - 1 - (left - begin));
+            return sorter.is_less(entry_at(entries, left), entry_at(entries, rival));
+        });
     }
 };
 
