@@ -102,10 +102,11 @@ fn a_second_writer_waits_and_is_bound_by_the_first() {
     // The first has its turn while it waits for its input.
     let script = "
         mkfifo slow
-        csvgpu import slow -o out/ --partition-by k --mode append & exec 3>slow
-        csvgpu import second.csv -o out/ --mode append 2>said 3>&- &
+        csvgpu import slow -o out/ --partition-by k --mode append & first=$!
+        exec 3>slow
+        csvgpu import second.csv -o out/ --mode append 2>said 3>&- & second=$!
         timeout 30 sh -c 'until grep -q waiting said; do sleep 0.05; done' || exit 9
-        cat first.csv >&3; exec 3>&-; wait %1 && wait %2";
+        cat first.csv >&3; exec 3>&-; wait $first && wait $second";
     machine.run(script).succeeds();
     assert_eq!(values(&machine), LOADS[0].1);
     assert!(machine.folder.files_in("out").iter().all(|part| part.starts_with("k=")));
