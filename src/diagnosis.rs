@@ -2,7 +2,7 @@
 
 use crate::abi::*;
 use crate::charset::Encoding;
-use crate::detect::{FaultContext, footer_length, looks_like_footer};
+use crate::detect::{CUTS_EVERY_INPUT, FaultContext, footer_length, looks_like_footer};
 use crate::dialect::{Dialect, Field, Grammar, Scanned, Scanner, Spaces};
 use crate::display::{counted, input_name, listed, quoted, shell_word};
 use crate::expr::Cause;
@@ -74,8 +74,13 @@ impl BadRecord<'_> {
     pub fn value_faults(&self, rules: &Rules, checks: &[Option<Check>]) -> Vec<Fault> {
         let (scanner, scanned) = self.scan();
         let mut findings = values(rules, checks, &scanner, &scanned);
-        findings.sort_by_key(|finding| finding.field);
-        findings.into_iter().map(|finding| self.fault(finding)).collect()
+        findings.sort_by_key(|(_, finding)| finding.field);
+        // A schema names the columns of an input that has no header.
+        let fault = |(name, finding): (&str, Finding)| Fault {
+            column: finding.field.map(|field| (field + 1, Some(name.into()))),
+            ..self.fault(finding)
+        };
+        findings.into_iter().map(fault).collect()
     }
 
     /// The fault of a sound record, for which an expression has no value.
@@ -221,8 +226,9 @@ impl BadRecord<'_> {
             finding.hint = cure;
         } else if let Some(lines) = footer {
             let skip = lines.saturating_add(self.context.skipped_footer);
+            let reach = if self.context.has_other_inputs { CUTS_EVERY_INPUT } else { "" };
             finding.hint = format!(
-                "this looks like a footer of {}; to leave it out, pass --skip-footer {skip}",
+                "this looks like a footer of {}; to leave it out, pass --skip-footer {skip}{reach}",
                 counted(lines as u64, "line")
             );
         } else if looks_like_footer(&cells) || (is_last && self.context.is_unlike_rows(&cells)) {
@@ -255,8 +261,13 @@ impl BadRecord<'_> {
     }
 }
 
-fn values(rules: &Rules, checks: &[Option<Check>], scanner: &Scanner, record: &Scanned) -> Vec<Finding> {
-    let finding = |(rule, check): (&ColumnRule, &Option<Check>)| {
+fn values<'a>(
+    rules: &Rules,
+    checks: &[Option<Check<'a>>],
+    scanner: &Scanner,
+    record: &Scanned,
+) -> Vec<(&'a str, Finding)> {
+    let finding = |(rule, check): (&ColumnRule, &Option<Check<'a>>)| {
         let check = check.as_ref()?;
         let field: Option<&Field> = scanner.fields().get(rule.source as usize);
         let value = field.map_or(&[][..], |field| scanner.value(field));
@@ -281,13 +292,8 @@ fn values(rules: &Rules, checks: &[Option<Check>], scanner: &Scanner, record: &S
             }
         };
         let source = field.map_or(record.end..record.end, |field| field.source.clone());
-        Some(Finding {
-            kind,
-            field: (rule.source < SOURCE_NAME).then_some(rule.source as usize),
-            source,
-            message,
-            hint,
-        })
+        let field = (rule.source < SOURCE_NAME).then_some(rule.source as usize);
+        Some((check.name, Finding { kind, field, source, message, hint }))
     };
     rules.columns.iter().zip(checks).filter_map(finding).collect()
 }

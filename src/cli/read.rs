@@ -131,7 +131,7 @@ struct TypeFlags {
     #[arg(long, value_name = "NAME")]
     source_column: Option<String>,
     /// Declare a column's type; a value that does not fit is an error
-    #[arg(long = "type", value_name = "COL=TYPE", value_parser = parse_declaration)]
+    #[arg(long = "type", value_name = "COL=TYPE", value_parser = parse_declaration, allow_hyphen_values = true)]
     types: Vec<(String, Type)>,
     /// Take types and constraints from a Table Schema in JSON or YAML, as `schema --format json` prints
     #[arg(long, value_name = "FILE")]
@@ -158,10 +158,10 @@ struct TypeFlags {
     #[arg(long, value_name = "C", value_parser = parse_thousands)]
     thousands: Option<u8>,
     /// The format of dates, in strftime
-    #[arg(long, value_name = "[COL=]FMT")]
+    #[arg(long, value_name = "[COL=]FMT", allow_hyphen_values = true)]
     date_format: Vec<String>,
     /// The format of timestamps, in strftime
-    #[arg(long, value_name = "[COL=]FMT")]
+    #[arg(long, value_name = "[COL=]FMT", allow_hyphen_values = true)]
     timestamp_format: Vec<String>,
     /// Where times with no zone were taken, as in Europe/Berlin; they are stored as UTC
     #[arg(long, value_name = "ZONE")]
@@ -275,6 +275,7 @@ impl ReadFlags {
         let says_header = flags.header || flags.no_header || flags.header_rows.is_some();
         TextOptions {
             encoding: flags.encoding,
+            saved_encoding: None,
             delimiter: flags.delimiter.clone(),
             quote: flags.quote,
             escape: flags.escape,

@@ -140,7 +140,11 @@ pub fn counts_by_kind(ledger: &Ledger) -> String {
 /// The warning about skipped records.
 pub fn skipped(ledger: &Ledger) -> Option<String> {
     let first = ledger.first.as_ref()?;
-    let advice = if ledger.policy.keeps_rejects { "" } else { "; --rejects FILE keeps them" };
+    let advice = match (ledger.policy.keeps_rejects, ledger.rejects.has_several_tables) {
+        (false, _) => "; --rejects FILE keeps them",
+        (true, true) => "; their inputs' columns differ, so split the rejects at each header before you import them",
+        (true, false) => "",
+    };
     let file = first.file_name();
     let line = first.position.line;
     Some(format!(

@@ -3,13 +3,24 @@ use super::faults::SideFiles;
 use super::summary::{Summary, Written};
 use super::{Context, table};
 use crate::cli::Import;
-use crate::events::Listener;
+use crate::error;
+use crate::events::{Event, Listener};
 use crate::output::{Destination, Sink};
 use crate::plan::Shaping;
 use crate::run::{Ledger, Work};
 use anyhow::Result;
 
 pub fn run(arguments: &Import, context: &Context) -> Result<()> {
+    let result = import(arguments, context);
+    let has_side_files = arguments.faults.rejects.is_some() || arguments.faults.report.is_some();
+    if has_side_files && result.as_ref().is_err_and(error::is_closed_pipe) {
+        let text = "the output's reader stopped early, so no --rejects or --report file was written";
+        context.hear(Event::Warning(text.into()));
+    }
+    result
+}
+
+fn import(arguments: &Import, context: &Context) -> Result<()> {
     let destination = Destination::new(arguments.output.as_deref());
     let mut writing = Writing::new(arguments, &destination, None)?;
     let policy = arguments.faults.policy(false)?;

@@ -15,6 +15,7 @@ pub struct FaultContext {
     pub typed_columns: u64,
     /// The records that `--skip-footer` already leaves out.
     pub skipped_footer: usize,
+    pub has_other_inputs: bool,
 }
 
 #[derive(Clone, Copy)]

@@ -97,7 +97,12 @@ impl Finder<'_> {
             context::second_table(self.text, self.grammar.dialect.line_end, &header, &sample[..in_head], fits);
         sample.retain(fits);
         let typed_columns = sample.first().map_or(0, context::typed_columns);
-        let context = FaultContext { second_table, typed_columns, skipped_footer: self.options.skip_footer };
+        let context = FaultContext {
+            second_table,
+            typed_columns,
+            skipped_footer: self.options.skip_footer,
+            has_other_inputs: false,
+        };
         self.add_suspicions(&header, &sample, first.line);
         if let Some(given) = &self.options.names {
             if given.len() > names.len() || names[given.len()..].iter().any(|name| !name.is_empty()) {

@@ -6,6 +6,8 @@ use crate::dialect::Grammar;
 /// A footer is recognised if it has no more lines than this, and none is longer than this.
 pub const MAX_FOOTER_LINES: usize = 12;
 pub const MAX_FOOTER_LINE_BYTES: usize = 2 << 10;
+/// Follows a suggestion of `--skip-footer` if there are several inputs.
+pub const CUTS_EVERY_INPUT: &str = " (which cuts every input, so read those that have no footer separately)";
 /// A lone cell of so many words is a sentence, and not the first value of a row that was cut short.
 const SENTENCE_WORDS: usize = 5;
 

@@ -16,6 +16,11 @@ pub fn is_year(cell: &Cell) -> bool {
     matches!(cell.text(), [b'1', b'8' | b'9', b'0'..=b'9', b'0'..=b'9'] | [b'2', b'0' | b'1', b'0'..=b'9', b'0'..=b'9'])
 }
 
+/// Whether it is like `#1001`, which starts a row more often than a header or a comment.
+fn is_numbered(cell: &Cell) -> bool {
+    cell.text().strip_prefix(b"#").is_some_and(|digits| !digits.is_empty() && digits.iter().all(u8::is_ascii_digit))
+}
+
 /// What one column says of its first cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Vote {
@@ -40,6 +45,7 @@ fn vote(cell: &Cell, index: usize, below: &[Row]) -> Vote {
     let column = || below.iter().filter_map(|row| row.cells.get(index));
     match (usual_look(column()), cell.look()) {
         (None, _) | (_, Look::Empty | Look::Null) => Vote::Abstains,
+        (Some(Look::Number), _) if index == 0 && is_numbered(cell) => Vote::Alike,
         (Some(usual), look) if look != usual => Vote::Unlike,
         _ if is_year(cell) && !column().any(is_year) => Vote::YearOverNumbers,
         _ => Vote::Alike,

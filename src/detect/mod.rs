@@ -19,7 +19,8 @@ mod underline;
 
 pub use context::FaultContext;
 pub use footer::Tail;
-pub use footer_lines::{MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES, footer_length, looks_like_footer};
+pub use footer_lines::{CUTS_EVERY_INPUT, MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES, footer_length, looks_like_footer};
+pub use names::snake_case;
 pub use remark::{Remark, Topic};
 pub use sample::{Cell, KnownText, Row, rows};
 

@@ -48,7 +48,7 @@ fn first_shared(old: &[String], new: &[String]) -> Option<String> {
 }
 
 /// `Order ID`, `orderId` and `ORDER-ID` give `order_id`. Letters of any script stay, with their marks.
-fn snake_case(name: &str) -> String {
+pub fn snake_case(name: &str) -> String {
     let characters: Vec<char> = name.nfc().collect();
     let mut words = Vec::new();
     for run in characters.split(|&c| !c.is_alphanumeric() && !is_combining_mark(c)).filter(|run| !run.is_empty()) {

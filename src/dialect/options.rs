@@ -10,6 +10,8 @@ pub struct Character(pub Option<u8>);
 #[derive(Clone, Debug, Default)]
 pub struct TextOptions {
     pub encoding: Option<Encoding>,
+    /// A schema's, which a byte order mark overrides.
+    pub saved_encoding: Option<Encoding>,
     pub delimiter: Option<String>,
     pub quote: Option<Character>,
     pub escape: Option<Character>,

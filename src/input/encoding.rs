@@ -12,15 +12,18 @@ const EVIDENCE_BYTES: usize = 1 << 20;
 /// It starts as the mark of UTF-16 does.
 const UTF_32LE_MARK: &[u8] = b"\xff\xfe\0\0";
 
+/// The encoding that a byte order mark names.
+pub fn marked_encoding(bytes: &[u8]) -> Option<Encoding> {
+    let (encoding, _) = encoding_rs::Encoding::for_bom(bytes).filter(|_| !bytes.starts_with(UTF_32LE_MARK))?;
+    Some(Encoding::Whatwg(encoding))
+}
+
 /// The encoding that the first bytes prove: by a byte order mark, or by UTF-16's zero bytes.
 pub fn evident_encoding(bytes: &[u8]) -> Option<Encoding> {
-    if bytes.starts_with(UTF_32LE_MARK) {
-        return None;
+    if let Some(encoding) = marked_encoding(bytes) {
+        return Some(encoding);
     }
-    if let Some((encoding, _)) = encoding_rs::Encoding::for_bom(bytes) {
-        return Some(Encoding::Whatwg(encoding));
-    }
-    if !bytes.contains(&0) {
+    if !bytes.contains(&0) || bytes.starts_with(UTF_32LE_MARK) {
         return None;
     }
     // The last character's high byte is no padding.

@@ -21,7 +21,7 @@ mod zip;
 
 pub use archive::{MemberFilter, Unread, unpack};
 pub use binary::refuse_binary;
-pub use encoding::{evident_encoding, legacy_encoding};
+pub use encoding::{evident_encoding, legacy_encoding, marked_encoding};
 pub use names::{InputList, NamedFile, has_compressed_extension};
 pub use opener::Opener;
 pub use piece::Piece;

@@ -4,7 +4,7 @@
 use super::shaping::Shaping;
 use super::survey::{self, Survey, SurveyedColumn};
 use crate::fault::Position;
-use crate::schema::{DatasetSchema, Decision, Doubt, Poll, Summary};
+use crate::schema::{Clues, DatasetSchema, Decision, Doubt, Poll, Summary};
 use crate::source::Slice;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -107,6 +107,10 @@ impl Role {
 
     pub(super) fn summary(&self, name: &str) -> Option<&Summary> {
         self.surveyed(name).map(|column| &column.summary)
+    }
+
+    pub(super) fn clues(&self, name: &str) -> Option<Clues> {
+        self.surveyed(name).map(|column| column.clues)
     }
 
     pub(super) fn poll(&self, name: &str) -> Option<&Poll> {

@@ -1,6 +1,7 @@
 //! Inputs whose columns are not those of their schema.
 
 use super::columns::Columns;
+use crate::detect::snake_case;
 use crate::display::{listed, quoted};
 use crate::error::Failure;
 use crate::schema::{Declaration, TypeOptions};
@@ -66,7 +67,9 @@ impl Columns {
         } else {
             "--allow-missing fills it with nulls"
         };
+        let needs_cleaning = || self.all.iter().any(|column| snake_case(&column.name) == name);
         let hint = match suggests.then(|| self.unknown(name).1) {
+            Some(_) if needs_cleaning() => "pass --clean-names, which gives a column that name".into(),
             Some(question) if question.ends_with('?') => format!("{question} If not, {remedy}"),
             Some(names) => format!("{names}; {remedy}"),
             None => remedy.into(),

@@ -6,6 +6,7 @@ mod dataset;
 mod drift;
 mod mismatch;
 mod nulls;
+mod samples;
 mod scans;
 mod selection;
 mod shaping;
@@ -17,19 +18,18 @@ pub use cluster::{Brief, ClusterOptions, Role};
 pub use mismatch::SchemaMismatch;
 pub use scans::{Scans, Types};
 pub use shaping::{Arrangement, Dedupe, Defines, ShapeOptions, Shaping};
-pub use spelling::Search;
+pub use spelling::{INPUTS_DIFFER, READ_APART, Search};
 pub use survey::Survey;
 pub use table::{Key, OutputTable};
 
 use crate::abi::*;
-use crate::detect::{Cell, Row};
 use crate::dialect::TextOptions;
-use crate::schema::{Decision, Declaration, Inference, Poll, Reading, Stray, Summary, TimeOptions, TypeOptions};
+use crate::schema::{Clues, Decision, Declaration, Doubt, Inference, Poll, Reading, Summary, TimeOptions, TypeOptions};
 use crate::source::Sources;
-use crate::values::{CellReader, Rules, formula_text};
+use crate::values::Rules;
 use anyhow::Result;
 use columns::Columns;
-use std::convert::Infallible;
+use samples::Sample;
 
 /// All that the user says of the table.
 pub struct TableOptions<'a> {
@@ -75,10 +75,11 @@ pub struct Plan<'a> {
     has_semicolons: bool,
     /// Rules with no columns.
     blank: Rules,
-    /// The rows of each input that has a sample, and each column's field in them.
-    samples: Vec<(&'a [Row], Vec<u32>)>,
+    /// Of the inputs that have one.
+    samples: Vec<Sample<'a>>,
     /// For each column, what the samples show; for a part, what the survey does.
     sampled: Vec<Summary>,
+    clues: Vec<Clues>,
     /// For each declared column, its reading.
     declared: Vec<Option<Reading>>,
     polls: Vec<Poll>,
@@ -124,7 +125,7 @@ impl<'a> Plan<'a> {
         let sampled_inputs =
             sources.all.iter().zip(&sources.layout_of).filter(|(source, _)| !source.detected.sample.is_empty());
         let samples =
-            sampled_inputs.map(|(source, &layout)| (&source.detected.sample[..], columns.fields_in(layout))).collect();
+            sampled_inputs.map(|(source, &layout)| Sample { source, fields: columns.fields_in(layout) }).collect();
         let mut plan = Plan {
             sources,
             columns,
@@ -135,31 +136,17 @@ impl<'a> Plan<'a> {
             blank,
             samples,
             sampled: Vec::new(),
+            clues: Vec::new(),
             declared: Vec::new(),
             polls: Vec::new(),
             settled: None,
         };
         plan.sampled = (0..plan.columns.all.len()).map(|index| plan.summarize_sample(index)).collect();
-        let file_style = plan.inference(plan.sampled.iter()).file_style();
+        plan.clues = plan.gather_clues();
+        let file_style = plan.sampled_inference().file_style();
         let spellings = (0..plan.columns.all.len()).map(|index| plan.spelling_of(index, file_style));
         (plan.declared, plan.polls) = spellings.collect::<Result<_>>()?;
         Ok(plan)
-    }
-
-    /// A column's cells in the samples.
-    pub fn sample(&self, index: usize) -> impl Iterator<Item = &'a Cell> {
-        self.samples
-            .iter()
-            .flat_map(move |(rows, fields)| rows.iter().filter_map(move |row| row.cells.get(fields[index] as usize)))
-    }
-
-    /// A sampled cell's value, which is the text inside it if it is a formula and its column reads such.
-    pub fn value_of<'c>(&self, index: usize, cell: &'c Cell) -> &'c [u8] {
-        let reads_formulas = self.columns.all[index].declaration.as_ref().is_none_or(Declaration::unwraps_formulas);
-        match formula_text(&cell.value) {
-            Some(text) if reads_formulas => text,
-            _ => &cell.value,
-        }
     }
 
     /// What flags and the schema say of a column's times.
@@ -172,24 +159,9 @@ impl<'a> Plan<'a> {
         Inference::new(&self.columns.patterns, self.blank.spellings.styles, times, self.has_semicolons, columns)
     }
 
-    fn summarize_sample(&self, index: usize) -> Summary {
-        let column = &self.columns.all[index];
-        if let Some(surveyed) = self.options.role.summary(&column.name) {
-            return surveyed.clone();
-        }
-        let (rules, mut rule) = self.with_own_nulls(index, Reading::TEXT.rule(0, column.candidates));
-        // A declared column's formulas are evidence of its numbers' style, and not of text.
-        if column.declaration.is_none() {
-            rule.flags |= RULE_FORMULAS;
-        }
-        let mut reader = CellReader::new(&rules, &rule);
-        for cell in self.sample(index) {
-            let value = if column.declaration.is_some() { self.value_of(index, cell) } else { &cell.value };
-            reader.read(value, cell.quoted, 0);
-        }
-        let mut summary = Summary::default();
-        let Ok(()) = summary.add(&reader.tally, |_| Ok::<_, Infallible>(Stray::default()));
-        summary
+    fn sampled_inference(&self) -> Inference<'_> {
+        let telling = self.sampled.iter().zip(&self.clues).filter(|(_, clues)| !clues.are_addresses());
+        self.inference(telling.map(|(summary, _)| summary))
     }
 
     /// The types that the samples suggest.
@@ -218,6 +190,11 @@ impl<'a> Plan<'a> {
         self.declared == other.declared
     }
 
+    /// Other tasks of a cluster may have the others.
+    pub fn has_several_inputs(&self) -> bool {
+        self.sources.all.len() > 1 || !self.options.role.is_whole()
+    }
+
     fn has_two_styles(&self) -> bool {
         self.blank.spellings.styles.iter().all(|style| style.mark != 0)
     }
@@ -234,6 +211,16 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// The columns whose points are read as decimal, since a dataset has made them numbers, though nothing shows that.
+    pub fn guessed_points(&self) -> impl Iterator<Item = usize> {
+        let inference = self.sampled_inference();
+        (0..self.declared.len()).filter(move |&index| {
+            self.columns.all[index].is_bound
+                && self.declared[index].as_ref().is_some_and(|reading| reading.style.mark == b'.')
+                && inference.decide(&self.sampled[index], self.clues[index], 0).doubt == Some(Doubt::PointOrThousands)
+        })
+    }
+
     /// `summaries` has one for each column; those of declared columns say only whether they have values.
     pub fn decide(&self, summaries: &[Summary]) -> Typing {
         if let Some((typing, _)) = self.fixed() {
@@ -241,11 +228,14 @@ impl<'a> Plan<'a> {
         }
         let role = &self.options.role;
         let summaries = if role.survey().is_some() { &self.sampled } else { summaries };
-        let evidence = (0..summaries.len()).filter_map(|index| self.evidence(summaries, index));
-        let inference = self.inference(evidence);
+        let telling = (0..summaries.len()).filter(|&index| !self.clues[index].are_addresses());
+        let inference = self.inference(telling.filter_map(|index| self.evidence(summaries, index)));
         let decide = |index: usize| match &self.declared[index] {
             Some(reading) => Decision { reading: reading.clone(), doubt: None },
-            None => role.localize(inference.decide(&summaries[index], self.columns.all[index].candidates)),
+            None => {
+                let candidates = self.columns.all[index].candidates;
+                role.localize(inference.decide(&summaries[index], self.clues[index], candidates))
+            }
         };
         // A spare column stays if it has values, or stands before one that has.
         let is_empty = |index: usize| self.columns.all[index].is_spare && summaries[index].traits & TRAIT_PRESENT == 0;

@@ -6,7 +6,7 @@ use super::Plan;
 use crate::abi::TRAIT_PRESENT;
 use crate::error;
 use crate::fault::Extent;
-use crate::schema::{Poll, Summary};
+use crate::schema::{Clues, Poll, Summary};
 use crate::source::InputHash;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,7 @@ use std::collections::HashMap;
 pub struct Survey {
     version: String,
     pub(super) tasks: Vec<SurveyedTask>,
+    pub(super) inputs: usize,
     /// Whether commas part the fields, and whether numbers were weighed in two styles because they do not.
     pub is_comma_delimited: bool,
     has_two_styles: bool,
@@ -41,6 +42,7 @@ pub(super) struct SurveyedColumn {
     pub name: String,
     pub is_spare: bool,
     pub summary: Summary,
+    pub clues: Clues,
     /// On its format, if it is declared.
     pub poll: Poll,
 }
@@ -54,6 +56,7 @@ impl Survey {
         for (index, column) in plan.columns.all.iter().enumerate().filter(|(_, column)| !column.is_source) {
             let mut surveyed =
                 SurveyedColumn { name: column.name.clone(), is_spare: column.is_spare, ..Default::default() };
+            surveyed.clues = plan.clues[index];
             // A declared column's evidence is from the whole file, so only the first slice gives it.
             if !goes_on || column.declaration.is_none() {
                 surveyed.summary = plan.evidence(summaries, index).cloned().unwrap_or_default();
@@ -75,6 +78,7 @@ impl Survey {
                 start: (start.line, start.record),
                 end: (end.line, end.record),
             }],
+            inputs: if goes_on { 0 } else { plan.sources.all.len() },
             is_comma_delimited: plan.is_comma_delimited,
             has_semicolons: plan.has_semicolons,
             has_two_styles: plan.has_two_styles(),
@@ -111,9 +115,11 @@ impl Survey {
                     all.columns.push(SurveyedColumn { name: column.name, is_spare: true, ..Default::default() });
                 }
                 all.columns[place].poll.merge(&column.poll);
+                all.columns[place].clues.merge(column.clues);
                 all.columns[place].is_spare &= column.is_spare;
                 all.columns[place].summary.merge(&column.summary, all.tasks.len());
             }
+            all.inputs += survey.inputs;
             all.has_semicolons |= survey.has_semicolons;
             all.tasks.extend(survey.tasks);
             all.hashes.extend(survey.hashes);

@@ -2,10 +2,10 @@
 
 use super::{idle_flags, looks};
 use crate::abi::*;
-use crate::detect::Cell;
+use crate::detect::{CUTS_EVERY_INPUT, Cell};
 use crate::display::{counted, quoted, shell_word, shortened};
 use crate::events::Event;
-use crate::plan::Plan;
+use crate::plan::{INPUTS_DIFFER, Plan, READ_APART};
 use crate::run::Outcome;
 use crate::schema::{Doubt, NullWords, Reading, Stray, Type};
 use crate::values::{affix_of, is_null_word, reads_if_declared, trimmed};
@@ -45,6 +45,7 @@ pub fn advice(plan: &Plan, outcome: &Outcome, index: usize) -> Option<Advice> {
     let mut values = sampled_values(plan, index).peekable();
     let name = column.name.as_str();
     match (&decision.doubt, decision.reading.kind) {
+        (None, Type::String) if plan.has_addresses(index) => None,
         (None, Type::String) => {
             let numbers: Option<Vec<_>> = values.map(|value| may_be_number(value).then_some(value)).collect();
             spelling_note(plan, name, &numbers?).map(Advice::Note)
@@ -75,7 +76,8 @@ pub fn advice(plan: &Plan, outcome: &Outcome, index: usize) -> Option<Advice> {
             {
                 return Some(Advice::Note(note));
             }
-            Some(Advice::Warning(explain(plan, name, doubt, &values)))
+            let kind = if *doubt == Doubt::Addresses { Advice::Note } else { Advice::Warning };
+            Some(kind(explain(plan, name, doubt, &values)))
         }
     }
 }
@@ -106,6 +108,10 @@ fn may_be_number(value: &[u8]) -> bool {
 /// For text whose values are all numbers, some in a spelling that needs a flag.
 fn spelling_note(plan: &Plan, name: &str, values: &[&[u8]]) -> Option<String> {
     match looks::decimal_comma_example(values) {
+        Some(example) if !plan.reads_decimal_commas() && !example.contains(&b',') => Some(format!(
+            "stays text because of the points in {}; if they are for thousands, pass --thousands .",
+            quoted(example)
+        )),
         Some(example) if !plan.reads_decimal_commas() => Some(format!(
             "stays text because of the comma in {}; if it is a decimal comma, pass --decimal-comma",
             quoted(example)
@@ -129,7 +135,8 @@ fn declarable_note(name: &str, values: &[&[u8]]) -> Option<String> {
 fn stray_remedy(plan: &Plan, name: &str, family: usize, first: &Stray, count: u64) -> String {
     let value = trimmed(first.value.as_bytes());
     if count == 1 && first.may_be_footer {
-        "pass --skip-footer 1 if that row is a footer".into()
+        let reach = if plan.has_several_inputs() { CUTS_EVERY_INPUT } else { "" };
+        format!("pass --skip-footer 1{reach} if that row is a footer")
     } else if looks::is_placeholder(value) {
         format!("pass {} if it means no value", column_flag("--null", name, &shortened(value)))
     } else if count == 1 && first.may_be_heading && plan.sources.all[first.input].layout().has_header {
@@ -150,7 +157,7 @@ fn explain(plan: &Plan, name: &str, doubt: &Doubt, values: &[&[u8]]) -> String {
     let example = values.iter().find(|text| !text.iter().all(u8::is_ascii_digit)).map_or("its values".into(), quoted);
     match doubt {
         Doubt::Stray { family, first, count } => {
-            let file = if plan.sources.all.len() > 1 || !plan.options.role.is_whole() {
+            let file = if plan.has_several_inputs() {
                 format!("{}, ", plan.sources.all[first.input].input.name())
             } else {
                 String::new()
@@ -171,6 +178,10 @@ fn explain(plan: &Plan, name: &str, doubt: &Doubt, values: &[&[u8]]) -> String {
         Doubt::NumberStyle => format!(
             "stays text, since the mark in {example} could be decimal or for thousands; pass --decimal-comma, or --thousands ,"
         ),
+        Doubt::InputsDiffer => format!("stays text, since {INPUTS_DIFFER}; {READ_APART}"),
+        Doubt::Addresses => {
+            format!("stays text, since {example} looks like an IP address; for numbers, pass {}", flag("--type", "int64"))
+        }
         Doubt::SpacedDigits => {
             format!("stays text, since {example} could be a code; for numbers, pass --thousands space")
         }
@@ -216,6 +227,12 @@ pub fn warn(plan: &Plan, outcome: &Outcome) -> Vec<Advice> {
             None => {}
         }
     }
+    warnings.extend(plan.guessed_points().map(|index| {
+        format!(
+            "column {} was read with decimal points, though they could be for thousands; if they are, these rows are wrong, and need --thousands .",
+            quoted(&plan.columns.all[index].name)
+        )
+    }));
     let dropped = plan.columns.needed.len() - outcome.typing.output.len();
     let dropped = (dropped > 0).then(|| {
         Advice::Note(format!(

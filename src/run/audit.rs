@@ -5,7 +5,7 @@ use super::ledger::Ledger;
 use super::pack::{Pack, RecordPlace};
 use super::repeats::Repeats;
 use crate::abi::*;
-use crate::detect::{Cell, MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES, looks_like_footer};
+use crate::detect::{Cell, FaultContext, MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES, looks_like_footer};
 use crate::diagnosis::{BadRecord, Check};
 use crate::dialect::Scanner;
 use crate::engine::Findings;
@@ -184,7 +184,7 @@ fn explain(
         position: place.position,
         text: &text,
         rest: pack.is_last(place, rest.len()).then_some(&rest),
-        context: source.detected.context,
+        context: FaultContext { has_other_inputs: sources.all.len() > 1, ..source.detected.context },
         encoding: source.encoding.get(),
     };
     Ok(match (table, record.verdict) {

@@ -13,6 +13,8 @@ pub struct Rejects {
     layout: Option<Arc<Layout>>,
     /// The latest record was the last of its input, and had no line end.
     is_line_open: bool,
+    /// Records of inputs with other columns have followed.
+    pub has_several_tables: bool,
     /// The first input's header, which is all that is written if there is no bad record.
     pub first_header: Header,
 }
@@ -27,6 +29,7 @@ impl Rejects {
         match self.layout.replace(layout.clone()) {
             None => write_first_header(header, out)?,
             Some(last) if !Arc::ptr_eq(&last, layout) && last.names.all != layout.names.all => {
+                self.has_several_tables = true;
                 out.write_all(&header.original)?
             }
             Some(_) => {}

@@ -1,6 +1,6 @@
 //! From a column's summary to its type.
 
-use super::{Reading, Stray, Summary, TimeOptions, TimestampUnit, Type};
+use super::{Clues, Reading, Stray, Summary, TimeOptions, TimestampUnit, Type};
 use crate::abi::*;
 use crate::values::Patterns;
 
@@ -20,6 +20,10 @@ pub enum Doubt {
     NumberStyle,
     /// Beside `812`, the point in `2.155` may be for thousands.
     PointOrThousands,
+    /// Some inputs have decimal commas and some decimal points, so no one style reads the numbers.
+    InputsDiffer,
+    /// The points could be for thousands, but the values are IP addresses.
+    Addresses,
     /// Groups of digits with spaces between them might be codes.
     SpacedDigits,
     /// Day and month could be in either of these patterns' orders.
@@ -104,7 +108,7 @@ impl<'a> Inference<'a> {
     }
 
     /// `candidates` are the patterns that the column was weighed against.
-    pub fn decide(&self, summary: &Summary, candidates: u32) -> Decision {
+    pub fn decide(&self, summary: &Summary, clues: Clues, candidates: u32) -> Decision {
         let is_all = |family: usize| summary.fits[family] == summary.values;
         let matching = candidates & !summary.pattern_misfits;
         if summary.traits & TRAIT_FORMULA != 0 {
@@ -120,7 +124,7 @@ impl<'a> Inference<'a> {
         } else if matching != 0 {
             self.moment(summary, matching)
         } else if is_all(FAMILY_NUMBER) {
-            self.number(summary)
+            self.number(summary, clues)
         } else {
             let family = (0..FAMILIES).max_by_key(|&family| summary.fits[family]).unwrap_or(FAMILY_NUMBER);
             let has_codes = family == FAMILY_NUMBER
@@ -135,13 +139,17 @@ impl<'a> Inference<'a> {
         }
     }
 
-    fn number(&self, summary: &Summary) -> Decision {
+    fn number(&self, summary: &Summary, clues: Clues) -> Decision {
         let fitting = self.fitting_styles(summary);
         let has = |style: usize, traits: u32| summary.number_traits(style) & traits != 0;
         if (0..STYLES).any(|style| has(style, NUMBER_CODE)) {
             return Decision::sure(Reading::TEXT);
         }
-        let style = match (&fitting[..], self.settled) {
+        if clues.are_addresses() && !fitting.is_empty() {
+            return Decision::text(Doubt::Addresses);
+        }
+        let settled = if clues.needs_style.contains(&true) { clues.needs_style } else { self.settled };
+        let style = match (&fitting[..], settled) {
             ([], _) => return Decision::text(Doubt::MixedSpellings { family: FAMILY_NUMBER }),
             (&[only], _) => only,
             _ if !has(POINT, NUMBER_FRACTION) && !has(COMMA, NUMBER_FRACTION) => POINT,
@@ -153,8 +161,12 @@ impl<'a> Inference<'a> {
                 }
                 POINT // 1.250 alone is read as it looks
             }
+            _ if clues.needs_style.contains(&true) => return Decision::text(Doubt::InputsDiffer),
             _ => return Decision::text(Doubt::NumberStyle),
         };
+        if clues.forbids(style) {
+            return Decision::text(Doubt::InputsDiffer);
+        }
         if has(style, NUMBER_SPACED)
             && !has(style, NUMBER_FRACTION)
             && !self.spaces_group

@@ -1,5 +1,6 @@
 //! Columns' types: declared, or decided by the whole input.
 
+mod clues;
 mod column;
 mod dataset;
 mod declared;
@@ -11,6 +12,7 @@ mod summary;
 mod times;
 mod types;
 
+pub use clues::Clues;
 pub use column::{Constraints, Declaration, NullWords, Reading};
 pub use dataset::DatasetSchema;
 pub use declared::{Ballot, Poll};

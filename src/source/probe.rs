@@ -98,6 +98,14 @@ fn has_invalid_utf8(start: &[u8], is_whole: bool) -> bool {
     simdutf8::compat::from_utf8(checked).is_err_and(|error| error.error_len().is_some() || !may_be_cut)
 }
 
+/// Whether a text that is said to be in a legacy encoding has UTF-8's characters, and no other bytes beyond ASCII.
+fn seems_misnamed(start: &[u8], encoding: TextEncoding) -> bool {
+    let is_legacy = ![Encoding::UTF_8, Encoding::UTF_16LE, Encoding::UTF_16BE].contains(&encoding.get());
+    let checked = &start[..start.len().min(ENCODING_CHECK_BYTES)];
+    let is_valid = || !has_invalid_utf8(checked, false) && checked.utf8_chunks().any(|chunk| !chunk.valid().is_ascii());
+    is_legacy && is_valid()
+}
+
 /// One input, which is open at its start.
 pub struct Probe<'a> {
     pub input: Input,
@@ -109,7 +117,9 @@ impl Probe<'_> {
     /// The encoding, as far as the user and the first bytes tell. Refuses a file that is not text.
     pub fn first_encoding(&mut self) -> Result<TextEncoding> {
         let signature = self.stream.signature()?;
-        match self.options.encoding.or_else(|| input::evident_encoding(signature)) {
+        let stated =
+            self.options.encoding.or_else(|| input::marked_encoding(signature)).or(self.options.saved_encoding);
+        match stated.or_else(|| input::evident_encoding(signature)) {
             Some(encoding) => Ok(TextEncoding::Stated(encoding)),
             None => input::refuse_binary(signature, &self.input.name()).map(|()| TextEncoding::Assumed),
         }
@@ -123,7 +133,9 @@ impl Probe<'_> {
         let wanted = like.detected.data.offset + CONFIRMING_BYTES;
         let bytes = self.stream.peek(CONFIRMING_BYTES.max(wanted - CONFIRMING_BYTES / 2))?.clone();
         let start = Start::decoded(&bytes, self.stream.is_whole(), encoding, 2 * wanted);
-        if encoding == TextEncoding::Assumed && has_invalid_utf8(&bytes[..bytes.len().min(wanted)], false) {
+        let checked = &bytes[..bytes.len().min(wanted)];
+        if (encoding == TextEncoding::Assumed && has_invalid_utf8(checked, false)) || seems_misnamed(checked, encoding)
+        {
             return Ok(None);
         }
         let detected = detect::confirm(&start.text, start.is_whole, self.options, &like.detected);
@@ -139,7 +151,14 @@ impl Probe<'_> {
         if encoding == TextEncoding::Assumed && has_invalid_utf8(self.stream.front(), self.stream.is_whole()) {
             return self.weigh(opener);
         }
-        let (start, result) = self.settle(encoding)?;
+        let (start, mut result) = self.settle(encoding)?;
+        if let Ok(detected) = &mut result
+            && seems_misnamed(self.stream.front(), encoding)
+        {
+            let name = encoding.get().name();
+            let text = format!("looks like UTF-8, but was read as {name}; if that is wrong, pass --encoding utf-8");
+            detected.remarks.insert(0, Remark::warning(Topic::Encoding(Encoding::UTF_8.name()), text));
+        }
         conclude(self.input, encoding, &start, result, self.options)
     }
 

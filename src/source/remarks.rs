@@ -1,7 +1,7 @@
 //! Tells once what many inputs have in common.
 
 use super::Sources;
-use crate::detect::Remark;
+use crate::detect::{CUTS_EVERY_INPUT, Remark, Topic};
 use crate::display::counted;
 use crate::events::{Event, Listener};
 
@@ -37,13 +37,15 @@ impl RemarkCounts {
         for (Remark { topic, is_warning, text }, input, count) in &self.0 {
             let name = sources.all[*input].input.name();
             // A remark on the encoding is a sentence that lacks its subject.
-            let colon = if matches!(topic, crate::detect::Topic::Encoding(_)) { "" } else { ":" };
+            let colon = if matches!(topic, Topic::Encoding(_)) { "" } else { ":" };
             let others = if *count == 1 {
                 String::new()
             } else {
                 format!(" (and likewise {})", counted(count - 1, "other input"))
             };
-            let message = format!("{name}{others}{colon} {text}");
+            let has_footers_in_part = *topic == Topic::TotalRow && *count < sources.all.len() as u64;
+            let reach = if has_footers_in_part { CUTS_EVERY_INPUT } else { "" };
+            let message = format!("{name}{others}{colon} {text}{reach}");
             listener.hear(if *is_warning { Event::Warning(message) } else { Event::Note(message) });
         }
     }

@@ -107,3 +107,69 @@ fn a_number_that_would_be_rounded_is_named_as_such() {
         .says("--type 'v=decimal(38,0)' to keep every digit, or --type v=float64");
     with_schema("v\n1\nabc\n", schema, &[]).fails(1, "expected float64");
 }
+
+fn import_both(first: &str, second: &str, flags: &[&str]) -> Imported {
+    Folder::with(&[("a.csv", first.as_bytes()), ("b.csv", second.as_bytes())])
+        .import(&[&["@a.csv", "@b.csv"], flags].concat())
+}
+
+#[test]
+fn one_inputs_decimal_mark_does_not_change_anothers_numbers() {
+    let commas = "n;v\n1;1,5\n";
+    let cause = "some inputs have decimal commas and some have decimal points";
+    for (points, value) in
+        [("n,v\n2,1.250\n", "1.250"), ("n,v\n2,\"12,500\"\n", "12,500"), ("n;v;w\n2;1.250;0.5\n", "1.250")]
+    {
+        import_both(commas, points, &["--select=v"]).is("v Utf8", &["1,5", value]).says(cause);
+        import_both(commas, points, &["--type=v=float64"]).fails(2, cause);
+    }
+    import_both("v;w\n1,250;0,5\n", "v,n\n2.5,1\n", &["--select=v"]).is("v Utf8", &["1,250", "2.5"]).says(cause);
+
+    for flags in [&[][..], &["--type=w=float64"]] {
+        import_both(commas, "n,w\n2,1.250\n", flags).is("n Int64|v Float64|w Float64", &["1|1.5|∅", "2|∅|1.25"]);
+    }
+    import_both(commas, "n,v\n2,7\n", &["--select=v"]).is("v Float64", &["1.5", "7.0"]).has_no_warning();
+    import_both(commas, "n;v\n2;1.250\n", &["--select=v"]).is("v Float64", &["1.5", "1250.0"]);
+    import_both(commas, "n,v\n2,1.250\n", &["--select=v", "--decimal-comma"]).is("v Float64", &["1.5", "1250.0"]);
+    import_both(commas, "n,v\n2,9.999\n", &["--select=v", "--null=9.999"]).is("v Float64", &["1.5", "∅"]);
+}
+
+#[test]
+fn ip_addresses_are_no_numbers_and_settle_none() {
+    for address in ["192.168.100.200", "10.100.200.150", "192.168.001.010"] {
+        let csv = format!("ip\tload\n{address}\t1.250\nNA\t2.375\n");
+        import(&csv, &[])
+            .is("ip Utf8|load Float64", &[&format!("{address}|1.25"), "NA|2.375"])
+            .says("looks like an IP address")
+            .has_no_warning();
+        omits(import(csv.replace('\t', ","), &[]), "--");
+    }
+    import("v;w\n1.200.100.000;1\n1.700.100.200;2\n", &["--select=v"]).is("v Int64", &["1200100000", "1700100200"]);
+    import("v;w\n1.200.100.200;1\n", &["--type=v=int64"]).is("v Int64|w Int64", &["1200100200|1"]);
+    import("v,w\n1.234.567,1\n", &[]).says("if they are for thousands, pass --thousands .");
+}
+
+#[test]
+fn a_hint_to_skip_a_footer_says_that_other_inputs_would_lose_rows() {
+    let rows = "item,qty\nlamp,2\nrope,12\nsaw,3\n";
+    for footer in ["Total,17\n", "Source: the stockroom\n", "Trailer,three\n"] {
+        let with_footer = format!("{rows}{footer}");
+        import_both(&with_footer, rows, &[]).says("--skip-footer 1 (which cuts every input");
+        omits(import(&with_footer, &[]).says("--skip-footer 1"), "every input");
+    }
+}
+
+#[test]
+fn a_hinted_flag_takes_a_name_that_starts_with_a_hyphen() {
+    let csv = "n,-d\n1,01/02/2024\n";
+    import(csv, &[]).says("--date-format -d=%d/%m/%Y");
+    import(csv, &["--date-format", "-d=%d/%m/%Y"]).is("n Int64|-d Date32", &["1|2024-02-01"]);
+    import(csv, &["--type", "-d=string"]).has_no_warning();
+}
+
+#[test]
+fn rejects_under_several_headers_get_a_warning() {
+    let first = "a,b\n1,2\n3\n4,5\n";
+    import_both(first, "b,a\n1,2\n3\n4,5\n", &["--rejects=@bad.csv"]).says("split the rejects at each header");
+    omits(import_both(first, first, &["--rejects=@bad.csv"]), "split");
+}

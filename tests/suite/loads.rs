@@ -171,6 +171,18 @@ fn the_datasets_types_bind() {
 }
 
 #[test]
+fn an_append_warns_of_a_point_that_could_be_for_thousands() {
+    on_both_engines(|lake| {
+        lake.load("n;v\n1;1,5\n", &[APPEND]);
+        let warns = |csv, flags| lake.load(csv, flags).contains("could be for thousands");
+        assert!(warns("n;v\n2;1.250\n3;812\n", &[APPEND]));
+        assert!(!warns("n;v\n4;1.250\n5;812\n", &[APPEND, "--thousands=."]));
+        assert!(!warns("n;v\n6;1.250\n7;812\n", &[APPEND, "--type=v=float64"]));
+        assert!(!warns("n;v\n8;1.25\n9;812\n", &[APPEND]));
+    });
+}
+
+#[test]
 fn new_columns_need_a_flag_and_then_bind_too() {
     for format in ["parquet", "arrow", "arrow-stream"] {
         on_both_engines(|lake| {

@@ -70,6 +70,13 @@ fn a_closed_pipe_ends_the_run_quietly() {
 }
 
 #[test]
+fn a_closed_pipe_does_not_lose_the_rejects_in_silence() {
+    let folder = Folder::with(&[("in.csv", &large())]);
+    let (status, _, said) = shell(&folder, "csvgpu import in.csv --rejects bad.csv | head -c 10 >/dev/null");
+    assert!(status == 0 && said.contains("no --rejects or --report file was written"), "{said}");
+}
+
+#[test]
 fn a_closed_pipe_for_the_rejects_changes_nothing_else() {
     let folder = Folder::with(&[("in.csv", format!("a,b\n{}", "1,2\n3,4\nshort\n".repeat(100_000)).as_bytes())]);
     assert_eq!(shell(&folder, "csvgpu import in.csv -o out.parquet --rejects - | head -1").0, 0);

@@ -403,3 +403,23 @@ fn repeated_names_are_numbered_as_in_a_header() {
         json!([{"name": "a", "type": "string"}, {"name": "a", "type": "integer"}, {"name": "a_2", "type": "string"}]);
     import_with(json!({"fields": fields}), "a,a,a_2\np,x,q\n", &[]).fails(1, "\"a_3\": expected");
 }
+
+#[test]
+fn a_later_file_in_utf8_is_not_garbled_in_silence() {
+    let schema = json!({"csvgpuVersion": 1, "encoding": "windows-1252", "fields": [{"name": "a"}, {"name": "b"}]});
+    let warning = "looks like UTF-8, but was read as windows-1252";
+    import_with(&schema, b"a;b\n1;M\xfcller\n", &["--select=b"]).is("b Utf8", &["Müller"]).has_no_warning();
+    import_with(&schema, "a;b\n1;Miller\n", &[]).has_no_warning();
+    import_with(&schema, "\u{feff}a;b\n1;Müller\n", &["--select=b"]).is("b Utf8", &["Müller"]).has_no_warning();
+    import_with(&schema, "a;b\n1;Müller\n", &[]).says(warning);
+    import_with(&schema, "a;b\n1;Müller\n", &["--select=b", "--encoding=utf-8"]).is("b Utf8", &["Müller"]);
+    import("a;b\n1;Müller\n", &["--encoding=latin1"]).says(warning);
+}
+
+#[test]
+fn messages_use_the_schemas_names() {
+    let schema = json!({"csvgpuVersion": 1, "fields": [{"name": "order_id", "type": "integer"}, {"name": "v"}]});
+    import_with(&schema, "1,a\nx,b\n", &["--no-header"]).fails(1, "column 1 \"order_id\"");
+    import_with(&schema, "Order ID,V\n1,a\n", &[]).fails(1, "pass --clean-names");
+    import_with(&schema, "Order ID,V\n1,a\n", &["--clean-names"]).is("order_id Int64|v Utf8", &["1|a"]);
+}

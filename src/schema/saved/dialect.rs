@@ -137,7 +137,7 @@ impl TextOptions {
     pub fn fill_from(&mut self, saved: &Saved) -> Result<(), String> {
         let dialect = &saved.dialect;
         // Python calls UTF-8 with a byte order mark utf-8-sig.
-        fill(&mut self.encoding, &saved.encoding, |label| parse_encoding(label.trim_end_matches("-sig")))?;
+        fill(&mut self.saved_encoding, &saved.encoding, |label| parse_encoding(label.trim_end_matches("-sig")))?;
         fill(&mut self.delimiter, &dialect.delimiter, parse_delimiter)?;
         fill(&mut self.quote, &dialect.quote_char, parse_character)?;
         if !self.unescape {
