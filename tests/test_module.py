@@ -8,6 +8,7 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import csvgpu
@@ -138,6 +139,56 @@ def test_a_stalled_stdin_neither_delays_a_limit_nor_crashes_python():
 def test_an_open_input_is_not_overwritten():
     with open("good.csv", "rb") as file, pytest.raises(csvgpu.UsageError, match="is an input"):
         csvgpu.convert(file, "good.csv", limit=1)
+    with open("bad.csv") as file, pytest.raises(csvgpu.UsageError, match="is an input"):
+        csvgpu.read_csv(file, rejects=Path("bad.csv"))
+    with tempfile.NamedTemporaryFile(suffix=".csv") as wrapped, pytest.raises(csvgpu.UsageError, match="is an input"):
+        csvgpu.convert(wrapped, wrapped.name)
+
+
+def python_prints(script):
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120, check=True)
+    return done.stdout + done.stderr
+
+
+OPEN_LONG_INPUT = """
+import csvgpu, multiprocessing
+reader = csvgpu.open_csv(b"a,b\\n" + b"1,2\\n" * 4_000_000, infer_rows=10, row_group_rows=10_000, chunk_size="64KiB")
+"""
+
+
+def test_a_forked_process_does_not_keep_the_input_from_ending():
+    script = OPEN_LONG_INPUT + "with multiprocessing.get_context('fork').Pool(1): print(reader.read_all().num_rows)"
+    assert python_prints(script).startswith("4000000\n")
+
+
+def test_python_exits_with_a_reader_left_open():
+    assert python_prints(OPEN_LONG_INPUT + "print(reader.read_next_batch().num_rows)") == "10000\n"
+
+
+def test_each_call_warns_of_what_it_skipped():
+    script = "import csvgpu\nfor _ in range(3): csvgpu.convert('bad.csv', 'out.parquet', on_error='skip')"
+    assert python_prints(script).count("skipped 1 bad record") == 3
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"sep": ","}, "use delimiter"),
+        ({"skip_rows": [2]}, "no list of lines"),
+        ({"where": polars.Series([True, False])}, "no mask"),
+        ({"schema": pyarrow.schema({"qty": "int8"})}, "pass type="),
+        ({"rename": {"qty": "a=b"}}, "no new name"),
+    ],
+)
+def test_options_that_would_be_misread_are_refused(options, words):
+    with pytest.raises(csvgpu.UsageError, match=words):
+        csvgpu.read_csv("good.csv", **options)
+
+
+@pytest.mark.parametrize("name", ["keep_default_na", "headers", "quote"])
+def test_a_false_that_does_nothing_gets_a_warning(name):
+    with pytest.warns(csvgpu.CsvgpuWarning, match=name):
+        assert csvgpu.read_csv(b"a,b\n1,2\n", **{name: False}).num_rows == 1
 
 
 def test_any_collection_gives_several_values():
@@ -217,9 +268,10 @@ def test_closing_the_reader_ends_the_program():
     assert children() == before
 
 
-def test_ctrl_c_stops_the_program():
+@pytest.mark.parametrize("modules", ["csvgpu", "csvgpu, polars"])
+def test_ctrl_c_stops_the_program(modules):
     os.mkfifo("slow.csv")
-    script = "import csvgpu; csvgpu.convert('slow.csv', 'out.parquet')"
+    script = f"import {modules}; csvgpu.convert('slow.csv', 'out.parquet')"
     with subprocess.Popen([sys.executable, "-c", script]) as python, open("slow.csv", "wb", buffering=0) as pipe:
         python.send_signal(signal.SIGINT)
         assert python.wait(60) == -signal.SIGINT

@@ -13,7 +13,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from ._arguments import path_word
-from ._feeder import is_open_file
+from ._feeder import refuse_to_overwrite
 from ._options import ConvertOptions, ReadOptions, StatsOptions, TableOptions, ValidateOptions
 from ._program import Inputs, run_to_end
 from ._results import CsvgpuNote, CsvgpuWarning, DataError, Error, Fault, MachineError, Report, UsageError
@@ -59,9 +59,8 @@ def open_csv(path: Inputs, **options: Unpack[TableOptions]) -> pyarrow.RecordBat
 
 def convert(path: Inputs, output: str | os.PathLike[str], **options: Unpack[ConvertOptions]) -> Report:
     """Writes the format that the output's extension names, or part files if it is a folder. The report tells what was skipped."""
-    name = path_word(output)
-    if is_open_file(path, name):
-        raise UsageError(f"{name} is an input, and would be overwritten\n  hint: write somewhere else")
+    name = path_word(output, "the output is a file, a folder or a URL; read_csv gives the table in memory")
+    refuse_to_overwrite(path, name)
     # A `Path` cannot end in the slash that makes it a folder.
     if options.get("partition_by") and not isinstance(output, str):
         name += "/"

@@ -5,6 +5,7 @@ import os
 import pathlib
 from collections.abc import Iterable, Mapping
 
+from ._mistakes import check_option
 from ._options import Path
 from ._results import UsageError
 
@@ -14,18 +15,14 @@ Options = Mapping[str, object]
 JOINED_BY_COMMAS = {"select", "drop", "names", "cluster_by", "sort_by", "dedupe", "unique", "partition_by"}
 ORDERED = {"select", "names", "cluster_by", "sort_by", "partition_by"}
 NEGATABLE = {"header", "trim"}
-# The functions set these themselves.
-RESERVED = {"output", "report", "quiet", "verbose", "messages", "help"}
 # The system limits a command line, so more than this many characters of names go in a file.
 MOST_NAME_CHARACTERS = 100_000
 
 
-def path_word(path: Path) -> str:
+def path_word(path: Path, hint: str = "give bytes or a file object alone, not in a list") -> str:
     """To Python, `-` is a file like any other."""
     if not isinstance(path, str | os.PathLike):
-        raise UsageError(
-            f"expected a path, not {type(path).__name__}\n  hint: give bytes or a file object alone, not in a list"
-        )
+        raise UsageError(f"expected a path, not {type(path).__name__}\n  hint: {hint}")
     word = os.fspath(path)
     return "./-" if word == "-" else word
 
@@ -39,8 +36,7 @@ def path_words(paths: Paths) -> list[str]:
 
 def flags(name: str, value: object) -> list[str]:
     flag = "--" + name.replace("_", "-")
-    if name in RESERVED:
-        raise UsageError(f"there is no option {name}")
+    check_option(name, value)
     if value is True:
         return [flag]
     if value is False and name in NEGATABLE:

@@ -4,16 +4,17 @@ import contextlib
 import importlib.metadata
 import json
 import os
+import select
+import signal
 import subprocess
 import tempfile
-import traceback
-import warnings
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from ._arguments import Options, Paths, command_line, path_words
-from ._feeder import Data, Feeder
+from ._feeder import Data, Feeder, refuse_to_overwrite
 from ._results import CsvgpuNote, CsvgpuWarning, DataError, Error, MachineError, Report, UsageError
+from ._warn import warn
 
 Inputs = Paths | Data
 
@@ -35,14 +36,6 @@ def program() -> str:
         if place.is_file():
             return str(place)
     raise MachineError("cannot find the csvgpu program\n  hint: install the wheel, or set CSVGPU_PROGRAM")
-
-
-def warn(text: str, category: type[Warning]) -> None:
-    """The warning points at the user's call."""
-    own = os.path.dirname(__file__) + os.sep
-    frames = enumerate(reversed(traceback.extract_stack()), start=1)
-    level = next((level for level, frame in frames if not frame.filename.startswith(own)), 1)
-    warnings.warn(text, category, stacklevel=level)
 
 
 def parsed(line: bytes) -> dict[str, Any]:
@@ -68,8 +61,8 @@ class Run(contextlib.AbstractContextManager["Run"]):
         self.feeder = None
         words = ["-"]
         if isinstance(inputs, Data):
+            refuse_to_overwrite(inputs, options.get("rejects"))
             self.feeder = Feeder(inputs)
-            popen["stdin"] = subprocess.PIPE
             if self.feeder.is_text:
                 options = {**options, "encoding": "utf-8"}
         else:
@@ -80,6 +73,8 @@ class Run(contextlib.AbstractContextManager["Run"]):
             self.stderr = resources.enter_context(tempfile.TemporaryFile())
             self.report_path = folder / "report.json"
             own = ["--messages=json", f"--report={self.report_path}"]
+            if self.feeder:
+                popen["stdin"] = resources.enter_context(self.feeder.connect())
             popen = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": self.stderr, **popen}
             self.process = subprocess.Popen([program(), *command, *own, *command_line(words, options, folder)], **popen)
             resources.callback(self.stop)
@@ -126,7 +121,10 @@ class Run(contextlib.AbstractContextManager["Run"]):
 
     def failure(self, status: int, messages: list[dict[str, Any]]) -> Error:
         text = "\n".join(with_hint(message) for message in messages if message["level"] in ("error", "foreign"))
-        error = BY_STATUS.get(status, MachineError)(text or f"csvgpu ended with status {status}")
+        ending = (
+            f"was stopped by a signal: {signal.strsignal(-status)}" if status < 0 else f"ended with status {status}"
+        )
+        error = BY_STATUS.get(status, MachineError)(text or f"csvgpu {ending}")
         if isinstance(error, DataError):
             error.report = self.report
         return error
@@ -140,6 +138,10 @@ class Finished(NamedTuple):
 
 def run_to_end(command: list[str], inputs: Inputs, options: Options, **popen: Any) -> Finished:
     with Run(command, inputs, options, **popen) as run:
+        # Polars makes the system restart a `read` that Ctrl-C has interrupted. A `poll` is never restarted.
+        output = select.poll()
+        output.register(run.stdout, select.POLLIN)
+        output.poll()
         printed = run.stdout.read()
         run.finish()
     if run.report is None:

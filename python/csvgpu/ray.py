@@ -15,9 +15,9 @@ from ._arguments import Options, Paths, path_word, path_words
 from ._coordinator import Coordinator
 from ._feeder import Data
 from ._options import ConvertOptions, Size
-from ._program import warn
 from ._results import CsvgpuWarning, DataError, Error, MachineError, Report, UsageError
 from ._tasks import Task
+from ._warn import warn
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
