@@ -150,19 +150,26 @@ def python_prints(script):
     return done.stdout + done.stderr
 
 
-OPEN_LONG_INPUT = """
+OPEN_ENDLESS_INPUT = """
 import csvgpu, multiprocessing
-reader = csvgpu.open_csv(b"a,b\\n" + b"1,2\\n" * 4_000_000, infer_rows=10, row_group_rows=10_000, chunk_size="64KiB")
+class Rows:
+    has_ended = False
+    def read(self, size):
+        return b"" if self.has_ended else b"1,2\\n" * (size // 4)
+rows = Rows()
+reader = csvgpu.open_csv(rows, names=["a", "b"], infer_rows=10, row_group_rows=10_000)
 """
 
 
 def test_a_forked_process_does_not_keep_the_input_from_ending():
-    script = OPEN_LONG_INPUT + "with multiprocessing.get_context('fork').Pool(1): print(reader.read_all().num_rows)"
-    assert python_prints(script).startswith("4000000\n")
+    script = (
+        "with multiprocessing.get_context('fork').Pool(1): rows.has_ended = True; print(reader.read_all()['a'][-1])"
+    )
+    assert python_prints(OPEN_ENDLESS_INPUT + script).startswith("1\n")
 
 
 def test_python_exits_with_a_reader_left_open():
-    assert python_prints(OPEN_LONG_INPUT + "print(reader.read_next_batch().num_rows)") == "10000\n"
+    assert python_prints(OPEN_ENDLESS_INPUT + "print(reader.read_next_batch().num_rows)") == "10000\n"
 
 
 def test_each_call_warns_of_what_it_skipped():
