@@ -134,7 +134,6 @@ def test_one_input_settles_the_numbers_of_another(convert):
     assert parquet.read_table("out")["a"].to_pylist() == [1.25, 2.5, 12.5, 3.25]
 
 
-@pytest.mark.filterwarnings("ignore::csvgpu.CsvgpuNote")
 def test_one_input_does_not_change_the_numbers_of_another(convert):
     inputs = written(first="a;b;ip\n1,5;1;10.100.100.100\n", second="a;b;ip\n1.250;0.5;10.100.100.200\n")
     with pytest.warns(csvgpu.CsvgpuWarning, match="some inputs have decimal commas"):

@@ -18,7 +18,7 @@ pub fn is_year(cell: &Cell) -> bool {
 
 /// Whether it is like `#1001`, which starts a row more often than a header or a comment.
 fn is_numbered(cell: &Cell) -> bool {
-    cell.text().strip_prefix(b"#").is_some_and(|digits| !digits.is_empty() && digits.iter().all(u8::is_ascii_digit))
+    cell.text().strip_prefix(b"#").is_some_and(|digits| digits.len() >= 3 && digits.iter().all(u8::is_ascii_digit))
 }
 
 /// What one column says of its first cell.

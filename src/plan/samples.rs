@@ -65,15 +65,10 @@ impl<'a> Plan<'a> {
     /// For each column. The samples must have been summarised.
     pub(super) fn gather_clues(&self) -> Vec<Clues> {
         let role = &self.options.role;
-        if let Some(survey) = role.survey() {
-            let of_column = |name| {
-                let clues = role.clues(name).unwrap_or_default();
-                if survey.inputs > 1 { clues } else { Clues { needs_style: [false; STYLES], ..clues } }
-            };
-            return self.columns.all.iter().map(|column| of_column(&column.name)).collect();
+        if role.survey().is_some() {
+            return self.columns.all.iter().map(|column| role.clues(&column.name).unwrap_or_default()).collect();
         }
         let mut clues: Vec<Clues> = (0..self.sampled.len()).map(|index| self.address_clues(index)).collect();
-        // One input is left to all of its values, which say more than its sample.
         if self.has_two_styles() && self.has_several_inputs() {
             for sample in &self.samples {
                 self.add_needed_style(sample, &mut clues);
@@ -88,6 +83,9 @@ impl<'a> Plan<'a> {
     }
 
     fn address_clues(&self, index: usize) -> Clues {
+        if self.declared_type(index).is_some_and(|kind| kind.is_number()) {
+            return Clues::default();
+        }
         let is_null = self.null_test(index, Reading::of(Type::Bool));
         let mut values =
             self.sample(index).filter(|cell| !is_null(&cell.value, cell.quoted)).map(Cell::text).peekable();
@@ -98,21 +96,21 @@ impl<'a> Plan<'a> {
     /// Notes the columns in which an input's values depend on the style that it would have if it were read alone.
     fn add_needed_style(&self, sample: &Sample<'a>, clues: &mut [Clues]) {
         let styles = self.blank.spellings.styles;
-        let own = if sample.source.layout().grammar.dialect.delimiter == b"," {
-            Some(NumberStyle::DECIMAL_POINT.mark)
-        } else {
-            let numeric = (0..clues.len()).filter(|&index| self.sampled[index].fits[FAMILY_NUMBER] > 0);
-            let telling = numeric.filter(|&index| !clues[index].are_addresses() && !self.is_declared_text(index));
-            let summaries: Vec<Summary> = telling.map(|index| self.summarize(index, sample.cells(index))).collect();
-            self.inference(summaries.iter()).file_style().map(|style| style.mark)
-        };
-        let Some(own) = styles.iter().position(|style| Some(style.mark) == own) else { return };
+        let layout = sample.source.layout();
+        let has_commas = layout.grammar.dialect.delimiter == b"," && layout.names.all.len() > 1;
+        let own = if has_commas { Some(NumberStyle::DECIMAL_POINT) } else { self.style_shown(sample, clues) };
+        let Some(own) = styles.iter().position(|&style| Some(style) == own) else { return };
         let is_ambiguous = |cell: &Cell| {
             let text = cell.text();
             text.iter().any(|byte| b".,".contains(byte))
                 && styles.iter().all(|&style| Number::scan(text, style).is_some())
         };
         for (index, clues) in clues.iter_mut().enumerate() {
+            clues.meets_style[own] = true;
+            if has_commas {
+                // The other style is weighed only for the other inputs' sake.
+                clues.meets_style = [true; STYLES];
+            }
             let mut ambiguous = sample.cells(index).filter(|cell| is_ambiguous(cell)).peekable();
             if ambiguous.peek().is_some() {
                 // Those that mean null do not count.
@@ -121,8 +119,22 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn is_declared_text(&self, index: usize) -> bool {
-        self.columns.all[index].declaration.as_ref().is_some_and(|declared| !declared.kind.is_number())
+    fn style_shown(&self, sample: &Sample<'a>, clues: &[Clues]) -> Option<NumberStyle> {
+        let has_numbers = |&index: &usize| {
+            let all = &self.sampled[index];
+            let is_declared_other = self.declared_type(index).is_some_and(|kind| !kind.is_number());
+            all.values > 0
+                && all.fits[FAMILY_NUMBER] == all.values
+                && !is_declared_other
+                && !clues[index].are_addresses()
+        };
+        let summarize = |index| self.summarize(index, sample.cells(index));
+        let summaries: Vec<Summary> = (0..clues.len()).filter(has_numbers).map(summarize).collect();
+        self.inference(summaries.iter()).file_style()
+    }
+
+    fn declared_type(&self, index: usize) -> Option<Type> {
+        self.columns.all[index].declaration.as_ref().map(|declared| declared.kind)
     }
 }
 
@@ -130,5 +142,6 @@ impl<'a> Plan<'a> {
 fn is_address(value: &[u8]) -> bool {
     let Ok(text) = str::from_utf8(value) else { return false };
     let is_padded_byte = |part: &str| part.len() == 3 && part.parse::<u8>().is_ok();
-    text.parse::<Ipv4Addr>().is_ok() || (text.split('.').count() == 4 && text.split('.').all(is_padded_byte))
+    let is_padded = || text.split('.').count() == 4 && text.split('.').all(is_padded_byte) && !text.ends_with(".000");
+    text.parse::<Ipv4Addr>().is_ok() || is_padded()
 }

@@ -2,13 +2,13 @@
 
 use super::Plan;
 use super::columns::Column;
-use crate::abi::{NumberStyle, SOURCE_ABSENT, STYLES, TRAIT_PRESENT};
+use crate::abi::{NumberStyle, SOURCE_ABSENT, TRAIT_PRESENT};
 use crate::detect::Cell;
 use crate::dialect::TextOptions;
 use crate::display::{quoted, shell_word};
 use crate::error;
 use crate::input::Opener;
-use crate::schema::{Ballot, Clues, Poll, Reading, Summary, Type};
+use crate::schema::{Ballot, Poll, Reading, Summary, Type};
 use crate::source::for_each_row;
 use crate::values::{Patterns, affix_of};
 use anyhow::Result;
@@ -19,7 +19,8 @@ const MAX_PIPED_RECORDS: u64 = 1 << 20;
 
 /// Why no one style reads a column's numbers, and what to do.
 pub const INPUTS_DIFFER: &str = "some inputs have decimal commas and some have decimal points";
-pub const READ_APART: &str = "read the two kinds in separate runs, which --mode append can add to one folder";
+pub const READ_APART: &str =
+    "read the two kinds in separate runs; if all have one mark, pass --decimal-comma, or --thousands ,";
 
 /// When the inputs are searched for the values of a declared date or time of which the samples have none.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,9 +76,6 @@ impl Plan<'_> {
         {
             return Ok((Some(Reading { style, affix, ..Reading::of(kind) }), ballot.poll()));
         }
-        let clues = if kind.is_number() { self.clues[index] } else { Clues::default() };
-        let styles = self.blank.spellings.styles;
-        let file_style = clues.only_style().map(|style| styles[style]).or(file_style);
         match surveyed {
             Some(poll) => ballot.adopt(poll),
             None => self.vote(index, kind, &mut ballot, file_style)?,
@@ -87,14 +85,19 @@ impl Plan<'_> {
             None if self.options.role.is_partial() => ballot.leaders().next().cloned(),
             winner => winner,
         };
-        let changes_values = |style: usize| {
-            clues.forbids(style) && reading.as_ref().is_none_or(|reading| reading.style == styles[style])
-        };
-        if (0..STYLES).any(changes_values) {
+        if reading.as_ref().is_some_and(|reading| self.changes_values(index, reading)) {
             let what = format!("column {} is declared {kind}, but {INPUTS_DIFFER}", quoted(&column.name));
             return Err(error::usage(what, READ_APART));
         }
         Ok((Some(reading.ok_or_else(|| unsettled(column, kind, &ballot, &self.columns.patterns))?), ballot.poll()))
+    }
+
+    /// Whether a column that the table needs would get other numbers than one of its inputs means.
+    fn changes_values(&self, index: usize, reading: &Reading) -> bool {
+        let style = self.blank.spellings.styles.iter().position(|&style| style == reading.style);
+        reading.kind.is_number()
+            && style.is_some_and(|style| self.clues[index].forbids(style))
+            && self.columns.needed.contains(&index)
     }
 
     /// Counts the samples, and then reads on through the inputs for as long as the vote is open.

@@ -16,7 +16,6 @@ use std::collections::HashMap;
 pub struct Survey {
     version: String,
     pub(super) tasks: Vec<SurveyedTask>,
-    pub(super) inputs: usize,
     /// Whether commas part the fields, and whether numbers were weighed in two styles because they do not.
     pub is_comma_delimited: bool,
     has_two_styles: bool,
@@ -78,7 +77,6 @@ impl Survey {
                 start: (start.line, start.record),
                 end: (end.line, end.record),
             }],
-            inputs: if goes_on { 0 } else { plan.sources.all.len() },
             is_comma_delimited: plan.is_comma_delimited,
             has_semicolons: plan.has_semicolons,
             has_two_styles: plan.has_two_styles(),
@@ -119,7 +117,6 @@ impl Survey {
                 all.columns[place].is_spare &= column.is_spare;
                 all.columns[place].summary.merge(&column.summary, all.tasks.len());
             }
-            all.inputs += survey.inputs;
             all.has_semicolons |= survey.has_semicolons;
             all.tasks.extend(survey.tasks);
             all.hashes.extend(survey.hashes);

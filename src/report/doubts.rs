@@ -76,8 +76,7 @@ pub fn advice(plan: &Plan, outcome: &Outcome, index: usize) -> Option<Advice> {
             {
                 return Some(Advice::Note(note));
             }
-            let kind = if *doubt == Doubt::Addresses { Advice::Note } else { Advice::Warning };
-            Some(kind(explain(plan, name, doubt, &values)))
+            Some(Advice::Warning(explain(plan, name, doubt, &values)))
         }
     }
 }

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 pub struct Clues {
     /// For each style, whether an input in that style has a value, such as `1.250`, that the other style would change.
     pub needs_style: [bool; STYLES],
+    /// For each style, whether some input may be in it. Only then do the inputs differ.
+    pub meets_style: [bool; STYLES],
     /// Some values are IP addresses, and some are not.
     pub has_addresses: bool,
     pub has_other_values: bool,
@@ -14,8 +16,9 @@ pub struct Clues {
 
 impl Clues {
     pub fn merge(&mut self, later: Clues) {
-        for (own, more) in self.needs_style.iter_mut().zip(later.needs_style) {
-            *own |= more;
+        for style in 0..STYLES {
+            self.needs_style[style] |= later.needs_style[style];
+            self.meets_style[style] |= later.meets_style[style];
         }
         self.has_addresses |= later.has_addresses;
         self.has_other_values |= later.has_other_values;
@@ -25,13 +28,8 @@ impl Clues {
         self.has_addresses && !self.has_other_values
     }
 
-    /// The style that the inputs need, if they need just one.
-    pub fn only_style(self) -> Option<usize> {
-        self.needs_style.iter().position(|&needs| needs).filter(|&style| !self.forbids(style))
-    }
-
     /// Whether a style would change some input's value.
     pub fn forbids(self, style: usize) -> bool {
-        (0..STYLES).any(|other| other != style && self.needs_style[other])
+        self.meets_style[style] && (0..STYLES).any(|other| other != style && self.needs_style[other])
     }
 }

@@ -148,8 +148,7 @@ impl<'a> Inference<'a> {
         if clues.are_addresses() && !fitting.is_empty() {
             return Decision::text(Doubt::Addresses);
         }
-        let settled = if clues.needs_style.contains(&true) { clues.needs_style } else { self.settled };
-        let style = match (&fitting[..], settled) {
+        let style = match (&fitting[..], self.settled) {
             ([], _) => return Decision::text(Doubt::MixedSpellings { family: FAMILY_NUMBER }),
             (&[only], _) => only,
             _ if !has(POINT, NUMBER_FRACTION) && !has(COMMA, NUMBER_FRACTION) => POINT,
@@ -161,7 +160,7 @@ impl<'a> Inference<'a> {
                 }
                 POINT // 1.250 alone is read as it looks
             }
-            _ if clues.needs_style.contains(&true) => return Decision::text(Doubt::InputsDiffer),
+            _ if clues.forbids(POINT) && clues.forbids(COMMA) => return Decision::text(Doubt::InputsDiffer),
             _ => return Decision::text(Doubt::NumberStyle),
         };
         if clues.forbids(style) {

@@ -102,8 +102,11 @@ fn has_invalid_utf8(start: &[u8], is_whole: bool) -> bool {
 fn seems_misnamed(start: &[u8], encoding: TextEncoding) -> bool {
     let is_legacy = ![Encoding::UTF_8, Encoding::UTF_16LE, Encoding::UTF_16BE].contains(&encoding.get());
     let checked = &start[..start.len().min(ENCODING_CHECK_BYTES)];
-    let is_valid = || !has_invalid_utf8(checked, false) && checked.utf8_chunks().any(|chunk| !chunk.valid().is_ascii());
-    is_legacy && is_valid()
+    // The pairs of an Asian encoding are often valid by chance, but its characters take three bytes in UTF-8.
+    let least_bytes = if encoding.get().is_single_byte() { 2 } else { 3 };
+    let has_telling =
+        |text: &str| !text.is_ascii() && text.chars().any(|character| character.len_utf8() >= least_bytes);
+    is_legacy && !has_invalid_utf8(checked, false) && checked.utf8_chunks().any(|chunk| has_telling(chunk.valid()))
 }
 
 /// One input, which is open at its start.

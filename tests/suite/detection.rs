@@ -102,10 +102,11 @@ fn a_table_is_never_taken_for_a_title() {
 fn a_last_comment_may_be_the_header() {
     assert_eq!(import("#fff,1\n#000,2\nred,3\nblue,4\ngreen,5\ngrey,6\nteal,7\n", &[]).table().num_rows(), 7);
     import("# made by a meter\n# n,v\n1,a\n2,b\n", &[]).is(PAIR, &["1|a", "2|b"]);
-    let orders = format!("n,v\n#1,a\n#2,b\n{}", "3,c\n".repeat(8));
+    let orders = format!("n,v\n#101,a\n#102,b\n{}", "103,c\n".repeat(8));
     for header in ["n,v", "#,v"] {
         assert_eq!(import(orders.replace("n,v", header), &[]).table().num_rows(), 10);
     }
+    import("#1,v\n1,a\n2,b\n", &[]).is("1 Int64|v Utf8", &["1|a", "2|b"]);
     import("#,v\n1,a\n", &[]).is("# Int64|v Utf8", &["1|a"]);
 }
 

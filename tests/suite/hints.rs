@@ -125,9 +125,20 @@ fn one_inputs_decimal_mark_does_not_change_anothers_numbers() {
     }
     import_both("v;w\n1,250;0,5\n", "v,n\n2.5,1\n", &["--select=v"]).is("v Utf8", &["1,250", "2.5"]).says(cause);
 
-    for flags in [&[][..], &["--type=w=float64"]] {
-        import_both(commas, "n,w\n2,1.250\n", flags).is("n Int64|v Float64|w Float64", &["1|1.5|∅", "2|∅|1.25"]);
+    import_both(commas, "n,w\n2,1.250\n", &["--select=v,w"]).is("v Float64|w Utf8", &["1.5|∅", "∅|1.250"]).says(cause);
+}
+
+#[test]
+fn inputs_that_do_not_differ_share_a_decimal_mark() {
+    let commas = "n;v\n1;1,5\n";
+    // A note or a version with a point in it does not make its input differ.
+    for other in ["ok", "1.3"] {
+        for flags in [&["--select=v"][..], &["--select=v", "--type=v=float64"]] {
+            import_both("v;w\n1,250;1.5\n", &format!("v;w\n2,5;{other}\n"), flags).is("v Float64", &["1.25", "2.5"]);
+        }
     }
+    import_both("v\n1,5\n2,5\n", "v\n1.250\n812\n", &[]).is("v Float64", &["1.5", "2.5", "1250.0", "812.0"]);
+    import_both(commas, "n,v\n2,1.250\n", &["--select=n", "--type=v=float64"]).is("n Int64", &["1", "2"]);
     import_both(commas, "n,v\n2,7\n", &["--select=v"]).is("v Float64", &["1.5", "7.0"]).has_no_warning();
     import_both(commas, "n;v\n2;1.250\n", &["--select=v"]).is("v Float64", &["1.5", "1250.0"]);
     import_both(commas, "n,v\n2,1.250\n", &["--select=v", "--decimal-comma"]).is("v Float64", &["1.5", "1250.0"]);
@@ -140,12 +151,12 @@ fn ip_addresses_are_no_numbers_and_settle_none() {
         let csv = format!("ip\tload\n{address}\t1.250\nNA\t2.375\n");
         import(&csv, &[])
             .is("ip Utf8|load Float64", &[&format!("{address}|1.25"), "NA|2.375"])
-            .says("looks like an IP address")
-            .has_no_warning();
+            .says("looks like an IP address");
         omits(import(csv.replace('\t', ","), &[]), "--");
     }
     import("v;w\n1.200.100.000;1\n1.700.100.200;2\n", &["--select=v"]).is("v Int64", &["1200100000", "1700100200"]);
-    import("v;w\n1.200.100.200;1\n", &["--type=v=int64"]).is("v Int64|w Int64", &["1200100200|1"]);
+    import("v;w\n1.200.100.200;1.250\n", &["--type=v=int64"]).is("v Int64|w Int64", &["1200100200|1250"]);
+    import("v;w\n120.000.000.000;1.250\n", &[]).is("v Int64|w Int64", &["120000000000|1250"]);
     import("v,w\n1.234.567,1\n", &[]).says("if they are for thousands, pass --thousands .");
 }
 
