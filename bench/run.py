@@ -66,7 +66,10 @@ def race(source: Path, options: argparse.Namespace) -> bool:
             line += f", DIFFERS in {differing}" if differing else ", agrees"
             agree &= not differing or tool == "cudf"  # which is known to misround floats
         if out == first and options.memory:
-            line += f", {peak_memory(command)}, validate {timed([ours[0], 'validate', ours[2], *ours[5:]], options.runs, later)}"
+            line += f", {peak_memory(command)}"
+            # Flags such as --sort-by are only for import.
+            if tool == "csvgpu":
+                line += f", validate {timed([options.program, 'validate', str(source)], options.runs, later)}"
         print(line, flush=True)
     first.unlink(missing_ok=True)
     later.unlink(missing_ok=True)
