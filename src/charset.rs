@@ -1,4 +1,4 @@
-//! The encodings that can be read, and their labels.
+//! The encodings that can be read, their labels, and what to suggest for bytes that are not UTF-8.
 
 use oem_cp::code_table::DECODING_TABLE_CP_MAP;
 use oem_cp::code_table_type::TableType;
@@ -35,6 +35,11 @@ impl Encoding {
         dos.map(Encoding::Dos).or_else(|| codepage::to_encoding_no_replacement(number).map(Encoding::Whatwg))
     }
 
+    /// The one that a byte order mark names.
+    pub fn for_mark(start: &[u8]) -> Option<Encoding> {
+        encoding_rs::Encoding::for_bom(start).map(|(encoding, _)| Encoding::Whatwg(encoding))
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Encoding::Whatwg(encoding) => encoding.name(),
@@ -52,6 +57,36 @@ impl Encoding {
     pub fn is_utf16(self) -> bool {
         self == Encoding::UTF_16LE || self == Encoding::UTF_16BE
     }
+}
+
+/// What the start of an input that is read as UTF-8 shows. It chooses hints, and never how the input is read.
+#[derive(Clone, Copy, Default)]
+pub struct CharsetSigns {
+    pub has_utf8_line: bool,
+    /// The likeliest legacy encoding, if the start is not UTF-8.
+    pub guess: Option<&'static encoding_rs::Encoding>,
+}
+
+impl CharsetSigns {
+    const EXAMINED_BYTES: usize = 8 << 10;
+
+    pub fn of(start: &[u8]) -> CharsetSigns {
+        let start = &start[..start.len().min(Self::EXAMINED_BYTES)];
+        let is_invalid = str::from_utf8(start).is_err_and(|error| error.error_len().is_some());
+        CharsetSigns { has_utf8_line: has_utf8_line(start), guess: is_invalid.then(|| guess_encoding(start)) }
+    }
+}
+
+pub fn guess_encoding(bytes: &[u8]) -> &'static encoding_rs::Encoding {
+    let mut detector = chardetng::EncodingDetector::new();
+    detector.feed(bytes, false);
+    detector.guess(None, false)
+}
+
+/// Whether some line is valid UTF-8 and not just ASCII. Less than a line proves little: legacy text has valid pairs.
+pub fn has_utf8_line(text: &[u8]) -> bool {
+    let mut lines = text.split(|byte| b"\r\n".contains(byte));
+    !text.is_ascii() && lines.any(|line| !line.is_ascii() && str::from_utf8(line).is_ok())
 }
 
 fn page_number(name: &str) -> Option<u16> {

@@ -1,7 +1,7 @@
 //! Explains a bad record. The engines find faults and count them; only those that are shown come here.
 
 use crate::abi::*;
-use crate::charset::Encoding;
+use crate::charset::{CharsetSigns, Encoding, guess_encoding};
 use crate::detect::{CUTS_EVERY_INPUT, FaultContext, footer_length, looks_like_footer};
 use crate::dialect::{Dialect, Field, Grammar, Scanned, Scanner, Spaces};
 use crate::display::{counted, input_name, listed, quoted, shell_word};
@@ -12,6 +12,8 @@ use crate::values::{Breach, CellReader, ClockChange, Number, Rules, trimmed};
 use indicatif::HumanBytes;
 use std::ops::Range;
 
+/// The most bytes of a line that a hint shows before an invalid one.
+const SHOWN_BEFORE_INVALID: usize = 24;
 const SKIP: &str = "--on-error skip to leave such records out";
 
 /// A record, and how its input is read.
@@ -29,6 +31,7 @@ pub struct BadRecord<'a> {
     pub rest: Option<&'a [u8]>,
     pub context: FaultContext,
     pub encoding: Encoding,
+    pub charset_signs: CharsetSigns,
 }
 
 /// What a column's values are checked against.
@@ -186,7 +189,7 @@ impl BadRecord<'_> {
                     field,
                     at..at + 1,
                     format!("these bytes are not valid {}", self.encoding.name()),
-                    format!("name the file's encoding with --encoding, or pass {SKIP}"),
+                    self.encoding_hint(record.start..record.end, at),
                 )
             }
             _ => {
@@ -200,13 +203,39 @@ impl BadRecord<'_> {
             }
         };
         let mut finding = Finding { kind, field, source, message, hint };
-        let cure = if record.too_long { None } else { self.cure(record) };
+        let cure = if record.too_long || kind == FaultKind::InvalidEncoding { None } else { self.cure(record) };
         if matches!(kind, FaultKind::TooFewColumns | FaultKind::TooManyColumns) {
             self.explain_width(&mut finding, cure, scanner, record);
         } else if let Some(cure) = cure {
             finding.hint = cure;
         }
         finding
+    }
+
+    /// Shows the line round an invalid byte as the likely encodings would read it.
+    fn encoding_hint(&self, record: Range<usize>, at: usize) -> String {
+        if self.encoding != Encoding::UTF_8 {
+            return "fix them, or name the file's real encoding with --encoding".into();
+        }
+        let guess = self.charset_signs.guess.unwrap_or_else(|| guess_encoding(&self.text[record.clone()]));
+        let mut encodings = vec![encoding_rs::WINDOWS_1252, guess];
+        encodings.dedup();
+        let before = &self.text[record.start..at];
+        let line_start = memchr::memrchr2(b'\r', b'\n', before).map_or(0, |end| end + 1);
+        let line = &self.text[record.start + line_start..record.end];
+        let line = &line[..memchr::memchr2(b'\r', b'\n', line).unwrap_or(line.len())];
+        let hidden = (before.len() - line_start).saturating_sub(SHOWN_BEFORE_INVALID);
+        let hidden = line[..hidden].iter().take_while(|byte| byte.is_ascii()).count();
+        let choice = |encoding: &&'static encoding_rs::Encoding| {
+            let (text, _) = encoding.decode_without_bom_handling(&line[hidden..]);
+            let text = format!("{}{text}", if hidden > 0 { "…" } else { "" });
+            format!("--encoding {} if the line should read {}", encoding.name().to_lowercase(), quoted(text))
+        };
+        let choices = encodings.iter().map(choice).collect::<Vec<_>>().join(", or ");
+        if self.charset_signs.has_utf8_line {
+            return format!("other lines are valid UTF-8, so fix this one, or pass {SKIP}; or pass {choices}");
+        }
+        format!("pass {choices}; or name another encoding")
     }
 
     /// Names what a record of the wrong width is, if it is no row. Padding such a record would make up data.

@@ -126,6 +126,7 @@ def test_a_type_that_changes_late_starts_the_upload_again(place):
 
 def test_prefixes_and_globs_name_what_they_would_on_a_disk(place):
     names = ["a/1.csv", "a/b/2.csv.gz", "a/b.csv", "a/.hidden/3.csv", "a/4.dat", "ab/5.csv", "x[1].csv"]
+    names += ["a/_temporary/0/1.csv", "a/_temporary/1/1.csv"]
     for name in names:
         place.put(name, gzip.compress(b"n\n1\n") if name.endswith("gz") else b"n\n1\n")
     place.server.files.create_dir(place.root + "a/folder")
@@ -140,8 +141,22 @@ def test_prefixes_and_globs_name_what_they_would_on_a_disk(place):
     assert named("@/**/*.dat") == (["a/4.dat"], False)
     assert named("@/a/*/") == (["a/b/2.csv.gz"], False)
     assert named("@/x[1].csv") == (["x[1].csv"], False)
+    assert "skipped 1 folder named with a leading _" in place.run("validate", "@/a/")
+    assert named("@/a/_t*/0/*") == (["a/_temporary/0/1.csv"], False)
     assert "no object has that name" in place.run("validate", "@/absent.csv", status=3)
     assert "matches it as a glob" in place.run("validate", "@/*.tsv", status=3)
+
+
+@pytest.mark.parametrize("scheme", ["s3a", "s3n"])
+def test_hadoops_schemes_mean_the_store_and_a_dataset_there_is_kept(place, scheme):
+    place.put("in.csv", SMALL)
+    root = f"{scheme}://{place.root}"
+    command = ["import", f"{root}in.csv", "-o", f"{root}out/", "--partition-by=k"]
+    place.run(*command)
+    assert "--mode append" in place.run(*command, status=2)
+    assert "is an input" in place.run("import", "@/in.csv", "-o", f"{root}in.csv", status=2)
+    assert place.numbers("out") == [1, 2]
+    assert not any(place.folder.iterdir())
 
 
 def test_a_listing_of_several_pages_and_an_empty_object(place):

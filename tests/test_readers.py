@@ -119,7 +119,7 @@ def test_pyarrow_and_polars_read_arrow_files(written, codec):
     assert_same(polars.read_ipc_stream(written(f"{codec}.arrows", f"--compression={codec}")).to_dicts(), ROWS)
 
 
-KEYS = ["../x", "a/b=c", "%2F", "", None, "null", "NULL", "żółw +1", "a\\b:*?", "__HIVE_DEFAULT_PARTITION__x"]
+KEYS = ["../x", "a/b=c", "%2F", None, "null", "NULL", "żółw +1\u3000x", "a\\b:*?", "__HIVE_DEFAULT_PARTITION__x"]
 PARTITION_READERS = {
     "duckdb": lambda folder: duckdb.sql(f"FROM '{folder}/**/*.parquet'").to_arrow_table(),
     "polars": lambda folder: polars.scan_parquet(folder, hive_partitioning=True).collect().to_arrow(),
@@ -133,8 +133,8 @@ def test_partitions_give_their_keys_back(reader, engine, tmp_path):
     rows = [(n, KEYS[n % len(KEYS)], f"2024-02-{n % 3 + 27}" if n % 4 else None) for n in range(120)]
     for load in (rows[:50], rows[50:]):
         lines = [f"{n},{'' if key is None else chr(34) + key + chr(34)},{day or ''}\n" for n, key, day in load]
-        (tmp_path / "in.csv").write_text("n,key,day\n" + "".join(lines), encoding="utf-8")
-        command = ["import", "in.csv", "-o", "out/", "--partition-by=key,day", "--mode=append", f"--engine={engine}"]
+        (tmp_path / "in.csv").write_text("n,Key (%),day\n" + "".join(lines), encoding="utf-8")
+        command = ["import", "in.csv", "-o", "out/", "--partition-by=Key (%),day", "--mode=append", f"--engine={engine}"]
         subprocess.run([GPU_PROGRAM if engine == "gpu" else PROGRAM, *command], cwd=tmp_path, check=True)
     table = PARTITION_READERS[reader](tmp_path / "out").sort_by("n")
-    assert [(row["n"], row["key"], row["day"] and str(row["day"])) for row in table.to_pylist()] == rows
+    assert [(row["n"], row["Key (%)"], row["day"] and str(row["day"])) for row in table.to_pylist()] == rows

@@ -23,8 +23,6 @@ class Coordinator:
 
     def __init__(self, inputs: list[str], output: str, options: Options, workers: int) -> None:
         command = ["coordinate", f"--output={output}", f"--workers={workers}"]
-        if not options.get("mode") and not options.get("batch"):
-            command.append("--only-new")
         # In a session of its own, Ctrl-C does not reach it. It clears up when its stdin ends.
         self.run = Run(command, inputs, options, stdin=subprocess.PIPE, start_new_session=True)
         assert self.run.process.stdin is not None

@@ -106,7 +106,7 @@ class ConvertOptions(TableOptions, total=False):
     fsync: bool | None
     partition_by: Names | None
     max_partitions: int | None
-    mode: Literal["replace", "replace-partitions", "append"] | None
+    mode: Literal["create", "replace", "replace-partitions", "append"] | None
     batch: str | None
     add_columns: bool | None
     max_file_size: Size | None

@@ -43,8 +43,8 @@ def convert(
 ) -> Report:
     """Writes the rows that `csvgpu.convert` would, to a folder that changes only once they are all written.
 
-    With no `mode` or `batch`, the folder must be new or empty. Each task reads about `task_size` of the inputs. Ray tries
-    a task `retries` more times if its worker or its machine fails. The cluster is the one that `ray.init` has joined.
+    Each task reads about `task_size` of the inputs. Ray tries a task `retries` more times if its worker or its machine
+    fails. The cluster is the one that `ray.init` has joined.
     """
     refuse_unsupported(path, output, options)
     inputs = path_words(path)

@@ -19,7 +19,7 @@ pub struct DatasetFlags {
     /// Refuse to write more partitions than this
     #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = clap::value_parser!(u64).range(1..))]
     pub max_partitions: u64,
-    /// What becomes of the parts that are there [default: replace]
+    /// What becomes of the parts that are there [default: create]
     #[arg(long, value_enum)]
     mode: Option<ModeFlag>,
     /// Append under this name, in place of any earlier parts that have it
@@ -35,6 +35,8 @@ pub struct DatasetFlags {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum ModeFlag {
+    /// There must be none
+    Create,
     /// They all go
     Replace,
     /// Those go whose partitions this run has rows for
@@ -50,6 +52,7 @@ impl DatasetFlags {
             (self.max_file_size.is_some(), "--max-file-size splits a table into"),
             (self.partition_by.is_some(), "--partition-by splits a table into"),
             (matches!(self.mode, Some(ModeFlag::ReplacePartitions | ModeFlag::Append)), "that --mode adds to"),
+            (matches!(self.mode, Some(ModeFlag::Create)), "--mode create makes"),
             (self.batch.is_some(), "--batch adds to"),
         ];
         match uses.into_iter().find(|&(is_used, _)| is_used) {
@@ -60,25 +63,21 @@ impl DatasetFlags {
         }
     }
 
-    pub fn options(&self, threads: usize, durable: bool) -> Result<DatasetOptions> {
+    pub fn options(&self, threads: usize, fsync: bool) -> Result<DatasetOptions> {
         let mode = match (self.mode, &self.batch) {
             (None | Some(ModeFlag::Append), Some(name)) => Mode::Batch(name.clone()),
             (_, Some(_)) => {
                 return Err(error::usage("--batch names an append", "pass --mode append, or leave out --batch"));
             }
-            (None | Some(ModeFlag::Replace), None) => Mode::Replace,
+            (None | Some(ModeFlag::Create), None) => Mode::Create,
+            (Some(ModeFlag::Replace), None) => Mode::Replace,
             (Some(ModeFlag::ReplacePartitions), None) => Mode::ReplacePartitions,
             (Some(ModeFlag::Append), None) => Mode::Append,
         };
         let max_file_bytes = self.max_file_size.unwrap_or(DEFAULT_FILE_BYTES);
-        Ok(DatasetOptions {
-            mode,
-            is_partitioned: self.partition_by.is_some(),
-            max_file_bytes,
-            threads,
-            durable,
-            must_be_new: false,
-        })
+        // Every other mode deletes stored parts or records a load, and a crash must not leave that without the new rows.
+        let durable = fsync || mode != Mode::Create;
+        Ok(DatasetOptions { mode, is_partitioned: self.partition_by.is_some(), max_file_bytes, threads, durable })
     }
 }
 

@@ -204,9 +204,6 @@ pub struct Coordinate {
     /// About how much input a task gets
     #[arg(long, value_parser = size::between(1, 1 << 50))]
     pub task_size: Option<usize>,
-    /// Refuse a folder that has parts
-    #[arg(long)]
-    pub only_new: bool,
 }
 
 #[derive(Args)]

@@ -7,7 +7,7 @@ mod client;
 mod url;
 
 pub use client::{connect, download};
-pub use url::Url;
+pub use url::{Url, without_secrets};
 
 use anyhow::{Context, Result};
 use bytes::Bytes;

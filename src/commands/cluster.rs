@@ -19,16 +19,13 @@ pub fn survey(arguments: &Inspect, context: &Context) -> Result<()> {
 
 /// Runs beside the driver, and holds the dataset from the first step to the last. It tells the driver the tasks, merges
 /// their surveys, and puts their parts in place. Each message is a line of JSON. If stdin ends early, it leaves nothing.
-pub fn coordinate(
-    Coordinate { import: arguments, workers, task_size, only_new }: &Coordinate,
-    context: &Context,
-) -> Result<()> {
-    let target = Destination::new(arguments.output.as_deref());
+pub fn coordinate(Coordinate { import: arguments, workers, task_size }: &Coordinate, context: &Context) -> Result<()> {
+    let target = Destination::new(arguments.output.as_deref())?;
     let shaping = Shaping::parse(arguments.shape.options())?;
     let options = arguments.read.options()?;
     let inputs = arguments.read.inputs(&arguments.inputs)?;
     overlap::refuse(&[&target], &inputs.files, &arguments.read.flag_files())?;
-    let (mut dataset, earlier) = destination::open_dataset(arguments, &target, &options, *only_new, context)?;
+    let (mut dataset, earlier) = destination::open_dataset(arguments, &target, &options, context)?;
     let (format, schema) = earlier.unzip();
     let writing = destination::Writing::new(arguments, &target, format)?;
     source::tell_passed_over(&inputs, context);

@@ -4,9 +4,7 @@ use crate::cli::Import;
 use crate::error;
 use crate::events::{Event, Listener};
 use crate::input;
-use crate::output::{
-    Dataset, DatasetOptions, Destination, Format, Mode, Output, Sink, TextFormat, TextWriter, WriteOptions,
-};
+use crate::output::{Dataset, Destination, Format, Mode, Output, Sink, TextFormat, TextWriter, WriteOptions};
 use crate::pages::Codec;
 use crate::run::ReadOptions;
 use crate::schema::DatasetSchema;
@@ -61,7 +59,7 @@ impl Writing {
     ) -> Result<Sink> {
         let threads = reading.engine.threads();
         if destination.is_folder() {
-            let (dataset, earlier) = open_dataset(arguments, destination, reading, false, listener)?;
+            let (dataset, earlier) = open_dataset(arguments, destination, reading, listener)?;
             let (format, schema) = earlier.unzip();
             *self = Writing::new(arguments, destination, format)?;
             reading.types.dataset = schema;
@@ -92,11 +90,9 @@ pub fn open_dataset(
     arguments: &Import,
     destination: &Destination,
     reading: &ReadOptions,
-    must_be_new: bool,
     listener: &dyn Listener,
 ) -> Result<(Dataset, Option<(Format, DatasetSchema)>)> {
-    let options =
-        DatasetOptions { must_be_new, ..arguments.dataset.options(reading.engine.threads(), arguments.fsync)? };
+    let options = arguments.dataset.options(reading.engine.threads(), arguments.fsync)?;
     let dataset = Dataset::open(destination, options, listener)?;
     let earlier = dataset.schema(arguments.dataset.add_columns)?;
     let mut is_partitioned = dataset.options.is_partitioned;

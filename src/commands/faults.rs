@@ -8,6 +8,7 @@ use crate::input::InputList;
 use crate::output::{Destination, Output};
 use crate::run::{Ledger, Policy};
 use anyhow::Result;
+use std::path::PathBuf;
 
 impl FaultFlags {
     /// `reads_on` is what happens at a fault if no flag says.
@@ -25,6 +26,7 @@ impl FaultFlags {
             as_text: 0,
             as_json: if self.report.is_some() { self.shown() } else { 0 },
             keeps_rejects: self.rejects.is_some(),
+            drops_records: !reads_on,
         })
     }
 
@@ -35,8 +37,8 @@ impl FaultFlags {
 
 /// The rejects and report files, opened early so that a wrong path costs no work.
 pub struct SideFiles {
-    rejects: Option<Output>,
-    report: Option<Output>,
+    rejects: Option<(Destination, Output)>,
+    report: Option<(Destination, Output)>,
     /// The run's input, if it has just one.
     only_input: Option<String>,
 }
@@ -50,8 +52,8 @@ impl SideFiles {
         main: Option<&Destination>,
         inputs: &Result<InputList>,
     ) -> Result<SideFiles> {
-        let [rejects, report] =
-            [&options.rejects, &options.report].map(|path| path.as_deref().map(|path| Destination::new(Some(path))));
+        let named = |path: &Option<PathBuf>| path.as_deref().map(|path| Destination::new(Some(path))).transpose();
+        let (rejects, report) = (named(&options.rejects)?, named(&options.report)?);
         let files = match inputs {
             Ok(inputs) => &inputs.files[..],
             Err(error) if matches!(error.downcast_ref(), Some(Failure::Data(_))) => &[],
@@ -61,9 +63,27 @@ impl SideFiles {
         overlap::refuse(&destinations, files, &read.flag_files())?;
         let only_input = if let [file] = files { Some(file.path.to_string_lossy().into_owned()) } else { None };
         let open = |destination: Option<Destination>| {
-            destination.map(|destination| Output::create(&destination, 1)).transpose()
+            destination
+                .map(|destination| Output::create(&destination, 1).map(|output| (destination, output)))
+                .transpose()
         };
         Ok(SideFiles { rejects: open(rejects)?, report: open(report)?, only_input })
+    }
+
+    /// For a run that loads nothing: the files that an earlier run wrote will not be touched.
+    pub fn leave_existing(&mut self) -> Result<()> {
+        for file in [&mut self.rejects, &mut self.report] {
+            if let Some((destination, _)) = file
+                && destination.has_file()?
+            {
+                *file = None;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rejects.is_none() && self.report.is_none()
     }
 
     /// If a fault ended the pass, writes the report and fails with that fault.
@@ -74,10 +94,9 @@ impl SideFiles {
         fail_if_fatal(ledger)
     }
 
-    /// Writes the rejects if the run went to the end, and the report in any case. They describe the table, so any
-    /// table must be published first.
+    /// Writes the rejects if the run went to the end, and the report in any case.
     pub fn commit(&mut self, ledger: &mut Ledger, durable: bool) -> Result<()> {
-        if let Some(rejects) = self.rejects.take()
+        if let Some((_, rejects)) = self.rejects.take()
             && ledger.fatal.is_none()
         {
             fill(rejects, durable, |out| ledger.rejects.write(out))?;
@@ -85,9 +104,9 @@ impl SideFiles {
         self.write_report(ledger, durable)
     }
 
-    pub fn write_report(&mut self, ledger: &mut Ledger, durable: bool) -> Result<()> {
+    fn write_report(&mut self, ledger: &mut Ledger, durable: bool) -> Result<()> {
         match self.report.take() {
-            Some(report) => fill(report, durable, |out| ledger.write_json(out)),
+            Some((_, report)) => fill(report, durable, |out| ledger.write_json(out)),
             None => Ok(()),
         }
     }

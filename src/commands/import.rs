@@ -7,7 +7,7 @@ use crate::error;
 use crate::events::{Event, Listener};
 use crate::output::{Destination, Sink};
 use crate::plan::Shaping;
-use crate::run::{Ledger, Work};
+use crate::run::Work;
 use anyhow::Result;
 
 pub fn run(arguments: &Import, context: &Context) -> Result<()> {
@@ -21,7 +21,7 @@ pub fn run(arguments: &Import, context: &Context) -> Result<()> {
 }
 
 fn import(arguments: &Import, context: &Context) -> Result<()> {
-    let destination = Destination::new(arguments.output.as_deref());
+    let destination = Destination::new(arguments.output.as_deref())?;
     let mut writing = Writing::new(arguments, &destination, None)?;
     let policy = arguments.faults.policy(false)?;
     let mut options = arguments.read.options()?;
@@ -34,22 +34,36 @@ fn import(arguments: &Import, context: &Context) -> Result<()> {
         output.flush_each_group();
     }
 
-    let mut needs_digest = options.wants_digest;
+    let is_append = options.wants_digest;
+    let mut is_repeat = None;
     let result = context.runtime().read(&inputs, &options, Work::Table(&shaping), |passes| {
-        if std::mem::take(&mut needs_digest)
+        if is_append
+            && is_repeat.is_none()
             && let Sink::Parts(dataset) = &mut output
-            && !dataset.lacks(&passes.digest()?)
         {
-            return Ok(None);
+            is_repeat = Some(!dataset.lacks(&passes.digest()?));
         }
-        let mut made = passes.import(&mut output, writing.options, policy)?;
+        let mut made = if is_repeat == Some(true) {
+            side_files.leave_existing()?;
+            if side_files.is_empty() {
+                return Ok(None);
+            }
+            passes.first_rows(0, policy)?.0
+        } else {
+            passes.import(&mut output, writing.options, policy)?
+        };
         let advice = table::conclude(&mut made, passes, &mut side_files, arguments.fsync)?;
         let summary = Summary::of_reading(passes, &made.outcome.ledger);
         Ok(Some((made, advice, summary)))
     });
-    let Some((mut made, advice, mut summary)) = side_files.checked(result, policy)? else {
+    let mut result = side_files.checked(result, policy)?;
+    // Once an append is in place, a rerun loads nothing. So its side files go first.
+    if is_append && let Some((made, ..)) = &mut result {
+        side_files.commit(&mut made.outcome.ledger, true)?;
+    }
+    let (Some((mut made, advice, mut summary)), None | Some(false)) = (result, is_repeat) else {
         destination::warn_of_repeated_load(&destination, context);
-        return side_files.write_report(&mut Ledger::new(policy), arguments.fsync);
+        return Ok(());
     };
     let output_bytes = context.trace.time("commit", || output.commit(arguments.fsync, context))? as u64;
     side_files.commit(&mut made.outcome.ledger, arguments.fsync)?;

@@ -41,7 +41,14 @@ pub fn run(
     let cli = match Cli::parse_arguments(&arguments) {
         Ok(cli) => cli,
         Err(message) if message.use_stderr() => {
-            console.usage_error(&message.to_string().lines().map(display::escaped).collect::<Vec<_>>().join("\n"));
+            // The parser quotes the word that it did not expect.
+            let mut message = message.to_string();
+            for argument in arguments.iter().map(|argument| argument.to_string_lossy()) {
+                let value = argument.strip_prefix("--").and_then(|flag| flag.split_once('=')).map(|(_, value)| value);
+                let word = value.unwrap_or(&argument);
+                message = message.replace(word, &crate::cloud::without_secrets(word));
+            }
+            console.usage_error(&message.lines().map(display::escaped).collect::<Vec<_>>().join("\n"));
             return 2;
         }
         Err(help) => {

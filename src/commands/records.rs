@@ -18,7 +18,7 @@ fn numbers(position: Position, record: &Record) -> [i64; 5] {
 }
 
 pub fn run(arguments: &Records, context: &Context) -> Result<()> {
-    let destination = Destination::new(arguments.output.as_deref());
+    let destination = Destination::new(arguments.output.as_deref())?;
     let options = arguments.read.options()?;
     let inputs = arguments.read.inputs(arguments.input.as_slice())?;
     overlap::refuse(&[&destination], &inputs.files, &arguments.read.flag_files())?;

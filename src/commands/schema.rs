@@ -80,7 +80,7 @@ fn saved(plan: &Plan, outcome: &Outcome) -> SchemaFile {
     SchemaFile::new(
         &layout.grammar.dialect,
         layout.has_header,
-        first.encoding.get().name(),
+        first.encoding.name(),
         shared_nulls,
         fields.collect(),
         plan.options.types.keys.among(&names),

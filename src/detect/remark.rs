@@ -3,7 +3,7 @@
 /// What a remark is about. Remarks on one topic are told once, however many inputs have them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Topic {
-    Encoding(&'static str),
+    Encoding,
     SepLine,
     OneColumn,
     Spaces,

@@ -64,6 +64,9 @@ fn step(dialect: &Dialect, state: State, class: Class) -> (State, u16) {
     let end_record = |flags| (next_record, STEP_END_FIELD | STEP_END_RECORD | flags);
     let trims = dialect.spaces == Spaces::Trimmed;
     let is_aligned = trims && dialect.delimiter == b" "; // a run of spaces is one delimiter
+    // A dump writes null as \N, so its empty field counts as quoted: it is the empty string.
+    let is_empty = matches!(state, RecordStart | AfterCr | FieldStart);
+    let unquoted = if dialect.unescapes && is_empty { STEP_QUOTED } else { 0 };
     match (state, class) {
         (Rest3, _) => (Rest2, 0),
         (Rest2, _) => (Rest1, 0),
@@ -81,10 +84,10 @@ fn step(dialect: &Dialect, state: State, class: Class) -> (State, u16) {
         (AfterCr, Lf | DoomedLf) => (RecordStart, 0),
         (AfterCr, _) if dialect.line_end == LineEnd::CrLf => (RecordStart, 0), // an LF has no class there
         (_, Cr | Lf | DoomedCr | DoomedLf) => end_record(match state {
-            RecordStart | AfterCr | Indent => MARK_BLANK,
+            RecordStart | AfterCr | Indent => MARK_BLANK | unquoted,
             Remark => MARK_IGNORED,
             QuoteSeen | Closed | Stray | Decoded => STEP_QUOTED,
-            _ => 0,
+            _ => unquoted,
         }),
 
         (RecordStart | AfterCr, Padding) => (RecordStart, 0),
@@ -92,7 +95,7 @@ fn step(dialect: &Dialect, state: State, class: Class) -> (State, u16) {
         (RecordStart | AfterCr | Indent, Delimiter) if is_aligned => (Indent, 0),
         (FieldStart, Delimiter) if is_aligned => (FieldStart, 0),
         (QuoteSeen | Closed | Stray | Decoded, Delimiter) => (next_field, STEP_END_FIELD | STEP_QUOTED),
-        (_, Delimiter) => (next_field, STEP_END_FIELD),
+        (_, Delimiter) => (next_field, STEP_END_FIELD | unquoted),
 
         (QuoteSeen, Quote) => (Quoted, STEP_KEEP), // as in: "say ""go"""
         (QuoteSeen | Closed, Space) => (Closed, 0),

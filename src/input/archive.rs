@@ -1,8 +1,8 @@
 //! Which inputs a file holds: itself, or the members of a zip or tar archive.
 
 use super::binary::WORKBOOK_HINT;
-use super::codec::Codec;
-use super::names::{compile_glob, is_csv_name};
+use super::codec::{Codec, refuse_cut_header};
+use super::names::{compile_glob, is_csv_name, is_work_folder};
 use super::pipe::Retention;
 use super::stream::Stream;
 use super::{Input, Opener, Store, tar, zip};
@@ -10,7 +10,8 @@ use crate::display::{listed, quoted};
 use crate::error;
 use anyhow::Result;
 use globset::GlobMatcher;
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 /// So many of an archive's files are named when none of them is wanted.
 const NAMES_SHOWN: usize = 5;
@@ -31,12 +32,13 @@ impl MemberFilter {
         Ok(MemberFilter { globs: patterns.iter().map(compile).collect::<Result<_>>()? })
     }
 
-    /// A glob may match a member's whole path, or its last part.
+    /// A glob may match a member's whole path, or its last part unless it is in a work folder.
     fn wants(&self, path: &str) -> bool {
         if self.globs.is_empty() {
-            return !is_hidden(path) && is_csv_name(Path::new(path));
+            return !is_hidden(path) && work_folder(path).is_none() && is_csv_name(Path::new(path));
         }
-        self.globs.iter().any(|glob| glob.is_match(path) || glob.is_match(last_part(path)))
+        let name = if work_folder(path).is_some() { path } else { last_part(path) };
+        self.globs.iter().any(|glob| glob.is_match(path) || glob.is_match(name))
     }
 }
 
@@ -46,6 +48,12 @@ fn last_part(path: &str) -> &str {
 
 fn is_hidden(path: &str) -> bool {
     path.split('/').any(|part| part.starts_with('.') && part != "." && part != "..")
+}
+
+/// The first work folder that a member is in.
+fn work_folder(path: &str) -> Option<&str> {
+    let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+    folders.find(|folder| is_work_folder(last_part(folder).as_bytes()))
 }
 
 /// What macOS adds to an archive.
@@ -89,6 +97,7 @@ impl Unread {
             let what = format!("{} is an archive or a compressed file inside another", self.input.name());
             return Err(error::data(what, "unpack the outer one first"));
         }
+        refuse_cut_header(start, Path::new(&*self.input.path), &self.input.name())?;
         Ok((self.input, stream))
     }
 }
@@ -99,6 +108,7 @@ pub struct Unpacked {
     pub is_archive: bool,
     /// The files that were passed over, hidden ones aside.
     pub others: u64,
+    pub work_folders: BTreeSet<PathBuf>,
     /// Why there was no input, if there was none.
     pub emptiness: Option<anyhow::Error>,
 }
@@ -124,8 +134,17 @@ pub fn unpack(
         file.store = Store::Memory(pipe.whole()?);
     }
 
-    let mut picker =
-        Picker { archive: &file, filter, each, files: 0, taken: 0, others: 0, first: None, names: Vec::new() };
+    let mut picker = Picker {
+        archive: &file,
+        filter,
+        each,
+        files: 0,
+        taken: BTreeSet::new(),
+        others: 0,
+        work_folders: BTreeSet::new(),
+        first: None,
+        names: Vec::new(),
+    };
     if is_zip {
         let mut members = zip::members(&file, opener)?;
         if members.iter().any(|Member { path, .. }| {
@@ -154,8 +173,9 @@ struct Picker<'a> {
     filter: &'a MemberFilter,
     each: &'a mut dyn FnMut(Unread, &mut Opener) -> Result<()>,
     files: u64,
-    taken: u64,
+    taken: BTreeSet<String>,
     others: u64,
+    work_folders: BTreeSet<PathBuf>,
     /// The first file, if it is not wanted. It is read all the same if it proves to be the only one.
     first: Option<Member>,
     /// The first few that are not wanted.
@@ -171,7 +191,11 @@ impl Picker<'_> {
         if self.filter.wants(&member.path) {
             return self.take(member, opener);
         }
-        self.others += u64::from(self.filter.globs.is_empty() && !is_hidden(&member.path));
+        match work_folder(&member.path) {
+            _ if !self.filter.globs.is_empty() || is_hidden(&member.path) => {}
+            Some(folder) => drop(self.work_folders.insert(format!("{}/{folder}", self.archive.path).into())),
+            None => self.others += 1,
+        }
         if self.names.len() < NAMES_SHOWN {
             self.names.push(quoted(&member.path));
         }
@@ -180,7 +204,13 @@ impl Picker<'_> {
     }
 
     fn take(&mut self, member: Member, opener: &mut Opener) -> Result<()> {
-        self.taken += 1;
+        // Updating an archive adds a file's new version after its old one.
+        if !self.taken.insert(member.path.trim_start_matches("./").into()) {
+            return Err(error::data(
+                format!("{} holds {} twice, so its rows may be there twice", self.archive.name(), quoted(&member.path)),
+                "unpack the archive, which keeps the later one, and import the files",
+            ));
+        }
         (self.each)(Unread { input: member.input?, stream: None }, opener)
     }
 
@@ -190,10 +220,11 @@ impl Picker<'_> {
             && let Some(only) = self.first.take()
         {
             self.others = 0;
+            self.work_folders.clear();
             self.take(only, opener)?;
         }
-        let emptiness = (self.taken == 0).then(|| self.emptiness());
-        Ok(Unpacked { is_archive: true, others: self.others, emptiness })
+        let emptiness = self.taken.is_empty().then(|| self.emptiness());
+        Ok(Unpacked { is_archive: true, others: self.others, work_folders: self.work_folders, emptiness })
     }
 
     fn emptiness(&self) -> anyhow::Error {

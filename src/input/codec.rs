@@ -1,12 +1,15 @@
 //! Compressed streams, which are known by their content. A stream is a run of members, each compressed by itself.
 
 use super::deflate::Damage;
+use super::names::{has_compressed_extension, has_extension};
 use super::stream::{Producer, Stream, into_piece};
+use super::tar::BLOCK_BYTES as TAR_BLOCK_BYTES;
 use crate::error;
 use anyhow::Result;
 use bytes::Bytes;
 use std::fmt::Display;
 use std::io::{self, BufRead, Read};
+use std::path::Path;
 
 /// Lets zstd use the largest window that its `--long` mode writes.
 const ZSTD_WINDOW_LOG: u32 = 31;
@@ -66,6 +69,40 @@ fn is_lzma(start: &[u8]) -> bool {
     let length = u64::from_le_bytes(*length);
     let is_round = dictionary >= 4096 && matches!(dictionary >> dictionary.trailing_zeros(), 1 | 3);
     settings < 9 * 5 * 5 && is_round && (length == u64::MAX || length < 1 << 40) && first == 0
+}
+
+/// The first bytes of each format that has a signature, as far as it takes to know it.
+const SIGNATURES: [(&str, &[u8]); 7] = [
+    ("gzip", b"\x1f\x8b"),
+    ("zstd", b"\x28\xb5\x2f\xfd"),
+    ("bzip2", b"BZh91AY"),
+    ("xz", b"\xfd7zXZ\0"),
+    ("lzma", b"]\0\0"),
+    ("zip", b"PK\x03\x04"),
+    ("zip", b"PK\x05\x06"),
+];
+
+/// Refuses an input that ends before its format can be known. `bytes` are all of it, and are in no known format.
+pub fn refuse_cut_header(bytes: &[u8], path: &Path, name: &str) -> Result<()> {
+    if bytes.is_empty() || bytes.len() >= TAR_BLOCK_BYTES || bytes.contains(&b'\n') {
+        return Ok(());
+    }
+    let is_start_of = |signature: &[u8]| {
+        // The fourth byte of bzip2 is a level.
+        let is_level = |at| signature.starts_with(b"BZh") && at == 3;
+        bytes.iter().zip(signature).enumerate().all(|(at, (byte, own))| byte == own || is_level(at))
+    };
+    // One or two letters may be a header with no rows.
+    let is_word = bytes.len() <= 2 && bytes.iter().all(u8::is_ascii_graphic) && !has_compressed_extension(path);
+    let format = match SIGNATURES.iter().find(|(_, signature)| is_start_of(signature)) {
+        Some((format, _)) if !is_word => format,
+        // A tar starts with a name, which NULs pad to 100 bytes.
+        _ if has_extension(path, &["tar", "tgz"]) || (bytes[0] != 0 && bytes.windows(8).any(|run| run == [0; 8])) => {
+            "tar"
+        }
+        _ => return Ok(()),
+    };
+    Err(damaged(name, format, Damage::Cut))
 }
 
 pub fn damaged(name: &str, format: &str, cause: impl Display) -> anyhow::Error {

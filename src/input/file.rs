@@ -1,25 +1,34 @@
 //! Regular files. A large one is mapped; a small one is read, which costs less.
 
-use super::names::NamedFile;
+use super::names::{NamedFile, stdin_file};
 use super::stream::{Producer, Stream};
 use crate::signals::NamedOnFault;
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use memmap2::{Mmap, MmapOptions};
 use rustix::buffer::spare_capacity;
-use std::fs::File;
+use std::cmp;
+use std::fs::{self, File};
 use std::io;
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::SystemTime;
+
+/// The bytes at each end of a file that tell an append from a rewrite.
+const FINGERPRINT_BYTES: usize = 4 << 10;
 
 /// A file as it was when the run began. What is appended to it later is not read.
 pub struct StoredFile {
-    path: PathBuf,
+    /// `None` for stdin.
+    path: Option<PathBuf>,
     identity: (u64, u64),
     pub length: usize,
+    modified: Option<SystemTime>,
+    /// A checksum of its two ends, from when it was first opened.
+    fingerprint: OnceLock<u32>,
     /// The whole file, once it has been mapped, if the mapping is to be kept.
     mapping: Option<OnceLock<Bytes>>,
     /// Some file systems cannot map their files.
@@ -30,9 +39,11 @@ impl StoredFile {
     pub fn new(named: &NamedFile, keeps_mapping: bool) -> StoredFile {
         let mapping = keeps_mapping.then(OnceLock::new);
         StoredFile {
-            path: named.path.clone(),
+            path: (!named.is_stdin()).then(|| named.path.clone()),
             identity: named.identity,
             length: named.length,
+            modified: named.modified,
+            fingerprint: OnceLock::new(),
             mapping,
             has_failed_to_map: false.into(),
         }
@@ -48,13 +59,17 @@ impl StoredFile {
         if let Some(mapping) = self.mapping.as_ref().and_then(OnceLock::get) {
             return Ok(Stream::whole(mapping.slice(range)));
         }
-        let file = File::open(&self.path).with_context(|| format!("cannot read {name}"))?;
+        let file = self.file().with_context(|| format!("cannot read {name}"))?;
         let metadata = file.metadata().with_context(|| format!("cannot read {name}"))?;
         if (metadata.dev(), metadata.ino()) != self.identity {
             return Err(changed(name, "replaced"));
         }
         if (metadata.len() as usize) < self.length {
             return Err(changed(name, "cut short"));
+        }
+        if self.fingerprint.get().is_none() {
+            let fingerprint = self.fingerprint_of(&file).with_context(|| format!("cannot read {name}"))?;
+            self.fingerprint.get_or_init(|| fingerprint);
         }
         if range.len() >= map_from
             && let Ok(bytes) = map(&file, range.clone(), name)
@@ -68,6 +83,44 @@ impl StoredFile {
         }
         self.has_failed_to_map.fetch_or(range.len() >= map_from, Ordering::Relaxed);
         Ok(Stream::new(FileReader { file, rest: range, name: name.into() }))
+    }
+
+    /// Fails if the bytes that were read may no longer be one version of the file. If it is text and has grown, they
+    /// must also end with a whole line.
+    pub fn check_unchanged(&self, is_text: bool, name: &str) -> Result<()> {
+        let metadata = self.path.as_ref().map_or_else(|| stdin_file()?.metadata(), fs::metadata);
+        // A file that was moved or deleted has kept its bytes.
+        let Some(metadata) = metadata.ok().filter(|now| (now.dev(), now.ino()) == self.identity) else { return Ok(()) };
+        match (metadata.len() as usize).cmp(&self.length) {
+            cmp::Ordering::Less => return Err(changed(name, "cut short")),
+            cmp::Ordering::Equal if metadata.modified().ok() == self.modified => return Ok(()),
+            cmp::Ordering::Equal => return Err(changed(name, "rewritten")),
+            cmp::Ordering::Greater => {}
+        }
+        let cannot_read = || format!("cannot read {name}");
+        let file = self.file().with_context(cannot_read)?;
+        if Some(&self.fingerprint_of(&file).with_context(cannot_read)?) != self.fingerprint.get() {
+            return Err(changed(name, "rewritten"));
+        }
+        // In UTF-16 a line end takes two bytes.
+        let border = read_at(&file, self.length.saturating_sub(2), 3).with_context(cannot_read)?;
+        if is_text && !matches!(border[..], [_, b'\n' | b'\r', _] | [b'\n' | b'\r', 0, _] | [.., b'\n' | b'\r']) {
+            return Err(changed(name, "half written, and grew"));
+        }
+        Ok(())
+    }
+
+    fn file(&self) -> io::Result<File> {
+        self.path.as_ref().map_or_else(stdin_file, File::open)
+    }
+
+    fn fingerprint_of(&self, file: &File) -> io::Result<u32> {
+        let length = self.length.min(FINGERPRINT_BYTES);
+        let mut checksum = crc32fast::Hasher::new();
+        for offset in [0, self.length - length] {
+            checksum.update(&read_at(file, offset, length)?);
+        }
+        Ok(checksum.finalize())
     }
 }
 

@@ -4,7 +4,6 @@ mod archive;
 mod binary;
 mod codec;
 pub mod deflate;
-mod encoding;
 mod file;
 mod members;
 mod names;
@@ -20,8 +19,7 @@ mod workers;
 mod zip;
 
 pub use archive::{MemberFilter, Unread, unpack};
-pub use binary::refuse_binary;
-pub use encoding::{evident_encoding, legacy_encoding, marked_encoding};
+pub use binary::{is_utf8, refuse_binary};
 pub use names::{InputList, NamedFile, has_compressed_extension};
 pub use opener::Opener;
 pub use piece::Piece;
@@ -43,7 +41,6 @@ use objects::Object;
 use std::fs::File;
 use std::io::{self, IsTerminal, Seek};
 use std::ops::Range;
-use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
@@ -86,7 +83,7 @@ impl Input {
                     "name a CSV file, or pipe one in",
                 ));
             }
-            stdin_store(retention)
+            stdin_store(named, retention)
         } else if let Some(object) = &named.object {
             Ok(Store::Object(object.clone()))
         } else if let Some(url) = &named.url {
@@ -146,6 +143,15 @@ impl Input {
         matches!(self.store, Store::File(_)) && self.range.is_none() && !self.has_checksum()
     }
 
+    /// Fails if its file has been written to since the run began, other than by adding whole lines.
+    pub fn check_unchanged(&self) -> Result<()> {
+        match &self.store {
+            Store::File(file) => file.check_unchanged(self.is_plain_file(), &self.name()),
+            Store::CompressedTar(archive) => archive.check_unchanged(),
+            Store::Object(_) | Store::Memory(_) | Store::Pipe(_) => Ok(()),
+        }
+    }
+
     /// Whether it ends with a checksum of its own.
     pub fn has_checksum(&self) -> bool {
         self.codec.is_some() || self.zipped.is_some()
@@ -173,16 +179,11 @@ impl Input {
     }
 }
 
-fn stdin_store(retention: Retention) -> io::Result<Store> {
-    let mut file = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let metadata = file.metadata()?;
+fn stdin_store(named: &NamedFile, retention: Retention) -> io::Result<Store> {
+    let mut file = names::stdin_file()?;
     // A script may have read part of its stdin.
-    if metadata.is_file()
-        && metadata.len() > 0
-        && file.stream_position()? == 0
-        && let Ok(bytes) = file::map(&file, 0..metadata.len() as usize, "stdin")
-    {
-        return Ok(Store::Memory(bytes));
+    if named.length > 0 && file.stream_position()? == 0 {
+        return Ok(Store::File(Arc::new(StoredFile::new(named, true))));
     }
     Pipe::start(file, "stdin", retention).map(Store::Pipe)
 }

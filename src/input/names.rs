@@ -6,13 +6,15 @@ use crate::display::{escaped, input_name};
 use crate::error;
 use anyhow::{Context, Result, anyhow, bail};
 use globset::{GlobBuilder, GlobMatcher};
-use std::ffi::OsStr;
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, Metadata};
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 use walkdir::{DirEntry, WalkDir};
 
 const TEXT_EXTENSIONS: [&str; 4] = ["csv", "tsv", "psv", "txt"];
@@ -25,6 +27,7 @@ pub struct NamedFile {
     pub identity: (u64, u64),
     pub is_regular: bool,
     pub length: usize,
+    pub modified: Option<SystemTime>,
     /// If it is not on this machine. It then has an object too, if it can be read in ranges.
     pub url: Option<Box<Url>>,
     pub(super) object: Option<Arc<Object>>,
@@ -34,12 +37,13 @@ impl NamedFile {
     fn new(path: PathBuf, metadata: &Metadata) -> NamedFile {
         let is_regular = metadata.is_file();
         let length = if is_regular { metadata.len() as usize } else { 0 };
-        NamedFile { path, identity: (metadata.dev(), metadata.ino()), is_regular, length, url: None, object: None }
+        let identity = (metadata.dev(), metadata.ino());
+        NamedFile { path, identity, is_regular, length, modified: metadata.modified().ok(), url: None, object: None }
     }
 
     /// What names it on a command line. Unlike its path, that may hold an HTTP URL's secrets.
-    pub fn word(&self) -> &OsStr {
-        self.url.as_ref().and_then(|url| url.whole_if_http()).map_or(self.path.as_os_str(), OsStr::new)
+    pub fn word(&self) -> OsString {
+        self.url.as_ref().map_or_else(|| self.path.clone().into(), |url| url.whole().into())
     }
 
     pub fn is_stdin(&self) -> bool {
@@ -52,6 +56,8 @@ pub struct InputList {
     pub files: Vec<NamedFile>,
     /// The files in folders that are not named like CSV, hidden ones aside.
     pub passed_over: u64,
+    /// The folders that were left out by `is_work_folder`.
+    pub work_folders: BTreeSet<PathBuf>,
 }
 
 impl InputList {
@@ -79,10 +85,11 @@ impl InputList {
     }
 
     fn add(&mut self, word: PathBuf) -> Result<()> {
-        if let Some(url) = Url::parse(&word) {
+        if let Some(url) = Url::parse(&word)? {
             return self.add_url(&url).with_context(|| format!("cannot read {}", escaped(url.to_string())));
         }
-        let metadata = if word.as_os_str() == "-" { stdin_metadata() } else { fs::metadata(&word) };
+        let metadata =
+            if word.as_os_str() == "-" { stdin_file().and_then(|file| file.metadata()) } else { fs::metadata(&word) };
         let before = self.files.len();
         match metadata {
             Ok(metadata) if metadata.is_dir() => {
@@ -108,8 +115,13 @@ impl InputList {
 
     fn add_folder(&mut self, folder: &Path) -> Result<()> {
         let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
-        for entry in walk.filter_entry(|entry| !is_hidden(entry)) {
+        let mut entries = walk.filter_entry(|entry| !is_hidden(entry));
+        while let Some(entry) = entries.next() {
             match entry {
+                Ok(entry) if is_work_entry(&entry) => {
+                    entries.skip_current_dir();
+                    self.work_folders.insert(entry.into_path());
+                }
                 Ok(entry) if entry.file_type().is_dir() => {}
                 Ok(entry) if entry.file_type().is_file() && is_csv_name(entry.path()) => {
                     self.add_file(entry.into_path())?
@@ -130,7 +142,7 @@ impl InputList {
         Ok(())
     }
 
-    /// As in a shell, a wildcard does not match a hidden name. A folder that matches is read as a folder.
+    /// A wildcard matches neither a hidden name nor a work folder. A folder that matches is read as a folder.
     fn add_glob(&mut self, pattern: &Path) -> Result<()> {
         let base: PathBuf = pattern.iter().take_while(|part| !is_glob(part)).collect();
         let parts: Vec<_> = pattern.iter().skip(base.iter().count()).map(OsStr::to_string_lossy).collect();
@@ -140,8 +152,11 @@ impl InputList {
             })
         };
         let glob = compile(&parts.join("/"))?;
-        let hidden: Vec<_> =
-            parts.iter().filter(|part| part.starts_with('.')).map(|part| compile(part)).collect::<Result<_>>()?;
+        let hidden: Vec<_> = parts
+            .iter()
+            .filter(|part| part.starts_with(['.', '_']))
+            .map(|part| compile(part))
+            .collect::<Result<_>>()?;
         // The parts before any `**` say which folders are worth entering.
         let levels: Vec<_> =
             parts.iter().take_while(|part| *part != "**").map(|part| compile(part)).collect::<Result<_>>()?;
@@ -170,6 +185,11 @@ impl InputList {
                 Err(error) => return Err(unreadable(error)),
             };
             let path = relative(entry.path());
+            if is_work_entry(&entry) && !hidden.iter().any(|glob| glob.is_match(entry.file_name())) {
+                entries.skip_current_dir();
+                self.work_folders.insert(base.join(path));
+                continue;
+            }
             if !glob.is_match(&path) {
                 continue;
             }
@@ -184,9 +204,9 @@ impl InputList {
     }
 }
 
-fn stdin_metadata() -> io::Result<Metadata> {
+pub(super) fn stdin_file() -> io::Result<fs::File> {
     use std::os::fd::AsFd;
-    fs::File::from(io::stdin().as_fd().try_clone_to_owned()?).metadata()
+    io::stdin().as_fd().try_clone_to_owned().map(fs::File::from)
 }
 
 fn shown(path: &Path) -> String {
@@ -214,6 +234,15 @@ fn is_hidden(entry: &DirEntry) -> bool {
     entry.depth() > 0 && has_hidden_name(entry.path())
 }
 
+/// Whether a folder is like Spark's `_temporary` or `_delta_log`, which hold no rows of the table that they are in.
+pub(super) fn is_work_folder(name: &[u8]) -> bool {
+    name.starts_with(b"_") && !name.contains(&b'=')
+}
+
+fn is_work_entry(entry: &DirEntry) -> bool {
+    entry.depth() > 0 && entry.file_type().is_dir() && is_work_folder(entry.file_name().as_bytes())
+}
+
 pub(super) fn is_glob(word: &OsStr) -> bool {
     word.as_bytes().iter().any(|byte| b"*?[".contains(byte))
 }
@@ -223,7 +252,7 @@ pub(super) fn compile_glob(pattern: &str) -> Result<GlobMatcher, String> {
     Ok(glob.map_err(|error| escaped(error.kind().to_string()))?.compile_matcher())
 }
 
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
 }
 
@@ -239,6 +268,7 @@ pub(super) fn is_csv_name(path: &Path) -> bool {
 
 /// One input a line. Blank lines are passed over.
 fn read_list(list: &Path) -> Result<Vec<PathBuf>> {
+    Url::refuse("--files-from", list)?;
     let mut bytes = Vec::new();
     let read = if list.as_os_str() == "-" {
         io::stdin().read_to_end(&mut bytes)

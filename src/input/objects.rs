@@ -1,6 +1,6 @@
 //! Inputs in object storage, or on an HTTP server: which objects a URL stands for, and their bytes.
 
-use super::names::{InputList, NamedFile, compile_glob, is_csv_name, is_glob};
+use super::names::{InputList, NamedFile, compile_glob, is_csv_name, is_glob, is_work_folder};
 use super::stream::{Producer, Stream};
 use crate::cloud::{self, Bucket, Entry, Fetch, Url};
 use crate::display::escaped;
@@ -86,9 +86,11 @@ impl InputList {
             compile_glob(glob).map_err(|reason| anyhow!("there is no such object, and as a glob it has an {reason}"))
         };
         let glob = compile(&wild.join("/"))?;
-        let hidden =
-            wild.iter().filter(|part| part.starts_with('.')).map(|part| compile(part)).collect::<Result<Vec<_>>>()?;
-        let is_hidden = |part: &&str| part.starts_with('.') && !hidden.iter().any(|glob| glob.is_match(part));
+        let explicit = wild.iter().filter(|part| part.starts_with(['.', '_'])).map(|part| compile(part));
+        let explicit = explicit.collect::<Result<Vec<_>>>()?;
+        let is_explicit = |part: &str| explicit.iter().any(|glob| glob.is_match(part));
+        let is_hidden = |part: &&str| part.starts_with('.') && !is_explicit(part);
+        let is_work = |part: &&str| is_work_folder(part.as_bytes()) && !is_explicit(part);
 
         let before = self.files.len();
         for entry in entries {
@@ -100,7 +102,11 @@ impl InputList {
             }
             let is_in_folder = wild.is_empty() || (1..parts.len()).any(|depth| glob.is_match(parts[..depth].join("/")));
             let is_named = !is_in_folder && !url.is_folder() && glob.is_match(parts.join("/"));
-            if is_named || (is_in_folder && is_csv) {
+            let work_folder = parts[..parts.len() - 1].iter().position(is_work).filter(|_| is_named || is_in_folder);
+            if let Some(depth) = work_folder {
+                let key = [base, &parts[..=depth]].concat().join("/");
+                self.work_folders.insert(url.with_key(&key).to_string().into());
+            } else if is_named || (is_in_folder && is_csv) {
                 self.add_object(url.with_key(&entry.key), &bucket, Some(entry));
             } else if is_in_folder {
                 self.passed_over += 1;
@@ -116,13 +122,15 @@ impl InputList {
 
     /// With no entry, it can only be read from start to end, like a pipe.
     fn add_object(&mut self, url: Url, bucket: &Arc<dyn Bucket>, entry: Option<Entry>) {
-        let name = url.to_string();
+        // What a stored key has after a question mark is no secret.
+        let name = if url.is_http() { url.to_string() } else { url.whole() };
         let object = entry.map(|entry| Arc::new(Object { bucket: bucket.clone(), entry, name: escaped(&name) }));
         self.files.push(NamedFile {
             path: name.into(),
             identity: (0, 0),
             is_regular: object.is_some(),
             length: object.as_ref().map_or(0, |object| object.length()),
+            modified: None,
             url: Some(Box::new(url)),
             object,
         });

@@ -13,7 +13,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard};
 use tar::EntryType;
 
-const BLOCK_BYTES: usize = 512;
+pub const BLOCK_BYTES: usize = 512;
 
 /// Old archives and labelled ones have no signature, but every header has a checksum.
 pub fn is_tar(start: &[u8]) -> bool {

@@ -1,7 +1,8 @@
 //! What the user's word for an output stands for.
 
-use crate::cloud::Url;
+use crate::cloud::{self, Url};
 use crate::display::escaped;
+use anyhow::Result;
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::fd::AsFd;
@@ -17,10 +18,18 @@ pub enum Destination {
 }
 
 impl Destination {
-    pub fn new(path: Option<&Path>) -> Self {
-        match path {
-            Some(path) if path != Path::new("-") => Url::parse(path).map_or_else(|| Self::Path(path.into()), Self::Url),
-            _ => Self::Stdout,
+    pub fn new(path: Option<&Path>) -> Result<Self> {
+        let Some(path) = path.filter(|&path| path != Path::new("-")) else { return Ok(Self::Stdout) };
+        let Some(url) = Url::parse(path)? else { return Ok(Self::Path(path.into())) };
+        url.refuse_query()?;
+        Ok(Self::Url(url))
+    }
+
+    /// Whether a file or an object is there already.
+    pub fn has_file(&self) -> Result<bool> {
+        match self {
+            Self::Url(url) => Ok(cloud::connect(url)?.find(&url.key)?.is_some()),
+            _ => Ok(self.file().is_some_and(|file| file.exists())),
         }
     }
 

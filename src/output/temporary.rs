@@ -39,8 +39,17 @@ impl HiddenName {
     }
 }
 
-fn folder_of(path: &Path) -> &Path {
+pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Makes a folder's entries outlast a crash.
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
+    match File::open(folder).and_then(|folder| folder.sync_all()) {
+        // Some file systems cannot flush a folder, and a parent may be one that we can only pass through.
+        Err(error) if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::PermissionDenied) => Ok(()),
+        result => result,
+    }
 }
 
 fn descriptor_path(file: &File) -> String {
@@ -95,6 +104,6 @@ impl TemporaryFile {
         }
         close(file)?;
         name.path.persist(&self.target)?;
-        if durable { File::open(folder)?.sync_all() } else { Ok(()) }
+        if durable { sync_folder(folder) } else { Ok(()) }
     }
 }

@@ -5,7 +5,7 @@ use super::columns::{Column, Columns, Pick};
 use super::shaping::Defines;
 use crate::display::{listed, quoted};
 use crate::error;
-use crate::schema::{DatasetSchema, Declaration, Type};
+use crate::schema::{DatasetSchema, Declaration, Type, is_portable_key};
 use anyhow::Result;
 use foldhash::HashMap;
 
@@ -46,6 +46,14 @@ impl Columns {
             Some(dataset) => self.keys_of(dataset, flagged)?,
             None => flagged.unwrap_or_default(),
         };
+        if options.types.dataset.is_none()
+            && let Some(name) = keys.iter().map(|&pick| self.name(pick)).find(|name| !is_portable_key(name))
+        {
+            return Err(error::usage(
+                format!("--partition-by: other programs would not read the name {} back from a folder", quoted(name)),
+                "use --rename to give it a name that does not start with _ or . and has none of / = ? \\ %",
+            ));
+        }
         self.order.retain(|(pick, _)| !keys.contains(pick));
         self.order.splice(..0, keys.iter().map(|&pick| (pick, false)));
         self.written.retain(|pick| !keys.contains(pick));

@@ -3,7 +3,7 @@
 use super::{Plan, Typing};
 use crate::abi::*;
 use crate::diagnosis::{Check, TypeSource};
-use crate::dialect::Spaces;
+use crate::dialect::{Spaces, TextOptions};
 use crate::display::quoted;
 use crate::engine::Scan;
 use crate::error;
@@ -157,6 +157,10 @@ impl<'a> Scans<'a> {
         self.plan.sources
     }
 
+    pub fn text_options(&self) -> &'a TextOptions {
+        self.plan.options.text
+    }
+
     pub fn is_listing(&self) -> bool {
         self.is_listing
     }
@@ -188,6 +192,9 @@ impl<'a> Scans<'a> {
                     rule
                 }
             };
+            if layout.grammar.dialect.unescapes {
+                rule.flags &= !RULE_VERBATIM;
+            }
             plan.add_own_nulls(index, &mut rule, &mut rules);
             // A field that a record lacks reaches the reader as an empty one, and must be null.
             if rule.flags & RULE_EMPTY_IS_VALUE != 0 && (rule.source == SOURCE_ABSENT || layout.shape.pad_short) {

@@ -56,7 +56,7 @@ fn describe_dialect(source: &Source) -> String {
     let is_one_column = source.detected.remarks.iter().any(|remark| remark.topic == Topic::OneColumn);
     let character = |label: &str, byte: Option<u8>| byte.map(|byte| format!("{label} {}", escaped([byte])));
     let parts = [
-        Some(source.encoding.get().name().into()),
+        Some(source.encoding.name().into()),
         Some(if is_one_column { "one column".into() } else { format!("delimiter {}", quoted(&dialect.delimiter)) }),
         character("quote", dialect.quote).or(Some("no quoting".into())),
         character("escape", dialect.escape),

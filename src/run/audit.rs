@@ -1,16 +1,17 @@
 //! Observes a pass: enters each bad record in the ledger, and sums up each column's values.
 
 use super::input_loop::{ChunkReport, Observer, Verdict};
-use super::ledger::Ledger;
+use super::ledger::{Ledger, Policy};
 use super::pack::{Pack, RecordPlace};
 use super::repeats::Repeats;
 use crate::abi::*;
+use crate::charset::Encoding;
 use crate::detect::{Cell, FaultContext, MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES, looks_like_footer};
 use crate::diagnosis::{BadRecord, Check};
 use crate::dialect::Scanner;
-use crate::engine::Findings;
 use crate::expr::Cause;
 use crate::fault::{Fault, FaultKind};
+use crate::input::Opener;
 use crate::plan::{OutputTable, Scans};
 use crate::schema::{Stray, Summary};
 use crate::source::{Ending, Sources, Suspect};
@@ -22,8 +23,6 @@ use std::collections::hash_map::Entry;
 const CONTEXT_BYTES: usize = 2 << 10;
 /// More of a value than any message shows.
 const SHOWN_BYTES: usize = 256;
-/// With a fault in each so many bytes, one look at a whole chunk is cheaper than a look at each record.
-const DENSE_FAULT_BYTES: usize = 4 << 10;
 
 pub struct Auditor<'a> {
     sources: &'a Sources,
@@ -33,8 +32,9 @@ pub struct Auditor<'a> {
     table: Option<(&'a OutputTable, &'a Repeats)>,
     /// Whether every value so far has fitted the table's types.
     fits_table: bool,
-    /// Whether the chunk in hand is known to be all UTF-8.
-    is_utf8: bool,
+    /// The latest input that was found to have UTF-8 text beside its invalid bytes, and what opened it.
+    utf8_input: Option<usize>,
+    opener: Opener,
     pub ledger: Ledger,
     /// One for each column of the plan.
     pub summaries: Vec<Summary>,
@@ -56,7 +56,8 @@ impl<'a> Auditor<'a> {
             checks: scans.checks(),
             table,
             fits_table: true,
-            is_utf8: false,
+            utf8_input: None,
+            opener: Opener::default(),
             ledger,
             summaries,
             suspects: Vec::new(),
@@ -69,8 +70,15 @@ impl<'a> Auditor<'a> {
         let source = &self.sources.all[place.input];
         let table = self.table;
         let record = &self.as_repeat(place, record).unwrap_or(*record);
-        let checks = &self.checks;
-        self.ledger.enter(record, || explain(pack, place, record, self.sources, table, checks))?;
+        let must_stop = record.verdict == VERDICT_INVALID_UTF8 && self.would_drop_all_accents(place.input)?;
+        self.ledger.enter(record, must_stop, || {
+            let mut faults = explain(pack, place, record, self.sources, table, &self.checks)?;
+            if must_stop && let Some(fault) = faults.first_mut() {
+                fault.message += ", nor is any other line beyond ASCII, so none is skipped";
+                fault.hint += "; if it is UTF-8, pass --encoding utf-8 to skip such records";
+            }
+            Ok(faults)
+        })?;
         self.suspect(pack, place, record)?;
         if self.ledger.fatal.is_some() {
             return Ok(Some(Verdict::StopAt(place, pack.record_text(place, record)?.len())));
@@ -82,6 +90,21 @@ impl<'a> Auditor<'a> {
             self.ledger.rejects.add(&source.detected.layout, pack.header(place), &original, has_line_end)?;
         }
         Ok(None)
+    }
+
+    /// Whether skipping invalid bytes would leave out all the rows with accents, of an input that is in another encoding.
+    fn would_drop_all_accents(&mut self, input: usize) -> Result<bool> {
+        let Policy { tolerated, drops_records, .. } = self.ledger.policy;
+        let source = &self.sources.all[input];
+        let options = self.scans.text_options();
+        let is_assumed = source.encoding == Encoding::UTF_8 && options.encoding.is_none();
+        if tolerated == 0 || !drops_records || !is_assumed || self.utf8_input == Some(input) {
+            return Ok(false);
+        }
+        // A pipe that is read only in part may never end.
+        let reads_on = source.input.pipe().is_none() || options.horizon().is_none();
+        self.utf8_input = source.has_utf8_text(reads_on, &mut self.opener)?.then_some(input);
+        Ok(self.utf8_input.is_none())
     }
 
     /// The record with its true verdict, if what the engine took for an overflow is a repeated key.
@@ -108,9 +131,6 @@ impl<'a> Auditor<'a> {
         let (_, suspect) = self.suspects.last_mut().expect("added above");
         suspect.has_mismatch |= is_mismatch;
         if is_malformed {
-            if !self.is_utf8 && !suspect.has_invalid_utf8 {
-                suspect.has_invalid_utf8 = simdutf8::basic::from_utf8(&pack.record_text(place, record)?).is_err();
-            }
             suspect.add_malformed(place.position.offset, || {
                 pack.text_from(place, record.length as usize + CONTEXT_BYTES)
             })?;
@@ -139,9 +159,6 @@ impl<'a> Auditor<'a> {
 
 impl Observer for Auditor<'_> {
     fn chunk(&mut self, chunk: ChunkReport) -> Result<Verdict> {
-        let Findings { start, extent, .. } = *chunk.findings;
-        self.is_utf8 = chunk.records.len() > extent.bytes / DENSE_FAULT_BYTES
-            && simdutf8::basic::from_utf8(&chunk.pack.text.slice(start..start + extent.bytes)?).is_ok();
         self.ledger.extent += chunk.extent;
         let rows_before = self.ledger.rows;
         for (record, good_before) in chunk.records {
@@ -185,7 +202,8 @@ fn explain(
         text: &text,
         rest: pack.is_last(place, rest.len()).then_some(&rest),
         context: FaultContext { has_other_inputs: sources.all.len() > 1, ..source.detected.context },
-        encoding: source.encoding.get(),
+        encoding: source.encoding,
+        charset_signs: source.charset_signs,
     };
     Ok(match (table, record.verdict) {
         (Some((table, _)), VERDICT_OVERFLOW) => {

@@ -20,11 +20,14 @@ pub struct Policy {
     pub as_text: u64,
     pub as_json: u64,
     pub keeps_rejects: bool,
+    /// Whether a bad record is left out of a result, and not just reported.
+    pub drops_records: bool,
 }
 
 impl Policy {
     /// Reads to the end, and keeps nothing.
-    pub const TOLERANT: Policy = Policy { tolerated: u64::MAX, as_text: 0, as_json: 0, keeps_rejects: false };
+    pub const TOLERANT: Policy =
+        Policy { tolerated: u64::MAX, as_text: 0, as_json: 0, keeps_rejects: false, drops_records: false };
 
     /// No bad record past so many is ever explained.
     pub fn explained(self) -> usize {
@@ -85,6 +88,7 @@ impl Ledger {
     pub fn enter(
         &mut self,
         record: &Record,
+        must_stop: bool,
         explain: impl FnOnce() -> anyhow::Result<Vec<Fault>>,
     ) -> anyhow::Result<()> {
         for (kind, count) in FaultKind::counts_in(record) {
@@ -92,10 +96,15 @@ impl Ledger {
         }
         self.rejected += 1;
         self.has_overflow |= record.verdict == VERDICT_OVERFLOW;
-        let is_fatal = self.rejected > self.policy.tolerated
+        let is_fatal = must_stop
+            || self.rejected > self.policy.tolerated
             || FaultKind::of_structure(record.verdict) == Some(FaultKind::RecordTooLong);
         if is_fatal || self.rejected == 1 || self.listed < self.policy.as_text.max(self.policy.as_json) {
             let faults = explain()?;
+            // The host reads the record again, and finds no error only if its bytes have changed.
+            if faults.is_empty() {
+                return Err(crate::error::changed("an input changed"));
+            }
             faults.iter().try_for_each(|fault| self.list(fault))?;
             self.first = self.first.take().or(faults.first().cloned());
             if is_fatal {
@@ -175,5 +184,20 @@ impl<R: BufRead> Serialize for JsonLines<R> {
             array.serialize_element(&RawValue::from_string(line).map_err(S::Error::custom)?)?;
         }
         array.end()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::abi::VERDICT_TOO_MANY;
+
+    #[test]
+    fn a_rejected_record_in_which_the_host_finds_no_error_stops_the_run() {
+        let record = Record { verdict: VERDICT_TOO_MANY, ..Record::default() };
+        for policy in [Policy::default(), Policy::TOLERANT] {
+            let error = Ledger::new(policy).enter(&record, false, || Ok(Vec::new())).unwrap_err();
+            assert_eq!(crate::error::exit_status(&error), 3);
+        }
     }
 }

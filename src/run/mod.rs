@@ -92,6 +92,11 @@ impl Runtime<'_> {
         let shaping = if let Work::Check(shaping) | Work::Table(shaping) = work { shaping } else { &unshaped };
         let mut options = options.clone();
         let saved = options.load_schema(self.listener)?;
+        // A dump has no titles and no padding: its empty rows and columns are data.
+        if options.text.unescape {
+            options.text.keep_empty = true;
+            options.text.skip_rows.get_or_insert(0);
+        }
         options.text.check().map_err(|reason| error::usage(reason, "give each character one meaning"))?;
         let row_limit = if shaping.drops_rows() { options.text.limit.take() } else { None };
         if let Work::Infer = work {

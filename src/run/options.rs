@@ -1,6 +1,7 @@
 //! What the user asks of a run.
 
 use super::engines::EngineOptions;
+use crate::cloud::Url;
 use crate::dialect::TextOptions;
 use crate::display::{escaped, listed};
 use crate::error;
@@ -41,6 +42,7 @@ impl ReadOptions {
     /// Reads the saved schema, if there is one, and lets it fill in the options that were not given.
     pub(super) fn load_schema(&mut self, listener: &dyn Listener) -> Result<Vec<(String, Declaration)>> {
         let Some(path) = &self.types.schema else { return Ok(Vec::new()) };
+        Url::refuse("--schema", path)?;
         let name = escaped(path.as_os_str().as_encoded_bytes());
         let bytes = saved::read_bytes(path).with_context(|| format!("cannot read {name}"))?;
         let invalid = |reason| {

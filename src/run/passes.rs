@@ -167,6 +167,7 @@ impl Passes<'_> {
             })
         });
         listener.hear(Event::PassEnded);
+        sources.check_unchanged(self.workers)?;
         let finished = match finished {
             Err(error) if error.is::<DeviceFailure>() => return Err(Restart::FallBack(error)),
             other => other?,

@@ -62,7 +62,7 @@ pub fn share_out(inputs: InputList, options: &ReadOptions, task_bytes: usize) ->
         }
         room = room.saturating_sub(weight);
         let task = tasks.last_mut().expect("there was no room at first");
-        task.inputs.push(encoded(file.word()));
+        task.inputs.push(encoded(&file.word()));
         task.bytes += file.length;
         if file.length > task_bytes && file.url.is_none() {
             task.cuts = cuts(file, options, task_bytes)?;
@@ -75,7 +75,7 @@ fn cuts(file: NamedFile, options: &ReadOptions, task_bytes: usize) -> Result<Vec
     let slices = file.length.div_ceil(task_bytes);
     let mut options = options.clone();
     options.load_schema(&Deaf)?;
-    let list = InputList { files: vec![file], passed_over: 0 };
+    let list = InputList { files: vec![file], ..InputList::default() };
     match Sources::open(&list, &options.inputs, &options.text, &Arc::new(Workers::new(1)), &Deaf) {
         Ok(sources) if sources.all.len() == 1 => sources.all[0].cuts(slices, &options.text),
         // The task that reads an input tells what is wrong with it, and writes the report.

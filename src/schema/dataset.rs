@@ -21,3 +21,10 @@ impl DatasetSchema {
         self.columns.iter().map(|(name, kind)| (name, *kind)).chain(keys)
     }
 }
+
+/// Whether Spark, DuckDB, Polars and pyarrow all read a column's name back from a folder named `NAME=VALUE`.
+pub fn is_portable_key(name: &str) -> bool {
+    let is_decoded = percent_encoding::percent_decode_str(name).ne(name.bytes());
+    let has_special = name.contains(|character: char| character.is_control() || "/=?\\".contains(character));
+    !is_decoded && !has_special && !name.starts_with(['.', '_'])
+}

@@ -14,7 +14,7 @@ mod types;
 
 pub use clues::Clues;
 pub use column::{Constraints, Declaration, NullWords, Reading};
-pub use dataset::DatasetSchema;
+pub use dataset::{DatasetSchema, is_portable_key};
 pub use declared::{Ballot, Poll};
 pub use infer::{Decision, Doubt, Inference};
 pub use options::TypeOptions;

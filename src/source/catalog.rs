@@ -7,13 +7,15 @@ use super::probe::Probe;
 use super::{Source, Sources};
 use crate::detect::{Layout, Row};
 use crate::dialect::TextOptions;
-use crate::display::counted;
+use crate::display::{counted, escaped};
 use crate::error;
 use crate::events::{Event, Listener};
 use crate::input::{self, Input, InputList, MemberFilter, NamedFile, Opener, Pipe, Retention, Unread, Workers};
 use anyhow::Result;
 use foldhash::HashSet;
 use rayon::prelude::*;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 /// There are at least so many batches, so with fewer than twice as many inputs each is detected in full.
@@ -42,6 +44,7 @@ struct Found {
     first_empty: Option<String>,
     empty: u64,
     other_members: u64,
+    work_folders: BTreeSet<PathBuf>,
     has_archive: bool,
     /// Of the named files that are not pipes.
     file_bytes: usize,
@@ -54,6 +57,7 @@ impl Found {
         self.first_empty = self.first_empty.take().or(later.first_empty);
         self.empty += later.empty;
         self.other_members += later.other_members;
+        self.work_folders.extend(later.work_folders);
         self.has_archive |= later.has_archive;
         self.file_bytes += later.file_bytes;
     }
@@ -61,6 +65,7 @@ impl Found {
     /// Tells what was passed over.
     fn tell(&self, list: &InputList, options: &InputOptions, listener: &dyn Listener) {
         tell_passed_over(list, listener);
+        tell_work_folders(&self.work_folders, listener);
         if self.other_members > 0 {
             let members = counted(self.other_members, "archive member");
             listener.hear(Event::Note(format!(
@@ -77,7 +82,18 @@ impl Found {
     }
 }
 
+fn tell_work_folders(folders: &BTreeSet<PathBuf>, listener: &dyn Listener) {
+    if let Some(first) = folders.first() {
+        listener.hear(Event::Note(format!(
+            "skipped {} named with a leading _, such as {}; to read one, name it",
+            counted(folders.len() as u64, "folder"),
+            escaped(first.as_os_str().as_encoded_bytes())
+        )));
+    }
+}
+
 pub fn tell_passed_over(list: &InputList, listener: &dyn Listener) {
+    tell_work_folders(&list.work_folders, listener);
     if list.passed_over > 0 {
         let files = counted(list.passed_over, "file");
         listener
@@ -211,8 +227,10 @@ impl Batch<'_> {
 
         self.found.other_members += unpacked.others;
         self.found.has_archive |= unpacked.is_archive;
+        let has_others = unpacked.others > 0 || !unpacked.work_folders.is_empty();
+        self.found.work_folders.extend(unpacked.work_folders);
         match unpacked.emptiness {
-            Some(error) if unpacked.others > 0 => return Err(error),
+            Some(error) if has_others => return Err(error),
             Some(error) => self.add_empty(name, error)?,
             None => {}
         }
@@ -241,14 +259,14 @@ impl Batch<'_> {
         let (input, stream) = unread.open(opener)?;
         let name = input.name();
         let mut probe = Probe { input, stream, options };
-        let encoding = probe.first_encoding()?;
+        let encoding = probe.encoding()?;
         let confirmed = match self.found.sources.last() {
             Some(last) if !is_in_full => probe.confirm(encoding, last)?,
             _ => None,
         };
         let source = match confirmed {
             Some(source) => Some(source),
-            None => probe.detect(encoding, opener)?,
+            None => probe.detect(encoding)?,
         };
         let Some(mut source) = source else {
             let error = if options.skip_rows.is_some_and(|rows| rows > 0) {

@@ -22,11 +22,12 @@ pub use remarks::{RemarkCounts, and_others};
 pub use revise::Suspect;
 pub use slices::{Slice, inexact_cut};
 
-use crate::charset::Encoding;
+use crate::charset::{CharsetSigns, Encoding, has_utf8_line};
 use crate::detect::{Detected, Layout};
-use crate::input::{Input, Opener, Pipe, Retention};
+use crate::input::{Input, Opener, PIECE_BYTES, Pipe, Retention, Workers};
 use anyhow::Result;
 use foldhash::HashMap;
+use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -41,29 +42,11 @@ const TINY_INPUT_BYTES: usize = 64 << 10;
 /// So much text is decompressed for the sake of its checksum alone.
 const VERIFIED_BYTES: usize = 64 << 20;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum TextEncoding {
-    /// By the user, or by the text's first bytes.
-    Stated(Encoding),
-    /// UTF-8, for want of a sign that it is not.
-    Assumed,
-    /// The whole input has been weighed.
-    Weighed(Encoding),
-}
-
-impl TextEncoding {
-    pub fn get(self) -> Encoding {
-        match self {
-            TextEncoding::Stated(encoding) | TextEncoding::Weighed(encoding) => encoding,
-            TextEncoding::Assumed => Encoding::UTF_8,
-        }
-    }
-}
-
 /// An input, and what is known of its text.
 pub struct Source {
     pub input: Input,
-    pub encoding: TextEncoding,
+    pub encoding: Encoding,
+    pub charset_signs: CharsetSigns,
     /// Of many inputs, only some keep their sample.
     pub detected: Detected,
     slice: Option<Slice>,
@@ -82,7 +65,7 @@ impl Source {
 
     /// The length of its text, if that is known without reading it.
     pub fn exact_bytes(&self) -> Option<usize> {
-        let is_transcoded = self.encoding.get() != Encoding::UTF_8;
+        let is_transcoded = self.encoding != Encoding::UTF_8;
         if is_transcoded { self.text_bytes } else { self.text_bytes.or(self.input.exact_bytes()) }
     }
 
@@ -98,9 +81,26 @@ impl Source {
         Ok(is_short && Opener::default().open(&self.input)?.skip(VERIFIED_BYTES)? < VERIFIED_BYTES)
     }
 
+    /// Whether some line is valid UTF-8 and not just ASCII. With `reads_on`, it reads as far as it must to find one.
+    pub fn has_utf8_text(&self, reads_on: bool, opener: &mut Opener) -> Result<bool> {
+        if self.charset_signs.has_utf8_line || !reads_on {
+            return Ok(self.charset_signs.has_utf8_line);
+        }
+        let mut stream = opener.open(&self.input)?;
+        loop {
+            let front = stream.peek(PIECE_BYTES)?;
+            let front = &front[..front.len().min(PIECE_BYTES)];
+            let length = memchr::memrchr2(b'\r', b'\n', front).map_or(front.len(), |end| end + 1);
+            let lines = stream.next(length)?;
+            if lines.is_empty() || has_utf8_line(&lines) {
+                return Ok(!lines.is_empty());
+            }
+        }
+    }
+
     /// Whether a device could inflate it, and read the text where it is.
     fn is_inflatable(&self) -> bool {
-        self.input.deflate_framing().is_some() && self.encoding.get() == Encoding::UTF_8
+        self.input.deflate_framing().is_some() && self.encoding == Encoding::UTF_8
     }
 
     pub fn likely_bytes(&self) -> usize {
@@ -160,6 +160,15 @@ impl Sources {
             start += run.len();
         }
         runs
+    }
+
+    /// Fails if a file has been rewritten since the run began.
+    pub fn check_unchanged(&self, workers: &Workers) -> Result<()> {
+        let check = |source: &Arc<Source>| source.input.check_unchanged();
+        if self.all.len() <= BATCH_INPUTS {
+            return self.all.iter().try_for_each(check);
+        }
+        workers.pool()?.install(|| self.all.par_iter().try_for_each(check))
     }
 
     /// Whether every input can be read any number of times.

@@ -12,7 +12,7 @@ pub enum Pieces<'a> {
 
 impl Pieces<'_> {
     pub fn open(source: &Source, opener: &mut Opener, keeps_originals: bool) -> Result<Self> {
-        let text = TextStream::new(opener.open(&source.input)?, source.encoding.get(), opener, keeps_originals);
+        let text = TextStream::new(opener.open(&source.input)?, source.encoding, opener, keeps_originals);
         Ok(Pieces::Decoded(Box::new(text)))
     }
 

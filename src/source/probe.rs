@@ -1,16 +1,16 @@
-//! Detects one input's encoding and layout, from as little of it as will do.
+//! Detects one input's layout, from as little of it as will do.
 
+use super::Source;
 use super::excerpts::Excerpts;
-use super::{Source, TextEncoding};
 use crate::abi::Shape;
-use crate::charset::Encoding;
+use crate::charset::{CharsetSigns, Encoding, has_utf8_line};
 use crate::detect::{self, Detected, KnownText, MAX_COLUMNS, Remark, Topic, Unreadable};
 use crate::diagnosis;
 use crate::dialect::TextOptions;
 use crate::display::counted;
 use crate::error::{self, Failure};
 use crate::fault::{Fault, FaultKind};
-use crate::input::{self, Input, Opener, PIECE_BYTES, Stream, TextStream};
+use crate::input::{self, Input, PIECE_BYTES, Stream, TextStream};
 use anyhow::Result;
 use bytes::Bytes;
 use indicatif::HumanBytes;
@@ -21,8 +21,6 @@ use std::time::{Duration, Instant};
 pub const START_BYTES: usize = 2 << 20;
 /// The start grows no further than this, the skipped lines and the longest record.
 const MAX_START_BYTES: usize = 32 << 20;
-/// Invalid UTF-8 this near the start has the encoding weighed before any pass.
-const ENCODING_CHECK_BYTES: usize = 1 << 20;
 /// So much data is looked at to confirm that an input is laid out as the last one.
 const CONFIRMING_BYTES: usize = 16 << 10;
 /// Where the first records are all that is wanted, a pipe gets this long to send more than those.
@@ -40,16 +38,15 @@ pub struct Start {
 }
 
 impl Start {
-    fn of(stream: &Stream, encoding: TextEncoding) -> Start {
+    fn of(stream: &Stream, encoding: Encoding) -> Start {
         Start::decoded(stream.front(), stream.is_whole(), encoding, START_BYTES)
     }
 
     /// A mapped file of UTF-8 is whole at no cost. Of other text, it decodes at most `most_bytes`.
-    fn decoded(bytes: &Bytes, is_whole: bool, encoding: TextEncoding, most_bytes: usize) -> Start {
-        let length =
-            if encoding.get() == Encoding::UTF_8 || !is_whole { bytes.len() } else { bytes.len().min(most_bytes) };
+    fn decoded(bytes: &Bytes, is_whole: bool, encoding: Encoding, most_bytes: usize) -> Start {
+        let length = if encoding == Encoding::UTF_8 || !is_whole { bytes.len() } else { bytes.len().min(most_bytes) };
         let is_whole = is_whole && length == bytes.len();
-        Start { text: TextStream::decode_start(&bytes.slice(..length), encoding.get(), is_whole), is_whole }
+        Start { text: TextStream::decode_start(&bytes.slice(..length), encoding, is_whole), is_whole }
     }
 
     /// Detects from the start, excerpts from further on, and a record at an offset, whose text may be given.
@@ -92,23 +89,6 @@ impl Start {
     }
 }
 
-fn has_invalid_utf8(start: &[u8], is_whole: bool) -> bool {
-    let checked = &start[..start.len().min(ENCODING_CHECK_BYTES)];
-    let may_be_cut = !is_whole || checked.len() < start.len();
-    simdutf8::compat::from_utf8(checked).is_err_and(|error| error.error_len().is_some() || !may_be_cut)
-}
-
-/// Whether a text that is said to be in a legacy encoding has UTF-8's characters, and no other bytes beyond ASCII.
-fn seems_misnamed(start: &[u8], encoding: TextEncoding) -> bool {
-    let is_legacy = ![Encoding::UTF_8, Encoding::UTF_16LE, Encoding::UTF_16BE].contains(&encoding.get());
-    let checked = &start[..start.len().min(ENCODING_CHECK_BYTES)];
-    // The pairs of an Asian encoding are often valid by chance, but its characters take three bytes in UTF-8.
-    let least_bytes = if encoding.get().is_single_byte() { 2 } else { 3 };
-    let has_telling =
-        |text: &str| !text.is_ascii() && text.chars().any(|character| character.len_utf8() >= least_bytes);
-    is_legacy && !has_invalid_utf8(checked, false) && checked.utf8_chunks().any(|chunk| has_telling(chunk.valid()))
-}
-
 /// One input, which is open at its start.
 pub struct Probe<'a> {
     pub input: Input,
@@ -117,28 +97,33 @@ pub struct Probe<'a> {
 }
 
 impl Probe<'_> {
-    /// The encoding, as far as the user and the first bytes tell. Refuses a file that is not text.
-    pub fn first_encoding(&mut self) -> Result<TextEncoding> {
+    /// The byte order mark's encoding, or the one that was named, or else UTF-8. Refuses a file that is not text.
+    pub fn encoding(&mut self) -> Result<Encoding> {
         let signature = self.stream.signature()?;
-        let stated =
-            self.options.encoding.or_else(|| input::marked_encoding(signature)).or(self.options.saved_encoding);
-        match stated.or_else(|| input::evident_encoding(signature)) {
-            Some(encoding) => Ok(TextEncoding::Stated(encoding)),
-            None => input::refuse_binary(signature, &self.input.name()).map(|()| TextEncoding::Assumed),
-        }
+        let stated = Encoding::for_mark(signature).or(self.options.encoding).or(self.options.saved_encoding);
+        input::refuse_binary(signature, stated, &self.input.name())?;
+        Ok(stated.unwrap_or(Encoding::UTF_8))
+    }
+
+    /// A warning, if the input is said to be in a legacy encoding and starts with valid UTF-8 beyond ASCII.
+    fn misnamed(&self, encoding: Encoding) -> Option<Remark> {
+        let start = &self.stream.front()[..self.stream.front().len().min(CONFIRMING_BYTES)];
+        let is_utf8 = encoding.is_single_byte() && input::is_utf8(start) && has_utf8_line(start);
+        let text = || {
+            format!("looks like UTF-8, but was read as {}; if that is wrong, pass --encoding utf-8", encoding.name())
+        };
+        is_utf8.then(|| Remark::warning(Topic::Encoding, text()))
     }
 
     /// The source, if a few lines show that it is laid out as another is.
-    pub fn confirm(&mut self, encoding: TextEncoding, like: &Source) -> Result<Option<Source>> {
+    pub fn confirm(&mut self, encoding: Encoding, like: &Source) -> Result<Option<Source>> {
         if encoding != like.encoding || self.input.pipe().is_some() {
             return Ok(None);
         }
         let wanted = like.detected.data.offset + CONFIRMING_BYTES;
         let bytes = self.stream.peek(CONFIRMING_BYTES.max(wanted - CONFIRMING_BYTES / 2))?.clone();
         let start = Start::decoded(&bytes, self.stream.is_whole(), encoding, 2 * wanted);
-        let checked = &bytes[..bytes.len().min(wanted)];
-        if (encoding == TextEncoding::Assumed && has_invalid_utf8(checked, false)) || seems_misnamed(checked, encoding)
-        {
+        if self.misnamed(encoding).is_some() {
             return Ok(None);
         }
         let detected = detect::confirm(&start.text, start.is_whole, self.options, &like.detected);
@@ -149,45 +134,17 @@ impl Probe<'_> {
     }
 
     /// `None` if the input is empty.
-    pub fn detect(mut self, encoding: TextEncoding, opener: &mut Opener) -> Result<Option<Source>> {
+    pub fn detect(mut self, encoding: Encoding) -> Result<Option<Source>> {
         self.read_start(encoding)?;
-        if encoding == TextEncoding::Assumed && has_invalid_utf8(self.stream.front(), self.stream.is_whole()) {
-            return self.weigh(opener);
-        }
         let (start, mut result) = self.settle(encoding)?;
-        if let Ok(detected) = &mut result
-            && seems_misnamed(self.stream.front(), encoding)
-        {
-            let name = encoding.get().name();
-            let text = format!("looks like UTF-8, but was read as {name}; if that is wrong, pass --encoding utf-8");
-            detected.remarks.insert(0, Remark::warning(Topic::Encoding(Encoding::UTF_8.name()), text));
+        if let Ok(detected) = &mut result {
+            detected.remarks.splice(..0, self.misnamed(encoding));
         }
         conclude(self.input, encoding, &start, result, self.options)
     }
 
-    /// Like `detect`, for an input in which some bytes are not UTF-8.
-    pub fn weigh(mut self, opener: &mut Opener) -> Result<Option<Source>> {
-        self.read_start(TextEncoding::Assumed)?;
-        let Probe { input, stream, options } = self;
-        let bytes = stream.front().clone();
-        let is_whole = stream.is_whole();
-        // Where reading stops early, what is not at hand has no say.
-        let evidence = match (options.infer_rows, options.limit) {
-            (Some(_), _) => Stream::whole(bytes.slice(..bytes.len().min(START_BYTES))),
-            (_, Some(_)) if input.pipe().is_some() => Stream::whole(bytes.clone()),
-            _ => stream,
-        };
-        let encoding = TextEncoding::Weighed(input::legacy_encoding(evidence)?.unwrap_or(Encoding::UTF_8));
-        let start = Start::decoded(&bytes, is_whole, encoding, START_BYTES);
-        let (start, result) = match start.settle(options) {
-            Some(result) => (start, result),
-            None => Probe { stream: opener.open(&input)?, input: input.clone(), options }.settle(encoding)?,
-        };
-        conclude(input, encoding, &start, result, options)
-    }
-
     /// Reads the usual amount. From a slow pipe it takes less, if that holds all the records that have a say.
-    pub fn read_start(&mut self, encoding: TextEncoding) -> Result<()> {
+    pub fn read_start(&mut self, encoding: Encoding) -> Result<()> {
         let may_stop_early = self.options.horizon().is_some() && self.input.pipe().is_some();
         let began = Instant::now();
         while self.stream.front().len() < START_BYTES && !self.stream.is_whole() {
@@ -201,7 +158,7 @@ impl Probe<'_> {
     }
 
     /// Reads on until the start is long enough to detect from.
-    pub fn settle(&mut self, encoding: TextEncoding) -> Result<(Start, Result<Detected, Unreadable>)> {
+    pub fn settle(&mut self, encoding: Encoding) -> Result<(Start, Result<Detected, Unreadable>)> {
         let mut length = START_BYTES;
         loop {
             let start = Start::decoded(self.stream.front(), self.stream.is_whole(), encoding, length);
@@ -225,17 +182,12 @@ impl Probe<'_> {
 }
 
 impl Source {
-    pub(super) fn new(input: Input, encoding: TextEncoding, start: &Start, mut detected: Detected) -> Source {
-        if let TextEncoding::Weighed(guess) = encoding
-            && guess != Encoding::UTF_8
-        {
-            let text = format!("is not UTF-8, and was read as {}; if that is wrong, pass --encoding", guess.name());
-            detected.remarks.insert(0, Remark::warning(Topic::Encoding(guess.name()), text));
-        }
+    pub(super) fn new(input: Input, encoding: Encoding, start: &Start, detected: Detected) -> Source {
         let text_bytes = start.is_whole.then_some(start.text.len());
         Source {
             input,
             encoding,
+            charset_signs: CharsetSigns::of(&start.text),
             detected,
             slice: None,
             text_bytes,
@@ -247,7 +199,7 @@ impl Source {
 
 fn conclude(
     input: Input,
-    encoding: TextEncoding,
+    encoding: Encoding,
     start: &Start,
     result: Result<Detected, Unreadable>,
     options: &TextOptions,
@@ -289,7 +241,8 @@ fn conclude(
                 text,
                 rest: None,
                 context: Default::default(),
-                encoding: encoding.get(),
+                encoding,
+                charset_signs: CharsetSigns::of(&start.text),
             };
             let Some(mut fault) = record.structure_fault() else {
                 return Err(error::data(
@@ -297,9 +250,8 @@ fn conclude(
                     "fix it, or pass --skip-rows",
                 ));
             };
-            if fault.kind != FaultKind::RecordTooLong {
-                fault.hint =
-                    "the header must be well formed: fix it, or see --quote, --encoding and --skip-rows".into();
+            if !matches!(fault.kind, FaultKind::RecordTooLong | FaultKind::InvalidEncoding) {
+                fault.hint = "the header must be well formed: fix it, or see --quote and --skip-rows".into();
             }
             let message = fault.to_string();
             Err(anyhow::Error::new(BadHeader(fault)).context(Failure::Data(message)))

@@ -36,8 +36,6 @@ impl RemarkCounts {
     pub fn tell(&self, sources: &Sources, listener: &dyn Listener) {
         for (Remark { topic, is_warning, text }, input, count) in &self.0 {
             let name = sources.all[*input].input.name();
-            // A remark on the encoding is a sentence that lacks its subject.
-            let colon = if matches!(topic, Topic::Encoding(_)) { "" } else { ":" };
             let others = if *count == 1 {
                 String::new()
             } else {
@@ -45,7 +43,7 @@ impl RemarkCounts {
             };
             let has_footers_in_part = *topic == Topic::TotalRow && *count < sources.all.len() as u64;
             let reach = if has_footers_in_part { CUTS_EVERY_INPUT } else { "" };
-            let message = format!("{name}{others}{colon} {text}{reach}");
+            let message = format!("{name}{others}: {text}{reach}");
             listener.hear(if *is_warning { Event::Warning(message) } else { Event::Note(message) });
         }
     }

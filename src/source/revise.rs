@@ -5,7 +5,7 @@ use super::catalog::thinned;
 use super::excerpts::{Excerpts, LONG_STREAM_BYTES};
 use super::pieces::Pieces;
 use super::probe::{Probe, START_BYTES};
-use super::{Source, Sources, TextEncoding, batches};
+use super::{Source, Sources, batches};
 use crate::detect::Detected;
 use crate::dialect::TextOptions;
 use crate::input::{Opener, Workers};
@@ -24,7 +24,6 @@ const SAMPLE_BYTES: usize = 1 << 20;
 /// What a pass has seen of an input that has faults.
 #[derive(Default)]
 pub struct Suspect {
-    pub has_invalid_utf8: bool,
     /// A value does not fit its declared type.
     pub has_mismatch: bool,
     /// The offset of the first malformed record, and its text if the input's start may not reach that far.
@@ -112,14 +111,6 @@ impl Source {
             source.detected.sample = thinned(source.detected.sample, room);
             source
         };
-        if suspect.has_invalid_utf8 && self.encoding == TextEncoding::Assumed {
-            let probe = Probe { stream: opener.open(&self.input)?, input: self.input.clone(), options };
-            if let Some(weighed) = probe.weigh(opener)?.filter(|weighed| weighed.encoding.get() != self.encoding.get())
-            {
-                return Ok(Some(Change::Layout(with_thin_sample(weighed))));
-            }
-        }
-
         let mut probe = Probe { stream: opener.open(&self.input)?, input: self.input.clone(), options };
         probe.read_start(self.encoding)?;
         let (start, _) = probe.settle(self.encoding)?;

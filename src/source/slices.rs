@@ -36,7 +36,7 @@ impl Source {
     pub fn cuts(&self, slices: usize, options: &TextOptions) -> Result<Vec<usize>> {
         let grammar = &self.layout().grammar;
         // An escaped line end would carry a record over a cut, and leave no fault to show it.
-        if !self.input.is_plain_file() || self.encoding.get() != Encoding::UTF_8 || grammar.dialect.escape.is_some() {
+        if !self.input.is_plain_file() || self.encoding != Encoding::UTF_8 || grammar.dialect.escape.is_some() {
             return Ok(Vec::new());
         }
         let mut stream = Opener::default().open(&self.input)?;

@@ -43,14 +43,15 @@ fn a_folder_is_replaced_whole_or_not_at_all() {
             ("bad.csv", b"a,b\n1,2\n3,4\n5\n"),
             ("none.csv", b"a,b\n"),
         ]);
-        let import = |input, out| folder.run(setup, &["import", input, "-o", out, "--max-file-size=1"]).status;
+        let import =
+            |input, out| folder.run(setup, &["import", input, "-o", out, "--max-file-size=1", "--mode=replace"]).status;
         assert_eq!((import("@bad.csv", "@out/"), folder.names().len()), (1, 3));
         assert_eq!((import("@in.csv", "@out/"), parts(&folder).len()), (0, 3));
         assert_eq!((import("@bad.csv", "@out/"), parts(&folder).len()), (1, 3));
         assert_eq!((import("@none.csv", "@out"), parts(&folder)), (0, vec![folder.path("out/part-00000.parquet")]));
         assert!(
             folder
-                .run(setup, &["import", "@none.csv", "-o", "@out/", "--max-file-size=9"])
+                .run(setup, &["import", "@none.csv", "-o", "@out/", "--max-file-size=9", "--mode=replace"])
                 .stderr
                 .contains("too small")
         );

@@ -215,8 +215,6 @@ fn an_encoding_fault_names_the_encoding() {
 fn nuls_make_text_neither_utf16_nor_binary() {
     import(format!("n,v\n{}", "1,\0\n".repeat(12)), &[]).is(PAIR, &["1|\0"; 12]);
     import(format!("n,v\n1,é{}\n", "\0".repeat(40)), &[]).is(PAIR, &[&format!("1|é{}", "\0".repeat(40))]);
-    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
-    import(utf16("n,v\n1,да\n2,нет\n"), &[]).is(PAIR, &["1|да", "2|нет"]);
     import("n,v\n1,a\n".chars().flat_map(|c| u32::from(c).to_le_bytes()).collect::<Vec<_>>(), &[]).fails(1, "UTF-32");
     import("\u{feff}n,v\n1,a\n".chars().flat_map(|c| u32::from(c).to_le_bytes()).collect::<Vec<_>>(), &[])
         .fails(1, "UTF-32");
@@ -230,7 +228,7 @@ fn nuls_at_the_end_are_padding() {
         import(format!("{text}{padding}"), &[]).is(PAIR, &["1|a"]).says("5,000 NUL bytes").says("--keep-empty");
     }
     let utf16: Vec<u8> = format!("n,v\n1,a\n{padding}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    import(utf16, &[]).is(PAIR, &["1|a"]).says("NUL");
+    import(utf16, &["--encoding=utf-16le"]).is(PAIR, &["1|a"]).says("NUL");
     import("n,v\n1,a\0\0", &["--keep-empty"]).is(PAIR, &["1|a\0\0"]);
 }
 

@@ -11,7 +11,7 @@ use std::process::Command;
 const OLD: &[u8] = b"n\n1\n2\n3\n";
 const NEW: &[u8] = b"n\n8\n9\n";
 /// Writes a part for each row, so that a dataset takes several renames.
-const TO_FOLDER: &str = "-q -o out/ --max-file-size 1";
+const TO_FOLDER: &str = "-q -o out/ --max-file-size 1 --mode replace";
 const NOBODY: u32 = 65534;
 
 /// A scratch folder with two inputs, and the libraries that inject faults.
@@ -170,7 +170,7 @@ fn running_out_of_memory_is_an_error_that_leaves_nothing() {
         |kilobytes: &usize| matches!(machine.run(&format!("ulimit -d {kilobytes}; csvgpu --version")).status, 0 | 3);
     let least = (4000..40_000).step_by(2000).find(loads).unwrap();
     for kilobytes in [least, least + 4000, least + 8000, least + 16_000, 60_000] {
-        for output in ["out.parquet", "out/"] {
+        for output in ["out.parquet", "out/ --mode replace"] {
             let command = format!("csvgpu import large.csv --max-record-size 100MB --threads 4 -o {output}");
             let outcome = machine.run(&format!("ulimit -d {kilobytes}; {command}")).fails("error: ");
             assert!(!outcome.stderr.contains("panicked"), "{outcome:?}");
@@ -178,7 +178,7 @@ fn running_out_of_memory_is_an_error_that_leaves_nothing() {
         }
     }
     let outcome = machine
-        .run("ulimit -d 60000; csvgpu import large.csv --max-record-size 100MB --threads 1 -o out/ --messages json");
+        .run("ulimit -d 60000; csvgpu import large.csv --max-record-size 100MB --threads 1 -o out/ --mode replace --messages json");
     let said: serde_json::Value = serde_json::from_str(&outcome.stderr).expect(&outcome.stderr);
     assert_eq!((outcome.status, said["level"].as_str(), said["hint"].is_string()), (3, Some("error"), true));
 }

@@ -53,11 +53,47 @@ impl Lake {
 const APPEND: &str = "--mode=append";
 
 #[test]
+fn a_dataset_is_refused_before_reading_unless_a_mode_says_what_to_do() {
+    on_both_engines(|lake| {
+        fs::create_dir(lake.folder.path("lake")).unwrap();
+        lake.load("k,n\na,1\n", &["--partition-by=k"]);
+        for flags in [&["-q"][..], &["--mode=create"], &["--partition-by=k"]] {
+            for mode in ["--mode append", "--mode replace-partitions", "--mode replace "] {
+                lake.refuses("k,n\n\"malformed", flags, 2, mode);
+            }
+        }
+        lake.has(&["k=a/part-00000.parquet: 1"]);
+    });
+}
+
+#[test]
+fn a_repeated_append_writes_only_the_side_files_that_are_missing() {
+    on_both_engines(|lake| {
+        let (csv, flags) = ("k,n\na,1\nb\n", [APPEND, "--report=@report.json", "--rejects=@bad.csv"]);
+        let text = |name| fs::read_to_string(lake.folder.path(name)).unwrap();
+        lake.load(csv, &flags);
+        let report = text("report.json");
+        assert!(report.contains("\"valid\": false"));
+        lake.load(csv, &flags);
+        assert_eq!((text("report.json"), text("bad.csv")), (report.clone(), "k,n\nb\n".into()));
+
+        fs::remove_file(lake.folder.path("report.json")).unwrap();
+        fs::write(lake.folder.path("bad.csv"), "mended").unwrap();
+        assert!(lake.load(csv, &flags).contains("nothing was added"));
+        assert_eq!((text("report.json"), text("bad.csv")), (report, "mended".into()));
+        lake.has(&["part-#-00000.parquet: a|1"]);
+    });
+}
+
+#[test]
 fn replacing_says_how_many_files_went() {
     on_both_engines(|lake| {
         assert!(!lake.load("k,n\na,1\nb,2\n", &["--partition-by=k"]).contains("replaced"));
         lake.load("k,n\nb,3\n", &[APPEND]);
-        assert!(lake.load("j,s\n1,x\n", &["--partition-by=j"]).contains("note: replaced 3 files in lake/"));
+        assert!(
+            lake.load("j,s\n1,x\n", &["--partition-by=j", "--mode=replace"])
+                .contains("note: replaced 3 files in lake/")
+        );
         lake.has(&["j=1/part-00000.parquet: x"]);
         assert!(!lake.folder.path("lake/k=a").exists());
     });
@@ -85,9 +121,8 @@ fn the_same_inputs_are_appended_once_whatever_their_names_and_order() {
         fs::write(lake.folder.path("other.csv"), "n\n2\n").unwrap();
         lake.load("n\n1\n", &[APPEND, "@other.csv"]);
         fs::write(lake.folder.path("other.csv"), "n\n1\n").unwrap();
-        let said = lake.load("n\n2\n", &[APPEND, "@other.csv", "--report=@report.json"]);
+        let said = lake.load("n\n2\n", &[APPEND, "@other.csv"]);
         assert!(said.contains("lake/ already has these inputs, so nothing was added"), "{said}");
-        assert!(fs::read_to_string(lake.folder.path("report.json")).unwrap().contains("\"records\": 0"));
         lake.load("n\n2\n", &[APPEND]);
         lake.load("n\n", &[APPEND]);
         lake.has(&["part-#-00000.parquet: 1 2", "part-#-00000.parquet: 2"]);
@@ -205,7 +240,7 @@ fn the_datasets_keys_and_format_bind() {
         lake.refuses(csv, &[APPEND, "--partition-by=k"], 2, "lake/ has no partitions");
         lake.refuses(csv, &["--mode=replace-partitions"], 2, "needs partitions");
         lake.refuses(csv, &["--mode=replace", "--batch=b"], 2, "--batch names an append");
-        lake.load(csv, &["--partition-by=j,k"]);
+        lake.load(csv, &["--partition-by=j,k", "--mode=replace"]);
         lake.refuses(csv, &[APPEND, "--partition-by=k,j"], 2, "lake/ is partitioned by \"j\", \"k\"");
         lake.refuses("j,n\n1,3\n", &[APPEND], 1, "there is no column \"k\"");
         lake.refuses(csv, &[APPEND, "--format=arrow"], 2, "lake/ holds .parquet files");
@@ -228,7 +263,7 @@ fn a_folder_that_holds_anything_else_is_left_alone() {
             let _ = fs::remove_dir(path.parent().unwrap());
         }
         fs::write(lake.folder.path("lake/_SUCCESS"), "").unwrap();
-        lake.refuses(csv, &[], 2, "holds \"_SUCCESS\"");
+        lake.refuses(csv, &["--mode=replace"], 2, "holds \"_SUCCESS\"");
         lake.load(csv, &[APPEND]);
         fs::write(lake.folder.path("lake/k=a/part-00000.parquet"), "cut").unwrap();
         lake.refuses(csv, &["--batch=b"], 3, "cannot read k=a/part-00000.parquet in lake/");

@@ -166,13 +166,17 @@ fn auto_says_why_it_chose_and_leaves_cuda_alone_for_a_small_input() {
 }
 
 #[test]
-fn an_input_that_shrinks_or_is_replaced_is_named() {
+fn an_input_that_changes_is_named() {
     // The program looks at the first input, then waits for the others. A large file is mapped by then.
     let cases = [
         (large(), "truncate -s 9 in.csv", "cut short"),
         (CSV.into(), "truncate -s 9 in.csv", "cut short"),
         (CSV.into(), "cp in.csv new; mv new in.csv", "replaced"),
-        (CSV.into(), "printf v,n 1<>in.csv", "changed"),
+        (CSV.into(), "printf v,n 1<>in.csv", "rewritten"),
+        (CSV.into(), "sleep 0.1; printf 'n,v\\n7' 1<>in.csv", "rewritten"),
+        (large(), "sleep 0.1; printf 7 | dd of=in.csv bs=1 seek=5000000 conv=notrunc", "rewritten"),
+        (CSV.into(), "printf 'n,v\\n7,a\\n8.5,b\\n9,c\\n' >in.csv", "rewritten"),
+        (b"n,v\n1,12".into(), "echo 34 >>in.csv", "half written"),
     ];
     for (csv, change, words) in cases {
         let folder = Folder::with(&[("in.csv", &csv)]);
@@ -183,6 +187,15 @@ fn an_input_that_shrinks_or_is_replaced_is_named() {
         assert!(status == 3 && stderr.contains(&format!("in.csv was {words}")), "{status} {stderr}");
         assert_eq!(folder.names(), ["a", "b", "in.csv"]);
     }
+}
+
+#[test]
+fn an_input_may_grow_by_whole_lines() {
+    let folder = Folder::with(&[("in.csv", CSV)]);
+    let script = "mkfifo a b; csvgpu import in.csv a b -o out.parquet & exec 3>a; echo 3,c >>in.csv; \
+                  echo n,v >&3; exec 3>&-; echo n,v >b; wait $!";
+    assert_eq!(shell(&folder, script).0, 0);
+    assert_eq!(cells(&read(&folder.path("out.parquet"))), [["1.0", "a"], ["2.5", "b"]]);
 }
 
 #[test]

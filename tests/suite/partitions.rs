@@ -36,18 +36,16 @@ fn each_key_has_a_folder_and_is_left_out_of_the_files() {
 #[test]
 fn no_value_leaves_its_folder_or_takes_anothers() {
     let cases = [
-        ("\"\"", ""),
         ("%2F", "%252F"),
-        ("__HIVE_DEFAULT_PARTITION__", "%5F_HIVE_DEFAULT_PARTITION__"),
         ("\"null\"", "%6Eull"),
         ("../x", "..%2Fx"),
         ("\"a\u{1b}\n +\"", "a%1B%0A%20%2B"),
         ("a/b=c", "a%2Fb%3Dc"),
-        ("żółw\u{202e}", "żółw%E2%80%AE"),
+        ("żółw\u{3000}\u{202e}", "żółw\u{3000}\u{202e}"),
     ];
-    let csv = cases.iter().fold("n,_k/\n".to_string(), |csv, (value, _)| csv + &format!("1,{value}\n"));
-    let (_, parts) = partition(&csv, &["--partition-by=_k/"]);
-    assert_eq!(parts, cases.map(|(_, name)| format!("%5Fk%2F={name}/part-00000.parquet: 1")));
+    let csv = cases.iter().fold("n,Order Date (%)\n".to_string(), |csv, (value, _)| csv + &format!("1,{value}\n"));
+    let (_, parts) = partition(&csv, &["--partition-by=Order Date (%)"]);
+    assert_eq!(parts, cases.map(|(_, name)| format!("Order Date (%)={name}/part-00000.parquet: 1")));
 }
 
 #[test]
@@ -98,6 +96,15 @@ fn keys_that_cannot_name_folders_are_refused() {
     };
     let long = format!("n,k\n1,a\n2,b{}\n", "/".repeat(90));
     refuses(&long, &["--partition-by=k"], 1, "the partition where \"k\" is \"b////");
+    for key in ["_k", ".k", "a/b", "a=b", "a?", "a\\b", "a%20b"] {
+        refuses(&format!("n,{key}\n1,a\n"), &["--partition-by", key], 2, "--rename");
+    }
+    for value in ["", "__HIVE_DEFAULT_PARTITION__"] {
+        let (csv, cure) = (format!("n,k\n1,\"{value}\"\n"), format!("\"k\" = nullif(\"k\", '{value}')"));
+        refuses(&csv, &["--partition-by=k"], 1, &format!("--set '{}'", cure.replace('\'', "'\\''")));
+        let (_, parts) = partition(&csv, &["--partition-by=k", "--set", &cure]);
+        assert_eq!(parts, ["k=__HIVE_DEFAULT_PARTITION__/part-00000.parquet: 1"]);
+    }
     refuses("n,k\n1,0.5\n", &["--partition-by=k"], 2, "\"k\" is float64");
     refuses("n,k\n1,2\n", &["--partition-by=k,n"], 2, "leaves no column");
     refuses("n,k\n1,2\n", &["--partition-by=j"], 2, "--partition-by: there is no column \"j\"");

@@ -414,7 +414,7 @@ fn a_later_file_in_utf8_is_not_garbled_in_silence() {
     import_with(&schema, "a;b\n1;Müller\n", &[]).says(warning);
     import_with(&schema, "a;b\n1;Müller\n", &["--select=b", "--encoding=utf-8"]).is("b Utf8", &["Müller"]);
     import("a;b\n1;Müller\n", &["--encoding=latin1"]).says(warning);
-    import("a;b\n1;女\n", &["--encoding=gbk"]).says("looks like UTF-8");
+    import("a;b\n1;女\n", &["--encoding=gbk"]).fails(1, "not valid GBK");
     import(b"a;b\n1;\xc5\xae\n", &["--encoding=gbk", "--select=b"]).is("b Utf8", &["女"]).has_no_warning();
 }
 

@@ -35,33 +35,71 @@ fn binary_files_are_refused_by_name() {
 }
 
 #[test]
-fn utf16_needs_no_byte_order_mark() {
-    for text in [CSV.to_owned(), format!("\u{feff}{CSV}")] {
-        for order in [u16::to_le_bytes, u16::to_be_bytes] {
-            import(text.encode_utf16().flat_map(order).collect::<Vec<_>>(), &[]).is(COLUMNS, &ROWS).has_no_warning();
+fn a_cut_header_is_damage() {
+    let text = CSV.as_bytes();
+    let tar = tar(&[("a.csv", text)]);
+    let files = [
+        ("a.gz", gzip(text)),
+        ("a.zst", zstd(text)),
+        ("a.bz2", bzip2(text)),
+        ("a.xz", xz(text)),
+        ("a.lzma", lzma(text)),
+        ("a.zip", zip(&[("a.csv", text)])),
+        ("a.tar", tar.clone()),
+    ];
+    let is_damage = |name: &str, bytes: &[u8]| {
+        let folder = Folder::with(&[(name, bytes)]);
+        let run = folder.run(setups(0)[0], &["import", &format!("@{name}"), "-o", "@out.parquet", "--skip-empty"]);
+        assert!(run.status == 1 && run.stderr.contains("cut short or damaged"), "{name}, {bytes:?}: {run:?}");
+    };
+    for (name, bytes) in &files {
+        for length in 1..16 {
+            is_damage(name, &bytes[..length]);
+            if length >= 3 && *name != "a.tar" {
+                is_damage("download", &bytes[..length]);
+            }
         }
+    }
+    for length in [20, 101, 300, 511] {
+        is_damage("download", &tar[..length]);
+    }
+    import("PK", &[]).is("PK Utf8", &[]);
+}
+
+#[test]
+fn work_folders_are_passed_over_and_counted() {
+    let files: [(&str, &[u8]); 5] = [
+        ("t/_1.csv", b"n\n1\n"),
+        ("t/_k=a/2.csv", b"n\n2\n"),
+        ("t/_temporary/0/1.csv", b"n\n1\n"),
+        ("t/_temporary/1/2.csv", b"n\n2\n"),
+        ("t/sub/_tmp/3.csv", b"n\n3\n"),
+    ];
+    let archive = tar(&files);
+    let folder = Folder::with(&[&files[..], &[("t.tar", &archive)]].concat());
+    for input in ["@t", "@t/**/*.csv", "@t/*", "@t.tar"] {
+        folder.import(&[input]).is("n Int64", &["1", "2"]).says("skipped 2 folders named with a leading _");
+    }
+    folder.import(&["@t.tar", "--member=*.csv"]).is("n Int64", &["1", "2"]);
+    for input in ["@t/sub/_tmp", "@t/*/_t*/*.csv"] {
+        folder.import(&[input]).is("n Int64", &["3"]);
     }
 }
 
 #[test]
-fn a_legacy_encoding_is_guessed_aloud() {
-    let bytes = encoding_rs::WINDOWS_1252.encode(CSV).0;
-    import(&bytes, &[]).is(COLUMNS, &ROWS).says("windows-1252").says("--encoding");
-    import(&bytes, &["--encoding", "latin1"]).is(COLUMNS, &ROWS).has_no_warning();
-    import(&bytes, &["--encoding", "utf-8"]).fails(1, "line 2");
-    import(encoding_rs::SHIFT_JIS.encode("n|v\n1|ポイント表示のソフトです\n").0, &[])
-        .is(COLUMNS, &["1|ポイント表示のソフトです"]);
+fn an_archive_that_holds_two_versions_of_a_file_is_refused() {
+    import(tar(&[("a.csv", b"n\n1\n"), ("a.csv", b"n\n1\n2\n")]), &[]).fails(1, "holds \"a.csv\" twice");
 }
 
 #[test]
-fn the_first_byte_beyond_ascii_may_come_late() {
-    let csv = [b"n,v\n", format!("1,{}\n", "a".repeat(200)).repeat(5500).as_bytes(), b"2,caf\xe9 cr\xe8me\n"].concat();
-    assert_eq!(cells(import(csv, &[]).says("--encoding").table())[5500], ["2", "café crème"]);
-}
-
-#[test]
-fn one_bad_byte_among_good_ones_is_a_fault() {
-    import(b"n,v\n1,\xc3\x85re\n2,K\xc3\xb6ln\n3,Malm\xc3\n", &[]).fails(1, "line 4, column 2");
+fn a_dump_keeps_its_empty_strings() {
+    let dump = "\t1\t\t\n\\N\t\t\\N\t\na\t\\N\tb\t\n\t\t\t\n";
+    let columns = |second| format!("column_1 Utf8|column_2 {second}|column_3 Utf8|column_4 Utf8");
+    import(dump, &["--unescape", "--no-header"]).is(&columns("Int64"), &["|1||", "∅|∅|∅|", "a|∅|b|", "|∅||"]);
+    import(dump, &["--unescape", "--no-header", "--all-strings"])
+        .is(&columns("Utf8"), &["|1||", "∅||∅|", "a|∅|b|", "|||"]);
+    import("a\tb\nx\t\ny\n", &["--unescape", "--pad-short", "--header"]).is("a Utf8|b Utf8", &["x|", "y|∅"]);
+    import("a\n\n\\N\nb\n\n", &["--unescape", "--no-header"]).is("column_1 Utf8", &["a", "", "∅", "b", ""]);
 }
 
 #[test]

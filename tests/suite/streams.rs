@@ -68,7 +68,7 @@ fn what_comes_after_a_streams_start_has_its_say() {
     let ending = |end: &[u8], flags: &[&str]| as_plain(&[b"n,v\n", rows.as_bytes(), end].concat(), flags);
     assert_eq!(last_row(&ending(b"007,y\n", &[])), ["007", "y"]);
     assert_eq!(last_row(&ending(b"2,\"a \\\"b\\\"\"\n", &[])), ["2", "a \"b\""]);
-    assert_eq!(last_row(&ending(b"2,caf\xe9 cr\xe8me\n", &[]).says("windows-1252")), ["2", "café crème"]);
+    ending(b"2,caf\xe9 cr\xe8me\n", &[]).fails(1, "--encoding windows-1252 if the line should read \"2,café crème\"");
     assert_eq!(last_row(&ending(b"$2,y\n", &["--type=n=float64"])), ["2.0", "y"]);
     assert_eq!(last_row(&ending("2,'a,b'\n".repeat(50).as_bytes(), &[])), ["2", "a,b"]);
     ending(b"2\n3,y\n", &[]).fails(1, "line 2302");

@@ -99,6 +99,25 @@ fn formulas_are_escaped_only_when_that_is_asked_for() {
 }
 
 #[test]
+fn escaped_formulas_stay_text_wherever_a_spreadsheet_splits() {
+    let values = ["x;=1+1", "x,=1+1", "x\t@a", "x; +1", "x;\"=1\"", "x\n=1", "=1;=2", "a;b"];
+    let rows = values.map(|value| format!("1,\"{}\"\n", value.replace('"', "\"\"")));
+    for name in ["out.csv", "out.tsv"] {
+        let text = exported(&format!("n,\"v;=1\"\n{}", rows.concat()), name, &["--escape-formulas", "-d,"]);
+        for delimiter in *b",;\t" {
+            let mut reader = csv::ReaderBuilder::new();
+            let reader = reader.delimiter(delimiter).flexible(true).has_headers(false).from_reader(text.as_bytes());
+            for record in reader.into_records().map(Result::unwrap) {
+                let is_formula = |cell: &str| cell.trim_start_matches([' ', '"']).starts_with(['=', '+', '@']);
+                assert!(!record.iter().any(is_formula), "{record:?}");
+            }
+        }
+        assert!(text.ends_with("a;b\n"));
+    }
+    assert_eq!(exported("n,v\n-5,1+f()\n5,1+f()\n", "out.csv", &["--escape-formulas"]), "n,v\n-5,\"1+f()\"\n5,1+f()\n");
+}
+
+#[test]
 fn a_late_type_rewrites_the_text_and_a_fault_leaves_none() {
     let rows = "1,a\n".repeat(20_000);
     let text = exported(&format!("n,s\n{rows}{}2.5,b\n{rows}", "1,a\n".repeat(777)), "out.csv", &[]);

@@ -41,12 +41,12 @@ fn runtime() -> Result<&'static Runtime> {
 pub fn connect(url: &Url) -> Result<Arc<dyn Bucket>> {
     static CLIENTS: Mutex<BTreeMap<String, Arc<dyn Bucket>>> = Mutex::new(BTreeMap::new());
     let mut clients = CLIENTS.lock().expect("no holder panics");
-    if let Some(client) = clients.get(&url.root) {
+    if let Some(client) = clients.get(&url.root()) {
         return Ok(client.clone());
     }
     let runtime = runtime()?;
     let store = build(url).map_err(|error| explain(url.scheme, &error))?;
-    Ok(clients.entry(url.root.clone()).or_insert(Arc::new(Client { store, runtime, scheme: url.scheme })).clone())
+    Ok(clients.entry(url.root()).or_insert(Arc::new(Client { store, runtime, scheme: url.scheme })).clone())
 }
 
 /// Our own settings, less those that a variable with the store's prefix gives.
@@ -62,21 +62,21 @@ fn build(url: &Url) -> object_store::Result<Arc<dyn ObjectStore>> {
     use object_store::{aws::AmazonS3ConfigKey, azure::AzureConfigKey, gcp::GoogleConfigKey};
     Ok(match url.scheme {
         Scheme::S3 => {
-            let mut builder = AmazonS3Builder::from_env().with_url(&url.root);
+            let mut builder = AmazonS3Builder::from_env().with_url(url.root());
             for (key, value) in settings("AWS") {
                 builder = builder.with_config(AmazonS3ConfigKey::Client(key), value);
             }
             Arc::new(builder.build()?)
         }
         Scheme::Google => {
-            let mut builder = GoogleCloudStorageBuilder::from_env().with_url(&url.root);
+            let mut builder = GoogleCloudStorageBuilder::from_env().with_url(url.root());
             for (key, value) in settings("GOOGLE") {
                 builder = builder.with_config(GoogleConfigKey::Client(key), value);
             }
             Arc::new(builder.build()?)
         }
         Scheme::Azure => {
-            let mut builder = MicrosoftAzureBuilder::from_env().with_url(&url.root);
+            let mut builder = MicrosoftAzureBuilder::from_env().with_url(url.root());
             for (key, value) in settings("AZURE") {
                 builder = builder.with_config(AzureConfigKey::Client(key), value);
             }
@@ -84,7 +84,7 @@ fn build(url: &Url) -> object_store::Result<Arc<dyn ObjectStore>> {
         }
         Scheme::Http => {
             let options = object_store::ClientOptions::new().with_allow_http(true).with_timeout(TIMEOUT);
-            Arc::new(HttpBuilder::new().with_url(&url.root).with_client_options(options).build()?)
+            Arc::new(HttpBuilder::new().with_url(url.root()).with_client_options(options).build()?)
         }
     })
 }
@@ -95,7 +95,7 @@ pub fn download(url: &Url) -> Result<Download> {
     let failed = |error: reqwest::Error| explain(Scheme::Http, &error.without_url());
     let request = async {
         let client = reqwest::Client::builder().user_agent("csvgpu").read_timeout(TIMEOUT).build()?;
-        client.get(&url.root).send().await?.error_for_status()
+        client.get(url.root()).send().await?.error_for_status()
     };
     let mut response = runtime.block_on(request).map_err(failed)?;
     Ok(Box::new(move || {

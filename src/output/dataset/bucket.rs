@@ -128,7 +128,7 @@ impl Store for Prefix {
     fn make_workspace(&mut self) -> Result<OsString> {
         let parent = &self.prefix[..self.prefix.trim_end_matches('/').rfind('/').map_or(0, |slash| slash + 1)];
         let prefix = format!("{parent}{HIDDEN_PREFIX}{:016x}/", RandomState::new().hash_one(&self.prefix));
-        Ok(self.url.with_key(self.workspace.insert(prefix)).to_string().into())
+        Ok(self.url.with_key(self.workspace.insert(prefix)).whole().into())
     }
 
     fn list_in_workspace(&self, folder: &str) -> Result<Vec<Listed>> {

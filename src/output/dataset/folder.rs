@@ -1,19 +1,19 @@
 //! A dataset on this machine. Its new parts wait in a hidden folder.
 
+use super::DatasetOptions;
 use super::changes::Changes;
-use super::lock::{NewFolders, lock};
+use super::lock::{Lock, NewFolders, lock};
 use super::names::{self, PartName};
 use super::staging::{Failure, StagingFolder, is_mount_point};
 use super::steps::Steps;
 use super::store::{Kind, Listed, Part, Store};
 use super::workspace::{self, Workspace};
-use super::{DatasetOptions, Mode};
 use crate::display::{escaped, quoted};
 use crate::events::{Event, Listener};
 use crate::output::Output;
 use crate::output::access::Access;
 use crate::output::medium::UnseenFile;
-use crate::output::temporary::HIDDEN_PREFIX;
+use crate::output::temporary::{HIDDEN_PREFIX, sync_folder};
 use crate::{error, uninterrupted};
 use anyhow::{Context, Result, anyhow};
 use bytes::Bytes;
@@ -35,7 +35,7 @@ pub struct Folder {
     workspace: Option<Workspace>,
     staging: StagingFolder,
     made: NewFolders,
-    lock: Option<File>,
+    lock: Option<Lock>,
     /// That of the earlier dataset's first part, if there is one.
     part_access: Option<Access>,
     /// The partitions' folders that are in the hidden one.
@@ -52,13 +52,13 @@ fn is_overlooked(entry: &DirEntry, folder: &Path) -> bool {
     entry.depth() == 1 && entry.file_type().is_dir() && (is_ours || (name == "lost+found" && is_mount_point(folder)))
 }
 
-fn wait_for_turn(folder: &Path, made: &mut NewFolders, name: &str, listener: &dyn Listener) -> io::Result<File> {
+fn wait_for_turn(folder: &Path, made: &mut NewFolders, name: &str, listener: &dyn Listener) -> Result<Lock> {
     lock(folder, made, || listener.hear(Event::Note(format!("waiting for another run that is writing {name}"))))
 }
 
 impl Folder {
     pub fn open(folder: &Path, name: &str, options: &DatasetOptions, listener: &dyn Listener) -> Result<Folder> {
-        let replaces_all = options.mode == Mode::Replace;
+        let replaces_all = options.mode.writes_whole();
         let is_current =
             folder.canonicalize().is_ok_and(|folder| std::env::current_dir().is_ok_and(|current| current == folder));
         if replaces_all && is_current {
@@ -127,12 +127,13 @@ impl Folder {
         if self.replaces_all {
             if self.durable {
                 for folder in self.staged_folders.lock().expect("no holder panics").iter() {
-                    File::open(folder)?.sync_all()?;
+                    sync_folder(folder)?;
                 }
+                sync_folder(self.staging.path())?;
             }
             if old().chain(&changes.added).all(|name| name.folder.is_empty()) {
                 let old_files: Vec<OsString> = old().map(|name| name.to_string().into()).collect();
-                return self.staging.replace(&old_files).map(Some);
+                return self.staging.replace(&old_files, self.durable).map(Some);
             }
             // The other ways to replace a folder would leave its partitions without rows for a moment.
             if let Ok(parent) = self.staging.replace_in_one_step() {
@@ -252,10 +253,9 @@ impl Store for Folder {
                 escaped(backup.as_os_str().as_encoded_bytes())
             ),
         })?;
-        let synced = match changed {
-            Some(folder) if self.durable => File::open(folder).and_then(|folder| folder.sync_all()),
-            _ => Ok(()),
-        };
+        let mut unsynced = changed.into_iter().chain(self.made.parents());
+        let synced = if self.durable { unsynced.try_for_each(sync_folder) } else { Ok(()) };
+        drop(unsynced);
         self.made.keep();
         synced.map_err(|error| {
             anyhow!("{name} is in place, but may not outlast a crash: {error}\n  hint: check its disk")

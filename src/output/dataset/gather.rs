@@ -38,11 +38,12 @@ impl Dataset {
         allow_partitions(partitions as u64, max_partitions)?;
 
         let first_number = self.first_number();
+        let folders = self.partition_folders();
         let mut moves = Vec::new();
         self.written.clear();
         for (task_folder, Part { name: own, bytes }) in found {
             let previous = self.written.last().map(|part| &part.name);
-            let name = self.load.name_after(previous, own.folder.clone(), first_number, own.format);
+            let name = self.load.name_after(previous, folders.respell(&own.folder), first_number, own.format);
             moves.push((format!("{task_folder}/{own}"), name.clone()));
             self.written.push(Part { name, bytes });
         }

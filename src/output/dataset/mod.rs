@@ -8,6 +8,7 @@ mod folder;
 mod gather;
 mod lock;
 mod names;
+mod partitions;
 mod schema;
 mod staging;
 mod steps;
@@ -27,17 +28,27 @@ use crate::trace::Trace;
 use anyhow::{Context, Result};
 use changes::{Changes, Load};
 use names::PartName;
+use partitions::PartitionFolders;
 use store::{Kind, Part, Store};
 use writer::PartWriter;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Mode {
+    /// There must be no parts yet.
+    Create,
     Replace,
     ReplacePartitions,
     /// Its parts are named by a digest of the inputs.
     Append,
     /// An append that has a name, and replaces any earlier one of that name.
     Batch(String),
+}
+
+impl Mode {
+    /// Whether the dataset ends up with this run's parts alone.
+    fn writes_whole(&self) -> bool {
+        matches!(self, Mode::Create | Mode::Replace)
+    }
 }
 
 pub struct DatasetOptions {
@@ -47,8 +58,6 @@ pub struct DatasetOptions {
     pub max_file_bytes: usize,
     pub threads: usize,
     pub durable: bool,
-    /// Whether it is an error that the folder has parts.
-    pub must_be_new: bool,
 }
 
 pub struct Dataset {
@@ -62,7 +71,7 @@ pub struct Dataset {
 }
 
 impl Dataset {
-    /// Unless the mode is to replace, this waits for any other run that is adding to a local folder.
+    /// Unless the mode is to create or replace, this waits for any other run that is adding to a local folder.
     pub fn open(destination: &Destination, options: DatasetOptions, listener: &dyn Listener) -> Result<Dataset> {
         let name = destination.name();
         let cannot_write = || format!("cannot write {name}");
@@ -72,10 +81,10 @@ impl Dataset {
             Destination::Stdout => unreachable!("stdout is no folder"),
         };
         let load = match &options.mode {
-            Mode::Replace => Load::Whole,
+            Mode::Create | Mode::Replace => Load::Whole,
             // An append is told its digest later.
             Mode::ReplacePartitions | Mode::Append => Load::Partitions,
-            Mode::Batch(name) => Load::Batch(names::escape(name)),
+            Mode::Batch(name) => Load::Batch(names::batch_tag(name)),
         };
         let mut dataset = Dataset { options, name, store, earlier: Vec::new(), load, written: Vec::new() };
         dataset.earlier = dataset.list()?;
@@ -89,7 +98,7 @@ impl Dataset {
             let file_name = entry.path.rsplit('/').next().unwrap_or_default();
             match (entry.kind, PartName::parse(&entry.path)) {
                 (Kind::File, Some(name)) => parts.push(Part { name, bytes: entry.bytes }),
-                (Kind::File, None) if self.options.mode != Mode::Replace && file_name.starts_with(['.', '_']) => {}
+                (Kind::File, None) if !self.options.mode.writes_whole() && file_name.starts_with(['.', '_']) => {}
                 (Kind::Folder, _) if names::is_partition(&entry.path) => {}
                 _ => {
                     return Err(error::usage(
@@ -99,9 +108,12 @@ impl Dataset {
                 }
             }
         }
-        if self.options.must_be_new && !parts.is_empty() {
-            let what = format!("{} is not an empty folder", self.name);
-            return Err(error::usage(what, "name another, or give a mode, such as append or replace"));
+        if self.options.mode == Mode::Create && !parts.is_empty() {
+            return Err(error::usage(
+                format!("{} already holds a dataset, of {}", self.name, counted(parts.len() as u64, "part")),
+                "pass --mode append to add to it, --mode replace-partitions to replace the partitions that this run has \
+                 rows for, or --mode replace to delete all of it; or name another folder",
+            ));
         }
         parts.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(parts)
@@ -109,7 +121,7 @@ impl Dataset {
 
     /// What new rows must agree with, if they are added to any.
     pub fn schema(&self, may_grow: bool) -> Result<Option<(Format, DatasetSchema)>> {
-        if self.options.mode == Mode::Replace || self.earlier.is_empty() {
+        if self.options.mode.writes_whole() || self.earlier.is_empty() {
             return Ok(None);
         }
         schema::read(&*self.store, &self.earlier, &self.name, may_grow).map(Some)
@@ -138,6 +150,7 @@ impl Dataset {
             store: &*self.store,
             metadata,
             load: &self.load,
+            folders: &self.partition_folders(),
             first_number: self.first_number(),
             max_file_bytes: self.options.max_file_bytes,
             keeps_empty_table: metadata.partition_keys.is_empty() && self.starts_afresh(),
@@ -145,6 +158,12 @@ impl Dataset {
         };
         self.written = writer.write(groups, self.options.durable)?;
         Ok(())
+    }
+
+    /// Parts that stay decide how their partitions' folders are spelled.
+    fn partition_folders(&self) -> PartitionFolders {
+        let staying = if self.starts_afresh() { &[][..] } else { &self.earlier };
+        PartitionFolders::new(staying.iter().map(|part| part.name.folder.as_str()))
     }
 
     fn first_number(&self) -> usize {

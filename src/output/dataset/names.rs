@@ -1,19 +1,10 @@
-//! The names of parts and of partitions' folders. Stored datasets have them, so they must not change.
+//! The names of parts. Stored datasets have them, so they must not change.
 
-use crate::abi::Kind;
-use crate::display::{escaped, quoted};
-use crate::engine::Partition;
-use crate::error;
-use crate::expr::{Cell, spell};
+use super::partitions::{decode, escape};
+use crate::display::escaped;
 use crate::output::Format;
-use crate::schema::{Reading, Type};
-use anyhow::Result;
 use std::fmt;
 use std::path::Path;
-
-const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
-/// That of the common file systems.
-const MAX_NAME_BYTES: usize = 255;
 
 /// Such as `day=2024-01-31/part-TAG-00000.parquet`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,7 +31,7 @@ impl PartName {
     /// Of its partition.
     pub fn keys(&self) -> Vec<String> {
         let keys = self.folder.split_terminator('/').filter_map(|level| level.split_once('='));
-        keys.map(|(key, _)| percent_encoding::percent_decode_str(key).decode_utf8_lossy().into()).collect()
+        keys.map(|(key, _)| decode(key)).collect()
     }
 }
 
@@ -64,62 +55,17 @@ pub fn is_partition(folder: &str) -> bool {
     folder.split_terminator('/').all(|level| level.split_once('=').is_some_and(|(key, _)| !key.is_empty()))
 }
 
-fn percents(text: &str) -> String {
-    text.bytes().map(percent_encoding::percent_encode_byte).collect()
-}
-
-/// Visible text beyond ASCII stays as it is, since Spark would read each escaped byte as a character.
-pub fn escape(text: &str) -> String {
-    let mut name = String::new();
-    for character in text.chars() {
-        let own = character.to_string();
-        let is_visible = !character.is_ascii() && !character.is_whitespace() && escaped(&own) == own;
-        let is_plain = character.is_ascii_alphanumeric() || "-._~".contains(character) || is_visible;
-        name += &if is_plain { own } else { percents(&own) };
-    }
-    name
-}
-
-/// For text that would mean something else to a reader. Its first character is ASCII.
-fn disguise(text: &str) -> String {
-    percents(&text[..1]) + &escape(&text[1..])
-}
-
-fn text_of(kind: Type, cell: &[u8]) -> Result<String> {
-    let mut text = Vec::new();
-    match kind.kind() {
-        Kind::Text => text.extend(cell),
-        _ => spell(&Reading::of(kind).rule(0, 0), Cell::load(kind.storage(), cell), &mut text)?,
-    }
-    Ok(String::from_utf8(text)?)
-}
-
-/// Hive's `a=1/b=x/`.
-pub fn folder_of(keys: &[(String, Type)], partition: &Partition) -> Result<String> {
-    let mut folder = String::new();
-    for ((key, kind), cell) in keys.iter().zip(partition.iter()) {
-        let text = cell.as_deref().map(|cell| text_of(*kind, cell)).transpose()?;
-        let value = match &text {
-            None => NULL.into(),
-            Some(text) if text == NULL || text.eq_ignore_ascii_case("null") => disguise(text),
-            Some(text) => escape(text),
-        };
-        // Readers pass over folders whose names start so.
-        let level = if key.starts_with(['.', '_']) { disguise(key) } else { escape(key) } + "=" + &value;
-        if level.len() > MAX_NAME_BYTES {
-            return Err(error::data(
-                format!(
-                    "the partition where {} is {} needs a folder name of {} bytes, past the limit of {MAX_NAME_BYTES}",
-                    quoted(key),
-                    text.map_or("null".into(), quoted),
-                    level.len()
-                ),
-                "partition by a shorter column, such as one that --derive makes with left()",
-            ));
+/// A batch's name as its parts carry it. A later load finds the batch by this, so it must not change.
+pub fn batch_tag(name: &str) -> String {
+    let tag_of = |character: char| {
+        let text = character.to_string();
+        if character.is_whitespace() || escaped(&text) != text {
+            text.bytes().map(percent_encoding::percent_encode_byte).collect()
+        } else {
+            escape(&text)
         }
-        folder += &(level + "/");
-    }
-    Ok(folder)
+    };
+    name.chars().map(tag_of).collect()
 }
 
 #[cfg(test)]

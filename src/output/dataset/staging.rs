@@ -1,7 +1,7 @@
 //! A hidden folder, whose files take the place of a target folder's only when they are all there.
 
 use crate::output::access::Access;
-use crate::output::temporary::{HIDDEN_PREFIX, HiddenName};
+use crate::output::temporary::{HIDDEN_PREFIX, HiddenName, sync_folder};
 use crate::uninterrupted;
 use rustix::fs::{AtFlags, CWD, RenameFlags, StatxAttributes, StatxFlags, renameat_with, statx};
 use std::ffi::OsString;
@@ -55,7 +55,7 @@ pub fn backup_folder(parent: &Path) -> io::Result<PathBuf> {
 }
 
 /// Makes all the renames or none, and then removes the backup folder that some of them lead to.
-fn rename_all(renames: &[(PathBuf, PathBuf)], backup: &Path) -> Result<(), Failure> {
+fn rename_all(renames: &[(PathBuf, PathBuf)], backup: &Path, durable: bool) -> Result<(), Failure> {
     for (done, (from, to)) in renames.iter().enumerate() {
         let Err(error) = fs::rename(from, to) else { continue };
         for (from, to) in renames[..done].iter().rev() {
@@ -67,8 +67,10 @@ fn rename_all(renames: &[(PathBuf, PathBuf)], backup: &Path) -> Result<(), Failu
         let _ = fs::remove_dir(backup);
         return Err(Failure::Undone(error));
     }
-    // The new files are in place, whether or not the old ones can be removed.
-    let _ = fs::remove_dir_all(backup);
+    // The new files are in place, whether or not the old ones can be removed. Those stay until the renames are on disk.
+    if !durable || backup.parent().is_some_and(|changed| sync_folder(changed).is_ok()) {
+        let _ = fs::remove_dir_all(backup);
+    }
     Ok(())
 }
 
@@ -112,18 +114,18 @@ impl StagingFolder {
 
     /// Tries the ways that show readers least of the change first. `old_files` are the names in the target that are to go.
     /// Gives the folder whose entries have changed.
-    pub fn replace(&self, old_files: &[OsString]) -> Result<&Path, Failure> {
+    pub fn replace(&self, old_files: &[OsString], durable: bool) -> Result<&Path, Failure> {
         if let Ok(parent) = self.replace_in_one_step() {
             return Ok(parent);
         }
         if !self.is_inside {
-            match uninterrupted::run(|| self.replace_in_two_steps()) {
+            match uninterrupted::run(|| self.replace_in_two_steps(durable)) {
                 Ok(()) => return Ok(self.parent()),
                 Err(Failure::Undone(_)) => {}
                 Err(stranded) => return Err(stranded),
             }
         }
-        uninterrupted::run(|| self.replace_file_by_file(old_files))?;
+        uninterrupted::run(|| self.replace_file_by_file(old_files, durable))?;
         Ok(&self.target)
     }
 
@@ -147,13 +149,17 @@ impl StagingFolder {
     }
 
     /// For file systems with no exchange, such as NFS. The target is missing for a moment, but is never partial.
-    fn replace_in_two_steps(&self) -> Result<(), Failure> {
+    fn replace_in_two_steps(&self, durable: bool) -> Result<(), Failure> {
         let backup = backup_folder(self.parent())?;
-        rename_all(&[(self.target.clone(), backup.clone()), (self.path().into(), self.target.clone())], &backup)
+        rename_all(
+            &[(self.target.clone(), backup.clone()), (self.path().into(), self.target.clone())],
+            &backup,
+            durable,
+        )
     }
 
     /// All the old files leave before any new one arrives, so the two are never mixed.
-    fn replace_file_by_file(&self, old_files: &[OsString]) -> Result<(), Failure> {
+    fn replace_file_by_file(&self, old_files: &[OsString], durable: bool) -> Result<(), Failure> {
         let mut new_files = Vec::new();
         for entry in fs::read_dir(self.path())? {
             new_files.push(entry?.file_name());
@@ -162,7 +168,7 @@ impl StagingFolder {
         let backup = backup_folder(&self.target)?;
         let leaving = old_files.iter().map(|name| (self.target.join(name), backup.join(name)));
         let arriving = new_files.iter().map(|name| (self.path().join(name), self.target.join(name)));
-        rename_all(&leaving.chain(arriving).collect::<Vec<_>>(), &backup)
+        rename_all(&leaving.chain(arriving).collect::<Vec<_>>(), &backup, durable)
     }
 }
 

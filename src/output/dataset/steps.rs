@@ -3,8 +3,9 @@
 use super::changes::Changes;
 use super::names::PartName;
 use super::staging::{Failure, backup_folder};
+use crate::output::temporary::sync_folder;
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -91,11 +92,7 @@ impl<'a> Steps<'a> {
         if !self.durable {
             return Ok(());
         }
-        self.changed
-            .iter()
-            .map(PathBuf::as_path)
-            .chain(self.target.parent())
-            .try_for_each(|folder| File::open(folder)?.sync_all())
+        self.changed.iter().map(PathBuf::as_path).chain(self.target.parent()).try_for_each(sync_folder)
     }
 
     fn go_back(&mut self) -> io::Result<()> {

@@ -1,7 +1,8 @@
 //! Shares row groups out among part files.
 
 use super::changes::Load;
-use super::names::{self, PartName};
+use super::names::PartName;
+use super::partitions::PartitionFolders;
 use super::store::{Part, Store};
 use crate::abi::BOUND_BYTES;
 use crate::engine::{Group, GroupColumns, Partition};
@@ -44,6 +45,7 @@ pub struct PartWriter<'a> {
     pub store: &'a dyn Store,
     pub metadata: &'a TableMetadata<'a>,
     pub load: &'a Load,
+    pub folders: &'a PartitionFolders,
     pub first_number: usize,
     pub max_file_bytes: usize,
     /// Whether a table with no rows gets a part, for its schema.
@@ -68,7 +70,7 @@ impl PartWriter<'_> {
                     None if previous.is_none() && self.keeps_empty_table => Partition::default(),
                     None => break,
                 };
-                let folder = names::folder_of(self.metadata.partition_keys, &partition)?;
+                let folder = self.folders.name(self.metadata.partition_keys, &partition)?;
                 let name =
                     self.load.name_after(previous.as_ref(), folder, self.first_number, self.metadata.writing.format);
                 previous = Some(name.clone());

@@ -10,6 +10,8 @@ use arrow::util::display::{ArrayFormatter, FormatOptions};
 
 /// A spreadsheet takes a cell that starts with one of these for a formula. Some take the full-width forms too.
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+/// A spreadsheet may split at any of these, whichever the file has. Quotes then protect nothing.
+const CELL_ENDS: [char; 5] = [',', ';', '\t', '\n', '\r'];
 /// Alone on a line, it ends the data for PostgreSQL.
 const END_OF_COPY: &str = "\\.";
 /// Many readers take it for a null, even among strings.
@@ -37,7 +39,7 @@ impl Style {
             if index > 0 {
                 text.push(self.delimiter.into());
             }
-            self.push_string(field.name(), &mut text);
+            self.push_string(field.name(), false, &mut text);
         }
         text + "\n"
     }
@@ -54,13 +56,18 @@ impl Style {
 
         let mut text = String::new();
         for row in 0..batch.num_rows() {
+            let line_start = text.len();
             for (index, column) in columns.iter().enumerate() {
                 if index > 0 {
                     text.push(self.delimiter.into());
                 }
                 match column {
                     Column::Strings(strings) if strings.is_null(row) => {}
-                    Column::Strings(strings) => self.push_string(strings.value(row), &mut text),
+                    Column::Strings(strings) => {
+                        // Unsplit, a line such as `-5,1+f()` is a formula where commas are decimal marks.
+                        let follows_minus = self.escapes_formulas && text[line_start..].starts_with('-');
+                        self.push_string(strings.value(row), follows_minus, &mut text);
+                    }
                     Column::Other(formatter) => formatter.value(row).write(&mut text)?,
                 }
             }
@@ -69,12 +76,23 @@ impl Style {
         Ok(text)
     }
 
-    fn push_string(self, value: &str, text: &mut String) {
-        let is_formula = self.escapes_formulas && value.trim_start().starts_with(FORMULA_STARTS);
-        if !is_formula && !self.needs_quotes(value) {
+    /// The value with an apostrophe before each formula that a spreadsheet could find in it, if there is one.
+    fn without_formulas(self, value: &str) -> Option<String> {
+        let is_cell_end = |character| character != char::from(self.delimiter) && CELL_ENDS.contains(&character);
+        let is_formula =
+            |cell: &str| cell.trim_start_matches(|c: char| c.is_whitespace() || c == '"').starts_with(FORMULA_STARTS);
+        let cells = || value.split_inclusive(is_cell_end);
+        let escape = |cell| [if is_formula(cell) { "'" } else { "" }, cell];
+        cells().any(is_formula).then(|| cells().flat_map(escape).collect())
+    }
+
+    fn push_string(self, value: &str, must_quote: bool, text: &mut String) {
+        let escaped = if self.escapes_formulas { self.without_formulas(value) } else { None };
+        if escaped.is_none() && !must_quote && !self.needs_quotes(value) {
             return text.push_str(value);
         }
-        text.push_str(if is_formula { "\"'" } else { "\"" });
+        let value = escaped.as_deref().unwrap_or(value);
+        text.push('"');
         for piece in value.split_inclusive('"') {
             text.push_str(piece);
             if piece.ends_with('"') {

@@ -9,7 +9,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -75,6 +77,26 @@ int rename(const char* from, const char* to) {
     if (count == setting("KILL_AT_RENAME")) raise(SIGKILL);
     int is_broken = setting("FAIL_RENAMES_FROM") && count >= setting("FAIL_RENAMES_FROM");
     return is_broken || count == setting("FAIL_RENAME") ? fail(EIO) : REAL(rename)(from, to);
+}
+
+// FLOCK_ERROR: every lock fails with that error number.
+int flock(int file, int operation) {
+    return setting("FLOCK_ERROR") ? fail(setting("FLOCK_ERROR")) : REAL(flock)(file, operation);
+}
+
+// LOG_FLUSHES: prints each file and folder that is flushed, and each name that is deleted.
+int fsync(int file) {
+    char link[64], path[4096] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", file);
+    struct stat status;
+    if (setting("LOG_FLUSHES") && readlink(link, path, sizeof path - 1) > 0 && !fstat(file, &status))
+        dprintf(1, "%s %s\n", S_ISDIR(status.st_mode) ? "folder" : "file", path);
+    return REAL(fsync)(file);
+}
+
+int unlinkat(int folder, const char* name, int flags) {
+    if (setting("LOG_FLUSHES")) dprintf(1, "deleted %s\n", name);
+    return REAL(unlinkat)(folder, name, flags);
 }
 
 // FAIL_THREADS_FROM: no thread starts, from the one with that number on.

@@ -97,19 +97,65 @@ fn a_folder_in_an_unwritable_parent_takes_each_kind_of_load() {
 }
 
 #[test]
-fn a_second_writer_waits_and_is_bound_by_the_first() {
+fn new_parts_are_on_disk_before_old_ones_are_deleted_or_a_load_is_recorded() {
     let machine = machine();
-    // The first has its turn while it waits for its input.
-    let script = "
-        mkfifo slow
-        csvgpu import slow -o out/ --partition-by k --mode append & first=$!
-        exec 3>slow
-        csvgpu import second.csv -o out/ --mode append 2>said 3>&- & second=$!
-        timeout 30 sh -c 'until grep -q waiting said; do sleep 0.05; done' || exit 9
-        cat first.csv >&3; exec 3>&-; wait $first && wait $second";
-    machine.run(script).succeeds();
-    assert_eq!(values(&machine), LOADS[0].1);
-    assert!(machine.folder.files_in("out").iter().all(|part| part.starts_with("k=")));
+    for fault in ["", "NO_EXCHANGE=1"] {
+        for (flags, _) in LOADS {
+            machine.run(&format!("rm -rf out; {FIRST}")).succeeds();
+            let load = format!("{fault} LOG_FLUSHES=1 faulty import second.csv -q -o out/ {flags}");
+            let log = machine.run(&load).succeeds().stdout;
+            let before = log.split("deleted part-").next().unwrap();
+            assert_eq!(before.lines().filter(|line| line.starts_with("file ")).count(), 3, "{load}: {log}");
+            let parent = machine.folder.0.path().canonicalize().unwrap().display().to_string();
+            for folder in ["/k=a", "/k=b", "/k=c", &parent] {
+                assert!(
+                    before.lines().any(|line| line.starts_with("folder ") && line.ends_with(folder)),
+                    "{load}: {log}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn an_append_whose_report_cannot_be_written_is_left_for_the_rerun() {
+    let machine = machine();
+    let load = "csvgpu import first.csv -o out/ --mode append --report report.json";
+    machine.run(&format!("ln -s /dev/full report.json; {load}")).fails("No space left");
+    machine.run(&format!("rm report.json; echo stale >report.json; {load}")).succeeds();
+    assert!(fs::read_to_string(machine.folder.path("report.json")).unwrap().contains("\"records\": 4"));
+    assert_eq!(values(&machine), "a a a1 a2 b b b3 b4");
+}
+
+#[test]
+fn an_error_in_locking_stops_the_run() {
+    let machine = machine();
+    machine.run(FIRST).succeeds();
+    for error in [libc::EIO, libc::ENOLCK] {
+        for (flags, _) in LOADS {
+            machine.run(&format!("FLOCK_ERROR={error} faulty import second.csv -o out/ {flags}")).fails("cannot lock");
+            assert_eq!(values(&machine), "a1 a2 b3 b4");
+        }
+    }
+}
+
+#[test]
+fn a_second_writer_waits_and_is_bound_by_the_first_with_locks_or_without() {
+    for error in [0, libc::ENOSYS, libc::EOPNOTSUPP] {
+        let machine = machine();
+        // The first has its turn while it waits for its input.
+        let script = "
+            mkfifo slow
+            faulty import slow -o out/ --partition-by k --mode append & first=$!
+            exec 3>slow
+            (exec 3>&-; faulty import second.csv -o out/ --mode append 2>said) & second=$!
+            timeout 30 sh -c 'until grep -q waiting said; do sleep 0.05; done' || exit 9
+            cat first.csv >&3; exec 3>&-; wait $first && wait $second";
+        machine.run(&format!("export FLOCK_ERROR={error}\n{script}")).succeeds();
+        assert_eq!(values(&machine), LOADS[0].1);
+        assert!(machine.folder.files_in("out").iter().all(|part| part.starts_with("k=")));
+        machine.has_no_hidden_files();
+    }
 }
 
 #[test]
