@@ -57,8 +57,7 @@ fn one_bad_byte_among_good_ones_is_called_damage() {
 #[test]
 fn a_byte_order_mark_decides_and_utf16_without_one_must_be_named() {
     import("\u{feff}n,v\n1,é\n", &["--encoding=latin1"]).is(COLUMNS, &["1|é"]).has_no_warning();
-    let orders: [(&str, fn(u16) -> [u8; 2]); 2] = [("utf-16le", u16::to_le_bytes), ("utf-16be", u16::to_be_bytes)];
-    for (label, order) in orders {
+    for (label, order) in ["utf-16le", "utf-16be"].into_iter().zip([u16::to_le_bytes, u16::to_be_bytes]) {
         let utf16 = |text: &str| text.encode_utf16().flat_map(order).collect::<Vec<_>>();
         import(utf16("\u{feff}n,v\n1,é\n"), &[]).is(COLUMNS, &["1|é"]).has_no_warning();
         import(utf16("n,v\n1,é\n"), &["--encoding", label]).is(COLUMNS, &["1|é"]).has_no_warning();
