@@ -28,10 +28,10 @@ impl Gpu {
     fn substitute(self) -> Option<&'static dyn Device> {
         match self {
             Gpu::Hardware => None,
-            Gpu::Emulated => Some(&Emulator { backwards: false, broken_kernel: None }),
-            Gpu::EmulatedBackwards => Some(&Emulator { backwards: true, broken_kernel: None }),
-            Gpu::Failing => Some(&Emulator { backwards: false, broken_kernel: Some(c"WriteSnappy") }),
-            Gpu::FailingToInflate => Some(&Emulator { backwards: false, broken_kernel: Some(c"WriteTokens") }),
+            Gpu::Emulated => Some(Emulator { backwards: false, broken_kernel: None }.open()),
+            Gpu::EmulatedBackwards => Some(Emulator { backwards: true, broken_kernel: None }.open()),
+            Gpu::Failing => Some(Emulator { backwards: false, broken_kernel: Some(c"WriteSnappy") }.open()),
+            Gpu::FailingToInflate => Some(Emulator { backwards: false, broken_kernel: Some(c"WriteTokens") }.open()),
         }
     }
 

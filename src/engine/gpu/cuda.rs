@@ -1,6 +1,6 @@
 //! A real GPU.
 
-use super::device::{Address, Device, Launch, Stream};
+use super::device::{Address, Device, Launch, Stream, StreamId};
 use super::driver::DriverError;
 use super::survey::{self, UPDATE_DRIVER, unavailable};
 use anyhow::{Result, anyhow};
@@ -101,10 +101,6 @@ impl Device for Cuda {
         explained("counting its memory", cust::memory::mem_get_info()).map(|(free, _)| free)
     }
 
-    fn allocates_slowly(&self) -> bool {
-        true
-    }
-
     fn allocate(&self, bytes: usize) -> Result<Address> {
         self.enter()?;
         // SAFETY: the memory is only reached through its address, by kernels and copies.
@@ -157,6 +153,10 @@ struct CudaStream<'a> {
 }
 
 impl Stream for CudaStream<'_> {
+    fn id(&self) -> StreamId {
+        self.stream.as_inner().addr()
+    }
+
     unsafe fn launch(&self, launch: &Launch) -> Result<()> {
         let function =
             explained("finding a kernel", self.module.get_function(format!("run{}", launch.name.to_string_lossy())))?;

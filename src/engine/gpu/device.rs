@@ -6,15 +6,21 @@ use std::ffi::CStr;
 /// A device address.
 pub type Address = u64;
 
+/// Tells a device's live streams apart.
+pub type StreamId = usize;
+
 pub trait Device: Send + Sync {
     fn name(&self) -> String;
 
     fn free_bytes(&self) -> Result<usize>;
 
-    /// Whether freed buffers should be kept for reuse.
-    fn allocates_slowly(&self) -> bool;
-
     fn allocate(&self, bytes: usize) -> Result<Address>;
+
+    /// Reports that a buffer has been dropped and may be reused, so that the emulator can check and poison it.
+    ///
+    /// # Safety
+    /// The range is the buffer and its slack. Only work that is already queued on `stream` still uses its contents.
+    unsafe fn retire(&self, _address: Address, _bytes: usize, _stream: Option<StreamId>) {}
 
     /// Waits for all queued work first.
     ///
@@ -56,6 +62,8 @@ pub struct Launch {
 
 /// Work that runs in order.
 pub trait Stream {
+    fn id(&self) -> StreamId;
+
     /// # Safety
     /// The argument is the kernel's, and meets its contract until the kernel has run.
     unsafe fn launch(&self, launch: &Launch) -> Result<()>;

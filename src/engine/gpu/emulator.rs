@@ -1,13 +1,19 @@
-//! The real kernels on the host, for tests. See `cuda/emulator/`.
+//! Runs the real kernels on the host, for tests. See `cuda/emulator/`.
+//!
+//! Queued work runs as late as CUDA allows, which is when something waits for it. So a missing wait gives wrong results.
 
 use super::args::SLACK_BYTES;
-use super::device::{Address, Device, Launch, Stream};
+use super::device::{Address, Device, Launch, Stream, StreamId};
 use anyhow::{Result, bail};
+use foldhash::HashMap;
 use std::alloc::{self, Layout};
 use std::ffi::{CStr, c_char};
-use std::sync::Mutex;
+use std::mem::{self, MaybeUninit};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 const POISON: u8 = 0xcd;
+const MEMORY_BYTES: usize = 8 << 30;
 
 /// The scheduler runs one launch at a time.
 static SCHEDULER: Mutex<()> = Mutex::new(());
@@ -23,6 +29,7 @@ unsafe extern "C" {
     ) -> *const c_char;
 }
 
+/// The settings of an emulated GPU.
 #[derive(Clone, Copy)]
 pub struct Emulator {
     /// Whether blocks, warps and lanes run from the last to the first.
@@ -31,24 +38,127 @@ pub struct Emulator {
     pub broken_kernel: Option<&'static CStr>,
 }
 
+impl Emulator {
+    /// Makes a separate device, so that one test's waits do not run another's work. Like a real one, it is never closed.
+    pub fn open(self) -> &'static dyn Device {
+        Box::leak(Box::new(EmulatedDevice { settings: self, streams: AtomicUsize::new(0), pending: Mutex::default() }))
+    }
+}
+
+struct EmulatedDevice {
+    settings: Emulator,
+    /// The number of streams made so far.
+    streams: AtomicUsize,
+    /// Locked while work runs, so a wait cannot return while another thread is running that stream's work.
+    pending: Mutex<Pending>,
+}
+
+#[derive(Default)]
+struct Pending {
+    /// In the order in which they were queued.
+    operations: Vec<(StreamId, Operation)>,
+    /// The first error of each stream that has failed. Such a stream runs nothing more.
+    errors: HashMap<StreamId, String>,
+}
+
+/// Queued work, whose addresses are valid until it has run.
+enum Operation {
+    Launch(QueuedLaunch),
+    Send { to: Address, from: Address, bytes: usize },
+    Retire { address: Address, bytes: usize },
+}
+
+struct QueuedLaunch {
+    name: &'static CStr,
+    blocks: u32,
+    threads: u32,
+    /// A copy of the argument, padding included, aligned as strictly as any kernel needs.
+    argument: Box<[MaybeUninit<u128>]>,
+    argument_bytes: usize,
+}
+
+impl Operation {
+    fn run(self, backwards: bool) -> Result<()> {
+        match self {
+            Operation::Launch(QueuedLaunch { name, blocks, threads, argument, argument_bytes }) => {
+                let argument = argument.as_ptr().cast();
+                let _turn = SCHEDULER.lock().expect("no holder panics");
+                // SAFETY: the caller of `launch` vouched for the argument, the lock keeps launches apart, and an error is
+                // a static string.
+                unsafe {
+                    let error = csvgpu_emulate(name.as_ptr(), blocks, threads, argument, argument_bytes, backwards);
+                    if !error.is_null() {
+                        bail!("kernel {name:?}: {}", CStr::from_ptr(error).to_string_lossy());
+                    }
+                }
+            }
+            Operation::Send { to, from, bytes } => {
+                // SAFETY: the caller of `send` vouched for both ends, and `free` and `unpin` run this before either goes.
+                unsafe { (to as *mut u8).copy_from_nonoverlapping(from as *const u8, bytes) };
+            }
+            // SAFETY: the caller of `retire` vouched for the range, and `free` runs this before it goes.
+            Operation::Retire { address, bytes } => unsafe { check_and_poison(address, bytes) },
+        }
+        Ok(())
+    }
+}
+
+/// Checks that a buffer's slack is untouched, and poisons the rest for its next user.
+///
+/// # Safety
+/// The range, which ends with the slack, is inside an allocation that is not in use.
+unsafe fn check_and_poison(address: Address, bytes: usize) {
+    // SAFETY: the caller vouches for the range, and `allocate` initialized it.
+    let buffer = unsafe { std::slice::from_raw_parts_mut(address as *mut u8, bytes) };
+    let (contents, slack) = buffer.split_at_mut(bytes - SLACK_BYTES);
+    assert!(slack.iter().all(|&byte| byte == POISON), "a kernel wrote past the end of a buffer");
+    contents.fill(POISON);
+}
+
 fn layout(bytes: usize) -> Layout {
     Layout::from_size_align(bytes, 256).expect("sizes are within the memory budget")
 }
 
-impl Device for Emulator {
+impl EmulatedDevice {
+    /// Ignores the lock's poison, since buffers are still dropped while a failed check unwinds.
+    fn pending(&self) -> MutexGuard<'_, Pending> {
+        self.pending.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn enqueue(&self, stream: StreamId, operation: Operation) {
+        self.pending().operations.push((stream, operation));
+    }
+
+    /// Runs the work of the chosen streams, a whole stream at a time, and leaves the rest queued.
+    fn run_streams(&self, is_chosen: impl Fn(StreamId) -> bool) {
+        let mut pending = self.pending();
+        let (mut due, rest): (Vec<_>, _) =
+            mem::take(&mut pending.operations).into_iter().partition(|&(stream, _)| is_chosen(stream));
+        pending.operations = rest;
+        due.sort_by_key(|&(stream, _)| stream);
+        for (stream, operation) in due {
+            if !pending.errors.contains_key(&stream)
+                && let Err(error) = operation.run(self.settings.backwards)
+            {
+                pending.errors.insert(stream, error.to_string());
+            }
+        }
+    }
+}
+
+impl Device for EmulatedDevice {
     fn name(&self) -> String {
         "emulated GPU".into()
     }
 
     fn free_bytes(&self) -> Result<usize> {
-        Ok(8 << 30)
-    }
-
-    fn allocates_slowly(&self) -> bool {
-        false
+        Ok(MEMORY_BYTES)
     }
 
     fn allocate(&self, bytes: usize) -> Result<Address> {
+        if bytes > MEMORY_BYTES {
+            bail!("the GPU failed while allocating memory");
+        }
         // SAFETY: every size includes the slack, so it is not zero, and the fill stays inside it.
         unsafe {
             let memory = alloc::alloc(layout(bytes));
@@ -58,75 +168,112 @@ impl Device for Emulator {
         }
     }
 
-    unsafe fn free(&self, address: Address, bytes: usize) {
-        // SAFETY: the caller gives the address and size of an allocation, which was filled.
-        unsafe {
-            let slack = std::slice::from_raw_parts((address as *const u8).add(bytes - SLACK_BYTES), SLACK_BYTES);
-            assert!(slack.iter().all(|&byte| byte == POISON), "a kernel wrote past the end of a buffer");
-            alloc::dealloc(address as *mut u8, layout(bytes));
+    unsafe fn retire(&self, address: Address, bytes: usize, stream: Option<StreamId>) {
+        match stream {
+            Some(stream) => self.enqueue(stream, Operation::Retire { address, bytes }),
+            // SAFETY: the caller vouches for the range, which no stream is using.
+            None => unsafe { check_and_poison(address, bytes) },
         }
+    }
+
+    unsafe fn free(&self, address: Address, bytes: usize) {
+        self.run_streams(|_| true);
+        // SAFETY: the caller gives the address and size of an allocation, and queued work is done.
+        unsafe { alloc::dealloc(address as *mut u8, layout(bytes)) };
     }
 
     unsafe fn pin(&self, memory: *mut u8, _: usize) -> Result<Address> {
         Ok(memory as Address)
     }
 
-    unsafe fn unpin(&self, _: *mut u8) {}
+    unsafe fn unpin(&self, _: *mut u8) {
+        self.run_streams(|_| true);
+    }
 
     unsafe fn read(&self, to: &mut [u8], from: Address) -> Result<()> {
-        // SAFETY: the contracts are the same.
-        unsafe { self.receive(to, from) }
-    }
-
-    fn stream(&self) -> Result<Box<dyn Stream + '_>> {
-        Ok(Box::new(*self))
-    }
-}
-
-impl Stream for Emulator {
-    unsafe fn launch(&self, launch: &Launch) -> Result<()> {
-        let Launch { name, blocks, threads, argument, argument_bytes } = *launch;
-        if self.broken_kernel == Some(name) {
-            bail!("the GPU failed while launching {name:?}");
-        }
-        let _turn = SCHEDULER.lock().expect("no holder panics");
-        // SAFETY: the caller vouches for the argument, the lock keeps launches apart, and a failure is a static string.
-        unsafe {
-            let failure = csvgpu_emulate(name.as_ptr(), blocks, threads, argument, argument_bytes, self.backwards);
-            if !failure.is_null() {
-                bail!("kernel {name:?}: {}", CStr::from_ptr(failure).to_string_lossy());
-            }
-        }
-        Ok(())
-    }
-
-    unsafe fn send(&self, to: Address, from: &[u8]) -> Result<()> {
-        // SAFETY: the caller vouches for the room, and device memory is no part of a slice.
-        unsafe { from.as_ptr().copy_to_nonoverlapping(to as *mut u8, from.len()) };
-        Ok(())
-    }
-
-    unsafe fn receive(&self, to: &mut [u8], from: Address) -> Result<()> {
-        // SAFETY: as for `send`.
+        // SAFETY: the caller vouches for `from`, and device memory is no part of a slice.
         unsafe { to.as_mut_ptr().copy_from_nonoverlapping(from as *const u8, to.len()) };
         Ok(())
     }
 
-    fn finish(&self) -> Result<()> {
+    fn stream(&self) -> Result<Box<dyn Stream + '_>> {
+        Ok(Box::new(EmulatedStream { device: self, id: self.streams.fetch_add(1, Ordering::Relaxed) }))
+    }
+}
+
+/// As in CUDA, dropping a stream neither waits for its work nor cancels it.
+struct EmulatedStream<'a> {
+    device: &'a EmulatedDevice,
+    id: StreamId,
+}
+
+impl Stream for EmulatedStream<'_> {
+    fn id(&self) -> StreamId {
+        self.id
+    }
+
+    unsafe fn launch(&self, launch: &Launch) -> Result<()> {
+        let Launch { name, blocks, threads, argument_bytes, .. } = *launch;
+        if self.device.settings.broken_kernel == Some(name) {
+            bail!("the GPU failed while launching {name:?}");
+        }
+        let mut argument = Box::<[u128]>::new_uninit_slice(argument_bytes.div_ceil(size_of::<u128>()));
+        // SAFETY: the caller vouches for the argument's size, and the copy is at least as large.
+        unsafe { argument.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(launch.argument, argument_bytes) };
+        let launch = QueuedLaunch { name, blocks, threads, argument, argument_bytes };
+        self.device.enqueue(self.id, Operation::Launch(launch));
         Ok(())
+    }
+
+    unsafe fn send(&self, to: Address, from: &[u8]) -> Result<()> {
+        self.device.enqueue(self.id, Operation::Send { to, from: from.as_ptr() as Address, bytes: from.len() });
+        Ok(())
+    }
+
+    unsafe fn receive(&self, to: &mut [u8], from: Address) -> Result<()> {
+        self.finish()?;
+        // SAFETY: the caller vouches for `from`, and the stream has finished.
+        unsafe { self.device.read(to, from) }
+    }
+
+    fn finish(&self) -> Result<()> {
+        self.device.run_streams(|stream| stream == self.id);
+        match self.device.pending().errors.get(&self.id) {
+            Some(error) => bail!("{error}"),
+            None => Ok(()),
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::gpu::args::FillWords;
+    use crate::engine::gpu::memory::Memory;
+    use crate::engine::gpu::pinned::Pinned;
+    use crate::engine::gpu::queue::Queue;
+    use crate::trace::Trace;
+
+    const POISONED: u32 = u32::from_ne_bytes([POISON; 4]);
+
+    fn device() -> &'static dyn Device {
+        Emulator { backwards: false, broken_kernel: None }.open()
+    }
+
+    fn with_two_queues(test: impl for<'a> FnOnce(&mut Queue<'a>, &mut Queue<'a>)) {
+        let trace = Trace::new(None);
+        let memory = Memory::new(device(), 1 << 20, &trace);
+        test(&mut Queue::new(&memory, 4096).unwrap(), &mut Queue::new(&memory, 4096).unwrap());
+    }
 
     fn rotate(name: &'static CStr, backwards: bool, argument_bytes: usize) -> Result<Vec<u32>> {
         let mut out = vec![0u32; 256];
         let argument = [out.as_mut_ptr(); 2];
         let launch = Launch { name, blocks: 1, threads: 256, argument: argument.as_ptr().cast(), argument_bytes };
+        let stream = Emulator { backwards, broken_kernel: None }.open().stream()?;
         // SAFETY: these kernels take one pointer, and write a word for each thread.
-        unsafe { Emulator { backwards, broken_kernel: None }.launch(&launch) }?;
+        unsafe { stream.launch(&launch) }?;
+        stream.finish()?;
         Ok(out)
     }
 
@@ -149,5 +296,90 @@ mod tests {
     fn an_argument_of_another_layout_fails_the_launch() {
         let error = rotate(c"Rotate", false, 16).unwrap_err();
         assert!(error.to_string().contains("does not match"), "{error}");
+    }
+
+    #[test]
+    fn a_planted_missing_wait_between_streams_gives_wrong_results() {
+        with_two_queues(|producer, consumer| {
+            let buffer = producer.filled::<u32>(1, 7).unwrap();
+            assert_eq!(consumer.read_one(&buffer, 0).unwrap(), POISONED);
+            producer.finish().unwrap();
+            assert_eq!(consumer.read_one(&buffer, 0).unwrap(), 7);
+        });
+    }
+
+    #[test]
+    fn a_planted_early_reuse_gives_wrong_results() {
+        for (waits, expected) in [(true, 7), (false, 8)] {
+            with_two_queues(|producer, consumer| {
+                let first = producer.filled::<u32>(1, 7).unwrap();
+                producer.finish().unwrap();
+                let copy = consumer.pool.buffer::<u32>(1).unwrap();
+                // SAFETY: both buffers have four bytes, and their memory is not freed before the queues are dropped.
+                unsafe { consumer.copy(copy.ptr().cast(), first.ptr().cast(), 4) }.unwrap();
+                if waits {
+                    consumer.finish().unwrap();
+                }
+                drop(first);
+                let _second = producer.filled::<u32>(1, 8).unwrap();
+                producer.finish().unwrap();
+                assert_eq!(consumer.read_one(&copy, 0).unwrap(), expected);
+            });
+        }
+    }
+
+    #[test]
+    fn a_reused_buffer_is_poisoned_after_the_work_that_was_queued_on_it() {
+        with_two_queues(|queue, _| {
+            let first = queue.filled::<u32>(1, 7).unwrap();
+            let address = first.ptr().0;
+            let copy = queue.pool.buffer::<u32>(1).unwrap();
+            // SAFETY: both buffers have four bytes, and come from this queue's pool.
+            unsafe { queue.copy(copy.ptr().cast(), first.ptr().cast(), 4) }.unwrap();
+            drop(first);
+            let second = queue.pool.buffer::<u32>(1).unwrap();
+            assert_eq!(second.ptr().0, address);
+            assert_eq!(queue.read_one(&second, 0).unwrap(), POISONED);
+            assert_eq!(queue.read_one(&copy, 0).unwrap(), 7);
+        });
+    }
+
+    #[test]
+    #[should_panic(expected = "wrote past the end")]
+    fn a_write_past_the_end_is_caught_in_a_larger_reused_allocation() {
+        with_two_queues(|queue, _| {
+            drop(queue.pool.buffer::<u32>(1000).unwrap());
+            let buffer = queue.pool.buffer::<u32>(1).unwrap();
+            // SAFETY: the second word is outside the buffer, but inside its allocation.
+            unsafe { queue.launch(1, FillWords { to: buffer.ptr(), count: 2, value: 7 }) }.unwrap();
+        });
+    }
+
+    #[test]
+    fn a_send_reads_its_source_late_and_only_a_wait_runs_it() {
+        let device = device();
+        let trace = Trace::new(None);
+        let memory = Memory::new(device, 1 << 20, &trace);
+        let buffer = memory.pool(None).shared_buffer(1).unwrap();
+        let mut source = Pinned::new(device, 1).unwrap();
+        source.memory[0] = 7;
+        // SAFETY: the buffer has room, and the emulator does not read the source while it is being changed.
+        unsafe { device.stream().unwrap().send(buffer.ptr().0, &source.memory) }.unwrap();
+        source.memory[0] = 8;
+        assert_eq!(buffer.download(0..1).unwrap()[..], [POISON]);
+        // Unpinning waits for every stream.
+        drop(source);
+        assert_eq!(buffer.download(0..1).unwrap()[..], [8]);
+    }
+
+    #[test]
+    fn a_failed_allocation_is_not_charged_to_the_budget() {
+        let trace = Trace::new(None);
+        let memory = Memory::new(device(), 2 * MEMORY_BYTES, &trace);
+        // The budget has room for one of these, and the device for none.
+        for _ in 0..2 {
+            let error = memory.pool(None).buffer::<u8>(MEMORY_BYTES).err().expect("the device is too small");
+            assert_eq!(error.to_string(), "the GPU failed while allocating memory");
+        }
     }
 }

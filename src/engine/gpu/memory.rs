@@ -1,7 +1,7 @@
 //! Device memory, within a budget. Allocation is slow, so freed buffers are kept for their pool to reuse.
 
 use super::args::SLACK_BYTES;
-use super::device::{Address, Device};
+use super::device::{Address, Device, StreamId};
 use super::ptr::Ptr;
 use crate::trace::Trace;
 use anyhow::{Result, bail};
@@ -23,22 +23,43 @@ pub struct Memory<'a> {
 struct Heap {
     device: &'static dyn Device,
     budget: usize,
-    state: Mutex<State>,
+    state: Mutex<HeapState>,
 }
 
 #[derive(Default)]
-struct State {
+struct HeapState {
+    /// The bytes in all allocations, in use or spare.
     held: usize,
-    /// The same, in the pages that it takes. Spare buffers are freed to keep this within the budget too.
+    /// The same, rounded up to the driver's pages. Spare buffers are freed to keep this within the budget too.
     mapped: usize,
     spare: Vec<Allocation>,
 }
 
+impl HeapState {
+    fn charge(&mut self, bytes: usize) {
+        self.held += bytes;
+        self.mapped += mapped_bytes(bytes);
+    }
+
+    fn refund(&mut self, bytes: usize) {
+        self.held -= bytes;
+        self.mapped -= mapped_bytes(bytes);
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Allocation {
-    pool: usize,
+    pool: PoolId,
     address: Address,
     bytes: usize,
+    /// The bytes that its latest buffer asked for, slack included.
+    needed: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct PoolId {
+    number: usize,
+    stream: Option<StreamId>,
 }
 
 fn mapped_bytes(bytes: usize) -> usize {
@@ -54,34 +75,34 @@ impl<'a> Memory<'a> {
         self.heap.device
     }
 
-    pub fn pool(&'a self) -> Pool<'a> {
-        Pool { memory: self, id: self.pools.fetch_add(1, Ordering::Relaxed) }
+    /// A pool for the buffers that `stream` fills, or with `None` for buffers that any stream may fill.
+    pub fn pool(&'a self, stream: Option<StreamId>) -> Pool<'a> {
+        Pool { memory: self, id: PoolId { number: self.pools.fetch_add(1, Ordering::Relaxed), stream } }
     }
 }
 
 impl Heap {
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, HeapState> {
         self.state.lock().expect("no holder panics")
     }
 
-    fn release(&self, state: &mut State, allocation: Allocation) {
-        state.held -= allocation.bytes;
-        state.mapped -= mapped_bytes(allocation.bytes);
+    fn release(&self, state: &mut HeapState, allocation: Allocation) {
+        state.refund(allocation.bytes);
         // SAFETY: the address came from `allocate`, and its buffer is gone, so no later work can name it.
         unsafe { self.device.free(allocation.address, allocation.bytes) };
     }
 
-    fn take(&self, pool: usize, needed: usize, trace: &Trace) -> Result<Allocation> {
+    fn take(&self, pool: PoolId, needed: usize, trace: &Trace) -> Result<Allocation> {
         let mut state = self.state();
         let suits =
             |spare: &Allocation| spare.pool == pool && (needed..=needed.max(1 << 19) * 2).contains(&spare.bytes);
         if let Some((index, _)) =
             state.spare.iter().enumerate().filter(|(_, spare)| suits(spare)).min_by_key(|(_, spare)| spare.bytes)
         {
-            return Ok(state.spare.swap_remove(index));
+            return Ok(Allocation { needed, ..state.spare.swap_remove(index) });
         }
         // A little extra lets the buffer serve the next chunk, which will be much the same size.
-        let bytes = if self.device.allocates_slowly() { needed + needed / 16 } else { needed };
+        let bytes = needed + needed / 16;
         while state.mapped + mapped_bytes(bytes) > self.budget && !state.spare.is_empty() {
             let oldest = state.spare.remove(0);
             self.release(&mut state, oldest);
@@ -92,19 +113,18 @@ impl Heap {
                 HumanBytes(self.budget as u64)
             );
         }
-        state.held += bytes;
-        state.mapped += mapped_bytes(bytes);
+        // The budget is charged first, so that other threads can use the heap during the slow allocation.
+        state.charge(bytes);
         drop(state);
-        Ok(Allocation { pool, address: trace.time("allocate", || self.device.allocate(bytes))?, bytes })
+        let address =
+            trace.time("allocate", || self.device.allocate(bytes)).inspect_err(|_| self.state().refund(bytes))?;
+        Ok(Allocation { pool, address, bytes, needed })
     }
 
     fn give_back(&self, allocation: Allocation) {
-        let mut state = self.state();
-        if self.device.allocates_slowly() {
-            state.spare.push(allocation);
-        } else {
-            self.release(&mut state, allocation);
-        }
+        // SAFETY: the range is the dropped buffer's, and only its pool's stream may have work queued on it.
+        unsafe { self.device.retire(allocation.address, allocation.needed, allocation.pool.stream) };
+        self.state().spare.push(allocation);
     }
 }
 
@@ -117,12 +137,12 @@ impl Drop for Heap {
     }
 }
 
-/// Buffers that one stream fills. Reuse is safe because that stream runs in order: any other must
-/// have finished with a buffer before it is dropped.
+/// Buffers that are reused without a wait. That is safe for the pool's own stream, which runs in order. Every other
+/// stream must have finished with a buffer before it is dropped.
 #[derive(Clone, Copy)]
 pub struct Pool<'a> {
     memory: &'a Memory<'a>,
-    id: usize,
+    id: PoolId,
 }
 
 impl<'a> Pool<'a> {

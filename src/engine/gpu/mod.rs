@@ -208,7 +208,7 @@ impl Engine for GpuEngine<'_> {
             let mut sorter = target.zip(keys.as_ref()).zip(device_keys.as_ref()).map(|((target, keys), on_device)| {
                 TableSorter::new(target, keys, on_device, &self.pinned_pool, self.sort_budget)
             });
-            let blocks = self.memory.pool();
+            let blocks = self.memory.pool(None);
             let mut reader = ChunkReader { job, queue: &mut queue, chunk_bytes, evaluator: evaluator.as_mut() };
             let is_whole = pass.for_each_text(&mut |source| {
                 let write = |queue: &mut _, rows| match (&mut sorter, &mut grouper) {

@@ -50,7 +50,9 @@ pub struct Queue<'a> {
 impl<'a> Queue<'a> {
     pub fn new(memory: &'a Memory<'a>, mailbox_bytes: usize) -> Result<Self> {
         let mailbox = Pinned::new(memory.device(), mailbox_bytes)?;
-        Ok(Queue { stream: memory.device().stream()?, pool: memory.pool(), trace: memory.trace, mailbox, posted: 0 })
+        let stream = memory.device().stream()?;
+        let pool = memory.pool(Some(stream.id()));
+        Ok(Queue { stream, pool, trace: memory.trace, mailbox, posted: 0 })
     }
 
     /// # Safety
