@@ -55,7 +55,6 @@ fn plan_column(
 }
 
 impl<'a> Encoder<'a> {
-    /// The kernels have finished with the row group when this returns.
     pub(super) fn raw_buffers(&self, queue: &mut Queue<'a>, group: Paged) -> Result<RawBuffers<'a>> {
         let summaries = self.summarize(queue, group, NO_DICTIONARIES)?;
         let mut placer = Placer::default();
@@ -74,7 +73,6 @@ impl<'a> Encoder<'a> {
             queue.launch(plans.len(), WriteArrow { planned })?;
             self.copy_text(queue, planned)?;
         }
-        queue.finish()?;
         Ok(RawBuffers { bytes: out, columns: placed })
     }
 

@@ -19,6 +19,7 @@ use super::table::{Cells, ColumnStorage};
 use crate::abi::*;
 use crate::engine::{Form, Group, GroupColumns, Target};
 use crate::pages::Codec;
+use crate::stats::Measured;
 use anyhow::Result;
 
 const NO_DICTIONARIES: Dictionaries =
@@ -37,6 +38,13 @@ enum Work<'a> {
     Arrow(Codec),
     Pages(Codec),
     Measures(Profiler<'a>),
+}
+
+/// A row group's columns before compression.
+enum RawColumns<'a> {
+    Arrow(arrow::RawBuffers<'a>, Codec),
+    Pages(parquet::RawPages<'a>, Codec),
+    Measures(Vec<Measured>),
 }
 
 impl<'a> Encoder<'a> {
@@ -62,29 +70,34 @@ impl<'a> Encoder<'a> {
     }
 
     pub fn encode(&self, queue: &mut Queue<'a>, group: RowGroup) -> Result<Group> {
-        let trace = queue.trace;
+        let rows = group.cells.table.rows as usize;
         let partition = group.partition.clone();
+        let raw = self.raw_columns(queue, &group);
+        // Another stream reuses the group's buffers, so this wait comes first even after an error.
+        queue.trace.time("encode", || queue.finish())?;
+        drop(group);
+        let columns = match raw? {
+            RawColumns::Arrow(buffers, codec) => GroupColumns::Arrow(self.finished_buffers(queue, buffers, codec)?),
+            RawColumns::Pages(pages, codec) => GroupColumns::Pages(self.finished_pages(queue, pages, codec)?),
+            RawColumns::Measures(measures) => GroupColumns::Measures(measures),
+        };
+        Ok(Group { rows, partition, columns })
+    }
+
+    /// Queues all the work that reads the row group.
+    fn raw_columns(&self, queue: &mut Queue<'a>, group: &RowGroup) -> Result<RawColumns<'a>> {
+        let trace = queue.trace;
         let sorted = self.keys.as_ref().map(|keys| self.sorted(queue, keys, group.cells.table)).transpose()?;
         let paged = Paged::new(sorted.as_ref().unwrap_or(&group.cells).table, &self.layout);
-        let columns = match &self.work {
-            Work::Arrow(codec) => {
-                let buffers = trace.time("encode", || self.raw_buffers(queue, paged))?;
-                drop((group, sorted));
-                GroupColumns::Arrow(self.finished_buffers(queue, buffers, *codec)?)
-            }
-            Work::Pages(codec) => {
-                let pages = trace.time("encode", || self.raw_pages(queue, paged))?;
-                drop((group, sorted));
-                GroupColumns::Pages(self.finished_pages(queue, pages, *codec)?)
-            }
+        Ok(match &self.work {
+            Work::Arrow(codec) => RawColumns::Arrow(trace.time("encode", || self.raw_buffers(queue, paged))?, *codec),
+            Work::Pages(codec) => RawColumns::Pages(trace.time("encode", || self.raw_pages(queue, paged))?, *codec),
             Work::Measures(profiler) => {
                 let summaries = self.summarize(queue, paged, NO_DICTIONARIES)?;
-                GroupColumns::Measures(
-                    trace.time("measure", || profiler.measure(queue, paged, group.first_row, &summaries))?,
-                )
+                let measures = trace.time("measure", || profiler.measure(queue, paged, group.first_row, &summaries))?;
+                RawColumns::Measures(measures)
             }
-        };
-        Ok(Group { rows: paged.table.rows as usize, partition, columns })
+        })
     }
 
     /// The written columns, in order. Their strings stay in the group's text.

@@ -66,7 +66,6 @@ impl Planner {
 }
 
 impl<'a> Encoder<'a> {
-    /// The kernels have finished with the row group when this returns.
     pub(super) fn raw_pages(&self, queue: &mut Queue<'a>, group: Paged) -> Result<RawPages<'a>> {
         let leaders = queue.pool.buffer(group.cell_count())?;
         let summaries = self.find_leaders(queue, group, &leaders)?;
@@ -87,7 +86,6 @@ impl<'a> Encoder<'a> {
             queue.launch(2 * plans.len(), WriteRuns { planned, leaders: leaders.ptr(), lengths: lengths.ptr() })?;
             self.copy_text(queue, planned)?;
         }
-        queue.finish()?;
         Ok(RawPages { sections: Sections { bytes, spans: sections, lengths }, summaries, dictionaries })
     }
 

@@ -58,7 +58,6 @@ impl<'a> Profiler<'a> {
         // SAFETY: the sample has room for what the same levels counted.
         unsafe { queue.launch(summaries.len(), SamplePages { profiled, starts: starts.ptr(), sample: sample.ptr() }) }?;
         let sample = queue.read(&sample, 0, total)?;
-        queue.finish()?;
         let mut rest = &sample[..];
         let column = |(summaries, moments): (&[PageSummary], &[Moments])| {
             let own;
