@@ -33,15 +33,6 @@ impl Column {
         Column { valid: Vec::with_capacity(rows), values: Vec::with_capacity(bytes + bytes / 16) }
     }
 
-    pub fn joined<'a>(parts: impl IntoIterator<Item = Slice<'a>>) -> Column {
-        let mut column = Column::default();
-        for part in parts {
-            column.valid.extend_from_slice(part.valid);
-            column.values.extend_from_slice(part.values);
-        }
-        column
-    }
-
     pub fn slice(&self, storage: Storage) -> Slice<'_> {
         Slice { storage, valid: &self.valid, values: &self.values }
     }
@@ -67,6 +58,10 @@ impl<'a> Slice<'a> {
         // Sums of bytes are made many at a time.
         let count = |rows: &[bool]| rows.iter().fold(0u8, |count, &valid| count.wrapping_add(valid.into()));
         self.valid.chunks(224).map(|rows| usize::from(count(rows))).sum()
+    }
+
+    pub fn to_column(self) -> Column {
+        Column { valid: self.valid.to_vec(), values: self.values.to_vec() }
     }
 
     pub fn text_bytes(self) -> usize {

@@ -151,7 +151,7 @@ impl<'a> Grouper<'a> {
             }
         }
         let mut split_off = |rows: usize| Batch {
-            columns: rest.iter_mut().map(|column| Column::joined([column.take(rows)])).collect(),
+            columns: rest.iter_mut().map(|column| column.take(rows).to_column()).collect(),
             rows,
         };
         let mut waiting = 0;

@@ -13,17 +13,17 @@ use crate::values::Rules;
 use anyhow::Result;
 
 /// One text's rules, on the device.
-pub struct Converter<'a, 'r> {
-    rules: &'r Rules,
-    literals: &'r [u8],
+pub struct Converter<'a> {
+    rules: &'a Rules,
+    literals: &'a [u8],
     name_column: Option<usize>,
-    widths: Widths<'a>,
-    on_device: DeviceRules<'a>,
+    widths: Widths,
+    on_device: DeviceRules,
 }
 
 /// A chunk's columns. Their text is in the index.
-pub struct Batch<'a> {
-    pub cells: Cells<'a>,
+pub struct Batch {
+    pub cells: Cells,
     pub tallies: Vec<Tally>,
     pub rules: Ptr<ColumnRule>,
     pub literals_at: u32,
@@ -38,8 +38,8 @@ pub struct Labels {
     strings: Vec<u8>,
 }
 
-impl<'a, 'r> Converter<'a, 'r> {
-    pub fn upload(queue: &mut Queue<'a>, rules: &'r Rules, literals: &'r [u8]) -> Result<Self> {
+impl<'a> Converter<'a> {
+    pub fn upload(queue: &mut Queue, rules: &'a Rules, literals: &'a [u8]) -> Result<Self> {
         Ok(Converter {
             rules,
             literals,
@@ -67,13 +67,7 @@ impl<'a, 'r> Converter<'a, 'r> {
     }
 
     /// Every row gets the first input's name, until `label` gives each its own.
-    pub fn convert(
-        &self,
-        queue: &mut Queue<'a>,
-        index: &Index,
-        rows: &Buffer<Row>,
-        labels: &Labels,
-    ) -> Result<Batch<'a>> {
+    pub fn convert(&self, queue: &mut Queue, index: &Index, rows: &Buffer<Row>, labels: &Labels) -> Result<Batch> {
         let columns = self.rules.columns.len();
         let added = if columns > 0 { &labels.strings[..] } else { &[] };
         let literals_at = (index.values.len() - added.len()) as u32;
@@ -112,7 +106,7 @@ impl<'a, 'r> Converter<'a, 'r> {
     /// Where a chunk holds several inputs, gives each row its input's name, and its number without the fences.
     pub fn label(
         &self,
-        queue: &mut Queue<'a>,
+        queue: &mut Queue,
         index: &Index,
         rows: &Buffer<Row>,
         batch: &Batch,

@@ -260,7 +260,7 @@ mod tests {
         Emulator { backwards: false, broken_kernel: None }.open()
     }
 
-    fn with_two_queues(test: impl for<'a> FnOnce(&mut Queue<'a>, &mut Queue<'a>)) {
+    fn with_two_queues(test: impl FnOnce(&mut Queue, &mut Queue)) {
         let trace = Trace::new(None);
         let memory = Memory::new(device(), 1 << 20, &trace);
         test(&mut Queue::new(&memory, 4096).unwrap(), &mut Queue::new(&memory, 4096).unwrap());
@@ -360,7 +360,7 @@ mod tests {
         let device = device();
         let trace = Trace::new(None);
         let memory = Memory::new(device, 1 << 20, &trace);
-        let buffer = memory.pool(None).shared_buffer(1).unwrap();
+        let buffer = memory.pool(None).buffer::<u8>(1).unwrap();
         let mut source = Pinned::new(device, 1).unwrap();
         source.memory[0] = 7;
         // SAFETY: the buffer has room, and the emulator does not read the source while it is being changed.

@@ -10,9 +10,9 @@ use crate::engine::{Job, Partition, Target};
 use anyhow::Result;
 
 /// A row group's cells and text.
-pub struct RowGroup<'a> {
-    pub cells: Cells<'a>,
-    text: Buffer<'a, u8>,
+pub struct RowGroup {
+    pub cells: Cells,
+    text: Buffer<u8>,
     text_used: usize,
     /// The rows in earlier groups.
     pub first_row: u64,
@@ -29,7 +29,7 @@ pub struct Grouper<'a> {
     limit: u64,
     /// The rows so far.
     taken: u64,
-    open: Option<RowGroup<'a>>,
+    open: Option<RowGroup>,
 }
 
 impl<'a> Grouper<'a> {
@@ -56,9 +56,9 @@ impl<'a> Grouper<'a> {
     /// Takes a chunk's rows, and passes on each row group that they complete.
     pub fn append(
         &mut self,
-        queue: &mut Queue<'a>,
+        queue: &mut Queue,
         mut from: Table,
-        emit: impl FnMut(&mut Queue<'a>, RowGroup<'a>) -> Result<()>,
+        emit: impl FnMut(&mut Queue, RowGroup) -> Result<()>,
     ) -> Result<()> {
         from.rows = (self.limit - self.taken).min(from.rows.into()) as u32;
         let measured = MeasuredRows::new(queue, self.layout, from, Ptr::NULL)?;
@@ -68,10 +68,10 @@ impl<'a> Grouper<'a> {
     /// The same, for rows of one partition that have been measured in the groups' columns.
     pub fn append_measured(
         &mut self,
-        queue: &mut Queue<'a>,
+        queue: &mut Queue,
         from: &MeasuredRows,
         partition: &Partition,
-        mut emit: impl FnMut(&mut Queue<'a>, RowGroup<'a>) -> Result<()>,
+        mut emit: impl FnMut(&mut Queue, RowGroup) -> Result<()>,
     ) -> Result<()> {
         if let Some(group) = self.open.take_if(|group| group.partition != *partition) {
             emit(queue, group)?;
@@ -100,7 +100,7 @@ impl<'a> Grouper<'a> {
     }
 
     /// The last row group, which may be short.
-    pub fn finish(self) -> Option<RowGroup<'a>> {
+    pub fn finish(self) -> Option<RowGroup> {
         self.open
     }
 
@@ -116,7 +116,7 @@ impl<'a> Grouper<'a> {
         }
     }
 
-    fn new_group(&self, queue: &Queue<'a>, first: Cut, partition: &Partition) -> Result<RowGroup<'a>> {
+    fn new_group(&self, queue: &Queue, first: Cut, partition: &Partition) -> Result<RowGroup> {
         let text = queue.pool.buffer(self.max_text.max(first.text_bytes as usize))?;
         Ok(RowGroup {
             cells: Cells::new(queue, &self.layout.widths, self.max_rows, text.ptr())?,

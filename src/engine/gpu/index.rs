@@ -12,29 +12,29 @@ use crate::fault::Extent;
 use anyhow::Result;
 
 /// A scan's grammar and header, on the device.
-pub struct Automata<'a> {
+pub struct Automata {
     /// The forward one, and the backward one.
-    both: Buffer<'a, Automaton>,
-    header: Buffer<'a, u8>,
+    both: Buffer<Automaton>,
+    header: Buffer<u8>,
 }
 
-impl<'a> Automata<'a> {
-    pub fn upload(queue: &mut Queue<'a>, scan: &Scan) -> Result<Self> {
+impl Automata {
+    pub fn upload(queue: &mut Queue, scan: &Scan) -> Result<Self> {
         let both = queue.upload(&[scan.grammar.automaton, Closing::of(&scan.grammar).0])?;
         Ok(Automata { both, header: queue.upload(&scan.header)? })
     }
 }
 
 /// The state of an automaton at each segment of a chunk.
-struct States<'a> {
+struct States {
     run: Run,
     tile_count: usize,
-    _segment_maps: Buffer<'a, u64>,
-    tiles: Buffer<'a, u64>,
+    _segment_maps: Buffer<u64>,
+    tiles: Buffer<u64>,
 }
 
-impl<'a> States<'a> {
-    fn find(queue: &Queue<'a>, automata: &Automata, chunk: Chunk, backwards: bool, first_state: u32) -> Result<Self> {
+impl States {
+    fn find(queue: &Queue, automata: &Automata, chunk: Chunk, backwards: bool, first_state: u32) -> Result<Self> {
         let tile_count = (chunk.length as usize).div_ceil(BLOCK * SEGMENT_BYTES);
         let segment_maps = queue.pool.buffer(tile_count * BLOCK)?;
         let tiles = queue.pool.buffer(tile_count + 1)?;
@@ -50,17 +50,17 @@ impl<'a> States<'a> {
 }
 
 /// A forward run, and how much it will write.
-struct Counted<'a> {
-    states: States<'a>,
-    segment_counts: Buffer<'a, u64>,
-    tile_counts: Buffer<'a, Counts>,
+struct Counted {
+    states: States,
+    segment_counts: Buffer<u64>,
+    tile_counts: Buffer<Counts>,
     total: Counts,
     has_stray: bool,
     ends_in_quotes: bool,
 }
 
-impl<'a> Counted<'a> {
-    fn find(queue: &mut Queue<'a>, automata: &Automata, chunk: Chunk) -> Result<Self> {
+impl Counted {
+    fn find(queue: &mut Queue, automata: &Automata, chunk: Chunk) -> Result<Self> {
         let states = States::find(queue, automata, chunk, false, State::RecordStart as u32)?;
         let tiles = states.tile_count;
         let segment_counts = queue.pool.buffer(tiles * BLOCK)?;
@@ -94,7 +94,7 @@ impl<'a> Counted<'a> {
 }
 
 /// Marks the line ends at which an open quoted field is given up.
-fn find_doomed<'a>(queue: &Queue<'a>, automata: &Automata, text: &Fetched) -> Result<Buffer<'a, u64>> {
+fn find_doomed(queue: &Queue, automata: &Automata, text: &Fetched) -> Result<Buffer<u64>> {
     let states = States::find(
         queue,
         automata,
@@ -117,12 +117,12 @@ pub struct Request {
 }
 
 /// A chunk's whole records.
-pub struct Index<'a> {
+pub struct Index {
     /// The fields' values, end to end.
-    pub values: Buffer<'a, u8>,
-    pub field_ends: Buffer<'a, u32>,
-    pub records: Buffer<'a, Record>,
-    firsts: Buffer<'a, Firsts>,
+    pub values: Buffer<u8>,
+    pub field_ends: Buffer<u32>,
+    pub records: Buffer<Record>,
+    firsts: Buffer<Firsts>,
     /// Blank lines included.
     pub record_count: usize,
     /// Where a line end was added, if the chunk is the last.
@@ -130,15 +130,15 @@ pub struct Index<'a> {
 }
 
 /// The good records of an index, and those to report.
-pub struct Selection<'a> {
-    pub rows: Buffer<'a, Row>,
-    pub listed: Buffer<'a, Record>,
+pub struct Selection {
+    pub rows: Buffer<Row>,
+    pub listed: Buffer<Record>,
     pub oddities: [Option<Record>; ODDITIES],
     pub extent: Extent,
 }
 
-impl<'a> Index<'a> {
-    pub fn build(queue: &mut Queue<'a>, automata: &Automata, text: &Fetched, request: &Request) -> Result<Self> {
+impl Index {
+    pub fn build(queue: &mut Queue, automata: &Automata, text: &Fetched, request: &Request) -> Result<Self> {
         let mut counted = Counted::find(queue, automata, text.chunk)?;
         let doomed = counted.has_quote_fault(text.is_last).then(|| find_doomed(queue, automata, text)).transpose()?;
         if let Some(doomed) = &doomed {
@@ -192,7 +192,7 @@ impl<'a> Index<'a> {
     }
 
     /// Sorts the records by their present verdicts, as far as the first that is too long.
-    pub fn select(&self, queue: &mut Queue<'a>, list_all: bool) -> Result<Selection<'a>> {
+    pub fn select(&self, queue: &mut Queue, list_all: bool) -> Result<Selection> {
         let tiles = self.record_count.div_ceil(TILE_ROWS);
         let tile_counts = queue.pool.buffer(tiles + 1)?;
         let counted = CountVerdicts { records: self.table(), list_all, tile_counts: tile_counts.ptr() };

@@ -145,28 +145,24 @@ pub struct Pool<'a> {
     id: PoolId,
 }
 
-impl<'a> Pool<'a> {
+impl Pool<'_> {
     /// Room for `length` items, with nothing in it yet.
-    pub fn buffer<T>(&self, length: usize) -> Result<Buffer<'a, T>> {
+    pub fn buffer<T>(&self, length: usize) -> Result<Buffer<T>> {
         let Memory { heap, trace, .. } = self.memory;
         let allocation = heap.take(self.id, length * size_of::<T>() + SLACK_BYTES, trace)?;
-        Ok(Buffer { heap, allocation, ptr: Ptr::at(allocation.address), length })
-    }
-
-    pub fn shared_buffer(&self, length: usize) -> Result<SharedBuffer> {
-        let Memory { heap, trace, .. } = self.memory;
-        Ok(SharedBuffer { heap: heap.clone(), allocation: heap.take(self.id, length + SLACK_BYTES, trace)?, length })
+        Ok(Buffer { heap: heap.clone(), allocation, ptr: Ptr::at(allocation.address), length })
     }
 }
 
-pub struct Buffer<'a, T> {
-    heap: &'a Heap,
+/// An owned device array, which returns to its pool when it is dropped.
+pub struct Buffer<T> {
+    heap: Arc<Heap>,
     allocation: Allocation,
     ptr: Ptr<T>,
     length: usize,
 }
 
-impl<T> Buffer<'_, T> {
+impl<T> Buffer<T> {
     pub fn ptr(&self) -> Ptr<T> {
         self.ptr
     }
@@ -180,42 +176,24 @@ impl<T> Buffer<'_, T> {
         assert!(start + count <= self.length, "a range outside its buffer");
         self.ptr.offset(start)
     }
-}
 
-impl<T> Drop for Buffer<'_, T> {
-    fn drop(&mut self) {
-        self.heap.give_back(self.allocation);
-    }
-}
-
-/// Bytes that borrow nothing, so that they can be handed to the layers above the engine.
-pub struct SharedBuffer {
-    heap: Arc<Heap>,
-    allocation: Allocation,
-    length: usize,
-}
-
-impl SharedBuffer {
-    pub fn ptr(&self) -> Ptr<u8> {
-        Ptr::at(self.allocation.address)
-    }
-
-    /// What it takes of the budget.
+    /// The bytes that it takes of the budget.
     pub fn footprint(&self) -> usize {
         self.allocation.bytes
     }
+}
 
-    /// The stream that wrote the bytes must have finished.
+impl Buffer<u8> {
+    /// Copies without a queue, on any thread. The stream that wrote the bytes must have finished.
     pub fn download(&self, range: Range<usize>) -> Result<Bytes> {
-        assert!(range.end <= self.length, "a range outside its buffer");
         let mut bytes = vec![0; range.len()];
-        // SAFETY: the range is inside the buffer.
-        unsafe { self.heap.device.read(&mut bytes, self.ptr().offset(range.start).0) }?;
+        // SAFETY: `part` checks the source.
+        unsafe { self.heap.device.read(&mut bytes, self.part(range.start, range.len()).0) }?;
         Ok(bytes.into())
     }
 }
 
-impl Drop for SharedBuffer {
+impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
         self.heap.give_back(self.allocation);
     }

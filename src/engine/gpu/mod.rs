@@ -27,7 +27,7 @@ mod table;
 mod upload;
 
 pub use device::Device;
-pub use survey::has_driver;
+pub use driver::has_driver;
 #[cfg(feature = "emulator")]
 pub use {emulator::Emulator, inflate::INFLATED_ON_GPU};
 
@@ -84,7 +84,7 @@ pub struct GpuEngine<'a> {
     encoders: usize,
 }
 
-type Task<'a> = (RowGroup<'a>, Sender<Result<Group>>);
+type Task = (RowGroup, Sender<Result<Group>>);
 
 impl<'a> GpuEngine<'a> {
     pub fn new(device: &'static dyn Device, settings: &Settings, trace: &'a Trace) -> Result<Self> {
@@ -127,7 +127,7 @@ impl<'a> GpuEngine<'a> {
         scope: &'scope Scope<'scope, '_>,
         job: &'b Job,
         encoder: &'b Encoder<'b>,
-    ) -> Option<Sender<Task<'b>>> {
+    ) -> Option<Sender<Task>> {
         let (sender, tasks) = crossbeam_channel::bounded::<Task>(0);
         let threads = self.encoders.min(job.max_bytes / (GROUP_BYTES / 16));
         for _ in 0..threads {
@@ -176,8 +176,6 @@ impl Engine for GpuEngine<'_> {
         let layout = ColumnStorage::upload(&mut queue, target.map_or(&[], |target| target.recipe.grouped()))?;
         let keys = job.holding().map(Keys::of);
         let device_keys = job.holding().map(|target| DeviceKeys::upload(&mut queue, target)).transpose()?;
-        // The queue borrows those from here on, so it must be dropped first.
-        let mut queue = queue;
         let encoder = job
             .grouping()
             .map(|(target, form)| Encoder::new(&mut queue, target, form, &self.pinned_pool))
@@ -192,7 +190,7 @@ impl Engine for GpuEngine<'_> {
             let mut queue = queue;
             let movers = upload::start_movers(scope, &self.memory, &mut slots.memory);
             let encoders = encoder.as_ref().and_then(|encoder| self.start_encoders(scope, job, encoder));
-            let emit = |queue: &mut _, group| {
+            let emit = |queue: &mut Queue, group| {
                 let (Some(target), Some(encoder)) = (target, &encoder) else { return Ok(()) };
                 Queue::finish(queue)?;
                 let place = trace.time("wait for output", || target.reserve())?;

@@ -12,9 +12,9 @@ pub struct MeasuredRows<'a> {
     columns: &'a ColumnStorage<'a>,
     table: Table,
     texts: Ptr<Ptr<u8>>,
-    in_row: Buffer<'a, u32>,
-    in_block: Buffer<'a, u32>,
-    block_counts: Buffer<'a, Counts>,
+    in_row: Buffer<u32>,
+    in_block: Buffer<u32>,
+    block_counts: Buffer<Counts>,
 }
 
 /// What a table can still take.
@@ -29,7 +29,7 @@ pub struct Room {
 
 impl<'a> MeasuredRows<'a> {
     /// Unless it is null, `texts` has each row's own text. It and the table must outlive the result.
-    pub fn new(queue: &Queue<'a>, columns: &'a ColumnStorage<'a>, table: Table, texts: Ptr<Ptr<u8>>) -> Result<Self> {
+    pub fn new(queue: &Queue, columns: &'a ColumnStorage<'a>, table: Table, texts: Ptr<Ptr<u8>>) -> Result<Self> {
         let rows = table.rows as usize;
         let text_columns = &columns.text_columns;
         let cells = if text_columns.len() == 0 { 0 } else { columns.columns.len() * table.capacity as usize };

@@ -91,7 +91,7 @@ impl<'a> Queue<'a> {
     }
 
     /// Every word of the items gets the value.
-    pub fn filled<T>(&self, items: usize, value: u32) -> Result<Buffer<'a, T>> {
+    pub fn filled<T>(&self, items: usize, value: u32) -> Result<Buffer<T>> {
         let buffer = self.pool.buffer::<T>(items)?;
         let length = items * size_of::<T>() / 4;
         // SAFETY: the kernel writes `length` words, which the items have between them.
@@ -110,7 +110,7 @@ impl<'a> Queue<'a> {
         unsafe { self.launch(1, ScanCounts { counts: counts.ptr(), length: (counts.len() - 1).try_into()? }) }
     }
 
-    pub fn upload<T: Copy>(&mut self, items: &[T]) -> Result<Buffer<'a, T>> {
+    pub fn upload<T: Copy>(&mut self, items: &[T]) -> Result<Buffer<T>> {
         let buffer = self.pool.buffer(items.len())?;
         self.write(&buffer, 0, items)?;
         Ok(buffer)

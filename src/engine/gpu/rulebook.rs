@@ -20,19 +20,19 @@ static POWERS: LazyLock<Vec<Wide>> = LazyLock::new(|| {
     (LEAST_POWER..=GREATEST_POWER).map(leading_bits).collect()
 });
 
-pub struct DeviceRules<'a> {
-    columns: Buffer<'a, ColumnRule>,
-    has_shortcut: Buffer<'a, bool>,
-    spellings: Buffer<'a, Spellings>,
-    words: Buffer<'a, Span>,
-    word_bytes: Buffer<'a, u8>,
-    transitions: Buffer<'a, Transition>,
-    tables: Buffer<'a, u32>,
-    powers: Buffer<'a, Wide>,
+pub struct DeviceRules {
+    columns: Buffer<ColumnRule>,
+    has_shortcut: Buffer<bool>,
+    spellings: Buffer<Spellings>,
+    words: Buffer<Span>,
+    word_bytes: Buffer<u8>,
+    transitions: Buffer<Transition>,
+    tables: Buffer<u32>,
+    powers: Buffer<Wide>,
 }
 
-impl<'a> DeviceRules<'a> {
-    pub fn upload(queue: &mut Queue<'a>, rules: &Rules) -> Result<Self> {
+impl DeviceRules {
+    pub fn upload(queue: &mut Queue, rules: &Rules) -> Result<Self> {
         let has_shortcut: Vec<_> = rules.columns.iter().map(|rule| Shortcut::new(rules, rule).kind.is_some()).collect();
         Ok(DeviceRules {
             columns: queue.upload(&rules.columns)?,

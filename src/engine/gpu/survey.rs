@@ -50,15 +50,10 @@ pub(super) fn diagnosed(error: DriverError) -> Option<Unavailable> {
     Some(unavailable(format!("{cause} ({error})"), remedy))
 }
 
-/// False on a machine with no NVIDIA driver at all, and true for a driver that is broken. Does not start CUDA.
-pub fn has_driver() -> bool {
-    driver::is_installed()
-}
-
 /// What is missing, as far as can be told without starting CUDA.
 pub fn missing_parts() -> Vec<Unavailable> {
     let mut missing = Vec::new();
-    if !has_driver() {
+    if !driver::has_driver() {
         missing.push(unavailable(
             "no NVIDIA driver was found (libcuda.so.1)",
             "install the driver from your distribution or from nvidia.com/drivers; in a container, pass the GPU in (--gpus all)",

@@ -9,13 +9,13 @@ use crate::engine::sorting::Block;
 use anyhow::Result;
 
 /// The widths of a table's columns.
-pub struct Widths<'a> {
-    before: Buffer<'a, u32>,
+pub struct Widths {
+    before: Buffer<u32>,
     row_bytes: usize,
 }
 
-impl<'a> Widths<'a> {
-    pub fn upload(queue: &mut Queue<'a>, widths: impl Iterator<Item = u8>) -> Result<Self> {
+impl Widths {
+    pub fn upload(queue: &mut Queue, widths: impl Iterator<Item = u8>) -> Result<Self> {
         let mut row_bytes = 0;
         let mut before = Vec::new();
         for width in widths {
@@ -41,15 +41,15 @@ impl<'a> Widths<'a> {
 }
 
 /// Owns the cells of a `Table`, but not its text or widths.
-pub struct Cells<'a> {
-    _cells: Buffer<'a, u8>,
-    _statuses: Buffer<'a, Status>,
+pub struct Cells {
+    _cells: Buffer<u8>,
+    _statuses: Buffer<Status>,
     pub table: Table,
 }
 
-impl<'a> Cells<'a> {
+impl Cells {
     /// Room for `capacity` rows, none of them in use.
-    pub fn new(queue: &Queue<'a>, widths: &Widths, capacity: usize, text: Ptr<u8>) -> Result<Self> {
+    pub fn new(queue: &Queue, widths: &Widths, capacity: usize, text: Ptr<u8>) -> Result<Self> {
         let capacity = Block::capacity(capacity);
         let columns = widths.before.len();
         let cells = queue.pool.buffer(widths.row_bytes * capacity)?;
@@ -77,13 +77,13 @@ impl Paged {
 /// Some columns' storage.
 pub struct ColumnStorage<'a> {
     pub columns: &'a [Storage],
-    pub storages: Buffer<'a, Storage>,
-    pub widths: Widths<'a>,
-    pub text_columns: Buffer<'a, u32>,
+    pub storages: Buffer<Storage>,
+    pub widths: Widths,
+    pub text_columns: Buffer<u32>,
 }
 
 impl<'a> ColumnStorage<'a> {
-    pub fn upload(queue: &mut Queue<'a>, columns: &'a [Storage]) -> Result<Self> {
+    pub fn upload(queue: &mut Queue, columns: &'a [Storage]) -> Result<Self> {
         let text_columns: Vec<u32> =
             (0..).zip(columns).filter(|(_, column)| column.kind == Kind::Text).map(|(index, _)| index).collect();
         let widths = Widths::upload(queue, columns.iter().map(|column| column.width))?;

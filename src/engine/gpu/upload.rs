@@ -87,23 +87,23 @@ fn gather(parts: &[Bytes], mut slot: &mut [u8]) {
 }
 
 /// A fixed range of the text, on the device or on its way.
-struct Block<'a> {
+struct Block {
     start: usize,
-    bytes: Buffer<'a, u8>,
+    bytes: Buffer<u8>,
     failures: Receiver<Error>,
     /// Its parts that were on the device already, which the queue copies.
     _copied: Vec<TextBytes>,
 }
 
-impl Drop for Block<'_> {
+impl Drop for Block {
     fn drop(&mut self) {
         self.failures.iter().for_each(drop);
     }
 }
 
 /// A chunk, in a buffer of its own so that it starts aligned.
-pub struct Fetched<'a> {
-    _bytes: Buffer<'a, u8>,
+pub struct Fetched {
+    _bytes: Buffer<u8>,
     pub chunk: Chunk,
     pub is_last: bool,
 }
@@ -112,7 +112,7 @@ pub struct Fetched<'a> {
 pub struct Uploader<'a> {
     pool: Pool<'a>,
     movers: Sender<Slice>,
-    blocks: VecDeque<Block<'a>>,
+    blocks: VecDeque<Block>,
     /// Where the next block starts.
     sent: usize,
     block_bytes: usize,
@@ -128,11 +128,11 @@ impl<'a> Uploader<'a> {
     /// From `least` to `most` bytes from the text's next record, or all that is left. The last chunk gains a line end.
     pub fn fetch(
         &mut self,
-        queue: &mut Queue<'a>,
+        queue: &mut Queue,
         source: &mut dyn ChunkSource,
         least: usize,
         most: usize,
-    ) -> Result<Option<Fetched<'a>>> {
+    ) -> Result<Option<Fetched>> {
         // No kernel may be reading the blocks that are dropped here.
         queue.finish()?;
         let start = source.text().start();

@@ -24,7 +24,8 @@ thread_local! {
     static LAST_FAILURE: Cell<c_uint> = const { Cell::new(0) };
 }
 
-pub fn is_installed() -> bool {
+/// False on a machine with no NVIDIA driver at all, and true for a driver that is broken. Does not start CUDA.
+pub fn has_driver() -> bool {
     DRIVER.is_some()
 }
 

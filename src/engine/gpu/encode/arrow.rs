@@ -17,8 +17,8 @@ struct Placed {
 }
 
 /// Buffers that are not yet compressed.
-pub struct RawBuffers<'a> {
-    bytes: Buffer<'a, u8>,
+pub struct RawBuffers {
+    bytes: Buffer<u8>,
     columns: Vec<Placed>,
 }
 
@@ -55,7 +55,7 @@ fn plan_column(
 }
 
 impl<'a> Encoder<'a> {
-    pub(super) fn raw_buffers(&self, queue: &mut Queue<'a>, group: Paged) -> Result<RawBuffers<'a>> {
+    pub(super) fn raw_buffers(&self, queue: &mut Queue, group: Paged) -> Result<RawBuffers> {
         let summaries = self.summarize(queue, group, NO_DICTIONARIES)?;
         let mut placer = Placer::default();
         let mut plans = Vec::new();
@@ -78,8 +78,8 @@ impl<'a> Encoder<'a> {
 
     pub(super) fn finished_buffers(
         &self,
-        queue: &mut Queue<'a>,
-        raw: RawBuffers<'a>,
+        queue: &mut Queue,
+        raw: RawBuffers,
         codec: Codec,
     ) -> Result<Vec<ArrowColumn>> {
         let spans: Vec<Span> = raw.columns.iter().flat_map(|column| &column.buffers).copied().collect();

@@ -41,19 +41,14 @@ enum Work<'a> {
 }
 
 /// A row group's columns before compression.
-enum RawColumns<'a> {
-    Arrow(arrow::RawBuffers<'a>, Codec),
-    Pages(parquet::RawPages<'a>, Codec),
+enum RawColumns {
+    Arrow(arrow::RawBuffers, Codec),
+    Pages(parquet::RawPages, Codec),
     Measures(Vec<Measured>),
 }
 
 impl<'a> Encoder<'a> {
-    pub fn new(
-        queue: &mut Queue<'a>,
-        target: &Target<'a>,
-        form: Form<'a>,
-        pinned_pool: &'a PinnedPool,
-    ) -> Result<Self> {
+    pub fn new(queue: &mut Queue, target: &Target<'a>, form: Form<'a>, pinned_pool: &'a PinnedPool) -> Result<Self> {
         let recipe = target.recipe;
         let work = match form {
             Form::Arrow(codec) => Work::Arrow(codec),
@@ -69,7 +64,7 @@ impl<'a> Encoder<'a> {
         })
     }
 
-    pub fn encode(&self, queue: &mut Queue<'a>, group: RowGroup) -> Result<Group> {
+    pub fn encode(&self, queue: &mut Queue, group: RowGroup) -> Result<Group> {
         let rows = group.cells.table.rows as usize;
         let partition = group.partition.clone();
         let raw = self.raw_columns(queue, &group);
@@ -85,7 +80,7 @@ impl<'a> Encoder<'a> {
     }
 
     /// Queues all the work that reads the row group.
-    fn raw_columns(&self, queue: &mut Queue<'a>, group: &RowGroup) -> Result<RawColumns<'a>> {
+    fn raw_columns(&self, queue: &mut Queue, group: &RowGroup) -> Result<RawColumns> {
         let trace = queue.trace;
         let sorted = self.keys.as_ref().map(|keys| self.sorted(queue, keys, group.cells.table)).transpose()?;
         let paged = Paged::new(sorted.as_ref().unwrap_or(&group.cells).table, &self.layout);
@@ -101,7 +96,7 @@ impl<'a> Encoder<'a> {
     }
 
     /// The written columns, in order. Their strings stay in the group's text.
-    fn sorted(&self, queue: &mut Queue<'a>, keys: &DeviceKeys, group: Table) -> Result<Cells<'a>> {
+    fn sorted(&self, queue: &mut Queue, keys: &DeviceKeys, group: Table) -> Result<Cells> {
         let order = Order::new(queue, keys, &[group])?;
         let mut cells = order.gather(queue, &self.layout, 0..group.rows as usize, group.capacity as usize)?.cells;
         cells.table.text = group.text;

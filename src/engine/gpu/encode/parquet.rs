@@ -15,8 +15,8 @@ const SEED_ROWS: usize = TILE_ROWS;
 
 /// Pages that are not yet compressed. A data page is two sections, its levels and its values; a dictionary page is one. The data pages'
 /// come first, column by column, then one for each column's dictionary, which may be empty.
-pub struct RawPages<'a> {
-    sections: Sections<'a>,
+pub struct RawPages {
+    sections: Sections,
     summaries: Vec<PageSummary>,
     dictionaries: Vec<Option<Dictionary>>,
 }
@@ -66,7 +66,7 @@ impl Planner {
 }
 
 impl<'a> Encoder<'a> {
-    pub(super) fn raw_pages(&self, queue: &mut Queue<'a>, group: Paged) -> Result<RawPages<'a>> {
+    pub(super) fn raw_pages(&self, queue: &mut Queue, group: Paged) -> Result<RawPages> {
         let leaders = queue.pool.buffer(group.cell_count())?;
         let summaries = self.find_leaders(queue, group, &leaders)?;
         let mut planner = Planner::default();
@@ -89,12 +89,7 @@ impl<'a> Encoder<'a> {
         Ok(RawPages { sections: Sections { bytes, spans: sections, lengths }, summaries, dictionaries })
     }
 
-    pub(super) fn finished_pages(
-        &self,
-        queue: &mut Queue<'a>,
-        raw: RawPages<'a>,
-        codec: Codec,
-    ) -> Result<Vec<ColumnPages>> {
+    pub(super) fn finished_pages(&self, queue: &mut Queue, raw: RawPages, codec: Codec) -> Result<Vec<ColumnPages>> {
         let RawPages { sections, summaries, dictionaries } = raw;
         let pages = summaries.len() / dictionaries.len();
         let mut bodies = Vec::new();
@@ -113,7 +108,7 @@ impl<'a> Encoder<'a> {
     }
 
     /// Gives each cell the first row with its value, and summarises the pages.
-    fn find_leaders(&self, queue: &mut Queue<'a>, group: Paged, leaders: &Buffer<u32>) -> Result<Vec<PageSummary>> {
+    fn find_leaders(&self, queue: &mut Queue, group: Paged, leaders: &Buffer<u32>) -> Result<Vec<PageSummary>> {
         let rows = group.table.rows as usize;
         let columns = self.layout.columns.len();
         // Threads that are under way when a column passes its limit still insert, and must find room.

@@ -68,8 +68,8 @@ enum Step {
 pub struct Follower<'a, 'b> {
     inflater: &'b GpuInflater<'a>,
     queue: Queue<'a>,
-    slabs: &'b mut dyn Iterator<Item = Loaded<'a>>,
-    slab: Option<Slab<'a>>,
+    slabs: &'b mut dyn Iterator<Item = Loaded>,
+    slab: Option<Slab>,
     /// Those of the slab that have not been taken up.
     shares: VecDeque<Share>,
     reading: Option<Reading>,
@@ -80,11 +80,7 @@ pub struct Follower<'a, 'b> {
 }
 
 impl<'a, 'b> Follower<'a, 'b> {
-    pub fn new(
-        inflater: &'b GpuInflater<'a>,
-        queue: Queue<'a>,
-        slabs: &'b mut dyn Iterator<Item = Loaded<'a>>,
-    ) -> Self {
+    pub fn new(inflater: &'b GpuInflater<'a>, queue: Queue<'a>, slabs: &'b mut dyn Iterator<Item = Loaded>) -> Self {
         Follower {
             inflater,
             queue,

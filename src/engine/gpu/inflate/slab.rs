@@ -71,14 +71,14 @@ impl Place {
     }
 }
 
-pub struct Slab<'a> {
-    bytes: Buffer<'a, u8>,
+pub struct Slab {
+    bytes: Buffer<u8>,
     length: usize,
     /// In the order of their starts.
     spans: Vec<BlockSpan>,
 }
 
-impl Slab<'_> {
+impl Slab {
     pub fn compressed(&self) -> Compressed {
         Compressed { bytes: self.bytes.ptr(), length: self.length as u32 }
     }
@@ -92,10 +92,10 @@ impl Slab<'_> {
     }
 }
 
-pub type Loaded<'a> = Result<(Slab<'a>, Vec<Share>), DeviceFailure>;
+pub type Loaded = Result<(Slab, Vec<Share>), DeviceFailure>;
 
 /// The queue has finished when this returns.
-pub fn load<'a>(queue: &mut Queue<'a>, inputs: &[&Input], plan: &Plan, sizes: Sizes) -> Loaded<'a> {
+pub fn load(queue: &mut Queue, inputs: &[&Input], plan: &Plan, sizes: Sizes) -> Loaded {
     let trace = queue.trace;
     let mut shares = Vec::new();
     let mut length = 0;
@@ -113,7 +113,7 @@ pub fn load<'a>(queue: &mut Queue<'a>, inputs: &[&Input], plan: &Plan, sizes: Si
     Ok((slab, shares))
 }
 
-fn upload<'a>(queue: &mut Queue<'a>, shares: &[Share], length: usize) -> Result<Buffer<'a, u8>> {
+fn upload(queue: &mut Queue, shares: &[Share], length: usize) -> Result<Buffer<u8>> {
     let bytes = queue.pool.buffer(length)?;
     for Share { stream, place } in shares {
         if let Ok(stream) = stream {

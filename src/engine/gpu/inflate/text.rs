@@ -1,6 +1,6 @@
 //! Inflated text on the device, which lives for as long as any piece of it is wanted.
 
-use crate::engine::gpu::memory::{Pool, SharedBuffer};
+use crate::engine::gpu::memory::{Buffer, Pool};
 use crate::engine::gpu::ptr::Ptr;
 use crate::input::{DeviceFailure, RemoteBuffer};
 use anyhow::Result;
@@ -30,17 +30,16 @@ impl Account {
 }
 
 pub struct TextBuffer {
-    bytes: SharedBuffer,
-    length: usize,
+    bytes: Buffer<u8>,
     pages: Mutex<HashMap<usize, Bytes>>,
     account: Arc<Account>,
 }
 
 impl TextBuffer {
     pub fn new(pool: Pool, length: usize, account: &Arc<Account>) -> Result<TextBuffer> {
-        let bytes = pool.shared_buffer(length)?;
+        let bytes = pool.buffer(length)?;
         account.held.fetch_add(bytes.footprint(), Ordering::Relaxed);
-        Ok(TextBuffer { bytes, length, pages: Mutex::default(), account: account.clone() })
+        Ok(TextBuffer { bytes, pages: Mutex::default(), account: account.clone() })
     }
 
     pub fn ptr(&self) -> Ptr<u8> {
@@ -52,7 +51,7 @@ impl TextBuffer {
         if let Some(bytes) = pages.get(&page) {
             return Ok(bytes.clone());
         }
-        let bytes = self.bytes.download(page * PAGE_BYTES..self.length.min((page + 1) * PAGE_BYTES))?;
+        let bytes = self.bytes.download(page * PAGE_BYTES..self.bytes.len().min((page + 1) * PAGE_BYTES))?;
         pages.insert(page, bytes.clone());
         Ok(bytes)
     }

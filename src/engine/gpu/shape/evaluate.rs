@@ -22,10 +22,10 @@ const LEAST_ARENA_BYTES: usize = 1 << 12;
 pub struct Evaluator<'a> {
     recipe: &'a Recipe,
     marks: &'a Marks,
-    instructions: Buffer<'a, Instruction>,
-    constants: Buffer<'a, Value>,
-    rules: DeviceRules<'a>,
-    sources: Buffer<'a, u32>,
+    instructions: Buffer<Instruction>,
+    constants: Buffer<Value>,
+    rules: DeviceRules,
+    sources: Buffer<u32>,
     derived: ColumnStorage<'a>,
     result: ColumnStorage<'a>,
     /// The room for new strings, which grows to what the chunks need.
@@ -34,36 +34,36 @@ pub struct Evaluator<'a> {
 }
 
 /// A batch, which is made of these rows of this index.
-pub struct Converted<'c, 'a> {
-    pub index: &'c Index<'a>,
-    pub rows: &'c Buffer<'a, Row>,
-    pub batch: &'c Batch<'a>,
+pub struct Converted<'a> {
+    pub index: &'a Index,
+    pub rows: &'a Buffer<Row>,
+    pub batch: &'a Batch,
     /// The records before the chunk, and its lines in the pass.
     pub records_before: u64,
     pub lines: Range<u64>,
 }
 
 /// The rows that a program keeps.
-pub struct Shaped<'a> {
-    pub cells: Cells<'a>,
+pub struct Shaped {
+    pub cells: Cells,
     /// Whether any record was condemned.
     pub has_overflow: bool,
-    _text: Option<Buffer<'a, u8>>,
+    _text: Option<Buffer<u8>>,
 }
 
 /// What a run of the program leaves.
-struct Evaluated<'a> {
+struct Evaluated {
     read: Table,
-    derived: Cells<'a>,
-    ranks: Buffer<'a, u32>,
-    tile_counts: Buffer<'a, Counts>,
+    derived: Cells,
+    ranks: Buffer<u32>,
+    tile_counts: Buffer<Counts>,
     /// The chunk's text and the arena, if the program makes strings.
-    text: Option<Buffer<'a, u8>>,
-    arena_used: Buffer<'a, u64>,
+    text: Option<Buffer<u8>>,
+    arena_used: Buffer<u64>,
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn upload(queue: &mut Queue<'a>, target: &Target<'a>, chunk_bytes: usize) -> Result<Self> {
+    pub fn upload(queue: &mut Queue, target: &Target<'a>, chunk_bytes: usize) -> Result<Self> {
         let Target { recipe, marks, .. } = *target;
         Ok(Evaluator {
             recipe,
@@ -80,7 +80,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// `None` if the new strings need too much room, so that fewer records must be taken at a time.
-    pub fn evaluate(&mut self, queue: &mut Queue<'a>, chunk: &Converted<'_, 'a>) -> Result<Option<Shaped<'a>>> {
+    pub fn evaluate(&mut self, queue: &mut Queue, chunk: &Converted) -> Result<Option<Shaped>> {
         let rows = chunk.rows.len();
         let mut arena_bytes = self.arena_bytes;
         let Evaluated { read, derived, ranks, tile_counts, text, .. } = loop {
@@ -126,7 +126,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// A row that finds the arena full is left as it was.
-    fn run(&self, queue: &mut Queue<'a>, chunk: &Converted<'_, 'a>, arena_bytes: usize) -> Result<Evaluated<'a>> {
+    fn run(&self, queue: &mut Queue, chunk: &Converted, arena_bytes: usize) -> Result<Evaluated> {
         let Converted { index, rows, batch, .. } = *chunk;
         let program = &self.recipe.program;
         let mut read = Table { columns: self.recipe.read.len() as u32, ..batch.cells.table };

@@ -11,14 +11,14 @@ const REGISTERS: usize = 1 << REGISTER_BITS;
 
 pub struct Profiler<'a> {
     sketches: &'a Sketches,
-    registers: Buffer<'a, u32>,
+    registers: Buffer<u32>,
     /// Two words for each hash.
-    few: Buffer<'a, u32>,
-    few_counts: Buffer<'a, u32>,
+    few: Buffer<u32>,
+    few_counts: Buffer<u32>,
 }
 
 impl<'a> Profiler<'a> {
-    pub fn new(queue: &Queue<'a>, sketches: &'a Sketches) -> Result<Self> {
+    pub fn new(queue: &Queue, sketches: &'a Sketches) -> Result<Self> {
         let zeros = |each: usize| queue.filled(sketches.columns.len() * each, 0);
         Ok(Profiler { sketches, registers: zeros(REGISTERS)?, few: zeros(2 * FEW_SLOTS)?, few_counts: zeros(1)? })
     }

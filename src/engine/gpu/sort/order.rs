@@ -16,12 +16,12 @@ const ROW_BITS: u32 = 20;
 /// A recipe's columns and sort keys.
 pub struct DeviceKeys<'a> {
     pub columns: ColumnStorage<'a>,
-    keys: Buffer<'a, SortKey>,
+    keys: Buffer<SortKey>,
     by_hash: bool,
 }
 
 impl<'a> DeviceKeys<'a> {
-    pub fn upload(queue: &mut Queue<'a>, target: &Target<'a>) -> Result<Self> {
+    pub fn upload(queue: &mut Queue, target: &Target<'a>) -> Result<Self> {
         Ok(DeviceKeys {
             columns: ColumnStorage::upload(queue, &target.recipe.columns)?,
             keys: queue.upload(&target.recipe.order)?,
@@ -30,14 +30,14 @@ impl<'a> DeviceKeys<'a> {
     }
 }
 
-struct EntryBuffers<'a> {
-    firsts: Buffer<'a, u64>,
-    seconds: Buffer<'a, u64>,
-    rows: Buffer<'a, u32>,
+struct EntryBuffers {
+    firsts: Buffer<u64>,
+    seconds: Buffer<u64>,
+    rows: Buffer<u32>,
 }
 
-impl<'a> EntryBuffers<'a> {
-    fn new(queue: &Queue<'a>, count: usize) -> Result<Self> {
+impl EntryBuffers {
+    fn new(queue: &Queue, count: usize) -> Result<Self> {
         let pool = queue.pool;
         Ok(EntryBuffers { firsts: pool.buffer(count)?, seconds: pool.buffer(count)?, rows: pool.buffer(count)? })
     }
@@ -48,20 +48,20 @@ impl<'a> EntryBuffers<'a> {
 }
 
 /// The tables and the keys must outlive it.
-pub struct Order<'a> {
+pub struct Order {
     sorting: Sorting,
-    sorted: EntryBuffers<'a>,
+    sorted: EntryBuffers,
     line_column: u32,
-    _tables: Buffer<'a, Table>,
+    _tables: Buffer<Table>,
 }
 
 /// Sorted rows, whose strings are still in their own tables' text.
-pub struct Gathered<'a> {
-    pub cells: Cells<'a>,
-    pub texts: Buffer<'a, Ptr<u8>>,
+pub struct Gathered {
+    pub cells: Cells,
+    pub texts: Buffer<Ptr<u8>>,
 }
 
-impl<'a> Order<'a> {
+impl Order {
     /// Two entries, while they are sorted.
     pub const BYTES_PER_ROW: usize = 2 * (2 * size_of::<u64>() + size_of::<u32>());
     /// For each of several tables, and how many there may be. The rows can then be counted in 31 bits.
@@ -69,7 +69,7 @@ impl<'a> Order<'a> {
     pub const MAX_TABLES: usize = (1 << (31 - ROW_BITS)) - 1;
 
     /// The tables have the keys' columns.
-    pub fn new(queue: &mut Queue<'a>, keys: &DeviceKeys, tables: &[Table]) -> Result<Self> {
+    pub fn new(queue: &mut Queue, keys: &DeviceKeys, tables: &[Table]) -> Result<Self> {
         let mut rows = 0;
         let mut rows_before = Vec::new();
         for table in tables {
@@ -140,11 +140,11 @@ impl<'a> Order<'a> {
     /// `columns` are the first of the tables'. The result has room for `capacity` rows.
     pub fn gather(
         &self,
-        queue: &Queue<'a>,
+        queue: &Queue,
         columns: &ColumnStorage,
         range: Range<usize>,
         capacity: usize,
-    ) -> Result<Gathered<'a>> {
+    ) -> Result<Gathered> {
         assert!(range.len() <= capacity);
         let mut cells = Cells::new(queue, &columns.widths, capacity, Ptr::NULL)?;
         cells.table.rows = range.len() as u32;

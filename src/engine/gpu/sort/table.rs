@@ -26,7 +26,7 @@ pub struct SortBudget {
 
 pub struct TableSorter<'a> {
     tools: Tools<'a>,
-    holder: Holder<'a, DeviceBlock<'a>>,
+    holder: Holder<'a, DeviceBlock>,
     /// The rows that the limit still allows.
     wanted: u64,
 }
@@ -40,12 +40,12 @@ struct Tools<'a> {
     budget: SortBudget,
 }
 
-struct DeviceBlock<'a> {
-    bytes: Buffer<'a, u8>,
+struct DeviceBlock {
+    bytes: Buffer<u8>,
     table: Table,
 }
 
-impl Held for DeviceBlock<'_> {
+impl Held for DeviceBlock {
     fn rows(&self) -> usize {
         self.table.rows as usize
     }
@@ -106,7 +106,7 @@ impl<'a> TableSorter<'a> {
 
 impl<'a> Tools<'a> {
     /// A block of so many bytes, with room for so many rows and none in use.
-    fn block(self, queue: &Queue<'a>, rows: usize, length: usize) -> Result<DeviceBlock<'a>> {
+    fn block(self, queue: &Queue, rows: usize, length: usize) -> Result<DeviceBlock> {
         let layout = &self.keys.layout;
         let capacity = Block::capacity(rows);
         let bytes = queue.pool.buffer(length)?;
@@ -121,7 +121,7 @@ impl<'a> Tools<'a> {
         queue: &mut Queue<'a>,
         rows: &MeasuredRows,
         bytes: usize,
-        mut take: impl FnMut(&mut Queue<'a>, DeviceBlock<'a>) -> Result<()>,
+        mut take: impl FnMut(&mut Queue<'a>, DeviceBlock) -> Result<()>,
     ) -> Result<()> {
         let fixed_bytes = self.keys.layout.fixed_bytes;
         let mut first_row = 0;
@@ -147,7 +147,7 @@ impl<'a> Tools<'a> {
     fn for_each_batch(
         self,
         queue: &mut Queue<'a>,
-        order: &Order<'a>,
+        order: &Order,
         mut range: Range<usize>,
         columns: &'a ColumnStorage<'a>,
         mut take: impl FnMut(&mut Queue<'a>, &MeasuredRows) -> Result<()>,
@@ -179,12 +179,12 @@ struct Work<'q, 'a> {
 }
 
 impl<'a> Sorter for Work<'_, 'a> {
-    type Block = DeviceBlock<'a>;
-    type Order = Order<'a>;
+    type Block = DeviceBlock;
+    type Order = Order;
     const MAX_BLOCKS: usize = Order::MAX_TABLES;
     const BYTES_PER_ROW: usize = Order::BYTES_PER_ROW;
 
-    fn sort(&mut self, blocks: &[DeviceBlock<'a>]) -> Result<Order<'a>> {
+    fn sort(&mut self, blocks: &[DeviceBlock]) -> Result<Order> {
         let tables: Vec<Table> = blocks.iter().map(|block| block.table).collect();
         let trace = self.queue.trace;
         trace.time("sort", || {
@@ -193,17 +193,17 @@ impl<'a> Sorter for Work<'_, 'a> {
         })
     }
 
-    fn position(&mut self, order: &Order<'a>, block: usize) -> Result<usize> {
+    fn position(&mut self, order: &Order, block: usize) -> Result<usize> {
         order.position(self.queue, block)
     }
 
-    fn partition_rows(&mut self, Sorted { order, range, .. }: Sorted<DeviceBlock<'a>, Order<'a>>) -> Result<usize> {
+    fn partition_rows(&mut self, Sorted { order, range, .. }: Sorted<DeviceBlock, Order>) -> Result<usize> {
         order.equal_rows(self.queue, self.tools.keys.partition_keys, range)
     }
 
     fn save(
         &mut self,
-        Sorted { order, range, .. }: Sorted<DeviceBlock<'a>, Order<'a>>,
+        Sorted { order, range, .. }: Sorted<DeviceBlock, Order>,
         block_bytes: usize,
         write: &mut dyn FnMut(Block) -> Result<()>,
     ) -> Result<()> {
@@ -216,7 +216,7 @@ impl<'a> Sorter for Work<'_, 'a> {
         })
     }
 
-    fn load(&mut self, rows: usize, length: usize, read: &dyn Fn(&mut [u8]) -> Result<()>) -> Result<DeviceBlock<'a>> {
+    fn load(&mut self, rows: usize, length: usize, read: &dyn Fn(&mut [u8]) -> Result<()>) -> Result<DeviceBlock> {
         let mut pinned = self.tools.pinned_pool.take(length)?;
         self.queue.trace.time("read back", || read(pinned.bytes_mut()))?;
         let mut block = self.tools.block(self.queue, rows, length)?;

@@ -18,17 +18,17 @@ use rayon::prelude::*;
 use std::ops::Range;
 
 /// Bytes on the device, in sections.
-pub struct Sections<'a> {
-    pub bytes: Buffer<'a, u8>,
+pub struct Sections {
+    pub bytes: Buffer<u8>,
     /// Where each is, and the most that it can hold.
     pub spans: Vec<Span>,
     /// What each does hold.
-    pub lengths: Buffer<'a, u32>,
+    pub lengths: Buffer<u32>,
 }
 
 /// Sections, cut into pieces.
-struct Pieces<'a, 'b> {
-    sections: &'b Sections<'a>,
+struct Pieces<'a> {
+    sections: &'a Sections,
     list: Vec<Piece>,
     /// For each section, and one more, the index of its first piece.
     firsts: Vec<usize>,
@@ -37,9 +37,9 @@ struct Pieces<'a, 'b> {
     section_lengths: Vec<u32>,
 }
 
-impl<'a, 'b> Pieces<'a, 'b> {
+impl<'a> Pieces<'a> {
     /// `room_for` gives the room that a piece of so many bytes needs.
-    fn cut(queue: &mut Queue, sections: &'b Sections<'a>, room_for: fn(usize) -> usize) -> Result<Self> {
+    fn cut(queue: &mut Queue, sections: &'a Sections, room_for: fn(usize) -> usize) -> Result<Self> {
         let section_lengths = queue.read(&sections.lengths, 0, sections.spans.len())?;
         let mut placer = Placer::default();
         let mut list = Vec::new();
@@ -56,7 +56,7 @@ impl<'a, 'b> Pieces<'a, 'b> {
     }
 
     /// The buffer must be kept while kernels read the pieces.
-    fn upload(&self, queue: &mut Queue<'a>) -> Result<(Buffer<'a, Piece>, Uncompressed)> {
+    fn upload(&self, queue: &mut Queue) -> Result<(Buffer<Piece>, Uncompressed)> {
         let list = queue.upload(&self.list)?;
         let Sections { bytes, lengths, .. } = self.sections;
         let input = Uncompressed { bytes: bytes.ptr(), pieces: list.ptr(), section_lengths: lengths.ptr() };
@@ -79,10 +79,10 @@ impl<'a, 'b> Pieces<'a, 'b> {
 }
 
 /// Gives a body for each run of sections.
-pub fn compress<'a>(
-    queue: &mut Queue<'a>,
+pub fn compress(
+    queue: &mut Queue,
     pinned_pool: &PinnedPool,
-    sections: &Sections<'a>,
+    sections: &Sections,
     bodies: &[Range<usize>],
     codec: Codec,
 ) -> Result<Vec<Body>> {
@@ -114,10 +114,10 @@ pub fn compress_each(queue: &mut Queue, pinned_pool: &PinnedPool, raw: &[&[u8]],
 }
 
 /// Gives a body for each span, which is full.
-pub fn compress_spans<'a>(
-    queue: &mut Queue<'a>,
+pub fn compress_spans(
+    queue: &mut Queue,
     pinned_pool: &PinnedPool,
-    bytes: Buffer<'a, u8>,
+    bytes: Buffer<u8>,
     spans: Vec<Span>,
     codec: Codec,
 ) -> Result<Vec<Body>> {

@@ -10,12 +10,12 @@ use crate::pages::varint;
 use anyhow::Result;
 use std::ops::Range;
 
-pub fn compress<'a>(
-    queue: &mut Queue<'a>,
-    sections: &Sections<'a>,
+pub fn compress(
+    queue: &mut Queue,
+    sections: &Sections,
     bodies: &[Range<usize>],
     joiner: &mut Joiner,
-) -> Result<Buffer<'a, u8>> {
+) -> Result<Buffer<u8>> {
     let pieces = Pieces::cut(queue, sections, snap::raw::max_compress_len)?;
     let (list, input) = pieces.upload(queue)?;
     let bytes = queue.pool.buffer(pieces.room)?;

@@ -18,12 +18,12 @@ fn block_header(kind: u32, length: u32, is_last: bool) -> impl Iterator<Item = u
     (length << 3 | kind << 1 | u32::from(is_last)).to_le_bytes().into_iter().take(3)
 }
 
-pub fn compress<'a>(
-    queue: &mut Queue<'a>,
-    sections: &Sections<'a>,
+pub fn compress(
+    queue: &mut Queue,
+    sections: &Sections,
     bodies: &[Range<usize>],
     joiner: &mut Joiner,
-) -> Result<Buffer<'a, u8>> {
+) -> Result<Buffer<u8>> {
     let pieces = Pieces::cut(queue, sections, |length| length + ZSTD_SPARE_BYTES)?;
     let (bytes, sizes) = write_blocks(queue, &pieces)?;
     for body in bodies {
@@ -53,7 +53,7 @@ pub fn compress<'a>(
 }
 
 /// Gives the blocks' sections, and the sizes of each block's two.
-fn write_blocks<'a>(queue: &mut Queue<'a>, pieces: &Pieces<'a, '_>) -> Result<(Buffer<'a, u8>, Vec<u32>)> {
+fn write_blocks(queue: &mut Queue, pieces: &Pieces) -> Result<(Buffer<u8>, Vec<u32>)> {
     let (list, input) = pieces.upload(queue)?;
     let literals = queue.pool.buffer(pieces.room)?;
     let sequences = queue.pool.buffer(pieces.room / ZSTD_MIN_MATCH)?;
