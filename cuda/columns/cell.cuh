@@ -5,7 +5,7 @@
 #include "../primitives/regex.cuh"
 #include "standard.cuh"
 
-// A Tally in registers, with rows for places.
+// A Tally in registers, which locates records by row index.
 struct Evidence {
     uint32_t traits, pattern_misfits, whole_digits[STYLES], fraction_digits[STYLES], values, fits[FAMILIES],
         first_stray[FAMILIES];

@@ -1,4 +1,4 @@
-// Moments to cells, in columns whose times are moved from a zone to UTC or cut to a unit.
+// Converts dates and times to cells, for columns whose times are shifted from a zone to UTC or truncated to a unit.
 // Mirrors src/values/clock.rs.
 #pragma once
 

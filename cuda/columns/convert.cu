@@ -196,7 +196,7 @@ KERNEL_OF(Convert, 3) { convert_waiting<false>(args.conversion); }
 // The same again, for the columns that have any of RULE_RARE.
 KERNEL_OF(ConvertRare, 3) { convert_waiting<true>(args.conversion); }
 
-// A thread for each row. Condemns the records whose declared columns refused a value.
+// A thread for each row. Rejects the records whose declared columns refused a value.
 KERNEL(JudgeRows) {
     uint32_t row = grid_thread(), mismatches = 0, violations = 0;
     if (row >= args.table.rows) return;

@@ -52,8 +52,8 @@ struct BigInteger {
     }
 };
 
-// Whether 0.digits * 10^magnitude rounds above `below` * 2^unit. Long division spells out the point
-// halfway to the next float, until a digit differs.
+// Whether 0.digits * 10^magnitude rounds above `below` * 2^unit. Long division generates the digits of the point
+// halfway to the next float, until one differs.
 DEVICE_RARE bool rounds_up(Bytes digits, int32_t magnitude, uint64_t below, int32_t unit) {
     BigInteger remainder(2 * below + 1), divisor(1);
     remainder.multiply_by_power(2, unit - 1);

@@ -28,7 +28,7 @@ DEVICE bool has_null_numbers(const Rulebook& rules, const ColumnRule& rule) {
     return rules.spellings->null_numbers.length > 0 || rule.null_numbers.length > 0;
 }
 
-// The first digit before any letter that is not zero, or else zero. Equal numbers have the same, in any spelling.
+// The first digit before any letter that is not zero, or else zero. Equal numbers have the same, in any format.
 DEVICE uint8_t leading_digit(Bytes text) {
     for (uint32_t i = 0; i < text.length && !is_letter(text[i]); i++)
         if (is_digit(text[i]) && text[i] != '0') return text[i];

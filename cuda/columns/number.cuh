@@ -8,7 +8,7 @@ constexpr int64_t MAX_EXPONENT = int64_t(1) << 40;
 
 enum class Special : uint8_t { No, NotANumber, Infinite };
 
-// The spellings that a scan reads. Each includes those before it.
+// The syntax that a scan accepts. Each level includes those before it.
 enum class Forms : uint8_t {
     Usual,
     Lakhs,    // India's groups, as in 1,23,456
@@ -74,7 +74,7 @@ DEVICE uint32_t no_break_space_length(Bytes text) {
     return starts_with(text, "\xc2\xa0") ? 2 : starts_with(text, "\xe2\x80\xaf") ? 3 : 0;
 }
 
-// Takes any sign off the text, and tells whether it was a minus.
+// Takes any sign off the text, and returns whether it was a minus.
 DEVICE bool take_sign(Bytes& text) {
     uint32_t minus = minus_length(text);
     text = text.after(text.peek(0) == '+' ? 1 : minus);

@@ -27,7 +27,7 @@ struct RareParts {
     bool is_before_epoch = false;
     int64_t epoch_seconds = 0;
 
-    // Takes the longest of the names that stand next, and gives its value.
+    // Takes the longest of the names that stand next, and returns its value.
     DEVICE bool name(const Name* table, uint32_t count, int32_t& value) {
         uint32_t longest = 0;
 #pragma unroll 1
@@ -73,7 +73,7 @@ struct RareParts {
         return true;
     }
 
-    // Passes over [America/Toronto], since the offset before it has fixed the instant.
+    // Skips [America/Toronto], since the offset before it has fixed the instant.
     DEVICE void skip_region() {
         if (parts.rest.peek(0) != '[') return;
         uint32_t end = 1;
@@ -98,7 +98,7 @@ struct RareParts {
             seconds--;
             nanos = 1000000000 - nanos;
         }
-        // It is in UTC, yet spells no zone that a declared timestamp would lose.
+        // It is in UTC, but names no zone that a declared timestamp would lose.
         moment = make_moment(seconds, nanos, TRAIT_CLOCK | (is_declared ? 0 : TRAIT_ZONED));
         return parts.rest.length == 0 && seconds >= FIRST_SECOND && seconds <= LAST_SECOND;
     }
@@ -112,7 +112,7 @@ struct RareParts {
 };
 
 // Adds 24:00 and the names of zones and, in the user's own patterns, %s and months in other languages.
-// Text that does not match gives a moment with TRAIT_REFUSED.
+// Text that does not match gives a date or time with TRAIT_REFUSED.
 DEVICE_RARE Moment parse_rare_moment(Bytes text, const Spellings* spellings, uint32_t index, bool is_declared) {
     const Moment refused{0, 0, TRAIT_REFUSED};
     bool is_custom = spellings->custom_patterns >> index & 1;

@@ -4,7 +4,7 @@
 
 #include "number.cuh"
 
-// Whether a column reads the spellings that inference does not.
+// Whether a column reads the formats that inference does not.
 DEVICE bool takes_rare_spellings(const ColumnRule& rule) { return (rule.flags & RULE_DECLARED) && rule.refused == 0; }
 
 DEVICE Forms inferred_forms(const Spellings& spellings) {
@@ -31,7 +31,7 @@ template <uint32_t SIZE> DEVICE bool strip_suffix(Bytes& text, const char (&word
     return found;
 }
 
-// Takes the affix off the text. Tells whether a minus went with it, as in -$5.
+// Takes the affix off the text. Returns whether a minus went with it, as in -$5.
 DEVICE bool strip_usual_affix(Bytes& text, Bytes affix) {
     if (ends_with(text, affix)) {
         text.length -= affix.length;

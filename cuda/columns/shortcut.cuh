@@ -1,5 +1,5 @@
-// The commonest spellings, read from registers and without weighing them against every type. Each takes
-// only values of which it knows all that CellReader would find. Mirrors src/values/shortcut.rs.
+// Fast paths for the commonest formats, which are read from registers and not tested against every type. Each accepts a
+// value only if it can produce the same cell and tally as CellReader. Mirrors src/values/shortcut.rs.
 #pragma once
 
 #include "cell.cuh"
@@ -19,7 +19,7 @@ struct Window {
         return rest;
     }
 
-    // The number that two bytes spell, or one far too large for any part of a date.
+    // The value of two digits. Other bytes give a value too large for any part of a date.
     DEVICE uint32_t pair(uint32_t at) const {
         return is_digit((*this)[at]) && is_digit((*this)[at + 1]) ? ((*this)[at] - '0') * 10 + ((*this)[at + 1] - '0')
                                                                   : 10000;
@@ -34,12 +34,12 @@ template <uint32_t SIZE> DEVICE bool is_one_of(uint8_t letter, const char (&lett
     return set >> letter % 32 & 1;
 }
 
-// What one thread's values that took the shortcut have shown.
+// A column's fast path, with the evidence from the values that one thread has read.
 struct Shortcut {
     Kind kind;
     uint8_t mark;
     bool is_declared;
-    // So many digits after the mark may be thousands in the other style.
+    // The number of digits after the mark that could be a thousands group in the other style.
     uint32_t ambiguous_digits;
     uint32_t values = 0, first_row = NONE, bare_digits = 0, whole_digits = 0, fraction_digits = 0;
 

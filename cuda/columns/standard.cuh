@@ -1,5 +1,5 @@
-// Fields as the Table Schema standard spells them, with none of the liberties that other declared columns take.
-// Mirrors src/values/standard.rs.
+// Fields in the strict formats of the Table Schema standard, without the leniency of other declared columns. Mirrors
+// src/values/standard.rs.
 #pragma once
 
 #include "clock.cuh"

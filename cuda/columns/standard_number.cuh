@@ -1,4 +1,4 @@
-// Numbers as the Table Schema standard spells them. Mirrors src/values/standard_number.rs.
+// Numbers in the format of the Table Schema standard. Mirrors src/values/standard_number.rs.
 #pragma once
 
 #include "float.cuh"
@@ -15,7 +15,7 @@ DEVICE uint32_t first_digit(Bytes text) {
     return at;
 }
 
-// Takes the sign and the text round it off a number that has a digit. (5) and 5- are refused, since stripping
+// Takes the sign and the text around it off a number that has a digit. (5) and 5- are refused, since stripping
 // would lose what may be their sign.
 DEVICE bool strip_text(Bytes& text, uint8_t mark, bool& negative) {
     uint32_t start = first_digit(text);

@@ -67,7 +67,7 @@ struct Parts {
         return count >= least;
     }
 
-    // Takes one of `count` names, whole or as three letters, and gives its number from 1.
+    // Takes one of `count` names, whole or as three letters, and returns its number from 1.
     DEVICE bool name(uint32_t first, uint32_t count, uint32_t& number) {
         if ((rest.peek(0) | 0x20) < 'a') return false;
 #pragma unroll 1
@@ -177,7 +177,7 @@ struct Parts {
         return int32_t(years * 365 + years / 4 - years / 100 + years / 400 + (153 * months + 2) / 5 + day) - 719469;
     }
 
-    // Gives the moment that is `later` seconds after the one that was read.
+    // Returns the date and time that is `later` seconds after the one that was read.
     DEVICE bool finish(int64_t later, Moment& moment) {
         if (meridiem >= 0) {
             if (hour < 1 || hour > 12) return false;
@@ -198,7 +198,7 @@ DEVICE bool parse_moment(Bytes text, const Pattern& pattern, Moment& moment) {
     return parts.finish(0, moment);
 }
 
-// The cell that holds a moment under a rule, if nothing is lost.
+// The cell that holds a date or time under a rule, if nothing is lost.
 DEVICE bool moment_cell(const Moment& moment, const ColumnRule& rule, int128& cell) {
     if (rule.kind == Kind::Date) {
         cell = moment.seconds / DAY_SECONDS;

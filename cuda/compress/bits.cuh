@@ -26,7 +26,7 @@ struct BitWriter {
         for (held.add(value, count); held.count >= 8; held.count -= 8, held.value >>= 8) *to++ = uint8_t(held.value);
     }
 
-    // Fills the last byte with zeros, and gives the end.
+    // Fills the last byte with zeros, and returns the end.
     DEVICE uint8_t* finish() {
         put(0, -held.count % 8);
         return to;
@@ -64,7 +64,7 @@ struct WarpWriter {
         __syncwarp();
     }
 
-    // A reader starts from the end, which it knows by a last bit that is set. Gives the end.
+    // A reader starts from the end, which it knows by a last bit that is set. Returns the end.
     DEVICE uint8_t* close() {
         if (lane() == 0) *to = held | 1 << held_count;
         held = held_count = 0;

@@ -47,7 +47,7 @@ struct FseTable {
         for (state = size; state-- > 0;) states[--firsts[symbols[state]]] = state;
     }
 
-    // Writes the shares, and gives the end. They take at most 64 bytes.
+    // Writes the shares, and returns the end. They take at most 64 bytes.
     DEVICE uint8_t* describe(uint8_t* to) const {
         BitWriter out{to};
         out.put(log - 5, 4);
@@ -69,7 +69,7 @@ struct FseTable {
     // Symbols are coded from the last. This is a state for that one, from which a reader takes at least a bit.
     DEVICE uint32_t last_state(uint32_t symbol) const { return states[firsts[symbol]]; }
 
-    // Moves to the state of the symbol before, and gives the bits that lead a reader back.
+    // Moves to the state of the symbol before, and returns the bits that lead a reader back.
     DEVICE Bits encode(uint32_t& state, uint32_t symbol) const {
         uint32_t count = counts[symbol], whole = state + (1 << log), bits = log - highest_bit(count);
         if (whole >> bits < count) bits--;

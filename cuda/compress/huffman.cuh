@@ -16,7 +16,7 @@ struct HuffmanCode {
     uint32_t inner_counts[BYTE_VALUES];
     uint8_t leaf_parents[BYTE_VALUES], inner_parents[BYTE_VALUES];
 
-    // Gives how many bytes occur.
+    // Returns the number of distinct bytes.
     DEVICE uint32_t sort() {
         uint32_t present = 0;
         for (uint32_t byte = lane(); byte < BYTE_VALUES; byte += WARP) {
@@ -52,7 +52,7 @@ struct HuffmanCode {
         }
     }
 
-    // Gives the longest length. Rare bytes are taken for ever commoner, until no word is too long.
+    // Returns the longest code length. Rare bytes' counts are raised until no code word is too long.
     DEVICE uint32_t choose_lengths(uint32_t leaves, uint32_t total) {
         for (uint32_t least_count = (total >> MAX_WORD_BITS) + 1;; least_count += least_count / 2 + 1) {
             if (lane() == 0) grow_tree(leaves, least_count);
@@ -87,7 +87,7 @@ struct HuffmanCode {
         return warp_sum(bits);
     }
 
-    // Writes the weights of all bytes before the last that occurs. Gives their size, or 0 if the format
+    // Writes the weights of all bytes before the last that occurs. Returns their size, or 0 if the format
     // has no way to write them. One lane calls it, and it writes less than 320 bytes.
     DEVICE uint32_t describe(FseTable& table, uint32_t longest, uint8_t* to) const {
         constexpr uint32_t MOST_DIRECT = 128, WEIGHTS_LOG = 6;

@@ -33,7 +33,7 @@ DEVICE void count_bytes(uint32_t* counts, Bytes literals) {
     __syncwarp();
 }
 
-// From the last literal to the first. Gives the end.
+// From the last literal to the first. Returns the end.
 DEVICE uint8_t* write_stream(LiteralsMemory& memory, Bytes literals, uint8_t* to) {
     constexpr uint32_t EACH = 64 / MAX_WORD_BITS;
     WarpWriter out{memory.staging, to};
@@ -50,7 +50,7 @@ DEVICE uint8_t* write_stream(LiteralsMemory& memory, Bytes literals, uint8_t* to
     return out.close();
 }
 
-// Gives the section's size, or 0 if a code would gain too little.
+// Returns the section's size, or 0 if a code would gain too little.
 DEVICE uint32_t write_coded_literals(LiteralsMemory& memory, Bytes literals, uint32_t distinct, uint8_t* to) {
     HuffmanCode& code = memory.code;
     uint32_t longest = code.choose_lengths(distinct, literals.length);
@@ -78,7 +78,7 @@ DEVICE uint32_t write_coded_literals(LiteralsMemory& memory, Bytes literals, uin
     return size;
 }
 
-// Gives the section's size. All lanes must call it.
+// Returns the section's size. All lanes must call it.
 DEVICE uint32_t write_literals(LiteralsMemory& memory, Bytes literals, uint8_t* to) {
     uint32_t distinct = 0;
     if (literals.length >= LEAST_CODED_LITERALS) {

@@ -1,5 +1,5 @@
-// Finds matches, for Snappy and zstd alike. A block takes a piece, BLOCK places at a step: every thread
-// looks for a match at its own place, and pointer jumping finds the ones that a greedy parse would
+// Finds matches, for Snappy and zstd alike. A block takes a piece, BLOCK positions at a step: every thread
+// looks for a match at its own position, and pointer jumping finds the ones that a greedy parse would
 // take. Nothing depends on timing, so the output is always the same.
 #pragma once
 
@@ -11,7 +11,7 @@ constexpr uint32_t MAX_MATCH = 64;  // what one of Snappy's tags can copy
 constexpr uint32_t GOOD_MATCH = 16; // not worth looking further for
 
 struct MatchMemory {
-    // By hash, the first place of the latest step that has it, above 16 more bits of the hash.
+    // By hash, the first position of the latest step that has it, above 16 more bits of the hash.
     alignas(16) uint32_t places[1 << HASH_BITS];
     uint16_t exits[BLOCK]; // where a parse that reaches this thread leaves its warp
 };
@@ -25,7 +25,7 @@ DEVICE uint32_t entry_for(uint32_t at, uint32_t hash) {
     return ((at ^ (BLOCK - 1)) + BLOCK) << 16 | uint16_t(hash >> 3);
 }
 
-// Reads a piece, which starts at a multiple of four, a word at a time from any place.
+// Reads a piece, which starts at a multiple of four, a word at a time from any position.
 struct WordReader {
     const uint32_t* next;
     uint32_t shift, held;

@@ -69,7 +69,7 @@ DEVICE void count_symbols(SequencesMemory& memory, const Sequence* sequences, ui
     __syncwarp();
 }
 
-// Makes and writes the tables, and gives the end. A kind that has one symbol gets a log of 0.
+// Makes and writes the tables, and returns the end. A kind that has one symbol gets a log of 0.
 DEVICE uint8_t* write_tables(SequencesMemory& memory, uint32_t count, uint8_t* to) {
     if (lane() < KINDS) {
         FseTable& table = memory.tables[lane()];
@@ -107,7 +107,7 @@ DEVICE void follow_states(const FseTable& table, uint16_t* links, uint32_t count
     }
 }
 
-// Gives the section's size. It gives up once that passes `most`, by then having written less than
+// Returns the section's size. It gives up once that passes `most`, by then having written less than
 // ZSTD_SPARE_BYTES more. All lanes must call it.
 DEVICE uint32_t write_sequences(SequencesMemory& memory, const Sequence* sequences, uint32_t count, uint32_t most,
                                 uint8_t* to) {

@@ -22,7 +22,7 @@ DEVICE uint32_t literal_length(SnappyMemory& memory, uint32_t literal) {
     return word * WARP + (others == 0 ? 0 : lowest_bit(others)) - threadIdx.x;
 }
 
-// Writes the step's matches and literals, and gives the bytes that they took. Has barriers.
+// Writes the step's matches and literals, and returns the bytes that they took. Has barriers.
 DEVICE uint32_t write_step(SnappyMemory& memory, uint8_t* to, uint32_t stops, Match match, uint8_t byte) {
     uint32_t chosen = stops & lanes_where(match.length > 0), literal = stops & ~chosen;
     uint32_t run = literal_length(memory, literal);

@@ -119,7 +119,7 @@ bool barrier(bool vote) {
     return voted;
 }
 
-// Gives null, or what went wrong.
+// Returns null, or what went wrong.
 extern "C" const char* csvgpu_emulate(const char* name, uint32_t blocks, uint32_t threads, const void* args,
                                       size_t bytes, bool is_backwards) {
     running = kernels;

@@ -18,9 +18,9 @@ struct alignas(16) uint4 {
 
 namespace emulator {
 
-// Waits for the warp's other lanes, and gives the values of all 32.
+// Waits for the warp's other lanes, and returns the values of all 32.
 const uint32_t* exchange(uint32_t value);
-// Waits for the block's other threads, and tells whether any voted.
+// Waits for the block's other threads, and returns whether any voted.
 bool barrier(bool vote);
 
 // A kernel adds itself to the list by being constructed.

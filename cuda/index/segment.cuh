@@ -4,7 +4,7 @@
 #include "../primitives/block.cuh"
 #include "../primitives/bytes.cuh"
 
-// The class of the places past the end of a chunk, which change no state.
+// The class of the positions past the end of a chunk, which change no state.
 constexpr uint32_t PAST_END = STATES - 1;
 
 // The automaton's tables, in shared memory.
@@ -47,7 +47,7 @@ DEVICE bool is_in_byte_order_mark(const Chunk& chunk, uint32_t at) {
     return back <= at && starts_byte_order_mark(chunk, at - back);
 }
 
-// Mends the classes of the eight bytes from `at`, for look-ahead, byte order marks, doomed line ends and the chunk's
+// Corrects the classes of the eight bytes from `at`, for look-ahead, byte order marks, doomed line ends and the chunk's
 // end.
 DEVICE_RARE uint32_t mended(Chunk chunk, const Automaton* automaton, uint32_t at, uint32_t classes, uint32_t doomed) {
     uint32_t result = 0;
@@ -71,7 +71,7 @@ struct Segment {
 
     DEVICE uint32_t byte(uint32_t i) const { return words[i / 4] >> 8 * (i % 4) & 255; }
     DEVICE uint32_t cls(uint32_t i) const { return classes[i / 8] >> 4 * (i % 8) & 15; }
-    // The classes of two bytes, from an even place.
+    // The classes of two bytes, from an even position.
     DEVICE uint32_t pair(uint32_t i) const { return classes[i / 8] >> 4 * (i % 8) & 255; }
 };
 

@@ -11,12 +11,12 @@ constexpr uint32_t NO_SYMBOL = 511;
 template <uint32_t SYMBOLS, uint32_t TABLE_BITS> struct Code {
     uint16_t table[1 << TABLE_BITS]; // 0 for a longer word
     uint16_t sorted[SYMBOLS];        // in the order of their words
-    // By length: the end of its words, with zeros added to make them MAX_CODE_BITS long, and their first place in
+    // By length: the end of its words, with zeros added to make them MAX_CODE_BITS long, and their first position in
     // `sorted`.
     uint16_t ends[MAX_CODE_BITS + 1];
     uint16_t firsts[MAX_CODE_BITS + 1];
 
-    // The entry for a word of so many bits, or 0.
+    // The entry for a code word of the given length, or 0.
     DEVICE uint32_t search(uint32_t bits, uint32_t least, uint32_t most) const {
         uint32_t word = __brev(bits) >> (32 - MAX_CODE_BITS);
         for (uint32_t length = least; length <= most; length++)

@@ -39,7 +39,7 @@ struct BitReader {
     }
 };
 
-// The code that spells a header's lengths. Plane b has bit b of each of its 19 symbols' lengths.
+// The code that encodes a header's code lengths. Plane b has bit b of each of its 19 symbols' lengths.
 struct Precode {
     uint32_t planes[3];
 
@@ -48,7 +48,7 @@ struct Precode {
                (length & 4 ? planes[2] : ~planes[2]);
     }
 
-    // Tells whether its words are all used.
+    // Returns whether its words are all used.
     DEVICE bool read(BitReader& bits) {
         const uint8_t order[19] = {16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15};
         uint32_t count = bits.take(4) + 4, used = 0;
@@ -77,7 +77,7 @@ struct Precode {
 };
 
 // Reads a dynamic block's header, after its first three bits, and gives `each` the symbols that have
-// a code: literals and lengths as they are, and distances from LITERAL_SYMBOLS + 2 on. Tells whether
+// a code: literals and lengths as they are, and distances from LITERAL_SYMBOLS + 2 on. Returns whether
 // the codes can be used. A code for literals that leaves words unused is refused, though zlib takes one.
 template <class Each> DEVICE bool read_lengths(BitReader& bits, uint32_t end, Each each) {
     constexpr uint32_t ALL_WORDS = 1 << MAX_CODE_BITS;

@@ -7,14 +7,14 @@
 namespace inflate {
 
 constexpr uint32_t EACH = TILE_SYMBOLS / BLOCK;
-// This plus a place in the tile stands for the symbol there, which is not yet known.
+// This plus a position in the tile stands for the symbol there, which is not yet known.
 constexpr uint32_t LINK = 0x100;
 
 DEVICE bool is_link(uint32_t symbol) { return symbol - LINK < TILE_SYMBOLS; }
 
 DEVICE uint16_t* window_before(Symbols symbols, uint32_t stretch) { return symbols.all + stretch * STRETCH_SYMBOLS; }
 
-// What a token makes of the symbol at a place, given all the stretch's symbols before the tile.
+// What a token makes of the symbol at a position, given all the stretch's symbols before the tile.
 DEVICE uint32_t follow(uint32_t token, const uint16_t* stretch, int32_t tile_start, int32_t at) {
     if (token < MARKER) return uint8_t(token);
     int32_t from = at - int32_t(token - MARKER + 1);
@@ -64,7 +64,7 @@ DEVICE void replace_markers(const uint16_t* tile, const uint16_t* window, uint32
         if (own[i] >= MARKER) own[i] = window[own[i] - MARKER];
 }
 
-// A block for each tile of each window that is joined. Its markers name places in the window a step before.
+// A block for each tile of each window that is joined. Its markers name positions in the window a step before.
 KERNEL(JoinWindows) {
     constexpr uint32_t TILES = WINDOW_BYTES / TILE_SYMBOLS;
     uint32_t window = args.first + blockIdx.x / TILES * 2 * args.step;

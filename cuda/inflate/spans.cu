@@ -76,7 +76,7 @@ struct SpanDecoder {
         }
     }
 
-    // These two add a block to a span that ends after the block's header, and tell whether they could.
+    // These two add a block to a span that ends after the block's header, and returns whether they could.
     DEVICE bool add_coded(BlockSpan& span) const {
         for (;;) {
             uint32_t last;

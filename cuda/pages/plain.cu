@@ -29,7 +29,7 @@ KERNEL(WritePlain) {
                       page.storage);
         return;
     }
-    // The entry's number in the high half, and its place in the low.
+    // The entry's number in the high half, and its position in the low.
     uint64_t done = uint64_t(plan.first_entry) << 32 | (is_dictionary ? plan.entries_at : plan.values_at);
     for (uint32_t first = page.begin; first < page.end; first += BLOCK) {
         uint32_t row = first + threadIdx.x;

@@ -35,7 +35,7 @@ DEVICE void pack(uint8_t* to, const uint32_t* values, uint32_t count, uint32_t b
 
 DEVICE uint32_t varint_bytes(uint32_t value) { return value < 1 << 7 ? 1 : value < 1 << 14 ? 2 : 3; }
 
-// Gives the end.
+// Returns the end.
 DEVICE uint8_t* put_varint(uint8_t* to, uint32_t value) {
     for (; value >= 0x80; value >>= 7) *to++ = uint8_t(value | 0x80);
     *to = uint8_t(value);
@@ -54,7 +54,7 @@ DEVICE uint32_t next_head(const RunMemory& memory) {
     return BLOCK;
 }
 
-// Encodes the first `count` values, and gives the length. Has barriers.
+// Encodes the first `count` values, and returns the length. Has barriers.
 DEVICE uint32_t write_hybrid(RunMemory& memory, uint8_t* to, uint32_t count, uint32_t bits) {
     const uint32_t* mine = memory.values[threadIdx.x];
     uint32_t length = stretch_length(count), common = length > 0 ? mine[0] : NONE;
@@ -98,7 +98,7 @@ template <class ValueOf> DEVICE void collect(RunMemory& memory, const Page& page
     __syncthreads();
 }
 
-// Gives the length. Has barriers.
+// Returns the length. Has barriers.
 DEVICE uint32_t write_levels(RunMemory& memory, const Page& page, uint32_t values, uint8_t* to) {
     uint32_t rows = page.end - page.begin;
     if (values == rows) {

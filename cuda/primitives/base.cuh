@@ -19,8 +19,8 @@ using uint128 = unsigned __int128;
         run##Name(const Name args)
 #endif
 
-// A kernel is named after its one argument, and its blocks have BLOCK threads. KERNEL_OF limits its
-// registers so that so many blocks fit a multiprocessor.
+// A kernel is named after its one argument, and its blocks have BLOCK threads. KERNEL_OF limits its registers so that
+// `blocks` blocks fit on a multiprocessor.
 #define KERNEL(Name) KERNEL_OF(Name, 1)
 
 template <class T> DEVICE T lesser(T a, T b) { return b < a ? b : a; }

@@ -1,4 +1,4 @@
-// Bytes at any alignment. Loads may touch the aligned words round them, which SLACK_BYTES allows for.
+// Bytes at any alignment. Loads may touch the aligned words around them, which SLACK_BYTES allows for.
 #pragma once
 
 #include "warp.cuh"
@@ -38,7 +38,7 @@ template <uint32_t SIZE> DEVICE bool is_word(Bytes text, const char (&word)[SIZE
     return text.length == SIZE - 1 && starts_with(text, word, any_case);
 }
 
-// Without the spaces and tabs round it.
+// Without the spaces and tabs around it.
 DEVICE Bytes trimmed(Bytes text) {
     while (text.length > 0 && (text[0] == ' ' || text[0] == '\t')) text = text.after(1);
     while (text.length > 0 && (text[text.length - 1] == ' ' || text[text.length - 1] == '\t')) text.length--;

@@ -3,7 +3,7 @@
 
 #include "values.cuh"
 
-// Tells whether the product's size fits 127 bits.
+// Returns whether the product's size fits 127 bits.
 DEVICE bool multiply(int128 a, int128 b, int128& product) {
     uint128 large = greater(magnitude(a), magnitude(b)), small = lesser(magnitude(a), magnitude(b));
     uint128 low = uint128(uint64_t(large)) * uint64_t(small), high = (large >> 64) * uint64_t(small) + (low >> 64);
@@ -48,7 +48,7 @@ DEVICE int64_t civil(Op part, int64_t days) {
                                : in_year - (153 * month + 2) / 5 + 1;
 }
 
-// The first day of the period of so many months that holds a day.
+// The first day of the period of `months` months that contains the given day.
 DEVICE_RARE int64_t month_start(int64_t days, int64_t months) {
     while ((civil(Op::Month, days) - 1) % months != 0) days -= civil(Op::Day, days);
     return days - civil(Op::Day, days) + 1;

@@ -40,7 +40,7 @@ DEVICE void store_column(const Evaluate& args, uint32_t index, uint32_t row, Cel
     column.store(row, cell.status == Status::Valid ? bits : 0);
 }
 
-// Gives the row's counts: whether it is kept, and whether it has overflowed, which condemns its record.
+// Gives the row's counts: whether it is kept, and whether it has overflowed, which rejects its record.
 DEVICE uint64_t evaluate_row(const Evaluate& args, uint32_t row) {
     Registers registers{args};
     Strings text{args.read.text, args.literals_at, args.workshop};

@@ -6,7 +6,7 @@
 
 DEVICE bool is_finite(double value) { return value - value == 0; }
 
-// A float as a decimal with so many places, if that loses none of its shortest digits.
+// A float as a decimal with `places` fractional digits, if that loses none of its shortest digits.
 DEVICE bool to_exact(double value, uint32_t width, int32_t places, const Wide* powers, int128& exact) {
     double size = fabs(value);
     if (!(size < 0x1p127)) return false;
@@ -45,7 +45,7 @@ struct Spelling {
     }
 };
 
-// At least so many digits, of which `places` follow a point.
+// Writes a number, padded with zeros to a minimum width, with `places` digits after a point.
 DEVICE_RARE void put_digits(Spelling& out, uint128 digits, uint32_t least, uint32_t places = 0) {
     for (uint32_t count = 0; count < least || digits != 0; count++) {
         if (count == places && places > 0) out.put('.');

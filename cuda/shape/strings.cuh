@@ -29,7 +29,7 @@ DEVICE_RARE Span between(Bytes text, int128 from, int128 to) {
     return {start, offset_of(text, to) - start};
 }
 
-// Where a word that is not empty first stands, from a place on, or NONE.
+// Where a word that is not empty first stands, from a position on, or NONE.
 DEVICE_RARE uint32_t find_word(Bytes text, Bytes word, uint32_t from) {
     for (uint32_t at = from; at + word.length <= text.length; at += 8) {
         uint64_t others = load_eight(text, at) ^ word[0] * EACH_BYTE;
@@ -136,7 +136,7 @@ DEVICE_RARE Cell formatted(Strings text, uint32_t index, Cell cell, Cell misfit)
     return made_string(text, misfit, [&](StringWriter& out) { out.put(spelling.text()); });
 }
 
-// No operand is null or a misfit.
+// No operand is null or an error.
 DEVICE_RARE Cell apply_to_text(Op op, uint32_t detail, Cell a, Cell b, Cell c, Cell misfit, Strings text) {
     const Rulebook& rules = text.workshop->rules;
     Bytes x = text(a), y = text(b);

@@ -65,8 +65,8 @@ struct KeyWords {
         : column(sorting.keys[key].column), is_text(sorting.storages[column].kind == Kind::Text),
           flip(sorting.keys[key].descending ? LAST_WORD : 0) {}
 
-    // A string gives seven bytes from a place, and the count of those left, up to 8. A number beyond 64 bits gives the
-    // end that it passes.
+    // A string gives seven bytes from a position, and the count of those left, up to 8. A number beyond 64 bits gives
+    // the end that it passes.
     DEVICE uint64_t word(const Sorting& sorting, uint32_t row, uint32_t at) const {
         HeldCell cell(sorting, column, row);
         if (cell.is_null()) return LAST_WORD;

@@ -9,7 +9,7 @@ struct SharedTile {
     DEVICE Entries entries() { return {firsts, seconds, rows}; }
 };
 
-// The number of the row that has so many before it in the tables.
+// Converts an index over all the tables' rows to a row number.
 DEVICE uint32_t row_number(const SortTiles& args, uint32_t place) {
     auto has_begun = [&](uint32_t table) { return args.rows_before[table] <= place; };
     uint32_t table = partition_point(1, args.table_count, has_begun) - 1;
@@ -44,7 +44,7 @@ KERNEL_OF(SortTiles, 4) {
 struct RunPair {
     uint32_t begin, middle, end;
 
-    // Where the first run has got to, once so many entries are merged.
+    // The position in the first run after a given number of entries have been merged.
     DEVICE uint32_t left_after(const Sorter& sorter, const Entries& entries, uint32_t merged) const {
         uint32_t low = begin + merged - lesser(merged, end - middle), high = lesser(begin + merged, middle);
         return partition_point(low, high, [&](uint32_t left) {

@@ -4,9 +4,9 @@ use super::values::Kind;
 use bytemuck::{Pod, Zeroable};
 
 pub const PAGE_ROWS: usize = 8192;
-/// Levels and dictionary indices are run-length coded in whole stretches of this many.
+/// Levels and dictionary indices are run-length coded in stretches of this number of values.
 pub const RUN_STRETCH: usize = 32;
-/// Statistics keep this much of a string.
+/// The number of leading bytes of a string that statistics keep.
 pub const BOUND_BYTES: usize = 64;
 /// A column chunk with a longer string has no dictionary.
 pub const MAX_DICTIONARY_STRING: usize = 1024;
@@ -36,10 +36,10 @@ pub struct Bound {
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 pub struct PageSummary {
-    /// Those that are not null.
+    /// The number of values that are not null.
     pub values: u32,
     pub text_bytes: u32,
-    /// Values that no earlier row of the chunk has.
+    /// The number of values that no earlier row of the column chunk has.
     pub new_values: u32,
     pub new_text_bytes: u32,
     /// Zero if the chunk can have no dictionary, and the two above mean nothing.

@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable};
 ///
 /// Integers, decimals, bools, dates and times are exact, in 128 bits. A float is a float64 in the low half.
 /// A string is a `Span` there; the high half is 0 for a literal, and otherwise the engine's name for its buffer.
-/// `Mismatch` means an overflow or another misfit, and the low half is then the instruction where it happened.
+/// `Mismatch` means an overflow or another error, and the low half is then the instruction where it happened.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Value {
@@ -36,7 +36,7 @@ pub const LINE_SETS: usize = 2;
 pub const LINES_FAULTY: u32 = 0;
 pub const LINES_DROPPED: u32 = 1;
 
-/// Floats are spelled without an exponent from 1e-4 up to 1e16.
+/// Floats are written without an exponent from 1e-4 up to 1e16.
 pub const LEAST_PLAIN_EXPONENT: i32 = -4;
 pub const GREATEST_PLAIN_EXPONENT: i32 = 15;
 
@@ -103,7 +103,7 @@ pub enum Op {
     StartsWith,
     EndsWith,
     Contains,
-    /// The detail is a regular expression's place in the tables.
+    /// The detail is a regular expression's position in the tables.
     Matches,
     /// a, as the rule that the detail names reads it.
     Parse,
@@ -111,9 +111,9 @@ pub enum Op {
     ToExact,
     /// The float32 that is a, or has its shortest digits.
     Narrow,
-    /// From here up to `And`, operations make a new string. This one spells a value of the detail's rule.
+    /// From here up to `And`, operations make a new string. This one formats a value of the detail's rule.
     Format,
-    /// By the c pairs of characters at place b in the tables. The detail is the first ASCII letter that changes.
+    /// By the c pairs of characters at position b in the tables. The detail is the first ASCII letter that changes.
     ChangeCase,
     Concat,
     /// a, with c for each b.
@@ -124,7 +124,7 @@ pub enum Op {
     /// b if a is true, else c.
     Choose,
     Coalesce,
-    /// a, which was made from b, or null if it is a misfit and b is none.
+    /// a, which was made from b, or null if it is an error and b is none.
     Try,
     /// Reads the column that the detail names.
     Load,
@@ -166,7 +166,7 @@ pub struct Repeat {
 
 /// A column's distinct values are estimated from 2 to this power of registers.
 pub const REGISTER_BITS: u32 = 16;
-/// Up to so many are counted exactly, in a table with four times the slots.
+/// The most distinct values that are counted exactly, in a table with four times as many slots.
 pub const FEW_VALUES: usize = 1024;
 pub const FEW_SLOTS: usize = 4096;
 
@@ -189,7 +189,7 @@ pub struct Moments {
     pub sum: f64,
     /// The sum of squared distances from the mean.
     pub squares: f64,
-    /// How many of the values are in the sample.
+    /// The number of values that are in the sample.
     pub sampled: u64,
 }
 
@@ -200,6 +200,6 @@ pub struct Sampled {
     /// The halves of a signed key that compares as the measure does. A decimal is held as a float.
     pub low: u32,
     pub high: u32,
-    /// One row in 2 to this power has so high a level.
+    /// One row in `2^level` has at least this level.
     pub level: u32,
 }

@@ -79,11 +79,11 @@ pub struct Shape {
     pub pad_short: bool,
     /// More fields are allowed if they are all empty.
     pub drops_empty_extras: bool,
-    /// Such fields are the file's habit, so engines need not point one out.
+    /// The file has empty extra fields throughout, so engines need not report one.
     pub trailing_delimiter: bool,
 }
 
-/// A record is a row, a line to pass over, or has the first of these faults that applies.
+/// A record is a row, a line to skip, or has the first of these errors that applies.
 pub const VERDICT_ROW: u32 = 0;
 pub const VERDICT_IGNORED: u32 = 1;
 pub const VERDICT_TOO_LONG: u32 = 2;
@@ -95,17 +95,17 @@ pub const VERDICT_INVALID_UTF8: u32 = 7;
 pub const VERDICT_BAD_VALUES: u32 = 8;
 /// An expression overflowed, at the instruction that now stands in `first_field`.
 pub const VERDICT_OVERFLOW: u32 = 9;
-/// It repeats the header. It is listed, and is no fault.
+/// It repeats the header. It is listed, and is not an error.
 pub const VERDICT_HEADER: u32 = 10;
 /// It repeats a unique key. The engines report that as an overflow, and the host tells the two apart.
 pub const VERDICT_REPEAT: u32 = 11;
 
-/// Engines point out the first record of a chunk that starts with a NUL, and the first whose empty extra fields go.
+/// Engines report a chunk's first record that starts with a NUL, and its first whose empty extra fields are dropped.
 pub const ODDITIES: usize = 2;
 pub const ODDITY_NUL: usize = 0;
 pub const ODDITY_EXTRAS: usize = 1;
 
-/// One record. Places count from 0 at the start of its chunk.
+/// One record. Positions count from 0 at the start of its chunk.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 pub struct Record {
@@ -113,7 +113,7 @@ pub struct Record {
     /// In bytes, without the line end.
     pub length: u32,
     pub line: u32,
-    /// How many records precede it, ignored lines aside.
+    /// The number of earlier records, not counting ignored lines.
     pub ordinal: u32,
     pub first_field: u32,
     pub columns: u32,

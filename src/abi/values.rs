@@ -26,7 +26,7 @@ pub enum Kind {
     Timestamp,
 }
 
-/// What became of a field.
+/// The result of converting a field.
 #[repr(u8)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
@@ -36,7 +36,7 @@ pub enum Status {
     Violation,
 }
 
-/// How numbers are spelled.
+/// How numbers are written.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct NumberStyle {
@@ -46,12 +46,12 @@ pub struct NumberStyle {
     pub group: u8,
 }
 
-/// So many digits are exact in a float64, and far from any type's limit.
+/// The number of digits that are always exact in a float64, and far from any type's limit.
 pub const SAFE_DIGITS: u32 = 15;
-/// The most that a decimal holds.
+/// The most digits in a decimal.
 pub const DECIMAL_DIGITS: u32 = 38;
 
-/// Inference weighs this many styles: with a decimal point, then with a decimal comma.
+/// The number of styles that inference tries: with a decimal point, then with a decimal comma.
 pub const STYLES: usize = 2;
 pub const MAX_PATTERNS: usize = 32;
 pub const PATTERN_OPS: usize = 48;
@@ -99,7 +99,7 @@ pub struct Transition {
     pub after: i32,
 }
 
-/// One spelling of a date, a time or both.
+/// One format of a date, a time or both.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pattern {
@@ -135,7 +135,7 @@ pub const SOURCE_ABSENT: u32 = 0xffff_ffff;
 /// In place of a field's index: the value is the input's name.
 pub const SOURCE_NAME: u32 = 0xffff_fffe;
 
-/// The type is the user's, so a value that does not fit is a fault and nothing is inferred.
+/// The type is the user's, so a value that does not fit is an error and nothing is inferred.
 pub const RULE_DECLARED: u32 = 1;
 /// Only the unquoted empty field and the user's own words are null.
 pub const RULE_VERBATIM: u32 = 2;
@@ -145,13 +145,13 @@ pub const RULE_NANOS: u32 = 8;
 pub const RULE_NOT_NULL: u32 = 16;
 /// There are limits on values or lengths, or a list of allowed values.
 pub const RULE_LIMITED: u32 = 32;
-/// Values are spelled as the Table Schema standard says, and only listed words are null. The flags below go with it.
+/// Values are written as the Table Schema standard says, and only listed words are null. The flags below go with it.
 pub const RULE_STANDARD: u32 = 64;
 /// The empty field is not among the listed words.
 pub const RULE_EMPTY_IS_VALUE: u32 = 128;
 /// A number has no fraction and no exponent.
 pub const RULE_INTEGER: u32 = 256;
-/// Text round a number is dropped.
+/// Text around a number is dropped.
 pub const RULE_STRIPS_TEXT: u32 = 512;
 /// A number that a float64 would damage is a mismatch.
 pub const RULE_UNROUNDED: u32 = 1024;
@@ -174,7 +174,7 @@ pub const RULE_RARE: u32 = RULE_STANDARD | RULE_ADJUSTS_TIME;
 pub const RULE_REQUIRED: u32 = RULE_NOT_NULL | RULE_EMPTY_IS_VALUE;
 
 /// A regular expression's table has the class of each byte, that of the text's end, the first state, and then a row for each
-/// state. A state is the place of its row, or one of the two that settle the matter.
+/// state. A state is the position of its row, or one of the two that settle the matter.
 pub const REGEX_END_CLASS: usize = 256;
 pub const REGEX_START: usize = 257;
 pub const REGEX_FAILED: u32 = 0;
@@ -207,16 +207,16 @@ pub struct ColumnRule {
     pub affix_length: u8,
     /// A currency or percent sign that may stand beside a number.
     pub affix: [u8; 4],
-    /// The patterns that inference weighs, or that a standard column falls back on.
+    /// The patterns that inference tries, or that a standard column falls back on.
     pub candidates: u32,
     /// The `NUMBER_` and `TRAIT_` traits that make a declared value a mismatch, although its type could hold it.
-    /// With any, so do the spellings that inference does not read.
+    /// With any, so do the formats that inference does not read.
     pub refused: u32,
     /// The `n` of `varchar(n)`.
     pub capacity: u32,
     pub min_length: u32,
     pub max_length: u32,
-    /// The place in the tables of a regular expression that its fields must match, or `NO_REGEX`.
+    /// The position in the tables of a regular expression that its fields must match, or `NO_REGEX`.
     pub regex: u32,
     /// The words that it may hold, as cells' bytes; none for no such limit.
     pub allowed: Span,
@@ -236,7 +236,7 @@ pub struct ColumnRule {
     pub maximum: Wide,
 }
 
-/// What all the columns of an input share.
+/// The parsing options that all the columns of an input share.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Spellings {
@@ -254,7 +254,7 @@ pub struct Spellings {
     pub trim: bool,
 }
 
-/// Families of types, by which stray values are counted.
+/// Families of types, for each of which matching values are counted.
 pub const FAMILIES: usize = 4;
 pub const FAMILY_BOOL: usize = 0;
 pub const FAMILY_NUMBER: usize = 1;
@@ -305,7 +305,7 @@ pub const TRAIT_FORMULA: u32 = 0x8000_0000;
 
 pub const NO_STRAY: u64 = 0xffff_ffff_ffff_ffff;
 
-/// What one chunk shows of one column.
+/// The evidence from one chunk about one column.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 pub struct Tally {

@@ -1,10 +1,10 @@
-//! Passes over runs of empty lines and comments, far faster than the scanner would.
+//! Skips runs of empty lines and comments, far faster than the scanner would.
 
 use super::Grammar;
 use crate::abi::{Class, LOOKAHEAD};
 use std::ops::Range;
 
-/// Which lines are passed over.
+/// Which lines are skipped.
 #[derive(Clone, Copy)]
 pub struct Blanks {
     pub empty_lines: bool,
@@ -13,7 +13,7 @@ pub struct Blanks {
 }
 
 impl Grammar {
-    /// Passes over blank lines that start in a range, from its start, and gives the place after them and their count.
+    /// Skips blank lines that start in a range, from its start, and returns the position after them and their count.
     /// It may leave some, and always leaves one that more text could change.
     pub fn skip_blanks(&self, text: &[u8], range: Range<usize>, blanks: Blanks) -> (usize, u64) {
         let line_end = self.dialect.line_end;

@@ -1,6 +1,6 @@
 //! What ends a line.
 
-/// Runs of line ends are measured so many bytes at a time.
+/// The number of bytes compared at a time when measuring a run of line ends.
 const RUN_STEP: usize = 32;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -32,14 +32,14 @@ impl LineEnd {
         !matches!(self, LineEnd::Byte(_))
     }
 
-    /// The place after the line end at `at`, or the end of the text.
+    /// The position after the line end at `at`, or the end of the text.
     #[inline]
     pub fn after(self, text: &[u8], at: usize) -> usize {
         let is_pair = text.get(at) == Some(&b'\r') && text.get(at + 1) == Some(&b'\n') && self.pairs();
         text.len().min(at + 1 + usize::from(is_pair))
     }
 
-    /// The places where a text's line ends start, from either end.
+    /// The positions where a text's line ends start, from either end.
     pub fn places(self, text: &[u8]) -> impl DoubleEndedIterator<Item = usize> {
         let (one, other) = if let LineEnd::Byte(byte) = self { (byte, byte) } else { (b'\r', b'\n') };
         memchr::memchr2_iter(one, other, text).filter(move |&at| {
@@ -64,7 +64,8 @@ impl LineEnd {
         self.line_starts(&text[at..]).next().map_or(text.len(), |start| at + start)
     }
 
-    /// The bytes and the count of some of the like line ends that a text starts with. One more follows them.
+    /// The length and the count of a run of identical line ends at the start of a text. At least one more follows the
+    /// run.
     pub fn run_at_start(self, text: &[u8]) -> (usize, usize) {
         let width = self.after(text, 0);
         let pairs = text.chunks_exact(RUN_STEP).zip(text[width..].chunks_exact(RUN_STEP));
@@ -72,7 +73,7 @@ impl LineEnd {
         (bytes, bytes / width)
     }
 
-    /// A text without some of the like line ends that it ends with. It keeps one.
+    /// Trims most of a run of identical line ends from the end of a text, keeping at least one.
     pub fn without_run_at_end(self, text: &[u8]) -> &[u8] {
         if !self.ends(text) {
             return text;

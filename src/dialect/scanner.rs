@@ -41,8 +41,8 @@ impl Scanned {
     }
 }
 
-/// Judges a record by its marks and its fields, and gives the column count that stands. `extras_are_empty` tells of
-/// the fields past the shape's, if there are any.
+/// Classifies a record by its marks and its field count, and returns the verdict and the effective column count.
+/// `extras_are_empty` describes the fields past the expected columns, if there are any.
 #[inline]
 pub fn verdict(shape: &Shape, marks: u16, fields: u32, extras_are_empty: bool) -> (u32, u32) {
     let columns = if shape.drops_empty_extras && extras_are_empty { fields.min(shape.columns) } else { fields };
@@ -108,7 +108,7 @@ impl<'a> Scanner<'a> {
         value
     }
 
-    /// Judges the last record, and describes it as if it were the first of a chunk.
+    /// Classifies the last record, and describes it as if it were the first of a chunk.
     pub fn judge(&self, shape: &Shape, scanned: &Scanned) -> Record {
         let first_extra = self.fields.get(shape.columns as usize);
         let extras_are_empty = first_extra.is_some_and(|field| field.value.start == self.values.len());
@@ -135,7 +135,7 @@ impl<'a> Scanner<'a> {
         record
     }
 
-    /// Keeps the bytes at the start of a text that would change no state, and gives their count and their line ends'.
+    /// Keeps the bytes at the start of a text that would change no state, and returns their count and their line ends'.
     #[inline(always)]
     fn skip(&mut self, step: u16, text: &[u8], is_past_line_end: bool) -> (usize, u32) {
         let Grammar { dialect, is_ordinary, .. } = self.grammar;
@@ -159,7 +159,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Fails with the first line end of a quoted field that does not close properly. Given that
-    /// place as `doomed`, it ends the record there.
+    /// position as `doomed`, it ends the record there.
     fn scan_until(&mut self, text: &[u8], start: usize, doomed: usize) -> Result<Scanned, Doomed> {
         self.values.clear();
         self.fields.clear();

@@ -41,14 +41,14 @@ impl LineSet {
 
 #[derive(Default)]
 pub struct Marks {
-    /// They repeat a unique key.
+    /// Records that violate a unique key.
     pub faulty: LineSet,
-    /// They are duplicates that are not wanted.
+    /// Duplicate records that are to be dropped.
     pub dropped: LineSet,
 }
 
 impl Marks {
-    /// By the number that a program gives it.
+    /// The set that a program refers to by a `LINES_` constant.
     pub fn set(&self, number: u32) -> &LineSet {
         if number == LINES_FAULTY { &self.faulty } else { &self.dropped }
     }

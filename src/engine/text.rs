@@ -41,7 +41,7 @@ pub fn segment_at(segments: &[Segment], offset: usize) -> usize {
 /// The part of a text that has arrived and is still needed. Offsets count from the start of the whole text.
 #[derive(Default)]
 pub struct Text {
-    /// Each with its offset.
+    /// The pieces, each with its offset.
     pieces: VecDeque<(usize, TextBytes)>,
     segments: VecDeque<Segment>,
     /// Where the next record to report starts.
@@ -55,7 +55,7 @@ impl Text {
         self.start
     }
 
-    /// Of what has arrived.
+    /// The end of the text that has arrived.
     pub fn end(&self) -> usize {
         self.end
     }
@@ -101,7 +101,7 @@ impl Text {
         self.segments.range(self.segment_range(range.clone())).map(relative).collect()
     }
 
-    /// How many fences a run of whole records has.
+    /// The number of fences in a run of whole records.
     pub fn fences(&self, range: Range<usize>) -> u64 {
         self.segment_range(range).len().saturating_sub(1) as u64
     }

@@ -1,4 +1,4 @@
-//! `CAST`, and the spelling of any value as text.
+//! `CAST`, including the conversion of any value to text.
 
 use super::program::{Builder, Cause, NULL};
 use super::terms::{Term, units, widened};
@@ -8,7 +8,7 @@ use crate::schema::{Reading, TimestampUnit, Type};
 use std::ops::Range;
 
 impl Builder {
-    /// With `is_tried`, a value that does not fit is null, and no fault.
+    /// For `TRY_CAST`, a value that does not fit gives null instead of an error.
     pub(super) fn explicit_cast(
         &mut self,
         term: &Term,
@@ -34,7 +34,7 @@ impl Builder {
         Ok(Term { is_cast: true, ..Term::of(operand, kind, at) })
     }
 
-    /// The operand of a term's text.
+    /// Converts a term to text, and returns the operand.
     pub(super) fn spelled(&mut self, term: &Term) -> u32 {
         match (term.kind, term.number_literal()) {
             (_, Some(digits)) if term.exactly().is_some() => self.text(digits),
@@ -59,7 +59,7 @@ impl Builder {
                 self.provided(check, text)
             }
             (Type::String | Type::Varchar(_), _) => {
-                // Text is read as the widest of its kind, which then shows whether the type would round it.
+                // Text is read as the widest of its kind, which then shows whether the type would around it.
                 let widest = match kind {
                     Type::Float(_) => Type::Float(8),
                     Type::Timestamp { zoned, unit: TimestampUnit::Millis } => {
@@ -99,14 +99,14 @@ impl Builder {
         })
     }
 
-    /// How far an operand is past the multiple of a step that is at or below it.
+    /// The operand's Euclidean remainder by `step`.
     pub(super) fn past_multiple(&mut self, operand: u32, step: i128) -> u32 {
         let steps = self.by_constant(Op::DivideDown, operand, step);
         let multiple = self.by_constant(Op::Multiply, steps, step);
         self.emit(Op::Subtract, &[operand, multiple])
     }
 
-    /// In other units, of which there are so many in a one. It is a misfit if digits would go.
+    /// Converts from `from` units per whole to `to` units per whole. Losing digits is an error.
     fn rescaled(&mut self, operand: u32, from: i128, to: i128) -> u32 {
         if from <= to {
             return self.by_constant(Op::Multiply, operand, to / from);
@@ -122,7 +122,7 @@ impl Builder {
         self.emit_with(Op::ToExact, width.into(), &[float, places])
     }
 
-    /// It is a misfit unless the float gives the same digits back.
+    /// Converts an exact number to a float. It is an error unless the float converts back to the same digits.
     fn exact_as_float(&mut self, operand: u32, own: Type) -> u32 {
         let divisor = self.exact(units(own));
         let float = self.emit(Op::ToFloat, &[operand, divisor]);
@@ -142,7 +142,7 @@ impl Builder {
         self.within(operand, least, most)
     }
 
-    /// The value, unless the check is null or a misfit.
+    /// The value, unless the check is null or an error.
     fn provided(&mut self, check: u32, value: u32) -> u32 {
         let is_null = self.emit(Op::IsNull, &[check]);
         self.emit(Op::Choose, &[is_null, NULL, value])

@@ -17,10 +17,10 @@ enum Function {
     /// From floats to a float.
     Float(Op),
     Abs,
-    /// By the operation that does it to a float.
+    /// Holds the operation that rounds a float.
     Rounding(Op),
     Radians,
-    /// By the order in which a later argument beats an earlier.
+    /// Holds the `ORDER_` bit under which a later argument replaces an earlier one.
     Extreme(u32),
     Coalesce,
     Length,
@@ -30,7 +30,7 @@ enum Function {
     Random,
 }
 
-/// Each with its numbers of arguments.
+/// Each function's name, its allowed numbers of arguments, and its kind.
 const FUNCTIONS: [(&str, RangeInclusive<usize>, Function); 42] = [
     ("abs", 1..=1, Function::Abs),
     ("round", 1..=2, Function::Rounding(Op::Round)),
@@ -166,7 +166,7 @@ impl Builder {
             let operands = [operand, self.float(power(places) as f64), self.float(power(-places) as f64)];
             return Ok(Term::of(self.emit(op, &operands), FLOAT, at));
         }
-        // A ceiling is the floor of the opposite, turned back.
+        // ceil(x) is -floor(-x).
         let scale = i32::from(kind.scale());
         let sign = if op == Op::Ceil { -1 } else { 1 };
         let signed = self.by_constant(Op::Multiply, operand, sign);

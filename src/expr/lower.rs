@@ -11,7 +11,7 @@ use foldhash::HashMap;
 /// What a name stands for.
 #[derive(Clone, Copy)]
 pub enum Named {
-    /// By its place among the columns that the engine reads.
+    /// By its position among the columns that the engine reads.
     Read {
         place: u32,
         kind: Type,
@@ -34,12 +34,13 @@ impl<'a> Lowerer<'a> {
         Lowerer { code: Builder::new(seed), resolve, loaded: HashMap::default(), derived: Vec::new(), required: None }
     }
 
-    /// How many instructions there are so far.
+    /// The number of instructions so far.
     pub fn instructions(&self) -> usize {
         self.code.len()
     }
 
-    /// Adds a derived column, and gives its type. One that is not stored is computed only for the expressions that name it.
+    /// Adds a derived column, and returns its type. One that is not stored is computed only for the expressions that
+    /// name it.
     pub fn derive(&mut self, expression: &Expression, is_stored: bool) -> Result<Type> {
         let term = self.term(&expression.root).map_err(|mistake| mistake.within(expression.flag, &expression.text))?;
         let kind = term.kind.map_or(Type::String, |kind| if term.is_cast { kind } else { widened(kind) });
@@ -79,7 +80,7 @@ impl<'a> Lowerer<'a> {
         self.require_false(is_null);
     }
 
-    /// Adds a derived column, of the records' lines in the pass, and gives its type.
+    /// Adds a derived column, of the records' lines in the pass, and returns its type.
     pub fn store_lines(&mut self) -> Type {
         let line = self.code.emit(Op::Line, &[]);
         self.code.store(line, INT.storage());
@@ -92,7 +93,7 @@ impl<'a> Lowerer<'a> {
         self.code.emit(Op::Require, &[is_false]);
     }
 
-    /// With `obeys_marks`, a record whose line is marked is a fault or is dropped, unless it has overflowed.
+    /// With `obeys_marks`, a record whose line is marked is an error or is dropped, unless it has overflowed.
     pub fn finish(mut self, obeys_marks: bool, max_record_bytes: u32) -> Program {
         if let Some(operand) = self.required {
             self.code.emit(Op::Require, &[operand]);

@@ -52,7 +52,7 @@ impl Cell {
         }
     }
 
-    /// A string's buffer, and its place there.
+    /// A string's buffer, and its position there.
     pub fn span(self) -> (usize, Span) {
         ((self.bits >> 64) as usize, Span { start: self.bits as u32, length: (self.bits >> 32) as u32 })
     }
@@ -61,7 +61,7 @@ impl Cell {
         f64::from_bits(self.bits as u64)
     }
 
-    /// An overflow or another misfit, in the instruction at a place.
+    /// An overflow or another error, raised by the instruction at index `place`.
     pub fn misfit(place: usize) -> Cell {
         Cell { bits: place as i128, status: Status::Mismatch }
     }
@@ -94,7 +94,7 @@ pub fn float_of_key(key: i64) -> f64 {
     f64::from_bits(key.unsigned_abs()).copysign(key as f64)
 }
 
-/// The first misfit among some operands, or else the first null.
+/// The first error among some operands, or else the first null.
 #[inline(always)]
 pub fn first_unknown(operands: [Cell; 3]) -> Option<Cell> {
     let first_with = |status| operands.into_iter().find(|cell| cell.status == status);
@@ -147,7 +147,7 @@ pub fn apply<'t>(
         Op::FloatAbs => Cell::float(x.abs()),
         Op::Round => {
             let scaled = x * y / c.as_float();
-            // So large a float has no fraction, and scaling it back could only harm it.
+            // A float this large has no fraction, and scaling it back could only add error.
             if scaled.abs() < WHOLE_FLOATS { Cell::float(scaled.round() * c.as_float() / y) } else { a }
         }
         Op::Floor => Cell::float(x.floor()),
@@ -203,7 +203,7 @@ pub fn apply<'t>(
     }
 }
 
-/// Correctly rounded. Both are under 2 to the power of 127.
+/// The correctly rounded quotient. Both operands are under 2^127.
 fn quotient(size: u128, divisor: u128) -> f64 {
     if (size | divisor) >> 53 == 0 {
         return size as u64 as f64 / divisor as u64 as f64;
@@ -259,7 +259,7 @@ fn is_like(text: &[u8], pattern: &[u8], escape: u32) -> bool {
     }
 }
 
-/// The first day of the period of so many months that holds a day.
+/// The first day of the period of `months` months that contains the given day.
 fn month_start(mut days: i64, months: i64) -> i64 {
     loop {
         let [_, month, day] = civil(days);
@@ -270,7 +270,7 @@ fn month_start(mut days: i64, months: i64) -> i64 {
     }
 }
 
-/// The year, month and day, so many days after 1970 began. Years are counted from March, in cycles of 400.
+/// The year, month and day for a count of days since 1970. Years are counted from March, in cycles of 400.
 pub fn civil(days: i64) -> [i64; 3] {
     let cycle = (days + 719_468).div_euclid(146_097);
     let day = (days + 719_468).rem_euclid(146_097);

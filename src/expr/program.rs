@@ -10,7 +10,7 @@ use std::ops::Range;
 
 pub struct Program {
     pub instructions: Vec<Instruction>,
-    /// For each instruction, how many were emitted before it, those that were then left out included.
+    /// Each instruction's index before dead code was removed.
     pub origins: Vec<usize>,
     pub constants: Vec<Value>,
     /// The bytes of the literal strings.
@@ -19,15 +19,15 @@ pub struct Program {
     pub registers: usize,
     /// The columns that the program stores.
     pub derived: Vec<Storage>,
-    /// A rule for each type that is read from text or spelled, and the tables.
+    /// A rule for each type that is read from text or formatted, and the tables.
     pub rules: Rules,
-    /// A string that is made may be so long.
+    /// The greatest length of a computed string.
     pub max_string_bytes: u32,
-    /// By the origins of the instructions that have another than an overflow.
+    /// Ranges of original instruction indices whose errors are not plain overflows.
     causes: Vec<(Range<usize>, Cause)>,
 }
 
-/// Why an instruction can condemn a record.
+/// Why an instruction can reject a record.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Cause {
     Overflow,
@@ -55,7 +55,7 @@ impl Program {
         self.causes.iter().find(|(origins, _)| origins.contains(&origin)).map_or(Cause::Overflow, |&(_, cause)| cause)
     }
 
-    /// How many of the instructions make a new string.
+    /// The number of instructions that create a string.
     pub fn made_strings(&self) -> usize {
         self.instructions.iter().filter(|instruction| instruction.op.makes_string()).count()
     }
@@ -65,7 +65,7 @@ impl Program {
         (1 << 31) / (1 + self.derived_strings() + self.made_strings()) as u32
     }
 
-    /// How many of the columns that the program stores are strings.
+    /// The number of stored columns that are strings.
     pub fn derived_strings(&self) -> usize {
         self.derived.iter().filter(|column| column.kind == Kind::Text).count()
     }
@@ -78,7 +78,7 @@ pub const NULL: u32 = OPERAND_CONSTANT + 1;
 /// The stream of random numbers that samples. Those of `random()` follow, in the order of its calls.
 const SAMPLE_STREAM: u64 = 0;
 
-/// A program under way, in which each instruction has a register of its own.
+/// A program under construction, in which each instruction has its own register.
 pub struct Builder {
     program: Program,
     seed: u64,
@@ -139,18 +139,18 @@ impl Builder {
         to
     }
 
-    /// Names the cause of a fault in the instructions that were emitted since there were so many.
+    /// Sets the cause of any error in the instructions from index `first` on.
     pub fn blame(&mut self, first: usize, cause: Cause) {
         self.program.causes.push((first..self.len(), cause));
     }
 
-    /// Gives its number.
+    /// Adds a column rule, and returns its index.
     pub fn rule(&mut self, rule: ColumnRule) -> u32 {
         self.program.rules.columns.push(rule);
         self.program.rules.columns.len() as u32 - 1
     }
 
-    /// Gives its place.
+    /// Adds a table, and returns its offset.
     pub fn table(&mut self, table: &[u32]) -> u32 {
         self.program.rules.add_table(table)
     }
@@ -219,7 +219,7 @@ impl Program {
         }
     }
 
-    /// Each register is free again after its last use.
+    /// Allocates registers, reusing each after its last use.
     fn share_registers(&mut self) {
         let mut last_use: Vec<usize> = (0..self.instructions.len()).collect();
         for (index, instruction) in self.instructions.iter().enumerate() {

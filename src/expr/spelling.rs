@@ -8,7 +8,7 @@ const SECONDS_PER_DAY: i128 = crate::values::DAY_SECONDS as i128;
 /// 2 to the power of 127.
 const PAST_EXACT: f64 = i128::MAX as f64;
 
-/// The fewest digits that read back as the size of a finite float of some width, and their power of ten.
+/// The shortest digits that round-trip the magnitude of a finite float of `width` bytes, and their power of ten.
 fn shortest(value: f64, width: u8) -> (u64, i32) {
     let mut buffer = ryu::Buffer::new();
     let text = if width == 4 { buffer.format_finite(value.abs() as f32) } else { buffer.format_finite(value.abs()) };
@@ -27,7 +27,7 @@ fn shortest(value: f64, width: u8) -> (u64, i32) {
     (digits, exponent)
 }
 
-/// A float as a decimal with so many places, if that loses none of its shortest digits.
+/// A float as a decimal with `places` fractional digits, if that loses none of its shortest digits.
 pub fn to_exact(value: f64, width: u8, places: i32) -> Option<i128> {
     let size = value.abs();
     if size.is_nan() || size >= PAST_EXACT {

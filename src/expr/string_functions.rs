@@ -16,7 +16,7 @@ const ALL_CHARACTERS: i128 = 1 << 64;
 #[derive(Clone, Copy)]
 pub enum StringFunction {
     ChangeCase(Case),
-    /// By the `TRIM_` bits.
+    /// Holds the `TRIM_` bits.
     Trim(u32),
     Substring,
     /// Takes a string and a count.
@@ -24,7 +24,7 @@ pub enum StringFunction {
     SplitPart,
     Replace,
     Concat,
-    /// Takes two strings, and gives a bool.
+    /// Takes two strings, and returns a bool.
     Test(Op),
     Matches,
 }

@@ -1,4 +1,4 @@
-//! Typed values, and how unlike types meet.
+//! Typed values, and the rules that find their common type.
 
 use super::program::NULL;
 use super::tree::Mistake;
@@ -22,7 +22,8 @@ pub struct Term {
     /// A literal's text. A literal adapts to what it meets.
     pub literal: Option<String>,
     pub at: Range<usize>,
-    /// Whether the term is a column that is text only for want of values, and so is null to whatever wants another type.
+    /// Whether the term is a column that is typed as text only because it has no values. It is null where another type
+    /// is needed.
     pub is_blank: bool,
     /// Whether the user has named its type, which a column then keeps.
     pub is_cast: bool,
@@ -44,7 +45,7 @@ pub fn widened(kind: Type) -> Type {
     }
 }
 
-/// How many of an exact type's units make a one, or a day.
+/// The number of an exact type's units in 1, or in a day for times.
 pub fn units(kind: Type) -> i128 {
     match kind {
         Type::Timestamp { unit: TimestampUnit::Millis, .. } => 86_400_000,
@@ -127,7 +128,7 @@ impl Term {
 /// The type that can hold all the terms, or `None` if they are all NULL.
 pub fn common_type(terms: &[Term]) -> Result<Option<Type>, Mistake> {
     let kinds = || terms.iter().filter_map(|term| Some((widened(term.kind?), term.literal.is_some())));
-    // Text gets the blame for a clash, and otherwise a literal does.
+    // A type error points at text first, and otherwise at a literal.
     let Some((lead, _)) = kinds().min_by_key(|&(kind, is_literal)| (kind == Type::String, is_literal)) else {
         return Ok(None);
     };

@@ -12,7 +12,7 @@ const DAYS_SINCE_MONDAY: i128 = 3;
 #[derive(Clone, Copy)]
 pub enum TimeFunction {
     Civil(Op),
-    /// A part of which there are so many in a day, and so many in the next larger part.
+    /// A clock field, with its count in a day and in the next larger field.
     Clock {
         per_day: i128,
         per_larger: i128,
@@ -24,7 +24,7 @@ pub enum TimeFunction {
 enum Period {
     Months(i128),
     Week,
-    /// So many make a day.
+    /// Holds the number of such periods in a day.
     OfDay(i128),
 }
 
@@ -73,7 +73,7 @@ impl Builder {
         }
     }
 
-    /// `day` is the moment's units in a day.
+    /// `day` is the number of the timestamp's units in a day.
     fn start_of(&mut self, period: Period, moment: u32, day: i128) -> u32 {
         let step = if let Period::OfDay(count) = period { day / count } else { day };
         let steps = self.by_constant(Op::DivideDown, moment, step);

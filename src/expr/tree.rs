@@ -1,4 +1,4 @@
-//! An expression as it was written, and mistakes in it.
+//! The syntax tree of an expression, and errors that point into it.
 
 use crate::dialect::LineEnd;
 use crate::error;
@@ -65,7 +65,7 @@ pub enum Operator {
     Divide,
     Remainder,
     Concat,
-    /// By the `ORDER_` bits.
+    /// Holds the `ORDER_` bits that it accepts.
     Compare(u32),
     And,
     Or,

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::io::Write;
 use std::str::FromStr;
 
-/// A thread keeps no larger buffer for its next page.
+/// The largest buffer that a thread keeps for its next page.
 pub const KEPT_BYTES: usize = 16 << 20;
 const FITS: &str = "a page is far below any codec's limit, and has room for its worst case";
 
@@ -12,7 +12,7 @@ const FITS: &str = "a page is far below any codec's limit, and has room for its 
 pub enum Codec {
     None,
     Snappy,
-    /// As the engine does it.
+    /// By the engine's own compressor.
     Zstd,
     /// By libzstd, whichever engine runs.
     ZstdLevel(i32),
@@ -73,7 +73,7 @@ impl Compressors {
 }
 
 impl Codec {
-    /// On the calling thread.
+    /// Compresses on the calling thread.
     pub fn compress(self, raw: &[u8]) -> Vec<u8> {
         match self {
             Codec::None => raw.to_vec(),

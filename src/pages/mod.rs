@@ -45,7 +45,7 @@ pub fn page_rows(group_rows: usize, page: usize) -> usize {
     PAGE_ROWS.min(group_rows - page * PAGE_ROWS)
 }
 
-/// The most values that a dictionary for so many rows may have.
+/// The most entries that the dictionary of a column chunk with `rows` rows may have.
 pub fn dictionary_limit(rows: usize) -> usize {
     (rows / 2).clamp(1, MAX_DICTIONARY_VALUES)
 }

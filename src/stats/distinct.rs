@@ -4,11 +4,11 @@ use crate::abi::*;
 use foldhash::HashSet;
 
 const REGISTERS: usize = 1 << REGISTER_BITS;
-/// A list of so many hashes takes as much memory as the registers.
+/// The length at which a list of hashes takes as much memory as the registers.
 const MAX_LISTED: usize = REGISTERS / size_of::<u64>();
 const RANKS: usize = 64;
 
-/// A short column keeps its hashes in a list, and has registers only for the moment in which it is counted.
+/// Counts distinct hashes. A short column keeps them in a list, and allocates registers only for the final count.
 #[derive(Default)]
 pub struct Distinct {
     listed: Vec<u64>,
@@ -18,7 +18,7 @@ pub struct Distinct {
 struct Counter {
     /// The longest run of zeros, and one more, in the hashes that each has seen.
     registers: Vec<u8>,
-    /// How many registers hold each rank.
+    /// The number of registers that hold each rank.
     with_rank: [u32; RANKS],
     /// The hashes themselves, until they are more than `FEW_VALUES`.
     few: HashSet<u64>,
@@ -41,7 +41,7 @@ impl Distinct {
         counter.remember(few.iter().copied().filter(|&hash| hash != 0));
     }
 
-    /// The count among so many values, and whether it is exact.
+    /// The distinct count, which is at most `values`, and whether it is exact.
     pub fn count(mut self, values: u64) -> (u64, bool) {
         let counter = self.counter();
         match counter.few.len() {

@@ -5,7 +5,7 @@ use crate::abi::*;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
-/// Samples hold about this many values between them, and each at least the second figure.
+/// The approximate total size of all columns' samples, and the bounds on each one's size.
 const SAMPLED_VALUES: usize = 4 << 20;
 const LEAST_SAMPLE: usize = 1 << 15;
 const GREATEST_SAMPLE: usize = 1 << 18;
@@ -54,12 +54,12 @@ impl Sketches {
 }
 
 impl Sketch {
-    /// The least level at which so many values leave a sample of the right size.
+    /// The least level at which a column with `values` values has a sample within the size limit.
     pub fn level(&self, values: u64) -> u32 {
         values.div_ceil(self.sample_size).next_power_of_two().ilog2()
     }
 
-    /// Counts a row group's values, and gives a level that is no higher than the final one.
+    /// Counts a row group's values, and returns a level that is no higher than the final one.
     pub fn admit(&self, pages: &[PageSummary]) -> u32 {
         let values = pages.iter().map(|page| u64::from(page.values)).sum();
         self.level(self.values.fetch_add(values, Relaxed) + values)

@@ -7,7 +7,7 @@ use crate::abi::*;
 /// Digits enough for any 64-bit integer.
 const INTEGER_DIGITS: u8 = 20;
 
-/// Without the spaces and tabs round it.
+/// Without the spaces and tabs around it.
 #[inline(always)]
 pub fn trimmed(mut text: &[u8]) -> &[u8] {
     while let [b' ' | b'\t', rest @ ..] = text {
@@ -162,7 +162,7 @@ impl<'a> CellReader<'a> {
         if rule.kind == Kind::Text && !is_null { (Status::Valid, cell) } else { (status, cell) }
     }
 
-    /// What a typed column makes of text that is no null word.
+    /// Reads text that is not a null word, as a typed column does.
     #[inline(always)]
     fn read_value(&mut self, text: &[u8], place: u64) -> (Status, i128) {
         let is_declared = self.rule.flags & RULE_DECLARED != 0;

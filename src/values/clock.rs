@@ -1,4 +1,4 @@
-//! Moments to cells, in columns whose times are moved from a zone to UTC or cut to a unit.
+//! Converts dates and times to cells, for columns whose times are shifted from a zone to UTC or truncated to a unit.
 
 use super::{Moment, Rules};
 use crate::abi::*;
@@ -13,12 +13,12 @@ pub enum ClockChange {
 /// A date's, time's or timestamp's cell.
 pub(super) struct MomentCell {
     pub cell: i64,
-    /// It lost digits that were not zeros.
+    /// Whether digits other than zeros were truncated.
     pub was_cut: bool,
 }
 
 impl ColumnRule {
-    /// How many of a timestamp's units make a second.
+    /// The number of a timestamp's units in a second.
     pub fn units_per_second(&self) -> i64 {
         if self.flags & RULE_NANOS != 0 {
             1_000_000_000
@@ -31,7 +31,7 @@ impl ColumnRule {
 }
 
 impl Rules {
-    /// The cell that holds a moment under a rule, if nothing is lost that the rule may not cut.
+    /// The cell that holds a date or time under a rule, if nothing is lost that the rule may not cut.
     #[inline(always)]
     pub(super) fn moment_cell(&self, rule: &ColumnRule, moment: Moment) -> Option<MomentCell> {
         if rule.flags & RULE_ADJUSTS_TIME != 0 {

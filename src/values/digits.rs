@@ -41,13 +41,13 @@ impl Digits<'_> {
         (lanes_at(self.0, 0).simd_eq(u8x16::splat(byte)).to_bitmask() | 1 << length).trailing_zeros() as usize
     }
 
-    /// The number that from 1 to 15 digits spell, and whether they are all digits.
+    /// The value of the first `count` digits, from 1 to 15, and whether they are all digits.
     #[inline(always)]
     pub fn whole(self, count: usize) -> (u64, bool) {
         value(lanes_at(self.0, 0), count)
     }
 
-    /// The same, passing over the byte at `mark`.
+    /// The same, skipping the byte at `mark`.
     #[inline(always)]
     pub fn around(self, mark: usize, count: usize) -> (u64, bool) {
         value(first_lanes(mark).bitselect(lanes_at(self.0, 0), lanes_at(self.0, 1)), count)

@@ -46,7 +46,7 @@ impl Rules {
         words.iter().filter_map(standard_text).collect()
     }
 
-    /// A word may be spelled in the standard way or as the input's numbers are. A code such as `000` has no value,
+    /// A word may be written in the standard way or as the input's numbers are. A code such as `000` has no value,
     /// nor has a word such as `9.999` where it could mean two.
     fn value_of<'a>(&self, word: &'a [u8]) -> Option<Number<'a>> {
         let styles = self.spellings.styles.into_iter().chain([NumberStyle::STANDARD]).filter(|style| style.mark != 0);
@@ -105,7 +105,7 @@ impl Rules {
     }
 }
 
-/// The first digit before any letter that is not zero, or else zero. Equal numbers have the same, in any spelling.
+/// The first digit before any letter that is not zero, or else zero. Equal numbers have the same, in any format.
 fn leading_digit(text: &[u8]) -> u8 {
     let mut before_letters = text.iter().copied().take_while(|byte| !byte.is_ascii_alphabetic());
     before_letters.find(|byte| (b'1'..=b'9').contains(byte)).unwrap_or(b'0')

@@ -2,7 +2,7 @@
 
 use crate::abi::*;
 
-/// So many decimal digits always fit 64 bits.
+/// The number of decimal digits that always fit in 64 bits.
 const MANTISSA_DIGITS: u32 = 19;
 pub(super) const FLOAT_DIGITS: u32 = 17;
 const PHONE_DIGITS: u32 = 7;
@@ -13,7 +13,7 @@ pub(super) const EXACT_POWERS: [f64; 23] = [
     1e21, 1e22,
 ];
 
-/// A number's parts. Its size is its digits, read as an integer, times ten to `exponent`.
+/// A parsed number. Its magnitude is its digits, read as an integer, times ten to the power of `exponent`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Number<'a> {
     /// Its digits, with the marks between them.
@@ -31,7 +31,7 @@ pub struct Number<'a> {
     pub traits: u32,
 }
 
-/// The spellings that a scan reads. Each includes those before it.
+/// The syntax that a scan accepts. Each level includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Forms {
     Usual,

@@ -45,7 +45,7 @@ impl<'a> Padded<'a> {
         word(window) & word(&ONES.as_flattened()[24 - self.length.min(24)..][..24])
     }
 
-    /// Without the spaces and tabs round it.
+    /// Without the spaces and tabs around it.
     #[inline(always)]
     pub fn trimmed(self) -> Self {
         let text = super::trimmed(self.bytes());

@@ -1,8 +1,8 @@
-//! Spellings of dates and times, compiled from strftime to the patterns that both engines run.
+//! Date and time formats, compiled from strftime to the patterns that both engines run.
 
 use crate::abi::*;
 
-/// The spellings that are tried unasked. A time may follow each date.
+/// The formats that inference tries by default. A time may follow each date.
 const BUILT_IN: [&str; 20] = [
     "%K",       // the clock, at CLOCK_PATTERN
     "%Y-%m-%d", // at ISO_PATTERN
@@ -44,7 +44,7 @@ impl Default for Patterns {
 impl Patterns {
     pub const BUILT_IN: u32 = (1 << BUILT_IN.len()) - 1;
 
-    /// Adds a format of the user's, and gives its index.
+    /// Adds a format of the user's, and returns its index.
     pub fn add(&mut self, format: &str) -> Result<u8, String> {
         let ops = compile(format)?;
         if let Some(known) = self.compiled[BUILT_IN.len()..].iter().position(|known| *known == ops) {
@@ -85,7 +85,7 @@ impl Patterns {
         suiting & !self.lacking_century()
     }
 
-    /// Whether a pattern says how its time is spelled.
+    /// Whether a pattern has an explicit time format.
     pub fn spells_time(&self, index: u8) -> bool {
         (self.with(OP_HOUR) | self.with(OP_EPOCH)) >> index & 1 == 1
     }

@@ -43,7 +43,7 @@ impl Epoch {
             (true, 0) => (-self.seconds, 0),
             (true, _) => (-self.seconds - 1, 1_000_000_000 - nanos),
         };
-        // It is in UTC, yet spells no zone that a declared `timestamp` would lose.
+        // It is in UTC, but names no zone that a declared `timestamp` would lose.
         let zone = if rule.flags & RULE_DECLARED == 0 { TRAIT_ZONED } else { 0 };
         (FIRST_SECOND..=LAST_SECOND).contains(&seconds).then(|| Moment::new(seconds, nanos, TRAIT_CLOCK | zone))
     }
@@ -57,7 +57,7 @@ struct RareParts<'a> {
 }
 
 impl RareParts<'_> {
-    /// Takes the longest of the names that stand next, and gives its value.
+    /// Takes the longest of the names that stand next, and returns its value.
     fn name(&mut self, names: &[Name]) -> Option<i8> {
         let name = names.iter().filter(|name| name.starts(self.parts.rest)).max_by_key(|name| name.length)?;
         self.parts.rest = &self.parts.rest[name.length.into()..];
@@ -95,7 +95,7 @@ impl RareParts<'_> {
         Some(())
     }
 
-    /// Passes over `[America/Toronto]`, since the offset before it has fixed the instant.
+    /// Skips `[America/Toronto]`, since the offset before it has fixed the instant.
     fn skip_region(&mut self) {
         let Some(inside) = self.parts.rest.strip_prefix(b"[") else { return };
         let length = inside.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"/_+-:".contains(byte)).count();

@@ -103,7 +103,7 @@ fn table_of(hir: &Hir) -> Option<Vec<u32>> {
     Some(table)
 }
 
-/// Spells a pattern again, with ASCII's word boundaries and, for a search, ASCII's classes.
+/// Rewrites a pattern to use ASCII word boundaries and, for a search, ASCII classes.
 struct Respeller<'a> {
     source: &'a str,
     usage: RegexUse,

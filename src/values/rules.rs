@@ -33,18 +33,18 @@ impl Rules {
         rules
     }
 
-    /// Rules that know no spelling or null word of the user's.
+    /// Rules without any of the user's formats or null words.
     pub fn plain() -> Self {
         Rules::new(Patterns::default().spellings(Default::default(), false), &[])
     }
 
-    /// Gives its place in `tables`.
+    /// Appends a table, and returns its offset in `tables`.
     pub fn add_table(&mut self, table: &[u32]) -> u32 {
         self.tables.extend_from_slice(table);
         (self.tables.len() - table.len()) as u32
     }
 
-    /// Gives their span of `word_bytes`.
+    /// Appends bytes, and returns their span of `word_bytes`.
     pub fn add_bytes(&mut self, bytes: &[u8]) -> Span {
         let start = self.word_bytes.len() as u32;
         self.word_bytes.extend_from_slice(bytes);
@@ -60,7 +60,7 @@ impl Rules {
         Span { start, length: words.len() as u32 }
     }
 
-    /// Gives the zone's span of `transitions`. Columns in one zone share it.
+    /// Returns the zone's span of `transitions`. Columns in one zone share it.
     pub fn add_zone(&mut self, transitions: &[Transition]) -> Span {
         if let Some(&known) = self.zones.iter().find(|zone| self.transitions[zone.range()] == *transitions) {
             return known;
@@ -98,7 +98,7 @@ impl Rules {
 }
 
 impl ColumnRule {
-    /// Whether it reads the spellings that inference does not.
+    /// Whether it reads the formats that inference does not.
     #[inline(always)]
     pub(super) fn takes_rare_spellings(&self) -> bool {
         self.flags & RULE_DECLARED != 0 && self.refused == 0

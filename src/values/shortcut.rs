@@ -1,7 +1,7 @@
-//! The commonest spellings, read a word at a time and without weighing them against every type.
+//! Fast paths for the commonest formats, which are read a word at a time and not tested against every type.
 //!
-//! Each shortcut takes only values of which it knows all that `CellReader::read` would find.
-//! `cuda/columns/shortcut.cuh` mirrors it.
+//! A fast path accepts a value only if it can produce the same cell and tally as `CellReader::read`.
+//! `cuda/columns/shortcut.cuh` mirrors this file.
 
 use super::digits::Digits;
 use super::number::EXACT_POWERS;
@@ -22,7 +22,7 @@ static MONTH_STARTS: [i32; 400 * 12 + 1] = {
     starts
 };
 
-/// The flags that change nothing for the values that a shortcut takes.
+/// The flags that change nothing for the values that a fast path takes.
 const HARMLESS_FLAGS: u32 = RULE_DECLARED
     | RULE_VERBATIM
     | RULE_REQUIRED
@@ -33,14 +33,14 @@ const HARMLESS_FLAGS: u32 = RULE_DECLARED
     | RULE_FORMULAS
     | RULE_CUTS;
 
-/// What the values that took the shortcut have shown.
+/// A column's fast path, with the evidence from the values that it has read.
 #[derive(Clone, Copy, Default)]
 pub struct Shortcut {
     /// Which one applies, if any.
     pub kind: Option<Kind>,
     is_declared: bool,
     mark: u8,
-    /// So many digits after the mark may be thousands in the other style.
+    /// The number of digits after the mark that could be a thousands group in the other style.
     ambiguous_digits: usize,
     values: u32,
     first_place: u64,
@@ -69,12 +69,12 @@ fn microseconds(text: &[u8]) -> Option<i64> {
     (matches!(text[10], b' ' | b'T') && hour < 24 && minute < 60 && second < 60).then_some(seconds * 1_000_000)
 }
 
-/// Whether a standard column reads all that the shortcut would take, and takes none of it for null.
+/// Whether a standard column reads all that the fast path would take, and takes none of it for null.
 fn suits_standard(rules: &Rules, rule: &ColumnRule) -> bool {
     let mut missing = rules.words_in(rule.missing);
     match rule.kind {
         Kind::Text => missing.all(|word| matches!(word, b"" | b"\\N")),
-        // The shortcut takes any case, and the standard only what is listed.
+        // The fast path takes any case, and the standard only what is listed.
         Kind::Bool => false,
         Kind::Float if rule.flags & RULE_INTEGER != 0 => false,
         _ => missing.all(|word| !word.iter().any(u8::is_ascii_digit)),
@@ -107,7 +107,7 @@ impl Shortcut {
         }
     }
 
-    /// The cell of a field that takes the shortcut, which must then be counted. `kind` is its own, as a constant.
+    /// The cell of a field that takes the fast path, which must then be counted. `kind` is its own, as a constant.
     #[inline(always)]
     pub fn read(&mut self, kind: Kind, field: Padded) -> Option<i64> {
         match kind {
@@ -121,7 +121,7 @@ impl Shortcut {
         }
     }
 
-    /// Counts values that it has read, the first of which is in that place.
+    /// Counts values that it has read. `first_place` locates the first one's record.
     pub fn count(&mut self, values: usize, first_place: u64) {
         if self.values == 0 {
             self.first_place = first_place;

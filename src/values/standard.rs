@@ -1,4 +1,4 @@
-//! Fields as the Table Schema standard spells them, with none of the liberties that other declared columns take.
+//! Fields in the strict formats of the Table Schema standard, without the leniency of other declared columns.
 
 use super::cell::number_cell;
 use super::{Moment, Number, Rules, trimmed};

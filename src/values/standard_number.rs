@@ -1,4 +1,4 @@
-//! Numbers as the Table Schema standard spells them.
+//! Numbers in the format of the Table Schema standard.
 
 use super::number::{FLOAT_DIGITS, Forms, strip_minus};
 use super::{Number, trimmed};
@@ -58,7 +58,7 @@ impl<'a> Number<'a> {
     }
 }
 
-/// Whether a number that has text round it is negative, and the number with no sign. `(5)` and `5-` are refused,
+/// Whether a number that has text around it is negative, and the number with no sign. `(5)` and `5-` are refused,
 /// since stripping would lose what may be their sign.
 fn strip_text(text: &[u8], mark: u8) -> Option<(bool, &[u8])> {
     let first = text.iter().position(u8::is_ascii_digit)?;

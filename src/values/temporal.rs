@@ -230,7 +230,7 @@ impl<'a> Parts<'a> {
         Some(())
     }
 
-    /// Takes `T` or a space and a clock, if they are there. Tells whether a zone must follow.
+    /// Takes `T` or a space and a clock, if they are there. Returns whether a zone must follow.
     #[inline(always)]
     pub fn any_clock(&mut self) -> Option<bool> {
         if !self.take(b'T') && !self.take_space() {
@@ -256,7 +256,7 @@ impl<'a> Parts<'a> {
         (hours < 24 && minutes < 60).then_some(())
     }
 
-    /// The moment that is `later` seconds after the one that was read.
+    /// The date and time that is `later` seconds after the one that was read.
     #[inline(always)]
     pub fn finish(self, later: i64) -> Option<Moment> {
         let hour = match self.meridiem {

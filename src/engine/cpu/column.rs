@@ -20,7 +20,7 @@ pub struct Column {
     pub values: Vec<u8>,
 }
 
-/// Some rows of a column.
+/// A range of a column's rows.
 #[derive(Clone, Copy)]
 pub struct Slice<'a> {
     pub storage: Storage,
@@ -53,9 +53,9 @@ impl Column {
 }
 
 impl<'a> Slice<'a> {
-    /// How many rows are not null.
+    /// The number of rows that are not null.
     pub fn count(self) -> usize {
-        // Sums of bytes are made many at a time.
+        // Summing in bytes lets the compiler vectorize the loop.
         let count = |rows: &[bool]| rows.iter().fold(0u8, |count, &valid| count.wrapping_add(valid.into()));
         self.valid.chunks(224).map(|rows| usize::from(count(rows))).sum()
     }

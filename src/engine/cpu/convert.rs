@@ -8,13 +8,13 @@ use std::borrow::Cow;
 
 /// Rows are converted, column by column, in blocks whose text stays in the cache.
 const BLOCK_ROWS: usize = 128;
-/// A string of up to so many bytes is copied as that many, which takes no branch.
+/// Strings up to this length are copied with one fixed-size move, which needs no branch.
 const SHORT_TEXT: usize = 48;
 
-/// Takes one block of one column's values, so that they reach the column in one copy.
+/// Buffers one block of one column's values, so that they reach the column in one copy.
 type Stage = [u8; BLOCK_ROWS * (LENGTH_BYTES + SHORT_TEXT)];
 
-/// The batch has the first `kept` columns. Condemns the records in which a declared column refuses a value.
+/// The batch has the first `kept` columns. Rejects the records in which a declared column refuses a value.
 pub fn convert(index: &mut Index, rules: &Rules, kept: usize) -> (Batch, Vec<Tally>) {
     loop {
         let mut rows = Cow::from(&index.records);
@@ -68,7 +68,7 @@ fn convert_rows(fields: Fields, rows: &[Record], rules: &Rules, kept: usize) -> 
     (Batch { columns, rows: rows.len() }, tallies, refusals)
 }
 
-/// Some rows, and for each its counts of mismatches and violations.
+/// A block of rows, with each row's counts of mismatches and violations.
 struct Block<'a> {
     first_row: usize,
     records: &'a [Record],
@@ -90,14 +90,14 @@ fn place_of(record: &Record) -> u64 {
     u64::from(record.start) << 32 | u64::from(record.line)
 }
 
-/// How many of a block's rows are done, and the bytes that they take of its stage.
+/// The number of rows converted so far in a block, and the bytes staged for them.
 #[derive(Clone, Copy, Default)]
 struct Progress {
     row: usize,
     staged: usize,
 }
 
-/// Gives the bytes that it takes.
+/// Returns the number of bytes staged.
 #[inline(always)]
 fn stage_short_text(stage: &mut Stage, staged: usize, window: &[u8; SHORT_TEXT], length: usize) -> usize {
     let room = &mut stage[staged..][..LENGTH_BYTES + SHORT_TEXT];
@@ -107,7 +107,7 @@ fn stage_short_text(stage: &mut Stage, staged: usize, window: &[u8; SHORT_TEXT],
 }
 
 impl Converter<'_> {
-    /// Each arm becomes a function of its own, with only its shortcut in it.
+    /// Each arm becomes a function of its own, with only its fast path in it.
     fn convert(&mut self, block: Block) {
         match self.shortcut.kind {
             Some(Kind::Text) => self.convert_by(block, || Some(Kind::Text)),
@@ -133,7 +133,7 @@ impl Converter<'_> {
         self.column.values.extend_from_slice(&block.stage[..at.staged]);
     }
 
-    /// Goes on until a row needs more than a shortcut. The loop calls nothing, so its state stays in registers.
+    /// Converts rows until one needs the full reader. The loop makes no calls, so its state stays in registers.
     #[inline(never)]
     fn take_shortcuts(&mut self, block: &mut Block, from: Progress, kind: impl Fn() -> Option<Kind>) -> Progress {
         let Some(kind) = kind() else { return from };
@@ -163,7 +163,7 @@ impl Converter<'_> {
         at
     }
 
-    /// Takes one row, and gives the bytes now staged.
+    /// Converts any one row, and returns the total bytes staged.
     #[inline(never)]
     fn take_any(&mut self, block: &mut Block, Progress { row, staged }: Progress) -> usize {
         let record = &block.records[row];
@@ -190,7 +190,7 @@ impl Converter<'_> {
         }
     }
 
-    /// Gives the bytes now staged.
+    /// Returns the total bytes staged.
     #[inline(always)]
     fn push_text(&mut self, stage: &mut Stage, staged: usize, field: Padded) -> usize {
         if let Some(window) = field.followed::<SHORT_TEXT>()

@@ -5,11 +5,11 @@ use crate::abi::{Kind, PAGE_ROWS, Storage};
 use crate::engine::{Partition, Target};
 use anyhow::Result;
 
-/// Rows of several batches.
+/// A row group, as the batches that its rows came in.
 #[derive(Default)]
 pub struct RowGroup {
     batches: Vec<Batch>,
-    /// The rows in earlier groups.
+    /// The number of rows in earlier groups.
     pub first_row: u64,
     pub rows: usize,
     pub partition: Partition,
@@ -22,7 +22,7 @@ pub struct Pieces {
     pub pieces: Vec<Column>,
 }
 
-/// Where a page starts: in which piece, and after how many of its rows and bytes.
+/// The start of a page: a piece's index, and the row and byte offsets in that piece.
 #[derive(Clone, Copy, Default)]
 pub struct Cut {
     piece: usize,
@@ -31,7 +31,7 @@ pub struct Cut {
 }
 
 impl RowGroup {
-    /// Each column can then be freed as soon as it is encoded.
+    /// Splits the group into columns, so that each can be freed as soon as it is encoded.
     pub fn into_columns(self, storages: &[Storage]) -> Vec<Pieces> {
         let mut columns: Vec<_> = storages.iter().map(|&storage| Pieces { storage, pieces: Vec::new() }).collect();
         for batch in self.batches {
@@ -74,7 +74,7 @@ impl Pieces {
         cuts.windows(2).map(|cuts| self.between(cuts[0], cuts[1])).collect()
     }
 
-    /// The rows between two cuts.
+    /// The rows between two page boundaries.
     pub fn between(&self, from: Cut, to: Cut) -> Vec<Slice<'_>> {
         let part = |(piece, mut part): (usize, _)| {
             let Slice { valid, values, .. } = &mut part;
@@ -117,7 +117,7 @@ impl<'a> Grouper<'a> {
         }
     }
 
-    /// Takes some rows of one partition, and passes on each row group that they complete.
+    /// Appends rows of one partition, and emits each row group that they complete.
     pub fn append(
         &mut self,
         batch: Batch,
@@ -172,7 +172,7 @@ impl<'a> Grouper<'a> {
         Ok(())
     }
 
-    /// Gives the open group, and opens the next.
+    /// Returns the open group, and opens the next.
     fn close(&mut self) -> RowGroup {
         let first_row = self.open.first_row + self.open.rows as u64;
         let next = RowGroup { first_row, partition: self.open.partition.clone(), ..RowGroup::default() };

@@ -3,13 +3,13 @@
 use crate::engine::{Job, Settings};
 use sysinfo::System;
 
-/// What reading and encoding need, at the least and for each thread.
+/// The memory for reading and encoding: a fixed part, and a part for each thread.
 const BASE_BYTES: usize = 256 << 20;
 const BYTES_PER_THREAD: usize = 56 << 20;
 
 pub struct HostBudget {
     pub threads: usize,
-    /// For the rows that are held.
+    /// The bytes available for rows that are buffered for sorting.
     pub room: usize,
 }
 

@@ -23,7 +23,7 @@ use rayon::ScopeFifo;
 use reader::ChunkReader;
 use sort::TableSorter;
 
-/// A smaller input does not repay another thread.
+/// The least input, in bytes, that justifies another thread.
 const BYTES_PER_THREAD: usize = 256 << 10;
 
 pub struct CpuEngine<'a> {

@@ -1,7 +1,7 @@
-//! Takes a text through the index, conversion and the recipe's program, on many threads.
+//! Indexes, converts and evaluates a text on many threads.
 //!
-//! Each thread guesses where its chunk's first record starts and reads from there. The chunks are then
-//! joined in order, and one whose guess was wrong is read again.
+//! Each thread guesses where its chunk's first record starts and reads from there. The chunks are then checked in
+//! order, and one whose guess was wrong is read again.
 
 use super::column::Batch;
 use super::index::{Index, Window};
@@ -20,12 +20,12 @@ use std::sync::Arc;
 
 const DEFAULT_CHUNK_BYTES: usize = 1 << 20;
 const MAX_CHUNK_CELLS: usize = 4 << 20;
-/// Chunks under way, for each thread.
+/// The number of chunks in flight for each thread.
 const AHEAD: usize = 3;
-/// A task is given at first this much text past its chunk, for the chunk's last record, and at most that much.
+/// The initial and the greatest number of bytes that a task sees past its chunk, to finish the chunk's last record.
 const FIRST_OVERHANG: usize = 16 << 10;
 const MAX_OVERHANG: usize = 4 << 20;
-/// Line starts that are tried as a chunk's first record, and the good records that must follow one.
+/// The number of line starts to try as a chunk's first record, and of good records that must follow one.
 const GUESSES: usize = 32;
 const GUESS_RECORDS: usize = 6;
 
@@ -62,7 +62,7 @@ struct Excerpt {
 }
 
 impl Excerpt {
-    /// It takes in all that it can past the range with no copy.
+    /// Extends past the range as far as it can without a copy.
     fn new(text: &Text, range: Range<usize>) -> Excerpt {
         let end = range.end.max(text.end_of_piece(range.start)).min(text.end());
         Excerpt {
@@ -82,7 +82,7 @@ pub struct ChunkReader<'s> {
 }
 
 impl<'s> ChunkReader<'s> {
-    /// Reports the text's chunks in order until it is told to stop, and gives `write` the rows that are to be written.
+    /// Reports the text's chunks in order until it is told to stop, and passes the rows to be written to `write`.
     pub fn read(
         self,
         scope: &ScopeFifo<'s>,
@@ -166,13 +166,13 @@ impl<'s> ChunkReader<'s> {
     }
 }
 
-/// Gives a text's chunks in order, converted.
+/// Yields a text's converted chunks in order.
 struct ChunkJoiner<'s> {
     reader: ChunkReader<'s>,
     scan: Arc<Scan>,
     chunk_bytes: usize,
     overhang: usize,
-    /// Each gives the end of its range, and its chunk if it found one.
+    /// Each task returns the end of its range, and its chunk if it found one.
     tasks: InOrder<(usize, Option<Chunk>)>,
     /// Where the next task's range starts.
     next_range: usize,

@@ -41,7 +41,7 @@ fn extremes<const WIDTH: usize>(parts: &[Slice]) -> (i128, i128) {
     let spare = 64 - 8 * WIDTH;
     let flip = if kind == Kind::Unsigned { i64::MIN } else { 0 };
     let float = if kind == Kind::Float { i64::MAX } else { 0 };
-    // The key of a key is the cell again.
+    // This mapping is its own inverse.
     let key = |bits: i64| bits ^ flip ^ (bits >> 63 & float);
     let mut min = i64::MAX;
     let mut max = i64::MIN;

@@ -1,6 +1,6 @@
-//! Work that is shared among a pool's threads, none of which waits for it.
+//! Continuation-style tasks, so that no pool thread ever blocks on another.
 //!
-//! A thread that waited would take on other work meanwhile, and hold up the oldest row group behind it.
+//! A thread that waited would steal other work meanwhile, and hold up the oldest row group behind it.
 
 use anyhow::{Context, Result};
 use crossbeam_channel::Receiver;
@@ -8,10 +8,11 @@ use rayon::ScopeFifo;
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-/// Where one task puts its result, which it may do from a later task.
+/// Receives a task's result. The task may call it from a later task.
 pub type Then<'s, T> = Box<dyn FnOnce(&ScopeFifo<'s>, T) + Send + 's>;
 
-/// Starts a task for each item, of which there is at least one. The last to give its result passes them all on, in order.
+/// Starts a task for each item, of which there is at least one. The last to finish passes all the results, in order, to
+/// `then`.
 pub fn fan_out<'s, I: Send + 's, T: Send + 's>(
     scope: &ScopeFifo<'s>,
     items: Vec<I>,
@@ -51,7 +52,7 @@ impl<'s, T: Send + 's> InOrder<T> {
     pub fn start(&mut self, scope: &ScopeFifo<'s>, task: impl FnOnce() -> T + Send + 's) {
         let (sender, receiver) = crossbeam_channel::bounded(1);
         scope.spawn_fifo(move |_| {
-            // Nobody listens if the pass has stopped.
+            // The receiver is gone if the pass has stopped.
             let _ = sender.send(task());
         });
         self.0.push_back(receiver);

@@ -61,7 +61,7 @@ impl<'a> Converter<'a> {
         labels
     }
 
-    /// The room that it needs after an index's values, if it needs them at all.
+    /// The bytes to reserve after an index's values, or `None` if no values are needed.
     pub fn room_after_values(&self, labels: &Labels) -> Option<usize> {
         (!self.rules.columns.is_empty()).then_some(labels.strings.len())
     }
@@ -131,7 +131,7 @@ impl<'a> Converter<'a> {
         unsafe { queue.launch(rows.len().div_ceil(BLOCK), label) }
     }
 
-    /// Condemns the records in which a declared column refused a value. Tells whether there were any.
+    /// Marks as bad the records that have an invalid value in a declared column. Returns whether there were any.
     pub fn judge(&self, queue: &Queue, index: &Index, rows: &Buffer<Row>, batch: &Batch) -> Result<bool> {
         let any = self.rules.has_faults(&batch.tallies);
         if any {

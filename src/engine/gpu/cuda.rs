@@ -110,7 +110,7 @@ impl Device for Cuda {
 
     unsafe fn free(&self, address: Address, _: usize) {
         self.settle();
-        // SAFETY: the caller vouches for the address, and queued work is done.
+        // SAFETY: the caller guarantees the address, and queued work is done.
         unsafe { sys::cuMemFree_v2(address) };
     }
 
@@ -130,13 +130,13 @@ impl Device for Cuda {
 
     unsafe fn unpin(&self, memory: *mut u8) {
         self.settle();
-        // SAFETY: the caller vouches for the memory, and queued work is done.
+        // SAFETY: the caller guarantees the memory, and queued work is done.
         unsafe { sys::cuMemHostUnregister(memory.cast()) };
     }
 
     unsafe fn read(&self, to: &mut [u8], from: Address) -> Result<()> {
         self.enter()?;
-        // SAFETY: the caller vouches for `from`, and the copy is over when the call returns.
+        // SAFETY: the caller guarantees `from`, and the copy is over when the call returns.
         checked("downloading", unsafe { sys::cuMemcpyDtoH_v2(to.as_mut_ptr().cast(), from, to.len()) })
     }
 
@@ -160,7 +160,7 @@ impl Stream for CudaStream<'_> {
     unsafe fn launch(&self, launch: &Launch) -> Result<()> {
         let function =
             explained("finding a kernel", self.module.get_function(format!("run{}", launch.name.to_string_lossy())))?;
-        // SAFETY: the caller vouches for the argument, which the driver only reads.
+        // SAFETY: the caller guarantees the argument, which the driver only reads.
         let result = unsafe {
             self.stream.launch(&function, launch.blocks, launch.threads, 0, &[launch.argument.cast_mut().cast()])
         };
@@ -168,14 +168,14 @@ impl Stream for CudaStream<'_> {
     }
 
     unsafe fn send(&self, to: Address, from: &[u8]) -> Result<()> {
-        // SAFETY: the caller vouches for both ends.
+        // SAFETY: the caller guarantees both ends.
         checked("uploading", unsafe {
             sys::cuMemcpyHtoDAsync_v2(to, from.as_ptr().cast(), from.len(), self.stream.as_inner())
         })
     }
 
     unsafe fn receive(&self, to: &mut [u8], from: Address) -> Result<()> {
-        // SAFETY: the caller vouches for `from`, and `to` outlives the copy, which is waited for.
+        // SAFETY: the caller guarantees `from`, and `to` outlives the copy, which is waited for.
         checked("downloading", unsafe {
             sys::cuMemcpyDtoHAsync_v2(to.as_mut_ptr().cast(), from, to.len(), self.stream.as_inner())
         })?;

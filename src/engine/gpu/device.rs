@@ -1,4 +1,4 @@
-//! The little that the engine asks of a GPU, so that tests can put an emulator in its place.
+//! The engine's interface to a GPU, which tests implement with an emulator.
 
 use anyhow::Result;
 use std::ffi::CStr;
@@ -28,7 +28,7 @@ pub trait Device: Send + Sync {
     /// The address and size are those of one `allocate`, and no later work uses it.
     unsafe fn free(&self, address: Address, bytes: usize);
 
-    /// Lets the device reach host memory directly, and gives its address there.
+    /// Lets the device reach host memory directly, and returns its address there.
     ///
     /// # Safety
     /// The memory stays mapped until `unpin`.
@@ -43,7 +43,7 @@ pub trait Device: Send + Sync {
     /// Copies at once, on any thread, apart from every stream.
     ///
     /// # Safety
-    /// `from` has as many bytes, and the work that wrote them has finished.
+    /// `from` has at least `to.len()` bytes, and the work that wrote them has finished.
     unsafe fn read(&self, to: &mut [u8], from: Address) -> Result<()>;
 
     /// A stream for the calling thread.
@@ -75,7 +75,7 @@ pub trait Stream {
     /// Copies, and waits for the copy.
     ///
     /// # Safety
-    /// `from` has as many bytes.
+    /// `from` has at least `to.len()` bytes.
     unsafe fn receive(&self, to: &mut [u8], from: Address) -> Result<()>;
 
     /// Waits for all that was queued.

@@ -1,4 +1,4 @@
-//! Pinned buffers for bulk transfers, which are used again and again.
+//! A pool of pinned buffers for bulk transfers.
 
 use super::device::Device;
 use super::memory::Buffer;
@@ -31,7 +31,7 @@ impl PinnedPool {
         let idle = {
             let mut idle = self.idle.lock().expect("no holder panics");
             let fitting = idle.iter().position(|pinned| pinned.memory.len() >= length);
-            // A buffer that is too small makes way for its successor, which bounds their number.
+            // If none fits, one is dropped and replaced, which bounds the number of buffers.
             fitting.or(idle.len().checked_sub(1)).map(|index| idle.swap_remove(index))
         };
         let pinned = match idle {

@@ -83,8 +83,8 @@ impl Operation {
             Operation::Launch(QueuedLaunch { name, blocks, threads, argument, argument_bytes }) => {
                 let argument = argument.as_ptr().cast();
                 let _turn = SCHEDULER.lock().expect("no holder panics");
-                // SAFETY: the caller of `launch` vouched for the argument, the lock keeps launches apart, and an error is
-                // a static string.
+                // SAFETY: the caller of `launch` guaranteed the argument, the lock keeps launches apart, and an error
+                // is a static string.
                 unsafe {
                     let error = csvgpu_emulate(name.as_ptr(), blocks, threads, argument, argument_bytes, backwards);
                     if !error.is_null() {
@@ -93,10 +93,11 @@ impl Operation {
                 }
             }
             Operation::Send { to, from, bytes } => {
-                // SAFETY: the caller of `send` vouched for both ends, and `free` and `unpin` run this before either goes.
+                // SAFETY: the caller of `send` guaranteed both ends, and `free` and `unpin` run this before either
+                // goes.
                 unsafe { (to as *mut u8).copy_from_nonoverlapping(from as *const u8, bytes) };
             }
-            // SAFETY: the caller of `retire` vouched for the range, and `free` runs this before it goes.
+            // SAFETY: the caller of `retire` guaranteed the range, and `free` runs this before it goes.
             Operation::Retire { address, bytes } => unsafe { check_and_poison(address, bytes) },
         }
         Ok(())
@@ -108,7 +109,7 @@ impl Operation {
 /// # Safety
 /// The range, which ends with the slack, is inside an allocation that is not in use.
 unsafe fn check_and_poison(address: Address, bytes: usize) {
-    // SAFETY: the caller vouches for the range, and `allocate` initialized it.
+    // SAFETY: the caller guarantees the range, and `allocate` initialized it.
     let buffer = unsafe { std::slice::from_raw_parts_mut(address as *mut u8, bytes) };
     let (contents, slack) = buffer.split_at_mut(bytes - SLACK_BYTES);
     assert!(slack.iter().all(|&byte| byte == POISON), "a kernel wrote past the end of a buffer");
@@ -171,7 +172,7 @@ impl Device for EmulatedDevice {
     unsafe fn retire(&self, address: Address, bytes: usize, stream: Option<StreamId>) {
         match stream {
             Some(stream) => self.enqueue(stream, Operation::Retire { address, bytes }),
-            // SAFETY: the caller vouches for the range, which no stream is using.
+            // SAFETY: the caller guarantees the range, which no stream is using.
             None => unsafe { check_and_poison(address, bytes) },
         }
     }
@@ -191,7 +192,7 @@ impl Device for EmulatedDevice {
     }
 
     unsafe fn read(&self, to: &mut [u8], from: Address) -> Result<()> {
-        // SAFETY: the caller vouches for `from`, and device memory is no part of a slice.
+        // SAFETY: the caller guarantees `from`, and device memory is no part of a slice.
         unsafe { to.as_mut_ptr().copy_from_nonoverlapping(from as *const u8, to.len()) };
         Ok(())
     }
@@ -218,7 +219,7 @@ impl Stream for EmulatedStream<'_> {
             bail!("the GPU failed while launching {name:?}");
         }
         let mut argument = Box::<[u128]>::new_uninit_slice(argument_bytes.div_ceil(size_of::<u128>()));
-        // SAFETY: the caller vouches for the argument's size, and the copy is at least as large.
+        // SAFETY: the caller guarantees the argument's size, and the copy is at least as large.
         unsafe { argument.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(launch.argument, argument_bytes) };
         let launch = QueuedLaunch { name, blocks, threads, argument, argument_bytes };
         self.device.enqueue(self.id, Operation::Launch(launch));
@@ -232,7 +233,7 @@ impl Stream for EmulatedStream<'_> {
 
     unsafe fn receive(&self, to: &mut [u8], from: Address) -> Result<()> {
         self.finish()?;
-        // SAFETY: the caller vouches for `from`, and the stream has finished.
+        // SAFETY: the caller guarantees `from`, and the stream has finished.
         unsafe { self.device.read(to, from) }
     }
 

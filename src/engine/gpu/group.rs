@@ -14,7 +14,7 @@ pub struct RowGroup {
     pub cells: Cells,
     text: Buffer<u8>,
     text_used: usize,
-    /// The rows in earlier groups.
+    /// The number of rows in earlier groups.
     pub first_row: u64,
     pub partition: Partition,
 }
@@ -27,7 +27,7 @@ pub struct Grouper<'a> {
     max_bytes: usize,
     max_text: usize,
     limit: u64,
-    /// The rows so far.
+    /// The number of rows appended so far.
     taken: u64,
     open: Option<RowGroup>,
 }
@@ -53,7 +53,7 @@ impl<'a> Grouper<'a> {
         }
     }
 
-    /// Takes a chunk's rows, and passes on each row group that they complete.
+    /// Appends a chunk's rows, and emits each row group that they complete.
     pub fn append(
         &mut self,
         queue: &mut Queue,
@@ -65,7 +65,7 @@ impl<'a> Grouper<'a> {
         self.append_measured(queue, &measured, &Partition::default(), emit)
     }
 
-    /// The same, for rows of one partition that have been measured in the groups' columns.
+    /// Like `append`, for rows of one partition that are already measured.
     pub fn append_measured(
         &mut self,
         queue: &mut Queue,
@@ -104,7 +104,7 @@ impl<'a> Grouper<'a> {
         self.open
     }
 
-    /// What the open group can take. An empty one takes a row of any size.
+    /// The space left in the open group. An empty group accepts a row of any size.
     fn room(&self) -> Room {
         let (rows, text_used) =
             self.open.as_ref().map_or((0, 0), |group| (group.cells.table.rows as usize, group.text_used));

@@ -49,7 +49,7 @@ impl States {
     }
 }
 
-/// A forward run, and how much it will write.
+/// A forward run of the automaton, with the sizes of its output.
 struct Counted {
     states: States,
     segment_counts: Buffer<u64>,
@@ -108,11 +108,11 @@ fn find_doomed(queue: &Queue, automata: &Automata, text: &Fetched) -> Result<Buf
     Ok(doomed)
 }
 
-/// What `Index::build` is asked for.
+/// The options of `Index::build`.
 pub struct Request {
     pub shape: Shape,
     pub max_records: usize,
-    /// If the fields' values are wanted, the room to leave after them.
+    /// The bytes to reserve after the fields' values, or `None` if the values are not needed.
     pub room_after_values: Option<usize>,
 }
 
@@ -123,7 +123,7 @@ pub struct Index {
     pub field_ends: Buffer<u32>,
     pub records: Buffer<Record>,
     firsts: Buffer<Firsts>,
-    /// Blank lines included.
+    /// The number of records, including blank lines.
     pub record_count: usize,
     /// Where a line end was added, if the chunk is the last.
     input_end: Option<u32>,
@@ -191,7 +191,7 @@ impl Index {
         Records { all: self.records.ptr(), firsts: self.firsts.ptr() }
     }
 
-    /// Sorts the records by their present verdicts, as far as the first that is too long.
+    /// Lists the good and the bad records by their current verdicts, up to the first that is too long.
     pub fn select(&self, queue: &mut Queue, list_all: bool) -> Result<Selection> {
         let tiles = self.record_count.div_ceil(TILE_ROWS);
         let tile_counts = queue.pool.buffer(tiles + 1)?;

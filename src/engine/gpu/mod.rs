@@ -53,15 +53,15 @@ use upload::Uploader;
 
 const DEFAULT_BUDGET: usize = 3584 << 20;
 const DEFAULT_CHUNK_BYTES: usize = 64 << 20;
-/// The reader needs up to this many times its chunk size, and leaves as much again for row groups.
+/// The reader's peak memory, as a multiple of its chunk size. As much again is left for row groups.
 const BUDGET_PER_CHUNK_BYTE: usize = 28;
 /// What one more row group in flight may cost.
 const BUDGET_PER_ENCODER: usize = 1 << 30;
-/// The budget is cut into so many shares, of which inflating takes one.
+/// Inflating gets the budget divided by this.
 const INFLATING_SHARES: usize = 3;
-/// A sketch takes a seventh of this.
+/// The budget for each profiled column, of which its sketch uses a seventh.
 const BUDGET_PER_PROFILED_COLUMN: usize = 2 << 20;
-/// Sorted rows are gathered this share of the budget at a time.
+/// Sorted rows are gathered in batches of the budget divided by this.
 const BUDGET_PER_GATHERED_BYTE: usize = 32;
 const MAX_MOVERS: usize = 6;
 const MAX_ENCODERS: usize = 2;
@@ -77,7 +77,7 @@ pub struct GpuEngine<'a> {
     memory: Memory<'a>,
     pinned_pool: PinnedPool,
     settings: Settings,
-    /// For the rows that are on their way through, and for those that a sort holds.
+    /// The memory for rows in flight, and for the rows that a sort buffers.
     budget: usize,
     sort_budget: SortBudget,
     movers: usize,

@@ -7,7 +7,7 @@ use super::queue::Queue;
 use super::table::ColumnStorage;
 use anyhow::Result;
 
-/// The first columns of a table, with the place that each string will have.
+/// The first columns of a table, with the position that each string will have.
 pub struct MeasuredRows<'a> {
     columns: &'a ColumnStorage<'a>,
     table: Table,
@@ -17,12 +17,12 @@ pub struct MeasuredRows<'a> {
     block_counts: Buffer<Counts>,
 }
 
-/// What a table can still take.
+/// The space left in a table.
 pub struct Room {
-    /// It takes so many rows of any size.
+    /// The number of rows that are accepted whatever their size.
     pub least_rows: u32,
     pub most_rows: usize,
-    /// For the rows' text, and for so much more with each.
+    /// The bytes available. Each row costs its text plus `fixed_row_bytes`.
     pub bytes: usize,
     pub fixed_row_bytes: usize,
 }
@@ -58,12 +58,12 @@ impl<'a> MeasuredRows<'a> {
         self.table.rows
     }
 
-    /// About how much text they have. The other methods need it to be under 4 GiB.
+    /// The approximate total of their text. The other methods need it to be under 4 GiB.
     pub fn text_bytes(&self, queue: &mut Queue) -> Result<usize> {
         Ok((queue.read_one(&self.block_counts, self.block_counts.len() - 1)?.of[COUNT_KIB] as usize) << 10)
     }
 
-    /// How many rows fit, from one on.
+    /// Finds how many rows fit, starting at `first_row`.
     pub fn cut(&self, queue: &mut Queue, first_row: u32, room: Room) -> Result<Cut> {
         let cut = queue.pool.buffer(1)?;
         let find = FindCut {
@@ -101,7 +101,7 @@ impl<'a> MeasuredRows<'a> {
             text_used: text_used as u32,
         };
         to.rows += cut.rows;
-        // SAFETY: the caller vouches for the room.
+        // SAFETY: the caller guarantees the room.
         unsafe { queue.launch((cut.rows as usize).div_ceil(BLOCK) * to.columns as usize, append) }
     }
 

@@ -12,7 +12,7 @@ use std::ffi::CStr;
 use std::fmt::Debug;
 use std::time::Instant;
 
-/// A kernel, which is known by its argument.
+/// A kernel, identified by the type of its argument.
 pub trait Kernel: Debug + Copy {
     const NAME: &'static CStr;
 }
@@ -43,7 +43,7 @@ pub struct Queue<'a> {
     pub trace: &'a Trace,
     /// Small transfers pass through here, by kernel, so as not to wait behind the large ones.
     mailbox: Pinned,
-    /// Bytes of the mailbox that queued kernels have yet to read.
+    /// Bytes of the staging buffer that queued kernels have yet to read.
     posted: usize,
 }
 
@@ -69,7 +69,7 @@ impl<'a> Queue<'a> {
             argument: (&raw const argument).cast(),
             argument_bytes: size_of::<K>(),
         };
-        // SAFETY: the argument is this kernel's, and the caller vouches for the rest.
+        // SAFETY: the argument is this kernel's, and the caller guarantees the rest.
         let run = || unsafe { self.stream.launch(&launch) };
         let Some(log) = &self.trace.launch_log else { return run() };
         let began = Instant::now();
@@ -90,7 +90,7 @@ impl<'a> Queue<'a> {
         unsafe { self.launch(length.div_ceil(COPY_BYTES), CopyBytes { to, from, length: length.try_into()? }) }
     }
 
-    /// Every word of the items gets the value.
+    /// Allocates a buffer, and sets each of its 32-bit words to `value`.
     pub fn filled<T>(&self, items: usize, value: u32) -> Result<Buffer<T>> {
         let buffer = self.pool.buffer::<T>(items)?;
         let length = items * size_of::<T>() / 4;
@@ -104,7 +104,7 @@ impl<'a> Queue<'a> {
         Ok(buffer)
     }
 
-    /// Turns counts for each tile, in all but the last item, into sums of those before; the last gets the total.
+    /// An exclusive prefix sum of the tiles' counts, in place. The last item, which is no tile's, gets the total.
     pub fn scan(&self, counts: &Buffer<Counts>) -> Result<()> {
         // SAFETY: the kernel touches one item more than `length`.
         unsafe { self.launch(1, ScanCounts { counts: counts.ptr(), length: (counts.len() - 1).try_into()? }) }
@@ -122,7 +122,8 @@ impl<'a> Queue<'a> {
             if self.posted + bytes > self.mailbox.memory.len() {
                 self.finish()?;
             }
-            // SAFETY: the mailbox has room at `posted`, which no queued kernel reads, and `part` checks the other end.
+            // SAFETY: the staging buffer has room at `posted`, which no queued kernel reads, and `part` checks the
+            // other end.
             unsafe {
                 self.mailbox.memory.as_mut_ptr().add(self.posted).copy_from_nonoverlapping(part.as_ptr().cast(), bytes);
                 self.copy(
@@ -137,7 +138,7 @@ impl<'a> Queue<'a> {
         Ok(())
     }
 
-    /// A bulk transfer, which takes the mailbox a quarter at a time so that filling and sending overlap.
+    /// A bulk transfer, which takes the staging buffer a quarter at a time so that filling and sending overlap.
     pub fn send(&mut self, buffer: &Buffer<u8>, mut start: usize, bytes: &[u8]) -> Result<()> {
         for part in bytes.chunks(self.mailbox.memory.len() / 4) {
             if self.posted + part.len() > self.mailbox.memory.len() {
@@ -193,7 +194,7 @@ impl<'a> Queue<'a> {
             (c.0.part(c.1, 1).cast(), size_of::<C>()),
         ];
         for (place, (from, bytes)) in items.into_iter().enumerate() {
-            // SAFETY: as for `read`; a mailbox is far longer than three items.
+            // SAFETY: as for `read`; a staging buffer is far longer than three items.
             unsafe { self.copy(Ptr::at(self.mailbox.address).offset(place * APART), from, bytes) }?;
         }
         self.finish()?;

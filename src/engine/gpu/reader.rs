@@ -1,4 +1,4 @@
-//! Takes a text through the index and conversion, a chunk at a time.
+//! Indexes, converts and evaluates a text, a chunk at a time.
 
 use super::args::Table;
 use super::convert::Converter;
@@ -12,9 +12,9 @@ use crate::engine::{ChunkSource, Findings, Flow, Job, Scan};
 use crate::fault::Extent;
 use anyhow::Result;
 
-/// A record costs about as much memory as this many cells.
+/// A record's approximate memory overhead, measured in cells.
 const CELLS_PER_RECORD: usize = 4;
-/// Chunks are at least this many bytes for each cell that they may hold.
+/// A chunk holds at most its size divided by this in cells.
 const BYTES_PER_CELL: usize = 3;
 
 pub struct ChunkReader<'a, 'b> {
@@ -25,7 +25,7 @@ pub struct ChunkReader<'a, 'b> {
 }
 
 impl<'a> ChunkReader<'a, '_> {
-    /// Reports the text's chunks in order until it is told to stop, and gives `write` the rows that are to be written.
+    /// Reports the text's chunks in order until it is told to stop, and passes the rows to be written to `write`.
     pub fn read(
         &mut self,
         source: &mut dyn ChunkSource,
@@ -45,7 +45,7 @@ impl<'a> ChunkReader<'a, '_> {
 
         let mut max_records = usual_records;
         let mut window = self.chunk_bytes;
-        // So many bytes from the start are known to hold no whole record.
+        // The number of bytes from the start that are known to hold no whole record.
         let mut searched = 0;
         loop {
             let start = source.text().start();

@@ -74,7 +74,7 @@ impl Paged {
     }
 }
 
-/// Some columns' storage.
+/// The storage types of some columns, on the host and on the device.
 pub struct ColumnStorage<'a> {
     pub columns: &'a [Storage],
     pub storages: Buffer<Storage>,

@@ -22,15 +22,15 @@ use std::thread::Scope;
 /// Smaller slots would stay in a nearer cache, but each costs two calls to the driver.
 const SLOT_BYTES: usize = 1 << 20;
 
-/// Part of a block, on its way up.
+/// Part of a block that is queued for upload.
 pub struct Slice {
     parts: Vec<Bytes>,
     to: Address,
-    /// Takes its failure, if it has one.
+    /// Receives the error, if the upload fails.
     done: Sender<Error>,
 }
 
-/// What the movers need of pinned memory between them: two slots each.
+/// The total pinned memory for the upload threads, which have two slots each.
 pub fn slot_bytes(threads: usize, input_bytes: usize) -> usize {
     2 * SLOT_BYTES * threads.min(input_bytes.div_ceil(SLOT_BYTES)).max(1)
 }
@@ -47,7 +47,7 @@ pub fn start_movers<'scope>(
         scope.spawn(move || {
             let mut in_hand = Vec::new();
             if let Err(error) = move_slices(memory, slots, &slices, &mut in_hand) {
-                // A block listens until all its slices are done.
+                // A block keeps its receiver until all its slices are done.
                 in_hand.into_iter().chain(slices).for_each(|slice| drop(slice.done.send(anyhow!("{error}"))));
             }
         });
@@ -55,11 +55,11 @@ pub fn start_movers<'scope>(
     sender
 }
 
-/// Fills one slot while the other is on its way up. A slice is done when it is dropped.
+/// Fills one slot while the other is uploading. Dropping a slice signals that it is done.
 fn move_slices(memory: &Memory, slots: &mut [u8], slices: &Receiver<Slice>, in_hand: &mut Vec<Slice>) -> Result<()> {
     let stream = memory.device().stream()?;
     for turn in 0.. {
-        // With nothing to go on with, the last slice must not be kept waiting.
+        // With no more work queued, complete the last slice now instead of after the next.
         let waiting = slices.try_recv().ok();
         if waiting.is_none() {
             stream.finish()?;
@@ -72,7 +72,7 @@ fn move_slices(memory: &Memory, slots: &mut [u8], slices: &Receiver<Slice>, in_h
         in_hand.push(slice);
         memory.trace.time("upload", || stream.finish())?;
         in_hand.drain(..in_hand.len() - 1);
-        // SAFETY: the block has room, and lives while the slice is in hand. The slot is next filled after `finish`.
+        // SAFETY: the block has room, and lives while the slice is in flight. The slot is next filled after `finish`.
         unsafe { stream.send(to, slot) }?;
     }
     Ok(())
@@ -188,7 +188,7 @@ impl<'a> Uploader<'a> {
         let mut slices: Vec<Slice> = Vec::new();
         let mut copied = Vec::new();
         let mut offset = 0;
-        // What the last slice can still take.
+        // The bytes left in the last slice.
         let mut room = 0;
         for part in text.parts(self.sent..self.sent + length) {
             match part {

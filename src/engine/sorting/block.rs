@@ -12,12 +12,12 @@ pub struct Block {
 
 pub struct Layout {
     pub columns: Vec<BlockColumn>,
-    /// Of one row's cells, and of those with their statuses.
+    /// The size of one row's cells, without and with their statuses.
     pub cell_bytes: usize,
     pub fixed_bytes: usize,
 }
 
-/// A column's place in any block. Each offset is in bytes for each row that the block has room for.
+/// A column's location in any block. Multiply an offset by the block's capacity to get bytes.
 #[derive(Clone, Copy)]
 pub struct BlockColumn {
     pub storage: Storage,
@@ -41,7 +41,7 @@ impl Layout {
 }
 
 impl Block {
-    /// With room for so many rows, every column starts aligned for the widest cell.
+    /// Rounds a row count up, so that every column starts aligned for the widest cell.
     #[inline(always)]
     pub fn capacity(rows: usize) -> usize {
         rows.next_multiple_of(16)
@@ -63,7 +63,7 @@ impl Block {
         &self.bytes[column.cells_at * Block::capacity(self.rows) + row * usize::from(column.storage.width)..]
     }
 
-    /// It is empty for a null.
+    /// A row's string, which is empty for a null.
     #[inline(always)]
     pub fn string(&self, column: BlockColumn, row: usize) -> &[u8] {
         let span: Span = bytemuck::pod_read_unaligned(&self.cell(column, row)[..size_of::<Span>()]);

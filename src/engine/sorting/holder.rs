@@ -1,4 +1,5 @@
-//! Holds a table's rows until the last has come, and gives them back in order.
+//! An external merge sort: buffers a table's rows, spills sorted runs when memory is full, and yields the rows in
+//! order.
 
 use super::keys::{Keys, OwnedKey};
 use super::partitions::{self, PartitionTaker, Splitter};
@@ -9,15 +10,15 @@ use crate::events::Event;
 use anyhow::Result;
 use std::ops::Range;
 
-/// A block in a temporary file takes at most this share of the memory, within the two sizes.
+/// A spilled block is at most the memory divided by this, clamped to `BLOCK_BYTES`.
 const BLOCKS_IN_MEMORY: usize = 128;
 const BLOCK_BYTES: Range<usize> = 4 << 10..32 << 20;
-/// Sorted rows are given so many at a time.
+/// The number of sorted rows that are output between progress reports.
 const STEP_ROWS: usize = 1 << 20;
-/// Partitions are first counted once there are so many rows for each that is allowed, so that a wrong key fails soon.
+/// Partitions are first counted at this multiple of the partition limit, in rows, so that a wrong key fails early.
 const ROWS_PER_PARTITION: u64 = 16;
 
-/// Takes each range of sorted rows in turn.
+/// Receives each range of sorted rows in turn.
 type Taker<'t, S> = dyn FnMut(&mut S, Sorted<<S as Sorter>::Block, <S as Sorter>::Order>) -> Result<()> + 't;
 
 struct Stored {
@@ -36,9 +37,9 @@ struct Runs {
 pub struct Holder<'a, B> {
     budget: Budget<'a>,
     held: Vec<B>,
-    /// What the held blocks take, with what sorting them will.
+    /// The bytes in the buffered blocks, plus the overhead of sorting them.
     footprint: usize,
-    /// Of all the rows so far.
+    /// The total rows and bytes pushed so far.
     rows: usize,
     bytes: usize,
     runs: Option<Runs>,
@@ -77,7 +78,7 @@ impl<'a, B: Held> Holder<'a, B> {
         Ok(())
     }
 
-    /// Gives all the rows, in order, and tells the pass how it is getting on.
+    /// Outputs all the rows in order, and reports progress to the pass.
     pub fn drain<S: Sorter<Block = B>>(
         mut self,
         sorter: &mut S,
@@ -115,7 +116,7 @@ impl<'a, B: Held> Holder<'a, B> {
         )));
         loop {
             start("merging");
-            // Half of the memory is for a block of each run, and the rest for going forward.
+            // Half of the memory holds one block of each run, and the rest holds the blocks that are loaded next.
             let largest = runs.all.iter().flatten().map(|block| footprint::<S>(block.rows, block.bytes)).max();
             let most = (budget.room / 2 / largest.unwrap_or(1)).clamp(2, S::MAX_BLOCKS / 2);
             if runs.all.len() <= most {
@@ -134,7 +135,7 @@ impl<'a, B: Held> Holder<'a, B> {
         }
     }
 
-    /// Sorts the held rows, and writes them as a run.
+    /// Sorts the buffered rows, and spills them as a run.
     fn set_aside<S: Sorter<Block = B>>(&mut self, sorter: &mut S) -> Result<()> {
         let runs = match &mut self.runs {
             Some(runs) => runs,
@@ -180,18 +181,18 @@ impl Budget<'_> {
         })
     }
 
-    /// Loads the blocks in the order of their first rows, as many at a time as fit, and sorts those in memory. No row that
-    /// is still to come precedes the first of the newest block, so the rows up to that one are given. Only each run's
+    /// Loads the blocks in the order of their first rows, as many at a time as fit, and sorts those in memory. No
+    /// unloaded row precedes the newest block's first row, so the rows before that one are output. Only each run's
     /// newest block can have rows after it.
     fn merge<S: Sorter>(self, sorter: &mut S, spill: &Spill, runs: &[Vec<Stored>], take: &mut Taker<S>) -> Result<()> {
         let mut waiting: Vec<(usize, &Stored)> =
             runs.iter().enumerate().flat_map(|(run, blocks)| blocks.iter().map(move |block| (run, block))).collect();
         waiting.sort_by(|(_, a), (_, b)| self.keys.compare_owned(&a.first, &b.first));
         let mut waiting = waiting.into_iter().peekable();
-        // They are kept in the order of their runs, so that equal rows stay in theirs.
+        // Blocks are kept in run order, which makes the merge stable.
         let mut blocks: Vec<S::Block> = Vec::new();
         let mut run_of = Vec::new();
-        // So many of their rows have been given.
+        // The number of their rows that have been output.
         let mut given = 0;
         while waiting.peek().is_some() {
             let mut used: usize = blocks.iter().map(|block| footprint::<S>(block.rows(), block.bytes())).sum();

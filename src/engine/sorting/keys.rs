@@ -9,11 +9,12 @@ use std::cmp::Ordering;
 
 pub struct Keys {
     pub layout: Layout,
-    /// Each with whether it is descending.
+    /// The key columns, each with whether it is descending.
     pub columns: Vec<(BlockColumn, bool)>,
-    /// Where equal keys need only meet, rows go by their keys' hash first, which settles nearly every comparison.
+    /// Whether to order rows by key hash first. That decides nearly every comparison, and is enough to group equal
+    /// keys.
     pub by_hash: bool,
-    /// As in the recipe.
+    /// The number of leading keys that are partition keys, and the limit on partitions.
     pub partition_keys: usize,
     pub max_partitions: u64,
 }
@@ -33,7 +34,7 @@ impl Keys {
         Keys { layout, columns, by_hash: target.wants_repeats(), partition_keys, max_partitions }
     }
 
-    /// Of a block's first row.
+    /// The partition of a block's first row.
     pub fn partition_of(&self, block: &Block) -> Partition {
         self.columns[..self.partition_keys].iter().map(|&(column, _)| block.value(column, 0).map(Vec::from)).collect()
     }

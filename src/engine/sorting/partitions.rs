@@ -7,7 +7,7 @@ use crate::engine::Partition;
 use crate::error;
 use anyhow::Result;
 
-/// Takes each range of sorted rows in turn, with the partition that they are all in.
+/// Receives each range of sorted rows in turn, with their partition.
 pub type PartitionTaker<'t, S> =
     dyn FnMut(&mut S, Sorted<<S as Sorter>::Block, <S as Sorter>::Order>, &Partition) -> Result<()> + 't;
 
@@ -44,7 +44,7 @@ impl<'a> Splitter<'a> {
         Splitter { keys, latest: Partition::default(), count: 0 }
     }
 
-    /// Takes the table's next rows.
+    /// Splits the table's next rows by partition, and passes each part to `take`.
     pub fn split<S: Sorter>(
         &mut self,
         sorter: &mut S,

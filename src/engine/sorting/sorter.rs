@@ -11,25 +11,25 @@ pub trait Held {
     fn bytes(&self) -> usize;
 }
 
-/// What an engine does for a holder.
+/// The in-memory operations that `ExternalSorter` needs from an engine.
 pub trait Sorter {
     type Block: Held;
     type Order;
-    /// The most that it sorts at once.
+    /// The most blocks that it can sort at once.
     const MAX_BLOCKS: usize;
-    /// What sorting needs for each row, besides the row.
+    /// The sort's memory overhead for each row.
     const BYTES_PER_ROW: usize;
 
-    /// Equal rows stay in their order.
+    /// A stable sort.
     fn sort(&mut self, blocks: &[Self::Block]) -> Result<Self::Order>;
 
     /// Where a block's first row is in the order.
     fn position(&mut self, order: &Self::Order, block: usize) -> Result<usize>;
 
-    /// How many rows, from the first, are of one partition.
+    /// The number of leading rows that share a partition.
     fn partition_rows(&mut self, sorted: Sorted<Self::Block, Self::Order>) -> Result<usize>;
 
-    /// Gives some sorted rows as blocks of one row, or of at most `block_bytes` with what sorting them needs.
+    /// Writes sorted rows as blocks of at most `block_bytes`, counting the sort's overhead, or of one row.
     fn save(
         &mut self,
         sorted: Sorted<Self::Block, Self::Order>,
@@ -37,11 +37,11 @@ pub trait Sorter {
         write: &mut dyn FnMut(Block) -> Result<()>,
     ) -> Result<()>;
 
-    /// Takes back a block of so many rows and bytes.
+    /// Loads a saved block, given its row count and its size.
     fn load(&mut self, rows: usize, bytes: usize, read: &dyn Fn(&mut [u8]) -> Result<()>) -> Result<Self::Block>;
 }
 
-/// Some of the rows of some blocks, in order. The order goes on past the range, unless the table ends there.
+/// A range of the sorted rows of some blocks. The order continues past the range, unless the table ends there.
 pub struct Sorted<'a, B, O> {
     pub blocks: &'a [B],
     pub order: &'a O,

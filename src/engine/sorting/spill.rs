@@ -6,10 +6,10 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 
-/// A file system takes one writer at a time for each file, so each block is shared out among so many.
+/// Each block is striped over this number of files, since a file system allows only one writer at a time for each.
 const FILES: usize = 8;
 
-/// No other engine would do better.
+/// An I/O error in a temporary file. Falling back to the other engine would not help.
 #[derive(Debug, thiserror::Error)]
 #[error(
     "cannot write temporary files in {}: {cause}\n  hint: set TMPDIR to a folder with room, or raise --memory or --gpu-memory",
@@ -25,7 +25,7 @@ fn failure(cause: io::Error) -> SpillFailure {
 
 pub struct Spill {
     files: Vec<File>,
-    /// Of each file.
+    /// The length of each file.
     end: u64,
 }
 
@@ -39,7 +39,7 @@ impl Spill {
         Ok(Spill { files, end: 0 })
     }
 
-    /// Gives the place from which to read them back.
+    /// Returns the offset from which to read the bytes back.
     pub fn append(&mut self, bytes: &[u8]) -> Result<u64, SpillFailure> {
         let place = self.end;
         let parts = bytes.par_chunks(share(bytes.len())).zip(&self.files);

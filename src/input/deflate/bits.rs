@@ -39,7 +39,7 @@ impl<'a> Bits<'a> {
         self.position() > 8 * self.bytes.len()
     }
 
-    /// Makes at least 56 bits ready.
+    /// Buffers at least 56 bits.
     #[inline(always)]
     pub fn refill(&mut self) {
         self.buffer |= word_at(self.bytes, self.next) << self.count;
@@ -52,7 +52,7 @@ impl<'a> Bits<'a> {
         self.buffer
     }
 
-    /// So many must be ready.
+    /// At least `count` bits must be buffered.
     #[inline(always)]
     pub fn skip(&mut self, count: u32) {
         self.buffer >>= count;

@@ -6,7 +6,7 @@ use super::codes::Codes;
 use super::symbols::Symbols;
 use std::sync::Arc;
 
-/// A match is copied so many symbols at a time, and may write as many past its end.
+/// The number of symbols that a match copies at a time. A copy may overrun the match by as many.
 const STEP: usize = 16;
 /// The most that one turn of the decoding loop writes: two literals and a match.
 pub const OVERRUN: usize = 2 + 258 + STEP;
@@ -50,7 +50,7 @@ impl Block {
         }
     }
 
-    /// Adds about `room` symbols at most, and tells whether the block has ended. After a failure it has added none.
+    /// Adds about `room` symbols at most, and returns whether the block has ended. After a failure it has added none.
     pub fn decode(
         &mut self,
         bytes: &[u8],
@@ -78,8 +78,8 @@ impl Block {
     }
 }
 
-/// Decodes into `out` from `at`, which is past a whole window. Gives where it stopped, the earliest place that it copied
-/// from, and whether the block has ended.
+/// Decodes into `out` from `at`, which is past a whole window. Returns where it stopped, the earliest position that it
+/// copied from, and whether the block has ended.
 #[inline(never)]
 fn decode_tokens(
     codes: &Codes,

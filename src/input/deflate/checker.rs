@@ -10,13 +10,13 @@ use crc32fast::Hasher;
 pub struct Sum {
     pub crc: u32,
     pub length: usize,
-    /// If the member ends with it.
+    /// The member's end, if this is its last part.
     pub end: Option<MemberEnd>,
 }
 
 pub struct Checker {
     framing: Framing,
-    /// These three are of the present member.
+    /// The CRC, length and kind of the current member.
     crc: Hasher,
     length: usize,
     is_bgzf: bool,
@@ -28,7 +28,7 @@ impl Checker {
         Checker { framing: stream.framing, crc: Hasher::new(), length: 0, is_bgzf }
     }
 
-    /// Takes in all of some text's parts, and then the damage that follows it, if any does.
+    /// Checks each part of some text, and then returns the decoding error that follows it, if any.
     pub fn check(&mut self, resolved: &Resolved) -> Result<(), Damage> {
         resolved.sums.iter().try_for_each(|&sum| self.add(sum))?;
         resolved.damage.map_or(Ok(()), Err)

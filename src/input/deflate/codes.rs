@@ -7,7 +7,7 @@ const MAX_LENGTH: usize = 15;
 const END_OF_BLOCK: usize = 256;
 const LITERAL_SYMBOLS: usize = 286;
 const DISTANCE_SYMBOLS: usize = 30;
-/// The order in which a header gives the lengths of the code that spells the other lengths.
+/// The order in which a header lists the lengths of the precode, which encodes the other code lengths.
 const PRECODE_ORDER: [usize; 19] = [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15];
 
 /// What a code stands for. From the lowest byte: the bits of the code with its extra bits, those of the code alone with
@@ -86,7 +86,7 @@ impl Entry {
 /// One code, with a table of `SIZE` entries for its short words.
 pub struct Code<const SIZE: usize> {
     table: [Entry; SIZE],
-    /// How many words there are of each length.
+    /// The number of code words of each length.
     counts: [u16; MAX_LENGTH + 1],
     /// In the order of their words.
     entries: Vec<Entry>,
@@ -116,7 +116,7 @@ impl<const SIZE: usize> Code<SIZE> {
             places[length] += 1;
         }
 
-        // The table for words of up to so many bits, twice over, is the start of that for one bit more.
+        // The table for codes of up to n bits, repeated twice, is the starting point for n + 1 bits.
         let mut table = [Entry::LONG; SIZE];
         let mut word = 0u32;
         let mut in_order = entries.iter();

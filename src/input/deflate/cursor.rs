@@ -1,15 +1,15 @@
-//! A place in a stream, which moves through its blocks and members.
+//! A position in a stream, which moves through its blocks and members.
 
 use super::Damage;
 use super::block::{Block, OVERRUN};
 use super::framing::{Deflated, MemberEnd};
 use super::symbols::Symbols;
 
-/// Room for symbols is cleared so much at a time, so that it is still in the cache when it is written.
+/// The number of output symbols zeroed at a time, small enough to be still in the cache when they are written.
 const STEP_SYMBOLS: usize = 16 << 10;
 
 pub struct Cursor {
-    /// In bits.
+    /// The position in bits.
     position: usize,
     state: State,
 }

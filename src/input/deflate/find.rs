@@ -1,4 +1,4 @@
-//! Looks for places where a block may start. `cuda/inflate/find.cu` applies the same tests.
+//! Looks for positions where a block may start. `cuda/inflate/find.cu` applies the same tests.
 
 use super::bits::{Bits, word_at};
 use super::codes::Codes;

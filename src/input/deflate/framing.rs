@@ -1,4 +1,4 @@
-//! What stands round a stream's blocks: gzip's headers and trailers (RFC 1952), or nothing, in a zip.
+//! The framing around a stream's blocks: gzip's headers and trailers (RFC 1952), or nothing, in a zip.
 
 use super::Damage;
 use crate::input::codec::damaged;

@@ -18,15 +18,15 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// A segment is cut to hold about so many pieces of text. A task stops at twice as much.
+/// The approximate number of pieces of text in a segment. A task stops at twice that amount.
 const PIECES_PER_SEGMENT: usize = 2;
 /// More threads would hold more memory than they are worth.
 const MAX_THREADS: usize = 24;
-/// The places in a segment that are tried as a block's start.
+/// The number of candidate block starts that a task tries.
 const GUESSES: usize = 4;
 const MAX_GAP: usize = 64;
 
-/// A task's work: the bit at which it began, its text, and the place after that text.
+/// A task's work: the bit at which it began, its text, and the position after that text.
 struct Guess {
     start: usize,
     symbols: Symbols,
@@ -46,17 +46,17 @@ pub struct ParallelInflater {
     stream: Arc<Deflated>,
     turn: Turn,
     piece_bytes: usize,
-    /// These two are after all the text that is being resolved.
+    /// The cursor and the window after all the text that is being resolved.
     cursor: Cursor,
     window: Window,
-    /// Each with the start of its segment.
+    /// The tasks in flight, each with the start of its segment.
     tasks: VecDeque<(usize, Pending<Option<Guess>>)>,
     /// Work that begins further on than the cursor has come.
     ahead: Option<Guess>,
     next_segment: usize,
-    /// Bytes of text for each compressed byte, of late.
+    /// The recent compression ratio: bytes of text for each compressed byte.
     ratio: f64,
-    /// Segments to pass over between tasks. It grows while they find no blocks, as in a stream that is only stored.
+    /// Segments to skip between tasks. It grows while they find no blocks, as in a stream that is only stored.
     gap: usize,
     resolving: VecDeque<Pending<Resolved>>,
     checker: Checker,
@@ -116,7 +116,7 @@ impl ParallelInflater {
         Ok(self.cursor.decode(&self.stream, self.piece_bytes, |position, _| position >= until))
     }
 
-    /// Takes the next text in hand, and has its markers replaced.
+    /// Decodes the next text, and starts replacing its markers.
     fn advance(&mut self, workers: Option<&Workers>) -> Result<()> {
         // The first text shows how far the stream expands.
         if let Some(workers) = workers

@@ -37,11 +37,11 @@ pub struct Symbols {
     /// It may be longer than `end`.
     all: Vec<u16>,
     end: usize,
-    /// The first place that the latest member may copy from.
+    /// The first position that the latest member may copy from.
     floor: usize,
-    /// The first place that has been copied from.
+    /// The first position that has been copied from.
     earliest: usize,
-    /// Each with the length of the text before it.
+    /// The ends of members, each with the length of the text before it.
     member_ends: Vec<(usize, MemberEnd)>,
     /// What stopped the decoding, after this text.
     pub damage: Option<Damage>,
@@ -61,7 +61,7 @@ impl Symbols {
         Symbols { all, end: WINDOW_BYTES, floor: 0, earliest: WINDOW_BYTES, member_ends: Vec::new(), damage: None }
     }
 
-    /// Of the text.
+    /// The length of the text.
     pub fn len(&self) -> usize {
         self.end - WINDOW_BYTES
     }
@@ -75,7 +75,7 @@ impl Symbols {
         self.end
     }
 
-    /// All the symbols, and room for so many more.
+    /// All the symbols, followed by space for `room` more.
     pub(super) fn with_room(&mut self, room: usize) -> &mut [u16] {
         self.all.resize(self.all.len().max(self.end + room), 0);
         &mut self.all[..self.end + room]

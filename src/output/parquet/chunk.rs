@@ -40,7 +40,7 @@ fn compression(codec: Codec) -> usize {
     }
 }
 
-/// Gives the size that the page would have if it were not compressed.
+/// Returns the size that the page would have if it were not compressed.
 fn write_page(output: &mut Output, header: &[u8], body: &Body) -> io::Result<usize> {
     output.write_all(header)?;
     output.append(body.bytes.clone())?;

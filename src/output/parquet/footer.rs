@@ -35,7 +35,7 @@ impl Structs {
         Ok((FrameDecoder::new(Cursor::new(self.bytes.finish()?)), self.lengths))
     }
 
-    /// Gives each one's place in the file.
+    /// Returns each one's position in the file.
     fn write(self, output: &mut Output) -> io::Result<impl Iterator<Item = Range<usize>> + use<>> {
         let mut end = output.position();
         let (mut bytes, lengths) = self.into_reader()?;
@@ -80,7 +80,7 @@ impl Footer {
         self.offset_indexes.push(&chunk.offset_index)
     }
 
-    /// Its chunks have been added.
+    /// Records a row group, after its chunks have been added.
     pub fn add_group(&mut self, group: WrittenGroup) {
         self.groups.push(group);
     }

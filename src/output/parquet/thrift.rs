@@ -13,7 +13,7 @@ const LIST: u8 = 9;
 const STRUCT: u8 = 12;
 const STOP: u8 = 0;
 
-/// A struct under way. Its fields are given in the order of their ids, which are at most 15 apart.
+/// Writes a struct. Fields must come in the order of their ids, which are at most 15 apart.
 #[derive(Default)]
 pub struct Fields {
     bytes: Vec<u8>,
@@ -60,7 +60,7 @@ impl Fields {
         self.push_struct(write);
     }
 
-    /// A struct that is finished already.
+    /// Writes a field from an already encoded struct.
     pub fn finished(&mut self, id: u8, bytes: &[u8]) {
         self.begin(id, STRUCT);
         self.bytes.extend_from_slice(bytes);
@@ -92,7 +92,7 @@ impl Fields {
         }
     }
 
-    /// So many calls of `push_struct` must follow.
+    /// Exactly `count` calls of `push_struct` must follow.
     pub fn begin_structs(&mut self, id: u8, count: usize) {
         self.begin_list(id, STRUCT, count);
     }

@@ -1,4 +1,4 @@
-//! Numbers a column's distinct values in the order of their first rows.
+//! Dictionary encoding. Distinct values are numbered in order of first appearance.
 
 use super::numbers::{BATCH, Dense, Hashed, Numbers, Spelling};
 use crate::abi::*;
@@ -7,13 +7,13 @@ use crate::engine::cpu::summary::bound_strings;
 use crate::pages::MAX_DICTIONARY_BYTES;
 use crate::values::Padded;
 
-/// Integers in a narrower range are looked up by place, not by hash.
+/// Integers that span less than this range use a direct lookup table instead of a hash table.
 const DENSE_RANGE: i128 = 1 << 18;
 
 pub struct Numbered {
     /// The distinct values.
     pub entries: Column,
-    /// For each page.
+    /// Each page's dictionary indices.
     pub indices: Vec<Vec<u32>>,
 }
 
@@ -30,7 +30,7 @@ impl Numbered {
     }
 }
 
-/// Fills in the summaries' part about dictionaries, unless the column can have none.
+/// Builds the dictionary and fills in the summaries' dictionary fields. `None` if the column cannot have one.
 pub fn number(storage: Storage, pages: &[Vec<Slice>], summaries: &mut [PageSummary], limit: usize) -> Option<Numbered> {
     let is_integer = !matches!(storage.kind, Kind::Text | Kind::Float) && storage.width <= 8;
     let dense = if is_integer { dense_table(storage, summaries, limit) } else { None };

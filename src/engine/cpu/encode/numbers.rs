@@ -1,7 +1,7 @@
-//! Tables from a value to its number in a dictionary.
+//! Interners, which map each value to its dictionary index.
 //!
-//! A general hash map waits for memory at each look-up, which is most of its time here. These tables are
-//! small, are told a batch of values ahead, and fetch their slots together.
+//! A general hash map spends most of its time here on cache misses. These tables are compact, and prefetch the slots
+//! for a batch of values at a time.
 
 use crate::values::Padded;
 use bytemuck::pod_read_unaligned;
@@ -10,20 +10,20 @@ use std::hash::{BuildHasher, Hasher};
 
 pub const BATCH: usize = 64;
 const UNSEEN: u32 = u32::MAX;
-/// A table with no more slots stays in the cache.
+/// A table with at most this number of slots stays in the cache.
 const SMALL: usize = 1 << 15;
-/// The bits of a slot that hold its number.
+/// The bits of a slot that hold the dictionary index.
 const NUMBER: u32 = (1 << 20) - 1;
 
 pub trait Numbers<'a> {
-    /// Announces the next values, at most `BATCH`.
+    /// Prefetches the slots of the next values, at most `BATCH` of them.
     fn expect(&mut self, _values: impl Iterator<Item = Padded<'a>>) {}
 
-    /// A value's number, which is `next` if the value is new.
+    /// Returns a value's index, which is `next` if the value is new.
     fn number(&mut self, value: Padded<'a>, next: u32) -> u32;
 }
 
-/// For integers in a narrow range, which their low halves tell apart.
+/// A direct lookup table for integers in a narrow range, which differ in their low 32 bits.
 pub struct Dense {
     min: u32,
     numbers: Vec<u32>,
@@ -52,7 +52,7 @@ pub trait Key<'a>: Copy + PartialEq {
 
     fn hash(&self, hasher: &mut impl Hasher);
 
-    /// Any of its bits, to have it fetched.
+    /// Reads part of the key, to bring it into the cache.
     fn touch(&self) -> u64;
 }
 
@@ -115,10 +115,11 @@ impl<'a> Key<'a> for Spelling<'a> {
     }
 }
 
-/// Open addressing, at most half full. A slot holds a number, under some bits of its key's hash.
+/// An open-addressing table, at most half full. A slot holds an index in its low bits, and part of the key's hash
+/// above.
 pub struct Hashed<K> {
     slots: Vec<u32>,
-    /// By number.
+    /// The distinct keys, by index.
     keys: Vec<K>,
     most_slots: usize,
     hasher: RandomState,
@@ -137,7 +138,7 @@ impl<'a, K: Key<'a>> Hashed<K> {
         }
     }
 
-    /// A key's own slot, and its bits above a number.
+    /// A key's first slot to probe, and its hash tag.
     #[inline(always)]
     fn home(&self, key: &K) -> (usize, u32) {
         let mut hasher = self.hasher.build_hasher();

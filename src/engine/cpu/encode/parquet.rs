@@ -12,7 +12,7 @@ use crate::trace::Trace;
 use rayon::ScopeFifo;
 use std::cell::RefCell;
 
-/// One task writes pages that hold about this much.
+/// The approximate size of the values that one task writes as pages.
 const TASK_BYTES: usize = 2 << 20;
 
 thread_local! {

@@ -6,11 +6,12 @@ pub type Block = [u8; BLOCK];
 
 /// One way to compare a block with a byte.
 pub trait Matcher: Copy {
-    /// A bit for each place that holds the byte, the first place lowest.
+    /// A mask of the positions that hold `byte`, with the first position in the lowest bit.
     fn places(self, block: &Block, byte: u8) -> u64;
 }
 
-/// Work that is compiled once for each instruction set. `run` must be inlined, to take on the caller's.
+/// An operation that is compiled once for each instruction set. `run` must be inlined, to inherit the caller's
+/// features.
 pub trait Work {
     type Output;
 

@@ -1,4 +1,4 @@
-//! Finds a chunk's fields and records. Ordinary records take a short cut; the grammar reads the rest.
+//! Finds a chunk's fields and records. Ordinary records are split with SIMD, and the scanner reads the rest.
 
 mod masks;
 mod split;
@@ -14,10 +14,10 @@ use split::{Found, Split};
 
 /// In a record's first field: its fields are in `listed`, not between `separators`.
 const LISTED: u32 = 1 << 31;
-/// Text is checked for UTF-8 this far ahead of the record in hand.
+/// The number of bytes past the current record that are validated as UTF-8 in one call.
 const UTF8_AHEAD: usize = 16 << 10;
 
-/// A field that cannot be told from its separators alone.
+/// A field whose value is not just the text between two separators.
 #[derive(Clone, Copy)]
 struct Listed {
     span: Span,
@@ -26,7 +26,7 @@ struct Listed {
     is_rewritten: bool,
 }
 
-/// Some of a text.
+/// The part of a text that an index can see.
 #[derive(Clone, Copy)]
 pub struct Window<'a> {
     pub bytes: &'a [u8],
@@ -49,7 +49,7 @@ pub struct Index<'a> {
     listed: Vec<Listed>,
     rewritten: Vec<u8>,
     utf8_until: usize,
-    /// The bytes and the records at which it is full.
+    /// The byte and record counts at which the index is full.
     room: (usize, usize),
     /// Ignored lines are left out.
     pub records: Vec<Record>,
@@ -63,7 +63,7 @@ pub struct Fields<'a> {
     index: &'a Index<'a>,
     text: &'a [u8],
     separators: &'a [u32],
-    /// Past any byte if there is none.
+    /// The quote character, or a value above 255 if there is none.
     quote: u16,
 }
 
@@ -152,7 +152,7 @@ impl<'a> Index<'a> {
         self.listed.clear();
         self.rewritten.clear();
         self.records.clear();
-        // Growing would copy them. Room that is not used costs nothing.
+        // Reserve generously: growing would copy, and unused capacity costs nothing.
         let likely_fields = ((until - start) / 4).min(most.saturating_mul(scan.shape.columns as usize));
         self.records.reserve(likely_fields / scan.shape.columns.max(1) as usize);
         self.separators.reserve(likely_fields.saturating_sub(self.separators.len()));
@@ -183,7 +183,7 @@ impl<'a> Index<'a> {
         }
     }
 
-    /// Tells whether there were any, and there is still room.
+    /// Skips blank lines. Returns whether it skipped any and the index is not yet full.
     fn skip_blanks(&mut self) -> bool {
         if self.is_full() {
             return false;
@@ -197,7 +197,7 @@ impl<'a> Index<'a> {
         lines > 0 && !self.is_full()
     }
 
-    /// Judges the record that the scanner has just read, and notes what is odd about it.
+    /// Classifies the record that the scanner has just read, and notes any warning about it.
     fn judge(&mut self, scanner: &Scanner, scanned: &Scanned) -> Record {
         let Scan { shape, header, .. } = self.scan;
         let mut record = scanner.judge(shape, scanned);
@@ -226,7 +226,7 @@ impl<'a> Index<'a> {
         self.extent.bytes >= self.room.0 || self.records.len() >= self.room.1
     }
 
-    /// Puts a separator before the next record, and gives the count of those in use.
+    /// Puts a separator before the next record, and returns the count of those in use.
     fn open_run(&mut self) -> usize {
         self.next_separator += 1;
         self.separators_from(self.next_separator)[0] = (self.extent.bytes as u32).wrapping_sub(1);
@@ -242,7 +242,7 @@ impl<'a> Index<'a> {
         self.separators[first..].first_chunk_mut().expect("resized above")
     }
 
-    /// Takes the next record, unless it may be other than it seems: then the grammar must read it.
+    /// Adds the next record, or returns false if it is a special case that the scanner must read.
     #[inline(always)]
     fn accept(&mut self, found: Found) -> bool {
         let Scan { grammar, shape, header, .. } = self.scan;
@@ -278,9 +278,9 @@ impl<'a> Index<'a> {
         true
     }
 
-    /// Takes the next record if text follows a closing quote, at `stray`, in a field of several lines. That quote belongs
-    /// to a later record, and this one ends with the field's first line. The field would end at separator `last`.
-    /// Tells whether it took the record, and there is still room.
+    /// Adds the next record as an unclosed quote, if a field of several lines has text after its closing quote, at
+    /// `stray`. That quote belongs to a later record, so this one ends with the field's first line. The field would end
+    /// at separator `last`. Returns whether it added the record and the index is not yet full.
     fn accept_unclosed(&mut self, last: usize, stray: usize) -> bool {
         let Scan { grammar, shape, header, .. } = self.scan;
         let text = self.text;
@@ -322,7 +322,7 @@ impl<'a> Index<'a> {
         end <= self.utf8_until
     }
 
-    /// Lists the fields that follow these separators, with one quote for each pair. Gives the first field.
+    /// Lists the fields that follow these separators, with doubled quotes unescaped. Returns the first field.
     fn list_unpaired(&mut self, separators: std::ops::Range<usize>) -> u32 {
         let first_field = self.listed.len() as u32 | LISTED;
         let text = self.text;
@@ -332,7 +332,7 @@ impl<'a> Index<'a> {
             let span = Span { start, length: field.length as u32 };
             let value = &text[span.range()];
             let quotes = quoted.then(|| memchr::memchr_iter(text[span.start as usize - 1], value));
-            // Each part ends with the first quote of a pair, and the second is passed over.
+            // Each part ends with the first quote of a pair, and the second is skipped.
             let mut ends = quotes.into_iter().flatten().step_by(2).map(|at| at + 1).peekable();
             if ends.peek().is_none() {
                 self.listed.push(Listed { span, quoted, is_rewritten: false });

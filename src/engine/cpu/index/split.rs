@@ -4,12 +4,12 @@ use super::Index;
 use super::masks::{BLOCK, Block, Matcher, Work};
 use crate::dialect::{Dialect, LineEnd};
 
-/// Appends records to an index, from the end of its extent. Tells whether another run may follow at once.
+/// Appends records to an index, from the end of its extent. Returns whether another run may follow at once.
 pub struct Split<'i, 'a>(pub &'i mut Index<'a>);
 
 /// A record as the masks find it.
 pub struct Found {
-    /// Its line end, and that line end's place among the separators.
+    /// Its line end, and that line end's position among the separators.
     pub end: usize,
     pub last: usize,
     pub quoted_lines: u32,
@@ -17,7 +17,7 @@ pub struct Found {
     pub has_pairs: bool,
 }
 
-/// What the bytes of one block are, as bits.
+/// The classes of one block's bytes, as bit masks.
 #[derive(Clone, Copy, Default)]
 struct Roles {
     /// From an opening quote up to, but not including, its closing one.
@@ -41,7 +41,7 @@ fn running_parity(bits: u64) -> u64 {
 }
 
 impl Roles {
-    /// `self` is the block before.
+    /// Computes the masks of the block that follows this one.
     #[inline(always)]
     fn next(self, mut quotes: u64, delimiters: u64, returns: u64, feeds: u64) -> Roles {
         let after = |now: u64, before: u64| now << 1 | before >> 63;
@@ -69,7 +69,7 @@ impl Roles {
     }
 }
 
-/// Writes the places of the bits, and rubbish after them: whole batches spare a branch for each bit.
+/// Writes the positions of the set bits, followed by garbage: writing in batches of eight avoids a branch for each bit.
 #[inline(always)]
 fn flatten(mut bits: u64, base: u32, places: &mut [u32; BLOCK]) {
     for batch in places.as_chunks_mut::<8>().0 {

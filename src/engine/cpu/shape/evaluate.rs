@@ -9,15 +9,15 @@ const BLOCK_ROWS: usize = 128;
 
 type Register = [Cell; BLOCK_ROWS];
 
-/// The number and the line that a program is told for the start of a chunk.
+/// The record number and the line number at the start of a chunk.
 #[derive(Clone, Copy)]
 pub struct Place {
     pub record: u64,
     pub line: u64,
 }
 
-/// Gives the rows that are kept, and the records that overflowed. `records` are the batch's, and `numbers` has each one's
-/// number in the chunk.
+/// Returns the rows that are kept, and the records that overflowed. `records` are the batch's, and `numbers` has each
+/// one's number in the chunk.
 pub fn evaluate(
     recipe: &Recipe,
     marks: &Marks,
@@ -65,11 +65,11 @@ fn picked(column: Slice, positions: &[usize]) -> Column {
     kept
 }
 
-/// The buffers that strings are in, as cells number them: the literals, each column, and each string that is made.
+/// The buffers that string cells refer to, in index order: the literals, each column, and each computed string.
 struct Strings<'a> {
     literals: &'a [u8],
     columns: &'a [Column],
-    /// So many are in use by the block of rows in hand. The others wait to be used again.
+    /// Computed strings. The first `used` belong to the current block of rows, and the rest are spare buffers.
     made: Vec<Vec<u8>>,
     used: usize,
 }

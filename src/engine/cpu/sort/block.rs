@@ -1,4 +1,4 @@
-//! Rows in the form in which any one can be reached at once.
+//! Packs batches into blocks, whose rows allow random access.
 
 use crate::abi::*;
 use crate::engine::cpu::column::Slice;
@@ -8,9 +8,9 @@ use foldhash::HashMap;
 
 pub struct HostBlock {
     pub block: Block,
-    /// For each column.
+    /// Whether each column has a null.
     pub has_nulls: Vec<bool>,
-    /// No row has more text.
+    /// The most string bytes in any row.
     pub most_text: usize,
 }
 
@@ -27,7 +27,7 @@ impl HostBlock {
         HostBlock { has_nulls: layout.columns.iter().map(has_nulls).collect(), most_text, block }
     }
 
-    /// The columns are the layout's, each in parts.
+    /// `columns` has the slices of each column in the layout.
     pub fn pack(layout: &Layout, rows: usize, columns: &[Vec<Slice>]) -> Result<Block> {
         HostBlock::filled(layout, rows, columns.iter().flatten(), |packer| {
             for (parts, &column) in columns.iter().zip(&layout.columns) {
@@ -70,7 +70,7 @@ impl HostBlock {
     }
 }
 
-/// For each row, its place once those that have the same keys are together.
+/// Each row's position after a stable grouping by key.
 fn grouped_places<'a>(rows: usize, keys: impl Iterator<Item = Slice<'a>>) -> Vec<u32> {
     let mut groups = vec![0u32; rows];
     let mut numbers = HashMap::default();
@@ -137,7 +137,7 @@ impl Packer<'_> {
         }
     }
 
-    /// Like `put`, with a place for each of the block's rows.
+    /// Like `put`, with a position for each of the block's rows.
     fn scatter(&mut self, column: BlockColumn, places: &[u32], slice: Slice) {
         let statuses = &mut self.fixed[column.statuses_at * self.capacity..];
         for (&place, &is_valid) in places.iter().zip(slice.valid) {

@@ -11,19 +11,19 @@ use crate::values::Padded;
 use rayon::prelude::*;
 use std::ops::Range;
 
-/// So few rows, or those that tie in so many words, are compared in full.
+/// Ties of up to `FEW_ROWS` rows, or that last for `MAX_WORDS` words, are sorted by comparing whole keys.
 const FEW_ROWS: usize = 6;
 const MAX_WORDS: usize = 48;
-/// Fewer rows do not repay another thread.
+/// The least number of rows that is sorted in parallel.
 const PARALLEL_ROWS: usize = 1 << 14;
-/// A string's word has so many of its bytes, and then the count of those that are left, up to one more.
+/// The number of string bytes in a key word. Its last byte is the remaining length, capped at one more than this.
 const WORD_BYTES: usize = 7;
-/// Rows that come in runs of so many are copied by the run.
+/// The least average run length at which rows are copied a run at a time.
 const LONG_RUN_ROWS: usize = 8;
-/// In an entry's place: the word stands for a null.
+/// A flag in an entry's position: the word stands for a null.
 const NULL: u64 = 1 << 63;
 
-/// A word of a row's keys, and then the row's place: its block's number and its own.
+/// A key word in the high half. The low half is the row's position: its block index, then its row index.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Entry(u128);
 
@@ -58,7 +58,7 @@ impl Entry {
     }
 }
 
-/// One word of one key, after so many words in all.
+/// Names one word of one key. `words_before` counts the words of all keys that have been compared so far.
 #[derive(Clone, Copy, Default)]
 struct Level {
     key: usize,
@@ -68,9 +68,9 @@ struct Level {
 
 pub struct Order {
     entries: Vec<Entry>,
-    /// How many rows in turn are neighbours in their block, on average, as far as is known.
+    /// The average length of the runs of rows that are adjacent in their block, or 1 if that is unknown.
     run_rows: usize,
-    /// For each column.
+    /// Whether each column has a null.
     has_nulls: Vec<bool>,
 }
 
@@ -91,18 +91,18 @@ impl Order {
         Order { entries, run_rows, has_nulls: (0..keys.layout.columns.len()).map(has_nulls).collect() }
     }
 
-    /// Of a block's first row.
+    /// The sorted position of a block's first row.
     pub fn position(&self, block: usize) -> Option<usize> {
         self.entries.par_iter().position_any(|entry| entry.place() == (block as u64) << 32)
     }
 
-    /// How many rows of a range are in the partition of the first.
+    /// The number of leading rows in a range that share a partition.
     pub fn partition_rows(&self, keys: &Keys, blocks: &[HostBlock], range: Range<usize>) -> usize {
         let first = self.entries[range.start].row(blocks);
         self.entries[range].partition_point(|entry| keys.share_partition(first, entry.row(blocks)))
     }
 
-    /// Cuts a range into those of one row, or of at most so many bytes, where each row has `fixed_bytes` and its text.
+    /// Splits a range into parts of at most `most` bytes, or of one row. Each row costs `fixed_bytes` plus its text.
     pub fn cut(&self, blocks: &[HostBlock], range: Range<usize>, fixed_bytes: usize, most: usize) -> Vec<Range<usize>> {
         let mut cuts: Vec<Range<usize>> = Vec::new();
         let mut room = 0;
@@ -120,7 +120,7 @@ impl Order {
         cuts
     }
 
-    /// Some rows of the column with that index.
+    /// Gathers a range of sorted rows from the column at `index`.
     pub fn gather(&self, keys: &Keys, blocks: &[HostBlock], index: usize, range: Range<usize>) -> Column {
         let column = keys.layout.columns[index];
         let entries = &self.entries[range];
@@ -134,7 +134,7 @@ impl Order {
         gather::runs(column, &runs.collect::<Vec<_>>(), self.has_nulls[index])
     }
 
-    /// Each row of a range whose key is that of the next, with that one. The last column holds the lines.
+    /// Pairs each row in a range with the next, where their keys are equal. The last column holds the line numbers.
     pub fn repeats(&self, keys: &Keys, blocks: &[HostBlock], range: Range<usize>) -> Vec<Repeat> {
         let lines = keys.layout.columns[keys.layout.columns.len() - 1];
         let line =
@@ -154,7 +154,7 @@ struct Sorting<'a> {
     blocks: &'a [HostBlock],
 }
 
-/// Entries for stretches of rows, each given as its first row's place and its length.
+/// Entries for stretches of rows, each given as its first row's position and its length.
 fn entries_of(stretches: &[(u64, usize)], entry: impl Fn(u64) -> Entry + Sync) -> Vec<Entry> {
     let mut entries = Vec::new();
     entries.par_extend(rayon::iter::repeat_n(Entry::default(), stretches.iter().map(|&(_, rows)| rows).sum()));
@@ -189,7 +189,7 @@ impl Sorting<'_> {
         entries
     }
 
-    /// Where the partition's are the only keys, only the first row of each run that shares them need be sorted.
+    /// Sorts by partition keys alone, for which only the first row of each run of equal keys needs sorting.
     fn by_runs(self) -> Vec<(u64, usize)> {
         let starts_in = |HostBlock { block, .. }: &HostBlock| -> Vec<u32> {
             let is_start = |&row: &usize| row == 0 || !self.keys.share_partition((block, row - 1), (block, row));
@@ -256,7 +256,7 @@ impl Sorting<'_> {
         }
     }
 
-    /// Sorts rows that tie in all that comes before a level, and are in the order of their places.
+    /// Sorts rows that tie in all that comes before a level, and are in the order of their positions.
     fn settle(self, ties: &mut [Entry], level: Level) {
         if level.key == self.keys.columns.len() {
             return;

@@ -1,4 +1,4 @@
-//! Holds a whole table's batches, and gives them back in order.
+//! Sorts a whole table on the CPU.
 
 use super::{HostBlock, Order};
 use crate::engine::cpu::column::{Batch, Slice};
@@ -11,16 +11,16 @@ use rayon::prelude::*;
 use rayon::{ScopeFifo, ThreadPool};
 use std::ops::Range;
 
-/// One task gathers about so much.
+/// The approximate number of bytes that one task gathers.
 const BATCH_BYTES: usize = 2 << 20;
-/// Tasks under way, for each thread.
+/// The number of tasks in flight for each thread.
 const AHEAD: usize = 4;
 
 pub struct TableSorter<'s> {
     work: Work<'s>,
     holder: Holder<'s, HostBlock>,
     packing: InOrder<Result<HostBlock>>,
-    /// The rows that the limit still allows.
+    /// The number of rows that the limit still allows.
     wanted: u64,
 }
 
@@ -54,7 +54,7 @@ impl<'s> TableSorter<'s> {
         self.take_packed(AHEAD * work.pool.current_num_threads())
     }
 
-    /// Gives `write` the sorted rows or, if only repeats are wanted, sends those to the target.
+    /// Passes the sorted rows to `write` or, if only repeats are wanted, sends those to the target.
     pub fn finish(mut self, pass: &dyn Pass, mut write: impl FnMut(Batch, &Partition) -> Result<()>) -> Result<()> {
         self.take_packed(0)?;
         self.holder.drain(&mut self.work, pass, &mut |work, sorted, partition| {
@@ -94,7 +94,7 @@ impl Work<'_> {
         HostBlock::pack(&self.keys.layout, rows, &columns)
     }
 
-    /// The same, for rows that are yet to be sorted.
+    /// Like `pack`, but groups the rows by partition, ready for sorting.
     fn hold(self, batch: &Batch, rows: usize) -> Result<Block> {
         if self.keys.partition_keys == 0 {
             return self.pack(batch, rows);
@@ -103,7 +103,8 @@ impl Work<'_> {
         HostBlock::pack_by_partition(&self.keys.layout, keys, rows, &self.slices(batch, rows))
     }
 
-    /// Gathers the first of the columns, in batches of at most so many bytes, and gives what each is made into.
+    /// Gathers the first `columns` columns in batches of at most `batch_bytes`. Maps the batches through `make` in
+    /// parallel, and passes the results to `take` in order.
     fn for_each_batch<T: Send>(
         self,
         Sorted { blocks, order, range }: Sorted<HostBlock, Order>,

@@ -23,7 +23,7 @@ pub struct Table {
 #[derive(Clone, Copy, Debug)]
 pub struct Rulebook {
     pub columns: Ptr<ColumnRule>,
-    /// For each column.
+    /// Whether each column has a fast path.
     pub has_shortcut: Ptr<bool>,
     pub spellings: Ptr<Spellings>,
     pub words: Ptr<Span>,
@@ -46,7 +46,7 @@ pub struct Conversion {
     pub name: Span,
     pub table: Table,
     pub tallies: Ptr<Tally>,
-    /// For each thread, a bit for each of its rows that took no shortcut.
+    /// For each thread, a bit for each of its rows that took no fast path.
     pub waiting: Ptr<u8>,
 }
 
@@ -135,7 +135,7 @@ pub struct FindCut {
 #[derive(Clone, Copy, Debug)]
 pub struct AppendRows {
     pub from: Table,
-    /// Unless it is null, each row's own text, in place of that of `from`.
+    /// If not null, each row's own text buffer, which overrides that of `from`.
     pub texts: Ptr<Ptr<u8>>,
     pub to: Table,
     pub storages: Ptr<Storage>,

@@ -2,11 +2,11 @@
 
 use super::*;
 
-/// Bytes that are compressed as one.
+/// The size of the pieces that are compressed independently.
 pub const PIECE_BYTES: usize = 32768;
 /// A shorter match costs zstd more than its bytes do as literals.
 pub const ZSTD_MIN_MATCH: usize = 6;
-/// Each section of a zstd block has this much more room than its piece has bytes.
+/// The output space for each section of a zstd block exceeds its piece's length by this number of bytes.
 pub const ZSTD_SPARE_BYTES: usize = 768;
 /// Sections of zstd blocks for one block of threads, which has a warp for each.
 pub const SECTIONS_PER_BLOCK: usize = 8;
@@ -19,7 +19,7 @@ pub struct Piece {
     /// Bytes of the section before it.
     pub skipped: u32,
     pub from: u32,
-    /// Where its room starts, in each buffer that is written.
+    /// The piece's offset in each output buffer.
     pub to: u32,
 }
 

@@ -102,7 +102,7 @@ pub struct Records {
     pub firsts: Ptr<Firsts>,
 }
 
-/// The first records of some kinds. Each is the number of records where there is none.
+/// The index of the first record of each special kind, or the record count where there is none.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 pub struct Firsts {
@@ -137,7 +137,7 @@ pub struct CountVerdicts {
 pub struct Row {
     pub first_field: u32,
     pub columns: u32,
-    /// Its place in the record table, and its record's ordinal.
+    /// Its position in the record table, and its record's ordinal.
     pub record: u32,
     pub ordinal: u32,
 }

@@ -27,9 +27,9 @@ pub struct Compressed {
 #[derive(Clone, Copy, Debug)]
 pub struct FindBlocks {
     pub input: Compressed,
-    /// So many of its bytes are searched.
+    /// The number of leading bytes to search.
     pub searched: u32,
-    /// How many were found, which may be more than there is room for.
+    /// The number of starts found, which may exceed `room`.
     pub count: Ptr<u32>,
     pub room: u32,
     /// Bit positions, in any order.
@@ -53,7 +53,7 @@ pub struct BlockSpan {
 #[derive(Clone, Copy, Debug)]
 pub struct MeasureSpans {
     pub input: Compressed,
-    /// In order.
+    /// Bit positions, in ascending order.
     pub starts: Ptr<u32>,
     pub count: u32,
     pub max_text_bytes: u32,

@@ -28,9 +28,9 @@ pub const SEGMENT_BYTES: usize = 64;
 pub const TILE_ROWS: usize = 1024;
 /// Bytes for one block of a copy or fill.
 pub const COPY_BYTES: usize = 16384;
-/// Kernels may read, but not use, this many bytes past the end of a buffer.
+/// The number of bytes past the end of a buffer that kernels may read, but not use.
 pub const SLACK_BYTES: usize = 64;
-/// The powers of ten that reading and spelling floats need.
+/// The powers of ten that reading and formatting floats need.
 pub const LEAST_POWER: i32 = -343;
 pub const GREATEST_POWER: i32 = 324;
 /// In a field's end: the field was quoted.
@@ -52,7 +52,7 @@ pub const COUNT_LINES: usize = 3;
 /// These two stand in for fields and lines when records are selected.
 pub const COUNT_ROWS: usize = 1;
 pub const COUNT_LISTED: usize = 3;
-/// This one does when rows are measured.
+/// This one stands in for fields when rows are measured.
 pub const COUNT_KIB: usize = 1;
 
 #[repr(C)]

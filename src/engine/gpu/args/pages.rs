@@ -9,7 +9,7 @@ use crate::abi::*;
 pub struct Paged {
     pub table: Table,
     pub storages: Ptr<Storage>,
-    /// In each column.
+    /// The number of pages in each column.
     pub pages: u32,
 }
 
@@ -19,7 +19,7 @@ pub struct Paged {
 pub struct Dictionaries {
     /// Null where no dictionaries are wanted.
     pub slots: Ptr<u32>,
-    /// For each column; a power of two.
+    /// The number of slots for each column, which is a power of two.
     pub slot_count: u32,
     pub limit: u32,
     /// For each column, its distinct values; anything over the limit for one that was given up.
@@ -59,9 +59,9 @@ pub struct PagePlan {
     pub first_entry: u32,
     /// Bits in an index; 0 for PLAIN.
     pub index_bits: u32,
-    /// Those that are not null.
+    /// The number of values that are not null.
     pub values: u32,
-    /// Those that it adds to the dictionary.
+    /// The number of values that the page adds to the dictionary.
     pub new_values: u32,
 }
 

@@ -3,7 +3,7 @@
 use super::*;
 use crate::abi::*;
 
-/// What operations on text need.
+/// The space for computed strings, and the tables that string operations use.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Workshop {
@@ -11,7 +11,7 @@ pub struct Workshop {
     /// The part of the chunk's text where new strings go. It starts aligned.
     pub arena_at: u64,
     pub arena_end: u64,
-    /// The bytes that have been asked for, whether they were there or not.
+    /// The total bytes requested, which may exceed the arena's size.
     pub used: Ptr<u64>,
     pub max_string_bytes: u32,
 }
@@ -25,7 +25,7 @@ pub struct Evaluate {
     /// Where the literal strings are in the text of `read`.
     pub literals_at: u32,
     pub workshop: Ptr<Workshop>,
-    /// So many for each thread of the launch.
+    /// The number of registers for each thread.
     pub registers: u32,
     pub register_bits: Ptr<Wide>,
     pub register_statuses: Ptr<Status>,
@@ -42,7 +42,7 @@ pub struct Evaluate {
     pub marks: Ptr<u64>,
     /// For each row, the kept rows before it in its tile, or `NONE` if it is not kept.
     pub ranks: Ptr<u32>,
-    /// The rows that are kept, and as listed those that overflowed.
+    /// For each tile, the kept rows in `COUNT_ROWS` and the overflowed ones in `COUNT_LISTED`.
     pub tile_counts: Ptr<Counts>,
 }
 
@@ -61,7 +61,7 @@ pub struct GatherRows {
     pub from: Table,
     pub derived: Table,
     pub to: Table,
-    /// For each column of `to`, its place among the columns of `from` and then of `derived`.
+    /// For each column of `to`, its position among the columns of `from` and then of `derived`.
     pub sources: Ptr<u32>,
     pub storages: Ptr<Storage>,
     /// For each row of `to`.
@@ -82,7 +82,7 @@ pub struct DeviceSketches {
 #[derive(Clone, Copy, Debug)]
 pub struct Profiled {
     pub group: Paged,
-    /// The rows in earlier groups.
+    /// The number of rows in earlier groups.
     pub first_row: u64,
     /// For each column, the least level that is sampled.
     pub levels: Ptr<u32>,

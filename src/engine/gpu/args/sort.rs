@@ -3,7 +3,7 @@
 use super::*;
 use crate::abi::*;
 
-/// Some tables with the same columns. A row's number has its place in so many bits, and its table's above them.
+/// Tables with the same columns. A row's number has its index in the low `row_bits` bits, and its table's index above.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Sorting {
@@ -11,7 +11,7 @@ pub struct Sorting {
     pub storages: Ptr<Storage>,
     pub keys: Ptr<SortKey>,
     pub key_count: u32,
-    /// In all the tables.
+    /// The total number of rows.
     pub rows: u32,
     pub row_bits: u32,
     pub by_hash: bool,
@@ -30,7 +30,7 @@ pub struct Entries {
 #[derive(Clone, Copy, Debug)]
 pub struct SortTiles {
     pub sorting: Sorting,
-    /// For each table.
+    /// For each table, the number of rows in earlier tables.
     pub rows_before: Ptr<u32>,
     pub table_count: u32,
     pub to: Entries,
@@ -104,7 +104,7 @@ pub struct MarkRepeats {
 pub struct ListRepeats {
     pub sorting: Sorting,
     pub line_column: u32,
-    /// Rows' numbers, and the places among them of those that the next repeats.
+    /// Rows' numbers, and the positions among them of those that the next repeats.
     pub rows: Ptr<u32>,
     pub positions: Ptr<u32>,
     pub count: u32,

@@ -32,7 +32,7 @@ pub fn has_driver() -> bool {
 /// # Safety
 /// `F` is the type of the driver's function of that name.
 unsafe fn function<F: Copy>(name: &str) -> Option<F> {
-    // SAFETY: the caller vouches for the type, and the library is never unloaded.
+    // SAFETY: the caller guarantees the type, and the library is never unloaded.
     let symbol = unsafe { DRIVER.as_ref()?.get::<F>(name.as_bytes()) };
     Some(*symbol.ok()?)
 }
@@ -48,7 +48,7 @@ fn result_of(code: c_uint) -> CUresult {
 /// The driver's own name for an error.
 fn error_name(code: c_uint) -> Option<String> {
     let mut name: *const c_char = std::ptr::null();
-    // SAFETY: the type is the function's, which takes any code, and gives a static string or null.
+    // SAFETY: the type is the function's, which takes any code, and returns a static string or null.
     unsafe {
         let get_name = function::<unsafe extern "C" fn(c_uint, *mut *const c_char) -> c_uint>("cuGetErrorName")?;
         if get_name(code, &mut name) != 0 || name.is_null() {

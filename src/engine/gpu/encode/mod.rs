@@ -26,9 +26,9 @@ const NO_DICTIONARIES: Dictionaries =
     Dictionaries { slots: Ptr::NULL, slot_count: 0, limit: 0, sizes: Ptr::NULL, leaders: Ptr::NULL };
 
 pub struct Encoder<'a> {
-    /// Of the columns that are written.
+    /// The storage of the columns that are written.
     layout: ColumnStorage<'a>,
-    /// If each row group is sorted.
+    /// The sort keys, if each row group is sorted.
     keys: Option<DeviceKeys<'a>>,
     work: Work<'a>,
     pinned_pool: &'a PinnedPool,
@@ -121,11 +121,11 @@ impl<'a> Encoder<'a> {
     }
 
     /// # Safety
-    /// Each string that is not in a dictionary has its place, inside the output.
+    /// Each string that is not in a dictionary has its position, inside the output.
     unsafe fn copy_text(&self, queue: &Queue, planned: Planned) -> Result<()> {
         let text_columns = &self.layout.text_columns;
         let copy = CopyText { planned, text_columns: text_columns.ptr(), text_column_count: text_columns.len() as u32 };
-        // SAFETY: the caller vouches for the strings' places.
+        // SAFETY: the caller guarantees the strings' positions.
         unsafe { queue.launch((planned.group.table.rows as usize).div_ceil(BLOCK) * text_columns.len(), copy) }
     }
 }

@@ -80,7 +80,7 @@ impl<'a> Encoder<'a> {
         let places = queue.pool.buffer(group.cell_count())?;
         let bytes = queue.pool.buffer(planner.placer.used)?;
         let planned = Planned { group, plans: plans.ptr(), places: places.ptr(), out: bytes.ptr() };
-        // SAFETY: the plans come from this group's summaries, and WritePlain sets the places that the others read.
+        // SAFETY: the plans come from this group's summaries, and WritePlain sets the positions that the others read.
         unsafe {
             queue.launch(plans.len(), WritePlain { planned, leaders: leaders.ptr() })?;
             queue.launch(2 * plans.len(), WriteRuns { planned, leaders: leaders.ptr(), lengths: lengths.ptr() })?;
@@ -107,7 +107,7 @@ impl<'a> Encoder<'a> {
         Ok(columns.collect())
     }
 
-    /// Gives each cell the first row with its value, and summarises the pages.
+    /// Returns each cell the first row with its value, and summarises the pages.
     fn find_leaders(&self, queue: &mut Queue, group: Paged, leaders: &Buffer<u32>) -> Result<Vec<PageSummary>> {
         let rows = group.table.rows as usize;
         let columns = self.layout.columns.len();

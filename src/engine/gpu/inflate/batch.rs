@@ -1,4 +1,4 @@
-//! Writes the text of some spans, and sums it.
+//! Writes the text of a batch of spans, and computes its checksums.
 
 use super::text::TextBuffer;
 use crate::abi::{Span, WINDOW_BYTES};
@@ -10,7 +10,7 @@ use anyhow::Result;
 #[derive(Default)]
 pub struct Batch {
     spans: Vec<PlacedSpan>,
-    /// The parts of the text that are summed. None crosses the end of a member.
+    /// The parts of the text that each get a CRC. None crosses the end of a member.
     parts: Vec<Span>,
     pub text_bytes: usize,
     summed_bytes: usize,
@@ -22,7 +22,7 @@ impl Batch {
         self.text_bytes += span.text_bytes as usize;
     }
 
-    /// Cuts the text since the last call into parts, and gives their lengths.
+    /// Cuts the text since the last call into parts, and returns their lengths.
     pub fn cut_parts(&mut self) -> impl Iterator<Item = usize> {
         let first = self.parts.len();
         for start in (self.summed_bytes..self.text_bytes).step_by(SUM_BYTES) {
@@ -32,7 +32,7 @@ impl Batch {
         self.parts[first..].iter().map(|part| part.length as usize)
     }
 
-    /// Writes the text that follows a window, and gives the CRC of each part. The queue has then finished.
+    /// Writes the text that follows a window, and returns the CRC of each part. The queue has then finished.
     ///
     /// # Safety
     /// The spans were measured in `input`, and `text` has room for them.
@@ -54,7 +54,7 @@ impl Batch {
         let crcs = queue.pool.buffer(parts.len())?;
 
         let tokens = WriteTokens { input, spans: spans.ptr(), count: spans.len() as u32, symbols };
-        // SAFETY: each span writes no more than was measured, at its own place. No match reaches further back than a
+        // SAFETY: each span writes no more than was measured, at its own position. No match reaches further back than a
         // window, there is a window for each stretch, and each part is inside the text.
         unsafe {
             queue.launch(spans.len().div_ceil(SPANS_PER_BLOCK), tokens)?;
@@ -73,7 +73,7 @@ impl Batch {
     }
 }
 
-/// The rounds of Brent and Kung's scan of so many items, each as its first item and its step.
+/// The rounds of a Brent-Kung scan over `items` items, each as its first item and its step.
 fn scan_rounds(items: usize) -> impl Iterator<Item = (usize, usize)> {
     let steps = (0..items.max(1).ilog2()).map(|level| 1 << level);
     let up = steps.clone().map(|step| (2 * step - 1, step));

@@ -17,9 +17,9 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// Text is passed on in pieces of at most this, so that what waits for the engine is weighed truly.
+/// The largest piece of text to yield, which keeps the accounting of queued text accurate.
 const MAX_PIECE_BYTES: usize = 16 << 20;
-/// Once the host has had to decode, it goes on for this share of a batch, since each change of hands ends one.
+/// Once the host takes over, it decodes at least the batch size divided by this, since each handover ends a batch.
 const HOST_SHARE: usize = 512;
 
 /// The input that is being followed.
@@ -56,10 +56,10 @@ impl Reading {
 /// What a batch holds, in order. It is acted on once the batch has been written.
 enum Step {
     Start(Arc<Deflated>),
-    /// A part that is summed, by its length.
+    /// The length of a part that has a CRC.
     Part(usize),
     MemberEnd(MemberEnd),
-    /// Of the input that was started last.
+    /// A range of the current input's text.
     Text(Range<usize>),
     End,
     Failure(anyhow::Error),
@@ -70,10 +70,10 @@ pub struct Follower<'a, 'b> {
     queue: Queue<'a>,
     slabs: &'b mut dyn Iterator<Item = Loaded>,
     slab: Option<Slab>,
-    /// Those of the slab that have not been taken up.
+    /// The slab's inputs that have not been started.
     shares: VecDeque<Share>,
     reading: Option<Reading>,
-    /// These two are as far on as the text that has been written.
+    /// The window and the checksum state at the end of the text written so far.
     window: Window,
     checking: Option<(Arc<Deflated>, Checker)>,
     ready: VecDeque<Result<Option<TextBytes>>>,
@@ -94,7 +94,7 @@ impl<'a, 'b> Follower<'a, 'b> {
         }
     }
 
-    /// Takes the next slab, batch or stretch of decoding on the host.
+    /// Loads the next slab, writes the next batch, or decodes some text on the host.
     fn advance(&mut self) -> Result<()> {
         let trace = self.queue.trace;
         if self.reading.as_ref().map_or(self.shares.is_empty(), Reading::has_left_slab) {
@@ -149,7 +149,7 @@ impl<'a, 'b> Follower<'a, 'b> {
             }
             steps.extend(batch.cut_parts().map(Step::Part));
             steps.extend(has_moved.then_some(Step::Text(start..batch.text_bytes)));
-            // An input that ends in padding may have shares in later slabs, which are passed over first.
+            // An input that ends in padding may have shares in later slabs, which are skipped first.
             if !reading.cursor.has_ended() || reading.has_left_slab() {
                 break;
             }
@@ -242,7 +242,7 @@ impl InflatedTexts for Follower<'_, '_> {
             if let Some(item) = self.ready.pop_front() {
                 return item;
             }
-            // A failure takes its turn after the text that came before it.
+            // The error is reported after the text that precedes it.
             if let Err(error) = self.advance() {
                 self.ready.push_back(Err(error));
             }

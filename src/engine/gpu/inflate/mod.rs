@@ -24,9 +24,9 @@ const INFLATED_ON_CPU: &str = "inflated on the CPU, where the kernels could not"
 
 const MIN_BATCH_BYTES: usize = 16 << 10;
 const MAX_BATCH_BYTES: usize = 128 << 20;
-/// A batch's text, its symbols, the slabs and the text that waits for the engine take this many times its size.
+/// The memory for a batch's text, its symbols, the slabs and the queued text, as a multiple of the batch size.
 const BUDGET_PER_BATCH_BYTE: usize = 10;
-/// Of that, the text's share. Text beyond it waits on the host.
+/// The part of that multiple that is for text. Any more text is moved to the host.
 const TEXT_PER_BATCH_BYTE: usize = 5;
 /// A slab of usual CSV fills most of a batch.
 const BATCH_BYTES_PER_SLAB_BYTE: usize = 4;
@@ -75,7 +75,7 @@ impl Inflater for GpuInflater<'_> {
         let stored_bytes = inputs.iter().map(|input| input.stored_bytes()).sum();
         let uploaders = self.uploaders.min(plans.len());
         thread::scope(|scope| {
-            // Each thread takes every so many slabs, and holds one until it is wanted.
+            // The threads take slabs round-robin, and each holds its slab until it is needed.
             let mut channels = Vec::new();
             for first in 0..uploaders {
                 let (sender, slabs) = crossbeam_channel::bounded(0);
@@ -83,7 +83,7 @@ impl Inflater for GpuInflater<'_> {
                 scope.spawn(move || match self.queue(stored_bytes) {
                     Ok(mut queue) => {
                         let mut slabs = plans.map(|plan| slab::load(&mut queue, inputs, plan, self.sizes));
-                        // Nobody listens once the reading has stopped.
+                        // The receiver is gone once reading has stopped.
                         let _ = slabs.try_for_each(|slab| sender.send(slab));
                     }
                     Err(failure) => drop(sender.send(Err(failure))),

@@ -10,7 +10,7 @@ use anyhow::Result;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// A slab has room for a start in so many of its bytes. Blocks that are closer together may be left to the host.
+/// A slab can record one block start for this number of bytes. Denser blocks may be left to the host.
 const BYTES_PER_START: usize = 256;
 const LEAST_STARTS: usize = 256;
 
@@ -43,9 +43,9 @@ pub fn plan(inputs: &[&Input], slab_bytes: usize) -> Vec<Plan> {
     plans
 }
 
-/// One input's share of a slab.
+/// One input's part of a slab.
 pub struct Share {
-    /// Or why it cannot be read.
+    /// The input, or the error from opening it.
     pub stream: Result<Arc<Deflated>>,
     pub place: Place,
 }
@@ -54,9 +54,9 @@ pub struct Share {
 pub struct Place {
     /// The input's bytes in which blocks have been looked for.
     pub searched: Range<usize>,
-    /// The end of those that are in the slab.
+    /// The end of the input's bytes that are in the slab.
     loaded_end: usize,
-    /// Where the first is in the slab.
+    /// The offset in the slab of the first searched byte.
     offset: usize,
 }
 
@@ -65,7 +65,7 @@ impl Place {
         position - 8 * self.searched.start + 8 * self.offset
     }
 
-    /// A bit of the slab, as one of the input.
+    /// Converts a bit position in the slab to one in the input.
     pub fn in_input(&self, position: u32) -> usize {
         position as usize - 8 * self.offset + 8 * self.searched.start
     }

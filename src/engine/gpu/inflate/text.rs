@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex};
 /// The host fetches whole pages and keeps them, since where it looks once it mostly looks again.
 const PAGE_BYTES: usize = 32 << 10;
 
-/// The memory that text buffers take.
+/// Tracks the device memory in text buffers against a limit.
 pub struct Account {
     limit: usize,
     held: AtomicUsize,

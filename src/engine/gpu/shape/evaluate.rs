@@ -15,7 +15,7 @@ use std::ops::Range;
 /// The registers of all threads together, few enough to stay in the cache.
 const REGISTER_BYTES: usize = 24 << 20;
 
-/// New strings may take so many times a chunk's bytes.
+/// The arena's greatest size, as a multiple of the chunk size.
 const ARENA_PER_CHUNK_BYTE: usize = 4;
 const LEAST_ARENA_BYTES: usize = 1 << 12;
 
@@ -28,12 +28,12 @@ pub struct Evaluator<'a> {
     sources: Buffer<u32>,
     derived: ColumnStorage<'a>,
     result: ColumnStorage<'a>,
-    /// The room for new strings, which grows to what the chunks need.
+    /// The arena's size, which grows to what the chunks need.
     arena_bytes: usize,
     max_arena_bytes: usize,
 }
 
-/// A batch, which is made of these rows of this index.
+/// A converted batch, with the index and the rows that it came from.
 pub struct Converted<'a> {
     pub index: &'a Index,
     pub rows: &'a Buffer<Row>,
@@ -46,12 +46,12 @@ pub struct Converted<'a> {
 /// The rows that a program keeps.
 pub struct Shaped {
     pub cells: Cells,
-    /// Whether any record was condemned.
+    /// Whether any record was rejected.
     pub has_overflow: bool,
     _text: Option<Buffer<u8>>,
 }
 
-/// What a run of the program leaves.
+/// The output of one run of the program.
 struct Evaluated {
     read: Table,
     derived: Cells,

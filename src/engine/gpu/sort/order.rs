@@ -10,7 +10,7 @@ use crate::engine::gpu::table::{Cells, ColumnStorage};
 use anyhow::Result;
 use std::ops::Range;
 
-/// Where there are several tables, a row's number has so many bits for its place in its own.
+/// With several tables, the number of low bits in a row's number that are its index within its table.
 const ROW_BITS: u32 = 20;
 
 /// A recipe's columns and sort keys.
@@ -62,9 +62,9 @@ pub struct Gathered {
 }
 
 impl Order {
-    /// Two entries, while they are sorted.
+    /// A sort needs two entries for each row.
     pub const BYTES_PER_ROW: usize = 2 * (2 * size_of::<u64>() + size_of::<u32>());
-    /// For each of several tables, and how many there may be. The rows can then be counted in 31 bits.
+    /// The most rows in each of several tables, and the most tables. Together they keep row numbers within 31 bits.
     pub const MAX_ROWS: usize = 1 << ROW_BITS;
     pub const MAX_TABLES: usize = (1 << (31 - ROW_BITS)) - 1;
 
@@ -111,7 +111,7 @@ impl Order {
         Ok(Order { sorting, sorted, line_column: keys.columns.columns.len() as u32 - 1, _tables: on_device })
     }
 
-    /// Of a table's first row.
+    /// The sorted position of a table's first row.
     pub fn position(&self, queue: &mut Queue, table: usize) -> Result<usize> {
         let rows = &self.sorted.rows;
         let position = queue.pool.buffer(1)?;
@@ -122,7 +122,7 @@ impl Order {
         Ok(queue.read_one(&position, 0)? as usize)
     }
 
-    /// How many rows of a range are the same as the first in so many keys.
+    /// The number of leading rows in a range that are equal in the first `keys` sort keys.
     pub fn equal_rows(&self, queue: &mut Queue, keys: usize, range: Range<usize>) -> Result<usize> {
         assert!(keys <= self.sorting.key_count as usize && !range.is_empty());
         let equal = queue.pool.buffer(1)?;
@@ -160,7 +160,7 @@ impl Order {
         Ok(Gathered { cells, texts })
     }
 
-    /// Each row of a range whose key is that of the next, with that one. The last column holds the lines.
+    /// Pairs each row in a range with the next, where their keys are equal. The last column holds the line numbers.
     pub fn repeats(&self, queue: &mut Queue, range: Range<usize>) -> Result<Vec<Repeat>> {
         let sorting = self.sorting;
         let count = range.end.min(self.sorted.rows.len() - 1) - range.start;

@@ -1,4 +1,4 @@
-//! Holds a whole table's rows on the device, and gives them back in order.
+//! Sorts a whole table on the GPU.
 
 use super::{DeviceKeys, Order};
 use crate::engine::gpu::args::Table;
@@ -13,21 +13,21 @@ use crate::engine::{Partition, Pass, Target};
 use anyhow::Result;
 use std::ops::Range;
 
-/// Of the rows in one block, and of the text of those that are gathered at once.
+/// The most bytes in one block, and in the text of the rows that are gathered at once.
 const MAX_BYTES: usize = 1 << 30;
 
 #[derive(Clone, Copy)]
 pub struct SortBudget {
-    /// For the rows that are held.
+    /// The bytes available for buffered rows.
     pub room: usize,
-    /// For the cells that are gathered at once.
+    /// The bytes available for the cells that are gathered at once.
     pub batch_bytes: usize,
 }
 
 pub struct TableSorter<'a> {
     tools: Tools<'a>,
     holder: Holder<'a, DeviceBlock>,
-    /// The rows that the limit still allows.
+    /// The number of rows that the limit still allows.
     wanted: u64,
 }
 
@@ -80,7 +80,8 @@ impl<'a> TableSorter<'a> {
         })
     }
 
-    /// Gives `write` the sorted rows, in the `written` columns. If only repeats are wanted, it sends those to the target.
+    /// Passes the `written` columns of the sorted rows to `write` or, if only repeats are wanted, sends those to the
+    /// target.
     pub fn finish(
         self,
         queue: &mut Queue<'a>,
@@ -105,7 +106,7 @@ impl<'a> TableSorter<'a> {
 }
 
 impl<'a> Tools<'a> {
-    /// A block of so many bytes, with room for so many rows and none in use.
+    /// Allocates an empty block of `length` bytes, with capacity for `rows` rows.
     fn block(self, queue: &Queue, rows: usize, length: usize) -> Result<DeviceBlock> {
         let layout = &self.keys.layout;
         let capacity = Block::capacity(rows);
@@ -115,7 +116,7 @@ impl<'a> Tools<'a> {
         Ok(DeviceBlock { bytes, table })
     }
 
-    /// Copies rows into blocks of one row, or of at most so many bytes with what sorting them needs.
+    /// Copies rows into blocks of at most `bytes`, counting the sort's overhead, or of one row.
     fn for_each_block(
         self,
         queue: &mut Queue<'a>,
@@ -143,7 +144,7 @@ impl<'a> Tools<'a> {
         Ok(())
     }
 
-    /// Gathers the first of the columns, for a few rows of a range at a time.
+    /// Gathers the leading columns that `columns` describes, for a range of sorted rows, in batches.
     fn for_each_batch(
         self,
         queue: &mut Queue<'a>,

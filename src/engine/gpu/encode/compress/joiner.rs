@@ -1,4 +1,4 @@
-//! Lays bodies end to end on the device, with gaps for their headers, which the host fills in.
+//! Assembles page bodies end to end on the device, with gaps for their headers, which the host fills in.
 
 use crate::abi::Span;
 use crate::engine::gpu::args::*;
@@ -10,10 +10,10 @@ use anyhow::Result;
 
 #[derive(Default)]
 pub struct Joiner {
-    /// From the sections as they were, and from what the kernels made of them.
+    /// The copies to make from the raw sections, and from the kernels' compressed output.
     raw: Vec<Move>,
     compressed: Vec<Move>,
-    /// Each byte with its place.
+    /// Each header byte, with its offset in the output.
     headers: Vec<(usize, u8)>,
     /// Where each body ends, and its raw length.
     bodies: Vec<(usize, usize)>,
@@ -42,7 +42,7 @@ impl Joiner {
         self.bodies.push((self.used, raw_length));
     }
 
-    /// Makes the moves, and brings the bodies to the host.
+    /// Runs the copies, and downloads the bodies.
     pub fn finish(
         self,
         queue: &mut Queue,
@@ -61,7 +61,7 @@ impl Joiner {
                 "a move outside its buffer"
             );
             let moves = queue.upload(moves)?;
-            // SAFETY: each move is from inside its buffer, as checked, to a place of its own below `used`.
+            // SAFETY: each move is from inside its buffer, as checked, to a position of its own below `used`.
             unsafe { queue.launch(moves.len(), Gather { from: from.ptr(), to: joined.ptr(), moves: moves.ptr() }) }?;
         }
         let mut pinned = pinned_pool.download(queue, &joined)?;

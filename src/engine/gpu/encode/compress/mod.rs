@@ -20,9 +20,9 @@ use std::ops::Range;
 /// Bytes on the device, in sections.
 pub struct Sections {
     pub bytes: Buffer<u8>,
-    /// Where each is, and the most that it can hold.
+    /// Each section's offset and capacity.
     pub spans: Vec<Span>,
-    /// What each does hold.
+    /// Each section's actual length.
     pub lengths: Buffer<u32>,
 }
 
@@ -32,13 +32,13 @@ struct Pieces<'a> {
     list: Vec<Piece>,
     /// For each section, and one more, the index of its first piece.
     firsts: Vec<usize>,
-    /// The room that they need between them.
+    /// The total output space that the pieces need.
     room: usize,
     section_lengths: Vec<u32>,
 }
 
 impl<'a> Pieces<'a> {
-    /// `room_for` gives the room that a piece of so many bytes needs.
+    /// `room_for` maps a piece's length to the output space that it needs.
     fn cut(queue: &mut Queue, sections: &'a Sections, room_for: fn(usize) -> usize) -> Result<Self> {
         let section_lengths = queue.read(&sections.lengths, 0, sections.spans.len())?;
         let mut placer = Placer::default();
@@ -71,14 +71,14 @@ impl<'a> Pieces<'a> {
         self.section_lengths[sections.clone()].iter().sum::<u32>() as usize
     }
 
-    /// Where a piece is, as it was.
+    /// The span of a piece's uncompressed bytes.
     fn raw(&self, index: usize) -> Span {
         let Piece { section, skipped, from, .. } = self.list[index];
         Span { start: from, length: (self.section_lengths[section as usize] - skipped).min(PIECE_BYTES as u32) }
     }
 }
 
-/// Gives a body for each run of sections.
+/// Returns a body for each run of sections.
 pub fn compress(
     queue: &mut Queue,
     pinned_pool: &PinnedPool,
@@ -101,7 +101,7 @@ pub fn compress(
     Ok(bodies)
 }
 
-/// The same for bytes on the host, each of which is a body.
+/// Compresses each slice of host bytes as one body.
 #[cfg(feature = "emulator")]
 pub fn compress_each(queue: &mut Queue, pinned_pool: &PinnedPool, raw: &[&[u8]], codec: Codec) -> Result<Vec<Body>> {
     let mut placer = Placer::default();
@@ -113,7 +113,7 @@ pub fn compress_each(queue: &mut Queue, pinned_pool: &PinnedPool, raw: &[&[u8]],
     compress_spans(queue, pinned_pool, bytes, spans, codec)
 }
 
-/// Gives a body for each span, which is full.
+/// Compresses each whole span as one body.
 pub fn compress_spans(
     queue: &mut Queue,
     pinned_pool: &PinnedPool,

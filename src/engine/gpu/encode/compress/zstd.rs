@@ -52,7 +52,7 @@ pub fn compress(
     Ok(bytes)
 }
 
-/// Gives the blocks' sections, and the sizes of each block's two.
+/// Returns the blocks' sections, and the sizes of each block's two.
 fn write_blocks(queue: &mut Queue, pieces: &Pieces) -> Result<(Buffer<u8>, Vec<u32>)> {
     let (list, input) = pieces.upload(queue)?;
     let literals = queue.pool.buffer(pieces.room)?;
