@@ -17,7 +17,7 @@ KERNEL(MeasureRows) {
         args.layout.in_row[size_t(index) * args.table.capacity + row] = bytes;
         bytes += Column(args.table, index, sizeof(Span)).as<Span>(row).length;
     }
-    Scanned<uint64_t> sums = block_sum<uint64_t>(shared, bytes);
+    ScanResult<uint64_t> sums = block_sum<uint64_t>(shared, bytes);
     if (row <= args.table.rows) args.layout.in_block[row] = uint32_t(sums.before);
     if (threadIdx.x == 0)
         args.layout.block_counts[blockIdx.x] = {{uint32_t(sums.total), uint32_t(sums.total >> 10), 0, 0}};

@@ -6,12 +6,12 @@
 #include "standard.cuh"
 
 // A Tally in registers, which locates records by row index.
-struct Evidence {
+struct ThreadTally {
     uint32_t traits, pattern_misfits, whole_digits[STYLES], fraction_digits[STYLES], values, fits[FAMILIES],
         first_stray[FAMILIES];
 };
 
-DEVICE Evidence no_evidence() { return {0, 0, {}, {}, 0, {}, {NONE, NONE, NONE, NONE}}; }
+DEVICE ThreadTally no_evidence() { return {0, 0, {}, {}, 0, {}, {NONE, NONE, NONE, NONE}}; }
 
 DEVICE bool is_null_word(Bytes text) {
     if (text.length == 0) return true;
@@ -39,7 +39,7 @@ DEVICE bool is_formula(Bytes field) {
 }
 
 // The status of a converted field whose column has limits.
-DEVICE_RARE Status within_limits(Rulebook rules, const ColumnRule* rule, Bytes field, int128 cell) {
+DEVICE_RARE Status within_limits(RuleTables rules, const ColumnRule* rule, Bytes field, int128 cell) {
     if (rule->kind == Kind::Text) {
         uint32_t length = characters(field);
         if (length > rule->capacity) return Status::Mismatch;
@@ -57,9 +57,9 @@ DEVICE_RARE Status within_limits(Rulebook rules, const ColumnRule* rule, Bytes f
 // Reads the fields of one column. Declared and inferred columns share each parser's one call, which
 // keeps the kernel small. IS_RARE says whether the column has any of RULE_RARE.
 template <bool IS_RARE> struct CellReader {
-    const Rulebook& rules;
+    const RuleTables& rules;
     const ColumnRule& rule;
-    Evidence seen;
+    ThreadTally seen;
     int128 cell;
     bool converted;
     uint32_t cut;
@@ -80,9 +80,9 @@ template <bool IS_RARE> struct CellReader {
 
     DEVICE bool scan(Bytes text, NumberStyle style, Number& number) const {
         if (scan_with_affix(text, style, affix_of(rule), number)) return true;
-        Forms forms = forms_of(rule, *rules.spellings);
-        if (forms == Forms::Usual) return false;
-        number = scan_rare_number(text, style, forms, affix_of(rule));
+        NumberSyntax syntax = syntax_of(rule, *rules.spellings);
+        if (syntax == NumberSyntax::Usual) return false;
+        number = scan_extended_number(text, style, syntax, affix_of(rule));
         return !(number.traits & NUMBER_MISFIT);
     }
 
@@ -94,7 +94,7 @@ template <bool IS_RARE> struct CellReader {
             NumberStyle style = is_declared() ? rule.style : rules.spellings->styles[index];
             if (style.mark == 0) continue;
             Number number;
-            bool may_underflow = takes_rare_spellings(rule);
+            bool may_underflow = accepts_extended_formats(rule);
             if (!scan(text, style, number) || (number.traits & rule.refused) ||
                 !(may_underflow || is_in_float_range(number, rules.powers))) {
                 seen.traits |= NUMBER_MISFIT << index * NUMBER_TRAITS;
@@ -115,7 +115,7 @@ template <bool IS_RARE> struct CellReader {
     DEVICE bool read_bool(Bytes text) {
         uint32_t value = is_word(text, "true", true) ? 1 : is_word(text, "false", true) ? 0 : NONE;
         if (rule.kind != Kind::Bool) return value != NONE;
-        if (value == NONE && takes_rare_spellings(rule)) value = loose_bool(text);
+        if (value == NONE && accepts_extended_formats(rule)) value = loose_bool(text);
         cell = value;
         converted = value != NONE;
         return converted;
@@ -131,37 +131,37 @@ template <bool IS_RARE> struct CellReader {
     }
 
     // The value under one pattern.
-    DEVICE bool parse(Bytes text, uint32_t index, Moment& moment) const {
-        if (parse_moment(text, rules.spellings->patterns[index], moment)) return true;
-        if (!takes_rare_spellings(rule) && !(rules.spellings->custom_patterns >> index & 1)) return false;
-        moment = parse_rare_moment(text, rules.spellings, index, is_declared());
-        return !(moment.traits & TRAIT_REFUSED);
+    DEVICE bool parse(Bytes text, uint32_t index, Moment& datetime) const {
+        if (parse_datetime(text, rules.spellings->patterns[index], datetime)) return true;
+        if (!accepts_extended_formats(rule) && !(rules.spellings->custom_patterns >> index & 1)) return false;
+        datetime = parse_extended_datetime(text, rules.spellings, index, is_declared());
+        return !(datetime.traits & TRAIT_REFUSED);
     }
 
-    DEVICE bool convert_moment(const Moment& moment) {
+    DEVICE bool convert_datetime(const Moment& datetime) {
         if constexpr (IS_RARE) {
-            MomentCell adjusted = adjusted_cell(rules.transitions, &rule, moment);
+            TemporalCell adjusted = adjusted_cell(rules.transitions, &rule, datetime);
             cell = adjusted.cell;
             cut += adjusted.was_cut;
             return adjusted.is_read;
         } else {
-            return moment_cell(moment, rule, cell);
+            return temporal_cell(datetime, rule, cell);
         }
     }
 
     // The candidates that match. The rule's own pattern goes first, since a match rules out most others.
-    DEVICE uint32_t read_moment(Bytes text, uint32_t candidates) {
+    DEVICE uint32_t read_datetime(Bytes text, uint32_t candidates) {
         uint32_t matched = 0;
         while (candidates != 0) {
             uint32_t index = candidates >> rule.pattern & 1 ? rule.pattern : lowest_bit(candidates);
             const Pattern& pattern = rules.spellings->patterns[index];
             candidates &= ~(1u << index);
-            Moment moment;
-            if (!parse(text, index, moment) || (moment.traits & rule.refused)) continue;
+            Moment datetime;
+            if (!parse(text, index, datetime) || (datetime.traits & rule.refused)) continue;
             matched |= 1u << index;
             candidates &= pattern.rivals;
-            seen.traits |= moment.traits;
-            if (index == rule.pattern && is_temporal()) converted = convert_moment(moment);
+            seen.traits |= datetime.traits;
+            if (index == rule.pattern && is_temporal()) converted = convert_datetime(datetime);
         }
         return matched;
     }
@@ -170,7 +170,7 @@ template <bool IS_RARE> struct CellReader {
         bool fits[FAMILIES];
         fits[FAMILY_NUMBER] = read_number(text);
         fits[FAMILY_BOOL] = read_bool(text);
-        uint32_t matched = read_moment(text, candidates_for(text, fits[FAMILY_NUMBER]));
+        uint32_t matched = read_datetime(text, candidates_for(text, fits[FAMILY_NUMBER]));
         fits[FAMILY_TIME] = matched & 1 << CLOCK_PATTERN;
         fits[FAMILY_DATE] = matched & ~(1u << CLOCK_PATTERN);
         seen.pattern_misfits |= ~matched;

@@ -4,7 +4,7 @@
 
 #include "temporal.cuh"
 
-struct MomentCell {
+struct TemporalCell {
     int64_t cell;
     bool is_read;
     bool was_cut; // it lost digits that were not zeros
@@ -28,21 +28,21 @@ DEVICE bool offset_at(const Transition* transitions, const ColumnRule& rule, int
 }
 
 // For a rule with any of RULE_ADJUSTS_TIME.
-DEVICE_RARE MomentCell adjusted_cell(const Transition* transitions, const ColumnRule* column, Moment moment) {
+DEVICE_RARE TemporalCell adjusted_cell(const Transition* transitions, const ColumnRule* column, Moment datetime) {
     const ColumnRule& rule = *column;
-    const MomentCell refused{0, false, false};
+    const TemporalCell refused{0, false, false};
     // A bare date is a local midnight. Seconds since 1970 have a clock that is not local.
-    bool is_local = (moment.traits & TRAIT_LOCAL) || !(moment.traits & TRAIT_CLOCK);
+    bool is_local = (datetime.traits & TRAIT_LOCAL) || !(datetime.traits & TRAIT_CLOCK);
     if ((rule.flags & RULE_LOCAL_ZONE) && is_local) {
         int32_t offset;
-        if (!offset_at(transitions, rule, moment.seconds, offset)) return refused;
-        moment = make_moment(moment.seconds - offset, moment.nanos, moment.traits & ~TRAIT_PAST_NANOS);
+        if (!offset_at(transitions, rule, datetime.seconds, offset)) return refused;
+        datetime = make_datetime(datetime.seconds - offset, datetime.nanos, datetime.traits & ~TRAIT_PAST_NANOS);
     }
-    bool loses_zone = (moment.traits & TRAIT_ZONED) && !(rule.flags & RULE_ZONED);
-    bool is_out_of_reach = (moment.traits & TRAIT_PAST_NANOS) && (rule.flags & RULE_NANOS);
+    bool loses_zone = (datetime.traits & TRAIT_ZONED) && !(rule.flags & RULE_ZONED);
+    bool is_out_of_reach = (datetime.traits & TRAIT_PAST_NANOS) && (rule.flags & RULE_NANOS);
     uint32_t units_per_second = rule.flags & RULE_NANOS ? 1000000000 : rule.flags & RULE_MILLIS ? 1000 : 1000000;
     uint32_t unit_nanos = 1000000000 / units_per_second;
-    bool was_cut = moment.nanos % unit_nanos != 0;
+    bool was_cut = datetime.nanos % unit_nanos != 0;
     if (loses_zone || is_out_of_reach || (was_cut && !(rule.flags & RULE_CUTS))) return refused;
-    return {moment.seconds * units_per_second + moment.nanos / unit_nanos, true, was_cut};
+    return {datetime.seconds * units_per_second + datetime.nanos / unit_nanos, true, was_cut};
 }

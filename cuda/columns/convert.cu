@@ -1,7 +1,7 @@
 // Fields to columns. A block takes rows of one column, so that a warp runs one type.
 
 #include "../primitives/block.cuh"
-#include "shortcut.cuh"
+#include "fast_path.cuh"
 
 // Parsers read a byte at a time, and each lane's field is in a cache line of its own. So a short
 // field is first copied, by wide loads, to the thread's pad in shared memory. An odd number of words
@@ -41,8 +41,8 @@ DEVICE Field locate(const Conversion& args, uint32_t source, uint32_t index) {
 }
 
 // Adds the warp's evidence to the block's.
-DEVICE void pool_evidence(Evidence& block, const Evidence& mine) {
-    Evidence all;
+DEVICE void pool_evidence(ThreadTally& block, const ThreadTally& mine) {
+    ThreadTally all;
     all.traits = warp_or(mine.traits);
     all.pattern_misfits = warp_or(mine.pattern_misfits);
     all.values = warp_sum(mine.values);
@@ -73,7 +73,7 @@ DEVICE void pool_evidence(Evidence& block, const Evidence& mine) {
 }
 
 // Adds the block's evidence to the column's tally, a thread for each family.
-DEVICE void add_to_tally(const Conversion& args, Tally& tally, const Evidence& block, bool is_declared) {
+DEVICE void add_to_tally(const Conversion& args, Tally& tally, const ThreadTally& block, bool is_declared) {
     uint32_t i = threadIdx.x;
     constexpr uint32_t DECLARED_TRAITS = TRAIT_PRESENT | TRAIT_REFUSED | TRAIT_FORMULA;
     if (i == 0) atomicOr(&tally.traits, is_declared ? block.traits & DECLARED_TRAITS : block.traits);
@@ -109,8 +109,8 @@ struct Tile {
 
 // A block for each column of each TILE_ROWS rows. Apart from Convert it needs few registers, so more
 // threads are there to hide its loads.
-KERNEL_OF(TakeShortcuts, 5) {
-    __shared__ Evidence block;
+KERNEL_OF(ConvertFast, 5) {
+    __shared__ ThreadTally block;
     const Conversion& job = args.conversion;
     Tile tile(job);
     const ColumnRule& rule = job.rules.columns[tile.index];
@@ -120,7 +120,7 @@ KERNEL_OF(TakeShortcuts, 5) {
         if (threadIdx.x == 0) block = no_evidence();
         __syncthreads();
         Column column(job.table, tile.index, rule.width);
-        Shortcut shortcut(*job.rules.spellings, rule);
+        Shortcut fast_path(*job.rules.spellings, rule);
         // Each field is three dependent loads away, so all are located before any is read.
         Span spans[ROWS_EACH];
 #pragma unroll
@@ -131,14 +131,14 @@ KERNEL_OF(TakeShortcuts, 5) {
             Window window;
             load_words(job.table.text + spans[i].start, window.words);
             uint64_t cell = span_bits(spans[i]);
-            if (!(waiting >> i & 1) || !shortcut.read(window, spans[i].length, tile.row(i), cell)) continue;
+            if (!(waiting >> i & 1) || !fast_path.read(window, spans[i].length, tile.row(i), cell)) continue;
             column.statuses[tile.row(i)] = Status::Valid;
             column.store(tile.row(i), cell);
             waiting ^= 1u << i;
         }
-        pool_evidence(block, shortcut.evidence(*job.rules.spellings));
+        pool_evidence(block, fast_path.evidence(*job.rules.spellings));
         __syncthreads();
-        add_to_tally(job, job.tallies[tile.index], block, shortcut.is_declared);
+        add_to_tally(job, job.tallies[tile.index], block, fast_path.is_declared);
     }
     job.waiting[grid_thread()] = waiting;
 }
@@ -164,7 +164,7 @@ DEVICE void convert_row(const Conversion& job, const Column& column, uint32_t ro
 // Converts a block's waiting rows, if IS_RARE describes its column. Has barriers.
 template <bool IS_RARE> DEVICE void convert_waiting(const Conversion& job) {
     __shared__ uint32_t pads[BLOCK][PAD_WORDS];
-    __shared__ Evidence block;
+    __shared__ ThreadTally block;
     __shared__ ColumnRule rule;
     uint32_t waiting = job.waiting[grid_thread()];
     if (!__syncthreads_or(waiting != 0)) return;
@@ -197,7 +197,7 @@ KERNEL_OF(Convert, 3) { convert_waiting<false>(args.conversion); }
 KERNEL_OF(ConvertRare, 3) { convert_waiting<true>(args.conversion); }
 
 // A thread for each row. Rejects the records whose declared columns refused a value.
-KERNEL(JudgeRows) {
+KERNEL(RejectRows) {
     uint32_t row = grid_thread(), mismatches = 0, violations = 0;
     if (row >= args.table.rows) return;
     for (uint32_t index = 0; index < args.table.columns; index++) {

@@ -2,7 +2,7 @@
 // Mirrors src/values/nulls.rs.
 #pragma once
 
-#include "rare_number.cuh"
+#include "extended_number.cuh"
 
 // How a field compares with the null words that are numbers.
 enum class NullMatch : uint8_t {
@@ -13,18 +13,18 @@ enum class NullMatch : uint8_t {
 
 DEVICE bool is_numeric_kind(Kind kind) { return kind >= Kind::Signed && kind <= Kind::Decimal; }
 
-DEVICE bool is_among(const Rulebook& rules, Span words, Bytes value) {
+DEVICE bool is_among(const RuleTables& rules, Span words, Bytes value) {
     for (uint32_t i = words.start; i < words.start + words.length; i++)
         if (rules.words[i].length == value.length && starts_with(value, bytes_at(rules.word_bytes, rules.words[i])))
             return true;
     return false;
 }
 
-DEVICE bool is_null_text(const Rulebook& rules, const ColumnRule& rule, Bytes text) {
+DEVICE bool is_null_text(const RuleTables& rules, const ColumnRule& rule, Bytes text) {
     return is_among(rules, rules.spellings->null_words, text) || is_among(rules, rule.nulls, text);
 }
 
-DEVICE bool has_null_numbers(const Rulebook& rules, const ColumnRule& rule) {
+DEVICE bool has_null_numbers(const RuleTables& rules, const ColumnRule& rule) {
     return rules.spellings->null_numbers.length > 0 || rule.null_numbers.length > 0;
 }
 
@@ -60,7 +60,7 @@ struct NullNumbers {
     DEVICE bool holds(const Number& number) const {
 #pragma unroll 1
         for (uint32_t i = 0; i < count(); i++)
-            if (are_equal(scan_rare_number(word(i), {'.', 0}, Forms::Usual, {}), number)) return true;
+            if (are_equal(scan_extended_number(word(i), {'.', 0}, NumberSyntax::Usual, {}), number)) return true;
         return false;
     }
 };
@@ -68,11 +68,11 @@ struct NullNumbers {
 enum class Verdict : uint8_t { Unread, Null, Value };
 
 // What the text is in one style. Only a declared column reads a code such as -0999 as a number.
-DEVICE_RARE Verdict judge_number(NullNumbers nulls, Bytes text, NumberStyle style, Forms forms) {
+DEVICE_RARE Verdict judge_number(NullNumbers nulls, Bytes text, NumberStyle style, NumberSyntax syntax) {
     if (style.mark == 0) return Verdict::Unread;
-    Number number = scan_rare_number(text, style, forms, affix_of(*nulls.rule));
+    Number number = scan_extended_number(text, style, syntax, affix_of(*nulls.rule));
     if (number.traits & NUMBER_MISFIT) return Verdict::Unread;
-    bool is_code = forms != Forms::Declared && (number.traits & NUMBER_CODE);
+    bool is_code = syntax != NumberSyntax::Declared && (number.traits & NUMBER_CODE);
     return !is_code && nulls.holds(number) ? Verdict::Null : Verdict::Value;
 }
 
@@ -80,20 +80,20 @@ DEVICE_RARE NullMatch match_null_number(NullNumbers nulls, Bytes text) {
     if (!nulls.may_hold(text)) return NullMatch::No;
     const ColumnRule& rule = *nulls.rule;
     bool is_numeric = is_numeric_kind(rule.kind);
-    if (is_numeric && takes_rare_spellings(rule)) {
-        Verdict own = judge_number(nulls, text, rule.style, Forms::Declared);
+    if (is_numeric && accepts_extended_formats(rule)) {
+        Verdict own = judge_number(nulls, text, rule.style, NumberSyntax::Declared);
         if (own != Verdict::Unread) return own == Verdict::Null ? NullMatch::Certain : NullMatch::No;
     }
-    Forms forms = inferred_forms(*nulls.spellings);
+    NumberSyntax syntax = inferred_syntax(*nulls.spellings);
     bool may_be_null = false;
     bool may_be_value = false;
 #pragma unroll 1
     for (uint32_t style = 0; style < STYLES; style++) {
-        Verdict verdict = judge_number(nulls, text, nulls.spellings->styles[style], forms);
+        Verdict verdict = judge_number(nulls, text, nulls.spellings->styles[style], syntax);
         may_be_null |= verdict == Verdict::Null;
         may_be_value |= verdict == Verdict::Value;
     }
     if (may_be_null && !may_be_value) return NullMatch::Certain;
-    if (is_numeric && judge_number(nulls, text, rule.style, forms) == Verdict::Null) return NullMatch::InOwnStyle;
+    if (is_numeric && judge_number(nulls, text, rule.style, syntax) == Verdict::Null) return NullMatch::InOwnStyle;
     return NullMatch::No;
 }

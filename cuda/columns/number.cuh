@@ -9,7 +9,7 @@ constexpr int64_t MAX_EXPONENT = int64_t(1) << 40;
 enum class Special : uint8_t { No, NotANumber, Infinite };
 
 // The syntax that a scan accepts. Each level includes those before it.
-enum class Forms : uint8_t {
+enum class NumberSyntax : uint8_t {
     Usual,
     Lakhs,    // India's groups, as in 1,23,456
     Declared, // apostrophes between thousands in any style, and D for an exponent's E
@@ -82,9 +82,9 @@ DEVICE bool take_sign(Bytes& text) {
 }
 
 // The length of the thousands separator at the start of `rest`, which is not empty, or 0.
-DEVICE uint32_t separator_length(Bytes rest, NumberStyle style, Forms forms) {
+DEVICE uint32_t separator_length(Bytes rest, NumberStyle style, NumberSyntax syntax) {
     if ((rest[0] == style.group && style.group != 0) || rest[0] == ' ') return 1;
-    if (style.group == '\'' || forms == Forms::Declared) {
+    if (style.group == '\'' || syntax == NumberSyntax::Declared) {
         if (rest[0] == '\'') return 1;
         if (starts_with(rest, "\xe2\x80\x99")) return 3;
     }
@@ -99,11 +99,11 @@ DEVICE void take_pairs(Number& number, Bytes body, uint32_t& at) {
 }
 
 // Takes groups of three digits, each after the same separator; or pairs and then one such group.
-DEVICE bool take_groups(Number& number, Bytes body, uint32_t& at, NumberStyle style, Forms forms) {
+DEVICE bool take_groups(Number& number, Bytes body, uint32_t& at, NumberStyle style, NumberSyntax syntax) {
     uint32_t leading = at;
-    if (forms != Forms::Usual && style.group == ',' && leading <= 2) take_pairs(number, body, at);
+    if (syntax != NumberSyntax::Usual && style.group == ',' && leading <= 2) take_pairs(number, body, at);
     uint32_t pairs_end = at;
-    Bytes separator = body.after(at).first(separator_length(body.after(at), style, forms));
+    Bytes separator = body.after(at).first(separator_length(body.after(at), style, syntax));
     while (separator.length > 0 && starts_with(body.after(at), separator)) {
         at += separator.length;
         if (take_digits(number, body.after(at)) != 3) return false;
@@ -118,9 +118,9 @@ DEVICE uint32_t bounded_digits(int64_t count) {
     return uint32_t(greater<int64_t>(0, lesser<int64_t>(count, DECIMAL_DIGITS + 1)));
 }
 
-DEVICE bool take_exponent(Number& number, Bytes rest, Forms forms) {
+DEVICE bool take_exponent(Number& number, Bytes rest, NumberSyntax syntax) {
     uint8_t letter = rest[0] | 0x20;
-    if (letter != 'e' && !(letter == 'd' && forms == Forms::Declared)) return false;
+    if (letter != 'e' && !(letter == 'd' && syntax == NumberSyntax::Declared)) return false;
     Bytes digits = rest.after(1);
     bool negative = take_sign(digits);
     int64_t size = 0;
@@ -157,7 +157,7 @@ DEVICE void note_size(Number& number, bool has_plus) {
     }
 }
 
-DEVICE bool scan_number(Bytes text, NumberStyle style, Forms forms, Number& number) {
+DEVICE bool scan_number(Bytes text, NumberStyle style, NumberSyntax syntax, Number& number) {
     number = {};
     bool has_plus = text.peek(0) == '+';
     Bytes body = text;
@@ -167,7 +167,7 @@ DEVICE bool scan_number(Bytes text, NumberStyle style, Forms forms, Number& numb
     if (leading > 1 && body[0] == '0') number.traits |= NUMBER_CODE;
     if (at < body.length && body[at] != style.mark) {
         if (leading == 0) return take_special(number, body);
-        if (leading <= 3 && body[0] != '0' && !take_groups(number, body, at, style, forms)) return false;
+        if (leading <= 3 && body[0] != '0' && !take_groups(number, body, at, style, syntax)) return false;
     }
     number.whole_digits = number.significant;
     if (at < body.length && body[at] == style.mark) {
@@ -181,7 +181,7 @@ DEVICE bool scan_number(Bytes text, NumberStyle style, Forms forms, Number& numb
         return false;
     }
     number.digits = body.first(at);
-    if (at < body.length) return take_exponent(number, body.after(at), forms);
+    if (at < body.length) return take_exponent(number, body.after(at), syntax);
     if (number.significant >= PHONE_DIGITS) note_size(number, has_plus);
     return true;
 }

@@ -5,7 +5,7 @@
 #include "clock.cuh"
 #include "nulls.cuh"
 #include "number_cell.cuh"
-#include "rare_moment.cuh"
+#include "extended_datetime.cuh"
 #include "standard_number.cuh"
 
 constexpr uint32_t DATE_AND_SEPARATOR = sizeof "2024-01-31T" - 1;
@@ -21,27 +21,28 @@ DEVICE bool has_iso_clock(Bytes text, Kind kind) {
     return true;
 }
 
-DEVICE bool standard_moment(const Spellings* spellings, const ColumnRule& rule, Bytes field, Moment& moment) {
+DEVICE bool standard_datetime(const Spellings* spellings, const ColumnRule& rule, Bytes field, Moment& datetime) {
     if ((rule.flags & RULE_ISO_CLOCK) && !has_iso_clock(field, rule.kind)) return false;
     Bytes text = rule.candidates == 0 ? field : trimmed(field);
-    moment = parse_rare_moment(text, spellings, rule.pattern, true);
-    if (!(moment.traits & TRAIT_REFUSED)) return true;
+    datetime = parse_extended_datetime(text, spellings, rule.pattern, true);
+    if (!(datetime.traits & TRAIT_REFUSED)) return true;
     // Another format will do, unless it swaps the column's day and month, or the value could mean two things.
     bool is_read = false;
     for (uint32_t others = rule.candidates & ~spellings->patterns[rule.pattern].rivals; others != 0;
          others &= others - 1) {
-        Moment other = parse_rare_moment(text, spellings, lowest_bit(others), true);
+        Moment other = parse_extended_datetime(text, spellings, lowest_bit(others), true);
         if (other.traits & TRAIT_REFUSED) continue;
-        bool is_same = other.seconds == moment.seconds && other.nanos == moment.nanos && other.traits == moment.traits;
+        bool is_same =
+            other.seconds == datetime.seconds && other.nanos == datetime.nanos && other.traits == datetime.traits;
         if (is_read && !is_same) return false;
-        moment = other;
+        datetime = other;
         is_read = true;
     }
     return is_read;
 }
 
 // Whether one of the user's null words matches, by its text or by its value.
-DEVICE bool is_users_null(const Rulebook& rules, const ColumnRule& rule, Bytes text) {
+DEVICE bool is_users_null(const RuleTables& rules, const ColumnRule& rule, Bytes text) {
     if (is_null_text(rules, rule, text)) return true;
     return rule.kind != Kind::Text && has_null_numbers(rules, rule) &&
            match_null_number({rules.spellings, rules.words, rules.word_bytes, &rule}, text) != NullMatch::No;
@@ -54,7 +55,7 @@ struct StandardCell {
 };
 
 // A field's status before its constraints are checked and, unless the column is text, its cell.
-DEVICE_RARE StandardCell read_standard(Rulebook rules, const ColumnRule* column, Bytes field) {
+DEVICE_RARE StandardCell read_standard(RuleTables rules, const ColumnRule* column, Bytes field) {
     const ColumnRule& rule = *column;
     Bytes text = trimmed(field);
     if (is_among(rules, rule.missing, field) || is_users_null(rules, rule, text)) return {0, Status::Null, false};
@@ -68,13 +69,13 @@ DEVICE_RARE StandardCell read_standard(Rulebook rules, const ColumnRule* column,
         is_read = scan_standard_number(text, rule, bytes_at(rules.word_bytes, rule.group_char), rules.powers, number) &&
                   number_cell(number, rule, rules.powers, cell);
     } else if (rule.kind != Kind::Text) {
-        Moment moment;
-        is_read = standard_moment(rules.spellings, rule, field, moment);
+        Moment datetime;
+        is_read = standard_datetime(rules.spellings, rule, field, datetime);
         if (is_read && (rule.flags & RULE_ADJUSTS_TIME)) {
-            MomentCell adjusted = adjusted_cell(rules.transitions, column, moment);
+            TemporalCell adjusted = adjusted_cell(rules.transitions, column, datetime);
             return {adjusted.cell, adjusted.is_read ? Status::Valid : Status::Mismatch, adjusted.was_cut};
         }
-        is_read = is_read && moment_cell(moment, rule, cell);
+        is_read = is_read && temporal_cell(datetime, rule, cell);
     }
     return {cell, is_read ? Status::Valid : Status::Mismatch, false};
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "float.cuh"
-#include "rare_number.cuh"
+#include "extended_number.cuh"
 
 DEVICE bool has_minus_at_an_end(Bytes text) {
     return minus_length(text) > 0 || strip_suffix(text, "-") || strip_suffix(text, "\xe2\x88\x92");
@@ -74,7 +74,7 @@ DEVICE bool scan_standard_number(Bytes body, const ColumnRule& rule, Bytes group
     if (!has_digits) return take_special(number, body);
     number.digits = body.first(at);
     bool has_exponent = at < body.length;
-    if (has_exponent && !take_exponent(number, body.after(at), Forms::Usual)) return false;
+    if (has_exponent && !take_exponent(number, body.after(at), NumberSyntax::Usual)) return false;
     if (!(rule.flags & RULE_UNROUNDED)) return true;
     // Past 2^53, a float64 lacks some of the whole numbers that have as many digits as it does.
     uint32_t most_digits = is_long && !has_exponent ? SAFE_DIGITS : FLOAT_DIGITS;

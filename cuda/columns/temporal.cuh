@@ -18,14 +18,14 @@ struct Moment {
 };
 
 // Adds the traits that say which units can count it.
-DEVICE Moment make_moment(int64_t seconds, uint32_t nanos, uint32_t traits) {
+DEVICE Moment make_datetime(int64_t seconds, uint32_t nanos, uint32_t traits) {
     if (nanos % 1000 != 0) traits |= TRAIT_NANOS;
     if (seconds > NANOS_RANGE || seconds < -NANOS_RANGE) traits |= TRAIT_PAST_NANOS;
     return {seconds, nanos, traits};
 }
 
 // The parts of a value that have been read, and the text that has not.
-struct Parts {
+struct DateTimeParser {
     Bytes rest;
     uint32_t year = 1970, month = 1, day = 1, hour = 0, minute = 0, second = 0, nanos = 0;
     int32_t meridiem = -1; // hours to add to a 12-hour clock
@@ -161,7 +161,7 @@ struct Parts {
         case OP_CLOCK: return clock();
         case OP_ANY_TIME: return any_clock(needs_zone) && (!needs_zone || take_zone());
         case OP_WEEKDAY: return name(12, 7, unused);
-        default: return false; // only parse_rare_moment reads OP_EPOCH
+        default: return false; // only parse_extended_datetime reads OP_EPOCH
         }
     }
 
@@ -178,7 +178,7 @@ struct Parts {
     }
 
     // Returns the date and time that is `later` seconds after the one that was read.
-    DEVICE bool finish(int64_t later, Moment& moment) {
+    DEVICE bool finish(int64_t later, Moment& datetime) {
         if (meridiem >= 0) {
             if (hour < 1 || hour > 12) return false;
             hour = hour % 12 + meridiem;
@@ -186,27 +186,28 @@ struct Parts {
         if (rest.length > 0 || hour > 23 || minute > 59 || second > 59 || !is_real_date()) return false;
         int64_t seconds = days_since_1970() * DAY_SECONDS + (int32_t(hour * 3600 + minute * 60 + second) - zone);
         uint32_t traits = !has_clock ? 0 : TRAIT_CLOCK | (has_zone ? TRAIT_ZONED : TRAIT_LOCAL);
-        moment = make_moment(seconds + later, nanos, traits);
+        datetime = make_datetime(seconds + later, nanos, traits);
         return true;
     }
 };
 
-DEVICE bool parse_moment(Bytes text, const Pattern& pattern, Moment& moment) {
-    Parts parts{text};
+DEVICE bool parse_datetime(Bytes text, const Pattern& pattern, Moment& datetime) {
+    DateTimeParser parts{text};
     for (const uint8_t* op = pattern.ops; *op != OP_END; op++)
         if (!parts.run(*op)) return false;
-    return parts.finish(0, moment);
+    return parts.finish(0, datetime);
 }
 
 // The cell that holds a date or time under a rule, if nothing is lost.
-DEVICE bool moment_cell(const Moment& moment, const ColumnRule& rule, int128& cell) {
+DEVICE bool temporal_cell(const Moment& datetime, const ColumnRule& rule, int128& cell) {
     if (rule.kind == Kind::Date) {
-        cell = moment.seconds / DAY_SECONDS;
-        return !(moment.traits & TRAIT_CLOCK);
+        cell = datetime.seconds / DAY_SECONDS;
+        return !(datetime.traits & TRAIT_CLOCK);
     }
-    if ((moment.traits & TRAIT_ZONED) && !(rule.flags & RULE_ZONED)) return false;
+    if ((datetime.traits & TRAIT_ZONED) && !(rule.flags & RULE_ZONED)) return false;
     bool in_nanos = rule.flags & RULE_NANOS;
-    if (moment.traits & (in_nanos ? TRAIT_PAST_NANOS : TRAIT_NANOS)) return false;
-    cell = in_nanos ? moment.seconds * 1000000000 + moment.nanos : moment.seconds * 1000000 + moment.nanos / 1000;
+    if (datetime.traits & (in_nanos ? TRAIT_PAST_NANOS : TRAIT_NANOS)) return false;
+    cell =
+        in_nanos ? datetime.seconds * 1000000000 + datetime.nanos : datetime.seconds * 1000000 + datetime.nanos / 1000;
     return true;
 }

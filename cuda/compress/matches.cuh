@@ -94,7 +94,7 @@ DEVICE uint32_t parse(MatchMemory& memory, uint32_t length, uint32_t& resume) {
     return entry < WARP ? stops : 0;
 }
 
-DEVICE Bytes piece_of(const Uncompressed& input, uint32_t index) {
+DEVICE Bytes piece_of(const CompressInput& input, uint32_t index) {
     Piece piece = input.pieces[index];
     uint32_t section = input.section_lengths[piece.section];
     return {input.bytes + piece.from, lesser<uint32_t>(PIECE_BYTES, section - lesser(section, piece.skipped))};

@@ -10,7 +10,7 @@ namespace zstd {
 
 static_assert(SECTIONS_PER_BLOCK * WARP == BLOCK, "a warp for each section");
 
-DEVICE Sequence* sequences_of(const Parsed& parsed, Piece piece) {
+DEVICE Sequence* sequences_of(const ParsedPieces& parsed, Piece piece) {
     return parsed.sequences + piece.to / ZSTD_MIN_MATCH;
 }
 

@@ -38,14 +38,14 @@ KERNEL_OF(CountTiles, 5) {
         records += step & STEP_END_RECORD;
     }
     if (seen & MARK_TEXT_AFTER_QUOTE) *args.stray = 1;
-    Scanned<uint64_t> counts = block_sum(
+    ScanResult<uint64_t> counts = block_sum(
         shared, packed_count(COUNT_BYTES, kept / STEP_KEEP) + packed_count(COUNT_FIELDS, fields / STEP_END_FIELD) +
                     packed_count(COUNT_RECORDS, records / STEP_END_RECORD) + packed_count(COUNT_LINES, counter.lines));
     args.segment_counts[grid_thread()] = counts.before;
     if (threadIdx.x == 0) args.tile_counts[blockIdx.x] = unpacked(counts.total);
 }
 
-DEVICE void mark_record(const Ends& ends, uint32_t record, uint32_t marks) {
+DEVICE void mark_record(const EndOffsets& ends, uint32_t record, uint32_t marks) {
     if (record < ends.record_count) atomicOr(&ends.marks[record], marks);
 }
 

@@ -64,7 +64,7 @@ KERNEL(MeasureRecords) {
         if (drops_extras) record.columns = args.shape.columns;
         record.verdict = verdict(args.shape, args.ends.marks[index], record.length, record.columns);
 
-        Firsts& firsts = *args.records.firsts;
+        FirstRecords& firsts = *args.records.firsts;
         Bytes content{args.chunk.bytes + record.start, record.length};
         if (record.verdict == VERDICT_TOO_LONG) {
             atomicMin(&firsts.too_long, index);
@@ -109,7 +109,7 @@ KERNEL(SelectRecords) {
     for (uint32_t i = threadIdx.x; i < TILE_ROWS; i += BLOCK) {
         uint32_t index = blockIdx.x * TILE_ROWS + i;
         uint64_t mine = counts_of(args.counted, index);
-        Scanned<uint64_t> sums = block_sum(shared, mine);
+        ScanResult<uint64_t> sums = block_sum(shared, mine);
         Counts before = done + unpacked(sums.before);
         done = done + unpacked(sums.total);
         if (mine == 0) continue;

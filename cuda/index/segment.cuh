@@ -93,7 +93,7 @@ DEVICE bool may_have_byte_order_mark(const Segment& segment) {
     return (firsts && seconds) || starts_inside || segment.byte(SEGMENT_BYTES - 1) == 0xef;
 }
 
-DEVICE Segment load_segment(const Run& run, const Tables& tables) {
+DEVICE Segment load_segment(const AutomatonRun& run, const Tables& tables) {
     uint32_t index = run.backwards ? gridDim.x * BLOCK - 1 - grid_thread() : grid_thread();
     Segment segment{index * uint32_t(SEGMENT_BYTES), {}, {}};
     if (segment.start >= run.chunk.length) {
@@ -122,6 +122,6 @@ DEVICE Segment load_segment(const Run& run, const Tables& tables) {
 }
 
 // The true state at this thread's segment, once ChainTiles has run.
-DEVICE uint32_t entry_state(const Run& run) {
+DEVICE uint32_t entry_state(const AutomatonRun& run) {
     return run.segment_maps[grid_thread()] >> 4 * run.tiles[blockIdx.x] & 15;
 }

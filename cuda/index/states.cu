@@ -4,15 +4,15 @@
 #include "segment.cuh"
 
 // For each of the 16 states, the state that it leads to, a byte each.
-struct Map {
+struct StateMap {
     uint32_t words[4];
 };
 
-DEVICE Map identity() { return {{0x03020100, 0x07060504, 0x0b0a0908, 0x0f0e0d0c}}; }
+DEVICE StateMap identity() { return {{0x03020100, 0x07060504, 0x0b0a0908, 0x0f0e0d0c}}; }
 
 DEVICE uint32_t nibbles(uint32_t four_states) { return __byte_perm(four_states | four_states >> 4, 0, 0x4420); }
 
-DEVICE uint64_t packed(Map map) {
+DEVICE uint64_t packed(StateMap map) {
     return uint64_t(nibbles(map.words[2]) | nibbles(map.words[3]) << 16) << 32 | nibbles(map.words[0]) |
            nibbles(map.words[1]) << 16;
 }
@@ -23,13 +23,13 @@ DEVICE uint32_t selector(uint32_t four_nibbles) {
     return (four_nibbles & 0x7777) | (0x3210 | (four_nibbles & 0x8888) >> 1) << 16;
 }
 
-DEVICE uint32_t look_up(const Map& map, uint32_t selector) {
+DEVICE uint32_t look_up(const StateMap& map, uint32_t selector) {
     return __byte_perm(__byte_perm(map.words[0], map.words[1], selector),
                        __byte_perm(map.words[2], map.words[3], selector), selector >> 16);
 }
 
 // What `first` and then `second` do.
-DEVICE Map after(uint4 first, const Map& second) {
+DEVICE StateMap after(uint4 first, const StateMap& second) {
     return {{look_up(second, first.x), look_up(second, first.y), look_up(second, first.z), look_up(second, first.w)}};
 }
 
@@ -38,16 +38,16 @@ DEVICE uint4 selectors(uint64_t map) {
             selector(uint16_t(map >> 48))};
 }
 
-DEVICE Scanned<Map> block_compose(PerWarp<Map>& shared, Map mine) {
+DEVICE ScanResult<StateMap> block_compose(PerWarp<StateMap>& shared, StateMap mine) {
     return block_scan(shared, mine, identity(),
-                      [](Map first, Map second) { return after(selectors(packed(first)), second); });
+                      [](StateMap first, StateMap second) { return after(selectors(packed(first)), second); });
 }
 
 // A block for each tile.
 KERNEL(MapTiles) {
     __shared__ Tables tables;
     __shared__ uint4 by_pair[STATES * STATES];
-    __shared__ PerWarp<Map> shared;
+    __shared__ PerWarp<StateMap> shared;
     load_tables(tables, *args.run.automaton);
     // What each pair of classes does. The earlier byte's class is the low half of the index.
     uint32_t earlier = threadIdx.x % STATES, later = threadIdx.x / STATES;
@@ -61,7 +61,7 @@ KERNEL(MapTiles) {
 
     // Composing from the last step to the first keeps the selectors constant.
     Segment segment = load_segment(args.run, tables);
-    Map map = identity();
+    StateMap map = identity();
     if (args.run.backwards) {
 #pragma unroll
         for (uint32_t i = 0; i < SEGMENT_BYTES; i += 2) map = after(by_pair[segment.pair(i)], map);
@@ -69,16 +69,16 @@ KERNEL(MapTiles) {
 #pragma unroll
         for (uint32_t i = 2; i <= SEGMENT_BYTES; i += 2) map = after(by_pair[segment.pair(SEGMENT_BYTES - i)], map);
     }
-    Scanned<Map> maps = block_compose(shared, map);
+    ScanResult<StateMap> maps = block_compose(shared, map);
     args.run.segment_maps[grid_thread()] = packed(maps.before);
     if (threadIdx.x == 0) args.run.tiles[blockIdx.x] = packed(maps.total);
 }
 
 // One block.
 KERNEL(ChainTiles) {
-    __shared__ PerWarp<Map> shared;
-    Share share = share_of(args.length);
-    Map map = identity();
+    __shared__ PerWarp<StateMap> shared;
+    ThreadRange share = thread_range(args.length);
+    StateMap map = identity();
     for (uint32_t i = share.end; i > share.begin; i--) map = after(selectors(args.tiles[i - 1]), map);
     uint64_t state = packed(block_compose(shared, map).before) >> 4 * args.first_state & 15;
     for (uint32_t i = share.begin; i < share.end; i++) {

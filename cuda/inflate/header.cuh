@@ -16,7 +16,7 @@ struct BitReader {
     uint32_t position;
     uint32_t low, high; // the word that holds the position, and the next
 
-    DEVICE BitReader(Compressed input, uint32_t position)
+    DEVICE BitReader(DeflateInput input, uint32_t position)
         : words(reinterpret_cast<const uint32_t*>(input.bytes)), position(position), low(words[position / 32]),
           high(words[position / 32 + 1]) {}
 

@@ -29,7 +29,7 @@ struct LaneRun {
 
 struct SpanDecoder {
     Codes& codes;
-    Compressed input;
+    DeflateInput input;
     // It gives up at a block that would pass either of these.
     uint32_t end, max_text_bytes;
     // Null while it only measures.

@@ -5,7 +5,7 @@
 // A block for each page. The strings' bytes are left to CopyText.
 KERNEL(WriteArrow) {
     __shared__ PerWarp<uint32_t> shared;
-    const Planned& planned = args.planned;
+    const GroupPlan& planned = args.planned;
     Page page(planned.group, blockIdx.x);
     PagePlan plan = planned.plans[blockIdx.x];
     uint32_t* validity = reinterpret_cast<uint32_t*>(planned.out + plan.levels_at);
@@ -20,7 +20,7 @@ KERNEL(WriteArrow) {
             uint32_t true_bits = lanes_where(valid && page.as<uint8_t>(row));
             if (leads) words[i / WARP] = true_bits;
         } else if (page.is_text()) {
-            Scanned<uint32_t> sums = block_sum(shared, valid ? page.string(row).length : 0);
+            ScanResult<uint32_t> sums = block_sum(shared, valid ? page.string(row).length : 0);
             if (row < page.end) words[i] = plan.first_entry + text_done + sums.before;
             if (valid) planned.places[page.first_cell + row] = plan.entries_at + text_done + sums.before;
             text_done += sums.total;

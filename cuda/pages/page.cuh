@@ -10,7 +10,7 @@ struct GroupColumn : Column {
     const uint8_t* text;
     size_t first_cell; // in the arrays that have a word for each cell
 
-    DEVICE GroupColumn(const Paged& group, uint32_t index)
+    DEVICE GroupColumn(const PagedGroup& group, uint32_t index)
         : Column(group.table, index, group.storages[index].width), index(index), storage(group.storages[index]),
           text(group.table.text), first_cell(size_t(index) * group.table.rows) {}
 
@@ -23,7 +23,7 @@ struct GroupColumn : Column {
 struct Page : GroupColumn {
     uint32_t begin, end;
 
-    DEVICE Page(const Paged& group, uint32_t number)
+    DEVICE Page(const PagedGroup& group, uint32_t number)
         : GroupColumn(group, number / group.pages), begin(number % group.pages * PAGE_ROWS),
           end(lesser<uint32_t>(group.table.rows, begin + PAGE_ROWS)) {}
 

@@ -16,7 +16,7 @@ DEVICE void put_plain(uint8_t* to, int128 value, Storage storage) {
 // A block for each page. The bytes of a data page's strings, which have no bound, are left to CopyText.
 KERNEL(WritePlain) {
     __shared__ PerWarp<uint64_t> shared;
-    const Planned& planned = args.planned;
+    const GroupPlan& planned = args.planned;
     Page page(planned.group, blockIdx.x);
     if (page.storage.kind == Kind::Bool) return;
     PagePlan plan = planned.plans[blockIdx.x];
@@ -36,7 +36,7 @@ KERNEL(WritePlain) {
         bool writes = page.has_value(row) && (!is_dictionary || args.leaders[page.first_cell + row] == row);
         if (!__syncthreads_or(writes)) continue;
         Span span = writes && page.is_text() ? page.as<Span>(row) : Span{};
-        Scanned<uint64_t> sums =
+        ScanResult<uint64_t> sums =
             block_sum<uint64_t>(shared, writes ? uint64_t(1) << 32 | (page.storage.plain_width + span.length) : 0);
         uint32_t entry = (done + sums.before) >> 32, at = uint32_t(done + sums.before);
         done += sums.total;
@@ -53,7 +53,7 @@ KERNEL(WritePlain) {
 
 // A block for each text column of each BLOCK rows.
 KERNEL(CopyText) {
-    const Planned& planned = args.planned;
+    const GroupPlan& planned = args.planned;
     GroupColumn column(planned.group, args.text_columns[blockIdx.x % args.text_column_count]);
     if (planned.plans[column.index * planned.group.pages].index_bits != 0) return;
     uint32_t row = blockIdx.x / args.text_column_count * BLOCK + threadIdx.x;

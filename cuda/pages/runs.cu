@@ -74,7 +74,7 @@ DEVICE uint32_t write_hybrid(RunMemory& memory, uint8_t* to, uint32_t count, uin
         header_bytes = varint_bytes(header);
     }
     uint32_t body_bytes = common == NONE ? (length + 7) / 8 * bits : is_head ? (bits + 7) / 8 : 0;
-    Scanned<uint32_t> sums = block_sum(memory.sums, header_bytes + body_bytes);
+    ScanResult<uint32_t> sums = block_sum(memory.sums, header_bytes + body_bytes);
     to += sums.before;
     if (is_head) to = put_varint(to, header);
     pack(to, mine, common == NONE ? length : 1, bits, body_bytes);
@@ -90,7 +90,7 @@ template <class ValueOf> DEVICE void collect(RunMemory& memory, const Page& page
         for (uint32_t first = page.begin, done = 0; done < count; first += BLOCK) {
             bool valid = page.has_value(first + threadIdx.x);
             uint32_t value = valid ? value_of(first + threadIdx.x) : 0;
-            Scanned<uint32_t> sums = block_sum<uint32_t>(memory.sums, valid);
+            ScanResult<uint32_t> sums = block_sum<uint32_t>(memory.sums, valid);
             if (valid) memory.value(done + sums.before) = value;
             done += sums.total;
         }
@@ -113,7 +113,7 @@ DEVICE uint32_t write_levels(RunMemory& memory, const Page& page, uint32_t value
 // Two blocks for each page: one for its levels, one for its indices or bools.
 KERNEL(WriteRuns) {
     __shared__ RunMemory memory;
-    const Planned& planned = args.planned;
+    const GroupPlan& planned = args.planned;
     Page page(planned.group, blockIdx.x / 2);
     PagePlan plan = planned.plans[blockIdx.x / 2];
     uint8_t* levels = planned.out + plan.levels_at;

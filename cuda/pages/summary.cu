@@ -4,12 +4,12 @@
 #include "page.cuh"
 
 // A row that may be the least or greatest, with a key that nearly always decides.
-struct Contender {
+struct Candidate {
     int128 key;
     uint32_t row, length;
 };
 
-DEVICE Contender contender(const Page& page, uint32_t row) {
+DEVICE Candidate candidate(const Page& page, uint32_t row) {
     if (!page.is_text()) return {order_key(page.storage.kind, page.width, page.value(row)), row, 0};
     Bytes string = page.string(row);
     return {int128(uint128(string_key(string, 0) ^ uint64_t(1) << 63) << 64 | string_key(string, 8)), row,
@@ -17,7 +17,7 @@ DEVICE Contender contender(const Page& page, uint32_t row) {
 }
 
 // Strings are compared only as far as a bound keeps them.
-DEVICE bool is_less(const Page& page, const Contender& a, const Contender& b) {
+DEVICE bool is_less(const Page& page, const Candidate& a, const Candidate& b) {
     if (a.key != b.key) return a.key < b.key;
     for (uint32_t at = 16; at < lesser<uint32_t>(BOUND_BYTES, greater(a.length, b.length)); at += 8) {
         uint64_t mine = string_key(page.string(a.row), at), theirs = string_key(page.string(b.row), at);
@@ -26,17 +26,17 @@ DEVICE bool is_less(const Page& page, const Contender& a, const Contender& b) {
     return a.length < b.length;
 }
 
-DEVICE Contender winner(const Page& page, const Contender& a, const Contender& b, bool least) {
+DEVICE Candidate winner(const Page& page, const Candidate& a, const Candidate& b, bool least) {
     if (a.row == NONE || b.row == NONE) return a.row == NONE ? b : a;
     return (least ? is_less(page, b, a) : is_less(page, a, b)) ? b : a;
 }
 
 // The least and greatest of this thread's rows. Keys that fit a word, as nearly all numbers' do, compare faster so.
-DEVICE void find_contenders(const Page& page, Contender& least, Contender& greatest) {
+DEVICE void find_candidates(const Page& page, Candidate& least, Candidate& greatest) {
     if (page.is_text() || page.width > 8 || page.storage.kind == Kind::Unsigned) {
         for (uint32_t row = page.begin + threadIdx.x; row < page.end; row += BLOCK) {
             if (!page.is_valid(row)) continue;
-            Contender mine = contender(page, row);
+            Candidate mine = candidate(page, row);
             least = winner(page, least, mine, true);
             greatest = winner(page, greatest, mine, false);
         }
@@ -55,8 +55,8 @@ DEVICE void find_contenders(const Page& page, Contender& least, Contender& great
 }
 
 // The whole block must call it.
-DEVICE void write_bound(PerWarp<Contender>& shared, const Page& page, Contender mine, bool least, Bound& bound) {
-    uint32_t row = block_scan(shared, mine, Contender{0, NONE, 0}, [&](Contender a, Contender b) {
+DEVICE void write_bound(PerWarp<Candidate>& shared, const Page& page, Candidate mine, bool least, Bound& bound) {
+    uint32_t row = block_scan(shared, mine, Candidate{0, NONE, 0}, [&](Candidate a, Candidate b) {
                        return winner(page, a, b, least);
                    }).total.row;
     Bytes value = row == NONE      ? Bytes{}
@@ -69,7 +69,7 @@ DEVICE void write_bound(PerWarp<Contender>& shared, const Page& page, Contender 
 // A block for each page.
 KERNEL_OF(SummarizePages, 4) {
     __shared__ PerWarp<Counts> shared_counts;
-    __shared__ PerWarp<Contender> shared_contenders;
+    __shared__ PerWarp<Candidate> shared_contenders;
     Page page(args.group, blockIdx.x);
     const Dictionaries& dictionaries = args.dictionaries;
     bool has_dictionary = dictionaries.slots && dictionaries.sizes[page.index] <= dictionaries.limit;
@@ -86,8 +86,8 @@ KERNEL_OF(SummarizePages, 4) {
             if (leader == row) new_values++, new_text_bytes += length;
         }
     }
-    Contender least{0, NONE, 0}, greatest = least;
-    if (args.wants_bounds) find_contenders(page, least, greatest);
+    Candidate least{0, NONE, 0}, greatest = least;
+    if (args.wants_bounds) find_candidates(page, least, greatest);
     // A NaN's key lies beyond infinity's.
     int128 infinity = float_format(page.width).infinity;
     bool has_nan =

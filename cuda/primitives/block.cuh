@@ -10,18 +10,18 @@ template <class T> struct PerWarp {
     T of[WARPS];
 };
 
-template <class T> struct Scanned {
+template <class T> struct ScanResult {
     T before; // the values of lower threads
     T total;
 };
 
 template <class T, class Combine>
-DEVICE Scanned<T> block_scan(PerWarp<T>& shared, T value, T identity, Combine combine) {
+DEVICE ScanResult<T> block_scan(PerWarp<T>& shared, T value, T identity, Combine combine) {
     T through = warp_scan(value, combine);
     T in_warp = from_below(through, 1);
     if (lane() == WARP - 1) shared.of[warp()] = through;
     __syncthreads();
-    Scanned<T> result{identity, identity};
+    ScanResult<T> result{identity, identity};
 #pragma unroll
     for (uint32_t other = 0; other < WARPS; other++) {
         if (other == warp()) result.before = result.total;
@@ -36,7 +36,7 @@ DEVICE Counts operator+(Counts a, Counts b) {
     return {{a.of[0] + b.of[0], a.of[1] + b.of[1], a.of[2] + b.of[2], a.of[3] + b.of[3]}};
 }
 
-template <class T> DEVICE Scanned<T> block_sum(PerWarp<T>& shared, T value) {
+template <class T> DEVICE ScanResult<T> block_sum(PerWarp<T>& shared, T value) {
     return block_scan(shared, value, T{}, [](T a, T b) { return a + b; });
 }
 
@@ -58,11 +58,11 @@ template <class T> DEVICE T block_predecessor(PerWarp<T>& shared, T mine, T befo
 }
 
 // One thread's share of an array that a single block scans.
-struct Share {
+struct ThreadRange {
     uint32_t begin, end;
 };
 
-DEVICE Share share_of(uint32_t length) {
+DEVICE ThreadRange thread_range(uint32_t length) {
     uint32_t each = (length + BLOCK - 1) / BLOCK;
     return {lesser(length, threadIdx.x * each), lesser(length, (threadIdx.x + 1) * each)};
 }

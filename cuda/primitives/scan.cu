@@ -5,10 +5,10 @@
 // One block. Replaces each tile's counts by the sum of those before it, and appends the total.
 KERNEL(ScanCounts) {
     __shared__ PerWarp<Counts> shared;
-    Share share = share_of(args.length);
+    ThreadRange share = thread_range(args.length);
     Counts mine{};
     for (uint32_t i = share.begin; i < share.end; i++) mine = mine + args.counts[i];
-    Scanned<Counts> sums = block_sum(shared, mine);
+    ScanResult<Counts> sums = block_sum(shared, mine);
     for (uint32_t i = share.begin; i < share.end; i++) {
         Counts own = args.counts[i];
         args.counts[i] = sums.before;

@@ -10,7 +10,7 @@ constexpr Status NO_ROOM = Status::Violation;
 struct Strings {
     uint8_t* text;
     uint32_t literals_at;
-    const Workshop* workshop;
+    const StringArena* arena;
 
     DEVICE Span span(Cell cell) const {
         return {uint32_t(cell.bits) + (cell.bits >> 64 == 0 ? literals_at : 0), uint32_t(cell.bits >> 32)};
@@ -51,17 +51,17 @@ struct StringWriter {
 
 // The string that `write` gives a writer. It is called twice: to measure, and to fill.
 template <class Write> DEVICE Cell made_string(const Strings& strings, Cell too_long, Write write) {
-    const Workshop& workshop = *strings.workshop;
+    const StringArena& arena = *strings.arena;
     StringWriter writer{nullptr};
     Span span{};
 #pragma unroll 1
     for (;;) {
         write(writer);
         if (writer.to != nullptr) break;
-        if (writer.length > workshop.max_string_bytes) return too_long;
+        if (writer.length > arena.max_string_bytes) return too_long;
         unsigned long long room = (writer.length + 7) / 8 * 8;
-        uint64_t start = workshop.arena_at + atomicAdd(reinterpret_cast<unsigned long long*>(workshop.used), room);
-        if (start + room > workshop.arena_end) return {0, NO_ROOM};
+        uint64_t start = arena.arena_at + atomicAdd(reinterpret_cast<unsigned long long*>(arena.used), room);
+        if (start + room > arena.arena_end) return {0, NO_ROOM};
         span = {uint32_t(start), uint32_t(writer.length)};
         writer = {reinterpret_cast<uint64_t*>(strings.text + start)};
     }

@@ -43,7 +43,7 @@ DEVICE void store_column(const Evaluate& args, uint32_t index, uint32_t row, Cel
 // Gives the row's counts: whether it is kept, and whether it has overflowed, which rejects its record.
 DEVICE uint64_t evaluate_row(const Evaluate& args, uint32_t row) {
     Registers registers{args};
-    Strings text{args.read.text, args.literals_at, args.workshop};
+    Strings text{args.read.text, args.literals_at, args.arena};
     Record& record = args.records[args.rows[row].record];
     uint64_t number = args.first_record + args.rows[row].ordinal;
     bool is_kept = true;
@@ -81,7 +81,7 @@ KERNEL_OF(Evaluate, 3) {
     for (uint32_t tile = blockIdx.x; tile * BLOCK < args.read.rows; tile += gridDim.x) {
         uint32_t row = tile * BLOCK + threadIdx.x;
         uint64_t mine = row < args.read.rows ? evaluate_row(args, row) : 0;
-        Scanned<uint64_t> sums = block_sum(shared, mine);
+        ScanResult<uint64_t> sums = block_sum(shared, mine);
         if (row < args.read.rows)
             args.ranks[row] = unpacked(mine).of[COUNT_ROWS] ? unpacked(sums.before).of[COUNT_ROWS] : NONE;
         if (threadIdx.x == 0) args.tile_counts[tile] = unpacked(sums.total);

@@ -23,7 +23,7 @@ DEVICE void add_to_sketch(const DeviceSketches& sketches, uint32_t column, uint6
 }
 
 // A string's characters are counted once, and kept in `lengths`.
-DEVICE int128 measure(const Profiled& profiled, const Page& page, uint32_t row) {
+DEVICE int128 measure(const ProfileInput& profiled, const Page& page, uint32_t row) {
     return page.is_text() ? profiled.lengths[page.first_cell + row] : comparable(page, page.storage.kind, row);
 }
 
@@ -41,7 +41,7 @@ KERNEL_OF(MeasurePages, 3) {
     __shared__ PerWarp<Totals> shared_totals;
     __shared__ PerWarp<uint64_t> shared_counts;
     __shared__ PerWarp<double> shared_sums;
-    const Profiled& profiled = args.profiled;
+    const ProfileInput& profiled = args.profiled;
     Page page(profiled.group, blockIdx.x);
     const Totals none{GREATEST_EXACT, -GREATEST_EXACT, 0, 0};
     Totals totals = none;
@@ -83,7 +83,7 @@ KERNEL_OF(MeasurePages, 3) {
 // A block for each page. The order inside a page's part of the sample does not matter.
 KERNEL(SamplePages) {
     __shared__ uint32_t next;
-    const Profiled& profiled = args.profiled;
+    const ProfileInput& profiled = args.profiled;
     Page page(profiled.group, blockIdx.x);
     if (threadIdx.x == 0) next = args.starts[blockIdx.x];
     __syncthreads();

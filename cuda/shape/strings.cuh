@@ -3,7 +3,7 @@
 
 #include "../columns/cell.cuh"
 #include "arena.cuh"
-#include "spelling.cuh"
+#include "format.cuh"
 
 constexpr uint64_t EACH_BYTE = 0x0101010101010101, TOP_BITS = 0x80 * EACH_BYTE;
 
@@ -121,24 +121,24 @@ DEVICE void put_in_other_case(StringWriter& out, Bytes text, uint32_t first_lett
     }
 }
 
-DEVICE_RARE Cell parsed(const Rulebook* rules, uint32_t index, Bytes text, Cell misfit) {
+DEVICE_RARE Cell parsed(const RuleTables* rules, uint32_t index, Bytes text, Cell error) {
     CellReader<false> reader{*rules, rules->columns[index], no_evidence(), 0, false, 0};
     if (text.length > 0) reader.read_value(text, 0);
-    if (!reader.converted) return misfit;
+    if (!reader.converted) return error;
     Cell cell = exact_cell(reader.cell);
     return reader.rule.kind == Kind::Float ? float_cell(cell.as_float()) : cell;
 }
 
-DEVICE_RARE Cell formatted(Strings text, uint32_t index, Cell cell, Cell misfit) {
-    const Rulebook& rules = text.workshop->rules;
-    Spelling spelling;
-    spell(spelling, rules.columns[index], cell, rules.powers);
-    return made_string(text, misfit, [&](StringWriter& out) { out.put(spelling.text()); });
+DEVICE_RARE Cell formatted(Strings text, uint32_t index, Cell cell, Cell error) {
+    const RuleTables& rules = text.arena->rules;
+    FormatBuffer buffer;
+    format_value(buffer, rules.columns[index], cell, rules.powers);
+    return made_string(text, error, [&](StringWriter& out) { out.put(buffer.text()); });
 }
 
 // No operand is null or an error.
-DEVICE_RARE Cell apply_to_text(Op op, uint32_t detail, Cell a, Cell b, Cell c, Cell misfit, Strings text) {
-    const Rulebook& rules = text.workshop->rules;
+DEVICE_RARE Cell apply_to_text(Op op, uint32_t detail, Cell a, Cell b, Cell c, Cell error, Strings text) {
+    const RuleTables& rules = text.arena->rules;
     Bytes x = text(a), y = text(b);
     int128 n = b.bits;
     auto part = [&](Span span) { return text_cell({text.span(a).start + span.start, span.length}); };
@@ -155,19 +155,19 @@ DEVICE_RARE Cell apply_to_text(Op op, uint32_t detail, Cell a, Cell b, Cell c, C
     case Op::EndsWith: return exact_cell(x.length >= y.length && starts_with(x.after(x.length - y.length), y));
     case Op::Contains: return exact_cell(y.length == 0 || find_word(x, y, 0) != NONE);
     case Op::Matches: return exact_cell(matches(rules.tables + detail, x));
-    case Op::Parse: return parsed(&rules, detail, trimmed(x), misfit);
-    case Op::ToExact: return to_exact(a.as_float(), detail, int32_t(b.bits), rules.powers, n) ? exact_cell(n) : misfit;
-    case Op::Narrow: return fits_float32(a.as_float(), rules.powers) ? float_cell(float(a.as_float())) : misfit;
-    case Op::Format: return formatted(text, detail, a, misfit);
+    case Op::Parse: return parsed(&rules, detail, trimmed(x), error);
+    case Op::ToExact: return to_exact(a.as_float(), detail, int32_t(b.bits), rules.powers, n) ? exact_cell(n) : error;
+    case Op::Narrow: return fits_float32(a.as_float(), rules.powers) ? float_cell(float(a.as_float())) : error;
+    case Op::Format: return formatted(text, detail, a, error);
     case Op::ChangeCase:
-        return made_string(text, misfit, [&](StringWriter& out) {
+        return made_string(text, error, [&](StringWriter& out) {
             put_in_other_case(out, x, detail, rules.tables + uint32_t(n), uint32_t(c.bits));
         });
     case Op::Concat:
-        return made_string(text, misfit, [&](StringWriter& out) {
+        return made_string(text, error, [&](StringWriter& out) {
             out.put(x);
             out.put(y);
         });
-    default: return made_string(text, misfit, [&](StringWriter& out) { put_replaced(out, x, y, text(c)); });
+    default: return made_string(text, error, [&](StringWriter& out) { put_replaced(out, x, y, text(c)); });
     }
 }

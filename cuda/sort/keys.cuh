@@ -5,12 +5,12 @@
 #include "../shape/values.cuh"
 
 // One cell of a row, whose number has its table's above `row_bits`.
-struct HeldCell : Column {
+struct KeyCell : Column {
     Kind kind;
     uint32_t row;
     const uint8_t* text;
 
-    DEVICE HeldCell(const Sorting& sorting, uint32_t index, uint32_t number)
+    DEVICE KeyCell(const SortInput& sorting, uint32_t index, uint32_t number)
         : Column(sorting.tables[number >> sorting.row_bits], index, sorting.storages[index].width),
           kind(sorting.storages[index].kind), row(number & ((1u << sorting.row_bits) - 1)),
           text(sorting.tables[number >> sorting.row_bits].text) {}
@@ -21,10 +21,10 @@ struct HeldCell : Column {
 };
 
 // From one of the keys on, with no regard for hashes. Nulls go last in either direction.
-DEVICE_RARE int order_of_rows(Sorting sorting, uint32_t first_key, uint32_t a_row, uint32_t b_row) {
+DEVICE_RARE int order_of_rows(SortInput sorting, uint32_t first_key, uint32_t a_row, uint32_t b_row) {
     for (uint32_t i = first_key; i < sorting.key_count; i++) {
         SortKey key = sorting.keys[i];
-        HeldCell a(sorting, key.column, a_row), b(sorting, key.column, b_row);
+        KeyCell a(sorting, key.column, a_row), b(sorting, key.column, b_row);
         if (a.is_null() != b.is_null()) return a.is_null() ? 1 : -1;
         if (a.is_null()) continue;
         int order =
@@ -34,10 +34,10 @@ DEVICE_RARE int order_of_rows(Sorting sorting, uint32_t first_key, uint32_t a_ro
     return 0;
 }
 
-DEVICE uint64_t hash_of_row(const Sorting& sorting, uint32_t row) {
+DEVICE uint64_t hash_of_row(const SortInput& sorting, uint32_t row) {
     uint64_t hash = 0;
     for (uint32_t i = 0; i < sorting.key_count; i++) {
-        HeldCell cell(sorting, sorting.keys[i].column, row);
+        KeyCell cell(sorting, sorting.keys[i].column, row);
         uint64_t own = cell.is_null()            ? 0
                        : cell.kind == Kind::Text ? hash_bytes(cell.string())
                                                  : hash_cell(cell.number());
@@ -61,14 +61,14 @@ struct KeyWords {
     bool is_text;
     uint64_t flip;
 
-    DEVICE KeyWords(const Sorting& sorting, uint32_t key)
+    DEVICE KeyWords(const SortInput& sorting, uint32_t key)
         : column(sorting.keys[key].column), is_text(sorting.storages[column].kind == Kind::Text),
           flip(sorting.keys[key].descending ? LAST_WORD : 0) {}
 
     // A string gives seven bytes from a position, and the count of those left, up to 8. A number beyond 64 bits gives
     // the end that it passes.
-    DEVICE uint64_t word(const Sorting& sorting, uint32_t row, uint32_t at) const {
-        HeldCell cell(sorting, column, row);
+    DEVICE uint64_t word(const SortInput& sorting, uint32_t row, uint32_t at) const {
+        KeyCell cell(sorting, column, row);
         if (cell.is_null()) return LAST_WORD;
         if (!is_text)
             return flip ^ SIGN ^ uint64_t(greater<int128>(INT64_MIN, lesser<int128>(INT64_MAX, cell.number())));
@@ -81,11 +81,12 @@ struct KeyWords {
     DEVICE bool settles(uint64_t word) const { return word != 0 && word != LAST_WORD && !goes_on(word); }
 };
 
-struct Sorter {
-    const Sorting& sorting;
+struct EntryComparator {
+    const SortInput& sorting;
     KeyWords lead, next;
 
-    DEVICE Sorter(const Sorting& sorting) : sorting(sorting), lead(sorting, 0), next(sorting, sorting.key_count > 1) {}
+    DEVICE EntryComparator(const SortInput& sorting)
+        : sorting(sorting), lead(sorting, 0), next(sorting, sorting.key_count > 1) {}
 
     // The second word is more of a long string, or else the next key's.
     DEVICE Entry entry(uint32_t row) const {

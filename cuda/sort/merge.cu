@@ -20,7 +20,7 @@ DEVICE uint32_t row_number(const SortTiles& args, uint32_t place) {
 KERNEL_OF(SortTiles, 4) {
     __shared__ SharedTile shared;
     Entries tile = shared.entries();
-    Sorter sorter(args.sorting);
+    EntryComparator sorter(args.sorting);
     uint32_t first = blockIdx.x * TILE_ROWS, count = lesser<uint32_t>(TILE_ROWS, args.sorting.rows - first);
     for (uint32_t i = threadIdx.x; i < TILE_ROWS; i += BLOCK)
         put_entry(tile, i, i < count ? sorter.entry(row_number(args, first + i)) : Entry{LAST_WORD, LAST_WORD, NONE});
@@ -45,7 +45,7 @@ struct RunPair {
     uint32_t begin, middle, end;
 
     // The position in the first run after a given number of entries have been merged.
-    DEVICE uint32_t left_after(const Sorter& sorter, const Entries& entries, uint32_t merged) const {
+    DEVICE uint32_t left_after(const EntryComparator& sorter, const Entries& entries, uint32_t merged) const {
         uint32_t low = begin + merged - lesser(merged, end - middle), high = lesser(begin + merged, middle);
         return partition_point(low, high, [&](uint32_t left) {
             uint32_t rival = middle + (merged - 1 - (left - begin));
@@ -55,7 +55,7 @@ struct RunPair {
 };
 
 // The pair of runs that a tile's entries come from.
-DEVICE RunPair pair_of(const Merging& merging, uint32_t tile) {
+DEVICE RunPair pair_of(const MergePass& merging, uint32_t tile) {
     uint32_t rows = merging.sorting.rows, begin = tile * TILE_ROWS & ~(2 * merging.run - 1);
     uint32_t middle = lesser(rows, begin + merging.run);
     return {begin, middle, lesser(rows, middle + merging.run)};
@@ -63,11 +63,12 @@ DEVICE RunPair pair_of(const Merging& merging, uint32_t tile) {
 
 // A thread for each TILE_ROWS rows. Finds where that tile of the merged entries starts in its first run.
 KERNEL(SplitRuns) {
-    const Merging& merging = args.merging;
+    const MergePass& merging = args.merging;
     uint32_t tile = grid_thread();
     if (uint64_t(tile) * TILE_ROWS >= merging.sorting.rows) return;
     RunPair runs = pair_of(merging, tile);
-    merging.splits[tile] = runs.left_after(Sorter(merging.sorting), merging.from, tile * TILE_ROWS - runs.begin);
+    merging.splits[tile] =
+        runs.left_after(EntryComparator(merging.sorting), merging.from, tile * TILE_ROWS - runs.begin);
 }
 
 // A block for each TILE_ROWS rows. It brings its part of both runs into shared memory, where each thread merges a few.
@@ -75,7 +76,7 @@ KERNEL_OF(MergeRuns, 4) {
     constexpr uint32_t SHARE = TILE_ROWS / BLOCK;
     __shared__ SharedTile shared;
     __shared__ uint16_t sources[TILE_ROWS];
-    const Merging& merging = args.merging;
+    const MergePass& merging = args.merging;
     Entries tile = shared.entries();
     RunPair runs = pair_of(merging, blockIdx.x);
     uint32_t first = blockIdx.x * TILE_ROWS, count = lesser<uint32_t>(TILE_ROWS, runs.end - first);
@@ -85,7 +86,7 @@ KERNEL_OF(MergeRuns, 4) {
         put_entry(tile, i, entry_at(merging.from, i < from_left ? left + i : right + (i - from_left)));
     __syncthreads();
 
-    Sorter sorter(merging.sorting);
+    EntryComparator sorter(merging.sorting);
     uint32_t mine = lesser(count, threadIdx.x * SHARE);
     left = RunPair{0, from_left, count}.left_after(sorter, tile, mine);
     right = from_left + (mine - left);

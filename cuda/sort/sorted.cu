@@ -9,7 +9,7 @@ KERNEL(GatherSorted) {
     Column to(args.to, index, args.sorting.storages[index].width);
     uint32_t end = lesser<uint32_t>(args.to.rows, first_row + TILE_ROWS);
     for (uint32_t row = first_row + threadIdx.x; row < end; row += BLOCK) {
-        HeldCell from(args.sorting, index, args.rows[row]);
+        KeyCell from(args.sorting, index, args.rows[row]);
         Status status = from.statuses[from.row];
         to.store(row, from.bits(from.row));
         to.statuses[row] = status;
@@ -39,10 +39,10 @@ KERNEL(MarkRepeats) {
     bool is_repeated = false;
     if (place < args.count) {
         Entry own = entry_at(args.entries, args.first + place), next = entry_at(args.entries, args.first + place + 1);
-        is_repeated =
-            own.first == next.first && own.second == next.second && Sorter(args.sorting).order_of_ties(own, next) == 0;
+        is_repeated = own.first == next.first && own.second == next.second &&
+                      EntryComparator(args.sorting).order_of_ties(own, next) == 0;
     }
-    Scanned<uint32_t> sums = block_sum<uint32_t>(shared, is_repeated);
+    ScanResult<uint32_t> sums = block_sum<uint32_t>(shared, is_repeated);
     if (place < args.count) args.ranks[place] = is_repeated ? sums.before : NONE;
     Counts counts{};
     counts.of[COUNT_ROWS] = sums.total;
@@ -53,6 +53,6 @@ KERNEL(MarkRepeats) {
 KERNEL(ListRepeats) {
     if (grid_thread() >= args.count) return;
     const uint32_t* pair = args.rows + args.positions[grid_thread()];
-    HeldCell earlier(args.sorting, args.line_column, pair[0]), later(args.sorting, args.line_column, pair[1]);
+    KeyCell earlier(args.sorting, args.line_column, pair[0]), later(args.sorting, args.line_column, pair[1]);
     args.repeats[grid_thread()] = {earlier.as<uint64_t>(earlier.row), later.as<uint64_t>(later.row)};
 }

@@ -33,7 +33,7 @@ pub const TRIM_END: u32 = 2;
 
 /// The sets of lines that a program can ask about: those that repeat a unique key, and the duplicates that are dropped.
 pub const LINE_SETS: usize = 2;
-pub const LINES_FAULTY: u32 = 0;
+pub const LINES_REPEATED: u32 = 0;
 pub const LINES_DROPPED: u32 = 1;
 
 /// Floats are written without an exponent from 1e-4 up to 1e16.

@@ -3,16 +3,17 @@
 //! The answer depends only on the text that follows, so a state machine finds it by reading
 //! backwards. Its state is the set of the grammar's in-quote states from which the field fails.
 
-use super::grammar::{ALL_CLASSES, Grammar, State};
+use super::grammar::{ALL_CLASSES, Grammar, ParserState};
 use crate::abi::*;
 
 /// Bit `i` of a backward state stands for the `i`th of these. The kernels test bit 0.
-const IN_QUOTES: [State; 4] = [State::Quoted, State::QuotedEscape, State::QuoteSeen, State::Closed];
+const IN_QUOTES: [ParserState; 4] =
+    [ParserState::Quoted, ParserState::QuotedEscape, ParserState::QuoteSeen, ParserState::Closed];
 
 /// The backward state machine of a grammar.
-pub struct Closing(pub Automaton);
+pub struct ClosingAutomaton(pub Automaton);
 
-impl Closing {
+impl ClosingAutomaton {
     /// The state at the end of the input, where an open field has failed.
     pub const AT_END: u32 = 0b0011;
     /// The state at the end of any other chunk, where an open field may yet close.
@@ -32,6 +33,6 @@ impl Closing {
                 }
             }
         }
-        Closing(Automaton { steps, ..grammar.automaton })
+        ClosingAutomaton(Automaton { steps, ..grammar.automaton })
     }
 }

@@ -4,7 +4,7 @@ use super::{Dialect, LineEnd, Spaces};
 use crate::abi::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
+pub enum ParserState {
     RecordStart,
     AfterCr,
     /// Nothing but spaces so far in this record.
@@ -30,9 +30,9 @@ pub enum State {
 }
 
 use Class::*;
-use State::*;
+use ParserState::*;
 
-const ALL_STATES: [State; 16] = [
+const ALL_STATES: [ParserState; 16] = [
     RecordStart,
     AfterCr,
     Indent,
@@ -58,7 +58,7 @@ pub const ESCAPED_LETTERS: [(u8, u8); 8] =
 pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// The next state, and the `STEP_` and `MARK_` flags for the byte.
-fn step(dialect: &Dialect, state: State, class: Class) -> (State, u16) {
+fn step(dialect: &Dialect, state: ParserState, class: Class) -> (ParserState, u16) {
     let next_field = [FieldStart, Rest1, Rest2, Rest3][dialect.delimiter.len() - 1];
     let next_record = if matches!(class, Cr | DoomedCr) { AfterCr } else { RecordStart };
     let end_record = |flags| (next_record, STEP_END_FIELD | STEP_END_RECORD | flags);

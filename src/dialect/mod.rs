@@ -8,8 +8,8 @@ pub mod options;
 mod scanner;
 
 pub use blank::Blanks;
-pub use closing::Closing;
-pub use grammar::{BYTE_ORDER_MARK, ESCAPED_LETTERS, Grammar, State};
+pub use closing::ClosingAutomaton;
+pub use grammar::{BYTE_ORDER_MARK, ESCAPED_LETTERS, Grammar, ParserState};
 pub use line_end::LineEnd;
 pub use options::TextOptions;
 pub use scanner::{Field, Scanned, Scanner, verdict};

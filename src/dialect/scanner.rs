@@ -1,6 +1,6 @@
 //! Reads one record at a time, by the grammar's table: the baseline that both engines must agree with.
 
-use super::{Grammar, Spaces, State};
+use super::{Grammar, ParserState, Spaces};
 use crate::abi::*;
 use std::ops::Range;
 
@@ -66,7 +66,7 @@ pub fn verdict(shape: &Shape, marks: u16, fields: u32, extras_are_empty: bool) -
 
 /// A quoted field that does not close properly.
 #[derive(Debug)]
-struct Doomed {
+struct UnclosedQuote {
     /// The first line end in the field.
     line_end: usize,
     is_near_end: bool,
@@ -124,7 +124,7 @@ impl<'a> Scanner<'a> {
     pub fn scan(&mut self, text: &[u8], start: usize) -> Scanned {
         let mut record = match self.scan_until(text, start, usize::MAX) {
             Ok(record) => record,
-            Err(Doomed { line_end, is_near_end }) => {
+            Err(UnclosedQuote { line_end, is_near_end }) => {
                 let record = self.scan_until(text, start, line_end).expect("a doomed line end closes the record");
                 Scanned { is_near_end, ..record }
             }
@@ -140,14 +140,14 @@ impl<'a> Scanner<'a> {
     fn skip(&mut self, step: u16, text: &[u8], is_past_line_end: bool) -> (usize, u32) {
         let Grammar { dialect, is_ordinary, .. } = self.grammar;
         let state = step & STEP_STATE;
-        if state != State::Quoted as u16 && state != State::Unquoted as u16 {
+        if state != ParserState::Quoted as u16 && state != ParserState::Unquoted as u16 {
             return (0, 0);
         }
         let mut length = text.iter().take_while(|&&byte| is_ordinary[usize::from(byte)]).count();
         let mut lines = 0;
         // Only a field's first line end can end its record. A quote that never closes may have very many.
         if is_past_line_end
-            && state == State::Quoted as u16
+            && state == ParserState::Quoted as u16
             && length > 0
             && let Some(quote) = dialect.quote
         {
@@ -160,7 +160,7 @@ impl<'a> Scanner<'a> {
 
     /// Fails with the first line end of a quoted field that does not close properly. Given that
     /// position as `doomed`, it ends the record there.
-    fn scan_until(&mut self, text: &[u8], start: usize, doomed: usize) -> Result<Scanned, Doomed> {
+    fn scan_until(&mut self, text: &[u8], start: usize, doomed: usize) -> Result<Scanned, UnclosedQuote> {
         self.values.clear();
         self.fields.clear();
         self.field_count = 0;
@@ -182,7 +182,7 @@ impl<'a> Scanner<'a> {
             |at: usize| at + LOOKAHEAD > text.len() && (at == text.len() || grammar.class_at(&text[at..]) != Class::Lf);
         let mut field = Field { value: 0..0, source: first..first, quoted: false, marks: 0 };
         let mut first_quoted_line_end = None;
-        let mut step = State::RecordStart as u16;
+        let mut step = ParserState::RecordStart as u16;
         let mut next = first;
         while next <= end {
             let (skipped, lines) = self.skip(step, &text[next..end], first_quoted_line_end.is_some());
@@ -195,7 +195,7 @@ impl<'a> Scanner<'a> {
                 record.lines += u32::from(!ends_pair);
                 if at == doomed {
                     class = Class::DoomedLf;
-                } else if step & STEP_STATE == State::Quoted as u16 {
+                } else if step & STEP_STATE == ParserState::Quoted as u16 {
                     first_quoted_line_end.get_or_insert(at);
                 }
             }
@@ -204,7 +204,7 @@ impl<'a> Scanner<'a> {
             if step & MARK_TEXT_AFTER_QUOTE != 0
                 && let Some(line_end) = first_quoted_line_end
             {
-                return Err(Doomed { line_end, is_near_end: is_near_end(at) });
+                return Err(UnclosedQuote { line_end, is_near_end: is_near_end(at) });
             }
             if step & STEP_KEEP != 0 && at < text.len() {
                 let is_escaped = step & STEP_ESCAPED != 0;
@@ -241,7 +241,7 @@ impl<'a> Scanner<'a> {
             }
         }
         match first_quoted_line_end {
-            Some(line_end) => Err(Doomed { line_end, is_near_end: is_near_end(end) }),
+            Some(line_end) => Err(UnclosedQuote { line_end, is_near_end: is_near_end(end) }),
             None => Ok(Scanned { end, next: text.len(), too_long: true, is_near_end: is_near_end(end), ..record }),
         }
     }

@@ -50,7 +50,7 @@ pub struct Marks {
 impl Marks {
     /// The set that a program refers to by a `LINES_` constant.
     pub fn set(&self, number: u32) -> &LineSet {
-        if number == LINES_FAULTY { &self.faulty } else { &self.dropped }
+        if number == LINES_REPEATED { &self.faulty } else { &self.dropped }
     }
 
     /// Each set's bits, 64 at a time, from the word that holds the first of some lines.

@@ -1,12 +1,12 @@
 //! The operators between two terms.
 
-use super::program::Builder;
+use super::program::ProgramBuilder;
 use super::terms::{FLOAT, INT, MAX_DIGITS, TRUTH, Term, common_type, decimal, widened};
 use super::tree::{Mistake, Operator};
 use crate::abi::*;
 use crate::schema::Type;
 
-impl Builder {
+impl ProgramBuilder {
     pub(super) fn binary(&mut self, operator: Operator, left: &Term, right: &Term) -> Result<Term, Mistake> {
         let terms = [left.typed(), right.typed()];
         let at = left.at.start..right.at.end;
@@ -18,7 +18,7 @@ impl Builder {
                 return Ok(Term::of(self.emit(op, &operands), Type::Bool, &at));
             }
             Operator::Concat => {
-                let operands = [self.spelled(left), self.spelled(right)];
+                let operands = [self.as_text(left), self.as_text(right)];
                 return Ok(Term::of(self.emit(Op::Concat, &operands), Type::String, &at));
             }
             Operator::Add => (Op::Add, Op::FloatAdd),

@@ -1,19 +1,19 @@
 //! `CAST`, including the conversion of any value to text.
 
-use super::program::{Builder, Cause, NULL};
+use super::program::{Cause, NULL, ProgramBuilder};
 use super::terms::{Term, units, widened};
 use super::tree::Mistake;
 use crate::abi::*;
 use crate::schema::{Reading, TimestampUnit, Type};
 use std::ops::Range;
 
-impl Builder {
+impl ProgramBuilder {
     /// For `TRY_CAST`, a value that does not fit gives null instead of an error.
     pub(super) fn explicit_cast(
         &mut self,
         term: &Term,
         kind: Type,
-        is_tried: bool,
+        is_try_cast: bool,
         at: &Range<usize>,
     ) -> Result<Term, Mistake> {
         let first = self.len();
@@ -27,15 +27,15 @@ impl Builder {
                 )
             })?,
         };
-        self.blame(first, Cause::Cast(kind));
-        if is_tried {
+        self.set_cause(first, Cause::Cast(kind));
+        if is_try_cast {
             operand = self.emit(Op::Try, &[operand, term.operand]);
         }
         Ok(Term { is_cast: true, ..Term::of(operand, kind, at) })
     }
 
     /// Converts a term to text, and returns the operand.
-    pub(super) fn spelled(&mut self, term: &Term) -> u32 {
+    pub(super) fn as_text(&mut self, term: &Term) -> u32 {
         match (term.kind, term.number_literal()) {
             (_, Some(digits)) if term.exactly().is_some() => self.text(digits),
             (Some(kind), _) if widened(kind) != Type::String => {
@@ -51,12 +51,12 @@ impl Builder {
         let operand = term.operand;
         Some(match (own, kind) {
             _ if own == kind && term.exactly().is_none() => operand,
-            (_, Type::String) => self.spelled(term),
+            (_, Type::String) => self.as_text(term),
             (_, Type::Varchar(most)) => {
-                let text = self.spelled(term);
+                let text = self.as_text(term);
                 let length = self.emit(Op::Length, &[text]);
                 let check = self.within(length, 0, most.into());
-                self.provided(check, text)
+                self.checked_by(check, text)
             }
             (Type::String | Type::Varchar(_), _) => {
                 // Text is read as the widest of its kind, which then shows whether the type would around it.
@@ -92,8 +92,8 @@ impl Builder {
                 self.rescaled(since_midnight, units(own), units(kind))
             }
             (Type::Date | Type::Timestamp { .. }, Type::Timestamp { .. }) => {
-                let moment = self.rescaled(operand, units(own), units(kind));
-                self.in_range_of(moment, kind)
+                let datetime = self.rescaled(operand, units(own), units(kind));
+                self.in_range_of(datetime, kind)
             }
             _ => return None,
         })
@@ -114,7 +114,7 @@ impl Builder {
         let rest = self.by_constant(Op::Remainder, operand, from / to);
         let check = self.within(rest, 0, 0);
         let quotient = self.by_constant(Op::DivideDown, operand, from / to);
-        self.provided(check, quotient)
+        self.checked_by(check, quotient)
     }
 
     fn float_as_exact(&mut self, float: u32, width: u8, kind: Type) -> u32 {
@@ -128,7 +128,7 @@ impl Builder {
         let float = self.emit(Op::ToFloat, &[operand, divisor]);
         let back = self.float_as_exact(float, 8, own);
         let check = self.emit(Op::Fit, &[back, operand, operand]);
-        self.provided(check, float)
+        self.checked_by(check, float)
     }
 
     fn in_range_of(&mut self, operand: u32, kind: Type) -> u32 {
@@ -143,7 +143,7 @@ impl Builder {
     }
 
     /// The value, unless the check is null or an error.
-    fn provided(&mut self, check: u32, value: u32) -> u32 {
+    fn checked_by(&mut self, check: u32, value: u32) -> u32 {
         let is_null = self.emit(Op::IsNull, &[check]);
         self.emit(Op::Choose, &[is_null, NULL, value])
     }

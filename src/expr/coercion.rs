@@ -1,6 +1,6 @@
 //! Reads literals, and brings terms to a common type.
 
-use super::program::Builder;
+use super::program::ProgramBuilder;
 use super::terms::{FLOAT, INT, MAX_DIGITS, Term, common_type, decimal, exact_number, units, widened};
 use super::tree::Mistake;
 use crate::abi::*;
@@ -12,7 +12,7 @@ use std::ops::Range;
 /// The first and last days of the years that have four digits.
 const DAYS: (i128, i128) = ((FIRST_SECOND / DAY_SECONDS) as i128, (LAST_SECOND / DAY_SECONDS) as i128);
 
-impl Builder {
+impl ProgramBuilder {
     pub(super) fn number(&mut self, text: String, at: &Range<usize>) -> Result<Term, Mistake> {
         let style = NumberStyle::STANDARD;
         let (operand, kind) = match (exact_number(&text), Number::scan(text.as_bytes(), style).and_then(Number::to_f64))
@@ -27,7 +27,7 @@ impl Builder {
     }
 
     /// A literal, of the narrowest type from `kind` on that holds it.
-    pub(super) fn moment(&mut self, kind: Type, text: &str, at: &Range<usize>) -> Result<Term, Mistake> {
+    pub(super) fn datetime(&mut self, kind: Type, text: &str, at: &Range<usize>) -> Result<Term, Mistake> {
         let rules = Rules::plain();
         let stamp = |zoned, unit| Type::Timestamp { zoned, unit };
         let (kinds, pattern, example) = match kind {
@@ -63,15 +63,15 @@ impl Builder {
         let Some(kind) = common_type(terms)? else {
             return Ok((None, terms.iter().map(|term| term.operand).collect()));
         };
-        let is_spelled = |term: &Term| kind.is_temporal() && term.kind == Some(Type::String);
-        if terms.iter().any(is_spelled) {
+        let is_text_operand = |term: &Term| kind.is_temporal() && term.kind == Some(Type::String);
+        if terms.iter().any(is_text_operand) {
             let least =
                 if kind == Type::Time { kind } else { Type::Timestamp { zoned: false, unit: TimestampUnit::Micros } };
             let mut read = |term: &Term| match &term.literal {
-                Some(text) if is_spelled(term) && kind == Type::Date => self
-                    .moment(kind, text, &term.at)
-                    .or_else(|mistake| self.moment(least, text, &term.at).or(Err(mistake))),
-                Some(text) if is_spelled(term) => self.moment(least, text, &term.at),
+                Some(text) if is_text_operand(term) && kind == Type::Date => self
+                    .datetime(kind, text, &term.at)
+                    .or_else(|error| self.datetime(least, text, &term.at).or(Err(error))),
+                Some(text) if is_text_operand(term) => self.datetime(least, text, &term.at),
                 _ => Ok(term.clone()),
             };
             let terms = terms.iter().map(&mut read).collect::<Result<Vec<_>, _>>()?;

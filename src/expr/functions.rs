@@ -1,7 +1,7 @@
 //! The functions.
 
 use super::case::Case;
-use super::program::{Builder, NULL};
+use super::program::{NULL, ProgramBuilder};
 use super::string_functions::StringFunction;
 use super::terms::{FLOAT, INT, MAX_DIGITS, Term, decimal, widened};
 use super::time_functions::TimeFunction;
@@ -95,7 +95,7 @@ fn find(name: &str, arguments: usize, at: &Range<usize>) -> Result<Function, Mis
     ))
 }
 
-impl Builder {
+impl ProgramBuilder {
     pub(super) fn call(&mut self, name: &str, terms: &[Term], at: &Range<usize>) -> Result<Term, Mistake> {
         let function = find(name, terms.len(), at)?;
         let takes_text = matches!(

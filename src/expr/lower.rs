@@ -1,6 +1,6 @@
 //! Checks expressions' types, and turns them into one program.
 
-use super::program::{Builder, Cause, Program};
+use super::program::{Cause, Program, ProgramBuilder};
 use super::terms::{INT, Term, widened};
 use super::tree::{Expression, Form, Mistake, Node, Operator};
 use crate::abi::*;
@@ -21,7 +21,7 @@ pub enum Named {
 }
 
 pub struct Lowerer<'a> {
-    code: Builder,
+    code: ProgramBuilder,
     /// Takes a name that is known to exist, whether it was quoted, and how many columns are derived so far.
     resolve: &'a dyn Fn(&str, bool, usize) -> Named,
     loaded: HashMap<u32, u32>,
@@ -31,7 +31,13 @@ pub struct Lowerer<'a> {
 
 impl<'a> Lowerer<'a> {
     pub fn new(resolve: &'a dyn Fn(&str, bool, usize) -> Named, seed: u64) -> Self {
-        Lowerer { code: Builder::new(seed), resolve, loaded: HashMap::default(), derived: Vec::new(), required: None }
+        Lowerer {
+            code: ProgramBuilder::new(seed),
+            resolve,
+            loaded: HashMap::default(),
+            derived: Vec::new(),
+            required: None,
+        }
     }
 
     /// The number of instructions so far.
@@ -42,7 +48,7 @@ impl<'a> Lowerer<'a> {
     /// Adds a derived column, and returns its type. One that is not stored is computed only for the expressions that
     /// name it.
     pub fn derive(&mut self, expression: &Expression, is_stored: bool) -> Result<Type> {
-        let term = self.term(&expression.root).map_err(|mistake| mistake.within(expression.flag, &expression.text))?;
+        let term = self.term(&expression.root).map_err(|error| error.within(expression.flag, &expression.text))?;
         let kind = term.kind.map_or(Type::String, |kind| if term.is_cast { kind } else { widened(kind) });
         if is_stored {
             self.code.store(term.operand, kind.storage());
@@ -54,7 +60,7 @@ impl<'a> Lowerer<'a> {
     /// Adds a condition that rows must meet.
     pub fn require(&mut self, expression: &Expression) -> Result<()> {
         let operand = self.term(&expression.root).and_then(|term| self.code.condition(&term));
-        let operand = operand.map_err(|mistake| mistake.within(expression.flag, &expression.text))?;
+        let operand = operand.map_err(|error| error.within(expression.flag, &expression.text))?;
         self.required = Some(self.required.map_or(operand, |others| self.code.emit(Op::And, &[others, operand])));
         Ok(())
     }
@@ -100,9 +106,9 @@ impl<'a> Lowerer<'a> {
         }
         if obeys_marks {
             let first = self.code.len();
-            let is_faulty = self.code.emit_with(Op::IsMarked, LINES_FAULTY, &[]);
-            let checked = self.code.within(is_faulty, 0, 0);
-            self.code.blame(first, Cause::Repeat);
+            let is_repeat = self.code.emit_with(Op::IsMarked, LINES_REPEATED, &[]);
+            let checked = self.code.within(is_repeat, 0, 0);
+            self.code.set_cause(first, Cause::Repeat);
             self.require_false(checked);
             let is_dropped = self.code.emit_with(Op::IsMarked, LINES_DROPPED, &[]);
             self.require_false(is_dropped);
@@ -127,7 +133,7 @@ impl<'a> Lowerer<'a> {
             Form::Text(text) => {
                 Ok(Term { literal: Some(text.clone()), ..Term::of(self.code.text(text), Type::String, at) })
             }
-            Form::Moment(kind, text) => self.code.moment(*kind, text, at),
+            Form::Moment(kind, text) => self.code.datetime(*kind, text, at),
             Form::Chain(operators) => operators.iter().try_fold(next(self)?, |left, &operator| {
                 let right = next(self)?;
                 self.code.binary(operator, &left, &right)
@@ -163,8 +169,8 @@ impl<'a> Lowerer<'a> {
                 let terms = [next(self)?, next(self)?];
                 Ok(Term::of(self.code.like(&terms, *escape, *any_case)?, Type::Bool, at))
             }
-            Form::Cast { kind, is_tried } => {
-                next(self).and_then(|term| self.code.explicit_cast(&term, *kind, *is_tried, at))
+            Form::Cast { kind, is_try_cast } => {
+                next(self).and_then(|term| self.code.explicit_cast(&term, *kind, *is_try_cast, at))
             }
             Form::Case { has_subject } => {
                 let subject = has_subject.then(|| next(self)).transpose()?;

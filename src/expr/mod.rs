@@ -1,19 +1,19 @@
 //! SQL expressions: parsed, typed, and lowered to a program that either engine runs.
 //!
 //! `lower` walks the tree. It stands on `functions`, `arithmetic`, `string_functions`, `time_functions`, `casts`, `coercion`,
-//! `terms` and `program`, each of which uses only those after it. `operations`, `strings` and `spelling` run a program.
+//! `terms` and `program`, each of which uses only those after it. `operations`, `strings` and `format` run a program.
 
 mod arithmetic;
 mod case;
 mod casts;
 mod coercion;
+mod format;
 mod functions;
 mod lower;
 mod operations;
 mod parse;
 mod program;
 mod random;
-mod spelling;
 mod string_functions;
 mod strings;
 mod terms;
@@ -21,10 +21,10 @@ mod time_functions;
 mod tree;
 mod unknown;
 
+pub use format::spell;
 pub use lower::{Lowerer, Named};
 pub use operations::{Cell, apply, comparable, float_key, float_of_key};
 pub use parse::{parse, parse_definition};
 pub use program::{Cause, Program};
-pub use spelling::spell;
-pub use strings::{Outcome, apply_to_text};
+pub use strings::{TextResult, apply_to_text};
 pub use tree::{Expression, Form, Mistake};

@@ -62,7 +62,7 @@ impl Cell {
     }
 
     /// An overflow or another error, raised by the instruction at index `place`.
-    pub fn misfit(place: usize) -> Cell {
+    pub fn error(place: usize) -> Cell {
         Cell { bits: place as i128, status: Status::Mismatch }
     }
 
@@ -110,7 +110,7 @@ pub fn apply<'t>(
     constants: &[Value],
     text: impl Fn(Cell) -> &'t [u8],
 ) -> Cell {
-    let overflow = Cell::misfit(place);
+    let overflow = Cell::error(place);
     let unknown = || first_unknown([a, b, c]);
     let accepts = |order: Ordering| Cell::exact(instruction.detail >> (order as i32 + 1) & 1);
     if (instruction.op as u8) < Op::And as u8 && [a, b, c].iter().any(|cell| cell.status != Status::Valid) {

@@ -52,19 +52,19 @@ fn read(flag: &'static str, text: &str, is_named: bool) -> Result<(String, Expre
     let parsed = std::thread::scope(|scope| {
         let thread = std::thread::Builder::new()
             .stack_size(STACK_BYTES)
-            .spawn_scoped(scope, || Reader::new(text).read(is_named));
+            .spawn_scoped(scope, || TreeBuilder::new(text).read(is_named));
         thread.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
     let parsed = parsed.map_err(|error| anyhow!("cannot start a thread to read {flag}: {error}\n  hint: raise the limit on memory or processes (ulimit -d, -v, -u)"))?;
-    let (name, root) = parsed.map_err(|mistake| mistake.within(flag, text))?;
+    let (name, root) = parsed.map_err(|error| error.within(flag, text))?;
     Ok((name, Expression { flag, text: text.into(), root }))
 }
 
 /// SQL with no vendor's additions, and names in any script.
 #[derive(Debug)]
-struct Plain;
+struct PlainDialect;
 
-impl Dialect for Plain {
+impl Dialect for PlainDialect {
     fn is_identifier_start(&self, c: char) -> bool {
         c.is_alphabetic() || c == '_'
     }
@@ -114,19 +114,19 @@ fn type_named(text: &str) -> Result<Type, String> {
     text.parse().or_else(|reason| own.and_then(|(_, own)| format!("{own}{arguments}").parse().ok()).ok_or(reason))
 }
 
-struct Reader<'a> {
+struct TreeBuilder<'a> {
     text: &'a str,
     /// For each line, the offset of each character and of its end.
     offsets: Vec<Vec<usize>>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> TreeBuilder<'a> {
     fn new(text: &'a str) -> Self {
         let line = |line: &str| {
             let start = line.as_ptr().addr() - text.as_ptr().addr();
             line.char_indices().map(|(at, _)| at).chain([line.len()]).map(|at| start + at).collect()
         };
-        Reader { text, offsets: text.split('\n').map(line).collect() }
+        TreeBuilder { text, offsets: text.split('\n').map(line).collect() }
     }
 
     /// The parser has no location for the end of the text.
@@ -140,7 +140,7 @@ impl<'a> Reader<'a> {
     }
 
     fn read(&self, is_named: bool) -> Result<(String, Node), Mistake> {
-        let dialect = Plain;
+        let dialect = PlainDialect;
         let mut tokens = Tokenizer::new(&dialect, self.text).tokenize_with_location().map_err(|error| {
             let at = self.offset(error.location);
             Mistake::new(
@@ -260,7 +260,7 @@ impl<'a> Reader<'a> {
                     let span = if let DataType::Custom(name, _) = data_type { name.span() } else { expr.span() };
                     Mistake::new(&self.range(span), format!("there is no type {}", quoted(&name)), hint)
                 })?;
-                branch(Form::Cast { kind, is_tried: *how == ast::CastKind::TryCast }, vec![expr])
+                branch(Form::Cast { kind, is_try_cast: *how == ast::CastKind::TryCast }, vec![expr])
             }
             Expr::Case { case_token, end_token, operand, conditions, else_result } => {
                 let null = Expr::Value(ast::Value::Null.with_span(end_token.0.span));

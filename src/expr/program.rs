@@ -79,7 +79,7 @@ pub const NULL: u32 = OPERAND_CONSTANT + 1;
 const SAMPLE_STREAM: u64 = 0;
 
 /// A program under construction, in which each instruction has its own register.
-pub struct Builder {
+pub struct ProgramBuilder {
     program: Program,
     seed: u64,
     last_stream: u64,
@@ -87,7 +87,7 @@ pub struct Builder {
     case_maps: [Option<Span>; 2],
 }
 
-impl Builder {
+impl ProgramBuilder {
     pub fn new(seed: u64) -> Self {
         let program = Program {
             instructions: Vec::new(),
@@ -101,7 +101,7 @@ impl Builder {
             max_string_bytes: 0,
             causes: Vec::new(),
         };
-        Builder { program, seed, last_stream: SAMPLE_STREAM, case_maps: [None; 2] }
+        ProgramBuilder { program, seed, last_stream: SAMPLE_STREAM, case_maps: [None; 2] }
     }
 
     pub fn len(&self) -> usize {
@@ -140,7 +140,7 @@ impl Builder {
     }
 
     /// Sets the cause of any error in the instructions from index `first` on.
-    pub fn blame(&mut self, first: usize, cause: Cause) {
+    pub fn set_cause(&mut self, first: usize, cause: Cause) {
         self.program.causes.push((first..self.len(), cause));
     }
 

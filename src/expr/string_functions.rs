@@ -1,7 +1,7 @@
 //! The functions of strings.
 
 use super::case::Case;
-use super::program::Builder;
+use super::program::ProgramBuilder;
 use super::terms::Term;
 use super::tree::Mistake;
 use crate::abi::*;
@@ -29,7 +29,7 @@ pub enum StringFunction {
     Matches,
 }
 
-impl Builder {
+impl ProgramBuilder {
     /// There are as many terms as the function takes.
     pub(super) fn call_on_strings(&mut self, function: StringFunction, terms: &[Term]) -> Result<(u32, Type), Mistake> {
         let text = || terms[0].string();
@@ -49,8 +49,8 @@ impl Builder {
             StringFunction::Concat => {
                 let empty = self.text("");
                 terms.iter().fold(empty, |joined, term| {
-                    let spelled = self.spelled(term);
-                    let part = self.emit(Op::Coalesce, &[spelled, empty]);
+                    let as_text = self.as_text(term);
+                    let part = self.emit(Op::Coalesce, &[as_text, empty]);
                     if joined == empty { part } else { self.emit(Op::Concat, &[joined, part]) }
                 })
             }

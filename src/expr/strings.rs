@@ -1,14 +1,14 @@
 //! What each operation on text does to one row. `cuda/shape/strings.cuh` mirrors it.
 
+use super::format::{narrowed, spell, to_exact};
 use super::operations::{Cell, first_unknown};
 use super::program::Program;
-use super::spelling::{narrowed, spell, to_exact};
 use crate::abi::*;
 use crate::values::{CellReader, characters, matches, starts_character, trimmed};
 use memchr::memmem;
 use std::ops::Range;
 
-pub enum Outcome {
+pub enum TextResult {
     Cell(Cell),
     /// The result is the string that was written.
     Made,
@@ -21,11 +21,11 @@ pub fn apply_to_text<'t>(
     program: &Program,
     text: impl Fn(Cell) -> &'t [u8],
     made: &mut Vec<u8>,
-) -> Outcome {
+) -> TextResult {
     if let Some(unknown) = first_unknown([a, b, c]) {
-        return Outcome::Cell(unknown);
+        return TextResult::Cell(unknown);
     }
-    let misfit = Cell::misfit(place);
+    let error = Cell::error(place);
     let rules = &program.rules;
     let detail = instruction.detail as usize;
     let part = |range: Range<usize>| {
@@ -33,7 +33,7 @@ pub fn apply_to_text<'t>(
         Cell::text(buffer as u32, Span { start: span.start + range.start as u32, length: range.len() as u32 })
     };
     let length = || i128::from(characters(text(a)));
-    Outcome::Cell(match instruction.op {
+    TextResult::Cell(match instruction.op {
         Op::Substring => {
             let from = if b.bits < 0 { length() + b.bits } else { b.bits - 1 };
             part(between(text(a), from.min(from + c.bits), from.max(from + c.bits)))
@@ -51,10 +51,10 @@ pub fn apply_to_text<'t>(
             let as_cell = |bits| {
                 if rule.kind == Kind::Float { Cell::float(f64::from_bits(bits as u64)) } else { Cell::exact(bits) }
             };
-            CellReader::new(rules, rule).convert_declared(trimmed(text(a))).map_or(misfit, as_cell)
+            CellReader::new(rules, rule).convert_declared(trimmed(text(a))).map_or(error, as_cell)
         }
-        Op::ToExact => to_exact(a.as_float(), detail as u8, b.bits as i32).map_or(misfit, Cell::exact),
-        Op::Narrow => narrowed(a.as_float()).map_or(misfit, Cell::float),
+        Op::ToExact => to_exact(a.as_float(), detail as u8, b.bits as i32).map_or(error, Cell::exact),
+        Op::Narrow => narrowed(a.as_float()).map_or(error, Cell::float),
         op => {
             let most = program.max_string_bytes as usize;
             match op {
@@ -67,9 +67,9 @@ pub fn apply_to_text<'t>(
                 _ => replace(text(a), text(b), text(c), most, made),
             }
             if made.len() <= most {
-                return Outcome::Made;
+                return TextResult::Made;
             }
-            misfit
+            error
         }
     })
 }

@@ -96,7 +96,7 @@ impl Term {
     pub fn string(&self) -> Result<u32, Mistake> {
         let is_text = |kind| widened(kind) == Type::String;
         let hint = "CAST(x AS string) makes text of any value, and --type COL=string keeps a column's own".into();
-        self.expect("string", is_text).map(|()| self.operand).map_err(|mistake| Mistake { hint, ..mistake })
+        self.expect("string", is_text).map(|()| self.operand).map_err(|error| Mistake { hint, ..error })
     }
 
     /// The operand, if the term is an integer or NULL.

@@ -1,6 +1,6 @@
 //! The functions of dates and times.
 
-use super::program::Builder;
+use super::program::ProgramBuilder;
 use super::terms::{INT, Term, units};
 use super::tree::Mistake;
 use crate::abi::*;
@@ -44,7 +44,7 @@ fn expect_dated(term: &Term) -> Result<(), Mistake> {
     term.expect("a date or timestamp", |kind| kind.is_temporal() && kind != Type::Time)
 }
 
-impl Builder {
+impl ProgramBuilder {
     /// There are as many terms as the function takes.
     pub(super) fn call_on_times(&mut self, function: TimeFunction, terms: &[Term]) -> Result<(u32, Type), Mistake> {
         let term = terms[terms.len() - 1].typed();
@@ -66,17 +66,17 @@ impl Builder {
                 expect_dated(&term)?;
                 let of_dates = Type::Timestamp { zoned: false, unit: TimestampUnit::Micros };
                 let kind = term.kind.filter(|&kind| kind != Type::Date).unwrap_or(of_dates);
-                let moment = self.cast(&term, kind);
-                let start = self.start_of(period, moment, units(kind));
+                let datetime = self.cast(&term, kind);
+                let start = self.start_of(period, datetime, units(kind));
                 Ok((self.fitted(start, Some(kind), &term.at).operand, kind))
             }
         }
     }
 
     /// `day` is the number of the timestamp's units in a day.
-    fn start_of(&mut self, period: Period, moment: u32, day: i128) -> u32 {
+    fn start_of(&mut self, period: Period, datetime: u32, day: i128) -> u32 {
         let step = if let Period::OfDay(count) = period { day / count } else { day };
-        let steps = self.by_constant(Op::DivideDown, moment, step);
+        let steps = self.by_constant(Op::DivideDown, datetime, step);
         let first = match period {
             Period::Months(months) => {
                 let months = self.exact(months);

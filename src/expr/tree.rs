@@ -45,10 +45,10 @@ pub enum Form {
         escape: Option<u8>,
         any_case: bool,
     },
-    /// With `is_tried`, it is `TRY_CAST`.
+    /// With `is_try_cast`, it is `TRY_CAST`.
     Cast {
         kind: Type,
-        is_tried: bool,
+        is_try_cast: bool,
     },
     /// The subject if there is one, pairs of a test and a result, and the result if no test holds.
     Case {

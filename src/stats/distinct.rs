@@ -10,12 +10,12 @@ const RANKS: usize = 64;
 
 /// Counts distinct hashes. A short column keeps them in a list, and allocates registers only for the final count.
 #[derive(Default)]
-pub struct Distinct {
+pub struct DistinctCounter {
     listed: Vec<u64>,
-    counter: Option<Box<Counter>>,
+    counter: Option<Box<HyperLogLog>>,
 }
 
-struct Counter {
+struct HyperLogLog {
     /// The longest run of zeros, and one more, in the hashes that each has seen.
     registers: Vec<u8>,
     /// The number of registers that hold each rank.
@@ -24,7 +24,7 @@ struct Counter {
     few: HashSet<u64>,
 }
 
-impl Distinct {
+impl DistinctCounter {
     pub fn add(&mut self, hashes: &[u64]) {
         if self.counter.is_none() && self.listed.len() + hashes.len() <= MAX_LISTED {
             self.listed.extend_from_slice(hashes);
@@ -50,19 +50,19 @@ impl Distinct {
         }
     }
 
-    fn counter(&mut self) -> &mut Counter {
+    fn counter(&mut self) -> &mut HyperLogLog {
         self.counter.get_or_insert_with(|| {
             let mut with_rank = [0; RANKS];
             with_rank[0] = REGISTERS as u32;
             let few = HashSet::with_capacity_and_hasher(FEW_VALUES + 1, Default::default());
-            let mut counter = Box::new(Counter { registers: vec![0; REGISTERS], with_rank, few });
+            let mut counter = Box::new(HyperLogLog { registers: vec![0; REGISTERS], with_rank, few });
             counter.add(&std::mem::take(&mut self.listed));
             counter
         })
     }
 }
 
-impl Counter {
+impl HyperLogLog {
     fn add(&mut self, hashes: &[u64]) {
         for hash in hashes {
             let rank = (hash << REGISTER_BITS | 1 << (REGISTER_BITS - 1)).leading_zeros() + 1;
@@ -112,7 +112,7 @@ mod tests {
     fn distinct_values_are_counted_within_two_percent_at_any_scale() {
         for count in [1, 1024, 1025, 5000, 40_000, 160_000, 330_000, 3_000_000u64] {
             let hashes: Vec<u64> = (0..count).chain(0..count).map(|value| hash_cell(value.into())).collect();
-            let mut distinct = Distinct::default();
+            let mut distinct = DistinctCounter::default();
             hashes.chunks(700).for_each(|part| distinct.add(part));
             let (found, is_exact) = distinct.count(u64::MAX);
             assert_eq!(is_exact, count <= 1024);

@@ -1,6 +1,6 @@
 //! What an engine's threads share while they profile. `cuda/shape/profile.cu` mirrors the hashes.
 
-use super::distinct::Distinct;
+use super::distinct::DistinctCounter;
 use crate::abi::*;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
@@ -39,7 +39,7 @@ pub struct Sketches {
 
 /// One column's distinct values, and the size of its sample.
 pub struct Sketch {
-    distinct: Mutex<Distinct>,
+    distinct: Mutex<DistinctCounter>,
     values: AtomicU64,
     sample_size: u64,
 }
@@ -65,7 +65,7 @@ impl Sketch {
         self.level(self.values.fetch_add(values, Relaxed) + values)
     }
 
-    fn lock(&self) -> MutexGuard<'_, Distinct> {
+    fn lock(&self) -> MutexGuard<'_, DistinctCounter> {
         self.distinct.lock().expect("no holder panics")
     }
 

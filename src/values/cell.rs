@@ -173,7 +173,7 @@ impl<'a> CellReader<'a> {
             }
             return (Status::Null, 0);
         }
-        let cell = if is_declared { self.convert_declared(text) } else { self.weigh_and_convert(text, place) };
+        let cell = if is_declared { self.convert_declared(text) } else { self.tally_and_convert(text, place) };
         match cell {
             _ if null == NullMatch::InOwnStyle => (Status::Null, 0),
             Some(cell) => (Status::Valid, cell),
@@ -216,8 +216,8 @@ impl<'a> CellReader<'a> {
             Kind::Bool if rule.refused != 0 => parse_bool(text).map(i128::from),
             Kind::Bool => parse_declared_bool(text).map(i128::from),
             Kind::Date | Kind::Time | Kind::Timestamp => {
-                let moment = self.moment(text, rule.pattern.into())?;
-                if moment.traits & rule.refused != 0 { None } else { self.moment_cell(moment) }
+                let datetime = self.datetime(text, rule.pattern.into())?;
+                if datetime.traits & rule.refused != 0 { None } else { self.temporal_cell(datetime) }
             }
             _ if rule.refused == 0 => number_cell(self.rule, Number::scan_declared(text, rule.style, rule.affix())?),
             _ => {
@@ -229,30 +229,30 @@ impl<'a> CellReader<'a> {
     }
 
     #[inline(always)]
-    fn moment_cell(&mut self, moment: Moment) -> Option<i128> {
-        let converted = self.rules.moment_cell(self.rule, moment)?;
+    fn temporal_cell(&mut self, datetime: Moment) -> Option<i128> {
+        let converted = self.rules.temporal_cell(self.rule, datetime)?;
         self.tally.cut += u32::from(converted.was_cut);
         Some(converted.cell.into())
     }
 
     /// The value under one pattern.
     #[inline(always)]
-    fn moment(&self, text: &[u8], index: u32) -> Option<Moment> {
+    fn datetime(&self, text: &[u8], index: u32) -> Option<Moment> {
         let spellings = &self.rules.spellings;
         match Moment::parse(text, &spellings.patterns[index as usize]) {
-            None if self.rule.takes_rare_spellings() || spellings.custom_patterns >> index & 1 == 1 => {
-                Moment::parse_rare(text, spellings, index, self.rule)
+            None if self.rule.accepts_extended_formats() || spellings.custom_patterns >> index & 1 == 1 => {
+                Moment::parse_extended(text, spellings, index, self.rule)
             }
-            moment => moment,
+            datetime => datetime,
         }
     }
 
     /// Tallies every type that a value fits, and converts it if the rule's is one of them.
     #[inline(always)]
-    fn weigh_and_convert(&mut self, text: &[u8], place: u64) -> Option<i128> {
+    fn tally_and_convert(&mut self, text: &[u8], place: u64) -> Option<i128> {
         let mut cell = None;
         let mut fits = [false; FAMILIES];
-        fits[FAMILY_NUMBER] = self.weigh_numbers(text, &mut cell);
+        fits[FAMILY_NUMBER] = self.tally_numbers(text, &mut cell);
         if let Some(value) = parse_bool(text) {
             fits[FAMILY_BOOL] = true;
             cell = (self.rule.kind == Kind::Bool).then_some(value.into());
@@ -260,7 +260,7 @@ impl<'a> CellReader<'a> {
         // Built-in patterns read no number, and each needs a digit near the start.
         let is_plain = fits[FAMILY_NUMBER] || !text.iter().take(11).any(u8::is_ascii_digit);
         let candidates = self.rule.candidates & if is_plain { self.rules.spellings.custom_patterns } else { u32::MAX };
-        let matched = if candidates == 0 { 0 } else { self.weigh_moments(text, candidates, &mut cell) };
+        let matched = if candidates == 0 { 0 } else { self.tally_datetimes(text, candidates, &mut cell) };
         fits[FAMILY_TIME] = matched & 1 << CLOCK_PATTERN != 0;
         fits[FAMILY_DATE] = matched & !(1 << CLOCK_PATTERN) != 0;
 
@@ -276,7 +276,7 @@ impl<'a> CellReader<'a> {
     }
 
     #[inline(always)]
-    fn weigh_numbers(&mut self, text: &[u8], cell: &mut Option<i128>) -> bool {
+    fn tally_numbers(&mut self, text: &[u8], cell: &mut Option<i128>) -> bool {
         let spellings = &self.rules.spellings;
         let mut fits = false;
         for (index, &style) in spellings.styles.iter().enumerate().filter(|(_, style)| style.mark != 0) {
@@ -306,19 +306,19 @@ impl<'a> CellReader<'a> {
 
     /// The candidates that match. The rule's own pattern goes first, since a match rules out most others.
     #[inline(always)]
-    fn weigh_moments(&mut self, text: &[u8], mut candidates: u32, cell: &mut Option<i128>) -> u32 {
+    fn tally_datetimes(&mut self, text: &[u8], mut candidates: u32, cell: &mut Option<i128>) -> u32 {
         let own = u32::from(self.rule.pattern);
         let mut matched = 0;
         while candidates != 0 {
             let index = if candidates >> own & 1 == 1 { own } else { candidates.trailing_zeros() };
             let pattern = &self.rules.spellings.patterns[index as usize];
             candidates &= !(1 << index);
-            if let Some(moment) = self.moment(text, index) {
+            if let Some(datetime) = self.datetime(text, index) {
                 matched |= 1 << index;
                 candidates &= pattern.rivals;
-                self.tally.traits |= moment.traits;
+                self.tally.traits |= datetime.traits;
                 if index == own && matches!(self.rule.kind, Kind::Date | Kind::Time | Kind::Timestamp) {
-                    *cell = self.moment_cell(moment);
+                    *cell = self.temporal_cell(datetime);
                 }
             }
         }

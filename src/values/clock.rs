@@ -11,7 +11,7 @@ pub enum ClockChange {
 }
 
 /// A date's, time's or timestamp's cell.
-pub(super) struct MomentCell {
+pub(super) struct TemporalCell {
     pub cell: i64,
     /// Whether digits other than zeros were truncated.
     pub was_cut: bool,
@@ -33,30 +33,30 @@ impl ColumnRule {
 impl Rules {
     /// The cell that holds a date or time under a rule, if nothing is lost that the rule may not cut.
     #[inline(always)]
-    pub(super) fn moment_cell(&self, rule: &ColumnRule, moment: Moment) -> Option<MomentCell> {
+    pub(super) fn temporal_cell(&self, rule: &ColumnRule, datetime: Moment) -> Option<TemporalCell> {
         if rule.flags & RULE_ADJUSTS_TIME != 0 {
-            return self.adjusted_cell(rule, moment);
+            return self.adjusted_cell(rule, datetime);
         }
-        Some(MomentCell { cell: moment.to_cell(rule)?, was_cut: false })
+        Some(TemporalCell { cell: datetime.to_cell(rule)?, was_cut: false })
     }
 
     #[inline(never)]
-    fn adjusted_cell(&self, rule: &ColumnRule, mut moment: Moment) -> Option<MomentCell> {
+    fn adjusted_cell(&self, rule: &ColumnRule, mut datetime: Moment) -> Option<TemporalCell> {
         // A bare date is a local midnight. Seconds since 1970 have a clock that is not local.
-        let is_local = moment.traits & TRAIT_LOCAL != 0 || moment.traits & TRAIT_CLOCK == 0;
+        let is_local = datetime.traits & TRAIT_LOCAL != 0 || datetime.traits & TRAIT_CLOCK == 0;
         if rule.flags & RULE_LOCAL_ZONE != 0 && is_local {
-            let seconds = moment.seconds - i64::from(self.offset_at(rule, moment.seconds)?);
-            moment = Moment::new(seconds, moment.nanos, moment.traits & !TRAIT_PAST_NANOS);
+            let seconds = datetime.seconds - i64::from(self.offset_at(rule, datetime.seconds)?);
+            datetime = Moment::new(seconds, datetime.nanos, datetime.traits & !TRAIT_PAST_NANOS);
         }
-        let loses_zone = moment.traits & TRAIT_ZONED != 0 && rule.flags & RULE_ZONED == 0;
-        let is_out_of_reach = moment.traits & TRAIT_PAST_NANOS != 0 && rule.flags & RULE_NANOS != 0;
+        let loses_zone = datetime.traits & TRAIT_ZONED != 0 && rule.flags & RULE_ZONED == 0;
+        let is_out_of_reach = datetime.traits & TRAIT_PAST_NANOS != 0 && rule.flags & RULE_NANOS != 0;
         let unit_nanos = (1_000_000_000 / rule.units_per_second()) as u32;
-        let was_cut = !moment.nanos.is_multiple_of(unit_nanos);
+        let was_cut = !datetime.nanos.is_multiple_of(unit_nanos);
         if loses_zone || is_out_of_reach || (was_cut && rule.flags & RULE_CUTS == 0) {
             return None;
         }
-        let cell = moment.seconds * rule.units_per_second() + i64::from(moment.nanos / unit_nanos);
-        Some(MomentCell { cell, was_cut })
+        let cell = datetime.seconds * rule.units_per_second() + i64::from(datetime.nanos / unit_nanos);
+        Some(TemporalCell { cell, was_cut })
     }
 
     /// The last transition that starts by a local time, and whether the time is one that it skips or repeats.

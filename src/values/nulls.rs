@@ -82,8 +82,8 @@ impl Rules {
         let is_null = |number: Number| nulls.clone().any(|null| null.equals(number));
         let is_numeric = rule.kind.is_numeric();
         if is_numeric
-            && rule.takes_rare_spellings()
-            && let Some(number) = Number::scan_rare(text, rule.style, rule.affix())
+            && rule.accepts_extended_formats()
+            && let Some(number) = Number::scan_extended(text, rule.style, rule.affix())
         {
             return if is_null(number) { NullMatch::Certain } else { NullMatch::No };
         }

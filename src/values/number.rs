@@ -33,7 +33,7 @@ pub struct Number<'a> {
 
 /// The syntax that a scan accepts. Each level includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Forms {
+pub(super) enum NumberSyntax {
     Usual,
     /// India's groups, as in `1,23,456`.
     Lakhs,
@@ -61,8 +61,8 @@ fn split_sign(text: &[u8]) -> (bool, &[u8]) {
 
 /// The length of the thousands separator at the start of `rest`, or 0.
 #[inline]
-fn separator_length(rest: &[u8], style: NumberStyle, forms: Forms) -> usize {
-    let takes_apostrophes = style.group == b'\'' || forms == Forms::Declared;
+fn separator_length(rest: &[u8], style: NumberStyle, syntax: NumberSyntax) -> usize {
+    let takes_apostrophes = style.group == b'\'' || syntax == NumberSyntax::Declared;
     match rest {
         [byte, ..] if (*byte == style.group && style.group != 0) || *byte == b' ' => 1,
         [0xc2, 0xa0, ..] => 2,
@@ -76,11 +76,11 @@ fn separator_length(rest: &[u8], style: NumberStyle, forms: Forms) -> usize {
 impl<'a> Number<'a> {
     #[inline(always)]
     pub fn scan(text: &'a [u8], style: NumberStyle) -> Option<Self> {
-        Number::scan_forms(text, style, Forms::Usual)
+        Number::scan_syntax(text, style, NumberSyntax::Usual)
     }
 
     #[inline(always)]
-    pub(super) fn scan_forms(text: &'a [u8], style: NumberStyle, forms: Forms) -> Option<Self> {
+    pub(super) fn scan_syntax(text: &'a [u8], style: NumberStyle, syntax: NumberSyntax) -> Option<Self> {
         let (negative, body) = split_sign(text);
         let mut number = Number { negative, ..Number::default() };
         let leading = number.take_digits(body);
@@ -91,7 +91,7 @@ impl<'a> Number<'a> {
         if at < body.len() && body[at] != style.mark {
             match leading {
                 0 => return number.into_special(body),
-                1..=3 if body[0] != b'0' => at = number.take_groups(body, at, style, forms)?,
+                1..=3 if body[0] != b'0' => at = number.take_groups(body, at, style, syntax)?,
                 _ => {}
             }
         }
@@ -110,7 +110,7 @@ impl<'a> Number<'a> {
         }
         number.digits = &body[..at];
         if at < body.len() {
-            number.take_exponent(&body[at..], forms)?;
+            number.take_exponent(&body[at..], syntax)?;
         } else if number.significant >= PHONE_DIGITS {
             number.note_size(text[0] == b'+');
         }
@@ -141,11 +141,11 @@ impl<'a> Number<'a> {
 
     /// Takes groups of three digits, each after the same separator; or pairs and then one such group.
     #[inline(always)]
-    fn take_groups(&mut self, body: &[u8], leading: usize, style: NumberStyle, forms: Forms) -> Option<usize> {
-        let may_have_pairs = forms != Forms::Usual && style.group == b',' && leading <= 2;
+    fn take_groups(&mut self, body: &[u8], leading: usize, style: NumberStyle, syntax: NumberSyntax) -> Option<usize> {
+        let may_have_pairs = syntax != NumberSyntax::Usual && style.group == b',' && leading <= 2;
         let pairs_end = if may_have_pairs { self.take_pairs(body, leading) } else { leading };
         let mut at = pairs_end;
-        let separator = &body[at..at + separator_length(&body[at..], style, forms)];
+        let separator = &body[at..at + separator_length(&body[at..], style, syntax)];
         while !separator.is_empty() && body[at..].starts_with(separator) {
             at += separator.len();
             if self.take_digits(&body[at..]) != 3 {
@@ -159,10 +159,10 @@ impl<'a> Number<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn take_exponent(&mut self, rest: &[u8], forms: Forms) -> Option<()> {
+    pub(super) fn take_exponent(&mut self, rest: &[u8], syntax: NumberSyntax) -> Option<()> {
         let (negative, digits) = match rest {
             [b'e' | b'E', signed @ ..] => split_sign(signed),
-            [b'd' | b'D', signed @ ..] if forms == Forms::Declared => split_sign(signed),
+            [b'd' | b'D', signed @ ..] if syntax == NumberSyntax::Declared => split_sign(signed),
             _ => return None,
         };
         if digits.is_empty() || !digits.iter().all(u8::is_ascii_digit) {

@@ -33,8 +33,8 @@ impl Regex {
     /// Fails with the reason.
     pub fn new(source: &str, usage: RegexUse) -> Result<Regex, String> {
         let tree = ast::parse::Parser::new().parse(source).map_err(|error| error.kind().to_string())?;
-        let Ok(respelled) = ast::visit(&tree, Respeller { source, usage, changes: Vec::new() });
-        let mut hir = regex_syntax::parse(&respelled).map_err(|error| match error {
+        let Ok(rewritten) = ast::visit(&tree, ClassRewriter { source, usage, changes: Vec::new() });
+        let mut hir = regex_syntax::parse(&rewritten).map_err(|error| match error {
             regex_syntax::Error::Translate(error) => error.kind().to_string(),
             _ => too_large(),
         })?;
@@ -104,13 +104,13 @@ fn table_of(hir: &Hir) -> Option<Vec<u32>> {
 }
 
 /// Rewrites a pattern to use ASCII word boundaries and, for a search, ASCII classes.
-struct Respeller<'a> {
+struct ClassRewriter<'a> {
     source: &'a str,
     usage: RegexUse,
     changes: Vec<(Range<usize>, String)>,
 }
 
-impl Respeller<'_> {
+impl ClassRewriter<'_> {
     fn change(&mut self, span: ast::Span, to: String) {
         self.changes.push((span.start.offset..span.end.offset, to));
     }
@@ -127,7 +127,7 @@ impl Respeller<'_> {
     }
 }
 
-impl ast::Visitor for Respeller<'_> {
+impl ast::Visitor for ClassRewriter<'_> {
     type Output = String;
     type Err = Infallible;
 

@@ -100,7 +100,7 @@ impl Rules {
 impl ColumnRule {
     /// Whether it reads the formats that inference does not.
     #[inline(always)]
-    pub(super) fn takes_rare_spellings(&self) -> bool {
+    pub(super) fn accepts_extended_formats(&self) -> bool {
         self.flags & RULE_DECLARED != 0 && self.refused == 0
     }
 

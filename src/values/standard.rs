@@ -18,7 +18,8 @@ impl Rules {
             Kind::Bool if self.is_among(rule.true_words, field) => Some(1),
             Kind::Bool => self.is_among(rule.false_words, field).then_some(0),
             Kind::Date | Kind::Time | Kind::Timestamp => {
-                let converted = self.standard_moment(rule, field).and_then(|moment| self.moment_cell(rule, moment));
+                let converted =
+                    self.standard_datetime(rule, field).and_then(|datetime| self.temporal_cell(rule, datetime));
                 tally.cut += u32::from(converted.as_ref().is_some_and(|converted| converted.was_cut));
                 converted.map(|converted| converted.cell.into())
             }
@@ -33,14 +34,14 @@ impl Rules {
         }
     }
 
-    fn standard_moment(&self, rule: &ColumnRule, field: &[u8]) -> Option<Moment> {
+    fn standard_datetime(&self, rule: &ColumnRule, field: &[u8]) -> Option<Moment> {
         if rule.flags & RULE_ISO_CLOCK != 0 && !has_iso_clock(field, rule.kind) {
             return None;
         }
         let text = if rule.candidates == 0 { field } else { trimmed(field) };
-        let parse = |index: u32| Moment::parse_rare(text, &self.spellings, index, rule);
-        if let Some(moment) = parse(rule.pattern.into()) {
-            return Some(moment);
+        let parse = |index: u32| Moment::parse_extended(text, &self.spellings, index, rule);
+        if let Some(datetime) = parse(rule.pattern.into()) {
+            return Some(datetime);
         }
         // Another format will do, unless it swaps the column's day and month, or the value could mean two things.
         let others = rule.candidates & !self.spellings.patterns[usize::from(rule.pattern)].rivals;

@@ -1,6 +1,6 @@
 //! Numbers in the format of the Table Schema standard.
 
-use super::number::{FLOAT_DIGITS, Forms, strip_minus};
+use super::number::{FLOAT_DIGITS, NumberSyntax, strip_minus};
 use super::{Number, trimmed};
 use crate::abi::*;
 
@@ -43,7 +43,7 @@ impl<'a> Number<'a> {
         number.digits = &body[..at];
         let has_exponent = at < body.len();
         if has_exponent {
-            number.take_exponent(&body[at..], Forms::Usual)?;
+            number.take_exponent(&body[at..], NumberSyntax::Usual)?;
         }
         // Past 2^53, a float64 lacks some of the whole numbers that have as many digits as it does.
         let most_digits = if is_long && !has_exponent { SAFE_DIGITS } else { FLOAT_DIGITS };

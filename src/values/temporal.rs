@@ -47,7 +47,7 @@ impl Moment {
 
     #[inline]
     pub fn parse(text: &[u8], pattern: &Pattern) -> Option<Moment> {
-        let mut parts = Parts::new(text);
+        let mut parts = DateTimeParser::new(text);
         for &op in pattern.ops.iter().take_while(|&&op| op != OP_END) {
             parts.run(op)?;
         }
@@ -71,7 +71,7 @@ impl Moment {
 
 /// The parts of a value that have been read, and the text that has not.
 #[derive(Default)]
-pub(super) struct Parts<'a> {
+pub(super) struct DateTimeParser<'a> {
     pub rest: &'a [u8],
     year: u32,
     pub month: u32,
@@ -87,10 +87,10 @@ pub(super) struct Parts<'a> {
     has_clock: bool,
 }
 
-impl<'a> Parts<'a> {
+impl<'a> DateTimeParser<'a> {
     #[inline(always)]
     pub fn new(text: &'a [u8]) -> Self {
-        Parts { rest: text, year: 1970, month: 1, day: 1, ..Parts::default() }
+        DateTimeParser { rest: text, year: 1970, month: 1, day: 1, ..DateTimeParser::default() }
     }
 
     #[inline(always)]
@@ -115,7 +115,7 @@ impl<'a> Parts<'a> {
             OP_CLOCK => self.clock()?,
             OP_ANY_TIME if self.any_clock()? => self.zone()?,
             OP_WEEKDAY => drop(self.name(&WEEKDAYS)?),
-            // Only `Moment::parse_rare` reads it.
+            // Only `Moment::parse_extended` reads it.
             OP_EPOCH => return None,
             _ => {}
         }

@@ -22,7 +22,7 @@ pub struct Column {
 
 /// A range of a column's rows.
 #[derive(Clone, Copy)]
-pub struct Slice<'a> {
+pub struct ColumnSlice<'a> {
     pub storage: Storage,
     pub valid: &'a [bool],
     pub values: &'a [u8],
@@ -33,8 +33,8 @@ impl Column {
         Column { valid: Vec::with_capacity(rows), values: Vec::with_capacity(bytes + bytes / 16) }
     }
 
-    pub fn slice(&self, storage: Storage) -> Slice<'_> {
-        Slice { storage, valid: &self.valid, values: &self.values }
+    pub fn slice(&self, storage: Storage) -> ColumnSlice<'_> {
+        ColumnSlice { storage, valid: &self.valid, values: &self.values }
     }
 
     /// Adds a row: a string, a cell's bytes or null.
@@ -52,7 +52,7 @@ impl Column {
     }
 }
 
-impl<'a> Slice<'a> {
+impl<'a> ColumnSlice<'a> {
     /// The number of rows that are not null.
     pub fn count(self) -> usize {
         // Summing in bytes lets the compiler vectorize the loop.
@@ -69,8 +69,8 @@ impl<'a> Slice<'a> {
     }
 
     /// Takes up to `rows` rows off the front.
-    pub fn take(&mut self, rows: usize) -> Slice<'a> {
-        let mut front = Slice { valid: &self.valid[..rows.min(self.valid.len())], ..*self };
+    pub fn take(&mut self, rows: usize) -> ColumnSlice<'a> {
+        let mut front = ColumnSlice { valid: &self.valid[..rows.min(self.valid.len())], ..*self };
         let bytes = match self.storage.kind {
             _ if rows >= self.valid.len() => self.values.len(),
             Kind::Text => self.strings().take(front.count()).map(|string| LENGTH_BYTES + string.length).sum(),

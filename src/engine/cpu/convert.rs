@@ -12,7 +12,7 @@ const BLOCK_ROWS: usize = 128;
 const SHORT_TEXT: usize = 48;
 
 /// Buffers one block of one column's values, so that they reach the column in one copy.
-type Stage = [u8; BLOCK_ROWS * (LENGTH_BYTES + SHORT_TEXT)];
+type StagingBuffer = [u8; BLOCK_ROWS * (LENGTH_BYTES + SHORT_TEXT)];
 
 /// The batch has the first `kept` columns. Rejects the records in which a declared column refuses a value.
 pub fn convert(index: &mut Index, rules: &Rules, kept: usize) -> (Batch, Vec<Tally>) {
@@ -41,7 +41,7 @@ fn convert_rows(fields: Fields, rows: &[Record], rules: &Rules, kept: usize) -> 
         fields,
         rule,
         reader: CellReader::new(rules, rule),
-        shortcut: Shortcut::new(rules, rule),
+        fast_path: Shortcut::new(rules, rule),
         column: Column { valid: if place < kept { vec![true; rows.len()] } else { Vec::new() }, values: Vec::new() },
     };
     let mut converters: Vec<_> = rules.columns.iter().enumerate().map(converter).collect();
@@ -60,7 +60,7 @@ fn convert_rows(fields: Fields, rows: &[Record], rules: &Rules, kept: usize) -> 
         }
     }
     let finish = |mut converter: Converter| {
-        converter.shortcut.add_to(&mut converter.reader.tally, &rules.spellings);
+        converter.fast_path.add_to(&mut converter.reader.tally, &rules.spellings);
         (converter.column, converter.reader.tally)
     };
     let (mut columns, tallies): (Vec<_>, _) = converters.into_iter().map(finish).unzip();
@@ -73,7 +73,7 @@ struct Block<'a> {
     first_row: usize,
     records: &'a [Record],
     refusals: &'a mut [[u16; 2]],
-    stage: &'a mut Stage,
+    stage: &'a mut StagingBuffer,
 }
 
 /// Converts one column.
@@ -81,7 +81,7 @@ struct Converter<'a> {
     fields: Fields<'a>,
     rule: &'a ColumnRule,
     reader: CellReader<'a>,
-    shortcut: Shortcut,
+    fast_path: Shortcut,
     /// A column that is only checked has no rows.
     column: Column,
 }
@@ -99,7 +99,7 @@ struct Progress {
 
 /// Returns the number of bytes staged.
 #[inline(always)]
-fn stage_short_text(stage: &mut Stage, staged: usize, window: &[u8; SHORT_TEXT], length: usize) -> usize {
+fn stage_short_text(stage: &mut StagingBuffer, staged: usize, window: &[u8; SHORT_TEXT], length: usize) -> usize {
     let room = &mut stage[staged..][..LENGTH_BYTES + SHORT_TEXT];
     room[..LENGTH_BYTES].copy_from_slice(&(length as u32).to_le_bytes());
     room[LENGTH_BYTES..].copy_from_slice(window);
@@ -109,7 +109,7 @@ fn stage_short_text(stage: &mut Stage, staged: usize, window: &[u8; SHORT_TEXT],
 impl Converter<'_> {
     /// Each arm becomes a function of its own, with only its fast path in it.
     fn convert(&mut self, block: Block) {
-        match self.shortcut.kind {
+        match self.fast_path.kind {
             Some(Kind::Text) => self.convert_by(block, || Some(Kind::Text)),
             Some(Kind::Bool) => self.convert_by(block, || Some(Kind::Bool)),
             Some(Kind::Signed) => self.convert_by(block, || Some(Kind::Signed)),
@@ -124,7 +124,7 @@ impl Converter<'_> {
         let mut at = Progress::default();
         while at.row < block.records.len() {
             if kind().is_some() {
-                at = self.take_shortcuts(&mut block, at, kind);
+                at = self.convert_fast(&mut block, at, kind);
             }
             if at.row < block.records.len() {
                 at = Progress { row: at.row + 1, staged: self.take_any(&mut block, at) };
@@ -135,31 +135,31 @@ impl Converter<'_> {
 
     /// Converts rows until one needs the full reader. The loop makes no calls, so its state stays in registers.
     #[inline(never)]
-    fn take_shortcuts(&mut self, block: &mut Block, from: Progress, kind: impl Fn() -> Option<Kind>) -> Progress {
+    fn convert_fast(&mut self, block: &mut Block, from: Progress, kind: impl Fn() -> Option<Kind>) -> Progress {
         let Some(kind) = kind() else { return from };
         let fields = self.fields;
         let source = self.rule.source;
         let width = usize::from(self.rule.width);
         let stage = &mut *block.stage;
-        let mut shortcut = self.shortcut;
+        let mut fast_path = self.fast_path;
         let mut at = from;
         for record in &block.records[from.row..] {
             let Some((field, _)) = fields.get_usual(record, source) else { break };
             if kind == Kind::Text {
                 let Some(window) = field.followed::<SHORT_TEXT>() else { break };
-                if field.length > SHORT_TEXT || shortcut.read(kind, field).is_none() {
+                if field.length > SHORT_TEXT || fast_path.read(kind, field).is_none() {
                     break;
                 }
                 at.staged += stage_short_text(stage, at.staged, window, field.length);
             } else {
-                let Some(cell) = shortcut.read(kind, field) else { break };
+                let Some(cell) = fast_path.read(kind, field) else { break };
                 stage[at.staged..][..8].copy_from_slice(&cell.to_le_bytes());
                 at.staged += width;
             }
             at.row += 1;
         }
-        self.shortcut = shortcut;
-        self.shortcut.count(at.row - from.row, place_of(&block.records[from.row]));
+        self.fast_path = fast_path;
+        self.fast_path.count(at.row - from.row, place_of(&block.records[from.row]));
         at
     }
 
@@ -172,10 +172,10 @@ impl Converter<'_> {
             self.mark_null(block.first_row + row);
             return staged;
         }
-        let Some(cell) = self.shortcut.kind.and_then(|kind| self.shortcut.read(kind, field)) else {
+        let Some(cell) = self.fast_path.kind.and_then(|kind| self.fast_path.read(kind, field)) else {
             return self.push_slowly(block, staged, row, field, quoted);
         };
-        self.shortcut.count(1, place_of(record));
+        self.fast_path.count(1, place_of(record));
         if self.rule.kind == Kind::Text {
             return self.push_text(block.stage, staged, field);
         }
@@ -192,7 +192,7 @@ impl Converter<'_> {
 
     /// Returns the total bytes staged.
     #[inline(always)]
-    fn push_text(&mut self, stage: &mut Stage, staged: usize, field: Padded) -> usize {
+    fn push_text(&mut self, stage: &mut StagingBuffer, staged: usize, field: Padded) -> usize {
         if let Some(window) = field.followed::<SHORT_TEXT>()
             && field.length <= SHORT_TEXT
         {
@@ -216,8 +216,8 @@ impl Converter<'_> {
             return staged + usize::from(rule.width);
         }
         self.mark_null(block.first_row + row);
-        let is_fault = status != Status::Null && rule.flags & RULE_DECLARED != 0;
-        block.refusals[row][usize::from(status == Status::Violation)] += u16::from(is_fault);
+        let is_error = status != Status::Null && rule.flags & RULE_DECLARED != 0;
+        block.refusals[row][usize::from(status == Status::Violation)] += u16::from(is_error);
         staged
     }
 }
@@ -287,15 +287,15 @@ mod tests {
                     let field: String =
                         (0..4).map(|digit| parts[number / 3 / parts.len().pow(digit) % parts.len()]).collect();
                     let followed = format!("{field}{}", ["", "1", ".5"][number % 3].repeat(32));
-                    let mut shortcut = Shortcut::new(&rules, &rule);
-                    let Some(cell) = shortcut.read(rule.kind, Padded::new(followed.as_bytes(), field.len())) else {
+                    let mut fast_path = Shortcut::new(&rules, &rule);
+                    let Some(cell) = fast_path.read(rule.kind, Padded::new(followed.as_bytes(), field.len())) else {
                         continue;
                     };
-                    shortcut.count(1, 5);
+                    fast_path.count(1, 5);
                     let mut reader = CellReader::new(&rules, &rule);
                     let mut tally = Tally::EMPTY;
                     let (status, full) = reader.read(field.as_bytes(), false, 5);
-                    shortcut.add_to(&mut tally, &rules.spellings);
+                    fast_path.add_to(&mut tally, &rules.spellings);
                     if is_comma_delimited {
                         reader.tally.whole_digits[1] = 0; // of a style that is not in use
                     }

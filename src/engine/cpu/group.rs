@@ -1,6 +1,6 @@
 //! Gathers chunks' rows into row groups.
 
-use super::column::{Batch, Column, Slice};
+use super::column::{Batch, Column, ColumnSlice};
 use crate::abi::{Kind, PAGE_ROWS, Storage};
 use crate::engine::{Partition, Target};
 use anyhow::Result;
@@ -17,14 +17,14 @@ pub struct RowGroup {
 }
 
 /// One column of a row group, in the pieces that it was converted in.
-pub struct Pieces {
+pub struct ChunkedColumn {
     pub storage: Storage,
     pub pieces: Vec<Column>,
 }
 
 /// The start of a page: a piece's index, and the row and byte offsets in that piece.
 #[derive(Clone, Copy, Default)]
-pub struct Cut {
+pub struct PageBoundary {
     piece: usize,
     rows: usize,
     bytes: usize,
@@ -32,8 +32,9 @@ pub struct Cut {
 
 impl RowGroup {
     /// Splits the group into columns, so that each can be freed as soon as it is encoded.
-    pub fn into_columns(self, storages: &[Storage]) -> Vec<Pieces> {
-        let mut columns: Vec<_> = storages.iter().map(|&storage| Pieces { storage, pieces: Vec::new() }).collect();
+    pub fn into_columns(self, storages: &[Storage]) -> Vec<ChunkedColumn> {
+        let mut columns: Vec<_> =
+            storages.iter().map(|&storage| ChunkedColumn { storage, pieces: Vec::new() }).collect();
         for batch in self.batches {
             for (column, piece) in columns.iter_mut().zip(batch.columns) {
                 column.pieces.push(piece);
@@ -43,21 +44,21 @@ impl RowGroup {
     }
 }
 
-impl Pieces {
-    pub fn slices(&self) -> impl Iterator<Item = Slice<'_>> + Clone {
+impl ChunkedColumn {
+    pub fn slices(&self) -> impl Iterator<Item = ColumnSlice<'_>> + Clone {
         self.pieces.iter().map(|piece| piece.slice(self.storage))
     }
 
     /// Where each page starts, and the last one ends.
-    pub fn cuts(&self) -> Vec<Cut> {
-        let mut cuts = vec![Cut::default()];
+    pub fn cuts(&self) -> Vec<PageBoundary> {
+        let mut cuts = vec![PageBoundary::default()];
         let mut room = PAGE_ROWS;
         for (piece, whole) in self.slices().enumerate() {
             let mut rest = whole;
             while rest.valid.len() > room {
                 rest.take(room);
                 room = PAGE_ROWS;
-                cuts.push(Cut {
+                cuts.push(PageBoundary {
                     piece,
                     rows: whole.valid.len() - rest.valid.len(),
                     bytes: whole.values.len() - rest.values.len(),
@@ -65,19 +66,19 @@ impl Pieces {
             }
             room -= rest.valid.len();
         }
-        cuts.push(Cut { piece: self.pieces.len(), ..Cut::default() });
+        cuts.push(PageBoundary { piece: self.pieces.len(), ..PageBoundary::default() });
         cuts
     }
 
     /// Each page's parts.
-    pub fn pages(&self, cuts: &[Cut]) -> Vec<Vec<Slice<'_>>> {
+    pub fn pages(&self, cuts: &[PageBoundary]) -> Vec<Vec<ColumnSlice<'_>>> {
         cuts.windows(2).map(|cuts| self.between(cuts[0], cuts[1])).collect()
     }
 
     /// The rows between two page boundaries.
-    pub fn between(&self, from: Cut, to: Cut) -> Vec<Slice<'_>> {
+    pub fn between(&self, from: PageBoundary, to: PageBoundary) -> Vec<ColumnSlice<'_>> {
         let part = |(piece, mut part): (usize, _)| {
-            let Slice { valid, values, .. } = &mut part;
+            let ColumnSlice { valid, values, .. } = &mut part;
             if piece == to.piece {
                 *valid = &valid[..to.rows];
                 *values = &values[..to.bytes];
@@ -128,7 +129,7 @@ impl<'a> Grouper<'a> {
             emit(self.close())?;
         }
         self.open.partition = partition.clone();
-        let mut rest: Vec<Slice> =
+        let mut rest: Vec<ColumnSlice> =
             batch.columns.iter().zip(self.columns).map(|(column, &storage)| column.slice(storage)).collect();
         let wanted = (self.limit - self.open.first_row - self.open.rows as u64).min(batch.rows as u64) as usize;
         let bytes = batch.rows * self.fixed_row_bytes + rest.iter().map(|column| column.text_bytes()).sum::<usize>();

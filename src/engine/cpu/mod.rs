@@ -12,7 +12,7 @@ mod sort;
 mod summary;
 mod tasks;
 
-use crate::engine::sorting::Keys;
+use crate::engine::sorting::SortKeys;
 use crate::engine::{Engine, Group, Job, Partition, Pass, Settings};
 use crate::trace::Trace;
 use anyhow::{Context, Result};
@@ -50,7 +50,7 @@ impl Engine for CpuEngine<'_> {
         let threads = settings.threads.min(1 + job.max_bytes / BYTES_PER_THREAD);
         let trace = self.trace;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().context("cannot start threads")?;
-        let keys = job.target.as_ref().map(Keys::of);
+        let keys = job.target.as_ref().map(SortKeys::of);
         pool.in_place_scope_fifo(|scope| {
             let emit = |group: RowGroup| {
                 let (Some((target, form)), Some(keys)) = (job.grouping(), &keys) else { return Ok(()) };

@@ -5,8 +5,8 @@
 
 use super::column::Batch;
 use super::index::{Index, Window};
-use super::shape::Place;
-use super::tasks::InOrder;
+use super::shape::ChunkPosition;
+use super::tasks::OrderedTasks;
 use super::{convert, shape};
 use crate::abi::*;
 use crate::engine::text::{self, Segment, Text, segment_at};
@@ -43,7 +43,7 @@ impl Chunk {
         self.findings.start..self.findings.start + self.findings.extent.bytes
     }
 
-    fn shaped(self, recipe: &Recipe, marks: &Marks, place: Place) -> Chunk {
+    fn shaped(self, recipe: &Recipe, marks: &Marks, place: ChunkPosition) -> Chunk {
         let Chunk { mut findings, batch, unshaped, numbers } = self;
         let (batch, overflowed) = shape::evaluate(recipe, marks, batch, &unshaped, &numbers, place);
         findings.rows -= overflowed.len() as u64;
@@ -54,18 +54,18 @@ impl Chunk {
 }
 
 /// The text that one task reads. Joining its parts is left to the task.
-struct Excerpt {
+struct TaskText {
     offset: usize,
     parts: Vec<TextBytes>,
     is_last: bool,
     segments: Vec<Segment>,
 }
 
-impl Excerpt {
+impl TaskText {
     /// Extends past the range as far as it can without a copy.
-    fn new(text: &Text, range: Range<usize>) -> Excerpt {
+    fn new(text: &Text, range: Range<usize>) -> TaskText {
         let end = range.end.max(text.end_of_piece(range.start)).min(text.end());
-        Excerpt {
+        TaskText {
             offset: range.start,
             parts: text.parts(range.start..end),
             is_last: text.is_complete() && end == text.end(),
@@ -89,17 +89,17 @@ impl<'s> ChunkReader<'s> {
         source: &mut dyn ChunkSource,
         mut write: impl FnMut(Batch) -> Result<()>,
     ) -> Result<()> {
-        let mut joiner = ChunkJoiner::new(self, source);
-        let mut shaping = InOrder::default();
+        let mut sequencer = ChunkSequencer::new(self, source);
+        let mut shaping = OrderedTasks::default();
         let mut records_before = source.records_before();
         let mut lines_before = source.lines_before();
         let shaped = self.job.program().and(self.job.target.as_ref());
         loop {
             // No finished chunk is kept waiting for text that has yet to arrive.
-            let chunk = match (joiner.next(scope, source, shaping.len() == 0)?, shaped) {
+            let chunk = match (sequencer.next(scope, source, shaping.len() == 0)?, shaped) {
                 (Some(chunk), Some(&Target { recipe, marks, .. })) => {
                     // A program needs its records' numbers, which are known only once the chunks are joined.
-                    let place = Place { record: recipe.first_record + records_before, line: lines_before };
+                    let place = ChunkPosition { record: recipe.first_record + records_before, line: lines_before };
                     lines_before += chunk.findings.extent.lines;
                     records_before += chunk.findings.extent.records - source.text().fences(chunk.range());
                     shaping.start(scope, move || self.trace.time("evaluate", || chunk.shaped(recipe, marks, place)));
@@ -122,7 +122,7 @@ impl<'s> ChunkReader<'s> {
 
     /// Reads the records that start in a range of the text, or as many as the excerpt and memory allow.
     /// With `guesses`, the range need not start with one.
-    fn convert(self, scan: &Scan, excerpt: &Excerpt, range: Range<usize>, guesses: bool) -> Option<Chunk> {
+    fn convert(self, scan: &Scan, excerpt: &TaskText, range: Range<usize>, guesses: bool) -> Option<Chunk> {
         let bytes = TextBytes::fetch_all(&excerpt.parts).expect("this engine's text is on the host");
         let mut index =
             Index::new(scan, Window { bytes: &bytes, is_last: excerpt.is_last, segments: &excerpt.segments });
@@ -167,13 +167,13 @@ impl<'s> ChunkReader<'s> {
 }
 
 /// Yields a text's converted chunks in order.
-struct ChunkJoiner<'s> {
+struct ChunkSequencer<'s> {
     reader: ChunkReader<'s>,
     scan: Arc<Scan>,
     chunk_bytes: usize,
     overhang: usize,
     /// Each task returns the end of its range, and its chunk if it found one.
-    tasks: InOrder<(usize, Option<Chunk>)>,
+    tasks: OrderedTasks<(usize, Option<Chunk>)>,
     /// Where the next task's range starts.
     next_range: usize,
     /// Where the next record starts, and the end of the range whose task was taken last.
@@ -181,19 +181,19 @@ struct ChunkJoiner<'s> {
     until: usize,
 }
 
-impl<'s> ChunkJoiner<'s> {
+impl<'s> ChunkSequencer<'s> {
     fn new(reader: ChunkReader<'s>, source: &dyn ChunkSource) -> Self {
         let scan = source.scan().clone();
         // A wide table needs larger chunks to have many rows in each.
         let usual = DEFAULT_CHUNK_BYTES * (scan.rules.columns.len() / 256).clamp(1, 4);
         let chunk_bytes = reader.settings.chunk_bytes.unwrap_or(usual);
         let at = source.text().start();
-        ChunkJoiner {
+        ChunkSequencer {
             reader,
             scan,
             chunk_bytes,
             overhang: FIRST_OVERHANG.min(chunk_bytes),
-            tasks: InOrder::default(),
+            tasks: OrderedTasks::default(),
             next_range: at,
             at,
             until: at,
@@ -217,7 +217,7 @@ impl<'s> ChunkJoiner<'s> {
         let mut overhang = self.overhang;
         loop {
             source.poll(self.until + overhang);
-            let excerpt = Excerpt::new(source.text(), self.at..self.until + overhang);
+            let excerpt = TaskText::new(source.text(), self.at..self.until + overhang);
             if let Some(chunk) = self.reader.convert(&self.scan, &excerpt, self.at..self.until, false) {
                 self.at = chunk.range().end;
                 self.overhang = overhang.min(MAX_OVERHANG);
@@ -248,7 +248,7 @@ impl<'s> ChunkJoiner<'s> {
             let guesses = from > self.at;
             // A guess looks at the line end before its range.
             let line_end = self.scan.grammar.dialect.line_end.bytes().len();
-            let excerpt = Excerpt::new(text, from.saturating_sub(line_end).max(self.at)..wanted);
+            let excerpt = TaskText::new(text, from.saturating_sub(line_end).max(self.at)..wanted);
             let reader = self.reader;
             let scan = self.scan.clone();
             self.tasks.start(scope, move || (until, reader.convert(&scan, &excerpt, from..until, guesses)));

@@ -1,12 +1,12 @@
 //! What a page holds: its sizes, for the planner, and its statistics.
 
 use crate::abi::*;
-use crate::engine::cpu::column::Slice;
+use crate::engine::cpu::column::ColumnSlice;
 use crate::values::Padded;
 use bytemuck::Zeroable;
 
 /// A summary with only its sizes.
-pub fn count(parts: &[Slice]) -> PageSummary {
+pub fn count(parts: &[ColumnSlice]) -> PageSummary {
     PageSummary {
         values: parts.iter().map(|part| part.count() as u32).sum(),
         text_bytes: parts.iter().map(|part| part.text_bytes() as u32).sum(),
@@ -14,7 +14,7 @@ pub fn count(parts: &[Slice]) -> PageSummary {
     }
 }
 
-pub fn bound_cells(parts: &[Slice], summary: &mut PageSummary) {
+pub fn bound_cells(parts: &[ColumnSlice], summary: &mut PageSummary) {
     let storage = parts[0].storage;
     let (min, max) = match storage.width {
         _ if summary.values == 0 => return,
@@ -36,7 +36,7 @@ pub fn bound_cells(parts: &[Slice], summary: &mut PageSummary) {
 }
 
 /// Compares as 64-bit integers, which is much quicker than by `order_key`.
-fn extremes<const WIDTH: usize>(parts: &[Slice]) -> (i128, i128) {
+fn extremes<const WIDTH: usize>(parts: &[ColumnSlice]) -> (i128, i128) {
     let kind = parts[0].storage.kind;
     let spare = 64 - 8 * WIDTH;
     let flip = if kind == Kind::Unsigned { i64::MIN } else { 0 };

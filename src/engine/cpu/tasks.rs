@@ -9,15 +9,15 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 /// Receives a task's result. The task may call it from a later task.
-pub type Then<'s, T> = Box<dyn FnOnce(&ScopeFifo<'s>, T) + Send + 's>;
+pub type Continuation<'s, T> = Box<dyn FnOnce(&ScopeFifo<'s>, T) + Send + 's>;
 
 /// Starts a task for each item, of which there is at least one. The last to finish passes all the results, in order, to
 /// `then`.
 pub fn fan_out<'s, I: Send + 's, T: Send + 's>(
     scope: &ScopeFifo<'s>,
     items: Vec<I>,
-    task: impl Fn(&ScopeFifo<'s>, I, Then<'s, T>) + Send + Sync + 's,
-    then: Then<'s, Vec<T>>,
+    task: impl Fn(&ScopeFifo<'s>, I, Continuation<'s, T>) + Send + Sync + 's,
+    then: Continuation<'s, Vec<T>>,
 ) {
     let task = Arc::new(task);
     let shared = Arc::new(Mutex::new((Vec::new(), then)));
@@ -36,15 +36,15 @@ pub fn fan_out<'s, I: Send + 's, T: Send + 's>(
 }
 
 /// Tasks whose results are taken in the order that they were started, by a thread outside the pool.
-pub struct InOrder<T>(VecDeque<Receiver<T>>);
+pub struct OrderedTasks<T>(VecDeque<Receiver<T>>);
 
-impl<T> Default for InOrder<T> {
+impl<T> Default for OrderedTasks<T> {
     fn default() -> Self {
-        InOrder(VecDeque::new())
+        OrderedTasks(VecDeque::new())
     }
 }
 
-impl<'s, T: Send + 's> InOrder<T> {
+impl<'s, T: Send + 's> OrderedTasks<T> {
     pub fn len(&self) -> usize {
         self.0.len()
     }

@@ -5,7 +5,7 @@ use super::index::Index;
 use super::memory::Buffer;
 use super::ptr::Ptr;
 use super::queue::Queue;
-use super::rulebook::DeviceRules;
+use super::rules::DeviceRules;
 use super::table::{Cells, Widths};
 use crate::abi::*;
 use crate::engine::text::Segment;
@@ -30,7 +30,7 @@ pub struct Batch {
 }
 
 /// The inputs of a chunk, and the strings that go after its values since they are not in its text.
-pub struct Labels {
+pub struct InputLabels {
     starts: Vec<u32>,
     /// Where each input's name is among the strings.
     names: Vec<Span>,
@@ -50,8 +50,8 @@ impl<'a> Converter<'a> {
     }
 
     /// `segments` are those of a chunk.
-    pub fn labels(&self, segments: Vec<Segment>) -> Labels {
-        let mut labels = Labels { starts: Vec::new(), names: Vec::new(), strings: self.literals.to_vec() };
+    pub fn labels(&self, segments: Vec<Segment>) -> InputLabels {
+        let mut labels = InputLabels { starts: Vec::new(), names: Vec::new(), strings: self.literals.to_vec() };
         for Segment { start, name } in segments {
             let name = if self.name_column.is_some() { name.as_bytes() } else { &[] };
             labels.starts.push(start as u32);
@@ -62,12 +62,12 @@ impl<'a> Converter<'a> {
     }
 
     /// The bytes to reserve after an index's values, or `None` if no values are needed.
-    pub fn room_after_values(&self, labels: &Labels) -> Option<usize> {
+    pub fn room_after_values(&self, labels: &InputLabels) -> Option<usize> {
         (!self.rules.columns.is_empty()).then_some(labels.strings.len())
     }
 
     /// Every row gets the first input's name, until `label` gives each its own.
-    pub fn convert(&self, queue: &mut Queue, index: &Index, rows: &Buffer<Row>, labels: &Labels) -> Result<Batch> {
+    pub fn convert(&self, queue: &mut Queue, index: &Index, rows: &Buffer<Row>, labels: &InputLabels) -> Result<Batch> {
         let columns = self.rules.columns.len();
         let added = if columns > 0 { &labels.strings[..] } else { &[] };
         let literals_at = (index.values.len() - added.len()) as u32;
@@ -79,7 +79,7 @@ impl<'a> Converter<'a> {
         let waiting = queue.pool.buffer(cells.tiles() * BLOCK)?;
         let conversion = Conversion {
             waiting: waiting.ptr(),
-            rules: self.on_device.book(),
+            rules: self.on_device.as_argument(),
             field_ends: index.field_ends.ptr(),
             rows: rows.ptr(),
             records: index.records.ptr(),
@@ -89,7 +89,7 @@ impl<'a> Converter<'a> {
         };
         // SAFETY: the rows are this index's, and the table has a cell of each rule's width for each, and each thread has its byte.
         unsafe {
-            queue.launch(cells.tiles(), TakeShortcuts { conversion })?;
+            queue.launch(cells.tiles(), ConvertFast { conversion })?;
             queue.launch(cells.tiles(), Convert { conversion })?;
             if self.rules.columns.iter().any(|rule| rule.flags & RULE_RARE != 0) {
                 queue.launch(cells.tiles(), ConvertRare { conversion })?;
@@ -98,7 +98,7 @@ impl<'a> Converter<'a> {
         Ok(Batch {
             cells,
             tallies: queue.read(&tallies, 0, columns)?,
-            rules: self.on_device.book().columns,
+            rules: self.on_device.as_argument().columns,
             literals_at,
         })
     }
@@ -110,7 +110,7 @@ impl<'a> Converter<'a> {
         index: &Index,
         rows: &Buffer<Row>,
         batch: &Batch,
-        labels: &Labels,
+        labels: &InputLabels,
     ) -> Result<()> {
         if labels.starts.len() == 1 {
             return Ok(());
@@ -132,17 +132,17 @@ impl<'a> Converter<'a> {
     }
 
     /// Marks as bad the records that have an invalid value in a declared column. Returns whether there were any.
-    pub fn judge(&self, queue: &Queue, index: &Index, rows: &Buffer<Row>, batch: &Batch) -> Result<bool> {
+    pub fn reject_rows(&self, queue: &Queue, index: &Index, rows: &Buffer<Row>, batch: &Batch) -> Result<bool> {
         let any = self.rules.has_faults(&batch.tallies);
         if any {
-            let judge = JudgeRows {
+            let reject_rows = RejectRows {
                 table: batch.cells.table,
-                rules: self.on_device.book().columns,
+                rules: self.on_device.as_argument().columns,
                 rows: rows.ptr(),
                 records: index.records.ptr(),
             };
             // SAFETY: the batch was made from these rows, of this index.
-            unsafe { queue.launch(rows.len().div_ceil(BLOCK), judge) }?;
+            unsafe { queue.launch(rows.len().div_ceil(BLOCK), reject_rows) }?;
         }
         Ok(any)
     }

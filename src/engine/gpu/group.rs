@@ -2,7 +2,7 @@
 
 use super::args::*;
 use super::memory::Buffer;
-use super::packing::{MeasuredRows, Room};
+use super::packing::{FreeSpace, MeasuredRows};
 use super::ptr::Ptr;
 use super::queue::Queue;
 use super::table::{Cells, ColumnStorage};
@@ -105,10 +105,10 @@ impl<'a> Grouper<'a> {
     }
 
     /// The space left in the open group. An empty group accepts a row of any size.
-    fn room(&self) -> Room {
+    fn room(&self) -> FreeSpace {
         let (rows, text_used) =
             self.open.as_ref().map_or((0, 0), |group| (group.cells.table.rows as usize, group.text_used));
-        Room {
+        FreeSpace {
             least_rows: (rows == 0).into(),
             most_rows: self.max_rows - rows,
             bytes: self.max_bytes.saturating_sub(rows * self.fixed_row_bytes + text_used),

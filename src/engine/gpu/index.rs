@@ -4,9 +4,9 @@ use super::args::*;
 use super::memory::Buffer;
 use super::ptr::Ptr;
 use super::queue::Queue;
-use super::upload::Fetched;
+use super::upload::DeviceChunk;
 use crate::abi::*;
-use crate::dialect::{Closing, State};
+use crate::dialect::{ClosingAutomaton, ParserState};
 use crate::engine::Scan;
 use crate::fault::Extent;
 use anyhow::Result;
@@ -20,38 +20,38 @@ pub struct Automata {
 
 impl Automata {
     pub fn upload(queue: &mut Queue, scan: &Scan) -> Result<Self> {
-        let both = queue.upload(&[scan.grammar.automaton, Closing::of(&scan.grammar).0])?;
+        let both = queue.upload(&[scan.grammar.automaton, ClosingAutomaton::of(&scan.grammar).0])?;
         Ok(Automata { both, header: queue.upload(&scan.header)? })
     }
 }
 
 /// The state of an automaton at each segment of a chunk.
-struct States {
-    run: Run,
+struct SegmentStates {
+    run: AutomatonRun,
     tile_count: usize,
     _segment_maps: Buffer<u64>,
     tiles: Buffer<u64>,
 }
 
-impl States {
+impl SegmentStates {
     fn find(queue: &Queue, automata: &Automata, chunk: Chunk, backwards: bool, first_state: u32) -> Result<Self> {
         let tile_count = (chunk.length as usize).div_ceil(BLOCK * SEGMENT_BYTES);
         let segment_maps = queue.pool.buffer(tile_count * BLOCK)?;
         let tiles = queue.pool.buffer(tile_count + 1)?;
         let automaton = automata.both.part(backwards.into(), 1);
-        let run = Run { chunk, automaton, backwards, segment_maps: segment_maps.ptr(), tiles: tiles.ptr() };
+        let run = AutomatonRun { chunk, automaton, backwards, segment_maps: segment_maps.ptr(), tiles: tiles.ptr() };
         // SAFETY: there is a map for each thread, and an entry for each tile and the final state.
         unsafe {
             queue.launch(tile_count, MapTiles { run })?;
             queue.launch(1, ChainTiles { tiles: run.tiles, length: tile_count as u32, first_state })?;
         }
-        Ok(States { run, tile_count, _segment_maps: segment_maps, tiles })
+        Ok(SegmentStates { run, tile_count, _segment_maps: segment_maps, tiles })
     }
 }
 
 /// A forward run of the automaton, with the sizes of its output.
-struct Counted {
-    states: States,
+struct CountedRun {
+    states: SegmentStates,
     segment_counts: Buffer<u64>,
     tile_counts: Buffer<Counts>,
     total: Counts,
@@ -59,9 +59,9 @@ struct Counted {
     ends_in_quotes: bool,
 }
 
-impl Counted {
+impl CountedRun {
     fn find(queue: &mut Queue, automata: &Automata, chunk: Chunk) -> Result<Self> {
-        let states = States::find(queue, automata, chunk, false, State::RecordStart as u32)?;
+        let states = SegmentStates::find(queue, automata, chunk, false, ParserState::RecordStart as u32)?;
         let tiles = states.tile_count;
         let segment_counts = queue.pool.buffer(tiles * BLOCK)?;
         let tile_counts = queue.pool.buffer(tiles + 1)?;
@@ -77,13 +77,13 @@ impl Counted {
         queue.scan(&tile_counts)?;
         let (total, last_state, stray) =
             queue.read_three((&tile_counts, tiles), (&states.tiles, tiles), (&stray, 0))?;
-        Ok(Counted {
+        Ok(CountedRun {
             states,
             segment_counts,
             tile_counts,
             total,
             has_stray: stray != 0,
-            ends_in_quotes: last_state == State::Quoted as u64,
+            ends_in_quotes: last_state == ParserState::Quoted as u64,
         })
     }
 
@@ -94,13 +94,13 @@ impl Counted {
 }
 
 /// Marks the line ends at which an open quoted field is given up.
-fn find_doomed(queue: &Queue, automata: &Automata, text: &Fetched) -> Result<Buffer<u64>> {
-    let states = States::find(
+fn find_doomed(queue: &Queue, automata: &Automata, text: &DeviceChunk) -> Result<Buffer<u64>> {
+    let states = SegmentStates::find(
         queue,
         automata,
         text.chunk,
         true,
-        if text.is_last { Closing::AT_END } else { Closing::UNDECIDED },
+        if text.is_last { ClosingAutomaton::AT_END } else { ClosingAutomaton::UNDECIDED },
     )?;
     let doomed = queue.pool.buffer(states.tile_count * BLOCK)?;
     // SAFETY: there is a word for each thread.
@@ -109,7 +109,7 @@ fn find_doomed(queue: &Queue, automata: &Automata, text: &Fetched) -> Result<Buf
 }
 
 /// The options of `Index::build`.
-pub struct Request {
+pub struct IndexOptions {
     pub shape: Shape,
     pub max_records: usize,
     /// The bytes to reserve after the fields' values, or `None` if the values are not needed.
@@ -122,7 +122,7 @@ pub struct Index {
     pub values: Buffer<u8>,
     pub field_ends: Buffer<u32>,
     pub records: Buffer<Record>,
-    firsts: Buffer<Firsts>,
+    firsts: Buffer<FirstRecords>,
     /// The number of records, including blank lines.
     pub record_count: usize,
     /// Where a line end was added, if the chunk is the last.
@@ -138,11 +138,11 @@ pub struct Selection {
 }
 
 impl Index {
-    pub fn build(queue: &mut Queue, automata: &Automata, text: &Fetched, request: &Request) -> Result<Self> {
-        let mut counted = Counted::find(queue, automata, text.chunk)?;
+    pub fn build(queue: &mut Queue, automata: &Automata, text: &DeviceChunk, request: &IndexOptions) -> Result<Self> {
+        let mut counted = CountedRun::find(queue, automata, text.chunk)?;
         let doomed = counted.has_quote_fault(text.is_last).then(|| find_doomed(queue, automata, text)).transpose()?;
         if let Some(doomed) = &doomed {
-            counted = Counted::find(queue, automata, Chunk { doomed: doomed.ptr(), ..text.chunk })?;
+            counted = CountedRun::find(queue, automata, Chunk { doomed: doomed.ptr(), ..text.chunk })?;
         }
 
         let total = |which: usize| counted.total.of[which] as usize;
@@ -157,7 +157,7 @@ impl Index {
         };
         let record_ends = queue.pool.buffer(record_count)?;
         let marks = queue.filled(record_count, 0)?;
-        let ends = Ends {
+        let ends = EndOffsets {
             fields: index.field_ends.ptr(),
             records: record_ends.ptr(),
             marks: marks.ptr(),

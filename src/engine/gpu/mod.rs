@@ -19,7 +19,7 @@ mod pinned;
 mod ptr;
 mod queue;
 mod reader;
-mod rulebook;
+mod rules;
 mod shape;
 mod sort;
 pub mod survey;
@@ -31,7 +31,7 @@ pub use driver::has_driver;
 #[cfg(feature = "emulator")]
 pub use {emulator::Emulator, inflate::INFLATED_ON_GPU};
 
-use crate::engine::sorting::Keys;
+use crate::engine::sorting::SortKeys;
 use crate::engine::{Engine, GROUP_BYTES, Group, Job, MAX_PROFILED_COLUMNS, Pass, Settings};
 use crate::input::Inflater;
 use crate::trace::Trace;
@@ -63,9 +63,9 @@ const INFLATING_SHARES: usize = 3;
 const BUDGET_PER_PROFILED_COLUMN: usize = 2 << 20;
 /// Sorted rows are gathered in batches of the budget divided by this.
 const BUDGET_PER_GATHERED_BYTE: usize = 32;
-const MAX_MOVERS: usize = 6;
+const MAX_UPLOAD_THREADS: usize = 6;
 const MAX_ENCODERS: usize = 2;
-const MAILBOX_BYTES: usize = 2 << 20;
+const STAGING_BYTES: usize = 2 << 20;
 
 /// Starts CUDA on a card, which takes a good part of a second.
 pub fn open(index: u32) -> Result<&'static dyn Device> {
@@ -80,7 +80,7 @@ pub struct GpuEngine<'a> {
     /// The memory for rows in flight, and for the rows that a sort buffers.
     budget: usize,
     sort_budget: SortBudget,
-    movers: usize,
+    upload_threads: usize,
     encoders: usize,
 }
 
@@ -100,7 +100,7 @@ impl<'a> GpuEngine<'a> {
             settings: *settings,
             budget,
             sort_budget: SortBudget { room, batch_bytes: budget / BUDGET_PER_GATHERED_BYTE },
-            movers: settings.threads.div_ceil(2).min(MAX_MOVERS),
+            upload_threads: settings.threads.div_ceil(2).min(MAX_UPLOAD_THREADS),
             encoders: (budget / BUDGET_PER_ENCODER).min(MAX_ENCODERS),
         })
     }
@@ -108,7 +108,7 @@ impl<'a> GpuEngine<'a> {
     /// Compresses bytes of any kind, as it does pages.
     #[cfg(feature = "emulator")]
     pub fn compress(&self, raw: &[&[u8]], codec: crate::pages::Codec) -> Result<Vec<crate::pages::Body>> {
-        encode::compress_each(&mut Queue::new(&self.memory, MAILBOX_BYTES)?, &self.pinned_pool, raw, codec)
+        encode::compress_each(&mut Queue::new(&self.memory, STAGING_BYTES)?, &self.pinned_pool, raw, codec)
     }
 
     fn chunk_bytes(&self, job: &Job) -> usize {
@@ -118,7 +118,7 @@ impl<'a> GpuEngine<'a> {
     }
 
     fn queue(&self, job: &Job) -> Result<Queue<'_>> {
-        Queue::new(&self.memory, job.max_bytes.clamp(1 << 16, MAILBOX_BYTES))
+        Queue::new(&self.memory, job.max_bytes.clamp(1 << 16, STAGING_BYTES))
     }
 
     /// Starts threads that encode, each on its own stream. With little memory or input there are none.
@@ -174,7 +174,7 @@ impl Engine for GpuEngine<'_> {
         let mut queue = self.queue(job)?;
         let target = job.target.as_ref();
         let layout = ColumnStorage::upload(&mut queue, target.map_or(&[], |target| target.recipe.grouped()))?;
-        let keys = job.holding().map(Keys::of);
+        let keys = job.holding().map(SortKeys::of);
         let device_keys = job.holding().map(|target| DeviceKeys::upload(&mut queue, target)).transpose()?;
         let encoder = job
             .grouping()
@@ -185,10 +185,10 @@ impl Engine for GpuEngine<'_> {
         let mut evaluator = shaped.map(|target| Evaluator::upload(&mut queue, target, chunk_bytes)).transpose()?;
         let trace = self.memory.trace;
         let mut slots =
-            trace.time("pin", || Pinned::new(self.device, upload::slot_bytes(self.movers, job.max_bytes)))?;
+            trace.time("pin", || Pinned::new(self.device, upload::slot_bytes(self.upload_threads, job.max_bytes)))?;
         let mut queue = thread::scope(|scope| {
             let mut queue = queue;
-            let movers = upload::start_movers(scope, &self.memory, &mut slots.memory);
+            let upload_threads = upload::start_upload_threads(scope, &self.memory, &mut slots.memory);
             let encoders = encoder.as_ref().and_then(|encoder| self.start_encoders(scope, job, encoder));
             let emit = |queue: &mut Queue, group| {
                 let (Some(target), Some(encoder)) = (target, &encoder) else { return Ok(()) };
@@ -214,7 +214,7 @@ impl Engine for GpuEngine<'_> {
                     (None, Some(grouper)) => trace.time("group", || grouper.append(queue, rows, &emit)),
                     (None, None) => Ok(()),
                 };
-                reader.read(source, Uploader::new(blocks, movers.clone(), chunk_bytes), write)
+                reader.read(source, Uploader::new(blocks, upload_threads.clone(), chunk_bytes), write)
             })?;
             if !is_whole {
                 return Ok(queue);

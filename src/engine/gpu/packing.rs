@@ -18,7 +18,7 @@ pub struct MeasuredRows<'a> {
 }
 
 /// The space left in a table.
-pub struct Room {
+pub struct FreeSpace {
     /// The number of rows that are accepted whatever their size.
     pub least_rows: u32,
     pub most_rows: usize,
@@ -64,7 +64,7 @@ impl<'a> MeasuredRows<'a> {
     }
 
     /// Finds how many rows fit, starting at `first_row`.
-    pub fn cut(&self, queue: &mut Queue, first_row: u32, room: Room) -> Result<Cut> {
+    pub fn cut(&self, queue: &mut Queue, first_row: u32, room: FreeSpace) -> Result<Cut> {
         let cut = queue.pool.buffer(1)?;
         let find = FindCut {
             layout: self.layout(),

@@ -31,7 +31,7 @@ macro_rules! kernels {
 kernels!(CopyBytes FillWords Gather ScanCounts);
 kernels!(FindBlocks MeasureSpans WriteTokens CopyMatches JoinWindows WriteText SumText);
 kernels!(MapTiles ChainTiles MarkDoomed CountTiles EmitIndex MeasureRecords CountVerdicts SelectRecords);
-kernels!(TakeShortcuts Convert ConvertRare JudgeRows LabelRows MeasureRows FindCut AppendRows);
+kernels!(ConvertFast Convert ConvertRare RejectRows LabelRows MeasureRows FindCut AppendRows);
 kernels!(Evaluate ListKept GatherRows MeasurePages SamplePages);
 kernels!(SortTiles SplitRuns MergeRuns GatherSorted FindRow CountEqualRows MarkRepeats ListRepeats);
 kernels!(InsertValues SummarizePages WritePlain WriteRuns WriteArrow CopyText);
@@ -42,17 +42,17 @@ pub struct Queue<'a> {
     pub pool: Pool<'a>,
     pub trace: &'a Trace,
     /// Small transfers pass through here, by kernel, so as not to wait behind the large ones.
-    mailbox: Pinned,
+    staging: Pinned,
     /// Bytes of the staging buffer that queued kernels have yet to read.
-    posted: usize,
+    staged: usize,
 }
 
 impl<'a> Queue<'a> {
-    pub fn new(memory: &'a Memory<'a>, mailbox_bytes: usize) -> Result<Self> {
-        let mailbox = Pinned::new(memory.device(), mailbox_bytes)?;
+    pub fn new(memory: &'a Memory<'a>, staging_bytes: usize) -> Result<Self> {
+        let staging = Pinned::new(memory.device(), staging_bytes)?;
         let stream = memory.device().stream()?;
         let pool = memory.pool(Some(stream.id()));
-        Ok(Queue { stream, pool, trace: memory.trace, mailbox, posted: 0 })
+        Ok(Queue { stream, pool, trace: memory.trace, staging, staged: 0 })
     }
 
     /// # Safety
@@ -79,7 +79,7 @@ impl<'a> Queue<'a> {
     }
 
     pub fn finish(&mut self) -> Result<()> {
-        self.posted = 0;
+        self.staged = 0;
         self.stream.finish()
     }
 
@@ -117,22 +117,22 @@ impl<'a> Queue<'a> {
     }
 
     pub fn write<T: Copy>(&mut self, buffer: &Buffer<T>, mut start: usize, items: &[T]) -> Result<()> {
-        for part in items.chunks(self.mailbox.memory.len() / size_of::<T>()) {
+        for part in items.chunks(self.staging.memory.len() / size_of::<T>()) {
             let bytes = size_of_val(part);
-            if self.posted + bytes > self.mailbox.memory.len() {
+            if self.staged + bytes > self.staging.memory.len() {
                 self.finish()?;
             }
-            // SAFETY: the staging buffer has room at `posted`, which no queued kernel reads, and `part` checks the
+            // SAFETY: the staging buffer has room at `staged`, which no queued kernel reads, and `part` checks the
             // other end.
             unsafe {
-                self.mailbox.memory.as_mut_ptr().add(self.posted).copy_from_nonoverlapping(part.as_ptr().cast(), bytes);
+                self.staging.memory.as_mut_ptr().add(self.staged).copy_from_nonoverlapping(part.as_ptr().cast(), bytes);
                 self.copy(
                     buffer.part(start, part.len()).cast(),
-                    Ptr::at(self.mailbox.address).offset(self.posted),
+                    Ptr::at(self.staging.address).offset(self.staged),
                     bytes,
                 )?;
             }
-            self.posted += bytes.next_multiple_of(16);
+            self.staged += bytes.next_multiple_of(16);
             start += part.len();
         }
         Ok(())
@@ -140,15 +140,15 @@ impl<'a> Queue<'a> {
 
     /// A bulk transfer, which takes the staging buffer a quarter at a time so that filling and sending overlap.
     pub fn send(&mut self, buffer: &Buffer<u8>, mut start: usize, bytes: &[u8]) -> Result<()> {
-        for part in bytes.chunks(self.mailbox.memory.len() / 4) {
-            if self.posted + part.len() > self.mailbox.memory.len() {
+        for part in bytes.chunks(self.staging.memory.len() / 4) {
+            if self.staged + part.len() > self.staging.memory.len() {
                 self.finish()?;
             }
-            let slot = &mut self.mailbox.memory[self.posted..][..part.len()];
+            let slot = &mut self.staging.memory[self.staged..][..part.len()];
             slot.copy_from_slice(part);
             // SAFETY: `part` checks the target, and the slot is next filled after `finish`.
             unsafe { self.stream.send(buffer.part(start, part.len()).0, slot) }?;
-            self.posted += part.len().next_multiple_of(16);
+            self.staged += part.len().next_multiple_of(16);
             start += part.len();
         }
         Ok(())
@@ -164,12 +164,12 @@ impl<'a> Queue<'a> {
     /// Waits for the queue, unless there is nothing to read.
     pub fn read<T: Pod>(&mut self, buffer: &Buffer<T>, mut start: usize, count: usize) -> Result<Vec<T>> {
         let mut items = vec![T::zeroed(); count];
-        for part in items.chunks_mut(self.mailbox.memory.len() / size_of::<T>()) {
+        for part in items.chunks_mut(self.staging.memory.len() / size_of::<T>()) {
             let bytes = size_of_val(part);
             // SAFETY: `part` checks the source; earlier posts are read before this kernel overwrites them.
-            unsafe { self.copy(Ptr::at(self.mailbox.address), buffer.part(start, part.len()).cast(), bytes) }?;
+            unsafe { self.copy(Ptr::at(self.staging.address), buffer.part(start, part.len()).cast(), bytes) }?;
             self.finish()?;
-            bytemuck::cast_slice_mut(part).copy_from_slice(&self.mailbox.memory[..bytes]);
+            bytemuck::cast_slice_mut(part).copy_from_slice(&self.staging.memory[..bytes]);
             start += part.len();
         }
         Ok(items)
@@ -195,10 +195,10 @@ impl<'a> Queue<'a> {
         ];
         for (place, (from, bytes)) in items.into_iter().enumerate() {
             // SAFETY: as for `read`; a staging buffer is far longer than three items.
-            unsafe { self.copy(Ptr::at(self.mailbox.address).offset(place * APART), from, bytes) }?;
+            unsafe { self.copy(Ptr::at(self.staging.address).offset(place * APART), from, bytes) }?;
         }
         self.finish()?;
-        let item = |place: usize| &self.mailbox.memory[place * APART..][..items[place].1];
+        let item = |place: usize| &self.staging.memory[place * APART..][..items[place].1];
         Ok((pod_read_unaligned(item(0)), pod_read_unaligned(item(1)), pod_read_unaligned(item(2))))
     }
 

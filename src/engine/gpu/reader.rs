@@ -2,9 +2,9 @@
 
 use super::args::Table;
 use super::convert::Converter;
-use super::index::{Automata, Index, Request};
+use super::index::{Automata, Index, IndexOptions};
 use super::queue::Queue;
-use super::shape::{Converted, Evaluator};
+use super::shape::{ConvertedChunk, Evaluator};
 use super::upload::Uploader;
 use crate::abi::*;
 use crate::dialect::Scanner;
@@ -52,8 +52,11 @@ impl<'a> ChunkReader<'a, '_> {
             let Some(text) = uploader.fetch(queue, source, searched + 1, window)? else { return Ok(()) };
             let length = text.chunk.length as usize;
             let labels = converter.labels(source.text().segments(start..start + length));
-            let request =
-                Request { shape: scan.shape, max_records, room_after_values: converter.room_after_values(&labels) };
+            let request = IndexOptions {
+                shape: scan.shape,
+                max_records,
+                room_after_values: converter.room_after_values(&labels),
+            };
             let index = trace.time("index", || Index::build(queue, &automata, &text, &request))?;
             drop(text);
             let mut selection = trace.time("select", || index.select(queue, self.job.list_all))?;
@@ -75,7 +78,7 @@ impl<'a> ChunkReader<'a, '_> {
             searched = 0;
 
             let mut batch = trace.time("convert", || converter.convert(queue, &index, &selection.rows, &labels))?;
-            if converter.judge(queue, &index, &selection.rows, &batch)? {
+            if converter.reject_rows(queue, &index, &selection.rows, &batch)? {
                 // Bad records must leave no trace in the columns or the tallies.
                 drop(batch);
                 selection = index.select(queue, self.job.list_all)?;
@@ -86,7 +89,7 @@ impl<'a> ChunkReader<'a, '_> {
             }
             let mut shaped = None;
             if let Some(evaluator) = &mut self.evaluator {
-                let chunk = Converted {
+                let chunk = ConvertedChunk {
                     index: &index,
                     rows: &selection.rows,
                     batch: &batch,

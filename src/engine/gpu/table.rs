@@ -1,6 +1,6 @@
 //! Columns of cells on the device.
 
-use super::args::{Paged, TILE_ROWS, Table};
+use super::args::{PagedGroup, TILE_ROWS, Table};
 use super::memory::Buffer;
 use super::ptr::Ptr;
 use super::queue::Queue;
@@ -64,9 +64,9 @@ impl Cells {
     }
 }
 
-impl Paged {
+impl PagedGroup {
     pub fn new(table: Table, layout: &ColumnStorage) -> Self {
-        Paged { table, storages: layout.storages.ptr(), pages: table.rows.div_ceil(PAGE_ROWS as u32) }
+        PagedGroup { table, storages: layout.storages.ptr(), pages: table.rows.div_ceil(PAGE_ROWS as u32) }
     }
 
     pub fn cell_count(self) -> usize {

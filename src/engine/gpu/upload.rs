@@ -23,7 +23,7 @@ use std::thread::Scope;
 const SLOT_BYTES: usize = 1 << 20;
 
 /// Part of a block that is queued for upload.
-pub struct Slice {
+pub struct Transfer {
     parts: Vec<Bytes>,
     to: Address,
     /// Receives the error, if the upload fails.
@@ -36,19 +36,19 @@ pub fn slot_bytes(threads: usize, input_bytes: usize) -> usize {
 }
 
 /// Starts a thread for each two slots, which are pinned. The threads end when the sender is dropped.
-pub fn start_movers<'scope>(
+pub fn start_upload_threads<'scope>(
     scope: &'scope Scope<'scope, '_>,
     memory: &'scope Memory<'scope>,
     slots: &'scope mut [u8],
-) -> Sender<Slice> {
-    let (sender, slices) = crossbeam_channel::unbounded::<Slice>();
+) -> Sender<Transfer> {
+    let (sender, slices) = crossbeam_channel::unbounded::<Transfer>();
     for slots in slots.chunks_exact_mut(2 * SLOT_BYTES) {
         let slices = slices.clone();
         scope.spawn(move || {
-            let mut in_hand = Vec::new();
-            if let Err(error) = move_slices(memory, slots, &slices, &mut in_hand) {
+            let mut in_flight = Vec::new();
+            if let Err(error) = upload_slices(memory, slots, &slices, &mut in_flight) {
                 // A block keeps its receiver until all its slices are done.
-                in_hand.into_iter().chain(slices).for_each(|slice| drop(slice.done.send(anyhow!("{error}"))));
+                in_flight.into_iter().chain(slices).for_each(|slice| drop(slice.done.send(anyhow!("{error}"))));
             }
         });
     }
@@ -56,22 +56,27 @@ pub fn start_movers<'scope>(
 }
 
 /// Fills one slot while the other is uploading. Dropping a slice signals that it is done.
-fn move_slices(memory: &Memory, slots: &mut [u8], slices: &Receiver<Slice>, in_hand: &mut Vec<Slice>) -> Result<()> {
+fn upload_slices(
+    memory: &Memory,
+    slots: &mut [u8],
+    slices: &Receiver<Transfer>,
+    in_flight: &mut Vec<Transfer>,
+) -> Result<()> {
     let stream = memory.device().stream()?;
     for turn in 0.. {
         // With no more work queued, complete the last slice now instead of after the next.
         let waiting = slices.try_recv().ok();
         if waiting.is_none() {
             stream.finish()?;
-            in_hand.clear();
+            in_flight.clear();
         }
         let Some(slice) = waiting.or_else(|| slices.recv().ok()) else { break };
         let slot = &mut slots[turn % 2 * SLOT_BYTES..][..slice.parts.iter().map(Bytes::len).sum()];
         memory.trace.time("read input", || gather(&slice.parts, slot));
         let to = slice.to;
-        in_hand.push(slice);
+        in_flight.push(slice);
         memory.trace.time("upload", || stream.finish())?;
-        in_hand.drain(..in_hand.len() - 1);
+        in_flight.drain(..in_flight.len() - 1);
         // SAFETY: the block has room, and lives while the slice is in flight. The slot is next filled after `finish`.
         unsafe { stream.send(to, slot) }?;
     }
@@ -87,22 +92,22 @@ fn gather(parts: &[Bytes], mut slot: &mut [u8]) {
 }
 
 /// A fixed range of the text, on the device or on its way.
-struct Block {
+struct TextBlock {
     start: usize,
     bytes: Buffer<u8>,
-    failures: Receiver<Error>,
+    errors: Receiver<Error>,
     /// Its parts that were on the device already, which the queue copies.
     _copied: Vec<TextBytes>,
 }
 
-impl Drop for Block {
+impl Drop for TextBlock {
     fn drop(&mut self) {
-        self.failures.iter().for_each(drop);
+        self.errors.iter().for_each(drop);
     }
 }
 
 /// A chunk, in a buffer of its own so that it starts aligned.
-pub struct Fetched {
+pub struct DeviceChunk {
     _bytes: Buffer<u8>,
     pub chunk: Chunk,
     pub is_last: bool,
@@ -111,8 +116,8 @@ pub struct Fetched {
 /// One text's blocks.
 pub struct Uploader<'a> {
     pool: Pool<'a>,
-    movers: Sender<Slice>,
-    blocks: VecDeque<Block>,
+    transfers: Sender<Transfer>,
+    blocks: VecDeque<TextBlock>,
     /// Where the next block starts.
     sent: usize,
     block_bytes: usize,
@@ -121,8 +126,8 @@ pub struct Uploader<'a> {
 impl<'a> Uploader<'a> {
     const BLOCKS_AHEAD: usize = 4;
 
-    pub fn new(pool: Pool<'a>, movers: Sender<Slice>, chunk_bytes: usize) -> Self {
-        Uploader { pool, movers, blocks: VecDeque::new(), sent: 0, block_bytes: (chunk_bytes / 2).max(1024) }
+    pub fn new(pool: Pool<'a>, transfers: Sender<Transfer>, chunk_bytes: usize) -> Self {
+        Uploader { pool, transfers, blocks: VecDeque::new(), sent: 0, block_bytes: (chunk_bytes / 2).max(1024) }
     }
 
     /// From `least` to `most` bytes from the text's next record, or all that is left. The last chunk gains a line end.
@@ -132,7 +137,7 @@ impl<'a> Uploader<'a> {
         source: &mut dyn ChunkSource,
         least: usize,
         most: usize,
-    ) -> Result<Option<Fetched>> {
+    ) -> Result<Option<DeviceChunk>> {
         // No kernel may be reading the blocks that are dropped here.
         queue.finish()?;
         let start = source.text().start();
@@ -158,7 +163,7 @@ impl<'a> Uploader<'a> {
         let known = end - start;
         let bytes = queue.pool.buffer(known + 1)?;
         for block in self.blocks.iter().take_while(|block| block.start < end) {
-            queue.trace.time("wait for upload", || block.failures.recv().map_or(Ok(()), Err))?;
+            queue.trace.time("wait for upload", || block.errors.recv().map_or(Ok(()), Err))?;
             let from = start.max(block.start);
             let to = end.min(block.start + block.bytes.len());
             // SAFETY: `part` checks both ranges, and the block is kept until the next fetch has waited for the queue.
@@ -178,14 +183,14 @@ impl<'a> Uploader<'a> {
         let length = if is_last { known + 1 } else { known - LOOKAHEAD };
         let chunk =
             Chunk { bytes: bytes.ptr(), length: length.try_into()?, known: known.try_into()?, doomed: Ptr::NULL };
-        Ok(Some(Fetched { _bytes: bytes, chunk, is_last }))
+        Ok(Some(DeviceChunk { _bytes: bytes, chunk, is_last }))
     }
 
     fn send_block(&mut self, queue: &Queue, text: &Text) -> Result<()> {
         let length = self.block_bytes.min(text.end() - self.sent);
         let bytes = self.pool.buffer(length)?;
-        let (done, failures) = crossbeam_channel::unbounded();
-        let mut slices: Vec<Slice> = Vec::new();
+        let (done, errors) = crossbeam_channel::unbounded();
+        let mut slices: Vec<Transfer> = Vec::new();
         let mut copied = Vec::new();
         let mut offset = 0;
         // The bytes left in the last slice.
@@ -203,7 +208,11 @@ impl<'a> Uploader<'a> {
                 TextBytes::Host(mut rest) => {
                     while !rest.is_empty() {
                         if room == 0 {
-                            slices.push(Slice { parts: Vec::new(), to: bytes.part(offset, 0).0, done: done.clone() });
+                            slices.push(Transfer {
+                                parts: Vec::new(),
+                                to: bytes.part(offset, 0).0,
+                                done: done.clone(),
+                            });
                             room = SLOT_BYTES;
                         }
                         let taken = rest.split_to(room.min(rest.len()));
@@ -215,9 +224,9 @@ impl<'a> Uploader<'a> {
             }
         }
         for slice in slices {
-            self.movers.send(slice).map_err(|_| anyhow!("the upload threads have stopped"))?;
+            self.transfers.send(slice).map_err(|_| anyhow!("the upload threads have stopped"))?;
         }
-        self.blocks.push_back(Block { start: self.sent, bytes, failures, _copied: copied });
+        self.blocks.push_back(TextBlock { start: self.sent, bytes, errors, _copied: copied });
         self.sent += length;
         Ok(())
     }

@@ -10,7 +10,7 @@ pub struct Block {
     pub bytes: Bytes,
 }
 
-pub struct Layout {
+pub struct BlockLayout {
     pub columns: Vec<BlockColumn>,
     /// The size of one row's cells, without and with their statuses.
     pub cell_bytes: usize,
@@ -26,8 +26,8 @@ pub struct BlockColumn {
     text_at: usize,
 }
 
-impl Layout {
-    pub fn new(storages: &[Storage]) -> Layout {
+impl BlockLayout {
+    pub fn new(storages: &[Storage]) -> BlockLayout {
         let cell_bytes = storages.iter().map(|storage| usize::from(storage.width)).sum();
         let fixed_bytes = cell_bytes + storages.len();
         let mut columns = Vec::new();
@@ -36,7 +36,7 @@ impl Layout {
             columns.push(BlockColumn { storage, cells_at, statuses_at: cell_bytes + index, text_at: fixed_bytes });
             cells_at += usize::from(storage.width);
         }
-        Layout { columns, cell_bytes, fixed_bytes }
+        BlockLayout { columns, cell_bytes, fixed_bytes }
     }
 }
 

@@ -1,14 +1,14 @@
 //! The order of rows. `cuda/sort/keys.cuh` mirrors it.
 
-use super::block::{Block, BlockColumn, Layout};
+use super::block::{Block, BlockColumn, BlockLayout};
 use crate::abi::*;
 use crate::engine::{Partition, Recipe, Target};
 use crate::expr::comparable;
 use crate::stats::{hash_bytes, hash_cell};
 use std::cmp::Ordering;
 
-pub struct Keys {
-    pub layout: Layout,
+pub struct SortKeys {
+    pub layout: BlockLayout,
     /// The key columns, each with whether it is descending.
     pub columns: Vec<(BlockColumn, bool)>,
     /// Whether to order rows by key hash first. That decides nearly every comparison, and is enough to group equal
@@ -25,13 +25,13 @@ pub struct OwnedKey {
     values: Vec<Option<Vec<u8>>>,
 }
 
-impl Keys {
-    pub fn of(target: &Target) -> Keys {
-        let layout = Layout::new(&target.recipe.columns);
+impl SortKeys {
+    pub fn of(target: &Target) -> SortKeys {
+        let layout = BlockLayout::new(&target.recipe.columns);
         let columns =
             target.recipe.order.iter().map(|key| (layout.columns[key.column as usize], key.descending)).collect();
         let Recipe { partition_keys, max_partitions, .. } = *target.recipe;
-        Keys { layout, columns, by_hash: target.wants_repeats(), partition_keys, max_partitions }
+        SortKeys { layout, columns, by_hash: target.wants_repeats(), partition_keys, max_partitions }
     }
 
     /// The partition of a block's first row.

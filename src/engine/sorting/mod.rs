@@ -2,15 +2,15 @@
 //! done here: sorted runs go to temporary files, and are merged by sorting a few blocks of each at a time.
 
 mod block;
-mod holder;
+mod external;
 mod keys;
 mod partitions;
 mod sorter;
 mod spill;
 
-pub use block::{Block, BlockColumn, Layout};
-pub use holder::Holder;
-pub use keys::Keys;
+pub use block::{Block, BlockColumn, BlockLayout};
+pub use external::ExternalSorter;
+pub use keys::SortKeys;
 pub use partitions::allow_partitions;
-pub use sorter::{Held, Sorted, Sorter};
+pub use sorter::{BlockSorter, BufferedBlock, SortedRange};
 pub use spill::SpillFailure;

@@ -5,34 +5,34 @@ use anyhow::Result;
 use std::ops::Range;
 
 /// A block in an engine's memory.
-pub trait Held {
+pub trait BufferedBlock {
     fn rows(&self) -> usize;
 
     fn bytes(&self) -> usize;
 }
 
 /// The in-memory operations that `ExternalSorter` needs from an engine.
-pub trait Sorter {
-    type Block: Held;
-    type Order;
+pub trait BlockSorter {
+    type Block: BufferedBlock;
+    type Permutation;
     /// The most blocks that it can sort at once.
     const MAX_BLOCKS: usize;
     /// The sort's memory overhead for each row.
     const BYTES_PER_ROW: usize;
 
     /// A stable sort.
-    fn sort(&mut self, blocks: &[Self::Block]) -> Result<Self::Order>;
+    fn sort(&mut self, blocks: &[Self::Block]) -> Result<Self::Permutation>;
 
     /// Where a block's first row is in the order.
-    fn position(&mut self, order: &Self::Order, block: usize) -> Result<usize>;
+    fn position(&mut self, order: &Self::Permutation, block: usize) -> Result<usize>;
 
     /// The number of leading rows that share a partition.
-    fn partition_rows(&mut self, sorted: Sorted<Self::Block, Self::Order>) -> Result<usize>;
+    fn partition_rows(&mut self, sorted: SortedRange<Self::Block, Self::Permutation>) -> Result<usize>;
 
     /// Writes sorted rows as blocks of at most `block_bytes`, counting the sort's overhead, or of one row.
     fn save(
         &mut self,
-        sorted: Sorted<Self::Block, Self::Order>,
+        sorted: SortedRange<Self::Block, Self::Permutation>,
         block_bytes: usize,
         write: &mut dyn FnMut(Block) -> Result<()>,
     ) -> Result<()>;
@@ -42,7 +42,7 @@ pub trait Sorter {
 }
 
 /// A range of the sorted rows of some blocks. The order continues past the range, unless the table ends there.
-pub struct Sorted<'a, B, O> {
+pub struct SortedRange<'a, B, O> {
     pub blocks: &'a [B],
     pub order: &'a O,
     pub range: Range<usize>,

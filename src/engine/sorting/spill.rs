@@ -23,7 +23,7 @@ fn failure(cause: io::Error) -> SpillFailure {
     SpillFailure { cause }
 }
 
-pub struct Spill {
+pub struct SpillFiles {
     files: Vec<File>,
     /// The length of each file.
     end: u64,
@@ -33,10 +33,10 @@ fn share(length: usize) -> usize {
     length.div_ceil(FILES).max(1)
 }
 
-impl Spill {
-    pub fn new() -> Result<Spill, SpillFailure> {
+impl SpillFiles {
+    pub fn new() -> Result<SpillFiles, SpillFailure> {
         let files = (0..FILES).map(|_| tempfile::tempfile()).collect::<io::Result<_>>().map_err(failure)?;
-        Ok(Spill { files, end: 0 })
+        Ok(SpillFiles { files, end: 0 })
     }
 
     /// Returns the offset from which to read the bytes back.

@@ -2,7 +2,7 @@
 
 /// Past the end of its bytes it reads zeros, so a caller must ask `is_past_end` before it trusts what it has read.
 #[derive(Clone, Copy)]
-pub struct Bits<'a> {
+pub struct BitReader<'a> {
     bytes: &'a [u8],
     /// The first byte that is not wholly among the `count` bits of `buffer`.
     next: usize,
@@ -23,9 +23,9 @@ pub fn word_at(bytes: &[u8], at: usize) -> u64 {
     }
 }
 
-impl<'a> Bits<'a> {
+impl<'a> BitReader<'a> {
     pub fn at(bytes: &'a [u8], position: usize) -> Self {
-        let mut bits = Bits { bytes, next: position / 8, buffer: 0, count: 0 };
+        let mut bits = BitReader { bytes, next: position / 8, buffer: 0, count: 0 };
         bits.refill();
         bits.skip(position as u32 % 8);
         bits

@@ -1,8 +1,8 @@
 //! Decodes one block into symbols.
 
 use super::Damage;
-use super::bits::Bits;
-use super::codes::Codes;
+use super::bits::BitReader;
+use super::codes::BlockCodes;
 use super::symbols::Symbols;
 use std::sync::Arc;
 
@@ -14,33 +14,33 @@ pub const OVERRUN: usize = 2 + 258 + STEP;
 /// A block whose header has been read.
 pub struct Block {
     pub is_final: bool,
-    content: Content,
+    content: BlockContent,
 }
 
-enum Content {
+enum BlockContent {
     /// The bytes that are left.
     Stored(usize),
-    Coded(Arc<Codes>),
+    Coded(Arc<BlockCodes>),
 }
 
 /// Zeros stand in for the bits of a stream that is cut, so whatever goes wrong past the end is due to that.
-fn damage_at(bits: &Bits) -> Damage {
+fn damage_at(bits: &BitReader) -> Damage {
     if bits.is_past_end() { Damage::Cut } else { Damage::Corrupt }
 }
 
 impl Block {
     /// Reads the header at a bit, and moves past it.
     pub fn open(bytes: &[u8], position: &mut usize) -> Result<Block, Damage> {
-        let mut bits = Bits::at(bytes, *position);
+        let mut bits = BitReader::at(bytes, *position);
         let is_final = bits.take(1) == 1;
         let content = match bits.take(2) {
             0 => {
-                bits = Bits::at(bytes, bits.position().next_multiple_of(8));
+                bits = BitReader::at(bytes, bits.position().next_multiple_of(8));
                 let length = bits.take(16);
-                (bits.take(16) == length ^ 0xffff).then_some(Content::Stored(length))
+                (bits.take(16) == length ^ 0xffff).then_some(BlockContent::Stored(length))
             }
-            1 => Some(Content::Coded(Codes::fixed())),
-            2 => Codes::read(&mut bits).map(|codes| Content::Coded(Arc::new(codes))),
+            1 => Some(BlockContent::Coded(BlockCodes::fixed())),
+            2 => BlockCodes::read(&mut bits).map(|codes| BlockContent::Coded(Arc::new(codes))),
             _ => None,
         };
         *position = bits.position();
@@ -59,15 +59,15 @@ impl Block {
         room: usize,
     ) -> Result<bool, Damage> {
         match &mut self.content {
-            Content::Stored(left) => {
+            BlockContent::Stored(left) => {
                 let length = room.min(*left);
                 out.extend(bytes[*position / 8..].get(..length).ok_or(Damage::Cut)?);
                 *position += 8 * length;
                 *left -= length;
                 Ok(*left == 0)
             }
-            Content::Coded(codes) => {
-                let mut bits = Bits::at(bytes, *position);
+            BlockContent::Coded(codes) => {
+                let mut bits = BitReader::at(bytes, *position);
                 let start = out.end();
                 let (end, earliest, has_ended) = decode_tokens(codes, &mut bits, out.with_room(room + OVERRUN), start)?;
                 out.commit(end, earliest)?;
@@ -82,8 +82,8 @@ impl Block {
 /// copied from, and whether the block has ended.
 #[inline(never)]
 fn decode_tokens(
-    codes: &Codes,
-    source: &mut Bits,
+    codes: &BlockCodes,
+    source: &mut BitReader,
     out: &mut [u16],
     mut at: usize,
 ) -> Result<(usize, usize, bool), Damage> {

@@ -2,19 +2,19 @@
 
 use super::Damage;
 use super::framing::{Deflated, Framing, MemberEnd};
-use super::symbols::Resolved;
+use super::symbols::ResolvedText;
 use crc32fast::Hasher;
 
 /// The checksum of the next part of a member's text.
 #[derive(Clone, Copy)]
-pub struct Sum {
+pub struct PartChecksum {
     pub crc: u32,
     pub length: usize,
     /// The member's end, if this is its last part.
     pub end: Option<MemberEnd>,
 }
 
-pub struct Checker {
+pub struct ChecksumVerifier {
     framing: Framing,
     /// The CRC, length and kind of the current member.
     crc: Hasher,
@@ -22,19 +22,19 @@ pub struct Checker {
     is_bgzf: bool,
 }
 
-impl Checker {
-    pub fn new(stream: &Deflated) -> Checker {
+impl ChecksumVerifier {
+    pub fn new(stream: &Deflated) -> ChecksumVerifier {
         let is_bgzf = stream.member_at(0).is_ok_and(|member| member.is_bgzf);
-        Checker { framing: stream.framing, crc: Hasher::new(), length: 0, is_bgzf }
+        ChecksumVerifier { framing: stream.framing, crc: Hasher::new(), length: 0, is_bgzf }
     }
 
     /// Checks each part of some text, and then returns the decoding error that follows it, if any.
-    pub fn check(&mut self, resolved: &Resolved) -> Result<(), Damage> {
+    pub fn check(&mut self, resolved: &ResolvedText) -> Result<(), Damage> {
         resolved.sums.iter().try_for_each(|&sum| self.add(sum))?;
         resolved.damage.map_or(Ok(()), Err)
     }
 
-    pub fn add(&mut self, sum: Sum) -> Result<(), Damage> {
+    pub fn add(&mut self, sum: PartChecksum) -> Result<(), Damage> {
         self.crc.combine(&Hasher::new_with_initial_len(sum.crc, sum.length as u64));
         self.length += sum.length;
         match (self.framing, sum.end) {

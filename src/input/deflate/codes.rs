@@ -1,6 +1,6 @@
 //! A block's Huffman codes: read from its header, and made into tables.
 
-use super::bits::Bits;
+use super::bits::BitReader;
 use std::sync::{Arc, LazyLock};
 
 const MAX_LENGTH: usize = 15;
@@ -84,7 +84,7 @@ impl Entry {
 }
 
 /// One code, with a table of `SIZE` entries for its short words.
-pub struct Code<const SIZE: usize> {
+pub struct HuffmanTable<const SIZE: usize> {
     table: [Entry; SIZE],
     /// The number of code words of each length.
     counts: [u16; MAX_LENGTH + 1],
@@ -92,7 +92,7 @@ pub struct Code<const SIZE: usize> {
     entries: Vec<Entry>,
 }
 
-impl<const SIZE: usize> Code<SIZE> {
+impl<const SIZE: usize> HuffmanTable<SIZE> {
     /// `None` unless the lengths use up every word, or as zlib allows, are of one bit for one word, or of none.
     fn new(lengths: &[u8], entry_of: fn(usize) -> Entry) -> Option<Self> {
         let mut counts = [0; MAX_LENGTH + 1];
@@ -128,7 +128,7 @@ impl<const SIZE: usize> Code<SIZE> {
             }
             word <<= 1;
         }
-        Some(Code { table, counts, entries })
+        Some(HuffmanTable { table, counts, entries })
     }
 
     /// The entry for the code that `word` starts with.
@@ -156,29 +156,29 @@ impl<const SIZE: usize> Code<SIZE> {
     }
 }
 
-pub struct Codes {
-    pub literals: Code<2048>,
-    pub distances: Code<512>,
+pub struct BlockCodes {
+    pub literals: HuffmanTable<2048>,
+    pub distances: HuffmanTable<512>,
 }
 
-impl Codes {
-    fn new(literals: &[u8], distances: &[u8]) -> Option<Codes> {
-        Some(Codes {
-            distances: Code::new(distances, Entry::of_distance_symbol)?,
-            literals: Code::new(literals, Entry::of_literal_symbol)?,
+impl BlockCodes {
+    fn new(literals: &[u8], distances: &[u8]) -> Option<BlockCodes> {
+        Some(BlockCodes {
+            distances: HuffmanTable::new(distances, Entry::of_distance_symbol)?,
+            literals: HuffmanTable::new(literals, Entry::of_literal_symbol)?,
         })
     }
 
-    pub fn fixed() -> Arc<Codes> {
-        static FIXED: LazyLock<Arc<Codes>> = LazyLock::new(|| {
+    pub fn fixed() -> Arc<BlockCodes> {
+        static FIXED: LazyLock<Arc<BlockCodes>> = LazyLock::new(|| {
             let literals = [[8; 144].as_slice(), &[9; 112], &[7; 24], &[8; 8]].concat();
-            Arc::new(Codes::new(&literals, &[5; 32]).expect("the fixed codes are complete"))
+            Arc::new(BlockCodes::new(&literals, &[5; 32]).expect("the fixed codes are complete"))
         });
         FIXED.clone()
     }
 
     /// Reads a dynamic block's header, after its first three bits.
-    pub fn read(bits: &mut Bits) -> Option<Codes> {
+    pub fn read(bits: &mut BitReader) -> Option<BlockCodes> {
         let literal_count = bits.take(5) + 257;
         let distance_count = bits.take(5) + 1;
         let precode_count = bits.take(4) + 4;
@@ -189,7 +189,7 @@ impl Codes {
         for &symbol in &PRECODE_ORDER[..precode_count] {
             precode_lengths[symbol] = bits.take(3) as u8;
         }
-        let precode = Code::<128>::new(&precode_lengths, |symbol| Entry::new(Entry::LITERAL, symbol, 0))?;
+        let precode = HuffmanTable::<128>::new(&precode_lengths, |symbol| Entry::new(Entry::LITERAL, symbol, 0))?;
         if precode.entries.len() < 2 {
             return None;
         }
@@ -214,6 +214,6 @@ impl Codes {
             filled += times;
         }
         let (literals, distances) = lengths.split_at(literal_count);
-        if literals[END_OF_BLOCK] == 0 { None } else { Codes::new(literals, distances) }
+        if literals[END_OF_BLOCK] == 0 { None } else { BlockCodes::new(literals, distances) }
     }
 }

@@ -11,10 +11,10 @@ const STEP_SYMBOLS: usize = 16 << 10;
 pub struct Cursor {
     /// The position in bits.
     position: usize,
-    state: State,
+    state: CursorState,
 }
 
-enum State {
+enum CursorState {
     BeforeBlock,
     Inside(Block),
     Ended,
@@ -26,7 +26,7 @@ impl Cursor {
     }
 
     pub fn at_block(position: usize) -> Cursor {
-        Cursor { position, state: State::BeforeBlock }
+        Cursor { position, state: CursorState::BeforeBlock }
     }
 
     pub fn position(&self) -> usize {
@@ -34,12 +34,12 @@ impl Cursor {
     }
 
     pub fn is_before_block(&self) -> bool {
-        matches!(self.state, State::BeforeBlock)
+        matches!(self.state, CursorState::BeforeBlock)
     }
 
     /// At the end of the stream, or at damage.
     pub fn has_ended(&self) -> bool {
-        matches!(self.state, State::Ended)
+        matches!(self.state, CursorState::Ended)
     }
 
     /// Moves past a member whose last block ends at a bit.
@@ -47,7 +47,7 @@ impl Cursor {
         let end = stream.member_end(position);
         *self = match end.next {
             Ok(Some(member)) => Cursor::at_block(member.start),
-            _ => Cursor { position: 8 * stream.bytes.len(), state: State::Ended },
+            _ => Cursor { position: 8 * stream.bytes.len(), state: CursorState::Ended },
         };
         end
     }
@@ -67,16 +67,16 @@ impl Cursor {
     }
 
     fn step(&mut self, stream: &Deflated, out: &mut Symbols, room: usize) -> Result<(), Damage> {
-        let mut block = match std::mem::replace(&mut self.state, State::Ended) {
-            State::Inside(block) => block,
+        let mut block = match std::mem::replace(&mut self.state, CursorState::Ended) {
+            CursorState::Inside(block) => block,
             _ => Block::open(&stream.bytes, &mut self.position)?,
         };
         if !block.decode(&stream.bytes, &mut self.position, out, room)? {
-            self.state = State::Inside(block);
+            self.state = CursorState::Inside(block);
         } else if block.is_final {
             out.end_member(self.leave_member(stream, self.position));
         } else {
-            self.state = State::BeforeBlock;
+            self.state = CursorState::BeforeBlock;
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Looks for positions where a block may start. `cuda/inflate/find.cu` applies the same tests.
 
-use super::bits::{Bits, word_at};
-use super::codes::Codes;
+use super::bits::{BitReader, word_at};
+use super::codes::BlockCodes;
 use super::framing::{Deflated, Framing};
 use std::ops::Range;
 
@@ -27,7 +27,7 @@ pub fn likely_blocks(stream: &Deflated, bytes: Range<usize>) -> impl Iterator<It
         let blocks = set_bits(plausible_headers(word))
             .map(move |bit| 8 * offset + bit)
             .filter(|&position| has_complete_precode(&stream.bytes, position + 13))
-            .filter(|&position| Codes::read(&mut Bits::at(&stream.bytes, position + 3)).is_some());
+            .filter(|&position| BlockCodes::read(&mut BitReader::at(&stream.bytes, position + 3)).is_some());
         members.chain(blocks)
     })
 }

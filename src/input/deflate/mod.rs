@@ -15,7 +15,7 @@ mod framing;
 mod parallel;
 mod symbols;
 
-pub use checker::{Checker, Sum};
+pub use checker::{ChecksumVerifier, PartChecksum};
 pub use cursor::Cursor;
 pub use framing::{Deflated, Framing, MemberEnd};
 pub use parallel::ParallelInflater;

@@ -4,11 +4,11 @@
 //! past the segment. What looks like a block may be chance, so a task's work is used only if the text before it ends
 //! exactly where it began. All that no task has done is decoded in order, by the stream's own thread.
 
-use super::checker::Checker;
+use super::checker::ChecksumVerifier;
 use super::cursor::Cursor;
 use super::find::likely_blocks;
 use super::framing::Deflated;
-use super::symbols::{Resolved, Symbols, Window};
+use super::symbols::{ResolvedText, Symbols, Window};
 use crate::input::opener::Turn;
 use crate::input::stream::Producer;
 use crate::input::workers::{Pending, Workers};
@@ -27,18 +27,18 @@ const GUESSES: usize = 4;
 const MAX_GAP: usize = 64;
 
 /// A task's work: the bit at which it began, its text, and the position after that text.
-struct Guess {
+struct SpeculativeDecode {
     start: usize,
     symbols: Symbols,
     rest: Cursor,
 }
 
-fn guess(stream: &Deflated, segment: Range<usize>, room: usize) -> Option<Guess> {
+fn guess(stream: &Deflated, segment: Range<usize>, room: usize) -> Option<SpeculativeDecode> {
     likely_blocks(stream, segment.clone()).take(GUESSES).find_map(|start| {
         let mut rest = Cursor::at_block(start);
         let symbols = rest.decode(stream, room, |position, _| position >= 8 * segment.end);
         // Real damage is met again in order, and is reported then.
-        symbols.damage.is_none().then_some(Guess { start, symbols, rest })
+        symbols.damage.is_none().then_some(SpeculativeDecode { start, symbols, rest })
     })
 }
 
@@ -50,16 +50,16 @@ pub struct ParallelInflater {
     cursor: Cursor,
     window: Window,
     /// The tasks in flight, each with the start of its segment.
-    tasks: VecDeque<(usize, Pending<Option<Guess>>)>,
+    tasks: VecDeque<(usize, Pending<Option<SpeculativeDecode>>)>,
     /// Work that begins further on than the cursor has come.
-    ahead: Option<Guess>,
+    ahead: Option<SpeculativeDecode>,
     next_segment: usize,
     /// The recent compression ratio: bytes of text for each compressed byte.
     ratio: f64,
     /// Segments to skip between tasks. It grows while they find no blocks, as in a stream that is only stored.
     gap: usize,
-    resolving: VecDeque<Pending<Resolved>>,
-    checker: Checker,
+    resolving: VecDeque<Pending<ResolvedText>>,
+    checker: ChecksumVerifier,
     failure: Option<anyhow::Error>,
 }
 
@@ -67,7 +67,7 @@ impl ParallelInflater {
     pub fn new(stream: Deflated, turn: Turn, piece_bytes: usize) -> Result<Self> {
         Ok(ParallelInflater {
             cursor: Cursor::at_start(&stream).map_err(|damage| stream.error(damage))?,
-            checker: Checker::new(&stream),
+            checker: ChecksumVerifier::new(&stream),
             stream: Arc::new(stream),
             turn,
             piece_bytes,

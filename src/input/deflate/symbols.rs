@@ -1,7 +1,7 @@
 //! Text that may refer to an unknown window, and how it becomes bytes once that is known.
 
 use super::Damage;
-use super::checker::Sum;
+use super::checker::PartChecksum;
 use super::framing::MemberEnd;
 use crate::abi::{MARKER, WINDOW_BYTES};
 use bytes::Bytes;
@@ -48,9 +48,9 @@ pub struct Symbols {
 }
 
 /// Text, with the checksums of its members' parts.
-pub struct Resolved {
+pub struct ResolvedText {
     pub text: Bytes,
-    pub sums: Vec<Sum>,
+    pub sums: Vec<PartChecksum>,
     pub damage: Option<Damage>,
 }
 
@@ -115,9 +115,9 @@ impl Symbols {
         Window(self.all[start..self.end].iter().map(|&symbol| table[usize::from(symbol)]).collect())
     }
 
-    pub fn resolve(self, before: &Window) -> Resolved {
+    pub fn resolve(self, before: &Window) -> ResolvedText {
         if !self.fits(before) {
-            return Resolved { text: Bytes::new(), sums: Vec::new(), damage: Some(Damage::Corrupt) };
+            return ResolvedText { text: Bytes::new(), sums: Vec::new(), damage: Some(Damage::Corrupt) };
         }
         let table = before.table();
         let text: Vec<u8> = self.all[WINDOW_BYTES..self.end].iter().map(|&symbol| table[usize::from(symbol)]).collect();
@@ -125,8 +125,8 @@ impl Symbols {
         let mut start = 0;
         let sums = ends.map(|(at, end)| {
             let part = &text[std::mem::replace(&mut start, at)..at];
-            Sum { crc: crc32fast::hash(part), length: part.len(), end }
+            PartChecksum { crc: crc32fast::hash(part), length: part.len(), end }
         });
-        Resolved { sums: sums.collect(), text: text.into(), damage: self.damage }
+        ResolvedText { sums: sums.collect(), text: text.into(), damage: self.damage }
     }
 }

@@ -1,7 +1,7 @@
 //! One column chunk: its pages under their headers, its `ColumnMetaData`, and its part of the page index.
 
 use super::header;
-use super::thrift::Fields;
+use super::thrift::CompactWriter;
 use crate::abi::Storage;
 use crate::output::Output;
 use crate::pages::{self, Body, Bounds, Codec, ColumnPages};
@@ -11,7 +11,7 @@ use std::io::{self, Write};
 
 const UNORDERED: usize = 0;
 
-pub struct Chunk<'a> {
+pub struct ColumnChunk<'a> {
     pub column: ColumnPages,
     pub descriptor: &'a ColumnDescriptor,
     pub storage: Storage,
@@ -47,7 +47,7 @@ fn write_page(output: &mut Output, header: &[u8], body: &Body) -> io::Result<usi
     Ok(header.len() + body.raw_length)
 }
 
-impl Chunk<'_> {
+impl ColumnChunk<'_> {
     pub fn write(self, output: &mut Output) -> io::Result<WrittenChunk> {
         let start = output.position();
         let mut raw_bytes = 0;
@@ -57,7 +57,7 @@ impl Chunk<'_> {
             encoding = Encoding::RLE_DICTIONARY;
         }
         let data_start = output.position();
-        let mut offset_index = Fields::default();
+        let mut offset_index = CompactWriter::default();
         offset_index.begin_structs(1, self.column.pages.len());
         let mut first_row = 0;
         for (number, (_, body)) in self.column.pages.iter().enumerate() {
@@ -74,7 +74,7 @@ impl Chunk<'_> {
 
         let has_dictionary = self.column.dictionary.is_some();
         let encodings = [Encoding::PLAIN, Encoding::RLE, Encoding::RLE_DICTIONARY].map(|encoding| encoding as usize);
-        let mut metadata = Fields::default();
+        let mut metadata = CompactWriter::default();
         metadata.i32(1, self.descriptor.physical_type() as usize);
         metadata.i32s(2, if has_dictionary { &encodings } else { &encodings[..2] });
         metadata.binaries(3, [self.descriptor.name().as_bytes()].into_iter());
@@ -105,7 +105,7 @@ impl Chunk<'_> {
         }
         let nulls =
             pages.clone().enumerate().map(|(number, page)| pages::page_rows(self.rows, number) - page.values as usize);
-        let mut index = Fields::default();
+        let mut index = CompactWriter::default();
         index.bools(1, pages.map(|page| page.values == 0));
         index.binaries(2, bounds.iter().map(|bounds| &bounds.min.bytes[..]));
         index.binaries(3, bounds.iter().map(|bounds| &bounds.max.bytes[..]));
@@ -114,7 +114,7 @@ impl Chunk<'_> {
         Some(index.finish())
     }
 
-    fn write_statistics(&self, statistics: &mut Fields) {
+    fn write_statistics(&self, statistics: &mut CompactWriter) {
         let pages = self.column.pages.iter().map(|(page, _)| page);
         let nulls = self.rows - pages.clone().map(|page| page.values as usize).sum::<usize>();
         statistics.i64(3, nulls);

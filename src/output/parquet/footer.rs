@@ -3,7 +3,7 @@
 //! The `parquet` crate would hold over 600 bytes for each column of each row group until then. This holds about 50.
 
 use super::chunk::WrittenChunk;
-use super::thrift::Fields;
+use super::thrift::CompactWriter;
 use super::{MAGIC, schema};
 use crate::abi::SortKey;
 use crate::output::Output;
@@ -16,14 +16,14 @@ use std::ops::Range;
 const CREATED_BY: &str = concat!("csvgpu version ", env!("CARGO_PKG_VERSION"));
 
 /// One struct for each column chunk, end to end and compressed.
-struct Structs {
+struct CompressedStructs {
     bytes: FrameEncoder<Vec<u8>>,
     lengths: Vec<u32>,
 }
 
-impl Structs {
+impl CompressedStructs {
     fn new() -> Self {
-        Structs { bytes: FrameEncoder::new(Vec::new()), lengths: Vec::new() }
+        CompressedStructs { bytes: FrameEncoder::new(Vec::new()), lengths: Vec::new() }
     }
 
     fn push(&mut self, bytes: &[u8]) -> io::Result<()> {
@@ -57,9 +57,9 @@ pub struct Footer {
     order: Vec<SortKey>,
     arrow_schema: String,
     groups: Vec<WrittenGroup>,
-    chunks: Structs,
-    column_indexes: Structs,
-    offset_indexes: Structs,
+    chunks: CompressedStructs,
+    column_indexes: CompressedStructs,
+    offset_indexes: CompressedStructs,
 }
 
 impl Footer {
@@ -68,9 +68,9 @@ impl Footer {
             order,
             arrow_schema,
             groups: Vec::new(),
-            chunks: Structs::new(),
-            column_indexes: Structs::new(),
-            offset_indexes: Structs::new(),
+            chunks: CompressedStructs::new(),
+            column_indexes: CompressedStructs::new(),
+            offset_indexes: CompressedStructs::new(),
         }
     }
 
@@ -92,7 +92,7 @@ impl Footer {
         let mut chunks = chunk_lengths.into_iter().zip(column_indexes.zip(offset_indexes));
 
         let start = output.position();
-        let mut file = Fields::default();
+        let mut file = CompactWriter::default();
         file.i32(1, 1); // version
         schema::write(&mut file, 2, schema);
         file.i64(3, self.groups.iter().map(|group| group.rows).sum());
@@ -134,7 +134,7 @@ struct PlacedChunk {
     offset_index: Range<usize>,
 }
 
-fn write_group(fields: &mut Fields, group: &WrittenGroup, chunks: &[PlacedChunk], order: &[SortKey]) {
+fn write_group(fields: &mut CompactWriter, group: &WrittenGroup, chunks: &[PlacedChunk], order: &[SortKey]) {
     fields.begin_structs(1, chunks.len());
     for PlacedChunk { metadata, column_index, offset_index } in chunks {
         fields.push_struct(|chunk| {

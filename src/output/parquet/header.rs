@@ -2,7 +2,7 @@
 //!
 //! The `parquet` crate writes a header only together with a copy of its page's body. A test holds these to its bytes.
 
-use super::thrift::Fields;
+use super::thrift::CompactWriter;
 use crate::pages::Body;
 use parquet::basic::{Encoding, PageType};
 
@@ -28,8 +28,8 @@ pub fn dictionary_page(body: &Body, values: usize) -> Vec<u8> {
 }
 
 /// The fields that every page has.
-fn begin(kind: PageType, body: &Body) -> Fields {
-    let mut header = Fields::default();
+fn begin(kind: PageType, body: &Body) -> CompactWriter {
+    let mut header = CompactWriter::default();
     header.i32(1, kind as usize);
     header.i32(2, body.raw_length);
     header.i32(3, body.bytes.len());

@@ -10,7 +10,7 @@ use super::{Output, TableMetadata};
 use crate::abi::Storage;
 use crate::pages::{Codec, ColumnPages};
 use anyhow::Result;
-use chunk::Chunk;
+use chunk::ColumnChunk;
 use footer::{Footer, WrittenGroup};
 use parquet::arrow::{ArrowSchemaConverter, encode_arrow_schema};
 use parquet::schema::types::SchemaDescriptor;
@@ -45,7 +45,7 @@ impl<'a> Writer<'a> {
         let start = self.output.position();
         let mut raw_bytes = 0;
         for ((column, descriptor), &storage) in columns.into_iter().zip(self.schema.columns()).zip(&self.storages) {
-            let written = Chunk { column, descriptor, storage, rows, codec: self.codec }.write(self.output)?;
+            let written = ColumnChunk { column, descriptor, storage, rows, codec: self.codec }.write(self.output)?;
             raw_bytes += written.raw_bytes;
             self.footer.add_chunk(&written)?;
         }

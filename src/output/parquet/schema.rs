@@ -1,12 +1,12 @@
 //! The footer's list of `SchemaElement`s. The `parquet` crate has chosen each column's types.
 
-use super::thrift::Fields;
+use super::thrift::CompactWriter;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type};
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor};
 
 const OPTIONAL: usize = 1;
 
-pub fn write(footer: &mut Fields, id: u8, schema: &SchemaDescriptor) {
+pub fn write(footer: &mut CompactWriter, id: u8, schema: &SchemaDescriptor) {
     footer.begin_structs(id, 1 + schema.num_columns());
     footer.push_struct(|root| {
         root.binary(4, schema.name().as_bytes());
@@ -17,7 +17,7 @@ pub fn write(footer: &mut Fields, id: u8, schema: &SchemaDescriptor) {
     }
 }
 
-fn write_column(element: &mut Fields, column: &ColumnDescriptor) {
+fn write_column(element: &mut CompactWriter, column: &ColumnDescriptor) {
     element.i32(1, column.physical_type() as usize);
     if column.physical_type() == Type::FIXED_LEN_BYTE_ARRAY {
         element.i32(2, column.type_length() as usize);
@@ -36,7 +36,7 @@ fn write_column(element: &mut Fields, column: &ColumnDescriptor) {
     }
 }
 
-fn write_logical_type(union: &mut Fields, logical: &LogicalType) {
+fn write_logical_type(union: &mut CompactWriter, logical: &LogicalType) {
     match logical {
         LogicalType::String => union.nested(1, |_| {}),
         LogicalType::Decimal(decimal) => union.nested(5, |fields| {
@@ -56,7 +56,7 @@ fn write_logical_type(union: &mut Fields, logical: &LogicalType) {
     }
 }
 
-fn write_time(fields: &mut Fields, is_utc: bool, unit: TimeUnit) {
+fn write_time(fields: &mut CompactWriter, is_utc: bool, unit: TimeUnit) {
     let unit = match unit {
         TimeUnit::MILLIS => 1,
         TimeUnit::MICROS => 2,

@@ -15,12 +15,12 @@ const STOP: u8 = 0;
 
 /// Writes a struct. Fields must come in the order of their ids, which are at most 15 apart.
 #[derive(Default)]
-pub struct Fields {
+pub struct CompactWriter {
     bytes: Vec<u8>,
     last_id: u8,
 }
 
-impl Fields {
+impl CompactWriter {
     pub fn finish(mut self) -> Vec<u8> {
         self.bytes.push(STOP);
         self.bytes
@@ -55,7 +55,7 @@ impl Fields {
         self.push_binary(value);
     }
 
-    pub fn nested(&mut self, id: u8, write: impl FnOnce(&mut Fields)) {
+    pub fn nested(&mut self, id: u8, write: impl FnOnce(&mut CompactWriter)) {
         self.begin(id, STRUCT);
         self.push_struct(write);
     }
@@ -97,7 +97,7 @@ impl Fields {
         self.begin_list(id, STRUCT, count);
     }
 
-    pub fn push_struct(&mut self, write: impl FnOnce(&mut Fields)) {
+    pub fn push_struct(&mut self, write: impl FnOnce(&mut CompactWriter)) {
         let outer = std::mem::take(&mut self.last_id);
         write(self);
         self.bytes.push(STOP);

@@ -2,8 +2,8 @@
 
 use crate::abi::Kind;
 use crate::engine::ArrowColumn;
-use crate::engine::cpu::column::Slice;
-use crate::engine::cpu::group::Pieces;
+use crate::engine::cpu::column::ColumnSlice;
+use crate::engine::cpu::group::ChunkedColumn;
 use crate::pages::{Body, Codec};
 use arrow::buffer::{BooleanBuffer, Buffer, MutableBuffer};
 use bytes::Bytes;
@@ -17,17 +17,17 @@ impl AsRef<[u8]> for SharedBuffer {
     }
 }
 
-pub fn encode(column: &Pieces, codec: Codec) -> ArrowColumn {
+pub fn encode(column: &ChunkedColumn, codec: Codec) -> ArrowColumn {
     let valid = column.slices().map(|slice| slice.valid).collect::<Vec<_>>().concat();
     let rows = valid.len();
-    let nulls = rows - column.slices().map(Slice::count).sum::<usize>();
+    let nulls = rows - column.slices().map(ColumnSlice::count).sum::<usize>();
     let buffers = match column.storage.kind {
         Kind::Bool => {
-            let truths = column.slices().flat_map(Slice::rows).map(|cell| cell == Some(&[1]));
+            let truths = column.slices().flat_map(ColumnSlice::rows).map(|cell| cell == Some(&[1]));
             vec![BooleanBuffer::from_iter(truths).into_inner()]
         }
         Kind::Text => {
-            let mut text = Vec::with_capacity(column.slices().map(Slice::text_bytes).sum());
+            let mut text = Vec::with_capacity(column.slices().map(ColumnSlice::text_bytes).sum());
             let mut offsets = Vec::with_capacity(rows + 1);
             offsets.push(0);
             for slice in column.slices() {

@@ -1,8 +1,8 @@
 //! Dictionary encoding. Distinct values are numbered in order of first appearance.
 
-use super::numbers::{BATCH, Dense, Hashed, Numbers, Spelling};
+use super::interner::{BATCH, DenseInterner, HashInterner, Interner, StringKey};
 use crate::abi::*;
-use crate::engine::cpu::column::{Column, Slice};
+use crate::engine::cpu::column::{Column, ColumnSlice};
 use crate::engine::cpu::summary::bound_strings;
 use crate::pages::MAX_DICTIONARY_BYTES;
 use crate::values::Padded;
@@ -10,14 +10,14 @@ use crate::values::Padded;
 /// Integers that span less than this range use a direct lookup table instead of a hash table.
 const DENSE_RANGE: i128 = 1 << 18;
 
-pub struct Numbered {
+pub struct DictionaryEncoded {
     /// The distinct values.
     pub entries: Column,
     /// Each page's dictionary indices.
     pub indices: Vec<Vec<u32>>,
 }
 
-impl Numbered {
+impl DictionaryEncoded {
     /// Finds each page's least and greatest string, comparing each distinct one once.
     pub fn bound_strings(&self, storage: Storage, summaries: &mut [PageSummary]) {
         let entries: Vec<_> = self.entries.slice(storage).strings().collect();
@@ -31,48 +31,53 @@ impl Numbered {
 }
 
 /// Builds the dictionary and fills in the summaries' dictionary fields. `None` if the column cannot have one.
-pub fn number(storage: Storage, pages: &[Vec<Slice>], summaries: &mut [PageSummary], limit: usize) -> Option<Numbered> {
+pub fn encode(
+    storage: Storage,
+    pages: &[Vec<ColumnSlice>],
+    summaries: &mut [PageSummary],
+    limit: usize,
+) -> Option<DictionaryEncoded> {
     let is_integer = !matches!(storage.kind, Kind::Text | Kind::Float) && storage.width <= 8;
     let dense = if is_integer { dense_table(storage, summaries, limit) } else { None };
-    let numberer = Numberer { kind: storage.kind, pages, summaries, limit };
+    let encoder = DictionaryEncoder { kind: storage.kind, pages, summaries, limit };
     match (storage.kind, storage.width, dense) {
         (Kind::Bool, ..) => None,
-        (Kind::Text, ..) => numberer.run(Slice::strings, Hashed::<Spelling>::new(limit)),
-        (_, 4 | 8, Some(dense)) => numberer.run(cells, dense),
-        (_, 8, _) => numberer.run(cells, Hashed::<u64>::new(limit)),
-        _ => numberer.run(cells, Hashed::<Spelling>::new(limit)),
+        (Kind::Text, ..) => encoder.run(ColumnSlice::strings, HashInterner::<StringKey>::new(limit)),
+        (_, 4 | 8, Some(dense)) => encoder.run(cells, dense),
+        (_, 8, _) => encoder.run(cells, HashInterner::<u64>::new(limit)),
+        _ => encoder.run(cells, HashInterner::<StringKey>::new(limit)),
     }
 }
 
 /// A table with a slot for each integer between the column's bounds, if those are close enough.
-fn dense_table(storage: Storage, summaries: &[PageSummary], limit: usize) -> Option<Dense> {
+fn dense_table(storage: Storage, summaries: &[PageSummary], limit: usize) -> Option<DenseInterner> {
     let bounds = summaries.iter().filter(|page| page.values > 0).flat_map(|page| [page.min, page.max]);
     let bounds = bounds.map(|bound| storage.widen(&bound.bytes[..storage.width.into()]));
     let min = bounds.clone().min()?;
     let max = bounds.max()?;
-    (max - min < DENSE_RANGE.min(4 * limit as i128)).then(|| Dense::new(min, max))
+    (max - min < DENSE_RANGE.min(4 * limit as i128)).then(|| DenseInterner::new(min, max))
 }
 
 #[inline(always)]
-fn cells(slice: Slice<'_>) -> impl Iterator<Item = Padded<'_>> + Clone {
+fn cells(slice: ColumnSlice<'_>) -> impl Iterator<Item = Padded<'_>> + Clone {
     slice.cells().map(Padded::from)
 }
 
-struct Numberer<'a, 'b> {
+struct DictionaryEncoder<'a, 'b> {
     kind: Kind,
-    pages: &'b [Vec<Slice<'a>>],
+    pages: &'b [Vec<ColumnSlice<'a>>],
     summaries: &'b mut [PageSummary],
     limit: usize,
 }
 
-impl<'a> Numberer<'a, '_> {
+impl<'a> DictionaryEncoder<'a, '_> {
     #[inline(never)]
     fn run<I: Iterator<Item = Padded<'a>> + Clone>(
         self,
-        values_of: impl Fn(Slice<'a>) -> I,
-        mut numbers: impl Numbers<'a>,
-    ) -> Option<Numbered> {
-        let mut numbered = Numbered { entries: Column::default(), indices: Vec::new() };
+        values_of: impl Fn(ColumnSlice<'a>) -> I,
+        mut interner: impl Interner<'a>,
+    ) -> Option<DictionaryEncoded> {
+        let mut encoded = DictionaryEncoded { entries: Column::default(), indices: Vec::new() };
         let mut next = 0;
         for (parts, summary) in self.pages.iter().zip(self.summaries) {
             let mut indices = vec![0; summary.values as usize];
@@ -80,19 +85,19 @@ impl<'a> Numberer<'a, '_> {
             for &part in parts {
                 let mut values = values_of(part);
                 for batch in rest.split_off_mut(..part.count())?.chunks_mut(BATCH) {
-                    numbers.expect(values.clone().take(batch.len()));
+                    interner.prefetch(values.clone().take(batch.len()));
                     for (index, value) in batch.iter_mut().zip(&mut values) {
-                        *index = numbers.number(value, next);
+                        *index = interner.intern(value, next);
                         if *index < next {
                             continue;
                         }
                         next += 1;
-                        numbered.entries.push(self.kind, Some(value.bytes()));
+                        encoded.entries.push(self.kind, Some(value.bytes()));
                         summary.new_values += 1;
                         summary.new_text_bytes += if self.kind == Kind::Text { value.length as u32 } else { 0 };
                         if next as usize > self.limit
                             || value.length > MAX_DICTIONARY_STRING
-                            || numbered.entries.values.len() > MAX_DICTIONARY_BYTES
+                            || encoded.entries.values.len() > MAX_DICTIONARY_BYTES
                         {
                             return None;
                         }
@@ -100,8 +105,8 @@ impl<'a> Numberer<'a, '_> {
                 }
             }
             summary.has_dictionary = 1;
-            numbered.indices.push(indices);
+            encoded.indices.push(indices);
         }
-        Some(numbered)
+        Some(encoded)
     }
 }

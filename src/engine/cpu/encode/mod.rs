@@ -2,16 +2,16 @@
 
 mod arrow;
 mod dictionary;
-mod numbers;
+mod interner;
 mod parquet;
 mod runs;
 
-use super::group::{Pieces, RowGroup};
+use super::group::{ChunkedColumn, RowGroup};
 use super::shape;
-use super::sort::{HostBlock, Order};
-use super::tasks::{Then, fan_out};
+use super::sort::{HostBlock, Permutation};
+use super::tasks::{Continuation, fan_out};
 use crate::abi::PAGE_ROWS;
-use crate::engine::sorting::Keys;
+use crate::engine::sorting::SortKeys;
 use crate::engine::{Form, GroupColumns, Recipe};
 use crate::trace::Trace;
 use rayon::ScopeFifo;
@@ -19,13 +19,13 @@ use rayon::ScopeFifo;
 #[derive(Clone, Copy)]
 pub struct Encoder<'s> {
     pub recipe: &'s Recipe,
-    pub keys: &'s Keys,
+    pub keys: &'s SortKeys,
     pub form: Form<'s>,
     pub trace: &'s Trace,
 }
 
 impl<'s> Encoder<'s> {
-    pub fn start(self, scope: &ScopeFifo<'s>, group: RowGroup, then: Then<'s, GroupColumns>) {
+    pub fn start(self, scope: &ScopeFifo<'s>, group: RowGroup, then: Continuation<'s, GroupColumns>) {
         let Encoder { recipe, keys, trace, .. } = self;
         let RowGroup { first_row, rows, .. } = group;
         let columns = group.into_columns(recipe.grouped());
@@ -37,10 +37,13 @@ impl<'s> Encoder<'s> {
             let block = HostBlock::pack(&keys.layout, rows, &parts).expect("a row group has under 4 GiB of text");
             drop(columns);
             let blocks = [HostBlock::new(&keys.layout, block)];
-            let order = trace.time("sort", || Order::new(keys, &blocks));
+            let order = trace.time("sort", || Permutation::new(keys, &blocks));
             let gather = move |index: usize| {
                 let page = |first: usize| order.gather(keys, &blocks, index, first..rows.min(first + PAGE_ROWS));
-                Pieces { storage: recipe.columns[index], pieces: (0..rows).step_by(PAGE_ROWS).map(page).collect() }
+                ChunkedColumn {
+                    storage: recipe.columns[index],
+                    pieces: (0..rows).step_by(PAGE_ROWS).map(page).collect(),
+                }
             };
             fan_out(
                 scope,
@@ -52,7 +55,13 @@ impl<'s> Encoder<'s> {
     }
 
     /// `first_row` counts the rows of earlier groups.
-    fn encode(self, scope: &ScopeFifo<'s>, first_row: u64, columns: Vec<Pieces>, then: Then<'s, GroupColumns>) {
+    fn encode(
+        self,
+        scope: &ScopeFifo<'s>,
+        first_row: u64,
+        columns: Vec<ChunkedColumn>,
+        then: Continuation<'s, GroupColumns>,
+    ) {
         let trace = self.trace;
         match self.form {
             Form::Arrow(codec) => fan_out(

@@ -1,12 +1,12 @@
 //! A column as Parquet pages.
 
-use super::dictionary::{self, Numbered};
+use super::dictionary::{self, DictionaryEncoded};
 use super::runs::{pack, write_hybrid};
 use crate::abi::*;
-use crate::engine::cpu::column::Slice;
-use crate::engine::cpu::group::{Cut, Pieces};
+use crate::engine::cpu::column::ColumnSlice;
+use crate::engine::cpu::group::{ChunkedColumn, PageBoundary};
 use crate::engine::cpu::summary::{bound_cells, bound_strings, count};
-use crate::engine::cpu::tasks::{Then, fan_out};
+use crate::engine::cpu::tasks::{Continuation, fan_out};
 use crate::pages::{self, Body, Codec, ColumnPages, Dictionary, KEPT_BYTES};
 use crate::trace::Trace;
 use rayon::ScopeFifo;
@@ -21,19 +21,25 @@ thread_local! {
 }
 
 /// A column whose pages can be written in any order.
-struct Planned {
-    column: Pieces,
-    cuts: Vec<Cut>,
+struct ColumnPlan {
+    column: ChunkedColumn,
+    cuts: Vec<PageBoundary>,
     /// The summaries of strings lack their bounds, unless there is a dictionary.
     summaries: Vec<PageSummary>,
-    dictionary: Option<(Dictionary, Numbered)>,
+    dictionary: Option<(Dictionary, DictionaryEncoded)>,
     codec: Codec,
 }
 
-pub fn encode<'s>(scope: &ScopeFifo<'s>, column: Pieces, codec: Codec, trace: &'s Trace, then: Then<'s, ColumnPages>) {
-    let planned = trace.time("dictionary", || Planned::new(column, codec));
-    let dictionary = planned.dictionary.as_ref().map(|(dictionary, numbered)| {
-        let entries = Slice { storage: planned.column.storage, valid: &[], values: &numbered.entries.values };
+pub fn encode<'s>(
+    scope: &ScopeFifo<'s>,
+    column: ChunkedColumn,
+    codec: Codec,
+    trace: &'s Trace,
+    then: Continuation<'s, ColumnPages>,
+) {
+    let planned = trace.time("dictionary", || ColumnPlan::new(column, codec));
+    let dictionary = planned.dictionary.as_ref().map(|(dictionary, encoded)| {
+        let entries = ColumnSlice { storage: planned.column.storage, valid: &[], values: &encoded.entries.values };
         (*dictionary, body(codec, |raw| write_plain(raw, &[entries])))
     });
     let count = planned.summaries.len();
@@ -48,8 +54,8 @@ pub fn encode<'s>(scope: &ScopeFifo<'s>, column: Pieces, codec: Codec, trace: &'
     );
 }
 
-impl Planned {
-    fn new(column: Pieces, codec: Codec) -> Planned {
+impl ColumnPlan {
+    fn new(column: ChunkedColumn, codec: Codec) -> ColumnPlan {
         let cuts = column.cuts();
         let storage = column.storage;
         let pages = column.pages(&cuts);
@@ -60,14 +66,14 @@ impl Planned {
             }
         }
         let limit = pages::dictionary_limit(column.slices().map(|slice| slice.valid.len()).sum());
-        let numbered = dictionary::number(storage, &pages, &mut summaries, limit);
-        let dictionary = numbered.and_then(|numbered| Some((Dictionary::choose(storage, &summaries)?, numbered)));
-        if let Some((_, numbered)) = &dictionary
+        let encoded = dictionary::encode(storage, &pages, &mut summaries, limit);
+        let dictionary = encoded.and_then(|encoded| Some((Dictionary::choose(storage, &summaries)?, encoded)));
+        if let Some((_, encoded)) = &dictionary
             && storage.kind == Kind::Text
         {
-            numbered.bound_strings(storage, &mut summaries);
+            encoded.bound_strings(storage, &mut summaries);
         }
-        Planned { column, cuts, summaries, dictionary, codec }
+        ColumnPlan { column, cuts, summaries, dictionary, codec }
     }
 
     fn page(&self, page: usize) -> (PageSummary, Body) {
@@ -75,15 +81,15 @@ impl Planned {
         let mut summary = self.summaries[page];
         let body = body(self.codec, |raw| {
             write_levels(raw, &parts);
-            if let Some((dictionary, numbered)) = &self.dictionary {
+            if let Some((dictionary, encoded)) = &self.dictionary {
                 raw.push(dictionary.bits as u8);
-                return write_hybrid(raw, &numbered.indices[page], dictionary.bits);
+                return write_hybrid(raw, &encoded.indices[page], dictionary.bits);
             }
             let start = raw.len();
             raw.reserve(self.column.storage.plain_bytes(summary.values, summary.text_bytes));
             write_plain(raw, &parts);
             if self.column.storage.kind == Kind::Text {
-                bound_strings(Slice { values: &raw[start..], ..parts[0] }.strings(), &mut summary);
+                bound_strings(ColumnSlice { values: &raw[start..], ..parts[0] }.strings(), &mut summary);
             }
         });
         (summary, body)
@@ -91,14 +97,14 @@ impl Planned {
 }
 
 /// `raw` is empty.
-fn write_levels(raw: &mut Vec<u8>, parts: &[Slice]) {
+fn write_levels(raw: &mut Vec<u8>, parts: &[ColumnSlice]) {
     raw.extend([0; 4]);
     write_hybrid(raw, &parts.iter().map(|part| part.valid).collect::<Vec<_>>().concat(), 1);
     let length = raw.len() as u32 - 4;
     raw[..4].copy_from_slice(&length.to_le_bytes());
 }
 
-fn write_plain(raw: &mut Vec<u8>, parts: &[Slice]) {
+fn write_plain(raw: &mut Vec<u8>, parts: &[ColumnSlice]) {
     let storage = parts[0].storage;
     let values = parts.iter().map(|part| part.values);
     if storage.kind == Kind::Bool {

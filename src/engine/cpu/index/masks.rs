@@ -7,12 +7,12 @@ pub type Block = [u8; BLOCK];
 /// One way to compare a block with a byte.
 pub trait Matcher: Copy {
     /// A mask of the positions that hold `byte`, with the first position in the lowest bit.
-    fn places(self, block: &Block, byte: u8) -> u64;
+    fn equal_mask(self, block: &Block, byte: u8) -> u64;
 }
 
 /// An operation that is compiled once for each instruction set. `run` must be inlined, to inherit the caller's
 /// features.
-pub trait Work {
+pub trait SimdOperation {
     type Output;
 
     fn run(self, matcher: impl Matcher) -> Self::Output;
@@ -54,9 +54,9 @@ impl Simd {
         Self::available().last().unwrap_or(Simd(Level::Portable))
     }
 
-    pub fn run<W: Work>(self, work: W) -> W::Output {
+    pub fn run<W: SimdOperation>(self, work: W) -> W::Output {
         match self.0 {
-            Level::Portable => work.run(Words),
+            Level::Portable => work.run(Swar),
             #[cfg(target_arch = "x86_64")]
             Level::Sse2 => x86::with_sse2(work),
             // SAFETY: `available` found the features.
@@ -71,11 +71,11 @@ impl Simd {
 
 /// Eight bytes at a time, on any processor.
 #[derive(Clone, Copy)]
-struct Words;
+struct Swar;
 
-impl Matcher for Words {
+impl Matcher for Swar {
     #[inline(always)]
-    fn places(self, block: &Block, byte: u8) -> u64 {
+    fn equal_mask(self, block: &Block, byte: u8) -> u64 {
         const LOW_BITS: u64 = u64::from_ne_bytes([0x7f; 8]);
         // Moves the top bit of each byte to the top byte.
         const GATHER: u64 = 0x0002_0408_1020_4081;
@@ -90,15 +90,15 @@ impl Matcher for Words {
 /// Each matcher is private to the function that has its features.
 #[cfg(target_arch = "x86_64")]
 mod x86 {
-    use super::{Block, Matcher, Work};
+    use super::{Block, Matcher, SimdOperation};
     use std::arch::x86_64::*;
 
-    pub fn with_sse2<W: Work>(work: W) -> W::Output {
+    pub fn with_sse2<W: SimdOperation>(work: W) -> W::Output {
         #[derive(Clone, Copy)]
         struct Sse2;
         impl Matcher for Sse2 {
             #[inline(always)]
-            fn places(self, block: &Block, byte: u8) -> u64 {
+            fn equal_mask(self, block: &Block, byte: u8) -> u64 {
                 let mut mask = 0;
                 for part in bytemuck::cast::<_, [__m128i; 4]>(*block).into_iter().rev() {
                     // SAFETY: every x86-64 processor has SSE2.
@@ -112,12 +112,12 @@ mod x86 {
     }
 
     #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-    pub fn with_avx2<W: Work>(work: W) -> W::Output {
+    pub fn with_avx2<W: SimdOperation>(work: W) -> W::Output {
         #[derive(Clone, Copy)]
         struct Avx2;
         impl Matcher for Avx2 {
             #[inline(always)]
-            fn places(self, block: &Block, byte: u8) -> u64 {
+            fn equal_mask(self, block: &Block, byte: u8) -> u64 {
                 let [low, high]: [__m256i; 2] = bytemuck::cast(*block);
                 // SAFETY: the enclosing function runs only where there is AVX2.
                 unsafe {
@@ -132,12 +132,12 @@ mod x86 {
 
     /// VBMI2 marks the processors that do not slow their clock for wide registers.
     #[target_feature(enable = "avx512bw,avx512vbmi2,bmi1,bmi2,popcnt")]
-    pub fn with_avx512<W: Work>(work: W) -> W::Output {
+    pub fn with_avx512<W: SimdOperation>(work: W) -> W::Output {
         #[derive(Clone, Copy)]
         struct Avx512;
         impl Matcher for Avx512 {
             #[inline(always)]
-            fn places(self, block: &Block, byte: u8) -> u64 {
+            fn equal_mask(self, block: &Block, byte: u8) -> u64 {
                 // SAFETY: the enclosing function runs only where there is AVX-512 BW, and a block is one register.
                 unsafe {
                     _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(block.as_ptr().cast()), _mm512_set1_epi8(byte as i8))
@@ -154,11 +154,11 @@ mod tests {
 
     struct Find(Block, u8);
 
-    impl Work for Find {
+    impl SimdOperation for Find {
         type Output = u64;
 
         fn run(self, matcher: impl Matcher) -> u64 {
-            matcher.places(&self.0, self.1)
+            matcher.equal_mask(&self.0, self.1)
         }
     }
 

@@ -10,7 +10,7 @@ use crate::engine::text::{Segment, segment_at};
 use crate::fault::Extent;
 use crate::values::Padded;
 use masks::{BLOCK, Simd};
-use split::{Found, Split};
+use split::{RecordBounds, Split};
 
 /// In a record's first field: its fields are in `listed`, not between `separators`.
 const LISTED: u32 = 1 << 31;
@@ -19,7 +19,7 @@ const UTF8_AHEAD: usize = 16 << 10;
 
 /// A field whose value is not just the text between two separators.
 #[derive(Clone, Copy)]
-struct Listed {
+struct ListedField {
     span: Span,
     quoted: bool,
     /// The value is not as it stands in the text, so it is in the index's own buffer.
@@ -46,7 +46,7 @@ pub struct Index<'a> {
     /// Field `n` lies between separators `n` and `n + 1`. Those from `next_separator` on are not yet in use.
     separators: Vec<u32>,
     next_separator: usize,
-    listed: Vec<Listed>,
+    listed: Vec<ListedField>,
     rewritten: Vec<u8>,
     utf8_until: usize,
     /// The byte and record counts at which the index is full.
@@ -244,7 +244,7 @@ impl<'a> Index<'a> {
 
     /// Adds the next record, or returns false if it is a special case that the scanner must read.
     #[inline(always)]
-    fn accept(&mut self, found: Found) -> bool {
+    fn accept(&mut self, found: RecordBounds) -> bool {
         let Scan { grammar, shape, header, .. } = self.scan;
         let text = self.text;
         let start = self.extent.bytes;
@@ -335,7 +335,7 @@ impl<'a> Index<'a> {
             // Each part ends with the first quote of a pair, and the second is skipped.
             let mut ends = quotes.into_iter().flatten().step_by(2).map(|at| at + 1).peekable();
             if ends.peek().is_none() {
-                self.listed.push(Listed { span, quoted, is_rewritten: false });
+                self.listed.push(ListedField { span, quoted, is_rewritten: false });
                 continue;
             }
             let mut from = 0;
@@ -349,7 +349,7 @@ impl<'a> Index<'a> {
         let start = self.rewritten.len();
         parts.into_iter().for_each(|part| self.rewritten.extend_from_slice(part));
         let span = Span { start: start as u32, length: (self.rewritten.len() - start) as u32 };
-        self.listed.push(Listed { span, quoted, is_rewritten: true });
+        self.listed.push(ListedField { span, quoted, is_rewritten: true });
     }
 }
 

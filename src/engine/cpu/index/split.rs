@@ -1,14 +1,14 @@
 //! Splits a run of ordinary records by bit masks, and stops before the first that needs the grammar.
 
 use super::Index;
-use super::masks::{BLOCK, Block, Matcher, Work};
+use super::masks::{BLOCK, Block, Matcher, SimdOperation};
 use crate::dialect::{Dialect, LineEnd};
 
 /// Appends records to an index, from the end of its extent. Returns whether another run may follow at once.
 pub struct Split<'i, 'a>(pub &'i mut Index<'a>);
 
 /// A record as the masks find it.
-pub struct Found {
+pub struct RecordBounds {
     /// Its line end, and that line end's position among the separators.
     pub end: usize,
     pub last: usize,
@@ -19,7 +19,7 @@ pub struct Found {
 
 /// The classes of one block's bytes, as bit masks.
 #[derive(Clone, Copy, Default)]
-struct Roles {
+struct BlockMasks {
     /// From an opening quote up to, but not including, its closing one.
     quoted: u64,
     closes: u64,
@@ -40,10 +40,10 @@ fn running_parity(bits: u64) -> u64 {
     [1, 2, 4, 8, 16, 32].into_iter().fold(bits, |bits, shift| bits ^ bits << shift)
 }
 
-impl Roles {
+impl BlockMasks {
     /// Computes the masks of the block that follows this one.
     #[inline(always)]
-    fn next(self, mut quotes: u64, delimiters: u64, returns: u64, feeds: u64) -> Roles {
+    fn next(self, mut quotes: u64, delimiters: u64, returns: u64, feeds: u64) -> BlockMasks {
         let after = |now: u64, before: u64| now << 1 | before >> 63;
         loop {
             let quoted = running_parity(quotes) ^ (self.quoted as i64 >> 63) as u64;
@@ -54,7 +54,7 @@ impl Roles {
             // A quote inside a field is a character, as in: 3" nail. Parity is right only up to the first.
             let strays = opens & !(after(separators, self.separators) | after_close);
             if strays == 0 {
-                return Roles {
+                return BlockMasks {
                     quoted,
                     closes,
                     separators,
@@ -83,7 +83,7 @@ fn flatten(mut bits: u64, base: u32, places: &mut [u32; BLOCK]) {
     }
 }
 
-impl Work for Split<'_, '_> {
+impl SimdOperation for Split<'_, '_> {
     type Output = bool;
 
     #[inline(always)]
@@ -93,7 +93,7 @@ impl Work for Split<'_, '_> {
         let shape = index.scan.shape;
         let Dialect { quote, line_end, .. } = index.scan.grammar.dialect;
         let delimiter = index.scan.grammar.dialect.delimiter[0];
-        let mut roles = Roles { separators: u64::MAX, ..Roles::default() };
+        let mut masks = BlockMasks { separators: u64::MAX, ..BlockMasks::default() };
         let mut count = index.open_run();
         let mut quoted_lines = 0;
         let mut has_pairs = false;
@@ -104,32 +104,32 @@ impl Work for Split<'_, '_> {
                 padded[..text.len() - base].copy_from_slice(&text[base..]);
                 &padded
             });
-            let quotes = if let Some(quote) = quote { matcher.places(block, quote) } else { 0 };
+            let quotes = if let Some(quote) = quote { matcher.equal_mask(block, quote) } else { 0 };
             let (returns, feeds) = match line_end {
-                LineEnd::Any => (matcher.places(block, b'\r'), matcher.places(block, b'\n')),
-                LineEnd::Byte(byte) => (0, matcher.places(block, byte)),
+                LineEnd::Any => (matcher.equal_mask(block, b'\r'), matcher.equal_mask(block, b'\n')),
+                LineEnd::Byte(byte) => (0, matcher.equal_mask(block, byte)),
                 LineEnd::LfOrCrLf | LineEnd::CrLf => {
-                    let feeds = matcher.places(block, b'\n');
+                    let feeds = matcher.equal_mask(block, b'\n');
                     let next_is_feed = u64::from(text.get(base + BLOCK) == Some(&b'\n'));
-                    let returns = matcher.places(block, b'\r') & (feeds >> 1 | next_is_feed << 63);
-                    (returns, if line_end == LineEnd::CrLf { returns << 1 | roles.returns >> 63 } else { feeds })
+                    let returns = matcher.equal_mask(block, b'\r') & (feeds >> 1 | next_is_feed << 63);
+                    (returns, if line_end == LineEnd::CrLf { returns << 1 | masks.returns >> 63 } else { feeds })
                 }
             };
-            roles = roles.next(quotes, matcher.places(block, delimiter), returns, feeds);
-            if roles.separators != 0 {
-                flatten(roles.separators, base as u32, index.separators_from(count));
+            masks = masks.next(quotes, matcher.equal_mask(block, delimiter), returns, feeds);
+            if masks.separators != 0 {
+                flatten(masks.separators, base as u32, index.separators_from(count));
             }
 
-            let regular = !roles.irregular & roles.irregular.wrapping_sub(1);
-            let mut ends = roles.line_ends & !roles.quoted & regular;
+            let regular = !masks.irregular & masks.irregular.wrapping_sub(1);
+            let mut ends = masks.line_ends & !masks.quoted & regular;
             let mut rest = u64::MAX;
             while ends != 0 {
                 let before = !ends & (ends - 1);
-                let found = Found {
+                let found = RecordBounds {
                     end: base + ends.trailing_zeros() as usize,
-                    last: count + (roles.separators & before).count_ones() as usize,
-                    quoted_lines: quoted_lines + (roles.line_ends & roles.quoted & rest & before).count_ones(),
-                    has_pairs: has_pairs | (roles.pairs & rest & before != 0),
+                    last: count + (masks.separators & before).count_ones() as usize,
+                    quoted_lines: quoted_lines + (masks.line_ends & masks.quoted & rest & before).count_ones(),
+                    has_pairs: has_pairs | (masks.pairs & rest & before != 0),
                 };
                 if !index.accept(found) || index.is_full() {
                     return false;
@@ -139,13 +139,13 @@ impl Work for Split<'_, '_> {
                 quoted_lines = 0;
                 has_pairs = false;
             }
-            if roles.irregular != 0 {
-                let last = count + (roles.separators & regular).count_ones() as usize;
-                return index.accept_unclosed(last, base + roles.irregular.trailing_zeros() as usize);
+            if masks.irregular != 0 {
+                let last = count + (masks.separators & regular).count_ones() as usize;
+                return index.accept_unclosed(last, base + masks.irregular.trailing_zeros() as usize);
             }
-            count += roles.separators.count_ones() as usize;
-            quoted_lines += (roles.line_ends & roles.quoted & rest).count_ones();
-            has_pairs |= roles.pairs & rest != 0;
+            count += masks.separators.count_ones() as usize;
+            quoted_lines += (masks.line_ends & masks.quoted & rest).count_ones();
+            has_pairs |= masks.pairs & rest != 0;
             if count > index.next_separator + shape.columns as usize + 2
                 || base > index.extent.bytes + shape.max_record_bytes as usize
             {

@@ -1,9 +1,9 @@
 //! Runs a program over a chunk's rows, an instruction at a time over a block of them.
 
 use crate::abi::*;
-use crate::engine::cpu::column::{Batch, Column, Slice};
+use crate::engine::cpu::column::{Batch, Column, ColumnSlice};
 use crate::engine::{Marks, Recipe};
-use crate::expr::{Cell, Outcome, apply, apply_to_text};
+use crate::expr::{Cell, TextResult, apply, apply_to_text};
 
 const BLOCK_ROWS: usize = 128;
 
@@ -11,7 +11,7 @@ type Register = [Cell; BLOCK_ROWS];
 
 /// The record number and the line number at the start of a chunk.
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct ChunkPosition {
     pub record: u64,
     pub line: u64,
 }
@@ -24,14 +24,14 @@ pub fn evaluate(
     mut batch: Batch,
     records: &[Record],
     numbers: &[u32],
-    start: Place,
+    start: ChunkPosition,
 ) -> (Batch, Vec<Record>) {
     let program = &recipe.program;
-    let mut machine = Machine {
+    let mut interpreter = Interpreter {
         recipe,
         marks,
         start,
-        strings: Strings { literals: &program.text, columns: &batch.columns, made: Vec::new(), used: 0 },
+        strings: StringBuffers { literals: &program.text, columns: &batch.columns, made: Vec::new(), used: 0 },
         rest: batch.columns.iter().zip(&recipe.read).map(|(column, &storage)| column.slice(storage)).collect(),
         registers: vec![[Cell::NULL; BLOCK_ROWS]; program.registers],
         derived: vec![Column::default(); program.derived.len()],
@@ -40,9 +40,9 @@ pub fn evaluate(
     let mut is_kept = vec![true; batch.rows];
     let blocks = records.chunks(BLOCK_ROWS).zip(numbers.chunks(BLOCK_ROWS));
     for ((records, numbers), is_kept) in blocks.zip(is_kept.chunks_mut(BLOCK_ROWS)) {
-        machine.run(records, numbers, is_kept);
+        interpreter.run(records, numbers, is_kept);
     }
-    let Machine { derived, overflowed, .. } = machine;
+    let Interpreter { derived, overflowed, .. } = interpreter;
     batch.columns.extend(derived);
 
     let positions: Vec<usize> = (0..batch.rows).filter(|&row| is_kept[row]).collect();
@@ -54,7 +54,7 @@ pub fn evaluate(
 }
 
 /// `positions` are in order.
-fn picked(column: Slice, positions: &[usize]) -> Column {
+fn picked(column: ColumnSlice, positions: &[usize]) -> Column {
     let mut kept = Column::with_capacity(positions.len(), column.values.len() * positions.len() / column.valid.len());
     let mut rows = column.rows();
     let mut next = 0;
@@ -66,7 +66,7 @@ fn picked(column: Slice, positions: &[usize]) -> Column {
 }
 
 /// The buffers that string cells refer to, in index order: the literals, each column, and each computed string.
-struct Strings<'a> {
+struct StringBuffers<'a> {
     literals: &'a [u8],
     columns: &'a [Column],
     /// Computed strings. The first `used` belong to the current block of rows, and the rest are spare buffers.
@@ -74,7 +74,7 @@ struct Strings<'a> {
     used: usize,
 }
 
-impl Strings<'_> {
+impl StringBuffers<'_> {
     #[inline(always)]
     fn get(&self, cell: Cell) -> &[u8] {
         let (buffer, span) = cell.span();
@@ -98,19 +98,19 @@ impl Strings<'_> {
     }
 }
 
-struct Machine<'a> {
+struct Interpreter<'a> {
     recipe: &'a Recipe,
     marks: &'a Marks,
-    start: Place,
-    strings: Strings<'a>,
+    start: ChunkPosition,
+    strings: StringBuffers<'a>,
     /// The rows of each column that are yet to be loaded.
-    rest: Vec<Slice<'a>>,
+    rest: Vec<ColumnSlice<'a>>,
     registers: Vec<Register>,
     derived: Vec<Column>,
     overflowed: Vec<Record>,
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     fn run(&mut self, records: &[Record], numbers: &[u32], is_kept: &mut [bool]) {
         let program = &self.recipe.program;
         let strings = &mut self.strings;
@@ -180,8 +180,8 @@ impl Machine<'_> {
                             |cell| strings.get(cell),
                             &mut made,
                         ) {
-                            Outcome::Cell(cell) => cell,
-                            Outcome::Made => strings.keep(&mut made),
+                            TextResult::Cell(cell) => cell,
+                            TextResult::Made => strings.keep(&mut made),
                         };
                     }
                 }

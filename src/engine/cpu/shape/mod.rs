@@ -3,5 +3,5 @@
 mod evaluate;
 mod profile;
 
-pub use evaluate::{Place, evaluate};
+pub use evaluate::{ChunkPosition, evaluate};
 pub use profile::measure;

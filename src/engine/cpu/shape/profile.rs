@@ -1,15 +1,15 @@
 //! Reduces each page of a column to its moments, and feeds the column's sketch.
 
 use crate::abi::*;
-use crate::engine::cpu::column::Slice;
-use crate::engine::cpu::group::Pieces;
+use crate::engine::cpu::column::ColumnSlice;
+use crate::engine::cpu::group::ChunkedColumn;
 use crate::engine::cpu::summary::{bound_strings, count};
 use crate::expr::{comparable, float_of_key};
 use crate::stats::{Measured, Sketch, hash_bytes, hash_cell, level_of};
 use crate::values::characters;
 
 /// `first_row` counts the rows of earlier groups.
-pub fn measure(column: &Pieces, first_row: u64, sketch: &Sketch) -> Measured {
+pub fn measure(column: &ChunkedColumn, first_row: u64, sketch: &Sketch) -> Measured {
     let storage = column.storage;
     let pages = column.pages(&column.cuts());
     let summaries: Vec<_> = pages.iter().map(|parts| count(parts)).collect();
@@ -39,7 +39,7 @@ pub fn measure(column: &Pieces, first_row: u64, sketch: &Sketch) -> Measured {
         }
         sketch.add(&hashes);
         if storage.kind == Kind::Text {
-            bound_strings(parts.iter().copied().flat_map(Slice::strings), &mut summary);
+            bound_strings(parts.iter().copied().flat_map(ColumnSlice::strings), &mut summary);
         }
         measured.pages.push((summary, moments(storage.kind, &keys)));
     }

@@ -1,8 +1,8 @@
 //! Packs batches into blocks, whose rows allow random access.
 
 use crate::abi::*;
-use crate::engine::cpu::column::Slice;
-use crate::engine::sorting::{Block, BlockColumn, Held, Layout};
+use crate::engine::cpu::column::ColumnSlice;
+use crate::engine::sorting::{Block, BlockColumn, BlockLayout, BufferedBlock};
 use anyhow::{Result, ensure};
 use foldhash::HashMap;
 
@@ -15,7 +15,7 @@ pub struct HostBlock {
 }
 
 impl HostBlock {
-    pub fn new(layout: &Layout, block: Block) -> HostBlock {
+    pub fn new(layout: &BlockLayout, block: Block) -> HostBlock {
         let has_nulls = |&column| block.statuses(column).contains(&(Status::Null as u8));
         let mut text_bytes = vec![0; block.rows];
         for &column in layout.columns.iter().filter(|column| column.storage.kind == Kind::Text) {
@@ -28,7 +28,7 @@ impl HostBlock {
     }
 
     /// `columns` has the slices of each column in the layout.
-    pub fn pack(layout: &Layout, rows: usize, columns: &[Vec<Slice>]) -> Result<Block> {
+    pub fn pack(layout: &BlockLayout, rows: usize, columns: &[Vec<ColumnSlice>]) -> Result<Block> {
         HostBlock::filled(layout, rows, columns.iter().flatten(), |packer| {
             for (parts, &column) in columns.iter().zip(&layout.columns) {
                 let mut first_row = 0;
@@ -42,7 +42,12 @@ impl HostBlock {
 
     /// Packs the rows of each partition together, in their order. That is quick while they are in the cache, and they can
     /// then be sorted and gathered as runs.
-    pub fn pack_by_partition(layout: &Layout, keys: &[SortKey], rows: usize, columns: &[Slice]) -> Result<Block> {
+    pub fn pack_by_partition(
+        layout: &BlockLayout,
+        keys: &[SortKey],
+        rows: usize,
+        columns: &[ColumnSlice],
+    ) -> Result<Block> {
         let places = grouped_places(rows, keys.iter().map(|key| columns[key.column as usize]));
         HostBlock::filled(layout, rows, columns.iter(), |packer| {
             for (&slice, &column) in columns.iter().zip(&layout.columns) {
@@ -52,9 +57,9 @@ impl HostBlock {
     }
 
     fn filled<'a>(
-        layout: &Layout,
+        layout: &BlockLayout,
         rows: usize,
-        parts: impl Iterator<Item = &'a Slice<'a>>,
+        parts: impl Iterator<Item = &'a ColumnSlice<'a>>,
         fill: impl FnOnce(&mut Packer),
     ) -> Result<Block> {
         let capacity = Block::capacity(rows);
@@ -71,7 +76,7 @@ impl HostBlock {
 }
 
 /// Each row's position after a stable grouping by key.
-fn grouped_places<'a>(rows: usize, keys: impl Iterator<Item = Slice<'a>>) -> Vec<u32> {
+fn grouped_places<'a>(rows: usize, keys: impl Iterator<Item = ColumnSlice<'a>>) -> Vec<u32> {
     let mut groups = vec![0u32; rows];
     let mut numbers = HashMap::default();
     for key in keys {
@@ -95,7 +100,7 @@ fn grouped_places<'a>(rows: usize, keys: impl Iterator<Item = Slice<'a>>) -> Vec
     groups.into_iter().map(place).collect()
 }
 
-impl Held for HostBlock {
+impl BufferedBlock for HostBlock {
     fn rows(&self) -> usize {
         self.block.rows
     }
@@ -113,7 +118,7 @@ struct Packer<'a> {
 }
 
 impl Packer<'_> {
-    fn put(&mut self, column: BlockColumn, first_row: usize, slice: Slice) {
+    fn put(&mut self, column: BlockColumn, first_row: usize, slice: ColumnSlice) {
         let statuses = &mut self.fixed[column.statuses_at * self.capacity + first_row..];
         for (status, &is_valid) in statuses.iter_mut().zip(slice.valid) {
             *status = if is_valid { Status::Valid } else { Status::Null } as u8;
@@ -138,7 +143,7 @@ impl Packer<'_> {
     }
 
     /// Like `put`, with a position for each of the block's rows.
-    fn scatter(&mut self, column: BlockColumn, places: &[u32], slice: Slice) {
+    fn scatter(&mut self, column: BlockColumn, places: &[u32], slice: ColumnSlice) {
         let statuses = &mut self.fixed[column.statuses_at * self.capacity..];
         for (&place, &is_valid) in places.iter().zip(slice.valid) {
             statuses[place as usize] = if is_valid { Status::Valid } else { Status::Null } as u8;

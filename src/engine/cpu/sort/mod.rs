@@ -6,5 +6,5 @@ mod order;
 mod table;
 
 pub use block::HostBlock;
-pub use order::Order;
+pub use order::Permutation;
 pub use table::TableSorter;

@@ -5,7 +5,7 @@
 use super::{HostBlock, gather};
 use crate::abi::*;
 use crate::engine::cpu::column::Column;
-use crate::engine::sorting::{Block, Keys};
+use crate::engine::sorting::{Block, SortKeys};
 use crate::expr::comparable;
 use crate::values::Padded;
 use rayon::prelude::*;
@@ -25,11 +25,11 @@ const NULL: u64 = 1 << 63;
 
 /// A key word in the high half. The low half is the row's position: its block index, then its row index.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Entry(u128);
+struct SortEntry(u128);
 
-impl Entry {
-    fn new(word: u64, place: u64) -> Entry {
-        Entry(u128::from(word) << 64 | u128::from(place))
+impl SortEntry {
+    fn new(word: u64, place: u64) -> SortEntry {
+        SortEntry(u128::from(word) << 64 | u128::from(place))
     }
 
     fn word(self) -> u64 {
@@ -44,7 +44,7 @@ impl Entry {
         self.0 as u64 & NULL != 0
     }
 
-    fn ties(a: &Entry, b: &Entry) -> bool {
+    fn ties(a: &SortEntry, b: &SortEntry) -> bool {
         a.0 >> 63 == b.0 >> 63
     }
 
@@ -60,35 +60,35 @@ impl Entry {
 
 /// Names one word of one key. `words_before` counts the words of all keys that have been compared so far.
 #[derive(Clone, Copy, Default)]
-struct Level {
+struct KeyLevel {
     key: usize,
     word: usize,
     words_before: usize,
 }
 
-pub struct Order {
-    entries: Vec<Entry>,
+pub struct Permutation {
+    entries: Vec<SortEntry>,
     /// The average length of the runs of rows that are adjacent in their block, or 1 if that is unknown.
     run_rows: usize,
     /// Whether each column has a null.
     has_nulls: Vec<bool>,
 }
 
-impl Order {
-    pub const BYTES_PER_ROW: usize = size_of::<Entry>();
+impl Permutation {
+    pub const BYTES_PER_ROW: usize = size_of::<SortEntry>();
 
-    pub fn new(keys: &Keys, blocks: &[HostBlock]) -> Order {
-        let sorting = Sorting { keys, blocks };
+    pub fn new(keys: &SortKeys, blocks: &[HostBlock]) -> Permutation {
+        let sorting = RowSorter { keys, blocks };
         let (entries, run_rows) = if keys.columns.len() == keys.partition_keys {
             let runs = sorting.by_runs();
-            let entries = entries_of(&runs, |place| Entry::new(0, place));
+            let entries = entries_of(&runs, |place| SortEntry::new(0, place));
             let run_rows = entries.len() / runs.len().max(1);
             (entries, run_rows)
         } else {
             (sorting.by_rows(), 1)
         };
         let has_nulls = |column: usize| blocks.iter().any(|block| block.has_nulls[column]);
-        Order { entries, run_rows, has_nulls: (0..keys.layout.columns.len()).map(has_nulls).collect() }
+        Permutation { entries, run_rows, has_nulls: (0..keys.layout.columns.len()).map(has_nulls).collect() }
     }
 
     /// The sorted position of a block's first row.
@@ -97,7 +97,7 @@ impl Order {
     }
 
     /// The number of leading rows in a range that share a partition.
-    pub fn partition_rows(&self, keys: &Keys, blocks: &[HostBlock], range: Range<usize>) -> usize {
+    pub fn partition_rows(&self, keys: &SortKeys, blocks: &[HostBlock], range: Range<usize>) -> usize {
         let first = self.entries[range.start].row(blocks);
         self.entries[range].partition_point(|entry| keys.share_partition(first, entry.row(blocks)))
     }
@@ -121,7 +121,7 @@ impl Order {
     }
 
     /// Gathers a range of sorted rows from the column at `index`.
-    pub fn gather(&self, keys: &Keys, blocks: &[HostBlock], index: usize, range: Range<usize>) -> Column {
+    pub fn gather(&self, keys: &SortKeys, blocks: &[HostBlock], index: usize, range: Range<usize>) -> Column {
         let column = keys.layout.columns[index];
         let entries = &self.entries[range];
         if self.run_rows < LONG_RUN_ROWS {
@@ -135,7 +135,7 @@ impl Order {
     }
 
     /// Pairs each row in a range with the next, where their keys are equal. The last column holds the line numbers.
-    pub fn repeats(&self, keys: &Keys, blocks: &[HostBlock], range: Range<usize>) -> Vec<Repeat> {
+    pub fn repeats(&self, keys: &SortKeys, blocks: &[HostBlock], range: Range<usize>) -> Vec<Repeat> {
         let lines = keys.layout.columns[keys.layout.columns.len() - 1];
         let line =
             |(block, row): (&Block, usize)| bytemuck::pod_read_unaligned(&block.cell(lines, row)[..size_of::<u64>()]);
@@ -149,15 +149,15 @@ impl Order {
 }
 
 #[derive(Clone, Copy)]
-struct Sorting<'a> {
-    keys: &'a Keys,
+struct RowSorter<'a> {
+    keys: &'a SortKeys,
     blocks: &'a [HostBlock],
 }
 
 /// Entries for stretches of rows, each given as its first row's position and its length.
-fn entries_of(stretches: &[(u64, usize)], entry: impl Fn(u64) -> Entry + Sync) -> Vec<Entry> {
+fn entries_of(stretches: &[(u64, usize)], entry: impl Fn(u64) -> SortEntry + Sync) -> Vec<SortEntry> {
     let mut entries = Vec::new();
-    entries.par_extend(rayon::iter::repeat_n(Entry::default(), stretches.iter().map(|&(_, rows)| rows).sum()));
+    entries.par_extend(rayon::iter::repeat_n(SortEntry::default(), stretches.iter().map(|&(_, rows)| rows).sum()));
     let mut rest = &mut entries[..];
     let shares: Vec<_> = stretches.iter().filter_map(|&(_, rows)| rest.split_off_mut(..rows)).collect();
     shares.into_par_iter().zip(stretches).for_each(|(share, &(first, _))| {
@@ -168,24 +168,24 @@ fn entries_of(stretches: &[(u64, usize)], entry: impl Fn(u64) -> Entry + Sync) -
     entries
 }
 
-impl Sorting<'_> {
-    fn first_entry(self, place: u64) -> Entry {
-        self.entry(Entry::new(0, place), Level::default())
+impl RowSorter<'_> {
+    fn first_entry(self, place: u64) -> SortEntry {
+        self.entry(SortEntry::new(0, place), KeyLevel::default())
     }
 
-    fn by_rows(self) -> Vec<Entry> {
+    fn by_rows(self) -> Vec<SortEntry> {
         let blocks: Vec<_> = (0..).zip(self.blocks).map(|(number, held)| (number << 32, held.block.rows)).collect();
         if !self.keys.by_hash {
             let mut entries = entries_of(&blocks, |place| self.first_entry(place));
-            self.sort(&mut entries, Level::default());
+            self.sort(&mut entries, KeyLevel::default());
             return entries;
         }
         let mut entries = entries_of(&blocks, |place| {
-            let (block, row) = Entry::new(0, place).row(self.blocks);
-            Entry::new(self.keys.hash(block, row), place)
+            let (block, row) = SortEntry::new(0, place).row(self.blocks);
+            SortEntry::new(self.keys.hash(block, row), place)
         });
         entries.par_sort_unstable();
-        entries.par_chunk_by_mut(Entry::ties).for_each(|ties| self.sort_in_full(ties, 0));
+        entries.par_chunk_by_mut(SortEntry::ties).for_each(|ties| self.sort_in_full(ties, 0));
         entries
     }
 
@@ -199,10 +199,10 @@ impl Sorting<'_> {
         let places = starts.par_iter().enumerate();
         let places =
             places.flat_map_iter(|(number, rows)| rows.iter().map(move |&row| (number as u64) << 32 | u64::from(row)));
-        let mut leaders: Vec<Entry> = places.map(|place| self.first_entry(place)).collect();
-        self.sort(&mut leaders, Level::default());
+        let mut leaders: Vec<SortEntry> = places.map(|place| self.first_entry(place)).collect();
+        self.sort(&mut leaders, KeyLevel::default());
 
-        let run = |leader: Entry| {
+        let run = |leader: SortEntry| {
             let (block, row) = leader.row(self.blocks);
             let starts = &starts[leader.block()];
             let next = starts.get(starts.partition_point(|&start| start as usize <= row));
@@ -213,10 +213,10 @@ impl Sorting<'_> {
 
     /// The same row, with its word at a level.
     #[inline(always)]
-    fn entry(self, entry: Entry, level: Level) -> Entry {
+    fn entry(self, entry: SortEntry, level: KeyLevel) -> SortEntry {
         let (column, is_descending) = self.keys.columns[level.key];
         let (block, row) = entry.row(self.blocks);
-        let Some(value) = block.value(column, row) else { return Entry::new(u64::MAX, entry.place() | NULL) };
+        let Some(value) = block.value(column, row) else { return SortEntry::new(u64::MAX, entry.place() | NULL) };
         let number = || comparable(column.storage, value);
         let word = match (column.storage.kind, level.word) {
             (Kind::Text, word) => {
@@ -229,11 +229,11 @@ impl Sorting<'_> {
             (Kind::Decimal | Kind::Unsigned, _) => number() as u64,
             _ => number() as u64 ^ 1 << 63,
         };
-        Entry::new(if is_descending { !word } else { word }, entry.place())
+        SortEntry::new(if is_descending { !word } else { word }, entry.place())
     }
 
     /// The level that follows for rows that tie at one, with that entry's word.
-    fn after(self, level: Level, entry: Entry) -> Level {
+    fn after(self, level: KeyLevel, entry: SortEntry) -> KeyLevel {
         let (column, is_descending) = self.keys.columns[level.key];
         let has_more = match column.storage.kind {
             _ if entry.is_null() => false,
@@ -241,23 +241,23 @@ impl Sorting<'_> {
             kind => kind == Kind::Decimal && level.word == 0,
         };
         let (key, word) = if has_more { (level.key, level.word + 1) } else { (level.key + 1, 0) };
-        Level { key, word, words_before: level.words_before + 1 }
+        KeyLevel { key, word, words_before: level.words_before + 1 }
     }
 
     /// The entries have their words at this level.
-    fn sort(self, entries: &mut [Entry], level: Level) {
-        let settle = |ties: &mut [Entry]| self.settle(ties, self.after(level, ties[0]));
+    fn sort(self, entries: &mut [SortEntry], level: KeyLevel) {
+        let break_ties = |ties: &mut [SortEntry]| self.break_ties(ties, self.after(level, ties[0]));
         if entries.len() < PARALLEL_ROWS {
             entries.sort_unstable();
-            entries.chunk_by_mut(Entry::ties).filter(|ties| ties.len() > 1).for_each(settle);
+            entries.chunk_by_mut(SortEntry::ties).filter(|ties| ties.len() > 1).for_each(break_ties);
         } else {
             entries.par_sort_unstable();
-            entries.par_chunk_by_mut(Entry::ties).filter(|ties| ties.len() > 1).for_each(settle);
+            entries.par_chunk_by_mut(SortEntry::ties).filter(|ties| ties.len() > 1).for_each(break_ties);
         }
     }
 
     /// Sorts rows that tie in all that comes before a level, and are in the order of their positions.
-    fn settle(self, ties: &mut [Entry], level: Level) {
+    fn break_ties(self, ties: &mut [SortEntry], level: KeyLevel) {
         if level.key == self.keys.columns.len() {
             return;
         }
@@ -268,8 +268,8 @@ impl Sorting<'_> {
         self.sort(ties, level);
     }
 
-    fn sort_in_full(self, ties: &mut [Entry], first_key: usize) {
-        let order = |a: &Entry, b: &Entry| {
+    fn sort_in_full(self, ties: &mut [SortEntry], first_key: usize) {
+        let order = |a: &SortEntry, b: &SortEntry| {
             self.keys.compare(first_key, a.row(self.blocks), b.row(self.blocks)).then(a.place().cmp(&b.place()))
         };
         if ties.len() < PARALLEL_ROWS {

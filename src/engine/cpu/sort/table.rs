@@ -1,9 +1,9 @@
 //! Sorts a whole table on the CPU.
 
-use super::{HostBlock, Order};
-use crate::engine::cpu::column::{Batch, Slice};
-use crate::engine::cpu::tasks::InOrder;
-use crate::engine::sorting::{Block, Holder, Keys, Sorted, Sorter};
+use super::{HostBlock, Permutation};
+use crate::engine::cpu::column::{Batch, ColumnSlice};
+use crate::engine::cpu::tasks::OrderedTasks;
+use crate::engine::sorting::{Block, BlockSorter, ExternalSorter, SortKeys, SortedRange};
 use crate::engine::{Partition, Pass, Target};
 use crate::trace::Trace;
 use anyhow::{Context, Result};
@@ -17,27 +17,33 @@ const BATCH_BYTES: usize = 2 << 20;
 const AHEAD: usize = 4;
 
 pub struct TableSorter<'s> {
-    work: Work<'s>,
-    holder: Holder<'s, HostBlock>,
-    packing: InOrder<Result<HostBlock>>,
+    work: CpuBlockSorter<'s>,
+    external: ExternalSorter<'s, HostBlock>,
+    packing: OrderedTasks<Result<HostBlock>>,
     /// The number of rows that the limit still allows.
     wanted: u64,
 }
 
 #[derive(Clone, Copy)]
-struct Work<'s> {
+struct CpuBlockSorter<'s> {
     target: &'s Target<'s>,
-    keys: &'s Keys,
+    keys: &'s SortKeys,
     pool: &'s ThreadPool,
     trace: &'s Trace,
 }
 
 impl<'s> TableSorter<'s> {
-    pub fn new(target: &'s Target<'s>, keys: &'s Keys, room: usize, pool: &'s ThreadPool, trace: &'s Trace) -> Self {
+    pub fn new(
+        target: &'s Target<'s>,
+        keys: &'s SortKeys,
+        room: usize,
+        pool: &'s ThreadPool,
+        trace: &'s Trace,
+    ) -> Self {
         TableSorter {
-            work: Work { target, keys, pool, trace },
-            holder: Holder::new(keys, room),
-            packing: InOrder::default(),
+            work: CpuBlockSorter { target, keys, pool, trace },
+            external: ExternalSorter::new(keys, room),
+            packing: OrderedTasks::default(),
             wanted: target.recipe.limit,
         }
     }
@@ -57,14 +63,14 @@ impl<'s> TableSorter<'s> {
     /// Passes the sorted rows to `write` or, if only repeats are wanted, sends those to the target.
     pub fn finish(mut self, pass: &dyn Pass, mut write: impl FnMut(Batch, &Partition) -> Result<()>) -> Result<()> {
         self.take_packed(0)?;
-        self.holder.drain(&mut self.work, pass, &mut |work, sorted, partition| {
-            let Work { target, keys, pool, trace } = *work;
+        self.external.drain(&mut self.work, pass, &mut |work, sorted, partition| {
+            let CpuBlockSorter { target, keys, pool, trace } = *work;
             if !target.wants_repeats() {
                 return work.for_each_batch(sorted, target.recipe.written, BATCH_BYTES, Ok, &mut |batch| {
                     write(batch, partition)
                 });
             }
-            let Sorted { blocks, order, range } = sorted;
+            let SortedRange { blocks, order, range } = sorted;
             target.send_repeats(
                 range.len(),
                 trace.time("repeats", || pool.install(|| order.repeats(keys, blocks, range))),
@@ -76,15 +82,15 @@ impl<'s> TableSorter<'s> {
         while self.packing.len() > left
             && let Some(block) = self.packing.next()?
         {
-            self.holder.push(&mut self.work, block?)?;
+            self.external.push(&mut self.work, block?)?;
         }
         Ok(())
     }
 }
 
-impl Work<'_> {
+impl CpuBlockSorter<'_> {
     /// The first rows of a batch.
-    fn slices(self, batch: &Batch, rows: usize) -> Vec<Slice<'_>> {
+    fn slices(self, batch: &Batch, rows: usize) -> Vec<ColumnSlice<'_>> {
         let columns = batch.columns.iter().zip(&self.target.recipe.columns);
         columns.map(|(column, &storage)| column.slice(storage).take(rows)).collect()
     }
@@ -107,7 +113,7 @@ impl Work<'_> {
     /// parallel, and passes the results to `take` in order.
     fn for_each_batch<T: Send>(
         self,
-        Sorted { blocks, order, range }: Sorted<HostBlock, Order>,
+        SortedRange { blocks, order, range }: SortedRange<HostBlock, Permutation>,
         columns: usize,
         batch_bytes: usize,
         make: impl Fn(Batch) -> Result<T> + Sync,
@@ -120,7 +126,7 @@ impl Work<'_> {
                 .collect(),
             rows: rows.len(),
         };
-        let cuts = order.cut(blocks, range, self.keys.layout.fixed_bytes + Order::BYTES_PER_ROW, batch_bytes);
+        let cuts = order.cut(blocks, range, self.keys.layout.fixed_bytes + Permutation::BYTES_PER_ROW, batch_bytes);
         let at_once = (AHEAD * self.pool.current_num_threads() * BATCH_BYTES).div_ceil(batch_bytes.max(BATCH_BYTES));
         for cuts in cuts.chunks(at_once) {
             let work = || cuts.par_iter().map(|rows| make(gather(rows))).collect::<Result<Vec<T>>>();
@@ -130,27 +136,30 @@ impl Work<'_> {
     }
 }
 
-impl Sorter for Work<'_> {
+impl BlockSorter for CpuBlockSorter<'_> {
     type Block = HostBlock;
-    type Order = Order;
+    type Permutation = Permutation;
     const MAX_BLOCKS: usize = 1 << 20;
-    const BYTES_PER_ROW: usize = Order::BYTES_PER_ROW;
+    const BYTES_PER_ROW: usize = Permutation::BYTES_PER_ROW;
 
-    fn sort(&mut self, blocks: &[HostBlock]) -> Result<Order> {
-        Ok(self.trace.time("sort", || self.pool.install(|| Order::new(self.keys, blocks))))
+    fn sort(&mut self, blocks: &[HostBlock]) -> Result<Permutation> {
+        Ok(self.trace.time("sort", || self.pool.install(|| Permutation::new(self.keys, blocks))))
     }
 
-    fn position(&mut self, order: &Order, block: usize) -> Result<usize> {
+    fn position(&mut self, order: &Permutation, block: usize) -> Result<usize> {
         self.pool.install(|| order.position(block)).context("a sorted row was lost")
     }
 
-    fn partition_rows(&mut self, Sorted { blocks, order, range }: Sorted<HostBlock, Order>) -> Result<usize> {
+    fn partition_rows(
+        &mut self,
+        SortedRange { blocks, order, range }: SortedRange<HostBlock, Permutation>,
+    ) -> Result<usize> {
         Ok(order.partition_rows(self.keys, blocks, range))
     }
 
     fn save(
         &mut self,
-        sorted: Sorted<HostBlock, Order>,
+        sorted: SortedRange<HostBlock, Permutation>,
         block_bytes: usize,
         write: &mut dyn FnMut(Block) -> Result<()>,
     ) -> Result<()> {

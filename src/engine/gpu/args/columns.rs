@@ -21,7 +21,7 @@ pub struct Table {
 /// `Rules` on the device.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct Rulebook {
+pub struct RuleTables {
     pub columns: Ptr<ColumnRule>,
     /// Whether each column has a fast path.
     pub has_shortcut: Ptr<bool>,
@@ -38,7 +38,7 @@ pub struct Rulebook {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Conversion {
-    pub rules: Rulebook,
+    pub rules: RuleTables,
     pub field_ends: Ptr<u32>,
     pub rows: Ptr<Row>,
     pub records: Ptr<Record>,
@@ -52,7 +52,7 @@ pub struct Conversion {
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct TakeShortcuts {
+pub struct ConvertFast {
     pub conversion: Conversion,
 }
 
@@ -70,7 +70,7 @@ pub struct ConvertRare {
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct JudgeRows {
+pub struct RejectRows {
     pub table: Table,
     pub rules: Ptr<ColumnRule>,
     pub rows: Ptr<Row>,

@@ -25,7 +25,7 @@ pub struct Piece {
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct Uncompressed {
+pub struct CompressInput {
     pub bytes: Ptr<u8>,
     pub pieces: Ptr<Piece>,
     pub section_lengths: Ptr<u32>,
@@ -34,7 +34,7 @@ pub struct Uncompressed {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct WriteSnappy {
-    pub input: Uncompressed,
+    pub input: CompressInput,
     pub to: Ptr<u8>,
     pub compressed_lengths: Ptr<u32>,
 }
@@ -58,7 +58,7 @@ pub struct ParsedCounts {
 /// The pieces, as literals and sequences.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct Parsed {
+pub struct ParsedPieces {
     pub literals: Ptr<u8>,
     /// A piece's first is at its `to`, divided by `ZSTD_MIN_MATCH`.
     pub sequences: Ptr<Sequence>,
@@ -68,15 +68,15 @@ pub struct Parsed {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct FindSequences {
-    pub input: Uncompressed,
-    pub parsed: Parsed,
+    pub input: CompressInput,
+    pub parsed: ParsedPieces,
 }
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct WriteZstd {
-    pub input: Uncompressed,
-    pub parsed: Parsed,
+    pub input: CompressInput,
+    pub parsed: ParsedPieces,
     pub piece_count: u32,
     /// The literals' sections, and from `second_half` on, the sequences'.
     pub to: Ptr<u8>,

@@ -19,7 +19,7 @@ pub struct Chunk {
 /// A state machine's run over a chunk.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct Run {
+pub struct AutomatonRun {
     pub chunk: Chunk,
     pub automaton: Ptr<Automaton>,
     pub backwards: bool,
@@ -32,7 +32,7 @@ pub struct Run {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct MapTiles {
-    pub run: Run,
+    pub run: AutomatonRun,
 }
 
 #[repr(C)]
@@ -46,14 +46,14 @@ pub struct ChainTiles {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct MarkDoomed {
-    pub run: Run,
+    pub run: AutomatonRun,
     pub doomed: Ptr<u64>,
 }
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct CountTiles {
-    pub run: Run,
+    pub run: AutomatonRun,
     /// For each segment, the four counts of those before it in its tile, in 16 bits each.
     pub segment_counts: Ptr<u64>,
     pub tile_counts: Ptr<Counts>,
@@ -73,7 +73,7 @@ pub struct RecordEnd {
 /// Where fields and records end.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct Ends {
+pub struct EndOffsets {
     /// Offsets in the fields' values, with `FIELD_QUOTED`.
     pub fields: Ptr<u32>,
     pub records: Ptr<RecordEnd>,
@@ -85,12 +85,12 @@ pub struct Ends {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct EmitIndex {
-    pub run: Run,
+    pub run: AutomatonRun,
     pub segment_counts: Ptr<u64>,
     pub tile_counts: Ptr<Counts>,
     /// The fields' values, end to end; null if they are not wanted.
     pub values: Ptr<u8>,
-    pub ends: Ends,
+    pub ends: EndOffsets,
 }
 
 /// The record table.
@@ -99,13 +99,13 @@ pub struct EmitIndex {
 pub struct Records {
     /// One more than are in use: the last only says where the next chunk starts.
     pub all: Ptr<Record>,
-    pub firsts: Ptr<Firsts>,
+    pub firsts: Ptr<FirstRecords>,
 }
 
 /// The index of the first record of each special kind, or the record count where there is none.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
-pub struct Firsts {
+pub struct FirstRecords {
     /// Only the records before it are in use.
     pub too_long: u32,
     pub odd: [u32; ODDITIES],
@@ -116,7 +116,7 @@ pub struct Firsts {
 pub struct MeasureRecords {
     pub chunk: Chunk,
     pub automaton: Ptr<Automaton>,
-    pub ends: Ends,
+    pub ends: EndOffsets,
     pub shape: Shape,
     pub header: Ptr<u8>,
     pub header_length: u32,

@@ -18,7 +18,7 @@ pub const SUM_BYTES: usize = 65536;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct Compressed {
+pub struct DeflateInput {
     pub bytes: Ptr<u8>,
     pub length: u32,
 }
@@ -26,7 +26,7 @@ pub struct Compressed {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct FindBlocks {
-    pub input: Compressed,
+    pub input: DeflateInput,
     /// The number of leading bytes to search.
     pub searched: u32,
     /// The number of starts found, which may exceed `room`.
@@ -52,7 +52,7 @@ pub struct BlockSpan {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct MeasureSpans {
-    pub input: Compressed,
+    pub input: DeflateInput,
     /// Bit positions, in ascending order.
     pub starts: Ptr<u32>,
     pub count: u32,
@@ -78,7 +78,7 @@ pub struct Symbols {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct WriteTokens {
-    pub input: Compressed,
+    pub input: DeflateInput,
     pub spans: Ptr<PlacedSpan>,
     pub count: u32,
     pub symbols: Symbols,

@@ -6,7 +6,7 @@ use crate::abi::*;
 /// A row group.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct Paged {
+pub struct PagedGroup {
     pub table: Table,
     pub storages: Ptr<Storage>,
     /// The number of pages in each column.
@@ -31,7 +31,7 @@ pub struct Dictionaries {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct InsertValues {
-    pub group: Paged,
+    pub group: PagedGroup,
     pub dictionaries: Dictionaries,
     pub first_row: u32,
 }
@@ -39,7 +39,7 @@ pub struct InsertValues {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct SummarizePages {
-    pub group: Paged,
+    pub group: PagedGroup,
     pub dictionaries: Dictionaries,
     pub wants_bounds: bool,
     pub summaries: Ptr<PageSummary>,
@@ -68,8 +68,8 @@ pub struct PagePlan {
 /// A row group, its plan and its output.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct Planned {
-    pub group: Paged,
+pub struct GroupPlan {
+    pub group: PagedGroup,
     pub plans: Ptr<PagePlan>,
     /// For each cell, its number if it leads a dictionary entry, or where `CopyText` puts its bytes.
     pub places: Ptr<u32>,
@@ -79,14 +79,14 @@ pub struct Planned {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct WritePlain {
-    pub planned: Planned,
+    pub planned: GroupPlan,
     pub leaders: Ptr<u32>,
 }
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct WriteRuns {
-    pub planned: Planned,
+    pub planned: GroupPlan,
     pub leaders: Ptr<u32>,
     /// For each page, the lengths of its levels and of its values.
     pub lengths: Ptr<u32>,
@@ -95,13 +95,13 @@ pub struct WriteRuns {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct WriteArrow {
-    pub planned: Planned,
+    pub planned: GroupPlan,
 }
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct CopyText {
-    pub planned: Planned,
+    pub planned: GroupPlan,
     pub text_columns: Ptr<u32>,
     pub text_column_count: u32,
 }

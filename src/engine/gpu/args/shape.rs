@@ -6,8 +6,8 @@ use crate::abi::*;
 /// The space for computed strings, and the tables that string operations use.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct Workshop {
-    pub rules: Rulebook,
+pub struct StringArena {
+    pub rules: RuleTables,
     /// The part of the chunk's text where new strings go. It starts aligned.
     pub arena_at: u64,
     pub arena_end: u64,
@@ -24,7 +24,7 @@ pub struct Evaluate {
     pub constants: Ptr<Value>,
     /// Where the literal strings are in the text of `read`.
     pub literals_at: u32,
-    pub workshop: Ptr<Workshop>,
+    pub arena: Ptr<StringArena>,
     /// The number of registers for each thread.
     pub registers: u32,
     pub register_bits: Ptr<Wide>,
@@ -80,8 +80,8 @@ pub struct DeviceSketches {
 /// A row group that is being profiled.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct Profiled {
-    pub group: Paged,
+pub struct ProfileInput {
+    pub group: PagedGroup,
     /// The number of rows in earlier groups.
     pub first_row: u64,
     /// For each column, the least level that is sampled.
@@ -93,7 +93,7 @@ pub struct Profiled {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct MeasurePages {
-    pub profiled: Profiled,
+    pub profiled: ProfileInput,
     pub sketches: DeviceSketches,
     pub moments: Ptr<Moments>,
 }
@@ -101,7 +101,7 @@ pub struct MeasurePages {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct SamplePages {
-    pub profiled: Profiled,
+    pub profiled: ProfileInput,
     /// For each page, where its values go.
     pub starts: Ptr<u32>,
     pub sample: Ptr<Sampled>,

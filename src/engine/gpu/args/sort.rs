@@ -6,7 +6,7 @@ use crate::abi::*;
 /// Tables with the same columns. A row's number has its index in the low `row_bits` bits, and its table's index above.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct Sorting {
+pub struct SortInput {
     pub tables: Ptr<Table>,
     pub storages: Ptr<Storage>,
     pub keys: Ptr<SortKey>,
@@ -29,7 +29,7 @@ pub struct Entries {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct SortTiles {
-    pub sorting: Sorting,
+    pub sorting: SortInput,
     /// For each table, the number of rows in earlier tables.
     pub rows_before: Ptr<u32>,
     pub table_count: u32,
@@ -38,8 +38,8 @@ pub struct SortTiles {
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct Merging {
-    pub sorting: Sorting,
+pub struct MergePass {
+    pub sorting: SortInput,
     pub from: Entries,
     /// The length of the sorted runs in `from`.
     pub run: u32,
@@ -50,20 +50,20 @@ pub struct Merging {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct SplitRuns {
-    pub merging: Merging,
+    pub merging: MergePass,
 }
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct MergeRuns {
-    pub merging: Merging,
+    pub merging: MergePass,
     pub to: Entries,
 }
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct GatherSorted {
-    pub sorting: Sorting,
+    pub sorting: SortInput,
     /// For each row of `to`, its number, and then the text that its strings are in.
     pub rows: Ptr<u32>,
     pub texts: Ptr<Ptr<u8>>,
@@ -82,7 +82,7 @@ pub struct FindRow {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct CountEqualRows {
-    pub sorting: Sorting,
+    pub sorting: SortInput,
     pub rows: Ptr<u32>,
     pub count: u32,
     pub equal: Ptr<u32>,
@@ -91,7 +91,7 @@ pub struct CountEqualRows {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct MarkRepeats {
-    pub sorting: Sorting,
+    pub sorting: SortInput,
     pub entries: Entries,
     pub first: u32,
     pub count: u32,
@@ -102,7 +102,7 @@ pub struct MarkRepeats {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct ListRepeats {
-    pub sorting: Sorting,
+    pub sorting: SortInput,
     pub line_column: u32,
     /// Rows' numbers, and the positions among them of those that the next repeats.
     pub rows: Ptr<u32>,

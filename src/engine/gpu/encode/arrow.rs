@@ -1,7 +1,7 @@
 //! A row group as Arrow buffers.
 
 use super::compress::compress_spans;
-use super::{Encoder, NO_DICTIONARIES, Placer};
+use super::{Encoder, NO_DICTIONARIES, OffsetAllocator};
 use crate::abi::*;
 use crate::engine::ArrowColumn;
 use crate::engine::gpu::args::*;
@@ -11,7 +11,7 @@ use crate::pages::{Body, Codec};
 use anyhow::Result;
 
 /// Where one column's buffers are in the output.
-struct Placed {
+struct ColumnSpans {
     nulls: usize,
     buffers: Vec<Span>,
 }
@@ -19,25 +19,25 @@ struct Placed {
 /// Buffers that are not yet compressed.
 pub struct RawBuffers {
     bytes: Buffer<u8>,
-    columns: Vec<Placed>,
+    columns: Vec<ColumnSpans>,
 }
 
 fn plan_column(
     storage: Storage,
     rows: usize,
     pages: &[PageSummary],
-    placer: &mut Placer,
+    offsets: &mut OffsetAllocator,
     plans: &mut Vec<PagePlan>,
-) -> Placed {
+) -> ColumnSpans {
     let bits = match storage.kind {
         Kind::Bool => 1,
         Kind::Text => 32,
         _ => 8 * usize::from(storage.width),
     };
     let is_text = storage.kind == Kind::Text;
-    let validity = placer.place(rows.div_ceil(8));
-    let values = placer.place(((rows + usize::from(is_text)) * bits).div_ceil(8));
-    let text = placer.place(pages.iter().map(|page| page.text_bytes as usize).sum());
+    let validity = offsets.place(rows.div_ceil(8));
+    let values = offsets.place(((rows + usize::from(is_text)) * bits).div_ceil(8));
+    let text = offsets.place(pages.iter().map(|page| page.text_bytes as usize).sum());
     let mut text_before = 0;
     for (index, page) in pages.iter().enumerate() {
         plans.push(PagePlan {
@@ -51,23 +51,23 @@ fn plan_column(
     }
     let nulls = rows - pages.iter().map(|page| page.values as usize).sum::<usize>();
     let validity = if nulls > 0 { validity } else { Span::default() };
-    Placed { nulls, buffers: if is_text { vec![validity, values, text] } else { vec![validity, values] } }
+    ColumnSpans { nulls, buffers: if is_text { vec![validity, values, text] } else { vec![validity, values] } }
 }
 
 impl<'a> Encoder<'a> {
-    pub(super) fn raw_buffers(&self, queue: &mut Queue, group: Paged) -> Result<RawBuffers> {
+    pub(super) fn raw_buffers(&self, queue: &mut Queue, group: PagedGroup) -> Result<RawBuffers> {
         let summaries = self.summarize(queue, group, NO_DICTIONARIES)?;
-        let mut placer = Placer::default();
+        let mut offsets = OffsetAllocator::default();
         let mut plans = Vec::new();
         let columns = self.layout.columns.iter().zip(summaries.chunks(group.pages as usize));
         let placed: Vec<_> = columns
-            .map(|(&storage, pages)| plan_column(storage, group.table.rows as usize, pages, &mut placer, &mut plans))
+            .map(|(&storage, pages)| plan_column(storage, group.table.rows as usize, pages, &mut offsets, &mut plans))
             .collect();
 
         let plans = queue.upload(&plans)?;
         let places = queue.pool.buffer(group.cell_count())?;
-        let out = queue.pool.buffer(placer.used)?;
-        let planned = Planned { group, plans: plans.ptr(), places: places.ptr(), out: out.ptr() };
+        let out = queue.pool.buffer(offsets.used)?;
+        let planned = GroupPlan { group, plans: plans.ptr(), places: places.ptr(), out: out.ptr() };
         // SAFETY: the plans come from this group's summaries, and padding covers the last word of each bitmap.
         unsafe {
             queue.launch(plans.len(), WriteArrow { planned })?;
@@ -93,7 +93,7 @@ impl<'a> Encoder<'a> {
             compress_spans(queue, self.pinned_pool, raw.bytes, spans, codec)?
         };
         let mut bodies = bodies.into_iter();
-        let column = |placed: &Placed| ArrowColumn {
+        let column = |placed: &ColumnSpans| ArrowColumn {
             nulls: placed.nulls,
             buffers: bodies.by_ref().take(placed.buffers.len()).collect(),
         };

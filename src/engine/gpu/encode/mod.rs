@@ -14,7 +14,7 @@ use super::group::RowGroup;
 use super::ptr::Ptr;
 use super::queue::Queue;
 use super::shape::Profiler;
-use super::sort::{DeviceKeys, Order};
+use super::sort::{DeviceKeys, Permutation};
 use super::table::{Cells, ColumnStorage};
 use crate::abi::*;
 use crate::engine::{Form, Group, GroupColumns, Target};
@@ -30,11 +30,11 @@ pub struct Encoder<'a> {
     layout: ColumnStorage<'a>,
     /// The sort keys, if each row group is sorted.
     keys: Option<DeviceKeys<'a>>,
-    work: Work<'a>,
+    output: OutputKind<'a>,
     pinned_pool: &'a PinnedPool,
 }
 
-enum Work<'a> {
+enum OutputKind<'a> {
     Arrow(Codec),
     Pages(Codec),
     Measures(Profiler<'a>),
@@ -50,16 +50,16 @@ enum RawColumns {
 impl<'a> Encoder<'a> {
     pub fn new(queue: &mut Queue, target: &Target<'a>, form: Form<'a>, pinned_pool: &'a PinnedPool) -> Result<Self> {
         let recipe = target.recipe;
-        let work = match form {
-            Form::Arrow(codec) => Work::Arrow(codec),
-            Form::Pages(codec) => Work::Pages(codec),
-            Form::Measures(sketches) => Work::Measures(Profiler::new(queue, sketches)?),
+        let output = match form {
+            Form::Arrow(codec) => OutputKind::Arrow(codec),
+            Form::Pages(codec) => OutputKind::Pages(codec),
+            Form::Measures(sketches) => OutputKind::Measures(Profiler::new(queue, sketches)?),
         };
         let keys = recipe.sorts_groups().then(|| DeviceKeys::upload(queue, target)).transpose()?;
         Ok(Encoder {
             layout: ColumnStorage::upload(queue, &recipe.columns[..recipe.written])?,
             keys,
-            work,
+            output,
             pinned_pool,
         })
     }
@@ -83,11 +83,15 @@ impl<'a> Encoder<'a> {
     fn raw_columns(&self, queue: &mut Queue, group: &RowGroup) -> Result<RawColumns> {
         let trace = queue.trace;
         let sorted = self.keys.as_ref().map(|keys| self.sorted(queue, keys, group.cells.table)).transpose()?;
-        let paged = Paged::new(sorted.as_ref().unwrap_or(&group.cells).table, &self.layout);
-        Ok(match &self.work {
-            Work::Arrow(codec) => RawColumns::Arrow(trace.time("encode", || self.raw_buffers(queue, paged))?, *codec),
-            Work::Pages(codec) => RawColumns::Pages(trace.time("encode", || self.raw_pages(queue, paged))?, *codec),
-            Work::Measures(profiler) => {
+        let paged = PagedGroup::new(sorted.as_ref().unwrap_or(&group.cells).table, &self.layout);
+        Ok(match &self.output {
+            OutputKind::Arrow(codec) => {
+                RawColumns::Arrow(trace.time("encode", || self.raw_buffers(queue, paged))?, *codec)
+            }
+            OutputKind::Pages(codec) => {
+                RawColumns::Pages(trace.time("encode", || self.raw_pages(queue, paged))?, *codec)
+            }
+            OutputKind::Measures(profiler) => {
                 let summaries = self.summarize(queue, paged, NO_DICTIONARIES)?;
                 let measures = trace.time("measure", || profiler.measure(queue, paged, group.first_row, &summaries))?;
                 RawColumns::Measures(measures)
@@ -97,7 +101,7 @@ impl<'a> Encoder<'a> {
 
     /// The written columns, in order. Their strings stay in the group's text.
     fn sorted(&self, queue: &mut Queue, keys: &DeviceKeys, group: Table) -> Result<Cells> {
-        let order = Order::new(queue, keys, &[group])?;
+        let order = Permutation::new(queue, keys, &[group])?;
         let mut cells = order.gather(queue, &self.layout, 0..group.rows as usize, group.capacity as usize)?.cells;
         cells.table.text = group.text;
         Ok(cells)
@@ -105,14 +109,14 @@ impl<'a> Encoder<'a> {
 
     /// To be called once every row group has been encoded.
     pub fn finish(&self, queue: &mut Queue) -> Result<()> {
-        if let Work::Measures(profiler) = &self.work { profiler.finish(queue) } else { Ok(()) }
+        if let OutputKind::Measures(profiler) = &self.output { profiler.finish(queue) } else { Ok(()) }
     }
 
     /// For each column, each page's summary.
-    fn summarize(&self, queue: &mut Queue, group: Paged, dictionaries: Dictionaries) -> Result<Vec<PageSummary>> {
+    fn summarize(&self, queue: &mut Queue, group: PagedGroup, dictionaries: Dictionaries) -> Result<Vec<PageSummary>> {
         let pages = self.layout.columns.len() * group.pages as usize;
         let summaries = queue.pool.buffer(pages)?;
-        let wants_bounds = !matches!(self.work, Work::Arrow(_));
+        let wants_bounds = !matches!(self.output, OutputKind::Arrow(_));
         // SAFETY: there is a summary for each page, and the dictionaries are null or this group's.
         unsafe {
             queue.launch(pages, SummarizePages { group, dictionaries, wants_bounds, summaries: summaries.ptr() })
@@ -122,7 +126,7 @@ impl<'a> Encoder<'a> {
 
     /// # Safety
     /// Each string that is not in a dictionary has its position, inside the output.
-    unsafe fn copy_text(&self, queue: &Queue, planned: Planned) -> Result<()> {
+    unsafe fn copy_text(&self, queue: &Queue, planned: GroupPlan) -> Result<()> {
         let text_columns = &self.layout.text_columns;
         let copy = CopyText { planned, text_columns: text_columns.ptr(), text_column_count: text_columns.len() as u32 };
         // SAFETY: the caller guarantees the strings' positions.
@@ -132,11 +136,11 @@ impl<'a> Encoder<'a> {
 
 /// Hands out aligned ranges of a buffer that is yet to be allocated.
 #[derive(Default)]
-struct Placer {
+struct OffsetAllocator {
     used: usize,
 }
 
-impl Placer {
+impl OffsetAllocator {
     fn place(&mut self, bytes: usize) -> Span {
         let start = self.used;
         self.used += bytes.next_multiple_of(16);

@@ -1,7 +1,7 @@
 //! A row group as Parquet pages.
 
 use super::compress::{Sections, compress};
-use super::{Encoder, Placer};
+use super::{Encoder, OffsetAllocator};
 use crate::abi::*;
 use crate::engine::gpu::args::*;
 use crate::engine::gpu::memory::Buffer;
@@ -28,7 +28,7 @@ fn most_run_bytes(values: usize, bits: u32) -> usize {
 
 #[derive(Default)]
 struct Planner {
-    placer: Placer,
+    offsets: OffsetAllocator,
     plans: Vec<PagePlan>,
     page_sections: Vec<Span>,
     dictionary_sections: Vec<Span>,
@@ -37,13 +37,13 @@ struct Planner {
 impl Planner {
     fn add_column(&mut self, storage: Storage, rows: usize, pages: &[PageSummary]) -> Option<Dictionary> {
         let dictionary = Dictionary::choose(storage, pages);
-        let entries = self.placer.place(dictionary.map_or(0, |dictionary| dictionary.bytes));
+        let entries = self.offsets.place(dictionary.map_or(0, |dictionary| dictionary.bytes));
         self.dictionary_sections.push(entries);
         let mut entries_at = entries.start;
         let mut first_entry = 0;
         for (index, page) in pages.iter().enumerate() {
-            let levels = self.placer.place(4 + most_run_bytes(pages::page_rows(rows, index), 1));
-            let values = self.placer.place(match dictionary {
+            let levels = self.offsets.place(4 + most_run_bytes(pages::page_rows(rows, index), 1));
+            let values = self.offsets.place(match dictionary {
                 Some(dictionary) => 1 + most_run_bytes(page.values as usize, dictionary.bits),
                 None => storage.plain_bytes(page.values, page.text_bytes),
             });
@@ -66,7 +66,7 @@ impl Planner {
 }
 
 impl<'a> Encoder<'a> {
-    pub(super) fn raw_pages(&self, queue: &mut Queue, group: Paged) -> Result<RawPages> {
+    pub(super) fn raw_pages(&self, queue: &mut Queue, group: PagedGroup) -> Result<RawPages> {
         let leaders = queue.pool.buffer(group.cell_count())?;
         let summaries = self.find_leaders(queue, group, &leaders)?;
         let mut planner = Planner::default();
@@ -78,8 +78,8 @@ impl<'a> Encoder<'a> {
         let lengths = queue.upload(&sections.iter().map(|section| section.length).collect::<Vec<_>>())?;
         let plans = queue.upload(&planner.plans)?;
         let places = queue.pool.buffer(group.cell_count())?;
-        let bytes = queue.pool.buffer(planner.placer.used)?;
-        let planned = Planned { group, plans: plans.ptr(), places: places.ptr(), out: bytes.ptr() };
+        let bytes = queue.pool.buffer(planner.offsets.used)?;
+        let planned = GroupPlan { group, plans: plans.ptr(), places: places.ptr(), out: bytes.ptr() };
         // SAFETY: the plans come from this group's summaries, and WritePlain sets the positions that the others read.
         unsafe {
             queue.launch(plans.len(), WritePlain { planned, leaders: leaders.ptr() })?;
@@ -108,7 +108,7 @@ impl<'a> Encoder<'a> {
     }
 
     /// Returns each cell the first row with its value, and summarises the pages.
-    fn find_leaders(&self, queue: &mut Queue, group: Paged, leaders: &Buffer<u32>) -> Result<Vec<PageSummary>> {
+    fn find_leaders(&self, queue: &mut Queue, group: PagedGroup, leaders: &Buffer<u32>) -> Result<Vec<PageSummary>> {
         let rows = group.table.rows as usize;
         let columns = self.layout.columns.len();
         // Threads that are under way when a column passes its limit still insert, and must find room.

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 /// Spans of one slab, whose text goes end to end.
 #[derive(Default)]
-pub struct Batch {
+pub struct SpanBatch {
     spans: Vec<PlacedSpan>,
     /// The parts of the text that each get a CRC. None crosses the end of a member.
     parts: Vec<Span>,
@@ -16,7 +16,7 @@ pub struct Batch {
     summed_bytes: usize,
 }
 
-impl Batch {
+impl SpanBatch {
     pub fn add(&mut self, span: BlockSpan) {
         self.spans.push(PlacedSpan { span, text_start: self.text_bytes as u32 });
         self.text_bytes += span.text_bytes as usize;
@@ -39,7 +39,7 @@ impl Batch {
     pub unsafe fn write(
         &self,
         queue: &mut Queue,
-        input: Compressed,
+        input: DeflateInput,
         window: &[u8],
         text: &TextBuffer,
     ) -> Result<Vec<u32>> {

@@ -3,14 +3,14 @@
 //! Where there is no such span, the host decodes until there is. That covers all that the kernels cannot do, and all damage
 //! but a wrong checksum, so the kernels need tell nothing but that they gave up.
 
-use super::batch::Batch;
-use super::slab::{Loaded, Place, Share, Slab};
+use super::batch::SpanBatch;
+use super::slab::{LoadedSlab, Slab, SlabPart, SlabRange};
 use super::text::TextBuffer;
 use super::{GpuInflater, INFLATED_ON_CPU, INFLATED_ON_GPU};
 use crate::abi::WINDOW_BYTES;
 use crate::engine::gpu::args::BlockSpan;
 use crate::engine::gpu::queue::Queue;
-use crate::input::deflate::{Checker, Cursor, Deflated, MemberEnd, Sum, Window};
+use crate::input::deflate::{ChecksumVerifier, Cursor, Deflated, MemberEnd, PartChecksum, Window};
 use crate::input::{DeviceFailure, InflatedTexts, PIECE_BYTES, TextBytes};
 use anyhow::{Result, anyhow};
 use std::collections::VecDeque;
@@ -23,15 +23,15 @@ const MAX_PIECE_BYTES: usize = 16 << 20;
 const HOST_SHARE: usize = 512;
 
 /// The input that is being followed.
-struct Reading {
+struct OpenInput {
     stream: Arc<Deflated>,
-    place: Place,
+    place: SlabRange,
     cursor: Cursor,
     /// How far back a match may reach at the cursor.
     history: usize,
 }
 
-impl Reading {
+impl OpenInput {
     fn has_left_slab(&self) -> bool {
         self.place.searched.end < self.stream.bytes.len() && self.cursor.position() >= 8 * self.place.searched.end
     }
@@ -54,7 +54,7 @@ impl Reading {
 }
 
 /// What a batch holds, in order. It is acted on once the batch has been written.
-enum Step {
+enum BatchEvent {
     Start(Arc<Deflated>),
     /// The length of a part that has a CRC.
     Part(usize),
@@ -65,29 +65,33 @@ enum Step {
     Failure(anyhow::Error),
 }
 
-pub struct Follower<'a, 'b> {
+pub struct BlockFollower<'a, 'b> {
     inflater: &'b GpuInflater<'a>,
     queue: Queue<'a>,
-    slabs: &'b mut dyn Iterator<Item = Loaded>,
+    slabs: &'b mut dyn Iterator<Item = LoadedSlab>,
     slab: Option<Slab>,
     /// The slab's inputs that have not been started.
-    shares: VecDeque<Share>,
-    reading: Option<Reading>,
+    shares: VecDeque<SlabPart>,
+    current: Option<OpenInput>,
     /// The window and the checksum state at the end of the text written so far.
     window: Window,
-    checking: Option<(Arc<Deflated>, Checker)>,
+    checking: Option<(Arc<Deflated>, ChecksumVerifier)>,
     ready: VecDeque<Result<Option<TextBytes>>>,
 }
 
-impl<'a, 'b> Follower<'a, 'b> {
-    pub fn new(inflater: &'b GpuInflater<'a>, queue: Queue<'a>, slabs: &'b mut dyn Iterator<Item = Loaded>) -> Self {
-        Follower {
+impl<'a, 'b> BlockFollower<'a, 'b> {
+    pub fn new(
+        inflater: &'b GpuInflater<'a>,
+        queue: Queue<'a>,
+        slabs: &'b mut dyn Iterator<Item = LoadedSlab>,
+    ) -> Self {
+        BlockFollower {
             inflater,
             queue,
             slabs,
             slab: None,
             shares: VecDeque::new(),
-            reading: None,
+            current: None,
             window: Window::default(),
             checking: None,
             ready: VecDeque::new(),
@@ -97,7 +101,7 @@ impl<'a, 'b> Follower<'a, 'b> {
     /// Loads the next slab, writes the next batch, or decodes some text on the host.
     fn advance(&mut self) -> Result<()> {
         let trace = self.queue.trace;
-        if self.reading.as_ref().map_or(self.shares.is_empty(), Reading::has_left_slab) {
+        if self.current.as_ref().map_or(self.shares.is_empty(), OpenInput::has_left_slab) {
             return trace.time("wait for blocks", || self.next_slab());
         }
         let (batch, steps) = self.plan_batch();
@@ -113,79 +117,81 @@ impl<'a, 'b> Follower<'a, 'b> {
             self.slabs.next().ok_or_else(|| anyhow!("a thread that reads the inputs has stopped"))??;
         self.slab = Some(slab);
         self.shares = shares.into();
-        if let Some(reading) = &mut self.reading
+        if let Some(current) = &mut self.current
             && let Some(share) = self.shares.pop_front()
         {
             share.stream?;
-            reading.place = share.place;
+            current.place = share.place;
         }
         Ok(())
     }
 
     /// Follows spans until the batch is full, the slab ends, or the host is needed.
-    fn plan_batch(&mut self) -> (Batch, Vec<Step>) {
-        let mut batch = Batch::default();
+    fn plan_batch(&mut self) -> (SpanBatch, Vec<BatchEvent>) {
+        let mut batch = SpanBatch::default();
         let mut steps = Vec::new();
         loop {
-            if self.reading.is_none() {
-                match self.shares.pop_front().map(start_reading) {
-                    Some(Ok(reading)) => steps.push(Step::Start(self.reading.insert(reading).stream.clone())),
-                    Some(Err(error)) => steps.push(Step::Failure(error)),
+            if self.current.is_none() {
+                match self.shares.pop_front().map(open_input) {
+                    Some(Ok(current)) => steps.push(BatchEvent::Start(self.current.insert(current).stream.clone())),
+                    Some(Err(error)) => steps.push(BatchEvent::Failure(error)),
                     None => {}
                 }
             }
-            let (Some(reading), Some(slab)) = (&mut self.reading, &self.slab) else { break };
+            let (Some(current), Some(slab)) = (&mut self.current, &self.slab) else { break };
             let start = batch.text_bytes;
             let mut has_moved = false;
-            while let Some(span) = reading.next_span(slab)
+            while let Some(span) = current.next_span(slab)
                 && batch.text_bytes + span.text_bytes as usize <= self.inflater.sizes.batch_bytes
             {
                 has_moved = true;
                 batch.add(span);
-                if let Some(end) = reading.pass(span) {
-                    steps.extend(batch.cut_parts().map(Step::Part));
-                    steps.push(Step::MemberEnd(end));
+                if let Some(end) = current.pass(span) {
+                    steps.extend(batch.cut_parts().map(BatchEvent::Part));
+                    steps.push(BatchEvent::MemberEnd(end));
                 }
             }
-            steps.extend(batch.cut_parts().map(Step::Part));
-            steps.extend(has_moved.then_some(Step::Text(start..batch.text_bytes)));
+            steps.extend(batch.cut_parts().map(BatchEvent::Part));
+            steps.extend(has_moved.then_some(BatchEvent::Text(start..batch.text_bytes)));
             // An input that ends in padding may have shares in later slabs, which are skipped first.
-            if !reading.cursor.has_ended() || reading.has_left_slab() {
+            if !current.cursor.has_ended() || current.has_left_slab() {
                 break;
             }
-            steps.push(Step::End);
-            self.reading = None;
+            steps.push(BatchEvent::End);
+            self.current = None;
         }
         (batch, steps)
     }
 
-    fn write_batch(&mut self, batch: &Batch, steps: Vec<Step>) -> Result<()> {
+    fn write_batch(&mut self, batch: &SpanBatch, steps: Vec<BatchEvent>) -> Result<()> {
         let (text, crcs) = self.run_kernels(batch).map_err(DeviceFailure)?;
-        let history = self.reading.as_ref().map_or(0, |reading| reading.history);
+        let history = self.current.as_ref().map_or(0, |current| current.history);
         self.window.push(&text.last(history).fetch()?, history);
 
         let mut crcs = crcs.into_iter();
         let mut damage = None;
         for step in steps {
             let sum = match step {
-                Step::Part(length) => Sum { crc: crcs.next().expect("each part has a CRC"), length, end: None },
-                Step::MemberEnd(end) => Sum { crc: 0, length: 0, end: Some(end) },
-                Step::Start(stream) => {
-                    self.checking = Some((stream.clone(), Checker::new(&stream)));
+                BatchEvent::Part(length) => {
+                    PartChecksum { crc: crcs.next().expect("each part has a CRC"), length, end: None }
+                }
+                BatchEvent::MemberEnd(end) => PartChecksum { crc: 0, length: 0, end: Some(end) },
+                BatchEvent::Start(stream) => {
+                    self.checking = Some((stream.clone(), ChecksumVerifier::new(&stream)));
                     continue;
                 }
-                Step::Text(range) => {
+                BatchEvent::Text(range) => {
                     let pieces = range.clone().step_by(MAX_PIECE_BYTES);
                     self.ready
                         .extend(pieces.map(|start| Ok(Some(text.slice(start..range.end).first(MAX_PIECE_BYTES)))));
                     damage.take().map_or(Ok(()), Err)?;
                     continue;
                 }
-                Step::End => {
+                BatchEvent::End => {
                     self.ready.push_back(Ok(None));
                     continue;
                 }
-                Step::Failure(error) => return Err(error),
+                BatchEvent::Failure(error) => return Err(error),
             };
             let (stream, checker) = self.checking.as_mut().expect("an input has been started");
             damage = damage.or_else(|| checker.add(sum).err().map(|damage| stream.error(damage)));
@@ -194,35 +200,35 @@ impl<'a, 'b> Follower<'a, 'b> {
     }
 
     /// The batch's text, and the CRC of each of its parts.
-    fn run_kernels(&mut self, batch: &Batch) -> Result<(TextBytes, Vec<u32>)> {
+    fn run_kernels(&mut self, batch: &SpanBatch) -> Result<(TextBytes, Vec<u32>)> {
         let slab = match &self.slab {
             Some(slab) if batch.text_bytes > 0 => slab,
             _ => return Ok((TextBytes::default(), Vec::new())),
         };
-        let account = &self.inflater.text_buffers;
-        let buffer = TextBuffer::new(self.queue.pool, batch.text_bytes, account)?;
+        let text_budget = &self.inflater.text_buffers;
+        let buffer = TextBuffer::new(self.queue.pool, batch.text_bytes, text_budget)?;
         // SAFETY: the spans are this slab's, and the buffer is as long as their text.
         let crcs = unsafe { batch.write(&mut self.queue, slab.compressed(), self.window.bytes(), &buffer) }?;
         self.queue.trace.count(INFLATED_ON_GPU, batch.text_bytes);
         let text = TextBytes::Remote(Arc::new(buffer), 0..batch.text_bytes);
         // Waiting for memory could wait for ever, since the engine may need more text before it frees any.
-        let text = if account.is_overdrawn() { text.fetch()?.into() } else { text };
+        let text = if text_budget.is_exceeded() { text.fetch()?.into() } else { text };
         Ok((text, crcs))
     }
 
     fn decode_on_host(&mut self) -> Result<()> {
-        let (Some(reading), Some(slab), Some((stream, checker))) = (&mut self.reading, &self.slab, &mut self.checking)
+        let (Some(current), Some(slab), Some((stream, checker))) = (&mut self.current, &self.slab, &mut self.checking)
         else {
             unreachable!("a batch is empty only within an input");
         };
         let least_bytes = self.inflater.sizes.batch_bytes / HOST_SHARE;
-        let place = &reading.place;
-        let symbols = reading.cursor.decode(stream, PIECE_BYTES, |position, text_bytes| {
+        let place = &current.place;
+        let symbols = current.cursor.decode(stream, PIECE_BYTES, |position, text_bytes| {
             text_bytes >= least_bytes && (position >= 8 * place.searched.end || slab.span_at(place, position).is_some())
         });
         let after = symbols.window_after(&self.window);
         let resolved = symbols.resolve(&self.window);
-        reading.history = after.bytes().len();
+        current.history = after.bytes().len();
         self.window = after;
         self.queue.trace.count(INFLATED_ON_CPU, resolved.text.len());
         self.ready.push_back(Ok(Some(resolved.text.clone().into())));
@@ -230,13 +236,13 @@ impl<'a, 'b> Follower<'a, 'b> {
     }
 }
 
-fn start_reading(share: Share) -> Result<Reading> {
+fn open_input(share: SlabPart) -> Result<OpenInput> {
     let stream = share.stream?;
     let cursor = Cursor::at_start(&stream).map_err(|damage| stream.error(damage))?;
-    Ok(Reading { stream, place: share.place, cursor, history: 0 })
+    Ok(OpenInput { stream, place: share.place, cursor, history: 0 })
 }
 
-impl InflatedTexts for Follower<'_, '_> {
+impl InflatedTexts for BlockFollower<'_, '_> {
     fn next(&mut self) -> Result<Option<TextBytes>> {
         loop {
             if let Some(item) = self.ready.pop_front() {

@@ -14,7 +14,7 @@ use super::queue::Queue;
 use crate::engine::Settings;
 use crate::input::{DeviceFailure, InflatedTexts, Inflater, Input};
 use anyhow::Result;
-use follow::Follower;
+use follow::BlockFollower;
 use std::sync::Arc;
 use std::thread;
 
@@ -31,11 +31,11 @@ const TEXT_PER_BATCH_BYTE: usize = 5;
 /// A slab of usual CSV fills most of a batch.
 const BATCH_BYTES_PER_SLAB_BYTE: usize = 4;
 const MAX_UPLOADERS: usize = 4;
-const MAILBOX_BYTES: usize = 4 << 20;
+const STAGING_BYTES: usize = 4 << 20;
 
 /// How the work is cut up. None of it changes the result.
 #[derive(Clone, Copy)]
-struct Sizes {
+struct BatchSizes {
     /// The most text that is written at once.
     batch_bytes: usize,
     /// Compressed bytes that are searched at once, and those after them that their last blocks may need.
@@ -45,9 +45,9 @@ struct Sizes {
 
 pub struct GpuInflater<'a> {
     memory: &'a Memory<'a>,
-    sizes: Sizes,
+    sizes: BatchSizes,
     uploaders: usize,
-    text_buffers: Arc<text::Account>,
+    text_buffers: Arc<text::TextBudget>,
 }
 
 impl<'a> GpuInflater<'a> {
@@ -58,14 +58,14 @@ impl<'a> GpuInflater<'a> {
         let slab_bytes = batch_bytes / BATCH_BYTES_PER_SLAB_BYTE;
         GpuInflater {
             memory,
-            sizes: Sizes { batch_bytes, slab_bytes, overlap_bytes: MAX_SPAN_BYTES.min(slab_bytes / 2) },
+            sizes: BatchSizes { batch_bytes, slab_bytes, overlap_bytes: MAX_SPAN_BYTES.min(slab_bytes / 2) },
             uploaders: (settings.threads / 2).clamp(1, MAX_UPLOADERS),
-            text_buffers: Arc::new(text::Account::new((TEXT_PER_BATCH_BYTE - 1) * batch_bytes)),
+            text_buffers: Arc::new(text::TextBudget::new((TEXT_PER_BATCH_BYTE - 1) * batch_bytes)),
         }
     }
 
     fn queue(&self, stored_bytes: usize) -> Result<Queue<'a>, DeviceFailure> {
-        Queue::new(self.memory, stored_bytes.clamp(1 << 17, MAILBOX_BYTES)).map_err(DeviceFailure)
+        Queue::new(self.memory, stored_bytes.clamp(1 << 17, STAGING_BYTES)).map_err(DeviceFailure)
     }
 }
 
@@ -91,7 +91,7 @@ impl Inflater for GpuInflater<'_> {
                 channels.push(slabs);
             }
             let mut slabs = channels.iter().cycle().map_while(|channel| channel.recv().ok());
-            read(&mut Follower::new(self, self.queue(stored_bytes / 16)?, &mut slabs))
+            read(&mut BlockFollower::new(self, self.queue(stored_bytes / 16)?, &mut slabs))
         })
     }
 }

@@ -1,6 +1,6 @@
 //! A slab is compressed bytes on the device, from one input or several, with the spans of blocks that start in them.
 
-use super::Sizes;
+use super::BatchSizes;
 use crate::engine::gpu::args::*;
 use crate::engine::gpu::memory::Buffer;
 use crate::engine::gpu::queue::Queue;
@@ -15,10 +15,10 @@ const BYTES_PER_START: usize = 256;
 const LEAST_STARTS: usize = 256;
 
 /// The inputs in a slab, each with the range of its bytes. All but the last range go to their input's end.
-pub type Plan = Vec<(usize, Range<usize>)>;
+pub type SlabPlan = Vec<(usize, Range<usize>)>;
 
-pub fn plan(inputs: &[&Input], slab_bytes: usize) -> Vec<Plan> {
-    let mut plans: Vec<Plan> = Vec::new();
+pub fn plan(inputs: &[&Input], slab_bytes: usize) -> Vec<SlabPlan> {
+    let mut plans: Vec<SlabPlan> = Vec::new();
     let mut room = 0;
     for (index, input) in inputs.iter().enumerate() {
         let length = input.stored_bytes();
@@ -44,14 +44,14 @@ pub fn plan(inputs: &[&Input], slab_bytes: usize) -> Vec<Plan> {
 }
 
 /// One input's part of a slab.
-pub struct Share {
+pub struct SlabPart {
     /// The input, or the error from opening it.
     pub stream: Result<Arc<Deflated>>,
-    pub place: Place,
+    pub place: SlabRange,
 }
 
 #[derive(Clone)]
-pub struct Place {
+pub struct SlabRange {
     /// The input's bytes in which blocks have been looked for.
     pub searched: Range<usize>,
     /// The end of the input's bytes that are in the slab.
@@ -60,7 +60,7 @@ pub struct Place {
     offset: usize,
 }
 
-impl Place {
+impl SlabRange {
     fn in_slab(&self, position: usize) -> usize {
         position - 8 * self.searched.start + 8 * self.offset
     }
@@ -79,12 +79,12 @@ pub struct Slab {
 }
 
 impl Slab {
-    pub fn compressed(&self) -> Compressed {
-        Compressed { bytes: self.bytes.ptr(), length: self.length as u32 }
+    pub fn compressed(&self) -> DeflateInput {
+        DeflateInput { bytes: self.bytes.ptr(), length: self.length as u32 }
     }
 
     /// The whole blocks that start at a bit of an input, if the kernels can decode any.
-    pub fn span_at(&self, place: &Place, position: usize) -> Option<BlockSpan> {
+    pub fn span_at(&self, place: &SlabRange, position: usize) -> Option<BlockSpan> {
         let start = place.searched.contains(&(position / 8)).then(|| place.in_slab(position))?;
         let span = self.spans[self.spans.binary_search_by_key(&start, |span| span.start as usize).ok()?];
         // One that runs past its input has read the next input's bytes.
@@ -92,10 +92,10 @@ impl Slab {
     }
 }
 
-pub type Loaded = Result<(Slab, Vec<Share>), DeviceFailure>;
+pub type LoadedSlab = Result<(Slab, Vec<SlabPart>), DeviceFailure>;
 
 /// The queue has finished when this returns.
-pub fn load(queue: &mut Queue, inputs: &[&Input], plan: &Plan, sizes: Sizes) -> Loaded {
+pub fn load(queue: &mut Queue, inputs: &[&Input], plan: &SlabPlan, sizes: BatchSizes) -> LoadedSlab {
     let trace = queue.trace;
     let mut shares = Vec::new();
     let mut length = 0;
@@ -104,7 +104,7 @@ pub fn load(queue: &mut Queue, inputs: &[&Input], plan: &Plan, sizes: Sizes) -> 
         let framing = input.deflate_framing().expect("only such inputs are inflated");
         let loaded_end = input.stored_bytes().min(searched.end + sizes.overlap_bytes);
         let stream = trace.time("read input", || Opener::default().open_deflated(input, framing)).map(Arc::new);
-        shares.push(Share { stream, place: Place { searched: searched.clone(), loaded_end, offset: length } });
+        shares.push(SlabPart { stream, place: SlabRange { searched: searched.clone(), loaded_end, offset: length } });
         length += loaded_end - searched.start;
     }
     let bytes = trace.time("upload", || upload(queue, &shares, length)).map_err(DeviceFailure)?;
@@ -113,9 +113,9 @@ pub fn load(queue: &mut Queue, inputs: &[&Input], plan: &Plan, sizes: Sizes) -> 
     Ok((slab, shares))
 }
 
-fn upload(queue: &mut Queue, shares: &[Share], length: usize) -> Result<Buffer<u8>> {
+fn upload(queue: &mut Queue, shares: &[SlabPart], length: usize) -> Result<Buffer<u8>> {
     let bytes = queue.pool.buffer(length)?;
-    for Share { stream, place } in shares {
+    for SlabPart { stream, place } in shares {
         if let Ok(stream) = stream {
             queue.send(&bytes, place.offset, &stream.bytes[place.searched.start..place.loaded_end])?;
         }
@@ -123,7 +123,7 @@ fn upload(queue: &mut Queue, shares: &[Share], length: usize) -> Result<Buffer<u
     Ok(bytes)
 }
 
-fn find_spans(queue: &mut Queue, slab: &Slab, shares: &[Share], sizes: Sizes) -> Result<Vec<BlockSpan>> {
+fn find_spans(queue: &mut Queue, slab: &Slab, shares: &[SlabPart], sizes: BatchSizes) -> Result<Vec<BlockSpan>> {
     let input = slab.compressed();
     let searched = shares.last().map_or(0, |share| share.place.offset + share.place.searched.len());
     let room = searched / BYTES_PER_START + LEAST_STARTS;
@@ -137,7 +137,7 @@ fn find_spans(queue: &mut Queue, slab: &Slab, shares: &[Share], sizes: Sizes) ->
     let mut starts = queue.read(&found, 0, count)?;
 
     // The first block of an input may be of any type.
-    for Share { stream, place } in shares {
+    for SlabPart { stream, place } in shares {
         if let Ok(stream) = stream
             && let Ok(member) = stream.member_at(0)
             && place.searched.contains(&(member.start / 8))

@@ -14,17 +14,17 @@ use std::sync::{Arc, Mutex};
 const PAGE_BYTES: usize = 32 << 10;
 
 /// Tracks the device memory in text buffers against a limit.
-pub struct Account {
+pub struct TextBudget {
     limit: usize,
     held: AtomicUsize,
 }
 
-impl Account {
-    pub fn new(limit: usize) -> Account {
-        Account { limit, held: AtomicUsize::new(0) }
+impl TextBudget {
+    pub fn new(limit: usize) -> TextBudget {
+        TextBudget { limit, held: AtomicUsize::new(0) }
     }
 
-    pub fn is_overdrawn(&self) -> bool {
+    pub fn is_exceeded(&self) -> bool {
         self.held.load(Ordering::Relaxed) > self.limit
     }
 }
@@ -32,14 +32,14 @@ impl Account {
 pub struct TextBuffer {
     bytes: Buffer<u8>,
     pages: Mutex<HashMap<usize, Bytes>>,
-    account: Arc<Account>,
+    text_budget: Arc<TextBudget>,
 }
 
 impl TextBuffer {
-    pub fn new(pool: Pool, length: usize, account: &Arc<Account>) -> Result<TextBuffer> {
+    pub fn new(pool: Pool, length: usize, text_budget: &Arc<TextBudget>) -> Result<TextBuffer> {
         let bytes = pool.buffer(length)?;
-        account.held.fetch_add(bytes.footprint(), Ordering::Relaxed);
-        Ok(TextBuffer { bytes, pages: Mutex::default(), account: account.clone() })
+        text_budget.held.fetch_add(bytes.footprint(), Ordering::Relaxed);
+        Ok(TextBuffer { bytes, pages: Mutex::default(), text_budget: text_budget.clone() })
     }
 
     pub fn ptr(&self) -> Ptr<u8> {
@@ -71,7 +71,7 @@ impl TextBuffer {
 
 impl Drop for TextBuffer {
     fn drop(&mut self) {
-        self.account.held.fetch_sub(self.bytes.footprint(), Ordering::Relaxed);
+        self.text_budget.held.fetch_sub(self.bytes.footprint(), Ordering::Relaxed);
     }
 }
 

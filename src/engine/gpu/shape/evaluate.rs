@@ -6,7 +6,7 @@ use crate::engine::gpu::convert::Batch;
 use crate::engine::gpu::index::Index;
 use crate::engine::gpu::memory::Buffer;
 use crate::engine::gpu::queue::Queue;
-use crate::engine::gpu::rulebook::DeviceRules;
+use crate::engine::gpu::rules::DeviceRules;
 use crate::engine::gpu::table::{Cells, ColumnStorage};
 use crate::engine::{Marks, Recipe, Target};
 use anyhow::Result;
@@ -34,7 +34,7 @@ pub struct Evaluator<'a> {
 }
 
 /// A converted batch, with the index and the rows that it came from.
-pub struct Converted<'a> {
+pub struct ConvertedChunk<'a> {
     pub index: &'a Index,
     pub rows: &'a Buffer<Row>,
     pub batch: &'a Batch,
@@ -44,7 +44,7 @@ pub struct Converted<'a> {
 }
 
 /// The rows that a program keeps.
-pub struct Shaped {
+pub struct FilteredRows {
     pub cells: Cells,
     /// Whether any record was rejected.
     pub has_overflow: bool,
@@ -52,7 +52,7 @@ pub struct Shaped {
 }
 
 /// The output of one run of the program.
-struct Evaluated {
+struct ProgramOutput {
     read: Table,
     derived: Cells,
     ranks: Buffer<u32>,
@@ -80,10 +80,10 @@ impl<'a> Evaluator<'a> {
     }
 
     /// `None` if the new strings need too much room, so that fewer records must be taken at a time.
-    pub fn evaluate(&mut self, queue: &mut Queue, chunk: &Converted) -> Result<Option<Shaped>> {
+    pub fn evaluate(&mut self, queue: &mut Queue, chunk: &ConvertedChunk) -> Result<Option<FilteredRows>> {
         let rows = chunk.rows.len();
         let mut arena_bytes = self.arena_bytes;
-        let Evaluated { read, derived, ranks, tile_counts, text, .. } = loop {
+        let ProgramOutput { read, derived, ranks, tile_counts, text, .. } = loop {
             let evaluated = self.run(queue, chunk, arena_bytes)?;
             let used = if evaluated.text.is_some() { queue.read_one(&evaluated.arena_used, 0)? as usize } else { 0 };
             if used <= arena_bytes {
@@ -122,12 +122,12 @@ impl<'a> Evaluator<'a> {
             queue.launch(tiles, list)?;
             queue.launch(cells.tiles(), gather)?;
         }
-        Ok(Some(Shaped { cells, has_overflow: total[COUNT_LISTED] > 0, _text: text }))
+        Ok(Some(FilteredRows { cells, has_overflow: total[COUNT_LISTED] > 0, _text: text }))
     }
 
     /// A row that finds the arena full is left as it was.
-    fn run(&self, queue: &mut Queue, chunk: &Converted, arena_bytes: usize) -> Result<Evaluated> {
-        let Converted { index, rows, batch, .. } = *chunk;
+    fn run(&self, queue: &mut Queue, chunk: &ConvertedChunk, arena_bytes: usize) -> Result<ProgramOutput> {
+        let ConvertedChunk { index, rows, batch, .. } = *chunk;
         let program = &self.recipe.program;
         let mut read = Table { columns: self.recipe.read.len() as u32, ..batch.cells.table };
         let arena_at = index.values.len().next_multiple_of(size_of::<u64>());
@@ -138,8 +138,8 @@ impl<'a> Evaluator<'a> {
             read.text = text.ptr();
         }
         let arena_used = queue.filled(1, 0)?;
-        let workshop = queue.upload(&[Workshop {
-            rules: self.rules.book(),
+        let arena = queue.upload(&[StringArena {
+            rules: self.rules.as_argument(),
             arena_at: arena_at as u64,
             arena_end: (arena_at + arena_bytes) as u64,
             used: arena_used.ptr(),
@@ -161,7 +161,7 @@ impl<'a> Evaluator<'a> {
             length: self.instructions.len() as u32,
             constants: self.constants.ptr(),
             literals_at: batch.literals_at,
-            workshop: workshop.ptr(),
+            arena: arena.ptr(),
             registers: registers as u32,
             register_bits: bits.ptr(),
             register_statuses: statuses.ptr(),
@@ -180,6 +180,6 @@ impl<'a> Evaluator<'a> {
         // SAFETY: each thread has its registers, each row its rank and derived cells, and each line its marks. The program
         // names only these columns, and makes strings only if there is an arena.
         unsafe { queue.launch(blocks, evaluate) }?;
-        Ok(Evaluated { read, derived, ranks, tile_counts, text, arena_used })
+        Ok(ProgramOutput { read, derived, ranks, tile_counts, text, arena_used })
     }
 }

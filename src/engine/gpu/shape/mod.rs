@@ -3,5 +3,5 @@
 mod evaluate;
 mod profile;
 
-pub use evaluate::{Converted, Evaluator};
+pub use evaluate::{ConvertedChunk, Evaluator};
 pub use profile::Profiler;

@@ -27,7 +27,7 @@ impl<'a> Profiler<'a> {
     pub fn measure(
         &self,
         queue: &mut Queue,
-        group: Paged,
+        group: PagedGroup,
         first_row: u64,
         summaries: &[PageSummary],
     ) -> Result<Vec<Measured>> {
@@ -36,7 +36,7 @@ impl<'a> Profiler<'a> {
             self.sketches.columns.iter().zip(summaries.chunks(pages)).map(|(sketch, pages)| sketch.admit(pages));
         let levels = queue.upload(&levels.collect::<Vec<_>>())?;
         let lengths = queue.pool.buffer(group.cell_count())?;
-        let profiled = Profiled { group, first_row, levels: levels.ptr(), lengths: lengths.ptr() };
+        let profiled = ProfileInput { group, first_row, levels: levels.ptr(), lengths: lengths.ptr() };
         let sketches = DeviceSketches {
             registers: self.registers.ptr(),
             few: self.few.ptr().cast(),

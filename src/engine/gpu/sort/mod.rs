@@ -3,5 +3,5 @@
 mod order;
 mod table;
 
-pub use order::{DeviceKeys, Order};
+pub use order::{DeviceKeys, Permutation};
 pub use table::{SortBudget, TableSorter};

@@ -48,20 +48,20 @@ impl EntryBuffers {
 }
 
 /// The tables and the keys must outlive it.
-pub struct Order {
-    sorting: Sorting,
+pub struct Permutation {
+    sorting: SortInput,
     sorted: EntryBuffers,
     line_column: u32,
     _tables: Buffer<Table>,
 }
 
 /// Sorted rows, whose strings are still in their own tables' text.
-pub struct Gathered {
+pub struct GatheredRows {
     pub cells: Cells,
     pub texts: Buffer<Ptr<u8>>,
 }
 
-impl Order {
+impl Permutation {
     /// A sort needs two entries for each row.
     pub const BYTES_PER_ROW: usize = 2 * (2 * size_of::<u64>() + size_of::<u32>());
     /// The most rows in each of several tables, and the most tables. Together they keep row numbers within 31 bits.
@@ -78,7 +78,7 @@ impl Order {
         }
         let rows_before = queue.upload(&rows_before)?;
         let on_device = queue.upload(tables)?;
-        let sorting = Sorting {
+        let sorting = SortInput {
             tables: on_device.ptr(),
             storages: keys.columns.storages.ptr(),
             keys: keys.keys.ptr(),
@@ -100,7 +100,7 @@ impl Order {
         // SAFETY: there is an entry for each row.
         unsafe { queue.launch(tiles, sort) }?;
         for run in (0..).map(|pass| TILE_ROWS << pass).take_while(|&run| run < rows) {
-            let merging = Merging { sorting, from: sorted.entries(), run: run as u32, splits: splits.ptr() };
+            let merging = MergePass { sorting, from: sorted.entries(), run: run as u32, splits: splits.ptr() };
             // SAFETY: each tile has its split, and the pass before has sorted runs of this length.
             unsafe {
                 queue.launch(tiles.div_ceil(BLOCK), SplitRuns { merging })?;
@@ -108,7 +108,7 @@ impl Order {
             }
             std::mem::swap(&mut sorted, &mut spare);
         }
-        Ok(Order { sorting, sorted, line_column: keys.columns.columns.len() as u32 - 1, _tables: on_device })
+        Ok(Permutation { sorting, sorted, line_column: keys.columns.columns.len() as u32 - 1, _tables: on_device })
     }
 
     /// The sorted position of a table's first row.
@@ -127,7 +127,7 @@ impl Order {
         assert!(keys <= self.sorting.key_count as usize && !range.is_empty());
         let equal = queue.pool.buffer(1)?;
         let count = CountEqualRows {
-            sorting: Sorting { key_count: keys as u32, ..self.sorting },
+            sorting: SortInput { key_count: keys as u32, ..self.sorting },
             rows: self.sorted.rows.part(range.start, range.len()),
             count: range.len() as u32,
             equal: equal.ptr(),
@@ -144,7 +144,7 @@ impl Order {
         columns: &ColumnStorage,
         range: Range<usize>,
         capacity: usize,
-    ) -> Result<Gathered> {
+    ) -> Result<GatheredRows> {
         assert!(range.len() <= capacity);
         let mut cells = Cells::new(queue, &columns.widths, capacity, Ptr::NULL)?;
         cells.table.rows = range.len() as u32;
@@ -157,7 +157,7 @@ impl Order {
                 GatherSorted { sorting: self.sorting, rows, texts: texts.ptr(), to: cells.table },
             )
         }?;
-        Ok(Gathered { cells, texts })
+        Ok(GatheredRows { cells, texts })
     }
 
     /// Pairs each row in a range with the next, where their keys are equal. The last column holds the line numbers.

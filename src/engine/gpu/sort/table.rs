@@ -1,14 +1,14 @@
 //! Sorts a whole table on the GPU.
 
-use super::{DeviceKeys, Order};
+use super::{DeviceKeys, Permutation};
 use crate::engine::gpu::args::Table;
 use crate::engine::gpu::download::PinnedPool;
 use crate::engine::gpu::memory::Buffer;
-use crate::engine::gpu::packing::{MeasuredRows, Room};
+use crate::engine::gpu::packing::{FreeSpace, MeasuredRows};
 use crate::engine::gpu::ptr::Ptr;
 use crate::engine::gpu::queue::Queue;
 use crate::engine::gpu::table::ColumnStorage;
-use crate::engine::sorting::{Block, Held, Holder, Keys, Sorted, Sorter};
+use crate::engine::sorting::{Block, BlockSorter, BufferedBlock, ExternalSorter, SortKeys, SortedRange};
 use crate::engine::{Partition, Pass, Target};
 use anyhow::Result;
 use std::ops::Range;
@@ -25,16 +25,16 @@ pub struct SortBudget {
 }
 
 pub struct TableSorter<'a> {
-    tools: Tools<'a>,
-    holder: Holder<'a, DeviceBlock>,
+    context: SortContext<'a>,
+    external: ExternalSorter<'a, DeviceBlock>,
     /// The number of rows that the limit still allows.
     wanted: u64,
 }
 
 #[derive(Clone, Copy)]
-struct Tools<'a> {
+struct SortContext<'a> {
     target: &'a Target<'a>,
-    keys: &'a Keys,
+    keys: &'a SortKeys,
     on_device: &'a DeviceKeys<'a>,
     pinned_pool: &'a PinnedPool,
     budget: SortBudget,
@@ -45,7 +45,7 @@ struct DeviceBlock {
     table: Table,
 }
 
-impl Held for DeviceBlock {
+impl BufferedBlock for DeviceBlock {
     fn rows(&self) -> usize {
         self.table.rows as usize
     }
@@ -58,25 +58,25 @@ impl Held for DeviceBlock {
 impl<'a> TableSorter<'a> {
     pub fn new(
         target: &'a Target<'a>,
-        keys: &'a Keys,
+        keys: &'a SortKeys,
         on_device: &'a DeviceKeys<'a>,
         pinned_pool: &'a PinnedPool,
         budget: SortBudget,
     ) -> Self {
         TableSorter {
-            tools: Tools { target, keys, on_device, pinned_pool, budget },
-            holder: Holder::new(keys, budget.room),
+            context: SortContext { target, keys, on_device, pinned_pool, budget },
+            external: ExternalSorter::new(keys, budget.room),
             wanted: target.recipe.limit,
         }
     }
 
     pub fn append(&mut self, queue: &mut Queue<'a>, mut from: Table) -> Result<()> {
-        let tools = self.tools;
+        let context = self.context;
         from.rows = self.wanted.min(from.rows.into()) as u32;
         self.wanted -= u64::from(from.rows);
-        let rows = MeasuredRows::new(queue, &tools.on_device.columns, from, Ptr::NULL)?;
-        tools.for_each_block(queue, &rows, MAX_BYTES.min(tools.budget.room / 2), |queue, block| {
-            self.holder.push(&mut Work { queue, tools }, block)
+        let rows = MeasuredRows::new(queue, &context.on_device.columns, from, Ptr::NULL)?;
+        context.for_each_block(queue, &rows, MAX_BYTES.min(context.budget.room / 2), |queue, block| {
+            self.external.push(&mut GpuBlockSorter { queue, context }, block)
         })
     }
 
@@ -89,23 +89,23 @@ impl<'a> TableSorter<'a> {
         written: &'a ColumnStorage<'a>,
         mut write: impl FnMut(&mut Queue<'a>, &MeasuredRows, &Partition) -> Result<()>,
     ) -> Result<()> {
-        let tools = self.tools;
-        self.holder.drain(
-            &mut Work { queue, tools },
+        let context = self.context;
+        self.external.drain(
+            &mut GpuBlockSorter { queue, context },
             pass,
-            &mut |Work { queue, .. }, Sorted { order, range, .. }, partition| {
-                if !tools.target.wants_repeats() {
-                    return tools
+            &mut |GpuBlockSorter { queue, .. }, SortedRange { order, range, .. }, partition| {
+                if !context.target.wants_repeats() {
+                    return context
                         .for_each_batch(queue, order, range, written, |queue, rows| write(queue, rows, partition));
                 }
                 let trace = queue.trace;
-                tools.target.send_repeats(range.len(), trace.time("repeats", || order.repeats(queue, range))?)
+                context.target.send_repeats(range.len(), trace.time("repeats", || order.repeats(queue, range))?)
             },
         )
     }
 }
 
-impl<'a> Tools<'a> {
+impl<'a> SortContext<'a> {
     /// Allocates an empty block of `length` bytes, with capacity for `rows` rows.
     fn block(self, queue: &Queue, rows: usize, length: usize) -> Result<DeviceBlock> {
         let layout = &self.keys.layout;
@@ -127,11 +127,11 @@ impl<'a> Tools<'a> {
         let fixed_bytes = self.keys.layout.fixed_bytes;
         let mut first_row = 0;
         while first_row < rows.rows() {
-            let room = Room {
+            let room = FreeSpace {
                 least_rows: 1,
-                most_rows: Order::MAX_ROWS,
+                most_rows: Permutation::MAX_ROWS,
                 bytes,
-                fixed_row_bytes: fixed_bytes + Order::BYTES_PER_ROW,
+                fixed_row_bytes: fixed_bytes + Permutation::BYTES_PER_ROW,
             };
             let cut = rows.cut(queue, first_row, room)?;
             let length = fixed_bytes * Block::capacity(cut.rows as usize) + cut.text_bytes as usize;
@@ -148,14 +148,14 @@ impl<'a> Tools<'a> {
     fn for_each_batch(
         self,
         queue: &mut Queue<'a>,
-        order: &Order,
+        order: &Permutation,
         mut range: Range<usize>,
         columns: &'a ColumnStorage<'a>,
         mut take: impl FnMut(&mut Queue<'a>, &MeasuredRows) -> Result<()>,
     ) -> Result<()> {
         let layout = &self.keys.layout;
         let row_bytes = layout.fixed_bytes + size_of::<u32>() * layout.columns.len() + size_of::<Ptr<u8>>();
-        let capacity = (self.budget.batch_bytes / row_bytes).clamp(1, range.len().clamp(1, Order::MAX_ROWS));
+        let capacity = (self.budget.batch_bytes / row_bytes).clamp(1, range.len().clamp(1, Permutation::MAX_ROWS));
         let mut count = capacity;
         while !range.is_empty() {
             count = count.min(range.len());
@@ -174,53 +174,56 @@ impl<'a> Tools<'a> {
     }
 }
 
-struct Work<'q, 'a> {
+struct GpuBlockSorter<'q, 'a> {
     queue: &'q mut Queue<'a>,
-    tools: Tools<'a>,
+    context: SortContext<'a>,
 }
 
-impl<'a> Sorter for Work<'_, 'a> {
+impl<'a> BlockSorter for GpuBlockSorter<'_, 'a> {
     type Block = DeviceBlock;
-    type Order = Order;
-    const MAX_BLOCKS: usize = Order::MAX_TABLES;
-    const BYTES_PER_ROW: usize = Order::BYTES_PER_ROW;
+    type Permutation = Permutation;
+    const MAX_BLOCKS: usize = Permutation::MAX_TABLES;
+    const BYTES_PER_ROW: usize = Permutation::BYTES_PER_ROW;
 
-    fn sort(&mut self, blocks: &[DeviceBlock]) -> Result<Order> {
+    fn sort(&mut self, blocks: &[DeviceBlock]) -> Result<Permutation> {
         let tables: Vec<Table> = blocks.iter().map(|block| block.table).collect();
         let trace = self.queue.trace;
         trace.time("sort", || {
-            let order = Order::new(self.queue, self.tools.on_device, &tables)?;
+            let order = Permutation::new(self.queue, self.context.on_device, &tables)?;
             self.queue.finish().map(|()| order)
         })
     }
 
-    fn position(&mut self, order: &Order, block: usize) -> Result<usize> {
+    fn position(&mut self, order: &Permutation, block: usize) -> Result<usize> {
         order.position(self.queue, block)
     }
 
-    fn partition_rows(&mut self, Sorted { order, range, .. }: Sorted<DeviceBlock, Order>) -> Result<usize> {
-        order.equal_rows(self.queue, self.tools.keys.partition_keys, range)
+    fn partition_rows(
+        &mut self,
+        SortedRange { order, range, .. }: SortedRange<DeviceBlock, Permutation>,
+    ) -> Result<usize> {
+        order.equal_rows(self.queue, self.context.keys.partition_keys, range)
     }
 
     fn save(
         &mut self,
-        Sorted { order, range, .. }: Sorted<DeviceBlock, Order>,
+        SortedRange { order, range, .. }: SortedRange<DeviceBlock, Permutation>,
         block_bytes: usize,
         write: &mut dyn FnMut(Block) -> Result<()>,
     ) -> Result<()> {
-        let tools = self.tools;
-        tools.for_each_batch(self.queue, order, range, &tools.on_device.columns, |queue, rows| {
-            tools.for_each_block(queue, rows, block_bytes, |queue, block| {
-                let bytes = tools.pinned_pool.download(queue, &block.bytes)?.into_bytes();
+        let context = self.context;
+        context.for_each_batch(self.queue, order, range, &context.on_device.columns, |queue, rows| {
+            context.for_each_block(queue, rows, block_bytes, |queue, block| {
+                let bytes = context.pinned_pool.download(queue, &block.bytes)?.into_bytes();
                 queue.trace.time("save", || write(Block { rows: block.rows(), bytes }))
             })
         })
     }
 
     fn load(&mut self, rows: usize, length: usize, read: &dyn Fn(&mut [u8]) -> Result<()>) -> Result<DeviceBlock> {
-        let mut pinned = self.tools.pinned_pool.take(length)?;
+        let mut pinned = self.context.pinned_pool.take(length)?;
         self.queue.trace.time("read back", || read(pinned.bytes_mut()))?;
-        let mut block = self.tools.block(self.queue, rows, length)?;
+        let mut block = self.context.block(self.queue, rows, length)?;
         block.table.rows = rows as u32;
         self.queue.send_pinned(&block.bytes, pinned.as_ref())?;
         Ok(block)

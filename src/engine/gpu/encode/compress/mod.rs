@@ -1,11 +1,11 @@
 //! Compresses pages or Arrow buffers in pieces, joins the pieces, and brings them to the host.
 //! The kernels are in `cuda/compress/`.
 
-mod joiner;
+mod assembler;
 mod snappy;
 mod zstd;
 
-use super::Placer;
+use super::OffsetAllocator;
 use crate::abi::Span;
 use crate::engine::gpu::args::*;
 use crate::engine::gpu::download::PinnedPool;
@@ -13,7 +13,7 @@ use crate::engine::gpu::memory::Buffer;
 use crate::engine::gpu::queue::Queue;
 use crate::pages::{Body, Codec};
 use anyhow::Result;
-use joiner::Joiner;
+use assembler::BodyAssembler;
 use rayon::prelude::*;
 use std::ops::Range;
 
@@ -27,7 +27,7 @@ pub struct Sections {
 }
 
 /// Sections, cut into pieces.
-struct Pieces<'a> {
+struct SectionPieces<'a> {
     sections: &'a Sections,
     list: Vec<Piece>,
     /// For each section, and one more, the index of its first piece.
@@ -37,29 +37,29 @@ struct Pieces<'a> {
     section_lengths: Vec<u32>,
 }
 
-impl<'a> Pieces<'a> {
+impl<'a> SectionPieces<'a> {
     /// `room_for` maps a piece's length to the output space that it needs.
     fn cut(queue: &mut Queue, sections: &'a Sections, room_for: fn(usize) -> usize) -> Result<Self> {
         let section_lengths = queue.read(&sections.lengths, 0, sections.spans.len())?;
-        let mut placer = Placer::default();
+        let mut offsets = OffsetAllocator::default();
         let mut list = Vec::new();
         let mut firsts = vec![0];
         for ((section, span), &length) in (0..).zip(&sections.spans).zip(&section_lengths) {
             assert!(length <= span.length, "a section outside its room");
             for skipped in (0..length).step_by(PIECE_BYTES) {
-                let room = placer.place(room_for(PIECE_BYTES.min((length - skipped) as usize)));
+                let room = offsets.place(room_for(PIECE_BYTES.min((length - skipped) as usize)));
                 list.push(Piece { section, skipped, from: span.start + skipped, to: room.start });
             }
             firsts.push(list.len());
         }
-        Ok(Pieces { sections, list, firsts, room: placer.used, section_lengths })
+        Ok(SectionPieces { sections, list, firsts, room: offsets.used, section_lengths })
     }
 
     /// The buffer must be kept while kernels read the pieces.
-    fn upload(&self, queue: &mut Queue) -> Result<(Buffer<Piece>, Uncompressed)> {
+    fn upload(&self, queue: &mut Queue) -> Result<(Buffer<Piece>, CompressInput)> {
         let list = queue.upload(&self.list)?;
         let Sections { bytes, lengths, .. } = self.sections;
-        let input = Uncompressed { bytes: bytes.ptr(), pieces: list.ptr(), section_lengths: lengths.ptr() };
+        let input = CompressInput { bytes: bytes.ptr(), pieces: list.ptr(), section_lengths: lengths.ptr() };
         Ok((list, input))
     }
 
@@ -87,13 +87,13 @@ pub fn compress(
     codec: Codec,
 ) -> Result<Vec<Body>> {
     let trace = queue.trace;
-    let mut joiner = Joiner::default();
+    let mut assembler = BodyAssembler::default();
     let compressed = trace.time("compress", || match codec {
-        Codec::Snappy => snappy::compress(queue, sections, bodies, &mut joiner).map(Some),
-        Codec::Zstd => zstd::compress(queue, sections, bodies, &mut joiner).map(Some),
-        _ => join_as_they_are(queue, sections, bodies, &mut joiner).map(|()| None),
+        Codec::Snappy => snappy::compress(queue, sections, bodies, &mut assembler).map(Some),
+        Codec::Zstd => zstd::compress(queue, sections, bodies, &mut assembler).map(Some),
+        _ => copy_uncompressed(queue, sections, bodies, &mut assembler).map(|()| None),
     })?;
-    let mut bodies = joiner.finish(queue, pinned_pool, &sections.bytes, compressed.as_ref())?;
+    let mut bodies = assembler.finish(queue, pinned_pool, &sections.bytes, compressed.as_ref())?;
     if compressed.is_none() && codec != Codec::None {
         let compress = |body: &mut Body| body.bytes = codec.compress(&body.bytes).into();
         trace.time("compress on the host", || bodies.par_iter_mut().for_each(compress));
@@ -104,9 +104,9 @@ pub fn compress(
 /// Compresses each slice of host bytes as one body.
 #[cfg(feature = "emulator")]
 pub fn compress_each(queue: &mut Queue, pinned_pool: &PinnedPool, raw: &[&[u8]], codec: Codec) -> Result<Vec<Body>> {
-    let mut placer = Placer::default();
-    let spans: Vec<Span> = raw.iter().map(|bytes| placer.place(bytes.len())).collect();
-    let bytes = queue.pool.buffer(placer.used)?;
+    let mut offsets = OffsetAllocator::default();
+    let spans: Vec<Span> = raw.iter().map(|bytes| offsets.place(bytes.len())).collect();
+    let bytes = queue.pool.buffer(offsets.used)?;
     for (span, raw) in spans.iter().zip(raw) {
         queue.write(&bytes, span.start as usize, raw)?;
     }
@@ -126,18 +126,18 @@ pub fn compress_spans(
     compress(queue, pinned_pool, &Sections { bytes, spans, lengths }, &bodies, codec)
 }
 
-fn join_as_they_are(
+fn copy_uncompressed(
     queue: &mut Queue,
     sections: &Sections,
     bodies: &[Range<usize>],
-    joiner: &mut Joiner,
+    assembler: &mut BodyAssembler,
 ) -> Result<()> {
-    let pieces = Pieces::cut(queue, sections, |_| 0)?;
+    let pieces = SectionPieces::cut(queue, sections, |_| 0)?;
     for body in bodies {
         for piece in pieces.of(body) {
-            joiner.add_raw(pieces.raw(piece));
+            assembler.add_raw(pieces.raw(piece));
         }
-        joiner.end_body(pieces.raw_length(body));
+        assembler.end_body(pieces.raw_length(body));
     }
     Ok(())
 }

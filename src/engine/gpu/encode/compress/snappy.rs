@@ -1,7 +1,7 @@
 //! Snappy. Pieces that are compressed apart are one valid body, under one prefix that gives its raw length.
 
-use super::joiner::Joiner;
-use super::{Pieces, Sections};
+use super::assembler::BodyAssembler;
+use super::{SectionPieces, Sections};
 use crate::abi::Span;
 use crate::engine::gpu::args::*;
 use crate::engine::gpu::memory::Buffer;
@@ -14,9 +14,9 @@ pub fn compress(
     queue: &mut Queue,
     sections: &Sections,
     bodies: &[Range<usize>],
-    joiner: &mut Joiner,
+    assembler: &mut BodyAssembler,
 ) -> Result<Buffer<u8>> {
-    let pieces = Pieces::cut(queue, sections, snap::raw::max_compress_len)?;
+    let pieces = SectionPieces::cut(queue, sections, snap::raw::max_compress_len)?;
     let (list, input) = pieces.upload(queue)?;
     let bytes = queue.pool.buffer(pieces.room)?;
     let lengths = queue.pool.buffer(list.len())?;
@@ -25,11 +25,11 @@ pub fn compress(
     let lengths = queue.read(&lengths, 0, list.len())?;
     for body in bodies {
         let raw_length = pieces.raw_length(body);
-        joiner.add_header(varint(raw_length));
+        assembler.add_header(varint(raw_length));
         for piece in pieces.of(body) {
-            joiner.add_compressed(Span { start: pieces.list[piece].to, length: lengths[piece] });
+            assembler.add_compressed(Span { start: pieces.list[piece].to, length: lengths[piece] });
         }
-        joiner.end_body(raw_length);
+        assembler.end_body(raw_length);
     }
     Ok(bytes)
 }

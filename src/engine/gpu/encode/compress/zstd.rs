@@ -1,7 +1,7 @@
 //! zstd (RFC 8878). A body is one frame, since some readers take only one, and each piece is a block of it.
 
-use super::joiner::Joiner;
-use super::{Pieces, Sections};
+use super::assembler::BodyAssembler;
+use super::{SectionPieces, Sections};
 use crate::abi::Span;
 use crate::engine::gpu::args::*;
 use crate::engine::gpu::memory::Buffer;
@@ -22,16 +22,16 @@ pub fn compress(
     queue: &mut Queue,
     sections: &Sections,
     bodies: &[Range<usize>],
-    joiner: &mut Joiner,
+    assembler: &mut BodyAssembler,
 ) -> Result<Buffer<u8>> {
-    let pieces = Pieces::cut(queue, sections, |length| length + ZSTD_SPARE_BYTES)?;
+    let pieces = SectionPieces::cut(queue, sections, |length| length + ZSTD_SPARE_BYTES)?;
     let (bytes, sizes) = write_blocks(queue, &pieces)?;
     for body in bodies {
         let raw_length = pieces.raw_length(body);
-        joiner.add_header(FRAME_START.into_iter().chain((raw_length as u32).to_le_bytes()));
+        assembler.add_header(FRAME_START.into_iter().chain((raw_length as u32).to_le_bytes()));
         let blocks = pieces.of(body);
         if blocks.is_empty() {
-            joiner.add_header(block_header(RAW_BLOCK, 0, true));
+            assembler.add_header(block_header(RAW_BLOCK, 0, true));
         }
         for piece in blocks.clone() {
             let is_last = piece + 1 == blocks.end;
@@ -39,28 +39,28 @@ pub fn compress(
             let literals = Span { start: pieces.list[piece].to, length: sizes[2 * piece] };
             let sequences = Span { start: literals.start + pieces.room as u32, length: sizes[2 * piece + 1] };
             if literals.length + sequences.length < raw.length {
-                joiner.add_header(block_header(COMPRESSED_BLOCK, literals.length + sequences.length, is_last));
-                joiner.add_compressed(literals);
-                joiner.add_compressed(sequences);
+                assembler.add_header(block_header(COMPRESSED_BLOCK, literals.length + sequences.length, is_last));
+                assembler.add_compressed(literals);
+                assembler.add_compressed(sequences);
             } else {
-                joiner.add_header(block_header(RAW_BLOCK, raw.length, is_last));
-                joiner.add_raw(raw);
+                assembler.add_header(block_header(RAW_BLOCK, raw.length, is_last));
+                assembler.add_raw(raw);
             }
         }
-        joiner.end_body(raw_length);
+        assembler.end_body(raw_length);
     }
     Ok(bytes)
 }
 
 /// Returns the blocks' sections, and the sizes of each block's two.
-fn write_blocks(queue: &mut Queue, pieces: &Pieces) -> Result<(Buffer<u8>, Vec<u32>)> {
+fn write_blocks(queue: &mut Queue, pieces: &SectionPieces) -> Result<(Buffer<u8>, Vec<u32>)> {
     let (list, input) = pieces.upload(queue)?;
     let literals = queue.pool.buffer(pieces.room)?;
     let sequences = queue.pool.buffer(pieces.room / ZSTD_MIN_MATCH)?;
     let counts = queue.pool.buffer(list.len())?;
     let bytes = queue.pool.buffer(2 * pieces.room)?;
     let sizes = queue.pool.buffer(2 * list.len())?;
-    let parsed = Parsed { literals: literals.ptr(), sequences: sequences.ptr(), counts: counts.ptr() };
+    let parsed = ParsedPieces { literals: literals.ptr(), sequences: sequences.ptr(), counts: counts.ptr() };
     let write = WriteZstd {
         input,
         parsed,

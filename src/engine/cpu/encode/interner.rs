@@ -15,29 +15,29 @@ const SMALL: usize = 1 << 15;
 /// The bits of a slot that hold the dictionary index.
 const NUMBER: u32 = (1 << 20) - 1;
 
-pub trait Numbers<'a> {
+pub trait Interner<'a> {
     /// Prefetches the slots of the next values, at most `BATCH` of them.
-    fn expect(&mut self, _values: impl Iterator<Item = Padded<'a>>) {}
+    fn prefetch(&mut self, _values: impl Iterator<Item = Padded<'a>>) {}
 
     /// Returns a value's index, which is `next` if the value is new.
-    fn number(&mut self, value: Padded<'a>, next: u32) -> u32;
+    fn intern(&mut self, value: Padded<'a>, next: u32) -> u32;
 }
 
 /// A direct lookup table for integers in a narrow range, which differ in their low 32 bits.
-pub struct Dense {
+pub struct DenseInterner {
     min: u32,
     numbers: Vec<u32>,
 }
 
-impl Dense {
+impl DenseInterner {
     pub fn new(min: i128, max: i128) -> Self {
-        Dense { min: min as u32, numbers: vec![UNSEEN; (max - min) as usize + 1] }
+        DenseInterner { min: min as u32, numbers: vec![UNSEEN; (max - min) as usize + 1] }
     }
 }
 
-impl Numbers<'_> for Dense {
+impl Interner<'_> for DenseInterner {
     #[inline(always)]
-    fn number(&mut self, value: Padded, next: u32) -> u32 {
+    fn intern(&mut self, value: Padded, next: u32) -> u32 {
         let number = &mut self.numbers[pod_read_unaligned::<u32>(&value.bytes()[..4]).wrapping_sub(self.min) as usize];
         if *number == UNSEEN {
             *number = next;
@@ -76,12 +76,12 @@ impl Key<'_> for u64 {
 
 /// A short string and its length fit three words; a longer one is kept whole.
 #[derive(Clone, Copy)]
-pub enum Spelling<'a> {
+pub enum StringKey<'a> {
     Short(u64, u64, u64),
     Long(&'a [u8]),
 }
 
-impl PartialEq for Spelling<'_> {
+impl PartialEq for StringKey<'_> {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
         match (*self, *other) {
@@ -92,7 +92,7 @@ impl PartialEq for Spelling<'_> {
     }
 }
 
-impl<'a> Key<'a> for Spelling<'a> {
+impl<'a> Key<'a> for StringKey<'a> {
     #[inline(always)]
     fn of(value: Padded<'a>) -> Self {
         match value.length {
@@ -117,7 +117,7 @@ impl<'a> Key<'a> for Spelling<'a> {
 
 /// An open-addressing table, at most half full. A slot holds an index in its low bits, and part of the key's hash
 /// above.
-pub struct Hashed<K> {
+pub struct HashInterner<K> {
     slots: Vec<u32>,
     /// The distinct keys, by index.
     keys: Vec<K>,
@@ -125,12 +125,12 @@ pub struct Hashed<K> {
     hasher: RandomState,
 }
 
-impl<'a, K: Key<'a>> Hashed<K> {
+impl<'a, K: Key<'a>> HashInterner<K> {
     /// The table will be given at most one value more than `limit`.
     pub fn new(limit: usize) -> Self {
         assert!(limit < NUMBER as usize);
         let most_slots = 2 * (limit + 1);
-        Hashed {
+        HashInterner {
             slots: vec![UNSEEN; most_slots.min(SMALL / 16)],
             keys: Vec::new(),
             most_slots,
@@ -168,9 +168,9 @@ impl<'a, K: Key<'a>> Hashed<K> {
     }
 }
 
-impl<'a, K: Key<'a>> Numbers<'a> for Hashed<K> {
+impl<'a, K: Key<'a>> Interner<'a> for HashInterner<K> {
     #[inline(always)]
-    fn expect(&mut self, values: impl Iterator<Item = Padded<'a>>) {
+    fn prefetch(&mut self, values: impl Iterator<Item = Padded<'a>>) {
         if self.slots.len() <= SMALL {
             return;
         }
@@ -185,7 +185,7 @@ impl<'a, K: Key<'a>> Numbers<'a> for Hashed<K> {
     }
 
     #[inline(always)]
-    fn number(&mut self, value: Padded<'a>, next: u32) -> u32 {
+    fn intern(&mut self, value: Padded<'a>, next: u32) -> u32 {
         let key = K::of(value);
         let (home, tag) = self.home(&key);
         let at = self.find(home, |slot| slot & !NUMBER == tag && self.keys[(slot & NUMBER) as usize] == key);

@@ -46,8 +46,8 @@ impl DeviceRules {
         })
     }
 
-    pub fn book(&self) -> Rulebook {
-        Rulebook {
+    pub fn as_argument(&self) -> RuleTables {
+        RuleTables {
             columns: self.columns.ptr(),
             has_shortcut: self.has_shortcut.ptr(),
             spellings: self.spellings.ptr(),

@@ -1,5 +1,5 @@
 // Dates and times that only declared columns and the user's formats read, once the usual parse has failed.
-// Mirrors src/values/rare_moment.rs.
+// Mirrors src/values/extended_datetime.rs.
 #pragma once
 
 #include "temporal.cuh"
@@ -19,8 +19,8 @@ DEVICE bool is_in_region_name(uint8_t byte) {
     return is_letter(byte) || is_digit(byte) || byte == '/' || byte == '_' || byte == '+' || byte == '-' || byte == ':';
 }
 
-struct RareParts {
-    Parts parts;
+struct ExtendedParser {
+    DateTimeParser parts;
     const Names& names;
     bool has_date = false;
     bool has_epoch = false;
@@ -91,7 +91,7 @@ struct RareParts {
         return !needs_zone || zone();
     }
 
-    DEVICE bool finish_epoch(bool is_declared, Moment& moment) const {
+    DEVICE bool finish_epoch(bool is_declared, Moment& datetime) const {
         int64_t seconds = is_before_epoch ? -epoch_seconds : epoch_seconds;
         uint32_t nanos = parts.nanos;
         if (is_before_epoch && nanos > 0) {
@@ -99,27 +99,27 @@ struct RareParts {
             nanos = 1000000000 - nanos;
         }
         // It is in UTC, but names no zone that a declared timestamp would lose.
-        moment = make_moment(seconds, nanos, TRAIT_CLOCK | (is_declared ? 0 : TRAIT_ZONED));
+        datetime = make_datetime(seconds, nanos, TRAIT_CLOCK | (is_declared ? 0 : TRAIT_ZONED));
         return parts.rest.length == 0 && seconds >= FIRST_SECOND && seconds <= LAST_SECOND;
     }
 
-    DEVICE bool finish(Moment& moment) {
+    DEVICE bool finish(Moment& datetime) {
         bool ends_day = has_date && parts.hour == 24 && parts.minute == 0 && parts.second == 0 && parts.nanos == 0;
         // With AM or PM, hour 0 is refused just as hour 24 is.
         if (ends_day) parts.hour = 0;
-        return parts.finish(ends_day ? DAY_SECONDS : 0, moment);
+        return parts.finish(ends_day ? DAY_SECONDS : 0, datetime);
     }
 };
 
 // Adds 24:00 and the names of zones and, in the user's own patterns, %s and months in other languages.
 // Text that does not match gives a date or time with TRAIT_REFUSED.
-DEVICE_RARE Moment parse_rare_moment(Bytes text, const Spellings* spellings, uint32_t index, bool is_declared) {
+DEVICE_RARE Moment parse_extended_datetime(Bytes text, const Spellings* spellings, uint32_t index, bool is_declared) {
     const Moment refused{0, 0, TRAIT_REFUSED};
     bool is_custom = spellings->custom_patterns >> index & 1;
-    RareParts rare{Parts{text}, spellings->names};
+    ExtendedParser rare{DateTimeParser{text}, spellings->names};
     for (const uint8_t* op = spellings->patterns[index].ops; *op != OP_END; op++)
         if (!rare.run(op[0], op[1], is_custom)) return refused;
-    Moment moment;
-    bool is_read = rare.has_epoch ? rare.finish_epoch(is_declared, moment) : rare.finish(moment);
-    return is_read ? moment : refused;
+    Moment datetime;
+    bool is_read = rare.has_epoch ? rare.finish_epoch(is_declared, datetime) : rare.finish(datetime);
+    return is_read ? datetime : refused;
 }

@@ -1,4 +1,4 @@
-// Values as text, and floats as decimal digits. Mirrors expr::spelling.
+// Values as text, and floats as decimal digits. Mirrors expr::format.
 #pragma once
 
 #include "arithmetic.cuh"
@@ -32,7 +32,7 @@ DEVICE bool fits_float32(double value, const Wide* powers) {
 }
 
 // A value's text, which is written from its end.
-struct Spelling {
+struct FormatBuffer {
     static constexpr uint32_t MOST = 48;
     alignas(4) uint8_t bytes[MOST + 12]; // load_eight reads past the end
     uint32_t start = MOST;
@@ -46,7 +46,7 @@ struct Spelling {
 };
 
 // Writes a number, padded with zeros to a minimum width, with `places` digits after a point.
-DEVICE_RARE void put_digits(Spelling& out, uint128 digits, uint32_t least, uint32_t places = 0) {
+DEVICE_RARE void put_digits(FormatBuffer& out, uint128 digits, uint32_t least, uint32_t places = 0) {
     for (uint32_t count = 0; count < least || digits != 0; count++) {
         if (count == places && places > 0) out.put('.');
         uint128 rest = quotient(digits, 10);
@@ -55,9 +55,11 @@ DEVICE_RARE void put_digits(Spelling& out, uint128 digits, uint32_t least, uint3
     }
 }
 
-DEVICE void put_decimal(Spelling& out, uint128 digits, uint32_t places) { put_digits(out, digits, places + 1, places); }
+DEVICE void put_decimal(FormatBuffer& out, uint128 digits, uint32_t places) {
+    put_digits(out, digits, places + 1, places);
+}
 
-DEVICE void put_float_size(Spelling& out, double value, uint32_t width, const Wide* powers) {
+DEVICE void put_float_size(FormatBuffer& out, double value, uint32_t width, const Wide* powers) {
     if (value != value) return out.put_word("nan");
     if (!is_finite(value)) return out.put_word("inf");
     Digits found = shortest(value, width, powers);
@@ -74,7 +76,7 @@ DEVICE void put_float_size(Spelling& out, double value, uint32_t width, const Wi
     put_decimal(out, found.digits, -found.exponent);
 }
 
-DEVICE void put_date(Spelling& out, int64_t days) {
+DEVICE void put_date(FormatBuffer& out, int64_t days) {
     put_digits(out, civil(Op::Day, days), 2);
     out.put('-');
     put_digits(out, civil(Op::Month, days), 2);
@@ -83,7 +85,7 @@ DEVICE void put_date(Spelling& out, int64_t days) {
 }
 
 // A second has 10 to the power of `places` units.
-DEVICE void put_clock(Spelling& out, uint64_t since_midnight, uint32_t places, uint64_t per_second) {
+DEVICE void put_clock(FormatBuffer& out, uint64_t since_midnight, uint32_t places, uint64_t per_second) {
     uint64_t fraction = since_midnight % per_second, seconds = since_midnight / per_second;
     if (fraction > 0) {
         for (; fraction % 10 == 0; fraction /= 10) places--;
@@ -97,7 +99,7 @@ DEVICE void put_clock(Spelling& out, uint64_t since_midnight, uint32_t places, u
     put_digits(out, seconds / 3600, 2);
 }
 
-DEVICE void spell(Spelling& out, const ColumnRule& rule, Cell cell, const Wide* powers) {
+DEVICE void format_value(FormatBuffer& out, const ColumnRule& rule, Cell cell, const Wide* powers) {
     uint32_t places = rule.flags & RULE_NANOS ? 9 : rule.flags & RULE_MILLIS ? 3 : 6;
     int64_t per_second = places == 9 ? 1000000000 : places == 3 ? 1000 : 1000000, per_day = 86400 * per_second;
     if (rule.kind == Kind::Bool) {

@@ -1,30 +1,31 @@
 //! Dates and times that only declared columns and the user's formats read, once the usual parse has failed.
 
 use super::Moment;
-use super::temporal::{DAY_SECONDS, Parts};
+use super::temporal::{DAY_SECONDS, DateTimeParser};
 use crate::abi::*;
 
 impl Moment {
     /// Adds `24:00` and the names of zones and, in the user's own patterns, `%s` and months in other languages.
     #[inline(never)]
-    pub fn parse_rare(text: &[u8], spellings: &Spellings, index: u32, rule: &ColumnRule) -> Option<Moment> {
+    pub fn parse_extended(text: &[u8], spellings: &Spellings, index: u32, rule: &ColumnRule) -> Option<Moment> {
         let ops = &spellings.patterns[index as usize].ops;
         let is_custom = spellings.custom_patterns >> index & 1 == 1;
-        let mut rare = RareParts { parts: Parts::new(text), names: &spellings.names, has_date: false, epoch: None };
+        let mut parser =
+            ExtendedParser { parts: DateTimeParser::new(text), names: &spellings.names, has_date: false, epoch: None };
         for (at, &op) in ops.iter().enumerate().take_while(|&(_, &op)| op != OP_END) {
             match op {
-                OP_MONTH_NAME if is_custom => rare.month(ops[at + 1])?,
-                OP_EPOCH => rare.epoch()?,
-                OP_ZONE => rare.zone()?,
-                OP_ANY_TIME => rare.any_time()?,
-                _ => rare.parts.run(op)?,
+                OP_MONTH_NAME if is_custom => parser.month(ops[at + 1])?,
+                OP_EPOCH => parser.epoch()?,
+                OP_ZONE => parser.zone()?,
+                OP_ANY_TIME => parser.any_time()?,
+                _ => parser.parts.run(op)?,
             }
-            rare.has_date |= op == OP_YEAR || op == OP_SHORT_YEAR;
+            parser.has_date |= op == OP_YEAR || op == OP_SHORT_YEAR;
         }
-        match rare.epoch {
-            Some(epoch) if rare.parts.rest.is_empty() => epoch.moment(rare.parts.nanos, rule),
+        match parser.epoch {
+            Some(epoch) if parser.parts.rest.is_empty() => epoch.datetime(parser.parts.nanos, rule),
             Some(_) => None,
-            None => rare.finish(),
+            None => parser.finish(),
         }
     }
 }
@@ -37,7 +38,7 @@ struct Epoch {
 }
 
 impl Epoch {
-    fn moment(self, nanos: u32, rule: &ColumnRule) -> Option<Moment> {
+    fn datetime(self, nanos: u32, rule: &ColumnRule) -> Option<Moment> {
         let (seconds, nanos) = match (self.negative, nanos) {
             (false, _) => (self.seconds, nanos),
             (true, 0) => (-self.seconds, 0),
@@ -49,14 +50,14 @@ impl Epoch {
     }
 }
 
-struct RareParts<'a> {
-    parts: Parts<'a>,
+struct ExtendedParser<'a> {
+    parts: DateTimeParser<'a>,
     names: &'a Names,
     has_date: bool,
     epoch: Option<Epoch>,
 }
 
-impl RareParts<'_> {
+impl ExtendedParser<'_> {
     /// Takes the longest of the names that stand next, and returns its value.
     fn name(&mut self, names: &[Name]) -> Option<i8> {
         let name = names.iter().filter(|name| name.starts(self.parts.rest)).max_by_key(|name| name.length)?;

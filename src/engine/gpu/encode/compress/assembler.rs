@@ -9,7 +9,7 @@ use crate::pages::Body;
 use anyhow::Result;
 
 #[derive(Default)]
-pub struct Joiner {
+pub struct BodyAssembler {
     /// The copies to make from the raw sections, and from the kernels' compressed output.
     raw: Vec<Move>,
     compressed: Vec<Move>,
@@ -20,7 +20,7 @@ pub struct Joiner {
     used: usize,
 }
 
-impl Joiner {
+impl BodyAssembler {
     pub fn add_header(&mut self, bytes: impl IntoIterator<Item = u8>) {
         for byte in bytes {
             self.headers.push((self.used, byte));

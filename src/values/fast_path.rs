@@ -1,7 +1,7 @@
 //! Fast paths for the commonest formats, which are read a word at a time and not tested against every type.
 //!
 //! A fast path accepts a value only if it can produce the same cell and tally as `CellReader::read`.
-//! `cuda/columns/shortcut.cuh` mirrors this file.
+//! `cuda/columns/fast_path.cuh` mirrors this file.
 
 use super::digits::Digits;
 use super::number::EXACT_POWERS;
@@ -112,7 +112,7 @@ impl Shortcut {
     pub fn read(&mut self, kind: Kind, field: Padded) -> Option<i64> {
         match kind {
             Kind::Text if self.is_declared => (!matches!(field.bytes(), [] | b"\\N" | [b'=', ..])).then_some(0),
-            Kind::Text => is_plainly_text(field.trimmed()).then_some(0),
+            Kind::Text => is_clearly_text(field.trimmed()).then_some(0),
             Kind::Bool => parse_bool(field.bytes()).map(i64::from),
             Kind::Signed | Kind::Float => self.number(field, kind == Kind::Float),
             Kind::Date if field.length == 10 => days(field.bytes()),
@@ -233,7 +233,7 @@ const fn word_slot(word: u64) -> usize {
 
 /// Whether trimmed text can be no bool, null, number, date, time or formula.
 #[inline(always)]
-fn is_plainly_text(text: Padded) -> bool {
+fn is_clearly_text(text: Padded) -> bool {
     let low = text.word(0);
     let high = text.word(1);
     let folded = low | repeated(0x20);

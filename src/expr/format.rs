@@ -1,4 +1,4 @@
-//! Values as text, and floats as decimal digits. `cuda/shape/spelling.cuh` mirrors it.
+//! Values as text, and floats as decimal digits. `cuda/shape/format.cuh` mirrors it.
 
 use super::operations::{Cell, civil};
 use crate::abi::*;
@@ -54,24 +54,24 @@ pub fn narrowed(value: f64) -> Option<f64> {
 pub fn spell(rule: &ColumnRule, cell: Cell, out: &mut Vec<u8>) -> io::Result<()> {
     match rule.kind {
         Kind::Bool => write!(out, "{}", cell.bits != 0),
-        Kind::Float => spell_float(cell.as_float(), rule.width, out),
-        Kind::Date => spell_date(cell.bits, out),
-        Kind::Time => spell_clock(cell.bits, 1_000_000, out),
+        Kind::Float => format_float(cell.as_float(), rule.width, out),
+        Kind::Date => format_date(cell.bits, out),
+        Kind::Time => format_clock(cell.bits, 1_000_000, out),
         Kind::Timestamp => {
             let per_second = i128::from(rule.units_per_second());
-            spell_date(cell.bits.div_euclid(per_second * SECONDS_PER_DAY), out)?;
+            format_date(cell.bits.div_euclid(per_second * SECONDS_PER_DAY), out)?;
             out.push(b' ');
-            spell_clock(cell.bits.rem_euclid(per_second * SECONDS_PER_DAY), per_second, out)?;
+            format_clock(cell.bits.rem_euclid(per_second * SECONDS_PER_DAY), per_second, out)?;
             out.write_all(if rule.flags & RULE_ZONED != 0 { b"+00" } else { b"" })
         }
         _ => {
             out.extend((cell.bits < 0).then_some(b'-'));
-            spell_decimal(cell.bits.unsigned_abs(), rule.scale.into(), out)
+            format_decimal(cell.bits.unsigned_abs(), rule.scale.into(), out)
         }
     }
 }
 
-fn spell_decimal(digits: u128, places: u32, out: &mut Vec<u8>) -> io::Result<()> {
+fn format_decimal(digits: u128, places: u32, out: &mut Vec<u8>) -> io::Result<()> {
     write!(out, "{digits:0width$}", width = places as usize + 1)?;
     if places > 0 {
         out.insert(out.len() - places as usize, b'.');
@@ -79,7 +79,7 @@ fn spell_decimal(digits: u128, places: u32, out: &mut Vec<u8>) -> io::Result<()>
     Ok(())
 }
 
-fn spell_float(value: f64, width: u8, out: &mut Vec<u8>) -> io::Result<()> {
+fn format_float(value: f64, width: u8, out: &mut Vec<u8>) -> io::Result<()> {
     out.extend(value.is_sign_negative().then_some(b'-'));
     if !value.is_finite() {
         return out.write_all(if value.is_nan() { b"nan" } else { b"inf" });
@@ -88,21 +88,21 @@ fn spell_float(value: f64, width: u8, out: &mut Vec<u8>) -> io::Result<()> {
     let places = digits.checked_ilog10().unwrap_or(0);
     let leading = exponent + places as i32;
     if !(LEAST_PLAIN_EXPONENT..=GREATEST_PLAIN_EXPONENT).contains(&leading) {
-        spell_decimal(digits.into(), places, out)?;
+        format_decimal(digits.into(), places, out)?;
         write!(out, "e{leading:+03}")
     } else if exponent < 0 {
-        spell_decimal(digits.into(), exponent.unsigned_abs(), out)
+        format_decimal(digits.into(), exponent.unsigned_abs(), out)
     } else {
-        spell_decimal(u128::from(digits) * 10u128.pow(exponent as u32 + 1), 1, out)
+        format_decimal(u128::from(digits) * 10u128.pow(exponent as u32 + 1), 1, out)
     }
 }
 
-fn spell_date(days: i128, out: &mut Vec<u8>) -> io::Result<()> {
+fn format_date(days: i128, out: &mut Vec<u8>) -> io::Result<()> {
     let [year, month, day] = civil(days as i64);
     write!(out, "{year:04}-{month:02}-{day:02}")
 }
 
-fn spell_clock(since_midnight: i128, per_second: i128, out: &mut Vec<u8>) -> io::Result<()> {
+fn format_clock(since_midnight: i128, per_second: i128, out: &mut Vec<u8>) -> io::Result<()> {
     let seconds = since_midnight / per_second;
     write!(out, "{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)?;
     let fraction = since_midnight % per_second;

@@ -1,23 +1,25 @@
 // Numbers as ledgers and Fortran write them, which only declared columns read, and the signs that stand
-// beside them. Mirrors src/values/rare_number.rs.
+// beside them. Mirrors src/values/extended_number.rs.
 #pragma once
 
 #include "number.cuh"
 
 // Whether a column reads the formats that inference does not.
-DEVICE bool takes_rare_spellings(const ColumnRule& rule) { return (rule.flags & RULE_DECLARED) && rule.refused == 0; }
-
-DEVICE Forms inferred_forms(const Spellings& spellings) {
-    return spellings.has_thousands_flag ? Forms::Lakhs : Forms::Usual;
+DEVICE bool accepts_extended_formats(const ColumnRule& rule) {
+    return (rule.flags & RULE_DECLARED) && rule.refused == 0;
 }
 
-DEVICE Forms forms_of(const ColumnRule& rule, const Spellings& spellings) {
-    return takes_rare_spellings(rule) ? Forms::Declared : inferred_forms(spellings);
+DEVICE NumberSyntax inferred_syntax(const Spellings& spellings) {
+    return spellings.has_thousands_flag ? NumberSyntax::Lakhs : NumberSyntax::Usual;
+}
+
+DEVICE NumberSyntax syntax_of(const ColumnRule& rule, const Spellings& spellings) {
+    return accepts_extended_formats(rule) ? NumberSyntax::Declared : inferred_syntax(spellings);
 }
 
 // A column's currency or percent sign, which may be empty.
 DEVICE Bytes affix_of(const ColumnRule& rule) {
-    return {rule.affix, takes_rare_spellings(rule) ? rule.affix_length : 0u};
+    return {rule.affix, accepts_extended_formats(rule) ? rule.affix_length : 0u};
 }
 
 DEVICE bool ends_with(Bytes text, Bytes end) {
@@ -47,7 +49,7 @@ DEVICE bool strip_usual_affix(Bytes& text, Bytes affix) {
 // The usual scan, with the affix allowed before or after the digits.
 DEVICE bool scan_with_affix(Bytes text, NumberStyle style, Bytes affix, Number& number) {
     bool has_minus = affix.length > 0 && strip_usual_affix(text, affix);
-    if (!scan_number(text, style, Forms::Usual, number) || (has_minus && number.negative)) return false;
+    if (!scan_number(text, style, NumberSyntax::Usual, number) || (has_minus && number.negative)) return false;
     number.negative |= has_minus;
     return true;
 }
@@ -81,9 +83,9 @@ DEVICE bool strip_negation(Bytes& text) {
 
 // Text that is no number gives one with NUMBER_MISFIT. In the declared forms, the affix may stand inside or
 // outside what makes the number negative.
-DEVICE_RARE Number scan_rare_number(Bytes text, NumberStyle style, Forms forms, Bytes affix) {
+DEVICE_RARE Number scan_extended_number(Bytes text, NumberStyle style, NumberSyntax syntax, Bytes affix) {
     bool is_negated = false;
-    if (forms == Forms::Declared) {
+    if (syntax == NumberSyntax::Declared) {
         bool had_affix = strip_affix(text, affix);
         is_negated = strip_negation(text);
         if (is_negated && !had_affix) strip_affix(text, affix);
@@ -91,7 +93,7 @@ DEVICE_RARE Number scan_rare_number(Bytes text, NumberStyle style, Forms forms, 
     // A second sign, NaN and infinity are all refused here.
     bool starts_well = !is_negated || is_digit(text.peek(0)) || text.peek(0) == style.mark;
     Number number;
-    if (!scan_number(text, style, forms, number) || !starts_well) number.traits |= NUMBER_MISFIT;
+    if (!scan_number(text, style, syntax, number) || !starts_well) number.traits |= NUMBER_MISFIT;
     number.negative |= is_negated;
     return number;
 }

@@ -1,5 +1,5 @@
 // Fast paths for the commonest formats, which are read from registers and not tested against every type. Each accepts a
-// value only if it can produce the same cell and tally as CellReader. Mirrors src/values/shortcut.rs.
+// value only if it can produce the same cell and tally as CellReader. Mirrors src/values/fast_path.rs.
 #pragma once
 
 #include "cell.cuh"
@@ -86,8 +86,8 @@ struct Shortcut {
     }
 
     // Only years well inside the reach of nanoseconds.
-    DEVICE bool moment(const Window& text, uint32_t length, uint64_t& cell) const {
-        Parts date{{}, text.pair(0) * 100 + text.pair(2), text.pair(5), text.pair(8)};
+    DEVICE bool datetime(const Window& text, uint32_t length, uint64_t& cell) const {
+        DateTimeParser date{{}, text.pair(0) * 100 + text.pair(2), text.pair(5), text.pair(8)};
         if (length != (kind == Kind::Date ? 10 : 19) || text[4] != '-' || text[7] != '-' || date.year < 1800 ||
             date.year >= 2200 || !date.is_real_date())
             return false;
@@ -104,7 +104,7 @@ struct Shortcut {
 
     // It can be no bool, null word, NaN, infinity, number, date or formula. Whatever has more than one space before
     // it is left to CellReader.
-    DEVICE static bool is_plainly_text(Window text, uint32_t length) {
+    DEVICE static bool is_clearly_text(Window text, uint32_t length) {
         if (text[0] == ' ' && length > 1) text = text.after_first(), length--;
         bool has_digit = false, is_past_words = false, is_past_signed_words = false;
 #pragma unroll
@@ -122,9 +122,9 @@ struct Shortcut {
     DEVICE bool read(const Window& text, uint32_t length, uint32_t row, uint64_t& cell) {
         if (length == 0) return false;
         bool is_taken = kind == Kind::Text
-                            ? (is_declared ? text[0] != '\\' && text[0] != '=' : is_plainly_text(text, length))
+                            ? (is_declared ? text[0] != '\\' && text[0] != '=' : is_clearly_text(text, length))
                         : kind == Kind::Bool ? truth(text, length, cell)
-                        : kind >= Kind::Date ? moment(text, length, cell)
+                        : kind >= Kind::Date ? datetime(text, length, cell)
                                              : number(text, length, cell);
         if (is_taken) {
             values++;
@@ -133,8 +133,8 @@ struct Shortcut {
         return is_taken;
     }
 
-    DEVICE Evidence evidence(const Spellings& spellings) const {
-        Evidence seen = no_evidence();
+    DEVICE ThreadTally evidence(const Spellings& spellings) const {
+        ThreadTally seen = no_evidence();
         if (values == 0) return seen;
         uint32_t own = kind == Kind::Text   ? NONE
                        : kind == Kind::Bool ? FAMILY_BOOL

@@ -1,6 +1,6 @@
 //! Numbers as ledgers and Fortran write them, which only declared columns read, and the signs that stand beside them.
 
-use super::number::{Forms, strip_minus};
+use super::number::{NumberSyntax, strip_minus};
 use super::{Number, trimmed};
 use crate::abi::*;
 
@@ -10,7 +10,7 @@ impl<'a> Number<'a> {
     /// Any number that a declared column reads. `affix` is its currency or percent sign, or empty.
     #[inline(always)]
     pub fn scan_declared(text: &'a [u8], style: NumberStyle, affix: &[u8]) -> Option<Self> {
-        Number::scan_with_affix(text, style, affix).or_else(|| Number::scan_rare(text, style, affix))
+        Number::scan_with_affix(text, style, affix).or_else(|| Number::scan_extended(text, style, affix))
     }
 
     /// Any number that inference reads.
@@ -24,7 +24,7 @@ impl<'a> Number<'a> {
 
     #[inline(never)]
     fn scan_lakhs(text: &'a [u8], style: NumberStyle) -> Option<Self> {
-        Number::scan_forms(text, style, Forms::Lakhs)
+        Number::scan_syntax(text, style, NumberSyntax::Lakhs)
     }
 
     /// Like `scan`, with the affix allowed before or after the digits.
@@ -41,18 +41,18 @@ impl<'a> Number<'a> {
 
     /// The affix may stand inside or outside what makes the number negative: `($5)`, `$(5)`, `5- €`, `5 €-`.
     #[inline(never)]
-    pub(super) fn scan_rare(text: &'a [u8], style: NumberStyle, affix: &[u8]) -> Option<Self> {
+    pub(super) fn scan_extended(text: &'a [u8], style: NumberStyle, affix: &[u8]) -> Option<Self> {
         let outside = strip_affix(text, affix);
         let signed = outside.unwrap_or(text);
         let Some(unsigned) = strip_negation(signed) else {
-            return Number::scan_forms(signed, style, Forms::Declared);
+            return Number::scan_syntax(signed, style, NumberSyntax::Declared);
         };
         let bare = if outside.is_some() { unsigned } else { strip_affix(unsigned, affix).unwrap_or(unsigned) };
         // A second sign, NaN and infinity are all refused here.
         if !bare.first().is_some_and(|&byte| byte.is_ascii_digit() || byte == style.mark) {
             return None;
         }
-        let mut number = Number::scan_forms(bare, style, Forms::Declared)?;
+        let mut number = Number::scan_syntax(bare, style, NumberSyntax::Declared)?;
         number.negative = true;
         Some(number)
     }

@@ -1,10 +1,10 @@
 //! An external merge sort: buffers a table's rows, spills sorted runs when memory is full, and yields the rows in
 //! order.
 
-use super::keys::{Keys, OwnedKey};
-use super::partitions::{self, PartitionTaker, Splitter};
-use super::sorter::{Held, Sorted, Sorter};
-use super::spill::Spill;
+use super::keys::{OwnedKey, SortKeys};
+use super::partitions::{self, PartitionSink, PartitionSplitter};
+use super::sorter::{BlockSorter, BufferedBlock, SortedRange};
+use super::spill::SpillFiles;
 use crate::engine::Pass;
 use crate::events::Event;
 use anyhow::Result;
@@ -19,9 +19,10 @@ const STEP_ROWS: usize = 1 << 20;
 const ROWS_PER_PARTITION: u64 = 16;
 
 /// Receives each range of sorted rows in turn.
-type Taker<'t, S> = dyn FnMut(&mut S, Sorted<<S as Sorter>::Block, <S as Sorter>::Order>) -> Result<()> + 't;
+type SortedSink<'t, S> =
+    dyn FnMut(&mut S, SortedRange<<S as BlockSorter>::Block, <S as BlockSorter>::Permutation>) -> Result<()> + 't;
 
-struct Stored {
+struct SpilledBlock {
     place: u64,
     rows: usize,
     bytes: usize,
@@ -29,86 +30,94 @@ struct Stored {
 }
 
 /// Sorted runs of blocks, in the order that their rows came.
-struct Runs {
-    spill: Spill,
-    all: Vec<Vec<Stored>>,
+struct SpilledRuns {
+    spill: SpillFiles,
+    all: Vec<Vec<SpilledBlock>>,
 }
 
-pub struct Holder<'a, B> {
-    budget: Budget<'a>,
+pub struct ExternalSorter<'a, B> {
+    context: MergeContext<'a>,
     held: Vec<B>,
     /// The bytes in the buffered blocks, plus the overhead of sorting them.
     footprint: usize,
     /// The total rows and bytes pushed so far.
     rows: usize,
     bytes: usize,
-    runs: Option<Runs>,
+    runs: Option<SpilledRuns>,
 }
 
 #[derive(Clone, Copy)]
-struct Budget<'a> {
-    keys: &'a Keys,
+struct MergeContext<'a> {
+    keys: &'a SortKeys,
     room: usize,
 }
 
-fn footprint<S: Sorter>(rows: usize, bytes: usize) -> usize {
+fn footprint<S: BlockSorter>(rows: usize, bytes: usize) -> usize {
     bytes + rows * S::BYTES_PER_ROW
 }
 
-impl<'a, B: Held> Holder<'a, B> {
+impl<'a, B: BufferedBlock> ExternalSorter<'a, B> {
     /// It keeps within `room` bytes of the engine's memory, unless a few rows need more.
-    pub fn new(keys: &'a Keys, room: usize) -> Self {
-        Holder { budget: Budget { keys, room }, held: Vec::new(), footprint: 0, rows: 0, bytes: 0, runs: None }
+    pub fn new(keys: &'a SortKeys, room: usize) -> Self {
+        ExternalSorter {
+            context: MergeContext { keys, room },
+            held: Vec::new(),
+            footprint: 0,
+            rows: 0,
+            bytes: 0,
+            runs: None,
+        }
     }
 
-    pub fn push<S: Sorter<Block = B>>(&mut self, sorter: &mut S, block: B) -> Result<()> {
+    pub fn push<S: BlockSorter<Block = B>>(&mut self, sorter: &mut S, block: B) -> Result<()> {
         let own = footprint::<S>(block.rows(), block.bytes());
-        if !self.held.is_empty() && (self.footprint + own > self.budget.room || self.held.len() == S::MAX_BLOCKS) {
-            self.set_aside(sorter)?;
+        if !self.held.is_empty() && (self.footprint + own > self.context.room || self.held.len() == S::MAX_BLOCKS) {
+            self.spill_run(sorter)?;
         }
-        let keys = self.budget.keys;
+        let keys = self.context.keys;
         let rows = self.rows as u64..(self.rows + block.rows()) as u64;
         self.footprint += own;
         self.rows += block.rows();
         self.bytes += block.bytes();
         self.held.push(block);
         if keys.partition_keys > 0 && rows.contains(&keys.max_partitions.saturating_mul(ROWS_PER_PARTITION)) {
-            self.budget.sort(sorter, &self.held)?;
+            self.context.sort(sorter, &self.held)?;
         }
         Ok(())
     }
 
     /// Outputs all the rows in order, and reports progress to the pass.
-    pub fn drain<S: Sorter<Block = B>>(
+    pub fn drain<S: BlockSorter<Block = B>>(
         mut self,
         sorter: &mut S,
         pass: &dyn Pass,
-        take: &mut PartitionTaker<S>,
+        take: &mut PartitionSink<S>,
     ) -> Result<()> {
         if self.held.is_empty() {
             return Ok(());
         }
-        let Holder { budget, rows, bytes, .. } = self;
+        let ExternalSorter { context, rows, bytes, .. } = self;
         let start = |doing| pass.hear(Event::PassStarted { doing, bytes: Some(bytes) });
         let advance =
             |count: usize| pass.hear(Event::Progress((bytes as u128 * count as u128 / rows as u128) as usize));
-        let mut splitter = Splitter::new(budget.keys);
-        let mut take_in_steps = |sorter: &mut S, Sorted { blocks, order, range }: Sorted<B, S::Order>| {
-            for first in range.clone().step_by(STEP_ROWS) {
-                let step = first..range.end.min(first + STEP_ROWS);
-                splitter.split(sorter, Sorted { blocks, order, range: step.clone() }, take)?;
-                advance(step.len());
-            }
-            Ok(())
-        };
+        let mut splitter = PartitionSplitter::new(context.keys);
+        let mut take_in_steps =
+            |sorter: &mut S, SortedRange { blocks, order, range }: SortedRange<B, S::Permutation>| {
+                for first in range.clone().step_by(STEP_ROWS) {
+                    let step = first..range.end.min(first + STEP_ROWS);
+                    splitter.split(sorter, SortedRange { blocks, order, range: step.clone() }, take)?;
+                    advance(step.len());
+                }
+                Ok(())
+            };
 
         start("sorting");
         if self.runs.is_some() {
-            self.set_aside(sorter)?;
+            self.spill_run(sorter)?;
         }
         let Some(mut runs) = self.runs else {
-            let order = budget.sort(sorter, &self.held)?;
-            return take_in_steps(sorter, Sorted { blocks: &self.held, order: &order, range: 0..rows });
+            let order = context.sort(sorter, &self.held)?;
+            return take_in_steps(sorter, SortedRange { blocks: &self.held, order: &order, range: 0..rows });
         };
         pass.hear(Event::Detail(format!(
             "the rows did not fit in memory, and were written to temporary files in {} sorted runs",
@@ -118,16 +127,16 @@ impl<'a, B: Held> Holder<'a, B> {
             start("merging");
             // Half of the memory holds one block of each run, and the rest holds the blocks that are loaded next.
             let largest = runs.all.iter().flatten().map(|block| footprint::<S>(block.rows, block.bytes)).max();
-            let most = (budget.room / 2 / largest.unwrap_or(1)).clamp(2, S::MAX_BLOCKS / 2);
+            let most = (context.room / 2 / largest.unwrap_or(1)).clamp(2, S::MAX_BLOCKS / 2);
             if runs.all.len() <= most {
-                return budget.merge(sorter, &runs.spill, &runs.all, &mut take_in_steps);
+                return context.merge(sorter, &runs.spill, &runs.all, &mut take_in_steps);
             }
-            let mut longer = Runs { spill: Spill::new()?, all: Vec::new() };
+            let mut longer = SpilledRuns { spill: SpillFiles::new()?, all: Vec::new() };
             for some in runs.all.chunks(most) {
                 let mut run = Vec::new();
-                budget.merge(sorter, &runs.spill, some, &mut |sorter, sorted| {
+                context.merge(sorter, &runs.spill, some, &mut |sorter, sorted| {
                     advance(sorted.range.len());
-                    budget.save(sorter, sorted, &mut longer.spill, &mut run)
+                    context.save(sorter, sorted, &mut longer.spill, &mut run)
                 })?;
                 longer.all.push(run);
             }
@@ -136,42 +145,42 @@ impl<'a, B: Held> Holder<'a, B> {
     }
 
     /// Sorts the buffered rows, and spills them as a run.
-    fn set_aside<S: Sorter<Block = B>>(&mut self, sorter: &mut S) -> Result<()> {
+    fn spill_run<S: BlockSorter<Block = B>>(&mut self, sorter: &mut S) -> Result<()> {
         let runs = match &mut self.runs {
             Some(runs) => runs,
-            none => none.insert(Runs { spill: Spill::new()?, all: Vec::new() }),
+            none => none.insert(SpilledRuns { spill: SpillFiles::new()?, all: Vec::new() }),
         };
         let blocks = &std::mem::take(&mut self.held);
         self.footprint = 0;
-        let order = &self.budget.sort(sorter, blocks)?;
-        let range = 0..blocks.iter().map(Held::rows).sum();
+        let order = &self.context.sort(sorter, blocks)?;
+        let range = 0..blocks.iter().map(BufferedBlock::rows).sum();
         let mut run = Vec::new();
-        self.budget.save(sorter, Sorted { blocks, order, range }, &mut runs.spill, &mut run)?;
+        self.context.save(sorter, SortedRange { blocks, order, range }, &mut runs.spill, &mut run)?;
         runs.all.push(run);
         Ok(())
     }
 }
 
-impl Budget<'_> {
+impl MergeContext<'_> {
     /// Fails if these rows alone have too many partitions.
-    fn sort<S: Sorter>(self, sorter: &mut S, blocks: &[S::Block]) -> Result<S::Order> {
+    fn sort<S: BlockSorter>(self, sorter: &mut S, blocks: &[S::Block]) -> Result<S::Permutation> {
         let order = sorter.sort(blocks)?;
-        let range = 0..blocks.iter().map(Held::rows).sum();
-        partitions::check_count(self.keys, sorter, Sorted { blocks, order: &order, range })?;
+        let range = 0..blocks.iter().map(BufferedBlock::rows).sum();
+        partitions::check_count(self.keys, sorter, SortedRange { blocks, order: &order, range })?;
         Ok(order)
     }
 
-    fn save<S: Sorter>(
+    fn save<S: BlockSorter>(
         self,
         sorter: &mut S,
-        sorted: Sorted<S::Block, S::Order>,
-        spill: &mut Spill,
-        run: &mut Vec<Stored>,
+        sorted: SortedRange<S::Block, S::Permutation>,
+        spill: &mut SpillFiles,
+        run: &mut Vec<SpilledBlock>,
     ) -> Result<()> {
         let block_bytes = (self.room / BLOCKS_IN_MEMORY).clamp(BLOCK_BYTES.start, BLOCK_BYTES.end);
         sorter.save(sorted, block_bytes, &mut |block| {
             let place = spill.append(&block.bytes)?;
-            run.push(Stored {
+            run.push(SpilledBlock {
                 place,
                 rows: block.rows,
                 bytes: block.bytes.len(),
@@ -184,8 +193,14 @@ impl Budget<'_> {
     /// Loads the blocks in the order of their first rows, as many at a time as fit, and sorts those in memory. No
     /// unloaded row precedes the newest block's first row, so the rows before that one are output. Only each run's
     /// newest block can have rows after it.
-    fn merge<S: Sorter>(self, sorter: &mut S, spill: &Spill, runs: &[Vec<Stored>], take: &mut Taker<S>) -> Result<()> {
-        let mut waiting: Vec<(usize, &Stored)> =
+    fn merge<S: BlockSorter>(
+        self,
+        sorter: &mut S,
+        spill: &SpillFiles,
+        runs: &[Vec<SpilledBlock>],
+        take: &mut SortedSink<S>,
+    ) -> Result<()> {
+        let mut waiting: Vec<(usize, &SpilledBlock)> =
             runs.iter().enumerate().flat_map(|(run, blocks)| blocks.iter().map(move |block| (run, block))).collect();
         waiting.sort_by(|(_, a), (_, b)| self.keys.compare_owned(&a.first, &b.first));
         let mut waiting = waiting.into_iter().peekable();
@@ -193,7 +208,7 @@ impl Budget<'_> {
         let mut blocks: Vec<S::Block> = Vec::new();
         let mut run_of = Vec::new();
         // The number of their rows that have been output.
-        let mut given = 0;
+        let mut emitted = 0;
         while waiting.peek().is_some() {
             let mut used: usize = blocks.iter().map(|block| footprint::<S>(block.rows(), block.bytes())).sum();
             let mut newest = None;
@@ -212,14 +227,14 @@ impl Budget<'_> {
             let order = sorter.sort(&blocks)?;
             let end = match newest {
                 Some(newest) if waiting.peek().is_some() => sorter.position(&order, newest)?,
-                _ => blocks.iter().map(Held::rows).sum(),
+                _ => blocks.iter().map(BufferedBlock::rows).sum(),
             };
-            take(sorter, Sorted { blocks: &blocks, order: &order, range: given..end })?;
-            given = end;
+            take(sorter, SortedRange { blocks: &blocks, order: &order, range: emitted..end })?;
+            emitted = end;
             for place in (1..blocks.len()).rev() {
                 if run_of[place - 1] == run_of[place] {
                     run_of.remove(place - 1);
-                    given -= blocks.remove(place - 1).rows();
+                    emitted -= blocks.remove(place - 1).rows();
                 }
             }
         }
