@@ -1,6 +1,6 @@
 //! Runs the real kernels on the host, for tests. See `cuda/emulator/`.
 //!
-//! Queued work runs as late as CUDA allows, which is when something waits for it. So a missing wait gives wrong results.
+//! Queued work runs as late as CUDA allows, which is when something waits for it, so that a missing wait shows.
 
 use super::args::SLACK_BYTES;
 use super::device::{Address, Device, Launch, Stream, StreamId};
@@ -39,7 +39,7 @@ pub struct Emulator {
 }
 
 impl Emulator {
-    /// Makes a separate device, so that one test's waits do not run another's work. Like a real one, it is never closed.
+    /// Makes a separate device, so that one test's waits do not run another's work. It is never closed.
     pub fn open(self) -> &'static dyn Device {
         Box::leak(Box::new(EmulatedDevice { settings: self, streams: AtomicUsize::new(0), pending: Mutex::default() }))
     }

@@ -188,11 +188,12 @@ impl Engine for GpuEngine<'_> {
             trace.time("pin", || Pinned::new(self.device, upload::slot_bytes(self.upload_threads, job.max_bytes)))?;
         let mut queue = thread::scope(|scope| {
             let mut queue = queue;
-            let upload_threads = upload::start_upload_threads(scope, &self.memory, &mut slots.memory);
+            let transfers = upload::start_upload_threads(scope, &self.memory, &mut slots.memory);
             let encoders = encoder.as_ref().and_then(|encoder| self.start_encoders(scope, job, encoder));
             let emit = |queue: &mut Queue, group| {
                 let (Some(target), Some(encoder)) = (target, &encoder) else { return Ok(()) };
-                Queue::finish(queue)?;
+                // Another stream may encode the group.
+                queue.finish()?;
                 let place = trace.time("wait for output", || target.reserve())?;
                 match &encoders {
                     Some(encoders) => trace.time("wait for encoders", || {
@@ -214,7 +215,7 @@ impl Engine for GpuEngine<'_> {
                     (None, Some(grouper)) => trace.time("group", || grouper.append(queue, rows, &emit)),
                     (None, None) => Ok(()),
                 };
-                reader.read(source, Uploader::new(blocks, upload_threads.clone(), chunk_bytes), write)
+                reader.read(source, Uploader::new(blocks, transfers.clone(), chunk_bytes), write)
             })?;
             if !is_whole {
                 return Ok(queue);

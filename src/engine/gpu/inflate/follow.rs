@@ -104,11 +104,11 @@ impl<'a, 'b> BlockFollower<'a, 'b> {
         if self.current.as_ref().map_or(self.shares.is_empty(), OpenInput::has_left_slab) {
             return trace.time("wait for blocks", || self.next_slab());
         }
-        let (batch, steps) = self.plan_batch();
-        if steps.is_empty() {
+        let (batch, events) = self.plan_batch();
+        if events.is_empty() {
             return trace.time("inflate on the host", || self.decode_on_host());
         }
-        trace.time("inflate", || self.write_batch(&batch, steps))
+        trace.time("inflate", || self.write_batch(&batch, events))
     }
 
     fn next_slab(&mut self) -> Result<()> {
@@ -129,12 +129,12 @@ impl<'a, 'b> BlockFollower<'a, 'b> {
     /// Follows spans until the batch is full, the slab ends, or the host is needed.
     fn plan_batch(&mut self) -> (SpanBatch, Vec<BatchEvent>) {
         let mut batch = SpanBatch::default();
-        let mut steps = Vec::new();
+        let mut events = Vec::new();
         loop {
             if self.current.is_none() {
                 match self.shares.pop_front().map(open_input) {
-                    Some(Ok(current)) => steps.push(BatchEvent::Start(self.current.insert(current).stream.clone())),
-                    Some(Err(error)) => steps.push(BatchEvent::Failure(error)),
+                    Some(Ok(current)) => events.push(BatchEvent::Start(self.current.insert(current).stream.clone())),
+                    Some(Err(error)) => events.push(BatchEvent::Failure(error)),
                     None => {}
                 }
             }
@@ -147,31 +147,31 @@ impl<'a, 'b> BlockFollower<'a, 'b> {
                 has_moved = true;
                 batch.add(span);
                 if let Some(end) = current.pass(span) {
-                    steps.extend(batch.cut_parts().map(BatchEvent::Part));
-                    steps.push(BatchEvent::MemberEnd(end));
+                    events.extend(batch.cut_parts().map(BatchEvent::Part));
+                    events.push(BatchEvent::MemberEnd(end));
                 }
             }
-            steps.extend(batch.cut_parts().map(BatchEvent::Part));
-            steps.extend(has_moved.then_some(BatchEvent::Text(start..batch.text_bytes)));
+            events.extend(batch.cut_parts().map(BatchEvent::Part));
+            events.extend(has_moved.then_some(BatchEvent::Text(start..batch.text_bytes)));
             // An input that ends in padding may have shares in later slabs, which are skipped first.
             if !current.cursor.has_ended() || current.has_left_slab() {
                 break;
             }
-            steps.push(BatchEvent::End);
+            events.push(BatchEvent::End);
             self.current = None;
         }
-        (batch, steps)
+        (batch, events)
     }
 
-    fn write_batch(&mut self, batch: &SpanBatch, steps: Vec<BatchEvent>) -> Result<()> {
+    fn write_batch(&mut self, batch: &SpanBatch, events: Vec<BatchEvent>) -> Result<()> {
         let (text, crcs) = self.run_kernels(batch).map_err(DeviceFailure)?;
         let history = self.current.as_ref().map_or(0, |current| current.history);
         self.window.push(&text.last(history).fetch()?, history);
 
         let mut crcs = crcs.into_iter();
         let mut damage = None;
-        for step in steps {
-            let sum = match step {
+        for event in events {
+            let sum = match event {
                 BatchEvent::Part(length) => {
                     PartChecksum { crc: crcs.next().expect("each part has a CRC"), length, end: None }
                 }
