@@ -140,3 +140,18 @@ fn the_limit_comes_first_and_every_row_group_states_the_order() {
     let both = folder.run(setups(0)[0], &["import", "@a.csv", "--sort-by=n", "--cluster-by=n"]);
     assert!(both.status == 2 && both.stderr.contains("cannot be used with"), "{both:?}");
 }
+
+/// From 4 MiB on, the GPU encodes on streams of its own, which must wait for the sort's last copy into the row group.
+#[test]
+fn a_large_sorted_table_reaches_the_encoding_streams_whole() {
+    let row = |id: usize| format!("{id},x{}", id.to_string().repeat(1 + 1200 / id.to_string().len()));
+    let rows: Vec<String> = (0..4000).rev().map(row).collect();
+    let csv = format!("id,text\n{}\n", rows.join("\n"));
+    assert!(csv.len() > 4 << 20);
+    let folder = Folder::with(&[("in.csv", csv.as_bytes())]);
+    let gpu = setups(0).into_iter().find(|setup| setup.engine == "gpu").unwrap();
+    let run = folder.run(gpu, &["import", "@in.csv", "-o", "@out.arrow", "--sort-by=id"]);
+    assert_eq!(run.status, 0, "{}", run.stderr);
+    let found = cells(&read(&folder.path("out.arrow")));
+    assert!(found.iter().map(|cells| cells.join(",")).eq((0..4000).map(row)));
+}
