@@ -60,6 +60,10 @@ pub fn unpadded<'a>(mut text: &'a [u8], options: &TextOptions) -> &'a [u8] {
 impl Tail<'_> {
     /// `None` if the footer may start before the tail does.
     pub fn footer(self, options: &TextOptions) -> Option<Footer> {
+        // A dump has no footer, and its last empty line may be a row.
+        if options.unescape && options.skip_footer == 0 {
+            return Some(Footer { start: self.text.len(), remarks: Vec::new() });
+        }
         let text = unpadded(self.text, options);
         let tail = Tail { text, ..self };
         let (mut last, mut dropped) = tail.last_line(text.len(), options.keep_empty);

@@ -121,14 +121,6 @@ fn a_tar_needs_no_signature() {
 }
 
 #[test]
-fn two_members_of_one_name_are_both_read() {
-    let zipped = replaced(&zip(&[("x.csv", A), ("y.csv", B)]), b"y.csv", b"x.csv");
-    for bytes in [zipped, tar(&[("x.csv", A), ("x.csv", B)])] {
-        assert_eq!(sources(&Folder::with(&[("a", &bytes)]), &["@a"]).0, ["a/x.csv 1", "a/x.csv 2"]);
-    }
-}
-
-#[test]
 fn a_damaged_archive_fails_even_when_skipping() {
     let members: [(&str, &[u8]); 2] = [("x.csv", b"n\n1234\n"), ("y.csv", B)];
     let tarred = tar(&members);

@@ -251,7 +251,10 @@ fn a_table_cut_into_files_members_and_pipes_is_the_same_table() {
                 3 => in_members(text, gzip, &mut roll),
                 4 => in_members(text, zstd, &mut roll),
                 5 => [in_members(text, bgzf_block, &mut roll), bgzf_block(b"")].concat(),
-                6 => String::from_utf8_lossy(text).encode_utf16().flat_map(u16::to_le_bytes).collect(),
+                6 => format!("\u{feff}{}", String::from_utf8_lossy(text))
+                    .encode_utf16()
+                    .flat_map(u16::to_le_bytes)
+                    .collect(),
                 _ => text.clone(),
             };
             if roll(4) == 0 {

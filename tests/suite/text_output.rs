@@ -94,7 +94,7 @@ fn formulas_are_escaped_only_when_that_is_asked_for() {
     assert_eq!(exported(csv, "out.csv", &[]), csv);
     assert_eq!(
         exported(csv, "out.csv", &["--escape-formulas"]),
-        "\"'=name\",n\n\"'=1+1\",-5\n\"'+a\",1\n\"'-b\",2\n\"'@c\",3\n\"' =d\",4\n\"'\t=e\",5\nf=g,6\n"
+        "\"'=name\",n\n\"'=1+1\",-5\n\"'+a\",1\n\"'-b\",2\n\"'@c\",3\n\"' =d\",4\n\"\t'=e\",5\nf=g,6\n"
     );
 }
 

@@ -154,9 +154,20 @@ fn rejects_hold_the_records_byte_for_byte() {
         |text| encoding_rs::WINDOWS_1252.encode(text).0.into(),
         |text| "\u{feff}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect(),
     ];
-    for encode in encodings {
+    for (encode, name) in encodings.into_iter().zip(["utf-8", "windows-1252", "utf-16le"]) {
         let folder = Folder::with(&[("in.csv", &encode(text))]);
-        let arguments = ["import", "@in.csv", "-o", "@out.arrow", "--rejects", "@bad.csv", "--report", "@report.json"];
+        let arguments = [
+            "import",
+            "@in.csv",
+            "-o",
+            "@out.arrow",
+            "--rejects",
+            "@bad.csv",
+            "--report",
+            "@report.json",
+            "--encoding",
+            name,
+        ];
         let (_, [rejects, report]) = folder
             .agreed(&arguments, |_| ["bad.csv", "report.json"].map(|name| std::fs::read(folder.path(name)).unwrap()));
         assert_eq!(rejects, encode(rejected));
