@@ -3,12 +3,12 @@
 use crate::abi::*;
 use crate::charset::{CharsetSigns, Encoding, guess_encoding};
 use crate::detect::{CUTS_EVERY_INPUT, FaultContext, footer_length, looks_like_footer};
-use crate::dialect::{Dialect, Field, Grammar, Scanned, Scanner, Spaces};
+use crate::dialect::{Dialect, Field, Grammar, ScannedRecord, Scanner, Spaces};
 use crate::display::{counted, input_name, listed, quoted, shell_word};
-use crate::expr::Cause;
+use crate::expr::ErrorCause;
 use crate::fault::{Excerpt, Fault, FaultKind, Position};
 use crate::schema::{Declaration, Type};
-use crate::values::{Breach, CellReader, ClockChange, Number, Rules, trimmed};
+use crate::values::{CellReader, ClockChange, ConstraintViolation, Number, Rules, trimmed};
 use indicatif::HumanBytes;
 use std::ops::Range;
 
@@ -20,7 +20,7 @@ const SKIP: &str = "--on-error skip to leave such records out";
 pub struct BadRecord<'a> {
     pub file: &'a str,
     pub grammar: &'a Grammar,
-    pub shape: Shape,
+    pub shape: RecordShape,
     /// Of the input's fields.
     pub names: &'a [String],
     pub position: Position,
@@ -60,7 +60,7 @@ struct Finding {
 }
 
 impl BadRecord<'_> {
-    fn scan(&self) -> (Scanner<'_>, Scanned) {
+    fn scan(&self) -> (Scanner<'_>, ScannedRecord) {
         let mut scanner = Scanner::new(self.grammar, self.shape.max_record_bytes as usize);
         let scanned = scanner.scan(self.text, 0);
         (scanner, scanned)
@@ -87,13 +87,13 @@ impl BadRecord<'_> {
     }
 
     /// The fault of a sound record, for which an expression has no value.
-    pub fn expression_fault(&self, record: &Record, expression: &str, cause: Cause) -> Fault {
+    pub fn expression_fault(&self, record: &Record, expression: &str, cause: ErrorCause) -> Fault {
         let (message, remedy) = match cause {
-            Cause::Cast(kind) => (
+            ErrorCause::Cast(kind) => (
                 format!("a value does not fit {kind} in {expression}"),
                 "round it or cast to a wider type; TRY_CAST makes it null",
             ),
-            Cause::LongString => {
+            ErrorCause::LongString => {
                 (format!("a string grows past the record limit in {expression}"), "raise --max-record-size")
             }
             _ => (format!("overflow in {expression}"), "guard it with CASE, or make numbers floats (1e0 * a * b)"),
@@ -142,7 +142,7 @@ impl BadRecord<'_> {
         }
     }
 
-    fn structure(&self, kind: FaultKind, scanner: &Scanner, record: &Scanned) -> Finding {
+    fn structure(&self, kind: FaultKind, scanner: &Scanner, record: &ScannedRecord) -> Finding {
         let text = self.text;
         let fields = scanner.fields();
         let expected = self.shape.columns as usize;
@@ -239,7 +239,7 @@ impl BadRecord<'_> {
     }
 
     /// Names what a record of the wrong width is, if it is no row. Padding such a record would make up data.
-    fn explain_width(&self, finding: &mut Finding, cure: Option<String>, scanner: &Scanner, record: &Scanned) {
+    fn explain_width(&self, finding: &mut Finding, cure: Option<String>, scanner: &Scanner, record: &ScannedRecord) {
         let footer = self.rest.and_then(|rest| footer_length(rest, self.grammar));
         let second_table = self.context.second_table.filter(|table| table.offset <= self.position.offset);
         let cells: Vec<&[u8]> = scanner.fields().iter().map(|field| scanner.value(field)).collect();
@@ -271,7 +271,7 @@ impl BadRecord<'_> {
     }
 
     /// A flag under which the record would be sound.
-    fn cure(&self, record: &Scanned) -> Option<String> {
+    fn cure(&self, record: &ScannedRecord) -> Option<String> {
         let dialect = &self.grammar.dialect;
         let shape = &self.shape;
         let others = [
@@ -294,7 +294,7 @@ fn values<'a>(
     rules: &Rules,
     checks: &[Option<Check<'a>>],
     scanner: &Scanner,
-    record: &Scanned,
+    record: &ScannedRecord,
 ) -> Vec<(&'a str, Finding)> {
     let finding = |(rule, check): (&ColumnRule, &Option<Check<'a>>)| {
         let check = check.as_ref()?;
@@ -411,24 +411,26 @@ fn wider_type(declared: Type, style: NumberStyle, value: &[u8], is_inferred: boo
     }
 }
 
-fn violation(name: &str, declaration: &Declaration, breach: Option<Breach>, value: &[u8]) -> String {
+fn violation(name: &str, declaration: &Declaration, breach: Option<ConstraintViolation>, value: &[u8]) -> String {
     let limits = &declaration.constraints;
     let bound = |text: &Option<String>| crate::display::shortened(text.as_deref().unwrap_or_default());
     let expected = match breach {
         None => return format!("{} is required, and has no value", quoted(name)),
-        Some(Breach::MinLength) => format!("at least {}", counted(limits.min_length.unwrap_or(0).into(), "character")),
-        Some(Breach::MaxLength | Breach::Capacity) => {
+        Some(ConstraintViolation::MinLength) => {
+            format!("at least {}", counted(limits.min_length.unwrap_or(0).into(), "character"))
+        }
+        Some(ConstraintViolation::MaxLength | ConstraintViolation::Capacity) => {
             format!("at most {}", counted(limits.max_length.unwrap_or(0).into(), "character"))
         }
-        Some(Breach::Minimum) => format!("at least {}", bound(&limits.minimum)),
-        Some(Breach::Maximum) => format!("at most {}", bound(&limits.maximum)),
-        Some(Breach::Pattern) => {
+        Some(ConstraintViolation::Minimum) => format!("at least {}", bound(&limits.minimum)),
+        Some(ConstraintViolation::Maximum) => format!("at most {}", bound(&limits.maximum)),
+        Some(ConstraintViolation::Pattern) => {
             format!(
                 "a match for {}",
                 crate::display::shortened(limits.pattern.as_ref().map_or("", |regex| &regex.source))
             )
         }
-        Some(Breach::Allowed) => format!("one of {}", listed(limits.allowed.iter().map(quoted), 5)),
+        Some(ConstraintViolation::Allowed) => format!("one of {}", listed(limits.allowed.iter().map(quoted), 5)),
     };
     format!("expected {expected}, found {}", quoted(value))
 }

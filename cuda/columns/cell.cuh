@@ -7,8 +7,8 @@
 
 // A Tally in registers, which locates records by row index.
 struct ThreadTally {
-    uint32_t traits, pattern_misfits, whole_digits[STYLES], fraction_digits[STYLES], values, fits[FAMILIES],
-        first_stray[FAMILIES];
+    uint32_t traits, pattern_mismatches, whole_digits[STYLES], fraction_digits[STYLES], values, fits[FAMILIES],
+        first_mismatch[FAMILIES];
 };
 
 DEVICE ThreadTally no_evidence() { return {0, 0, {}, {}, 0, {}, {NONE, NONE, NONE, NONE}}; }
@@ -83,7 +83,7 @@ template <bool IS_RARE> struct CellReader {
         NumberSyntax syntax = syntax_of(rule, *rules.spellings);
         if (syntax == NumberSyntax::Usual) return false;
         number = scan_extended_number(text, style, syntax, affix_of(rule));
-        return !(number.traits & NUMBER_MISFIT);
+        return !(number.traits & NUMBER_MISMATCH);
     }
 
     DEVICE bool read_number(Bytes text) {
@@ -97,7 +97,7 @@ template <bool IS_RARE> struct CellReader {
             bool may_underflow = accepts_extended_formats(rule);
             if (!scan(text, style, number) || (number.traits & rule.refused) ||
                 !(may_underflow || is_in_float_range(number, rules.powers))) {
-                seen.traits |= NUMBER_MISFIT << index * NUMBER_TRAITS;
+                seen.traits |= NUMBER_MISMATCH << index * NUMBER_TRAITS;
                 continue;
             }
             fits = true;
@@ -131,14 +131,14 @@ template <bool IS_RARE> struct CellReader {
     }
 
     // The value under one pattern.
-    DEVICE bool parse(Bytes text, uint32_t index, Moment& datetime) const {
+    DEVICE bool parse(Bytes text, uint32_t index, DateTime& datetime) const {
         if (parse_datetime(text, rules.spellings->patterns[index], datetime)) return true;
         if (!accepts_extended_formats(rule) && !(rules.spellings->custom_patterns >> index & 1)) return false;
         datetime = parse_extended_datetime(text, rules.spellings, index, is_declared());
         return !(datetime.traits & TRAIT_REFUSED);
     }
 
-    DEVICE bool convert_datetime(const Moment& datetime) {
+    DEVICE bool convert_datetime(const DateTime& datetime) {
         if constexpr (IS_RARE) {
             TemporalCell adjusted = adjusted_cell(rules.transitions, &rule, datetime);
             cell = adjusted.cell;
@@ -156,7 +156,7 @@ template <bool IS_RARE> struct CellReader {
             uint32_t index = candidates >> rule.pattern & 1 ? rule.pattern : lowest_bit(candidates);
             const Pattern& pattern = rules.spellings->patterns[index];
             candidates &= ~(1u << index);
-            Moment datetime;
+            DateTime datetime;
             if (!parse(text, index, datetime) || (datetime.traits & rule.refused)) continue;
             matched |= 1u << index;
             candidates &= pattern.rivals;
@@ -173,12 +173,12 @@ template <bool IS_RARE> struct CellReader {
         uint32_t matched = read_datetime(text, candidates_for(text, fits[FAMILY_NUMBER]));
         fits[FAMILY_TIME] = matched & 1 << CLOCK_PATTERN;
         fits[FAMILY_DATE] = matched & ~(1u << CLOCK_PATTERN);
-        seen.pattern_misfits |= ~matched;
+        seen.pattern_mismatches |= ~matched;
         seen.values++;
 #pragma unroll
         for (uint32_t family = 0; family < FAMILIES; family++) {
             seen.fits[family] += fits[family];
-            if (!fits[family]) seen.first_stray[family] = lesser(seen.first_stray[family], row);
+            if (!fits[family]) seen.first_mismatch[family] = lesser(seen.first_mismatch[family], row);
         }
     }
 

@@ -28,7 +28,7 @@ DEVICE bool offset_at(const Transition* transitions, const ColumnRule& rule, int
 }
 
 // For a rule with any of RULE_ADJUSTS_TIME.
-DEVICE_RARE TemporalCell adjusted_cell(const Transition* transitions, const ColumnRule* column, Moment datetime) {
+DEVICE_RARE TemporalCell adjusted_cell(const Transition* transitions, const ColumnRule* column, DateTime datetime) {
     const ColumnRule& rule = *column;
     const TemporalCell refused{0, false, false};
     // A bare date is a local midnight. Seconds since 1970 have a clock that is not local.

@@ -44,7 +44,7 @@ DEVICE Field locate(const Conversion& args, uint32_t source, uint32_t index) {
 DEVICE void pool_evidence(ThreadTally& block, const ThreadTally& mine) {
     ThreadTally all;
     all.traits = warp_or(mine.traits);
-    all.pattern_misfits = warp_or(mine.pattern_misfits);
+    all.pattern_mismatches = warp_or(mine.pattern_mismatches);
     all.values = warp_sum(mine.values);
 #pragma unroll
     for (uint32_t i = 0; i < STYLES; i++) {
@@ -54,11 +54,11 @@ DEVICE void pool_evidence(ThreadTally& block, const ThreadTally& mine) {
 #pragma unroll
     for (uint32_t i = 0; i < FAMILIES; i++) {
         all.fits[i] = warp_sum(mine.fits[i]);
-        all.first_stray[i] = warp_min(mine.first_stray[i]);
+        all.first_mismatch[i] = warp_min(mine.first_mismatch[i]);
     }
     if (lane() != 0) return;
     atomicOr(&block.traits, all.traits);
-    atomicOr(&block.pattern_misfits, all.pattern_misfits);
+    atomicOr(&block.pattern_mismatches, all.pattern_mismatches);
     atomicAdd(&block.values, all.values);
 #pragma unroll
     for (uint32_t i = 0; i < STYLES; i++) {
@@ -68,7 +68,7 @@ DEVICE void pool_evidence(ThreadTally& block, const ThreadTally& mine) {
 #pragma unroll
     for (uint32_t i = 0; i < FAMILIES; i++) {
         atomicAdd(&block.fits[i], all.fits[i]);
-        atomicMin(&block.first_stray[i], all.first_stray[i]);
+        atomicMin(&block.first_mismatch[i], all.first_mismatch[i]);
     }
 }
 
@@ -79,7 +79,7 @@ DEVICE void add_to_tally(const Conversion& args, Tally& tally, const ThreadTally
     if (i == 0) atomicOr(&tally.traits, is_declared ? block.traits & DECLARED_TRAITS : block.traits);
     if (i >= FAMILIES || is_declared) return;
     if (i == 0) {
-        atomicOr(&tally.pattern_misfits, block.pattern_misfits);
+        atomicOr(&tally.pattern_mismatches, block.pattern_mismatches);
         atomicAdd(&tally.values, block.values);
     }
     if (i < STYLES) {
@@ -87,9 +87,9 @@ DEVICE void add_to_tally(const Conversion& args, Tally& tally, const ThreadTally
         atomicMax(&tally.fraction_digits[i], block.fraction_digits[i]);
     }
     atomicAdd(&tally.fits[i], block.fits[i]);
-    if (block.first_stray[i] != NONE) {
-        const Record& record = args.records[args.rows[block.first_stray[i]].record];
-        atomicMin(reinterpret_cast<unsigned long long*>(&tally.first_stray[i]),
+    if (block.first_mismatch[i] != NONE) {
+        const Record& record = args.records[args.rows[block.first_mismatch[i]].record];
+        atomicMin(reinterpret_cast<unsigned long long*>(&tally.first_mismatch[i]),
                   (unsigned long long)record.start << 32 | record.line);
     }
 }
@@ -116,11 +116,11 @@ KERNEL_OF(ConvertFast, 5) {
     const ColumnRule& rule = job.rules.columns[tile.index];
     uint32_t waiting = 0;
     for (uint32_t i = 0; i < ROWS_EACH; i++) waiting |= uint32_t(tile.row(i) < job.table.rows) << i;
-    if (job.rules.has_shortcut[tile.index]) {
+    if (job.rules.has_fast_path[tile.index]) {
         if (threadIdx.x == 0) block = no_evidence();
         __syncthreads();
         Column column(job.table, tile.index, rule.width);
-        Shortcut fast_path(*job.rules.spellings, rule);
+        FastPath fast_path(*job.rules.spellings, rule);
         // Each field is three dependent loads away, so all are located before any is read.
         Span spans[ROWS_EACH];
 #pragma unroll

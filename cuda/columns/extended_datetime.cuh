@@ -91,7 +91,7 @@ struct ExtendedParser {
         return !needs_zone || zone();
     }
 
-    DEVICE bool finish_epoch(bool is_declared, Moment& datetime) const {
+    DEVICE bool finish_epoch(bool is_declared, DateTime& datetime) const {
         int64_t seconds = is_before_epoch ? -epoch_seconds : epoch_seconds;
         uint32_t nanos = parts.nanos;
         if (is_before_epoch && nanos > 0) {
@@ -103,7 +103,7 @@ struct ExtendedParser {
         return parts.rest.length == 0 && seconds >= FIRST_SECOND && seconds <= LAST_SECOND;
     }
 
-    DEVICE bool finish(Moment& datetime) {
+    DEVICE bool finish(DateTime& datetime) {
         bool ends_day = has_date && parts.hour == 24 && parts.minute == 0 && parts.second == 0 && parts.nanos == 0;
         // With AM or PM, hour 0 is refused just as hour 24 is.
         if (ends_day) parts.hour = 0;
@@ -113,13 +113,14 @@ struct ExtendedParser {
 
 // Adds 24:00 and the names of zones and, in the user's own patterns, %s and months in other languages.
 // Text that does not match gives a date or time with TRAIT_REFUSED.
-DEVICE_RARE Moment parse_extended_datetime(Bytes text, const Spellings* spellings, uint32_t index, bool is_declared) {
-    const Moment refused{0, 0, TRAIT_REFUSED};
+DEVICE_RARE DateTime parse_extended_datetime(Bytes text, const ParseOptions* spellings, uint32_t index,
+                                             bool is_declared) {
+    const DateTime refused{0, 0, TRAIT_REFUSED};
     bool is_custom = spellings->custom_patterns >> index & 1;
     ExtendedParser rare{DateTimeParser{text}, spellings->names};
     for (const uint8_t* op = spellings->patterns[index].ops; *op != OP_END; op++)
         if (!rare.run(op[0], op[1], is_custom)) return refused;
-    Moment datetime;
+    DateTime datetime;
     bool is_read = rare.has_epoch ? rare.finish_epoch(is_declared, datetime) : rare.finish(datetime);
     return is_read ? datetime : refused;
 }

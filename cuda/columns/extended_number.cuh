@@ -9,11 +9,11 @@ DEVICE bool accepts_extended_formats(const ColumnRule& rule) {
     return (rule.flags & RULE_DECLARED) && rule.refused == 0;
 }
 
-DEVICE NumberSyntax inferred_syntax(const Spellings& spellings) {
+DEVICE NumberSyntax inferred_syntax(const ParseOptions& spellings) {
     return spellings.has_thousands_flag ? NumberSyntax::Lakhs : NumberSyntax::Usual;
 }
 
-DEVICE NumberSyntax syntax_of(const ColumnRule& rule, const Spellings& spellings) {
+DEVICE NumberSyntax syntax_of(const ColumnRule& rule, const ParseOptions& spellings) {
     return accepts_extended_formats(rule) ? NumberSyntax::Declared : inferred_syntax(spellings);
 }
 
@@ -81,7 +81,7 @@ DEVICE bool strip_negation(Bytes& text) {
     return minus > 0;
 }
 
-// Text that is no number gives one with NUMBER_MISFIT. In the declared forms, the affix may stand inside or
+// Text that is no number gives one with NUMBER_MISMATCH. In the declared forms, the affix may stand inside or
 // outside what makes the number negative.
 DEVICE_RARE Number scan_extended_number(Bytes text, NumberStyle style, NumberSyntax syntax, Bytes affix) {
     bool is_negated = false;
@@ -93,7 +93,7 @@ DEVICE_RARE Number scan_extended_number(Bytes text, NumberStyle style, NumberSyn
     // A second sign, NaN and infinity are all refused here.
     bool starts_well = !is_negated || is_digit(text.peek(0)) || text.peek(0) == style.mark;
     Number number;
-    if (!scan_number(text, style, syntax, number) || !starts_well) number.traits |= NUMBER_MISFIT;
+    if (!scan_number(text, style, syntax, number) || !starts_well) number.traits |= NUMBER_MISMATCH;
     number.negative |= is_negated;
     return number;
 }

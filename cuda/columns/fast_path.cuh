@@ -35,7 +35,7 @@ template <uint32_t SIZE> DEVICE bool is_one_of(uint8_t letter, const char (&lett
 }
 
 // A column's fast path, with the evidence from the values that one thread has read.
-struct Shortcut {
+struct FastPath {
     Kind kind;
     uint8_t mark;
     bool is_declared;
@@ -43,7 +43,7 @@ struct Shortcut {
     uint32_t ambiguous_digits;
     uint32_t values = 0, first_row = NONE, bare_digits = 0, whole_digits = 0, fraction_digits = 0;
 
-    DEVICE Shortcut(const Spellings& spellings, const ColumnRule& rule)
+    DEVICE FastPath(const ParseOptions& spellings, const ColumnRule& rule)
         : kind(rule.kind), mark(rule.style.mark), is_declared(rule.flags & RULE_DECLARED),
           ambiguous_digits(!is_declared && spellings.styles[0].mark != 0 && spellings.styles[1].mark != 0 ? 3 : NONE) {}
 
@@ -133,7 +133,7 @@ struct Shortcut {
         return is_taken;
     }
 
-    DEVICE ThreadTally evidence(const Spellings& spellings) const {
+    DEVICE ThreadTally evidence(const ParseOptions& spellings) const {
         ThreadTally seen = no_evidence();
         if (values == 0) return seen;
         uint32_t own = kind == Kind::Text   ? NONE
@@ -143,19 +143,19 @@ struct Shortcut {
         seen.values = values;
         seen.traits = TRAIT_PRESENT | (kind == Kind::Timestamp ? TRAIT_CLOCK | TRAIT_LOCAL : 0);
         seen.traits |= bare_digits > 0 ? TRAIT_BARE : 0;
-        seen.pattern_misfits = ~(uint32_t(own == FAMILY_DATE) << ISO_PATTERN);
+        seen.pattern_mismatches = ~(uint32_t(own == FAMILY_DATE) << ISO_PATTERN);
 #pragma unroll
         for (uint32_t family = 0; family < FAMILIES; family++) {
             seen.fits[family] = family == own ? values : 0;
-            seen.first_stray[family] = family == own ? NONE : first_row;
+            seen.first_mismatch[family] = family == own ? NONE : first_row;
         }
 #pragma unroll
         for (uint32_t style = 0; style < STYLES; style++) {
             if (spellings.styles[style].mark == 0) continue;
             bool is_own = spellings.styles[style].mark == mark;
-            seen.traits |= (fraction_digits == 0 ? (own == FAMILY_NUMBER ? 0 : NUMBER_MISFIT)
+            seen.traits |= (fraction_digits == 0 ? (own == FAMILY_NUMBER ? 0 : NUMBER_MISMATCH)
                             : is_own             ? NUMBER_FRACTION
-                                                 : NUMBER_MISFIT)
+                                                 : NUMBER_MISMATCH)
                            << style * NUMBER_TRAITS;
             seen.whole_digits[style] = is_own ? whole_digits : bare_digits;
             seen.fraction_digits[style] = is_own ? fraction_digits : 0;

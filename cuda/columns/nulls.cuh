@@ -37,7 +37,7 @@ DEVICE uint8_t leading_digit(Bytes text) {
 
 // The numbers that mean null in one column: those of every column, then its own.
 struct NullNumbers {
-    const Spellings* spellings;
+    const ParseOptions* spellings;
     const Span* words;
     const uint8_t* word_bytes;
     const ColumnRule* rule;
@@ -71,7 +71,7 @@ enum class Verdict : uint8_t { Unread, Null, Value };
 DEVICE_RARE Verdict judge_number(NullNumbers nulls, Bytes text, NumberStyle style, NumberSyntax syntax) {
     if (style.mark == 0) return Verdict::Unread;
     Number number = scan_extended_number(text, style, syntax, affix_of(*nulls.rule));
-    if (number.traits & NUMBER_MISFIT) return Verdict::Unread;
+    if (number.traits & NUMBER_MISMATCH) return Verdict::Unread;
     bool is_code = syntax != NumberSyntax::Declared && (number.traits & NUMBER_CODE);
     return !is_code && nulls.holds(number) ? Verdict::Null : Verdict::Value;
 }

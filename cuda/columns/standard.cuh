@@ -21,7 +21,7 @@ DEVICE bool has_iso_clock(Bytes text, Kind kind) {
     return true;
 }
 
-DEVICE bool standard_datetime(const Spellings* spellings, const ColumnRule& rule, Bytes field, Moment& datetime) {
+DEVICE bool standard_datetime(const ParseOptions* spellings, const ColumnRule& rule, Bytes field, DateTime& datetime) {
     if ((rule.flags & RULE_ISO_CLOCK) && !has_iso_clock(field, rule.kind)) return false;
     Bytes text = rule.candidates == 0 ? field : trimmed(field);
     datetime = parse_extended_datetime(text, spellings, rule.pattern, true);
@@ -30,7 +30,7 @@ DEVICE bool standard_datetime(const Spellings* spellings, const ColumnRule& rule
     bool is_read = false;
     for (uint32_t others = rule.candidates & ~spellings->patterns[rule.pattern].rivals; others != 0;
          others &= others - 1) {
-        Moment other = parse_extended_datetime(text, spellings, lowest_bit(others), true);
+        DateTime other = parse_extended_datetime(text, spellings, lowest_bit(others), true);
         if (other.traits & TRAIT_REFUSED) continue;
         bool is_same =
             other.seconds == datetime.seconds && other.nanos == datetime.nanos && other.traits == datetime.traits;
@@ -69,7 +69,7 @@ DEVICE_RARE StandardCell read_standard(RuleTables rules, const ColumnRule* colum
         is_read = scan_standard_number(text, rule, bytes_at(rules.word_bytes, rule.group_char), rules.powers, number) &&
                   number_cell(number, rule, rules.powers, cell);
     } else if (rule.kind != Kind::Text) {
-        Moment datetime;
+        DateTime datetime;
         is_read = standard_datetime(rules.spellings, rule, field, datetime);
         if (is_read && (rule.flags & RULE_ADJUSTS_TIME)) {
             TemporalCell adjusted = adjusted_cell(rules.transitions, column, datetime);

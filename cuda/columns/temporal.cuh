@@ -12,13 +12,13 @@ static __device__ const char NAMES[19][10] = {
     "january",  "february", "march",  "april",   "may",       "june",     "july",   "august",   "september", "october",
     "november", "december", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"};
 
-struct Moment {
+struct DateTime {
     int64_t seconds;
     uint32_t nanos, traits;
 };
 
 // Adds the traits that say which units can count it.
-DEVICE Moment make_datetime(int64_t seconds, uint32_t nanos, uint32_t traits) {
+DEVICE DateTime make_datetime(int64_t seconds, uint32_t nanos, uint32_t traits) {
     if (nanos % 1000 != 0) traits |= TRAIT_NANOS;
     if (seconds > NANOS_RANGE || seconds < -NANOS_RANGE) traits |= TRAIT_PAST_NANOS;
     return {seconds, nanos, traits};
@@ -178,7 +178,7 @@ struct DateTimeParser {
     }
 
     // Returns the date and time that is `later` seconds after the one that was read.
-    DEVICE bool finish(int64_t later, Moment& datetime) {
+    DEVICE bool finish(int64_t later, DateTime& datetime) {
         if (meridiem >= 0) {
             if (hour < 1 || hour > 12) return false;
             hour = hour % 12 + meridiem;
@@ -191,7 +191,7 @@ struct DateTimeParser {
     }
 };
 
-DEVICE bool parse_datetime(Bytes text, const Pattern& pattern, Moment& datetime) {
+DEVICE bool parse_datetime(Bytes text, const Pattern& pattern, DateTime& datetime) {
     DateTimeParser parts{text};
     for (const uint8_t* op = pattern.ops; *op != OP_END; op++)
         if (!parts.run(*op)) return false;
@@ -199,7 +199,7 @@ DEVICE bool parse_datetime(Bytes text, const Pattern& pattern, Moment& datetime)
 }
 
 // The cell that holds a date or time under a rule, if nothing is lost.
-DEVICE bool temporal_cell(const Moment& datetime, const ColumnRule& rule, int128& cell) {
+DEVICE bool temporal_cell(const DateTime& datetime, const ColumnRule& rule, int128& cell) {
     if (rule.kind == Kind::Date) {
         cell = datetime.seconds / DAY_SECONDS;
         return !(datetime.traits & TRAIT_CLOCK);

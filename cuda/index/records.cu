@@ -30,7 +30,7 @@ DEVICE_RARE uint32_t padding_of(Chunk chunk, const Automaton* automaton, uint32_
 }
 
 // Mirrors dialect::verdict.
-DEVICE uint32_t verdict(const Shape& shape, uint32_t marks, uint32_t length, uint32_t columns) {
+DEVICE uint32_t verdict(const RecordShape& shape, uint32_t marks, uint32_t length, uint32_t columns) {
     if (length > shape.max_record_bytes) return VERDICT_TOO_LONG;
     if ((marks & MARK_IGNORED) || ((marks & MARK_BLANK) && shape.columns != 1)) return VERDICT_IGNORED;
     if (marks & MARK_UNCLOSED_QUOTE) return VERDICT_UNCLOSED_QUOTE;
@@ -73,13 +73,13 @@ KERNEL(MeasureRecords) {
                 bool has_nul = false;
                 uint32_t padding = padding_of(args.chunk, args.automaton, record.start, record.length, has_nul);
                 content = {content.data + padding, content.length - padding};
-                if (has_nul) note_first(firsts.odd[ODDITY_NUL], index);
+                if (has_nul) note_first(firsts.odd[WARNING_NUL], index);
             }
             if (content.length > 0 && content.length == args.header_length &&
                 starts_with(content, {args.header, args.header_length}))
                 record.verdict = VERDICT_HEADER;
             if (drops_extras && record.verdict == VERDICT_ROW && !args.shape.trailing_delimiter)
-                note_first(firsts.odd[ODDITY_EXTRAS], index);
+                note_first(firsts.odd[WARNING_EXTRA_FIELDS], index);
         }
     }
     args.records.all[index] = record;

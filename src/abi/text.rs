@@ -72,7 +72,7 @@ pub struct Automaton {
 /// What a record must look like to be a row.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Shape {
+pub struct RecordShape {
     pub columns: u32,
     pub max_record_bytes: u32,
     /// Missing trailing fields are nulls.
@@ -101,9 +101,9 @@ pub const VERDICT_HEADER: u32 = 10;
 pub const VERDICT_REPEAT: u32 = 11;
 
 /// Engines report a chunk's first record that starts with a NUL, and its first whose empty extra fields are dropped.
-pub const ODDITIES: usize = 2;
-pub const ODDITY_NUL: usize = 0;
-pub const ODDITY_EXTRAS: usize = 1;
+pub const WARNING_KINDS: usize = 2;
+pub const WARNING_NUL: usize = 0;
+pub const WARNING_EXTRA_FIELDS: usize = 1;
 
 /// One record. Positions count from 0 at the start of its chunk.
 #[repr(C)]

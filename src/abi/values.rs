@@ -239,7 +239,7 @@ pub struct ColumnRule {
 /// The parsing options that all the columns of an input share.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct Spellings {
+pub struct ParseOptions {
     pub styles: [NumberStyle; STYLES],
     pub patterns: [Pattern; MAX_PATTERNS],
     /// The user's own patterns, which may match what is also a number.
@@ -267,7 +267,7 @@ pub const ISO_PATTERN: u8 = 1;
 
 /// Traits of a number, shifted left by `NUMBER_TRAITS` for the second style.
 pub const NUMBER_TRAITS: u32 = 12;
-pub const NUMBER_MISFIT: u32 = 1;
+pub const NUMBER_MISMATCH: u32 = 1;
 pub const NUMBER_FRACTION: u32 = 2;
 /// It has an exponent, or is NaN or infinite.
 pub const NUMBER_SCIENTIFIC: u32 = 4;
@@ -303,7 +303,7 @@ pub const TRAIT_REFUSED: u32 = 0x4000_0000;
 /// A field such as `="0041"`, in a column that reads the text inside it.
 pub const TRAIT_FORMULA: u32 = 0x8000_0000;
 
-pub const NO_STRAY: u64 = 0xffff_ffff_ffff_ffff;
+pub const NO_MISMATCH: u64 = 0xffff_ffff_ffff_ffff;
 
 /// The evidence from one chunk about one column.
 #[repr(C)]
@@ -312,7 +312,7 @@ pub struct Tally {
     /// The union of the values' traits.
     pub traits: u32,
     /// The patterns that some value does not match.
-    pub pattern_misfits: u32,
+    pub pattern_mismatches: u32,
     /// The most digits before and after the decimal mark, by style.
     pub whole_digits: [u32; STYLES],
     pub fraction_digits: [u32; STYLES],
@@ -322,5 +322,5 @@ pub struct Tally {
     /// Timestamps that lost digits under `RULE_CUTS`.
     pub cut: u32,
     /// By family, the first record whose value does not fit: its start in the high half, its line in the low.
-    pub first_stray: [u64; FAMILIES],
+    pub first_mismatch: [u64; FAMILIES],
 }

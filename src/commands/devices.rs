@@ -1,6 +1,6 @@
 use crate::cli::{Devices, ReportFormat};
 use crate::console::Console;
-use crate::engine::gpu::survey::{self, Card, KERNELS};
+use crate::engine::gpu::survey::{self, GpuInfo, KERNELS};
 use anyhow::Result;
 use indicatif::HumanBytes;
 use serde_json::json;
@@ -17,17 +17,17 @@ pub fn run(arguments: &Devices, console: &Console) -> Result<()> {
     }
     let has_kernels = problems.is_empty();
     // Only loading the kernels shows whether the driver is new enough for them.
-    let mut is_usable = |card: &Card| {
+    let mut is_usable = |card: &GpuInfo| {
         has_kernels
             && crate::engine::gpu::open(card.index)
-                .map_err(|error| problems.push(survey::Unavailable::from_error(error)))
+                .map_err(|error| problems.push(survey::GpuUnavailable::from_error(error)))
                 .is_ok()
     };
-    let cards: Vec<(bool, Card)> = cards.into_iter().map(|card| (is_usable(&card), card)).collect();
-    let capability = |card: &Card| format!("{}.{}", card.capability.0, card.capability.1);
+    let cards: Vec<(bool, GpuInfo)> = cards.into_iter().map(|card| (is_usable(&card), card)).collect();
+    let capability = |card: &GpuInfo| format!("{}.{}", card.capability.0, card.capability.1);
 
     if arguments.format == ReportFormat::Json {
-        let card = |(usable, card): &(bool, Card)| {
+        let card = |(usable, card): &(bool, GpuInfo)| {
             json!({
                 "index": card.index, "name": card.name, "memory": card.memory, "capability": capability(card), "usable": usable,
             })

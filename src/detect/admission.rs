@@ -29,7 +29,7 @@ pub fn evident_table<'a>(trial: &'a Trial) -> Option<&'a [Row]> {
     let is_quoted = |row: &Row| {
         row.width > 1
             && row.has_quoted_cell()
-            && !row.has_quote_fault()
+            && !row.has_quote_error()
             && row.cells.iter().all(|cell| cell.quoted || cell.look() != Look::Text)
     };
     let quoted = || titles::blocks(&trial.rows).find(|block| block.iter().filter(|row| is_quoted(row)).count() >= 2);
@@ -40,7 +40,7 @@ pub fn evident_table<'a>(trial: &'a Trial) -> Option<&'a [Row]> {
 /// Whether a delimiter splits only the lines around another's evident table, and makes no table of them.
 pub fn splits_only_preamble(trial: &Trial, table: &[Row]) -> bool {
     let start = table[0].scanned.start;
-    let splits = trial.count(|row| row.scanned.start >= start && row.width > 1 && !row.has_quote_fault());
+    let splits = trial.count(|row| row.scanned.start >= start && row.width > 1 && !row.has_quote_error());
     let is_table = |block: &[Row]| block.len() >= 3 && block[0].width > 1 && evidence(block) == Evidence::Header;
     splits < table.len() && !titles::blocks(&trial.rows).any(is_table)
 }
@@ -143,7 +143,7 @@ impl<'a> EvenTable<'a> {
     /// `None` too if the delimiter cuts a value in two, as a colon does `10:30`.
     fn of(trial: &'a Trial) -> Option<Self> {
         let table = trial.table();
-        let rows: Vec<&Row> = table.iter().filter(|row| row.width == trial.width && !row.has_quote_fault()).collect();
+        let rows: Vec<&Row> = table.iter().filter(|row| row.width == trial.width && !row.has_quote_error()).collect();
         let is_one_value = |row: &&Row| look_of(row.source(trial.text).trim_ascii()).is_typed();
         if trial.width == 1 || (rows.len() as f64) < EVEN_SHARE * table.len() as f64 || rows.iter().any(is_one_value) {
             return None;

@@ -48,7 +48,7 @@ impl Finder<'_> {
         let header: Vec<Row> =
             rows(self.text, &self.grammar, first.offset, self.options.max_record_size).take(header_rows).collect();
         let is_bad =
-            |row: &Row| row.scanned.too_long || row.has_quote_fault() || row.scanned.marks & MARK_INVALID_UTF8 != 0;
+            |row: &Row| row.scanned.too_long || row.has_quote_error() || row.scanned.marks & MARK_INVALID_UTF8 != 0;
         if let Some(at) = header.iter().position(is_bad).or(head[0].scanned.too_long.then_some(0)) {
             let position = self.position(header.get(at).unwrap_or(&head[0]).scanned.start, at + 1);
             return Err(Unreadable::BadRecord(self.grammar.into(), position));
@@ -234,7 +234,7 @@ impl Finder<'_> {
     }
 
     /// Settles the column count, and makes the names as many.
-    fn find_shape(&mut self, names: &mut Vec<String>, rows: &[Row], line: u64) -> Result<Shape, Unreadable> {
+    fn find_shape(&mut self, names: &mut Vec<String>, rows: &[Row], line: u64) -> Result<RecordShape, Unreadable> {
         let options = self.options;
         let usual = if options.pad_short && names.is_empty() {
             rows.iter().map(|row| row.width).max()
@@ -276,7 +276,7 @@ impl Finder<'_> {
             );
         }
         names.resize(columns + usize::from(trailing_delimiter && options.keep_empty), String::new());
-        Ok(Shape {
+        Ok(RecordShape {
             columns: columns as u32,
             max_record_bytes: options.max_record_size as u32,
             pad_short: options.pad_short,

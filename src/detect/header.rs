@@ -36,7 +36,7 @@ enum Vote {
 /// The type of more than half of a column's values, unless that is text.
 fn usual_look<'a>(column: impl Iterator<Item = &'a Cell>) -> Option<Look> {
     let looks: Vec<Look> = column.map(Cell::look).filter(|look| !matches!(look, Look::Empty | Look::Null)).collect();
-    [Look::Number, Look::Moment, Look::Bool]
+    [Look::Number, Look::DateTime, Look::Bool]
         .into_iter()
         .find(|usual| 2 * looks.iter().filter(|look| *look == usual).count() > looks.len())
 }

@@ -64,7 +64,7 @@ pub enum Unreadable {
 /// How records are read. Inputs that share a layout can share a chunk.
 pub struct Layout {
     pub grammar: Grammar,
-    pub shape: Shape,
+    pub shape: RecordShape,
     pub has_header: bool,
     pub names: ColumnNames,
     /// The header as it is written, if a record that repeats it is dropped.
@@ -118,7 +118,7 @@ pub fn detect(mut known: KnownText, options: &TextOptions) -> Result<Detected, U
     let records = records.clamp(1, MAX_HORIZON) as usize;
     let good = rows(known.start(), &layout.grammar, data.offset, options.max_record_size)
         .take_while(|row| known.is_whole || !row.scanned.is_near_end)
-        .filter(|row| !row.has_quote_fault() && row.width <= layout.names.all.len() + 1);
+        .filter(|row| !row.has_quote_error() && row.width <= layout.names.all.len() + 1);
     let (count, horizon) =
         good.take(records).fold((0, known.start_length), |(count, _), row| (count + 1, row.scanned.next));
     let near = detect_within(known, horizon, options, None)?;

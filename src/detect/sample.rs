@@ -1,8 +1,8 @@
 //! Records from the start of a text and from places throughout it.
 
 use crate::abi::*;
-use crate::dialect::{Blanks, Field, Grammar, Scanned, Scanner};
-use crate::values::{Moment, Number, Patterns, affix_of, trimmed};
+use crate::dialect::{BlankLineOptions, Field, Grammar, ScannedRecord, Scanner};
+use crate::values::{DateTime, Number, Patterns, affix_of, trimmed};
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -21,7 +21,7 @@ pub enum Look {
     Null,
     Bool,
     Number,
-    Moment,
+    DateTime,
     Text,
 }
 
@@ -43,7 +43,8 @@ impl Cell {
 }
 
 pub fn look_of(text: &[u8]) -> Look {
-    static SPELLINGS: LazyLock<Spellings> = LazyLock::new(|| Patterns::default().spellings(NumberStyle::USUAL, false));
+    static SPELLINGS: LazyLock<ParseOptions> =
+        LazyLock::new(|| Patterns::default().spellings(NumberStyle::USUAL, false));
     let mut patterns = SPELLINGS.patterns.iter().take(Patterns::BUILT_IN.count_ones() as usize);
     if text.is_empty() {
         Look::Empty
@@ -55,8 +56,8 @@ pub fn look_of(text: &[u8]) -> Look {
         Look::Number
     } else if text.len() > 64 || !text.iter().any(u8::is_ascii_digit) {
         Look::Text
-    } else if patterns.any(|pattern| Moment::parse(text, pattern).is_some()) {
-        Look::Moment
+    } else if patterns.any(|pattern| DateTime::parse(text, pattern).is_some()) {
+        Look::DateTime
     } else if affix_of(text).is_some() {
         Look::Number
     } else {
@@ -66,14 +67,14 @@ pub fn look_of(text: &[u8]) -> Look {
 
 impl Look {
     pub fn is_typed(self) -> bool {
-        matches!(self, Look::Bool | Look::Number | Look::Moment)
+        matches!(self, Look::Bool | Look::Number | Look::DateTime)
     }
 }
 
 /// A record that is not blank.
 #[derive(Clone, Debug)]
 pub struct Row {
-    pub scanned: Scanned,
+    pub scanned: ScannedRecord,
     pub width: usize,
     pub cells: Vec<Cell>,
 }
@@ -93,7 +94,7 @@ impl Row {
         self.cells.iter().any(|cell| cell.quoted)
     }
 
-    pub fn has_quote_fault(&self) -> bool {
+    pub fn has_quote_error(&self) -> bool {
         self.scanned.marks & (MARK_TEXT_AFTER_QUOTE | MARK_UNCLOSED_QUOTE) != 0
     }
 
@@ -117,7 +118,7 @@ impl Row {
 
 /// The records from `start`, as far as the first that is too long.
 pub fn rows<'a>(text: &'a [u8], grammar: &'a Grammar, start: usize, limit: usize) -> Rows<'a> {
-    let blanks = Blanks { empty_lines: true, comment_bytes: limit };
+    let blanks = BlankLineOptions { empty_lines: true, comment_bytes: limit };
     Rows { text, grammar, scanner: Scanner::new(grammar, limit), blanks, at: start, until: text.len() }
 }
 
@@ -125,7 +126,7 @@ pub struct Rows<'a> {
     text: &'a [u8],
     grammar: &'a Grammar,
     scanner: Scanner<'a>,
-    blanks: Blanks,
+    blanks: BlankLineOptions,
     at: usize,
     /// No record is looked for from here on.
     until: usize,
@@ -284,7 +285,7 @@ fn window(text: &[u8], is_whole: bool, grammar: &Grammar, from: usize, is_last: 
     let mut near = rows(text, grammar, start, MAX_WINDOW_RECORD);
     near.stop_at(start + (WINDOW_RECORDS + 1) * MAX_WINDOW_RECORD);
     let mut found: Vec<Row> = near.enumerate().take_while(is_near).map(|(_, row)| row).collect();
-    let is_sound = |pair: &[Row]| pair[0].width == pair[1].width && !pair.iter().any(Row::has_quote_fault);
+    let is_sound = |pair: &[Row]| pair[0].width == pair[1].width && !pair.iter().any(Row::has_quote_error);
     let footing = found
         .windows(2)
         .enumerate()

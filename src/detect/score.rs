@@ -40,7 +40,7 @@ fn evenness(trial: &Trial) -> f64 {
 }
 
 fn fit(row: &Row, width: usize) -> f64 {
-    if row.has_quote_fault() {
+    if row.has_quote_error() {
         MISQUOTED_RECORD
     } else if row.width == 1 {
         UNSPLIT_RECORD

@@ -128,7 +128,7 @@ fn table_width(head: &[Row], later: &[Row]) -> Option<usize> {
 /// A table of text has no types to show its header, but below unsplit lines its quotes show it.
 fn quoted_table_width(rows: &[Row]) -> Option<usize> {
     let table = blocks(rows).find(|block| block[0].width > 1)?;
-    let is_quoted = table.iter().all(|row| row.cells.iter().all(|cell| cell.quoted) && !row.has_quote_fault());
+    let is_quoted = table.iter().all(|row| row.cells.iter().all(|cell| cell.quoted) && !row.has_quote_error());
     (rows[0].width == 1 && table.len() >= 2 && is_quoted).then_some(table[0].width)
 }
 
@@ -164,7 +164,7 @@ fn is_ragged(rows: &[Row], at: usize) -> bool {
         // A lone name above two columns is a title, unless they are data or are quoted as R does.
         found if above.width == 1 => {
             let is_quoted = above.cells[0].quoted && table[0].cells[0].quoted;
-            above.has_quote_fault() || (width == 2 && is_adjacent && at == 0 && (is_quoted || found == Evidence::Data))
+            above.has_quote_error() || (width == 2 && is_adjacent && at == 0 && (is_quoted || found == Evidence::Data))
         }
         Evidence::Data => is_adjacent || above.is_all_text(),
         Evidence::None => {

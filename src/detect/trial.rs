@@ -45,8 +45,8 @@ impl<'a> Trial<'a> {
     /// How many records below the titles would be faults.
     pub fn problems(&self) -> usize {
         let width = usual_width(self.rows.iter()).unwrap_or(1);
-        let start = self.rows.iter().take_while(|row| row.width != width && !row.has_quote_fault()).count();
-        self.rows[start..].iter().filter(|row| row.has_quote_fault() || row.width != width).count()
+        let start = self.rows.iter().take_while(|row| row.width != width && !row.has_quote_error()).count();
+        self.rows[start..].iter().filter(|row| row.has_quote_error() || row.width != width).count()
     }
 
     /// Some cells from throughout the records that the delimiter splits.

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 /// Which lines are skipped.
 #[derive(Clone, Copy)]
-pub struct Blanks {
+pub struct BlankLineOptions {
     pub empty_lines: bool,
     /// The longest comment, which is 0 for none.
     pub comment_bytes: usize,
@@ -15,7 +15,7 @@ pub struct Blanks {
 impl Grammar {
     /// Skips blank lines that start in a range, from its start, and returns the position after them and their count.
     /// It may leave some, and always leaves one that more text could change.
-    pub fn skip_blanks(&self, text: &[u8], range: Range<usize>, blanks: Blanks) -> (usize, u64) {
+    pub fn skip_blanks(&self, text: &[u8], range: Range<usize>, blanks: BlankLineOptions) -> (usize, u64) {
         let line_end = self.dialect.line_end;
         let mut at = range.start;
         let mut lines = 0;

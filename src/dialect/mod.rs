@@ -7,12 +7,12 @@ mod line_end;
 pub mod options;
 mod scanner;
 
-pub use blank::Blanks;
+pub use blank::BlankLineOptions;
 pub use closing::ClosingAutomaton;
 pub use grammar::{BYTE_ORDER_MARK, ESCAPED_LETTERS, Grammar, ParserState};
 pub use line_end::LineEnd;
 pub use options::TextOptions;
-pub use scanner::{Field, Scanned, Scanner, verdict};
+pub use scanner::{Field, ScannedRecord, Scanner, verdict};
 
 /// The punctuation of one file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

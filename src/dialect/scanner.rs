@@ -17,7 +17,7 @@ pub struct Field {
 
 /// A scanned record.
 #[derive(Clone, Copy, Debug)]
-pub struct Scanned {
+pub struct ScannedRecord {
     pub start: usize,
     /// The length of the NULs and byte order marks that it starts with.
     pub padding: usize,
@@ -34,7 +34,7 @@ pub struct Scanned {
     pub is_near_end: bool,
 }
 
-impl Scanned {
+impl ScannedRecord {
     /// Whether it is an empty line, a line of spaces or a comment.
     pub fn is_blank(&self) -> bool {
         self.marks & (MARK_BLANK | MARK_IGNORED) != 0
@@ -44,7 +44,7 @@ impl Scanned {
 /// Classifies a record by its marks and its field count, and returns the verdict and the effective column count.
 /// `extras_are_empty` describes the fields past the expected columns, if there are any.
 #[inline]
-pub fn verdict(shape: &Shape, marks: u16, fields: u32, extras_are_empty: bool) -> (u32, u32) {
+pub fn verdict(shape: &RecordShape, marks: u16, fields: u32, extras_are_empty: bool) -> (u32, u32) {
     let columns = if shape.drops_empty_extras && extras_are_empty { fields.min(shape.columns) } else { fields };
     let verdict = if marks & MARK_IGNORED != 0 || (marks & MARK_BLANK != 0 && shape.columns != 1) {
         VERDICT_IGNORED
@@ -109,7 +109,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Classifies the last record, and describes it as if it were the first of a chunk.
-    pub fn judge(&self, shape: &Shape, scanned: &Scanned) -> Record {
+    pub fn judge(&self, shape: &RecordShape, scanned: &ScannedRecord) -> Record {
         let first_extra = self.fields.get(shape.columns as usize);
         let extras_are_empty = first_extra.is_some_and(|field| field.value.start == self.values.len());
         let (verdict, columns) = if scanned.too_long {
@@ -121,12 +121,12 @@ impl<'a> Scanner<'a> {
     }
 
     /// Reads the record at `start`, which is before the end of the text.
-    pub fn scan(&mut self, text: &[u8], start: usize) -> Scanned {
+    pub fn scan(&mut self, text: &[u8], start: usize) -> ScannedRecord {
         let mut record = match self.scan_until(text, start, usize::MAX) {
             Ok(record) => record,
             Err(UnclosedQuote { line_end, is_near_end }) => {
                 let record = self.scan_until(text, start, line_end).expect("a doomed line end closes the record");
-                Scanned { is_near_end, ..record }
+                ScannedRecord { is_near_end, ..record }
             }
         };
         if !record.too_long && simdutf8::basic::from_utf8(&text[start..record.end]).is_err() {
@@ -160,7 +160,7 @@ impl<'a> Scanner<'a> {
 
     /// Fails with the first line end of a quoted field that does not close properly. Given that
     /// position as `doomed`, it ends the record there.
-    fn scan_until(&mut self, text: &[u8], start: usize, doomed: usize) -> Result<Scanned, UnclosedQuote> {
+    fn scan_until(&mut self, text: &[u8], start: usize, doomed: usize) -> Result<ScannedRecord, UnclosedQuote> {
         self.values.clear();
         self.fields.clear();
         self.field_count = 0;
@@ -168,7 +168,7 @@ impl<'a> Scanner<'a> {
         let end = text.len().min(start.saturating_add(self.limit));
         let padding = grammar.padding(&text[start..end]);
         let first = start + padding;
-        let mut record = Scanned {
+        let mut record = ScannedRecord {
             start,
             padding,
             end: start,
@@ -232,7 +232,7 @@ impl<'a> Scanner<'a> {
                 first_quoted_line_end = None;
             }
             if step & STEP_END_RECORD != 0 {
-                return Ok(Scanned {
+                return Ok(ScannedRecord {
                     end: at,
                     next: grammar.dialect.line_end.after(text, at),
                     is_near_end: is_near_end(at),
@@ -242,7 +242,9 @@ impl<'a> Scanner<'a> {
         }
         match first_quoted_line_end {
             Some(line_end) => Err(UnclosedQuote { line_end, is_near_end: is_near_end(end) }),
-            None => Ok(Scanned { end, next: text.len(), too_long: true, is_near_end: is_near_end(end), ..record }),
+            None => {
+                Ok(ScannedRecord { end, next: text.len(), too_long: true, is_near_end: is_near_end(end), ..record })
+            }
         }
     }
 }

@@ -7,7 +7,7 @@ mod sorting;
 pub mod text;
 
 pub use marks::{LineSet, Marks};
-pub use sorting::{SpillFailure, allow_partitions};
+pub use sorting::{SpillError, allow_partitions};
 
 use crate::abi::*;
 use crate::dialect::Grammar;
@@ -16,7 +16,7 @@ use crate::expr::Program;
 use crate::fault::Extent;
 use crate::input::Inflater;
 use crate::pages::{Body, Codec, ColumnPages};
-use crate::stats::{Measured, Sketches};
+use crate::stats::{ColumnMeasures, Sketches};
 use crate::values::Rules;
 use anyhow::{Result, anyhow};
 use crossbeam_channel::{Receiver, Sender};
@@ -144,7 +144,7 @@ impl<'a> Job<'a> {
 /// How the records of one text are read.
 pub struct Scan {
     pub grammar: Grammar,
-    pub shape: Shape,
+    pub shape: RecordShape,
     /// A record with just these bytes, padding aside, repeats the header. Empty if none does.
     pub header: Vec<u8>,
     pub rules: Rules,
@@ -248,7 +248,7 @@ pub struct Group {
 pub enum GroupColumns {
     Arrow(Vec<ArrowColumn>),
     Pages(Vec<ColumnPages>),
-    Measures(Vec<Measured>),
+    Measures(Vec<ColumnMeasures>),
     /// Those of one key come together, and in order.
     Repeats(Vec<Repeat>),
 }
@@ -270,7 +270,7 @@ pub struct Findings {
     /// The bad records, or all of them, in order. Nothing follows a record that is too long.
     pub records: Vec<Record>,
     /// The first record that has each oddity. Only its start and its line are given.
-    pub oddities: [Option<Record>; ODDITIES],
+    pub oddities: [Option<Record>; WARNING_KINDS],
     /// One for each rule, over the good records.
     pub tallies: Vec<Tally>,
 }

@@ -2,12 +2,12 @@
 
 use super::program::ProgramBuilder;
 use super::terms::{FLOAT, INT, MAX_DIGITS, TRUTH, Term, common_type, decimal, widened};
-use super::tree::{Mistake, Operator};
+use super::tree::{ExprError, Operator};
 use crate::abi::*;
 use crate::schema::Type;
 
 impl ProgramBuilder {
-    pub(super) fn binary(&mut self, operator: Operator, left: &Term, right: &Term) -> Result<Term, Mistake> {
+    pub(super) fn binary(&mut self, operator: Operator, left: &Term, right: &Term) -> Result<Term, ExprError> {
         let terms = [left.typed(), right.typed()];
         let at = left.at.start..right.at.end;
         let (exact, float) = match operator {
@@ -48,7 +48,7 @@ impl ProgramBuilder {
         if kind.kind() == Kind::Decimal && operator == Operator::Multiply {
             let scales = [left, right].map(Term::scale);
             if scales[0] + scales[1] > MAX_DIGITS {
-                return Err(Mistake::new(
+                return Err(ExprError::new(
                     &at,
                     format!("the product has over {MAX_DIGITS} decimal places"),
                     "round a factor first",
@@ -67,7 +67,7 @@ impl ProgramBuilder {
         Ok(self.fitted(operand, Some(result), &at))
     }
 
-    fn compare(&mut self, orders: u32, mut terms: [Term; 2]) -> Result<Term, Mistake> {
+    fn compare(&mut self, orders: u32, mut terms: [Term; 2]) -> Result<Term, ExprError> {
         // A literal is rounded as a float32 column's own values were, and stays exact beside integers.
         for (side, other) in [(0, 1), (1, 0)] {
             let term = &terms[side];
@@ -100,13 +100,13 @@ impl ProgramBuilder {
         self.emit_with(op, orders, &[left, right])
     }
 
-    pub(super) fn condition(&mut self, term: &Term) -> Result<u32, Mistake> {
+    pub(super) fn condition(&mut self, term: &Term) -> Result<u32, ExprError> {
         let term = term.typed();
         term.expect(TRUTH, |kind| kind == Type::Bool)?;
         Ok(term.operand)
     }
 
-    pub(super) fn negate(&mut self, term: &Term) -> Result<Term, Mistake> {
+    pub(super) fn negate(&mut self, term: &Term) -> Result<Term, ExprError> {
         term.typed().expect("a number", Type::is_number)?;
         match &term.literal {
             Some(text) => self.number(text.strip_prefix('-').map_or(format!("-{text}"), String::from), &term.at),

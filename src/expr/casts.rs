@@ -1,8 +1,8 @@
 //! `CAST`, including the conversion of any value to text.
 
-use super::program::{Cause, NULL, ProgramBuilder};
+use super::program::{ErrorCause, NULL, ProgramBuilder};
 use super::terms::{Term, units, widened};
-use super::tree::Mistake;
+use super::tree::ExprError;
 use crate::abi::*;
 use crate::schema::{Reading, TimestampUnit, Type};
 use std::ops::Range;
@@ -15,19 +15,19 @@ impl ProgramBuilder {
         kind: Type,
         is_try_cast: bool,
         at: &Range<usize>,
-    ) -> Result<Term, Mistake> {
+    ) -> Result<Term, ExprError> {
         let first = self.len();
         let mut operand = match term.kind {
             None => NULL,
             Some(own) => self.converted(term, own, kind).ok_or_else(|| {
-                Mistake::new(
+                ExprError::new(
                     at,
                     format!("cannot cast {own} to {kind}"),
                     "cast it to string first, if its text would do",
                 )
             })?,
         };
-        self.set_cause(first, Cause::Cast(kind));
+        self.set_cause(first, ErrorCause::Cast(kind));
         if is_try_cast {
             operand = self.emit(Op::Try, &[operand, term.operand]);
         }

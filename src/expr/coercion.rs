@@ -2,7 +2,7 @@
 
 use super::program::ProgramBuilder;
 use super::terms::{FLOAT, INT, MAX_DIGITS, Term, common_type, decimal, exact_number, units, widened};
-use super::tree::Mistake;
+use super::tree::ExprError;
 use crate::abi::*;
 use crate::display::quoted;
 use crate::schema::{Reading, TimestampUnit, Type};
@@ -13,7 +13,7 @@ use std::ops::Range;
 const DAYS: (i128, i128) = ((FIRST_SECOND / DAY_SECONDS) as i128, (LAST_SECOND / DAY_SECONDS) as i128);
 
 impl ProgramBuilder {
-    pub(super) fn number(&mut self, text: String, at: &Range<usize>) -> Result<Term, Mistake> {
+    pub(super) fn number(&mut self, text: String, at: &Range<usize>) -> Result<Term, ExprError> {
         let style = NumberStyle::STANDARD;
         let (operand, kind) = match (exact_number(&text), Number::scan(text.as_bytes(), style).and_then(Number::to_f64))
         {
@@ -21,13 +21,13 @@ impl ProgramBuilder {
                 (self.exact(digits), if i64::try_from(digits).is_ok() { INT } else { decimal(0) })
             }
             (_, Some(value)) if value.is_finite() => (self.float(value), FLOAT),
-            _ => return Err(Mistake::new(at, "no type can hold this number", "a float64 reaches 1e308")),
+            _ => return Err(ExprError::new(at, "no type can hold this number", "a float64 reaches 1e308")),
         };
         Ok(Term { literal: Some(text), ..Term::of(operand, kind, at) })
     }
 
     /// A literal, of the narrowest type from `kind` on that holds it.
-    pub(super) fn datetime(&mut self, kind: Type, text: &str, at: &Range<usize>) -> Result<Term, Mistake> {
+    pub(super) fn datetime(&mut self, kind: Type, text: &str, at: &Range<usize>) -> Result<Term, ExprError> {
         let rules = Rules::plain();
         let stamp = |zoned, unit| Type::Timestamp { zoned, unit };
         let (kinds, pattern, example) = match kind {
@@ -46,7 +46,7 @@ impl ProgramBuilder {
         };
         let read = |kind| Some((Reading { pattern, ..Reading::of(kind) }.cell(&rules, text.as_bytes())?, kind));
         let Some((cell, kind)) = kinds.into_iter().find_map(read) else {
-            return Err(Mistake::new(
+            return Err(ExprError::new(
                 at,
                 format!("{} is not a {kind}", quoted(text)),
                 format!("write it like '{example}'"),
@@ -56,7 +56,7 @@ impl ProgramBuilder {
     }
 
     /// The terms' common type, and their operands in it. An exact one may lie beyond that type's range.
-    pub(super) fn unify(&mut self, terms: &[Term]) -> Result<(Option<Type>, Vec<u32>), Mistake> {
+    pub(super) fn unify(&mut self, terms: &[Term]) -> Result<(Option<Type>, Vec<u32>), ExprError> {
         let is_typed = terms.iter().any(|term| term.kind.is_some_and(|kind| widened(kind) != Type::String));
         let terms: &[Term] =
             &terms.iter().map(|term| if is_typed { term.typed() } else { term.clone() }).collect::<Vec<_>>();

@@ -51,7 +51,7 @@ pub fn narrowed(value: f64) -> Option<f64> {
     is_same.then_some(narrow)
 }
 
-pub fn spell(rule: &ColumnRule, cell: Cell, out: &mut Vec<u8>) -> io::Result<()> {
+pub fn format_value(rule: &ColumnRule, cell: Cell, out: &mut Vec<u8>) -> io::Result<()> {
     match rule.kind {
         Kind::Bool => write!(out, "{}", cell.bits != 0),
         Kind::Float => format_float(cell.as_float(), rule.width, out),

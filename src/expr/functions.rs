@@ -5,7 +5,7 @@ use super::program::{NULL, ProgramBuilder};
 use super::string_functions::StringFunction;
 use super::terms::{FLOAT, INT, MAX_DIGITS, Term, decimal, widened};
 use super::time_functions::TimeFunction;
-use super::tree::{Mistake, Operator};
+use super::tree::{ExprError, Operator};
 use super::unknown::unknown_function;
 use crate::abi::*;
 use crate::display::counted;
@@ -76,7 +76,7 @@ const FUNCTIONS: [(&str, RangeInclusive<usize>, Function); 42] = [
     ("random", 0..=0, Function::Random),
 ];
 
-fn find(name: &str, arguments: usize, at: &Range<usize>) -> Result<Function, Mistake> {
+fn find(name: &str, arguments: usize, at: &Range<usize>) -> Result<Function, ExprError> {
     let Some((_, counts, function)) = FUNCTIONS.into_iter().find(|(known, ..)| *known == name) else {
         return Err(unknown_function(name, &FUNCTIONS.map(|(name, ..)| name), at));
     };
@@ -88,7 +88,7 @@ fn find(name: &str, arguments: usize, at: &Range<usize>) -> Result<Function, Mis
         (true, _) => ("at least ", counts.start()),
         (false, _) => ("at most ", counts.end()),
     };
-    Err(Mistake::new(
+    Err(ExprError::new(
         at,
         format!("{name} takes {bound}{}, not {arguments}", counted(*count as u64, "argument")),
         "check its commas and parentheses",
@@ -96,7 +96,7 @@ fn find(name: &str, arguments: usize, at: &Range<usize>) -> Result<Function, Mis
 }
 
 impl ProgramBuilder {
-    pub(super) fn call(&mut self, name: &str, terms: &[Term], at: &Range<usize>) -> Result<Term, Mistake> {
+    pub(super) fn call(&mut self, name: &str, terms: &[Term], at: &Range<usize>) -> Result<Term, ExprError> {
         let function = find(name, terms.len(), at)?;
         let takes_text = matches!(
             function,
@@ -141,7 +141,7 @@ impl ProgramBuilder {
     }
 
     /// Of the terms that are not null, the one that is first in an order, or else in the list.
-    fn extreme(&mut self, order: Option<u32>, terms: &[Term], at: &Range<usize>) -> Result<Term, Mistake> {
+    fn extreme(&mut self, order: Option<u32>, terms: &[Term], at: &Range<usize>) -> Result<Term, ExprError> {
         let (kind, operands) = self.unify(terms)?;
         let mut best = operands[0];
         for &next in &operands[1..] {
@@ -154,10 +154,10 @@ impl ProgramBuilder {
         Ok(self.fitted(best, kind, at))
     }
 
-    fn round(&mut self, op: Op, terms: &[Term], at: &Range<usize>) -> Result<Term, Mistake> {
+    fn round(&mut self, op: Op, terms: &[Term], at: &Range<usize>) -> Result<Term, ExprError> {
         let places = terms.get(1).map_or(Ok(0), |places| match places.exactly() {
             Some((count, 0)) if count.abs() <= MAX_DIGITS.into() => Ok(count as i32),
-            _ => Err(Mistake::new(&places.at, "expected a whole number from -38 to 38", "as in round(price, 2)")),
+            _ => Err(ExprError::new(&places.at, "expected a whole number from -38 to 38", "as in round(price, 2)")),
         })?;
         let operand = terms[0].operand;
         let kind = terms[0].kind.map_or(INT, widened);

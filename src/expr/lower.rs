@@ -1,8 +1,8 @@
 //! Checks expressions' types, and turns them into one program.
 
-use super::program::{Cause, Program, ProgramBuilder};
+use super::program::{ErrorCause, Program, ProgramBuilder};
 use super::terms::{INT, Term, widened};
-use super::tree::{Expression, Form, Mistake, Node, Operator};
+use super::tree::{ExprError, Expression, Form, Node, Operator};
 use crate::abi::*;
 use crate::schema::Type;
 use anyhow::Result;
@@ -10,7 +10,7 @@ use foldhash::HashMap;
 
 /// What a name stands for.
 #[derive(Clone, Copy)]
-pub enum Named {
+pub enum ResolvedColumn {
     /// By its position among the columns that the engine reads.
     Read {
         place: u32,
@@ -23,14 +23,14 @@ pub enum Named {
 pub struct Lowerer<'a> {
     code: ProgramBuilder,
     /// Takes a name that is known to exist, whether it was quoted, and how many columns are derived so far.
-    resolve: &'a dyn Fn(&str, bool, usize) -> Named,
+    resolve: &'a dyn Fn(&str, bool, usize) -> ResolvedColumn,
     loaded: HashMap<u32, u32>,
     derived: Vec<Term>,
     required: Option<u32>,
 }
 
 impl<'a> Lowerer<'a> {
-    pub fn new(resolve: &'a dyn Fn(&str, bool, usize) -> Named, seed: u64) -> Self {
+    pub fn new(resolve: &'a dyn Fn(&str, bool, usize) -> ResolvedColumn, seed: u64) -> Self {
         Lowerer {
             code: ProgramBuilder::new(seed),
             resolve,
@@ -80,7 +80,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Drops the rows in which a column is null.
-    pub fn require_value(&mut self, column: Named) {
+    pub fn require_value(&mut self, column: ResolvedColumn) {
         let operand = self.column(column).operand;
         let is_null = self.code.emit(Op::IsNull, &[operand]);
         self.require_false(is_null);
@@ -108,7 +108,7 @@ impl<'a> Lowerer<'a> {
             let first = self.code.len();
             let is_repeat = self.code.emit_with(Op::IsMarked, LINES_REPEATED, &[]);
             let checked = self.code.within(is_repeat, 0, 0);
-            self.code.set_cause(first, Cause::Repeat);
+            self.code.set_cause(first, ErrorCause::Repeat);
             self.require_false(checked);
             let is_dropped = self.code.emit_with(Op::IsMarked, LINES_DROPPED, &[]);
             self.require_false(is_dropped);
@@ -116,7 +116,7 @@ impl<'a> Lowerer<'a> {
         self.code.finish(max_record_bytes)
     }
 
-    fn term(&mut self, node: &Node) -> Result<Term, Mistake> {
+    fn term(&mut self, node: &Node) -> Result<Term, ExprError> {
         let at = &node.at;
         let mut operands = node.operands.iter();
         // Long lists are taken a term at a time, so that few registers are in use at once.
@@ -133,7 +133,7 @@ impl<'a> Lowerer<'a> {
             Form::Text(text) => {
                 Ok(Term { literal: Some(text.clone()), ..Term::of(self.code.text(text), Type::String, at) })
             }
-            Form::Moment(kind, text) => self.code.datetime(*kind, text, at),
+            Form::DateTime(kind, text) => self.code.datetime(*kind, text, at),
             Form::Chain(operators) => operators.iter().try_fold(next(self)?, |left, &operator| {
                 let right = next(self)?;
                 self.code.binary(operator, &left, &right)
@@ -221,10 +221,10 @@ impl<'a> Lowerer<'a> {
         Some(self.code.emit_with(Op::Among, is_text.into(), &operands))
     }
 
-    fn column(&mut self, named: Named) -> Term {
+    fn column(&mut self, named: ResolvedColumn) -> Term {
         match named {
-            Named::Derived(index) => self.derived[index].clone(),
-            Named::Read { place, kind, is_blank } => {
+            ResolvedColumn::Derived(index) => self.derived[index].clone(),
+            ResolvedColumn::Read { place, kind, is_blank } => {
                 let operand = *self.loaded.entry(place).or_insert_with(|| self.code.emit_with(Op::Load, place, &[]));
                 Term { is_blank, ..Term::of(operand, kind, &(0..0)) }
             }

@@ -21,10 +21,10 @@ mod time_functions;
 mod tree;
 mod unknown;
 
-pub use format::spell;
-pub use lower::{Lowerer, Named};
+pub use format::format_value;
+pub use lower::{Lowerer, ResolvedColumn};
 pub use operations::{Cell, apply, comparable, float_key, float_of_key};
 pub use parse::{parse, parse_definition};
-pub use program::{Cause, Program};
+pub use program::{ErrorCause, Program};
 pub use strings::{TextResult, apply_to_text};
-pub use tree::{Expression, Form, Mistake};
+pub use tree::{ExprError, Expression, Form};

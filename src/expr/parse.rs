@@ -1,6 +1,6 @@
 //! Text to a tree, by way of `sqlparser`.
 
-use super::tree::{Expression, Form, Mistake, Node, Operator};
+use super::tree::{ExprError, Expression, Form, Node, Operator};
 use crate::abi::*;
 use crate::display::{escaped, quoted};
 use crate::schema::{TimestampUnit, Type};
@@ -139,11 +139,11 @@ impl<'a> TreeBuilder<'a> {
         self.offset(span.start)..self.offset(span.end)
     }
 
-    fn read(&self, is_named: bool) -> Result<(String, Node), Mistake> {
+    fn read(&self, is_named: bool) -> Result<(String, Node), ExprError> {
         let dialect = PlainDialect;
         let mut tokens = Tokenizer::new(&dialect, self.text).tokenize_with_location().map_err(|error| {
             let at = self.offset(error.location);
-            Mistake::new(
+            ExprError::new(
                 &(at..at),
                 escaped(&error.message),
                 "text goes in 'single quotes', and a name in \"double quotes\"",
@@ -155,13 +155,13 @@ impl<'a> TreeBuilder<'a> {
             None => String::new(),
             Some([Token::Word(word), Token::Eq]) if !word.value.is_empty() => word.value,
             Some(_) => {
-                return Err(Mistake::new(&(0..0), "expected NAME = EXPR", "as in --derive 'total = price * qty'"));
+                return Err(ExprError::new(&(0..0), "expected NAME = EXPR", "as in --derive 'total = price * qty'"));
             }
         };
         let root = parser.parse_expr().map_err(|error| self.syntax(error))?;
         match parser.peek_token() {
             TokenWithSpan { token: Token::EOF, .. } => Ok((name, self.node(&root, 0)?)),
-            TokenWithSpan { token, span } => Err(Mistake::new(
+            TokenWithSpan { token, span } => Err(ExprError::new(
                 &self.range(span),
                 format!("expected an operator or the end, found {}", quoted(token.to_string())),
                 format!("a name with spaces goes in \"double quotes\"; {LANGUAGE}"),
@@ -169,7 +169,7 @@ impl<'a> TreeBuilder<'a> {
         }
     }
 
-    fn syntax(&self, error: ParserError) -> Mistake {
+    fn syntax(&self, error: ParserError) -> ExprError {
         let (ParserError::ParserError(message) | ParserError::TokenizerError(message)) = error else {
             return self.too_deep();
         };
@@ -184,18 +184,22 @@ impl<'a> TreeBuilder<'a> {
             Some((expected, found)) => format!("expected {}, found {}", escaped(expected), quoted(found)),
             None => "this is not supported".into(),
         };
-        Mistake::new(&(at..at), what, LANGUAGE)
+        ExprError::new(&(at..at), what, LANGUAGE)
     }
 
-    fn too_deep(&self) -> Mistake {
-        Mistake::new(&(0..0), format!("the expression is nested over {MAX_DEPTH} deep"), "name its parts with --derive")
+    fn too_deep(&self) -> ExprError {
+        ExprError::new(
+            &(0..0),
+            format!("the expression is nested over {MAX_DEPTH} deep"),
+            "name its parts with --derive",
+        )
     }
 
-    fn unsupported(&self, span: Span) -> Mistake {
-        Mistake::new(&self.range(span), "this is not supported", LANGUAGE)
+    fn unsupported(&self, span: Span) -> ExprError {
+        ExprError::new(&self.range(span), "this is not supported", LANGUAGE)
     }
 
-    fn node(&self, expr: &Expr, depth: usize) -> Result<Node, Mistake> {
+    fn node(&self, expr: &Expr, depth: usize) -> Result<Node, ExprError> {
         if depth > MAX_DEPTH {
             return Err(self.too_deep());
         }
@@ -209,7 +213,7 @@ impl<'a> TreeBuilder<'a> {
             Expr::Identifier(name) => {
                 leaf(Form::Column { name: name.value.clone(), is_quoted: name.quote_style.is_some() }, name.span)
             }
-            Expr::CompoundIdentifier(_) => Err(Mistake {
+            Expr::CompoundIdentifier(_) => Err(ExprError {
                 hint: "a name with a dot goes in \"double quotes\"".into(),
                 ..self.unsupported(expr.span())
             }),
@@ -229,7 +233,7 @@ impl<'a> TreeBuilder<'a> {
                     }
                     _ => return Err(self.unsupported(value.span)),
                 };
-                leaf(Form::Moment(kind, value.value.clone().into_string().unwrap_or_default()), value.span)
+                leaf(Form::DateTime(kind, value.value.clone().into_string().unwrap_or_default()), value.span)
             }
             Expr::Nested(inner) => self.node(inner, depth + 1),
             Expr::BinaryOp { .. } => self.chain(expr, depth),
@@ -258,7 +262,7 @@ impl<'a> TreeBuilder<'a> {
                 let name = data_type.to_string();
                 let kind = type_named(&name).map_err(|hint| {
                     let span = if let DataType::Custom(name, _) = data_type { name.span() } else { expr.span() };
-                    Mistake::new(&self.range(span), format!("there is no type {}", quoted(&name)), hint)
+                    ExprError::new(&self.range(span), format!("there is no type {}", quoted(&name)), hint)
                 })?;
                 branch(Form::Cast { kind, is_try_cast: *how == ast::CastKind::TryCast }, vec![expr])
             }
@@ -288,7 +292,7 @@ impl<'a> TreeBuilder<'a> {
     }
 
     /// A long sum, or a long list of alternatives, is not a deep one.
-    fn chain(&self, mut expr: &Expr, depth: usize) -> Result<Node, Mistake> {
+    fn chain(&self, mut expr: &Expr, depth: usize) -> Result<Node, ExprError> {
         let mut links = Vec::new();
         while let Expr::BinaryOp { left, op, right } = expr {
             links.push((op, right));
@@ -300,7 +304,7 @@ impl<'a> TreeBuilder<'a> {
             let after = operands[operands.len() - 1].at.end;
             let right = self.node(right, depth)?;
             let unknown = || {
-                Mistake::new(
+                ExprError::new(
                     &(after..right.at.start),
                     format!("there is no operator {}", escaped(op.to_string())),
                     LANGUAGE,
@@ -312,11 +316,11 @@ impl<'a> TreeBuilder<'a> {
         Ok(Self::over(Form::Chain(operators), operands))
     }
 
-    fn escape(&self, expr: &Expr, depth: usize) -> Result<u8, Mistake> {
+    fn escape(&self, expr: &Expr, depth: usize) -> Result<u8, ExprError> {
         match self.node(expr, depth + 1)? {
             Node { form: Form::Text(text), .. } if text.len() == 1 => Ok(text.as_bytes()[0]),
             Node { at, .. } => {
-                Err(Mistake::new(&at, "ESCAPE takes one ASCII character", "as in LIKE '50!%' ESCAPE '!'"))
+                Err(ExprError::new(&at, "ESCAPE takes one ASCII character", "as in LIKE '50!%' ESCAPE '!'"))
             }
         }
     }

@@ -24,12 +24,12 @@ pub struct Program {
     /// The greatest length of a computed string.
     pub max_string_bytes: u32,
     /// Ranges of original instruction indices whose errors are not plain overflows.
-    causes: Vec<(Range<usize>, Cause)>,
+    causes: Vec<(Range<usize>, ErrorCause)>,
 }
 
 /// Why an instruction can reject a record.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Cause {
+pub enum ErrorCause {
     Overflow,
     Cast(Type),
     LongString,
@@ -47,12 +47,15 @@ impl Op {
 }
 
 impl Program {
-    pub fn cause_of(&self, instruction: u32) -> Cause {
+    pub fn cause_of(&self, instruction: u32) -> ErrorCause {
         if self.instructions[instruction as usize].op.makes_string() {
-            return Cause::LongString;
+            return ErrorCause::LongString;
         }
         let origin = self.origins[instruction as usize];
-        self.causes.iter().find(|(origins, _)| origins.contains(&origin)).map_or(Cause::Overflow, |&(_, cause)| cause)
+        self.causes
+            .iter()
+            .find(|(origins, _)| origins.contains(&origin))
+            .map_or(ErrorCause::Overflow, |&(_, cause)| cause)
     }
 
     /// The number of instructions that create a string.
@@ -140,7 +143,7 @@ impl ProgramBuilder {
     }
 
     /// Sets the cause of any error in the instructions from index `first` on.
-    pub fn set_cause(&mut self, first: usize, cause: Cause) {
+    pub fn set_cause(&mut self, first: usize, cause: ErrorCause) {
         self.program.causes.push((first..self.len(), cause));
     }
 

@@ -3,7 +3,7 @@
 use super::case::Case;
 use super::program::ProgramBuilder;
 use super::terms::Term;
-use super::tree::Mistake;
+use super::tree::ExprError;
 use crate::abi::*;
 use crate::schema::Type;
 use crate::values::{Regex, RegexUse};
@@ -31,7 +31,11 @@ pub enum StringFunction {
 
 impl ProgramBuilder {
     /// There are as many terms as the function takes.
-    pub(super) fn call_on_strings(&mut self, function: StringFunction, terms: &[Term]) -> Result<(u32, Type), Mistake> {
+    pub(super) fn call_on_strings(
+        &mut self,
+        function: StringFunction,
+        terms: &[Term],
+    ) -> Result<(u32, Type), ExprError> {
         let text = || terms[0].string();
         let operand = match function {
             StringFunction::ChangeCase(case) => self.change_case(case, text()?),
@@ -65,7 +69,7 @@ impl ProgramBuilder {
         Ok((operand, if is_test { Type::Bool } else { Type::String }))
     }
 
-    pub(super) fn like(&mut self, terms: &[Term; 2], mut escape: Option<u8>, any_case: bool) -> Result<u32, Mistake> {
+    pub(super) fn like(&mut self, terms: &[Term; 2], mut escape: Option<u8>, any_case: bool) -> Result<u32, ExprError> {
         let mut operands = [terms[0].string()?, terms[1].string()?];
         if any_case {
             // In lower case, a letter that escapes could not be told from its other case.
@@ -97,7 +101,7 @@ fn with_backslash_escapes(pattern: &str, escape: char) -> String {
     rewritten
 }
 
-fn regex_of(pattern: &Term, options: Option<&Term>) -> Result<Regex, Mistake> {
+fn regex_of(pattern: &Term, options: Option<&Term>) -> Result<Regex, ExprError> {
     const EXAMPLE: &str = "regexp_matches(code, '^[a-z]+$', 'i')";
     let mut source = String::new();
     for option in options.map_or(Ok(""), |options| options.text_literal(EXAMPLE))?.chars() {
@@ -107,13 +111,13 @@ fn regex_of(pattern: &Term, options: Option<&Term>) -> Result<Regex, Mistake> {
             's' => "(?s)",
             _ => {
                 let at = options.map_or(&pattern.at, |options| &options.at);
-                return Err(Mistake::new(at, "the options are i, c and s", format!("as in {EXAMPLE}")));
+                return Err(ExprError::new(at, "the options are i, c and s", format!("as in {EXAMPLE}")));
             }
         };
     }
     source += pattern.text_literal(EXAMPLE)?;
     Regex::new(&source, RegexUse::Search).map_err(|reason| {
         let hint = "a pattern takes one step for each byte, so it cannot look ahead, look behind or refer back";
-        Mistake::new(&pattern.at, format!("cannot use this pattern: {reason}"), hint)
+        ExprError::new(&pattern.at, format!("cannot use this pattern: {reason}"), hint)
     })
 }

@@ -1,6 +1,6 @@
 //! What each operation on text does to one row. `cuda/shape/strings.cuh` mirrors it.
 
-use super::format::{narrowed, spell, to_exact};
+use super::format::{format_value, narrowed, to_exact};
 use super::operations::{Cell, first_unknown};
 use super::program::Program;
 use crate::abi::*;
@@ -58,7 +58,7 @@ pub fn apply_to_text<'t>(
         op => {
             let most = program.max_string_bytes as usize;
             match op {
-                Op::Format => spell(&rules.columns[detail], a, made).expect("a vector takes any bytes"),
+                Op::Format => format_value(&rules.columns[detail], a, made).expect("a vector takes any bytes"),
                 Op::ChangeCase => {
                     let pairs = &rules.tables[b.bits as usize..].as_chunks().0[..c.bits as usize];
                     change_case(text(a), detail as u8, pairs, made);

@@ -1,7 +1,7 @@
 //! Typed values, and the rules that find their common type.
 
 use super::program::NULL;
-use super::tree::Mistake;
+use super::tree::ExprError;
 use crate::abi::*;
 use crate::schema::{TimestampUnit, Type};
 use std::ops::Range;
@@ -93,40 +93,40 @@ impl Term {
     }
 
     /// The operand, if the term is text or NULL.
-    pub fn string(&self) -> Result<u32, Mistake> {
+    pub fn string(&self) -> Result<u32, ExprError> {
         let is_text = |kind| widened(kind) == Type::String;
         let hint = "CAST(x AS string) makes text of any value, and --type COL=string keeps a column's own".into();
-        self.expect("string", is_text).map(|()| self.operand).map_err(|error| Mistake { hint, ..error })
+        self.expect("string", is_text).map(|()| self.operand).map_err(|error| ExprError { hint, ..error })
     }
 
     /// The operand, if the term is an integer or NULL.
-    pub fn integer(&self) -> Result<u32, Mistake> {
+    pub fn integer(&self) -> Result<u32, ExprError> {
         let term = self.typed();
         term.expect("a whole number", |kind| widened(kind) == INT).map(|()| term.operand)
     }
 
     /// The text of a string that must be known before any row is read.
-    pub fn text_literal(&self, example: &str) -> Result<&str, Mistake> {
+    pub fn text_literal(&self, example: &str) -> Result<&str, ExprError> {
         match (&self.literal, self.kind) {
             (Some(text), Some(Type::String)) => Ok(text),
-            _ => Err(Mistake::new(&self.at, "expected text in 'single quotes'", format!("as in {example}"))),
+            _ => Err(ExprError::new(&self.at, "expected text in 'single quotes'", format!("as in {example}"))),
         }
     }
 
     /// Fails unless the term is NULL or its type passes the test.
-    pub fn expect(&self, wanted: &str, test: impl Fn(Type) -> bool) -> Result<(), Mistake> {
+    pub fn expect(&self, wanted: &str, test: impl Fn(Type) -> bool) -> Result<(), ExprError> {
         let Some(kind) = self.kind.filter(|&kind| !test(kind)) else { return Ok(()) };
         let hint = match (kind, &self.literal) {
             (Type::String, Some(_)) => "'single quotes' make text; a number has none, and a name has \"double quotes\"",
             _ if wanted == TRUTH => "compare it with something, as in qty > 0",
             _ => WHY_TEXT,
         };
-        Err(Mistake::new(&self.at, format!("expected {wanted}, found {kind}"), hint))
+        Err(ExprError::new(&self.at, format!("expected {wanted}, found {kind}"), hint))
     }
 }
 
 /// The type that can hold all the terms, or `None` if they are all NULL.
-pub fn common_type(terms: &[Term]) -> Result<Option<Type>, Mistake> {
+pub fn common_type(terms: &[Term]) -> Result<Option<Type>, ExprError> {
     let kinds = || terms.iter().filter_map(|term| Some((widened(term.kind?), term.literal.is_some())));
     // A type error points at text first, and otherwise at a literal.
     let Some((lead, _)) = kinds().min_by_key(|&(kind, is_literal)| (kind == Type::String, is_literal)) else {
@@ -158,7 +158,7 @@ pub fn common_type(terms: &[Term]) -> Result<Option<Type>, Mistake> {
     let zoned = stamps().any(|(zoned, ..)| zoned);
     if zoned && stamps().any(|(zoned, _, is_literal)| !zoned && !is_literal) {
         let at = terms[0].at.start..terms[terms.len() - 1].at.end;
-        return Err(Mistake::new(
+        return Err(ExprError::new(
             &at,
             "one timestamp has a zone and another has none",
             "--type COL=timestamptz takes a column's times as UTC",

@@ -2,7 +2,7 @@
 
 use super::program::ProgramBuilder;
 use super::terms::{INT, Term, units};
-use super::tree::Mistake;
+use super::tree::ExprError;
 use crate::abi::*;
 use crate::schema::{TimestampUnit, Type};
 
@@ -40,13 +40,13 @@ const PERIODS: [(&str, Period); 9] = [
     ("millisecond", Period::OfDay(86_400_000)),
 ];
 
-fn expect_dated(term: &Term) -> Result<(), Mistake> {
+fn expect_dated(term: &Term) -> Result<(), ExprError> {
     term.expect("a date or timestamp", |kind| kind.is_temporal() && kind != Type::Time)
 }
 
 impl ProgramBuilder {
     /// There are as many terms as the function takes.
-    pub(super) fn call_on_times(&mut self, function: TimeFunction, terms: &[Term]) -> Result<(u32, Type), Mistake> {
+    pub(super) fn call_on_times(&mut self, function: TimeFunction, terms: &[Term]) -> Result<(u32, Type), ExprError> {
         let term = terms[terms.len() - 1].typed();
         let day = term.kind.map_or(1, units);
         match function {
@@ -93,11 +93,11 @@ impl ProgramBuilder {
     }
 }
 
-fn period_of(term: &Term) -> Result<Period, Mistake> {
+fn period_of(term: &Term) -> Result<Period, ExprError> {
     let name = term.text_literal("date_trunc('month', pickup)")?.to_lowercase();
     let found = PERIODS.into_iter().find(|(own, _)| *own == name.strip_suffix('s').unwrap_or(&name));
     found.map(|(_, period)| period).ok_or_else(|| {
-        Mistake::new(
+        ExprError::new(
             &term.at,
             "there is no such period",
             format!("the periods are {}", PERIODS.map(|(name, _)| name).join(", ")),

@@ -33,7 +33,7 @@ pub enum Form {
     Number(String),
     Text(String),
     /// As in `DATE '2024-01-31'`.
-    Moment(Type, String),
+    DateTime(Type, String),
     /// Operators between the operands, taken from the left.
     Chain(Vec<Operator>),
     Negate,
@@ -84,15 +84,15 @@ impl Node {
 
 /// What is wrong with part of an expression.
 #[derive(Debug)]
-pub struct Mistake {
+pub struct ExprError {
     pub at: Range<usize>,
     pub what: String,
     pub hint: String,
 }
 
-impl Mistake {
+impl ExprError {
     pub fn new(at: &Range<usize>, what: impl Into<String>, hint: impl Into<String>) -> Self {
-        Mistake { at: at.clone(), what: what.into(), hint: hint.into() }
+        ExprError { at: at.clone(), what: what.into(), hint: hint.into() }
     }
 
     /// The error, which points into the text of a flag.

@@ -1,6 +1,6 @@
 //! What to tell a user who calls a function that does not exist here.
 
-use super::tree::Mistake;
+use super::tree::ExprError;
 use crate::display::{nearest, quoted};
 use std::ops::Range;
 
@@ -31,17 +31,17 @@ const MISSING: &str = "\
     avg count first lag last lead max mean median min mode rank row_number stddev sum variance";
 
 /// `names` are the functions that there are.
-pub fn unknown_function(name: &str, names: &[&str], at: &Range<usize>) -> Mistake {
+pub fn unknown_function(name: &str, names: &[&str], at: &Range<usize>) -> ExprError {
     let unknown = format!("there is no function {}", quoted(name));
     let list = format!("the functions are {}", names.join(", "));
     if let Some((_, own)) = SYNONYMS.iter().find(|(other, _)| *other == name) {
-        return Mistake::new(at, unknown, format!("it is called {own} here"));
+        return ExprError::new(at, unknown, format!("it is called {own} here"));
     }
     if MISSING.split(' ').any(|missing| missing == name) {
-        return Mistake::new(at, format!("csvgpu does not have the SQL function {}", quoted(name)), list);
+        return ExprError::new(at, format!("csvgpu does not have the SQL function {}", quoted(name)), list);
     }
     match nearest(name, names.iter().copied().chain(MISSING.split(' '))) {
-        Some(meant) if names.contains(&meant) => Mistake::new(at, unknown, format!("did you mean {meant}?")),
-        _ => Mistake::new(at, unknown, list),
+        Some(meant) if names.contains(&meant) => ExprError::new(at, unknown, format!("did you mean {meant}?")),
+        _ => ExprError::new(at, unknown, list),
     }
 }

@@ -62,7 +62,7 @@ impl Plan<'_> {
         let declaration = self.columns.all[index].declaration.as_ref();
         let (mut rules, mut rule) = self.with_own_nulls(index, reading.rule(0, 0));
         if let Some(declaration) = declaration {
-            declaration.spell(&mut rule, rules.to_mut());
+            declaration.format_value(&mut rule, rules.to_mut());
         }
         move |field, quoted| CellReader::new(&rules, &rule).read(field, quoted, 0).0 == Status::Null
     }

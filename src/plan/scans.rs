@@ -205,7 +205,7 @@ impl<'a> Scans<'a> {
             }
             rules.columns.push(rule);
         }
-        let shape = Shape {
+        let shape = RecordShape {
             max_record_bytes: layout.shape.max_record_bytes.min(self.max_record_bytes),
             pad_short: layout.shape.pad_short && !self.is_listing,
             drops_empty_extras: layout.shape.drops_empty_extras

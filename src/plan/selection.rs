@@ -5,7 +5,7 @@ use super::columns::{Columns, Pick};
 use super::shaping::{Dedupe, Defines, Definition};
 use crate::display::quoted;
 use crate::error;
-use crate::expr::{Expression, Form, Mistake};
+use crate::expr::{ExprError, Expression, Form};
 use anyhow::Result;
 
 /// A name in a list may hold so many commas.
@@ -194,7 +194,7 @@ impl Columns {
             let Form::Column { name, is_quoted } = &node.form else { return Ok(()) };
             let pick = self.in_expression(name, *is_quoted, self.derived.len()).ok_or_else(|| {
                 let (what, hint) = self.unknown(name);
-                Mistake::new(
+                ExprError::new(
                     &node.at,
                     what,
                     if *is_quoted { format!("text goes in 'single quotes'; {hint}") } else { hint },

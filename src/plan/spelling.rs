@@ -42,8 +42,8 @@ impl Plan<'_> {
     }
 
     /// Whether a pass has seen all of the columns whose search was put off, and no value in them.
-    pub fn needs_no_search(&self, summaries: &[Summary], has_faults: bool) -> bool {
-        let may_have_values = |index: usize| has_faults || summaries[index].traits & TRAIT_PRESENT != 0;
+    pub fn needs_no_search(&self, summaries: &[Summary], has_errors: bool) -> bool {
+        let may_have_values = |index: usize| has_errors || summaries[index].traits & TRAIT_PRESENT != 0;
         !(0..summaries.len()).any(|index| may_have_values(index) && self.is_search_put_off(index))
     }
 

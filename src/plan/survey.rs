@@ -62,7 +62,7 @@ impl Survey {
                 surveyed.poll = plan.polls[index].clone();
             }
             surveyed.summary.traits |= summaries[index].traits & TRAIT_PRESENT;
-            for stray in surveyed.summary.first_stray.iter_mut().flatten() {
+            for stray in surveyed.summary.first_mismatch.iter_mut().flatten() {
                 stray.may_be_footer &= slice.is_none_or(|slice| slice.end.is_none());
             }
             columns.push(surveyed);
@@ -129,7 +129,7 @@ impl Survey {
         let task = &mut self.tasks[0];
         task.start = (line, record);
         task.end = (line + task.end.0, record + task.end.1);
-        for stray in self.columns.iter_mut().flat_map(|column| column.summary.first_stray.iter_mut().flatten()) {
+        for stray in self.columns.iter_mut().flat_map(|column| column.summary.first_mismatch.iter_mut().flatten()) {
             stray.line += line;
         }
     }

@@ -5,7 +5,7 @@ use super::{Plan, Typing, dataset};
 use crate::abi::SortKey;
 use crate::display::shortened;
 use crate::engine::Recipe;
-use crate::expr::{Expression, Lowerer, Named};
+use crate::expr::{Expression, Lowerer, ResolvedColumn};
 use crate::schema::Type;
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
@@ -74,10 +74,12 @@ impl OutputTable {
         let places: HashMap<usize, u32> = typing.output.iter().copied().zip(0..).collect();
         let kind_of = |index: usize| typing.decisions[index].reading.kind;
         let named = |pick| match pick {
-            Pick::Read(index) => {
-                Named::Read { place: places[&index], kind: kind_of(index), is_blank: typing.blank.contains(&index) }
-            }
-            Pick::Derived(index) => Named::Derived(index),
+            Pick::Read(index) => ResolvedColumn::Read {
+                place: places[&index],
+                kind: kind_of(index),
+                is_blank: typing.blank.contains(&index),
+            },
+            Pick::Derived(index) => ResolvedColumn::Derived(index),
         };
         let resolve = |name: &str, is_quoted, derived| {
             named(columns.in_expression(name, is_quoted, derived).expect("the plan has checked each name"))

@@ -9,7 +9,7 @@ use crate::charset::Encoding;
 use crate::detect::{Cell, FaultContext, MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES, looks_like_footer};
 use crate::diagnosis::{BadRecord, Check};
 use crate::dialect::Scanner;
-use crate::expr::Cause;
+use crate::expr::ErrorCause;
 use crate::fault::{Fault, FaultKind};
 use crate::input::Opener;
 use crate::plan::{OutputTable, Scans};
@@ -113,7 +113,7 @@ impl<'a> Auditor<'a> {
             return None;
         }
         let (table, repeats) = self.table?;
-        (table.recipe.program.cause_of(record.first_field) == Cause::Repeat).then(|| {
+        (table.recipe.program.cause_of(record.first_field) == ErrorCause::Repeat).then(|| {
             let violations = repeats.of_line(place.line_in_pass).count() as u16;
             Record { verdict: VERDICT_REPEAT, mismatches: 0, violations, ..*record }
         })

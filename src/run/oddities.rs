@@ -11,7 +11,7 @@ use crate::source::Sources;
 pub struct Oddities {
     first_header: Option<RecordPlace>,
     headers: u64,
-    first: [Option<RecordPlace>; ODDITIES],
+    first: [Option<RecordPlace>; WARNING_KINDS],
 }
 
 impl Oddities {
@@ -37,11 +37,11 @@ impl Oddities {
                 at(place)
             )));
         }
-        if let Some(place) = self.first[ODDITY_NUL] {
+        if let Some(place) = self.first[WARNING_NUL] {
             listener
                 .hear(Event::Note(format!("dropped the NUL bytes at the starts of lines, the first at {}", at(place))));
         }
-        if let Some(place) = self.first[ODDITY_EXTRAS] {
+        if let Some(place) = self.first[WARNING_EXTRA_FIELDS] {
             let columns = sources.all[place.input].layout().shape.columns;
             listener.hear(Event::Warning(format!(
                 "dropped empty fields past the header's, the first at {}; check that no field there holds the delimiter, or pass --columns {columns} to make such records errors",

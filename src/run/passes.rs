@@ -7,7 +7,7 @@ use super::repeats::Repeats;
 use super::{Attempt, Restart, Runtime};
 use crate::abi::*;
 use crate::engine::text::FENCE_BYTES;
-use crate::engine::{Engine, Job, SpillFailure, Target};
+use crate::engine::{Engine, Job, SpillError, Target};
 use crate::error::Failure;
 use crate::events::Event;
 use crate::fault::{FaultKind, Position};
@@ -173,7 +173,7 @@ impl Passes<'_> {
             other => other?,
         };
         engine_result.map_err(|error| {
-            if error.is::<SpillFailure>() || error.is::<Failure>() {
+            if error.is::<SpillError>() || error.is::<Failure>() {
                 Restart::Failed(error)
             } else {
                 Restart::FallBack(error)

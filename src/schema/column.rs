@@ -163,7 +163,7 @@ impl Declaration {
     }
 
     /// Makes a rule read values and nulls as declared, with no limits on them.
-    pub fn spell(&self, rule: &mut ColumnRule, rules: &mut Rules) {
+    pub fn format_value(&self, rule: &mut ColumnRule, rules: &mut Rules) {
         rule.flags |= RULE_DECLARED + u32::from(self.verbatim) * RULE_VERBATIM;
         if let Some(standard) = &self.standard {
             standard.apply(self.kind, rule, rules);
@@ -179,7 +179,7 @@ impl Declaration {
         let mut rule = reading.rule(source, 0);
         let on_no_value = Constraints { required: limits.required, unique: limits.unique, ..Constraints::default() };
         let is_limited = rule.capacity != u32::MAX || *limits != on_no_value;
-        self.spell(&mut rule, rules);
+        self.format_value(&mut rule, rules);
         let unlimited = rule;
         rule.flags |= u32::from(limits.required) * RULE_NOT_NULL + u32::from(is_limited) * RULE_LIMITED;
         rule.min_length = limits.min_length.unwrap_or(0);

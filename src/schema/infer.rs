@@ -103,14 +103,14 @@ impl<'a> Inference<'a> {
 
     fn fitting_styles(&self, summary: &Summary) -> Vec<usize> {
         (0..STYLES)
-            .filter(|&style| self.styles[style].mark != 0 && summary.number_traits(style) & NUMBER_MISFIT == 0)
+            .filter(|&style| self.styles[style].mark != 0 && summary.number_traits(style) & NUMBER_MISMATCH == 0)
             .collect()
     }
 
     /// `candidates` are the patterns that the column was weighed against.
     pub fn decide(&self, summary: &Summary, clues: Clues, candidates: u32) -> Decision {
         let is_all = |family: usize| summary.fits[family] == summary.values;
-        let matching = candidates & !summary.pattern_misfits;
+        let matching = candidates & !summary.pattern_mismatches;
         if summary.traits & TRAIT_FORMULA != 0 {
             Decision::sure(Reading::TEXT)
         } else if summary.values == 0 && summary.traits & NUMBER_NULL != 0 {
@@ -129,7 +129,7 @@ impl<'a> Inference<'a> {
             let family = (0..FAMILIES).max_by_key(|&family| summary.fits[family]).unwrap_or(FAMILY_NUMBER);
             let has_codes = family == FAMILY_NUMBER
                 && (summary.number_traits(POINT) | summary.number_traits(COMMA)) & NUMBER_CODE != 0;
-            match summary.first_stray[family].clone() {
+            match summary.first_mismatch[family].clone() {
                 _ if has_codes || 2 * summary.fits[family] <= summary.values => Decision::sure(Reading::TEXT),
                 Some(first) => {
                     Decision::text(Doubt::Stray { family, first, count: summary.values - summary.fits[family] })

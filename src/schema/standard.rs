@@ -78,24 +78,24 @@ mod tests {
     use super::*;
     use crate::schema::saved::Saved;
     use crate::schema::{Reading, TypeOptions};
-    use crate::values::{Patterns, Shortcut};
+    use crate::values::{FastPath, Patterns};
 
-    fn has_shortcut(keys: &str) -> bool {
+    fn has_fast_path(keys: &str) -> bool {
         let saved = Saved::parse(format!("fields: [{{name: v, {keys}}}]").as_bytes(), "".as_ref()).unwrap();
         let (_, declaration) = &saved.fields[0];
         let mut rules = Rules::new(Patterns::default().spellings(TypeOptions::default().styles(true), false), &[]);
         let reading = Reading { style: NumberStyle::STANDARD, pattern: ISO_PATTERN, ..Reading::of(declaration.kind) };
         let rule = declaration.rule(&reading, 0, &mut rules).unwrap();
-        Shortcut::new(&rules, &rule).kind.is_some()
+        FastPath::new(&rules, &rule).kind.is_some()
     }
 
     #[test]
     fn a_standard_column_keeps_its_shortcut_where_that_is_right() {
         for keys in ["type: string", "type: integer", "type: date", "type: number, missingValues: [NA]"] {
-            assert!(has_shortcut(keys), "{keys}");
+            assert!(has_fast_path(keys), "{keys}");
         }
         for keys in ["type: boolean", "type: string, missingValues: [NA]", "type: integer, missingValues: ['-9']"] {
-            assert!(!has_shortcut(keys), "{keys}");
+            assert!(!has_fast_path(keys), "{keys}");
         }
     }
 }

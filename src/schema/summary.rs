@@ -22,33 +22,33 @@ pub struct Stray {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Summary {
     pub traits: u32,
-    pub pattern_misfits: u32,
+    pub pattern_mismatches: u32,
     pub whole_digits: [u32; STYLES],
     pub fraction_digits: [u32; STYLES],
     pub values: u64,
     pub fits: [u64; FAMILIES],
     pub cut: u64,
-    pub first_stray: [Option<Stray>; FAMILIES],
+    pub first_mismatch: [Option<Stray>; FAMILIES],
 }
 
 impl Summary {
     /// Adds the tally of the next chunk. `stray` describes the value at one of the tally's places.
     pub fn add<E>(&mut self, tally: &Tally, mut stray: impl FnMut(u64) -> Result<Stray, E>) -> Result<(), E> {
-        let mut first_stray: [Option<Stray>; FAMILIES] = Default::default();
-        for (family, &place) in tally.first_stray.iter().enumerate() {
-            if place != NO_STRAY && self.first_stray[family].is_none() {
-                first_stray[family] = Some(stray(place)?);
+        let mut first_mismatch: [Option<Stray>; FAMILIES] = Default::default();
+        for (family, &place) in tally.first_mismatch.iter().enumerate() {
+            if place != NO_MISMATCH && self.first_mismatch[family].is_none() {
+                first_mismatch[family] = Some(stray(place)?);
             }
         }
         let summary = Summary {
             traits: tally.traits,
-            pattern_misfits: tally.pattern_misfits,
+            pattern_mismatches: tally.pattern_mismatches,
             whole_digits: tally.whole_digits,
             fraction_digits: tally.fraction_digits,
             values: tally.values.into(),
             fits: tally.fits.map(u64::from),
             cut: tally.cut.into(),
-            first_stray,
+            first_mismatch,
         };
         self.merge(&summary, 0);
         Ok(())
@@ -57,7 +57,7 @@ impl Summary {
     /// Adds the summary of what follows, whose parts have so many before them.
     pub fn merge(&mut self, later: &Summary, parts_before: usize) {
         self.traits |= later.traits;
-        self.pattern_misfits |= later.pattern_misfits;
+        self.pattern_mismatches |= later.pattern_mismatches;
         self.values += later.values;
         self.cut += later.cut;
         for style in 0..STYLES {
@@ -66,8 +66,8 @@ impl Summary {
         }
         for family in 0..FAMILIES {
             self.fits[family] += later.fits[family];
-            if let (None, Some(stray)) = (&self.first_stray[family], &later.first_stray[family]) {
-                self.first_stray[family] = Some(Stray { part: parts_before + stray.part, ..stray.clone() });
+            if let (None, Some(stray)) = (&self.first_mismatch[family], &later.first_mismatch[family]) {
+                self.first_mismatch[family] = Some(Stray { part: parts_before + stray.part, ..stray.clone() });
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use super::Source;
 use super::excerpts::Excerpts;
-use crate::abi::Shape;
+use crate::abi::RecordShape;
 use crate::charset::{CharsetSigns, Encoding, has_utf8_line};
 use crate::detect::{self, Detected, KnownText, MAX_COLUMNS, Remark, Topic, Unreadable};
 use crate::diagnosis;
@@ -224,7 +224,7 @@ fn conclude(
         )),
         Err(Unreadable::BadRecord(grammar, position)) => {
             let max_record_bytes = options.max_record_size as u32;
-            let shape = Shape {
+            let shape = RecordShape {
                 columns: u32::MAX - 1,
                 max_record_bytes,
                 pad_short: true,

@@ -10,7 +10,7 @@ pub use sketches::{Sketch, Sketches, hash_bytes, hash_cell, level_of};
 use crate::abi::*;
 
 /// A row group's part in one column's profile.
-pub struct Measured {
+pub struct ColumnMeasures {
     pub pages: Vec<(PageSummary, Moments)>,
     pub sample: Vec<Sampled>,
 }

@@ -1,6 +1,6 @@
 //! One column's profile, merged from its pages.
 
-use super::{Measured, Sketch};
+use super::{ColumnMeasures, Sketch};
 use crate::abi::*;
 use crate::expr::{float_key, float_of_key};
 use num_bigint::BigInt;
@@ -74,7 +74,7 @@ impl Profile {
         }
     }
 
-    pub fn add(&mut self, measured: Measured, sketch: &Sketch) {
+    pub fn add(&mut self, measured: ColumnMeasures, sketch: &Sketch) {
         for (page, moments) in &measured.pages {
             if page.values > 0 {
                 self.add_page(page, moments);

@@ -38,12 +38,12 @@ impl From<Wide> for i128 {
 impl Tally {
     pub const EMPTY: Tally = Tally {
         traits: 0,
-        pattern_misfits: 0,
+        pattern_mismatches: 0,
         whole_digits: [0; STYLES],
         fraction_digits: [0; STYLES],
         values: 0,
         fits: [0; FAMILIES],
         cut: 0,
-        first_stray: [NO_STRAY; FAMILIES],
+        first_mismatch: [NO_MISMATCH; FAMILIES],
     };
 }

@@ -1,7 +1,7 @@
 //! One field to one cell: nulls, conversion, constraints, and evidence for the column's type.
 
 use super::nulls::NullMatch;
-use super::{Moment, Number, Rules, matches};
+use super::{DateTime, Number, Rules, matches};
 use crate::abi::*;
 
 /// Digits enough for any 64-bit integer.
@@ -89,7 +89,7 @@ pub(super) fn number_cell(rule: &ColumnRule, number: Number) -> Option<i128> {
 
 /// The limit that a value breaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Breach {
+pub enum ConstraintViolation {
     Capacity,
     MinLength,
     MaxLength,
@@ -139,7 +139,7 @@ impl<'a> CellReader<'a> {
         }
         if status == Status::Valid && rule.flags & RULE_LIMITED != 0 {
             status = match self.breach(field, cell) {
-                Some(Breach::Capacity) => Status::Mismatch,
+                Some(ConstraintViolation::Capacity) => Status::Mismatch,
                 Some(_) => Status::Violation,
                 None => Status::Valid,
             };
@@ -183,28 +183,28 @@ impl<'a> CellReader<'a> {
 
     /// The first limit that a converted field breaks.
     #[inline(never)]
-    pub fn breach(&self, field: &[u8], cell: i128) -> Option<Breach> {
+    pub fn breach(&self, field: &[u8], cell: i128) -> Option<ConstraintViolation> {
         let rule = self.rule;
         let bytes = cell.to_le_bytes();
         let value = if rule.kind == Kind::Text {
             match characters(field) {
-                length if length > rule.capacity => return Some(Breach::Capacity),
-                length if length < rule.min_length => return Some(Breach::MinLength),
-                length if length > rule.max_length => return Some(Breach::MaxLength),
+                length if length > rule.capacity => return Some(ConstraintViolation::Capacity),
+                length if length < rule.min_length => return Some(ConstraintViolation::MinLength),
+                length if length > rule.max_length => return Some(ConstraintViolation::MaxLength),
                 _ => field,
             }
         } else {
             match order_key(rule.kind, rule.width, cell) {
-                key if key < rule.minimum.into() => return Some(Breach::Minimum),
-                key if key > rule.maximum.into() => return Some(Breach::Maximum),
+                key if key < rule.minimum.into() => return Some(ConstraintViolation::Minimum),
+                key if key > rule.maximum.into() => return Some(ConstraintViolation::Maximum),
                 _ => &bytes[..rule.width.into()],
             }
         };
         if rule.regex != NO_REGEX && !matches(&self.rules.tables[rule.regex as usize..], field) {
-            return Some(Breach::Pattern);
+            return Some(ConstraintViolation::Pattern);
         }
         let is_barred = rule.allowed.length > 0 && !self.rules.is_among(rule.allowed, value);
-        is_barred.then_some(Breach::Allowed)
+        is_barred.then_some(ConstraintViolation::Allowed)
     }
 
     /// The cell of trimmed text, with no regard for null words or limits.
@@ -229,7 +229,7 @@ impl<'a> CellReader<'a> {
     }
 
     #[inline(always)]
-    fn temporal_cell(&mut self, datetime: Moment) -> Option<i128> {
+    fn temporal_cell(&mut self, datetime: DateTime) -> Option<i128> {
         let converted = self.rules.temporal_cell(self.rule, datetime)?;
         self.tally.cut += u32::from(converted.was_cut);
         Some(converted.cell.into())
@@ -237,11 +237,11 @@ impl<'a> CellReader<'a> {
 
     /// The value under one pattern.
     #[inline(always)]
-    fn datetime(&self, text: &[u8], index: u32) -> Option<Moment> {
+    fn datetime(&self, text: &[u8], index: u32) -> Option<DateTime> {
         let spellings = &self.rules.spellings;
-        match Moment::parse(text, &spellings.patterns[index as usize]) {
+        match DateTime::parse(text, &spellings.patterns[index as usize]) {
             None if self.rule.accepts_extended_formats() || spellings.custom_patterns >> index & 1 == 1 => {
-                Moment::parse_extended(text, spellings, index, self.rule)
+                DateTime::parse_extended(text, spellings, index, self.rule)
             }
             datetime => datetime,
         }
@@ -264,12 +264,12 @@ impl<'a> CellReader<'a> {
         fits[FAMILY_TIME] = matched & 1 << CLOCK_PATTERN != 0;
         fits[FAMILY_DATE] = matched & !(1 << CLOCK_PATTERN) != 0;
 
-        self.tally.pattern_misfits |= !matched;
+        self.tally.pattern_mismatches |= !matched;
         self.tally.values += 1;
         for (family, fits) in fits.into_iter().enumerate() {
             self.tally.fits[family] += u32::from(fits);
-            if !fits && self.tally.first_stray[family] == NO_STRAY {
-                self.tally.first_stray[family] = place;
+            if !fits && self.tally.first_mismatch[family] == NO_MISMATCH {
+                self.tally.first_mismatch[family] = place;
             }
         }
         cell
@@ -282,7 +282,7 @@ impl<'a> CellReader<'a> {
         for (index, &style) in spellings.styles.iter().enumerate().filter(|(_, style)| style.mark != 0) {
             let shift = index as u32 * NUMBER_TRAITS;
             let Some(number) = Number::scan_inferred(text, style, spellings).filter(Number::is_in_float_range) else {
-                self.tally.traits |= NUMBER_MISFIT << shift;
+                self.tally.traits |= NUMBER_MISMATCH << shift;
                 continue;
             };
             fits = true;

@@ -1,6 +1,6 @@
 //! Converts dates and times to cells, for columns whose times are shifted from a zone to UTC or truncated to a unit.
 
-use super::{Moment, Rules};
+use super::{DateTime, Rules};
 use crate::abi::*;
 
 /// What a change of the clocks did to a local time.
@@ -33,7 +33,7 @@ impl ColumnRule {
 impl Rules {
     /// The cell that holds a date or time under a rule, if nothing is lost that the rule may not cut.
     #[inline(always)]
-    pub(super) fn temporal_cell(&self, rule: &ColumnRule, datetime: Moment) -> Option<TemporalCell> {
+    pub(super) fn temporal_cell(&self, rule: &ColumnRule, datetime: DateTime) -> Option<TemporalCell> {
         if rule.flags & RULE_ADJUSTS_TIME != 0 {
             return self.adjusted_cell(rule, datetime);
         }
@@ -41,12 +41,12 @@ impl Rules {
     }
 
     #[inline(never)]
-    fn adjusted_cell(&self, rule: &ColumnRule, mut datetime: Moment) -> Option<TemporalCell> {
+    fn adjusted_cell(&self, rule: &ColumnRule, mut datetime: DateTime) -> Option<TemporalCell> {
         // A bare date is a local midnight. Seconds since 1970 have a clock that is not local.
         let is_local = datetime.traits & TRAIT_LOCAL != 0 || datetime.traits & TRAIT_CLOCK == 0;
         if rule.flags & RULE_LOCAL_ZONE != 0 && is_local {
             let seconds = datetime.seconds - i64::from(self.offset_at(rule, datetime.seconds)?);
-            datetime = Moment::new(seconds, datetime.nanos, datetime.traits & !TRAIT_PAST_NANOS);
+            datetime = DateTime::new(seconds, datetime.nanos, datetime.traits & !TRAIT_PAST_NANOS);
         }
         let loses_zone = datetime.traits & TRAIT_ZONED != 0 && rule.flags & RULE_ZONED == 0;
         let is_out_of_reach = datetime.traits & TRAIT_PAST_NANOS != 0 && rule.flags & RULE_NANOS != 0;

@@ -1,13 +1,13 @@
 //! Dates and times that only declared columns and the user's formats read, once the usual parse has failed.
 
-use super::Moment;
+use super::DateTime;
 use super::temporal::{DAY_SECONDS, DateTimeParser};
 use crate::abi::*;
 
-impl Moment {
+impl DateTime {
     /// Adds `24:00` and the names of zones and, in the user's own patterns, `%s` and months in other languages.
     #[inline(never)]
-    pub fn parse_extended(text: &[u8], spellings: &Spellings, index: u32, rule: &ColumnRule) -> Option<Moment> {
+    pub fn parse_extended(text: &[u8], spellings: &ParseOptions, index: u32, rule: &ColumnRule) -> Option<DateTime> {
         let ops = &spellings.patterns[index as usize].ops;
         let is_custom = spellings.custom_patterns >> index & 1 == 1;
         let mut parser =
@@ -38,7 +38,7 @@ struct Epoch {
 }
 
 impl Epoch {
-    fn datetime(self, nanos: u32, rule: &ColumnRule) -> Option<Moment> {
+    fn datetime(self, nanos: u32, rule: &ColumnRule) -> Option<DateTime> {
         let (seconds, nanos) = match (self.negative, nanos) {
             (false, _) => (self.seconds, nanos),
             (true, 0) => (-self.seconds, 0),
@@ -46,7 +46,7 @@ impl Epoch {
         };
         // It is in UTC, but names no zone that a declared `timestamp` would lose.
         let zone = if rule.flags & RULE_DECLARED == 0 { TRAIT_ZONED } else { 0 };
-        (FIRST_SECOND..=LAST_SECOND).contains(&seconds).then(|| Moment::new(seconds, nanos, TRAIT_CLOCK | zone))
+        (FIRST_SECOND..=LAST_SECOND).contains(&seconds).then(|| DateTime::new(seconds, nanos, TRAIT_CLOCK | zone))
     }
 }
 
@@ -112,7 +112,7 @@ impl ExtendedParser<'_> {
         Some(())
     }
 
-    fn finish(self) -> Option<Moment> {
+    fn finish(self) -> Option<DateTime> {
         let mut parts = self.parts;
         let ends_day = self.has_date && parts.hour == 24 && parts.minute == 0 && parts.second == 0 && parts.nanos == 0;
         if !ends_day {

@@ -15,7 +15,7 @@ impl<'a> Number<'a> {
 
     /// Any number that inference reads.
     #[inline(always)]
-    pub fn scan_inferred(text: &'a [u8], style: NumberStyle, spellings: &Spellings) -> Option<Self> {
+    pub fn scan_inferred(text: &'a [u8], style: NumberStyle, spellings: &ParseOptions) -> Option<Self> {
         match Number::scan(text, style) {
             None if spellings.has_thousands_flag => Number::scan_lakhs(text, style),
             number => number,
@@ -129,7 +129,7 @@ mod tests {
     #[test]
     fn lakhs_are_inferred_only_with_the_thousands_flag() {
         let mut spellings = Patterns::default().spellings(NumberStyle::USUAL, false);
-        let read = |spellings: &Spellings| {
+        let read = |spellings: &ParseOptions| {
             Number::scan_inferred(b"12,34,567.5", NumberStyle::DECIMAL_POINT, spellings)?.to_f64()
         };
         assert_eq!(read(&spellings), None);

@@ -35,7 +35,7 @@ const HARMLESS_FLAGS: u32 = RULE_DECLARED
 
 /// A column's fast path, with the evidence from the values that it has read.
 #[derive(Clone, Copy, Default)]
-pub struct Shortcut {
+pub struct FastPath {
     /// Which one applies, if any.
     pub kind: Option<Kind>,
     is_declared: bool,
@@ -81,7 +81,7 @@ fn suits_standard(rules: &Rules, rule: &ColumnRule) -> bool {
     }
 }
 
-impl Shortcut {
+impl FastPath {
     pub fn new(rules: &Rules, rule: &ColumnRule) -> Self {
         let spellings = &rules.spellings;
         let is_declared = rule.flags & RULE_DECLARED != 0;
@@ -98,12 +98,12 @@ impl Shortcut {
             _ => false,
         };
         let has_other_style = !is_declared && spellings.styles.iter().all(|style| style.mark != 0);
-        Shortcut {
+        FastPath {
             kind: (is_ordinary && applies).then_some(rule.kind),
             is_declared,
             mark: rule.style.mark,
             ambiguous_digits: if has_other_style { 3 } else { usize::MAX },
-            ..Shortcut::default()
+            ..FastPath::default()
         }
     }
 
@@ -164,7 +164,7 @@ impl Shortcut {
         Some((value as i64 as f64 / EXACT_POWERS[places % 16]).to_bits() as i64 | i64::from(is_negative) << 63)
     }
 
-    pub fn add_to(&self, tally: &mut Tally, spellings: &Spellings) {
+    pub fn add_to(&self, tally: &mut Tally, spellings: &ParseOptions) {
         let Some(kind) = self.kind else { return };
         if self.values == 0 {
             return;
@@ -184,12 +184,12 @@ impl Shortcut {
         tally.values += self.values;
         tally.traits |= if kind == Kind::Timestamp { TRAIT_CLOCK | TRAIT_LOCAL } else { 0 };
         tally.traits |= if most(self.bare_digits) > 0 { TRAIT_BARE } else { 0 };
-        tally.pattern_misfits |= !(u32::from(family == Some(FAMILY_DATE)) << ISO_PATTERN);
+        tally.pattern_mismatches |= !(u32::from(family == Some(FAMILY_DATE)) << ISO_PATTERN);
         for other in 0..FAMILIES {
             if family == Some(other) {
                 tally.fits[other] += self.values;
             } else {
-                tally.first_stray[other] = tally.first_stray[other].min(self.first_place);
+                tally.first_mismatch[other] = tally.first_mismatch[other].min(self.first_place);
             }
         }
         for (index, style) in spellings.styles.iter().enumerate().filter(|(_, style)| style.mark != 0) {
@@ -197,7 +197,7 @@ impl Shortcut {
             let traits = match fraction_digits {
                 0 if family == Some(FAMILY_NUMBER) => 0,
                 1.. if is_own => NUMBER_FRACTION,
-                _ => NUMBER_MISFIT,
+                _ => NUMBER_MISMATCH,
             };
             tally.traits |= traits << (index as u32 * NUMBER_TRAITS);
             let whole_digits = most(self.bare_digits | if is_own { self.whole_digits } else { 0 });

@@ -21,16 +21,16 @@ mod temporal;
 mod words;
 
 pub use cell::{
-    Breach, CellReader, NULL_WORDS, characters, is_null_word, order_key, parse_bool, parse_declared_bool,
+    CellReader, ConstraintViolation, NULL_WORDS, characters, is_null_word, order_key, parse_bool, parse_declared_bool,
     starts_character, trimmed,
 };
 pub use clock::ClockChange;
 pub use extended_number::{affix_of, reads_if_declared};
-pub use fast_path::Shortcut;
+pub use fast_path::FastPath;
 pub use formula::formula_text;
 pub use number::Number;
 pub use padded::Padded;
 pub use pattern::Patterns;
 pub use regex::{Regex, RegexUse, matches};
 pub use rules::Rules;
-pub use temporal::{DAY_SECONDS, Moment};
+pub use temporal::{DAY_SECONDS, DateTime};

@@ -115,7 +115,7 @@ fn leading_digit(text: &[u8]) -> u8 {
 mod tests {
     use super::*;
     use crate::schema::{Reading, Type, TypeOptions};
-    use crate::values::{CellReader, Patterns, Shortcut};
+    use crate::values::{CellReader, FastPath, Patterns};
 
     fn blank_rules() -> Rules {
         Rules::new(Patterns::default().spellings(TypeOptions::default().styles(true), false), &[])
@@ -145,8 +145,8 @@ mod tests {
         assert_eq!(nulls_among(&FIELDS, &rules, &numbers), ["-99", "-99.0", "none"]);
         assert_eq!(nulls_among(&FIELDS, &rules, &strings), ["-99", "?"]);
         assert_eq!(nulls_among(&FIELDS, &rules, &other), [""; 0]);
-        assert_eq!(Shortcut::new(&rules, &numbers).kind, None);
-        assert_eq!(Shortcut::new(&rules, &other).kind, Some(Kind::Float));
+        assert_eq!(FastPath::new(&rules, &numbers).kind, None);
+        assert_eq!(FastPath::new(&rules, &other).kind, Some(Kind::Float));
     }
 
     #[test]

@@ -86,7 +86,7 @@ impl Patterns {
     }
 
     /// Whether a pattern has an explicit time format.
-    pub fn spells_time(&self, index: u8) -> bool {
+    pub fn has_time_format(&self, index: u8) -> bool {
         (self.with(OP_HOUR) | self.with(OP_EPOCH)) >> index & 1 == 1
     }
 
@@ -95,7 +95,7 @@ impl Patterns {
         self.with(OP_SHORT_YEAR) & Self::BUILT_IN
     }
 
-    pub fn spellings(&self, styles: [NumberStyle; STYLES], trim: bool) -> Spellings {
+    pub fn spellings(&self, styles: [NumberStyle; STYLES], trim: bool) -> ParseOptions {
         let custom_patterns = ((1u64 << self.compiled.len()) - 1) as u32 & !Self::BUILT_IN;
         // Two built-in patterns can match one value only if they differ just in the order of day and month.
         let outline = |ops: &[u8; PATTERN_OPS]| ops.map(|op| if op == OP_MONTH { OP_DAY } else { op });
@@ -110,7 +110,7 @@ impl Patterns {
             let rivals = if index < BUILT_IN.len() { alike | custom_patterns } else { u32::MAX };
             patterns[index] = Pattern { ops: *ops, rivals: rivals & !(1 << index) };
         }
-        Spellings {
+        ParseOptions {
             styles,
             patterns,
             custom_patterns,

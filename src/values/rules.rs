@@ -6,7 +6,7 @@ use crate::abi::*;
 #[derive(Clone, Debug)]
 pub struct Rules {
     pub columns: Vec<ColumnRule>,
-    pub spellings: Spellings,
+    pub spellings: ParseOptions,
     /// The null words and the columns' allowed values, as spans of `word_bytes`.
     pub words: Vec<Span>,
     pub word_bytes: Vec<u8>,
@@ -19,7 +19,7 @@ pub struct Rules {
 
 impl Rules {
     /// Rules with no columns yet.
-    pub fn new(spellings: Spellings, null_words: &[String]) -> Self {
+    pub fn new(spellings: ParseOptions, null_words: &[String]) -> Self {
         let mut rules = Rules {
             columns: Vec::new(),
             spellings,
@@ -84,7 +84,7 @@ impl Rules {
     }
 
     /// Whether a declared column refused a value.
-    pub fn has_faults(&self, tallies: &[Tally]) -> bool {
+    pub fn has_errors(&self, tallies: &[Tally]) -> bool {
         self.columns
             .iter()
             .zip(tallies)

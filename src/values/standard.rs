@@ -1,7 +1,7 @@
 //! Fields in the strict formats of the Table Schema standard, without the leniency of other declared columns.
 
 use super::cell::number_cell;
-use super::{Moment, Number, Rules, trimmed};
+use super::{DateTime, Number, Rules, trimmed};
 use crate::abi::*;
 
 const DATE_AND_SEPARATOR: usize = "2024-01-31T".len();
@@ -34,12 +34,12 @@ impl Rules {
         }
     }
 
-    fn standard_datetime(&self, rule: &ColumnRule, field: &[u8]) -> Option<Moment> {
+    fn standard_datetime(&self, rule: &ColumnRule, field: &[u8]) -> Option<DateTime> {
         if rule.flags & RULE_ISO_CLOCK != 0 && !has_iso_clock(field, rule.kind) {
             return None;
         }
         let text = if rule.candidates == 0 { field } else { trimmed(field) };
-        let parse = |index: u32| Moment::parse_extended(text, &self.spellings, index, rule);
+        let parse = |index: u32| DateTime::parse_extended(text, &self.spellings, index, rule);
         if let Some(datetime) = parse(rule.pattern.into()) {
             return Some(datetime);
         }

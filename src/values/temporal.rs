@@ -25,28 +25,28 @@ const NANOS_RANGE: i64 = 9_223_372_035;
 
 /// A date, a time of day or both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Moment {
+pub struct DateTime {
     /// Since 1970, in UTC if it has a zone; since midnight if it has no date.
     pub(super) seconds: i64,
     pub(super) nanos: u32,
     pub traits: u32,
 }
 
-impl Moment {
+impl DateTime {
     /// Adds the traits that say which units can count it.
     #[inline(always)]
-    pub(super) fn new(seconds: i64, nanos: u32, mut traits: u32) -> Moment {
+    pub(super) fn new(seconds: i64, nanos: u32, mut traits: u32) -> DateTime {
         if !nanos.is_multiple_of(1000) {
             traits |= TRAIT_NANOS;
         }
         if seconds.abs() > NANOS_RANGE {
             traits |= TRAIT_PAST_NANOS;
         }
-        Moment { seconds, nanos, traits }
+        DateTime { seconds, nanos, traits }
     }
 
     #[inline]
-    pub fn parse(text: &[u8], pattern: &Pattern) -> Option<Moment> {
+    pub fn parse(text: &[u8], pattern: &Pattern) -> Option<DateTime> {
         let mut parts = DateTimeParser::new(text);
         for &op in pattern.ops.iter().take_while(|&&op| op != OP_END) {
             parts.run(op)?;
@@ -115,7 +115,7 @@ impl<'a> DateTimeParser<'a> {
             OP_CLOCK => self.clock()?,
             OP_ANY_TIME if self.any_clock()? => self.zone()?,
             OP_WEEKDAY => drop(self.name(&WEEKDAYS)?),
-            // Only `Moment::parse_extended` reads it.
+            // Only `DateTime::parse_extended` reads it.
             OP_EPOCH => return None,
             _ => {}
         }
@@ -258,7 +258,7 @@ impl<'a> DateTimeParser<'a> {
 
     /// The date and time that is `later` seconds after the one that was read.
     #[inline(always)]
-    pub fn finish(self, later: i64) -> Option<Moment> {
+    pub fn finish(self, later: i64) -> Option<DateTime> {
         let hour = match self.meridiem {
             Some(shift) => (1..=12).contains(&self.hour).then_some(self.hour % 12 + shift)?,
             None => self.hour,
@@ -273,7 +273,7 @@ impl<'a> DateTimeParser<'a> {
             (true, None) => TRAIT_CLOCK | TRAIT_LOCAL,
             (true, Some(_)) => TRAIT_CLOCK | TRAIT_ZONED,
         };
-        Some(Moment::new(seconds + later, self.nanos, traits))
+        Some(DateTime::new(seconds + later, self.nanos, traits))
     }
 }
 

@@ -26,7 +26,7 @@ fn text_of(parts: &'static [&'static str], most: usize) -> impl Strategy<Value =
 const PUNCTUATION: &[&str] =
     &["a", "bc", "1", ",", ",", "\"", "\"", "\n", "\n", "\r", "\r\n", " ", "é", "\\", "#", "|", "||", "'", ";"];
 /// What only some records start with, or are.
-const ODDITIES: &[&str] = &["\0", "\u{feff}", "a,b\n", ",,", "n", "\x02"];
+const WARNING_KINDS: &[&str] = &["\0", "\u{feff}", "a,b\n", ",,", "n", "\x02"];
 const SCRAPS: &[&str] = &[
     "0",
     "1",
@@ -73,7 +73,7 @@ proptest! {
 
     #[test]
     fn engines_agree_on_any_text(
-        parts in prop::collection::vec(prop::sample::select([PUNCTUATION, ODDITIES].concat()), 0..300),
+        parts in prop::collection::vec(prop::sample::select([PUNCTUATION, WARNING_KINDS].concat()), 0..300),
         line_end in prop::sample::select(vec![None, None, Some("--line-end=lf"), Some("--line-end=cr"), Some("--line-end=crlf"), Some("--line-end=\\x02")]),
         flags in prop::sample::subsequence(vec!["--trim", "--escape=\\", "--comment=#", "--pad-short", "--max-record-size=40", "--columns=2", "--limit=5", "--unescape"], 0..4),
         delimiter in prop::sample::select(vec!["-d,", "-d||", "-d ", "-q"]),

@@ -3,7 +3,7 @@
 use super::column::{Batch, Column, LENGTH_BYTES};
 use super::index::{Fields, Index};
 use crate::abi::*;
-use crate::values::{CellReader, Padded, Rules, Shortcut};
+use crate::values::{CellReader, FastPath, Padded, Rules};
 use std::borrow::Cow;
 
 /// Rows are converted, column by column, in blocks whose text stays in the cache.
@@ -23,7 +23,7 @@ pub fn convert(index: &mut Index, rules: &Rules, kept: usize) -> (Batch, Vec<Tal
             rows.to_mut().retain(is_good);
         }
         let (batch, tallies, refusals) = convert_rows(index.fields(), &rows, rules, kept);
-        if !rules.has_faults(&tallies) {
+        if !rules.has_errors(&tallies) {
             return (batch, tallies);
         }
         // Bad records must leave no trace in the columns or the tallies, so convert again without them.
@@ -41,7 +41,7 @@ fn convert_rows(fields: Fields, rows: &[Record], rules: &Rules, kept: usize) -> 
         fields,
         rule,
         reader: CellReader::new(rules, rule),
-        fast_path: Shortcut::new(rules, rule),
+        fast_path: FastPath::new(rules, rule),
         column: Column { valid: if place < kept { vec![true; rows.len()] } else { Vec::new() }, values: Vec::new() },
     };
     let mut converters: Vec<_> = rules.columns.iter().enumerate().map(converter).collect();
@@ -81,7 +81,7 @@ struct Converter<'a> {
     fields: Fields<'a>,
     rule: &'a ColumnRule,
     reader: CellReader<'a>,
-    fast_path: Shortcut,
+    fast_path: FastPath,
     /// A column that is only checked has no rows.
     column: Column,
 }
@@ -287,7 +287,7 @@ mod tests {
                     let field: String =
                         (0..4).map(|digit| parts[number / 3 / parts.len().pow(digit) % parts.len()]).collect();
                     let followed = format!("{field}{}", ["", "1", ".5"][number % 3].repeat(32));
-                    let mut fast_path = Shortcut::new(&rules, &rule);
+                    let mut fast_path = FastPath::new(&rules, &rule);
                     let Some(cell) = fast_path.read(rule.kind, Padded::new(followed.as_bytes(), field.len())) else {
                         continue;
                     };

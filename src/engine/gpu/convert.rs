@@ -133,7 +133,7 @@ impl<'a> Converter<'a> {
 
     /// Marks as bad the records that have an invalid value in a declared column. Returns whether there were any.
     pub fn reject_rows(&self, queue: &Queue, index: &Index, rows: &Buffer<Row>, batch: &Batch) -> Result<bool> {
-        let any = self.rules.has_faults(&batch.tallies);
+        let any = self.rules.has_errors(&batch.tallies);
         if any {
             let reject_rows = RejectRows {
                 table: batch.cells.table,

@@ -88,7 +88,7 @@ impl CountedRun {
     }
 
     /// Whether some quoted field might be one that never closes properly.
-    fn has_quote_fault(&self, is_last: bool) -> bool {
+    fn has_quote_error(&self, is_last: bool) -> bool {
         self.has_stray || (is_last && self.ends_in_quotes)
     }
 }
@@ -110,7 +110,7 @@ fn find_doomed(queue: &Queue, automata: &Automata, text: &DeviceChunk) -> Result
 
 /// The options of `Index::build`.
 pub struct IndexOptions {
-    pub shape: Shape,
+    pub shape: RecordShape,
     pub max_records: usize,
     /// The bytes to reserve after the fields' values, or `None` if the values are not needed.
     pub room_after_values: Option<usize>,
@@ -133,14 +133,14 @@ pub struct Index {
 pub struct Selection {
     pub rows: Buffer<Row>,
     pub listed: Buffer<Record>,
-    pub oddities: [Option<Record>; ODDITIES],
+    pub oddities: [Option<Record>; WARNING_KINDS],
     pub extent: Extent,
 }
 
 impl Index {
     pub fn build(queue: &mut Queue, automata: &Automata, text: &DeviceChunk, request: &IndexOptions) -> Result<Self> {
         let mut counted = CountedRun::find(queue, automata, text.chunk)?;
-        let doomed = counted.has_quote_fault(text.is_last).then(|| find_doomed(queue, automata, text)).transpose()?;
+        let doomed = counted.has_quote_error(text.is_last).then(|| find_doomed(queue, automata, text)).transpose()?;
         if let Some(doomed) = &doomed {
             counted = CountedRun::find(queue, automata, Chunk { doomed: doomed.ptr(), ..text.chunk })?;
         }
@@ -202,7 +202,7 @@ impl Index {
         let (Counts { of: total }, firsts, last) =
             queue.read_three((&tile_counts, tiles), (&self.firsts, 0), (&self.records, self.record_count))?;
         let usable = firsts.too_long;
-        let mut oddities = [None; ODDITIES];
+        let mut oddities = [None; WARNING_KINDS];
         for (oddity, first) in oddities.iter_mut().zip(firsts.odd).filter(|&(_, first)| first < usable) {
             *oddity = Some(queue.read_one(&self.records, first as usize)?);
         }

@@ -140,7 +140,7 @@ fn past_the_limit(scan: &Scan, source: &dyn ChunkSource) -> Result<Findings> {
         extent,
         rows: 0,
         records: vec![scanner.judge(&scan.shape, &scanned)],
-        oddities: [None; ODDITIES],
+        oddities: [None; WARNING_KINDS],
         tallies,
     })
 }

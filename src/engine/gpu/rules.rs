@@ -4,7 +4,7 @@ use super::args::*;
 use super::memory::Buffer;
 use super::queue::Queue;
 use crate::abi::*;
-use crate::values::{Rules, Shortcut};
+use crate::values::{FastPath, Rules};
 use anyhow::Result;
 use num_bigint::BigUint;
 use std::sync::LazyLock;
@@ -22,8 +22,8 @@ static POWERS: LazyLock<Vec<Wide>> = LazyLock::new(|| {
 
 pub struct DeviceRules {
     columns: Buffer<ColumnRule>,
-    has_shortcut: Buffer<bool>,
-    spellings: Buffer<Spellings>,
+    has_fast_path: Buffer<bool>,
+    spellings: Buffer<ParseOptions>,
     words: Buffer<Span>,
     word_bytes: Buffer<u8>,
     transitions: Buffer<Transition>,
@@ -33,10 +33,11 @@ pub struct DeviceRules {
 
 impl DeviceRules {
     pub fn upload(queue: &mut Queue, rules: &Rules) -> Result<Self> {
-        let has_shortcut: Vec<_> = rules.columns.iter().map(|rule| Shortcut::new(rules, rule).kind.is_some()).collect();
+        let has_fast_path: Vec<_> =
+            rules.columns.iter().map(|rule| FastPath::new(rules, rule).kind.is_some()).collect();
         Ok(DeviceRules {
             columns: queue.upload(&rules.columns)?,
-            has_shortcut: queue.upload(&has_shortcut)?,
+            has_fast_path: queue.upload(&has_fast_path)?,
             spellings: queue.upload(&[rules.spellings])?,
             words: queue.upload(&rules.words)?,
             word_bytes: queue.upload(&rules.word_bytes)?,
@@ -49,7 +50,7 @@ impl DeviceRules {
     pub fn as_argument(&self) -> RuleTables {
         RuleTables {
             columns: self.columns.ptr(),
-            has_shortcut: self.has_shortcut.ptr(),
+            has_fast_path: self.has_fast_path.ptr(),
             spellings: self.spellings.ptr(),
             words: self.words.ptr(),
             word_bytes: self.word_bytes.ptr(),

@@ -13,12 +13,12 @@ const LEAST_CAPABILITY: (i32, i32) = (7, 5);
 /// Why the GPU engine cannot run.
 #[derive(Debug, thiserror::Error)]
 #[error("{problem}\n  hint: {remedy}")]
-pub struct Unavailable {
+pub struct GpuUnavailable {
     pub problem: String,
     pub remedy: &'static str,
 }
 
-impl Unavailable {
+impl GpuUnavailable {
     pub fn from_error(error: anyhow::Error) -> Self {
         error.downcast().unwrap_or_else(|other| unavailable(other.to_string(), "see what nvidia-smi says of the card"))
     }
@@ -27,31 +27,31 @@ impl Unavailable {
 pub(super) const UPDATE_DRIVER: &str =
     "update the NVIDIA driver, or build csvgpu with an nvcc no newer than the driver's CUDA version";
 
-pub struct Card {
+pub struct GpuInfo {
     pub index: u32,
     pub name: String,
     pub memory: usize,
     pub capability: (i32, i32),
 }
 
-impl Card {
+impl GpuInfo {
     pub fn is_supported(&self) -> bool {
         self.capability >= LEAST_CAPABILITY
     }
 }
 
-pub(super) fn unavailable(problem: impl Into<String>, remedy: &'static str) -> Unavailable {
-    Unavailable { problem: problem.into(), remedy }
+pub(super) fn unavailable(problem: impl Into<String>, remedy: &'static str) -> GpuUnavailable {
+    GpuUnavailable { problem: problem.into(), remedy }
 }
 
 /// Why CUDA cannot start, if the error is one whose cause is known.
-pub(super) fn diagnosed(error: DriverError) -> Option<Unavailable> {
+pub(super) fn diagnosed(error: DriverError) -> Option<GpuUnavailable> {
     let (cause, remedy) = error.diagnosis()?;
     Some(unavailable(format!("{cause} ({error})"), remedy))
 }
 
 /// What is missing, as far as can be told without starting CUDA.
-pub fn missing_parts() -> Vec<Unavailable> {
+pub fn missing_parts() -> Vec<GpuUnavailable> {
     let mut missing = Vec::new();
     if !driver::has_driver() {
         missing.push(unavailable(
@@ -76,7 +76,7 @@ pub fn driver_version() -> Option<String> {
 }
 
 /// Starts CUDA, and lists at least one card.
-pub fn cards() -> Result<Vec<Card>, Unavailable> {
+pub fn cards() -> Result<Vec<GpuInfo>, GpuUnavailable> {
     match list_cards() {
         Ok(cards) if cards.is_empty() => Err(does_not_start(DriverError::NO_DEVICE)),
         Ok(cards) => Ok(cards),
@@ -84,19 +84,19 @@ pub fn cards() -> Result<Vec<Card>, Unavailable> {
     }
 }
 
-fn list_cards() -> CudaResult<Vec<Card>> {
+fn list_cards() -> CudaResult<Vec<GpuInfo>> {
     cust::init(CudaFlags::empty())?;
     let mut cards = Vec::new();
     for index in 0..Device::num_devices()? {
         let device = Device::get_device(index)?;
         let major = device.get_attribute(DeviceAttribute::ComputeCapabilityMajor)?;
         let minor = device.get_attribute(DeviceAttribute::ComputeCapabilityMinor)?;
-        cards.push(Card { index, name: device.name()?, memory: device.total_memory()?, capability: (major, minor) });
+        cards.push(GpuInfo { index, name: device.name()?, memory: device.total_memory()?, capability: (major, minor) });
     }
     Ok(cards)
 }
 
-fn does_not_start(error: DriverError) -> Unavailable {
+fn does_not_start(error: DriverError) -> GpuUnavailable {
     diagnosed(error).unwrap_or_else(|| {
         unavailable(
             format!("the NVIDIA driver does not start ({error})"),

@@ -13,4 +13,4 @@ pub use external::ExternalSorter;
 pub use keys::SortKeys;
 pub use partitions::allow_partitions;
 pub use sorter::{BlockSorter, BufferedBlock, SortedRange};
-pub use spill::SpillFailure;
+pub use spill::SpillError;

@@ -15,12 +15,12 @@ const FILES: usize = 8;
     "cannot write temporary files in {}: {cause}\n  hint: set TMPDIR to a folder with room, or raise --memory or --gpu-memory",
     escaped(std::env::temp_dir().as_os_str().as_encoded_bytes())
 )]
-pub struct SpillFailure {
+pub struct SpillError {
     cause: io::Error,
 }
 
-fn failure(cause: io::Error) -> SpillFailure {
-    SpillFailure { cause }
+fn failure(cause: io::Error) -> SpillError {
+    SpillError { cause }
 }
 
 pub struct SpillFiles {
@@ -34,13 +34,13 @@ fn share(length: usize) -> usize {
 }
 
 impl SpillFiles {
-    pub fn new() -> Result<SpillFiles, SpillFailure> {
+    pub fn new() -> Result<SpillFiles, SpillError> {
         let files = (0..FILES).map(|_| tempfile::tempfile()).collect::<io::Result<_>>().map_err(failure)?;
         Ok(SpillFiles { files, end: 0 })
     }
 
     /// Returns the offset from which to read the bytes back.
-    pub fn append(&mut self, bytes: &[u8]) -> Result<u64, SpillFailure> {
+    pub fn append(&mut self, bytes: &[u8]) -> Result<u64, SpillError> {
         let place = self.end;
         let parts = bytes.par_chunks(share(bytes.len())).zip(&self.files);
         parts.try_for_each(|(part, file)| file.write_all_at(part, place)).map_err(failure)?;
@@ -49,7 +49,7 @@ impl SpillFiles {
     }
 
     /// `bytes` is as long as what was appended there.
-    pub fn read(&self, place: u64, bytes: &mut [u8]) -> Result<(), SpillFailure> {
+    pub fn read(&self, place: u64, bytes: &mut [u8]) -> Result<(), SpillError> {
         let share = share(bytes.len());
         bytes
             .par_chunks_mut(share)

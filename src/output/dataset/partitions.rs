@@ -7,7 +7,7 @@ use crate::abi::Kind;
 use crate::display::{quoted, shell_word};
 use crate::engine::Partition;
 use crate::error;
-use crate::expr::{Cell, spell};
+use crate::expr::{Cell, format_value};
 use crate::schema::{Reading, Type, is_portable_key};
 use anyhow::Result;
 use foldhash::HashMap;
@@ -132,7 +132,7 @@ fn text_of(kind: Type, cell: &[u8]) -> Result<String> {
     let mut text = Vec::new();
     match kind.kind() {
         Kind::Text => text.extend(cell),
-        _ => spell(&Reading::of(kind).rule(0, 0), Cell::load(kind.storage(), cell), &mut text)?,
+        _ => format_value(&Reading::of(kind).rule(0, 0), Cell::load(kind.storage(), cell), &mut text)?,
     }
     Ok(String::from_utf8(text)?)
 }

@@ -141,7 +141,7 @@ impl SavedField {
         } else if strptime::is_open(&format) {
             self.format = Some(strptime::closed(&format, example));
             self.date_format = Some(own.into());
-        } else if kind == Type::Date || column.patterns.spells_time(pattern) {
+        } else if kind == Type::Date || column.patterns.has_time_format(pattern) {
             self.format = Some(format);
         } else {
             self.format = Some(strptime::with_time(&format, example));

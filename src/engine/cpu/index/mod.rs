@@ -4,7 +4,7 @@ mod masks;
 mod split;
 
 use crate::abi::*;
-use crate::dialect::{Blanks, Scanned, Scanner, Spaces, verdict};
+use crate::dialect::{BlankLineOptions, ScannedRecord, Scanner, Spaces, verdict};
 use crate::engine::Scan;
 use crate::engine::text::{Segment, segment_at};
 use crate::fault::Extent;
@@ -53,7 +53,7 @@ pub struct Index<'a> {
     room: (usize, usize),
     /// Ignored lines are left out.
     pub records: Vec<Record>,
-    pub oddities: [Option<Record>; ODDITIES],
+    pub oddities: [Option<Record>; WARNING_KINDS],
     pub extent: Extent,
 }
 
@@ -113,7 +113,7 @@ impl<'a> Index<'a> {
             utf8_until: 0,
             room: (0, 0),
             records: Vec::new(),
-            oddities: [None; ODDITIES],
+            oddities: [None; WARNING_KINDS],
             extent: Extent::default(),
         }
     }
@@ -148,7 +148,7 @@ impl<'a> Index<'a> {
         self.next_separator = 0;
         self.utf8_until = 0;
         self.extent = Extent::default();
-        self.oddities = [None; ODDITIES];
+        self.oddities = [None; WARNING_KINDS];
         self.listed.clear();
         self.rewritten.clear();
         self.records.clear();
@@ -191,14 +191,14 @@ impl<'a> Index<'a> {
         let Scan { grammar, shape, header, .. } = self.scan;
         let header_is_comment = grammar.dialect.comment.is_some_and(|comment| header.starts_with(&[comment]));
         let comment_bytes = if header_is_comment { 0 } else { shape.max_record_bytes as usize };
-        let blanks = Blanks { empty_lines: shape.columns != 1, comment_bytes };
+        let blanks = BlankLineOptions { empty_lines: shape.columns != 1, comment_bytes };
         let (bytes, lines) = grammar.skip_blanks(self.text, self.extent.bytes..self.room.0, blanks);
         self.extent = Extent { bytes, lines: self.extent.lines + lines, ..self.extent };
         lines > 0 && !self.is_full()
     }
 
     /// Classifies the record that the scanner has just read, and notes any warning about it.
-    fn judge(&mut self, scanner: &Scanner, scanned: &Scanned) -> Record {
+    fn judge(&mut self, scanner: &Scanner, scanned: &ScannedRecord) -> Record {
         let Scan { shape, header, .. } = self.scan;
         let mut record = scanner.judge(shape, scanned);
         if scanned.too_long {
@@ -210,13 +210,13 @@ impl<'a> Index<'a> {
         }
         let place = Record { start: scanned.start as u32, line: self.extent.lines as u32, ..Record::default() };
         if padding.contains(&0) {
-            self.oddities[ODDITY_NUL].get_or_insert(place);
+            self.oddities[WARNING_NUL].get_or_insert(place);
         }
         if record.verdict == VERDICT_ROW
             && (record.columns as usize) < scanner.field_count()
             && !shape.trailing_delimiter
         {
-            self.oddities[ODDITY_EXTRAS].get_or_insert(place);
+            self.oddities[WARNING_EXTRA_FIELDS].get_or_insert(place);
         }
         record
     }
@@ -412,7 +412,7 @@ mod tests {
             let dialect = Dialect { quote: has_quote.then_some(b'"'), comment: has_comment.then_some(b'#'), line_end, ..Dialect::default() };
             let scan = Scan {
                 grammar: Grammar::new(dialect),
-                shape: Shape { columns, max_record_bytes, pad_short, drops_empty_extras, trailing_delimiter },
+                shape: RecordShape { columns, max_record_bytes, pad_short, drops_empty_extras, trailing_delimiter },
                 header: b"a,b,c".to_vec(),
                 rules: Rules::new(Patterns::default().spellings(Default::default(), false), &[]),
             };

@@ -5,16 +5,16 @@ use crate::engine::cpu::column::ColumnSlice;
 use crate::engine::cpu::group::ChunkedColumn;
 use crate::engine::cpu::summary::{bound_strings, count};
 use crate::expr::{comparable, float_of_key};
-use crate::stats::{Measured, Sketch, hash_bytes, hash_cell, level_of};
+use crate::stats::{ColumnMeasures, Sketch, hash_bytes, hash_cell, level_of};
 use crate::values::characters;
 
 /// `first_row` counts the rows of earlier groups.
-pub fn measure(column: &ChunkedColumn, first_row: u64, sketch: &Sketch) -> Measured {
+pub fn measure(column: &ChunkedColumn, first_row: u64, sketch: &Sketch) -> ColumnMeasures {
     let storage = column.storage;
     let pages = column.pages(&column.cuts());
     let summaries: Vec<_> = pages.iter().map(|parts| count(parts)).collect();
     let least_level = sketch.admit(&summaries);
-    let mut measured = Measured { pages: Vec::new(), sample: Vec::new() };
+    let mut measured = ColumnMeasures { pages: Vec::new(), sample: Vec::new() };
     let most = summaries.iter().map(|page| page.values as usize).max().unwrap_or(0);
     let mut keys = Vec::with_capacity(most);
     let mut hashes = Vec::with_capacity(most);

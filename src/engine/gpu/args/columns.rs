@@ -24,8 +24,8 @@ pub struct Table {
 pub struct RuleTables {
     pub columns: Ptr<ColumnRule>,
     /// Whether each column has a fast path.
-    pub has_shortcut: Ptr<bool>,
-    pub spellings: Ptr<Spellings>,
+    pub has_fast_path: Ptr<bool>,
+    pub spellings: Ptr<ParseOptions>,
     pub words: Ptr<Span>,
     pub word_bytes: Ptr<u8>,
     pub transitions: Ptr<Transition>,

@@ -108,7 +108,7 @@ pub struct Records {
 pub struct FirstRecords {
     /// Only the records before it are in use.
     pub too_long: u32,
-    pub odd: [u32; ODDITIES],
+    pub odd: [u32; WARNING_KINDS],
 }
 
 #[repr(C)]
@@ -117,7 +117,7 @@ pub struct MeasureRecords {
     pub chunk: Chunk,
     pub automaton: Ptr<Automaton>,
     pub ends: EndOffsets,
-    pub shape: Shape,
+    pub shape: RecordShape,
     pub header: Ptr<u8>,
     pub header_length: u32,
     pub records: Records,

@@ -19,7 +19,7 @@ use super::table::{Cells, ColumnStorage};
 use crate::abi::*;
 use crate::engine::{Form, Group, GroupColumns, Target};
 use crate::pages::Codec;
-use crate::stats::Measured;
+use crate::stats::ColumnMeasures;
 use anyhow::Result;
 
 const NO_DICTIONARIES: Dictionaries =
@@ -44,7 +44,7 @@ enum OutputKind<'a> {
 enum RawColumns {
     Arrow(arrow::RawBuffers, Codec),
     Pages(parquet::RawPages, Codec),
-    Measures(Vec<Measured>),
+    Measures(Vec<ColumnMeasures>),
 }
 
 impl<'a> Encoder<'a> {

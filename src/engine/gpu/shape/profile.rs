@@ -4,7 +4,7 @@ use crate::abi::*;
 use crate::engine::gpu::args::*;
 use crate::engine::gpu::memory::Buffer;
 use crate::engine::gpu::queue::Queue;
-use crate::stats::{Measured, Sketches};
+use crate::stats::{ColumnMeasures, Sketches};
 use anyhow::Result;
 
 const REGISTERS: usize = 1 << REGISTER_BITS;
@@ -30,7 +30,7 @@ impl<'a> Profiler<'a> {
         group: PagedGroup,
         first_row: u64,
         summaries: &[PageSummary],
-    ) -> Result<Vec<Measured>> {
+    ) -> Result<Vec<ColumnMeasures>> {
         let pages = group.pages as usize;
         let levels =
             self.sketches.columns.iter().zip(summaries.chunks(pages)).map(|(sketch, pages)| sketch.admit(pages));
@@ -62,7 +62,10 @@ impl<'a> Profiler<'a> {
         let column = |(summaries, moments): (&[PageSummary], &[Moments])| {
             let own;
             (own, rest) = rest.split_at(moments.iter().map(|page| page.sampled as usize).sum());
-            Measured { pages: summaries.iter().copied().zip(moments.iter().copied()).collect(), sample: own.to_vec() }
+            ColumnMeasures {
+                pages: summaries.iter().copied().zip(moments.iter().copied()).collect(),
+                sample: own.to_vec(),
+            }
         };
         Ok(summaries.chunks(pages).zip(moments.chunks(pages)).map(column).collect())
     }
