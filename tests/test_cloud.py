@@ -199,7 +199,7 @@ def test_each_mode_changes_a_dataset_as_it_does_on_a_disk(place, engine):
     assert "replaced 2 files" in load(b"k,n\nc,7\n", "--batch=b")
     load(b"k,n\nb,8\n", "--mode=replace-partitions")
     assert place.numbers("out") == [1, 1, 2, 7, 8]
-    assert "replaced 5 files" in load(SMALL)
+    assert "replaced 5 files" in load(SMALL, "--mode=replace")
     assert (place.keys("out/"), place.numbers("out")) == (["part-00002.parquet"], [1, 2])
 
 
@@ -289,7 +289,7 @@ def test_a_part_that_cannot_be_published_leaves_the_dataset_as_it_was(place):
     place.run("import", "in.csv", "-o", "@/out/", "--partition-by=k")
     before = place.keys()
     with relaying(place.server, lambda line: not (completes_upload(line) and "k%3Db" in line)) as port:
-        said = place.run("import", "in.csv", "-o", "@/out/", "--partition-by=k", port=port, status=3)
+        said = place.run("import", "in.csv", "-o", "@/out/", "--partition-by=k", "--mode=replace", port=port, status=3)
     assert "it is as it was" in said and place.keys() == before and not place.has_unfinished_uploads()
 
 
@@ -302,7 +302,7 @@ def test_after_sigkill_at_any_request_the_same_command_finishes(place, mode, exp
     (place.folder / "new.csv").write_bytes(b"k,n\na,3\nb,4\n")
     load = ["import", "new.csv", "-o", "@/out/", "--partition-by=k", f"--mode={mode}"]
     for step in range(100):
-        place.run("import", "old.csv", "-o", "@/out/", "--partition-by=k")
+        place.run("import", "old.csv", "-o", "@/out/", "--partition-by=k", "--mode=replace")
         requests = iter(range(1000))
         started = []
 

@@ -180,7 +180,7 @@ def test_a_failure_leaves_no_output(convert):
             convert(inputs, **options)
     assert sorted(os.listdir()) == ["bad.csv", "good.csv", "keyed.json", "other.csv"]
     convert(good)
-    with pytest.raises(csvgpu.UsageError, match="not an empty folder"):
+    with pytest.raises(csvgpu.UsageError, match="already holds a dataset"):
         convert(good)
 
 

@@ -134,7 +134,15 @@ def test_partitions_give_their_keys_back(reader, engine, tmp_path):
     for load in (rows[:50], rows[50:]):
         lines = [f"{n},{'' if key is None else chr(34) + key + chr(34)},{day or ''}\n" for n, key, day in load]
         (tmp_path / "in.csv").write_text("n,Key (%),day\n" + "".join(lines), encoding="utf-8")
-        command = ["import", "in.csv", "-o", "out/", "--partition-by=Key (%),day", "--mode=append", f"--engine={engine}"]
+        command = [
+            "import",
+            "in.csv",
+            "-o",
+            "out/",
+            "--partition-by=Key (%),day",
+            "--mode=append",
+            f"--engine={engine}",
+        ]
         subprocess.run([GPU_PROGRAM if engine == "gpu" else PROGRAM, *command], cwd=tmp_path, check=True)
     table = PARTITION_READERS[reader](tmp_path / "out").sort_by("n")
     assert [(row["n"], row["Key (%)"], row["day"] and str(row["day"])) for row in table.to_pylist()] == rows

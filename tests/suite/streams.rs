@@ -221,7 +221,7 @@ fn a_table_cut_into_files_members_and_pipes_is_the_same_table() {
             let mut texts = Vec::new();
             for member in 0..if way < 3 { 2 + roll(3) } else { 1 } {
                 let file = if way < 3 { format!("{name}/{member}.csv") } else { name.clone() };
-                let mut text = HEADER.to_vec();
+                let mut text = [if way == 6 { "\u{feff}".as_bytes() } else { b"" }, HEADER].concat();
                 let count = roll(30) as usize;
                 let mut part: Vec<_> = rest.by_ref().take(count).collect();
                 // Where most of a file's records are bad, they have a say in its layout.
@@ -251,10 +251,7 @@ fn a_table_cut_into_files_members_and_pipes_is_the_same_table() {
                 3 => in_members(text, gzip, &mut roll),
                 4 => in_members(text, zstd, &mut roll),
                 5 => [in_members(text, bgzf_block, &mut roll), bgzf_block(b"")].concat(),
-                6 => format!("\u{feff}{}", String::from_utf8_lossy(text))
-                    .encode_utf16()
-                    .flat_map(u16::to_le_bytes)
-                    .collect(),
+                6 => String::from_utf8_lossy(text).encode_utf16().flat_map(u16::to_le_bytes).collect(),
                 _ => text.clone(),
             };
             if roll(4) == 0 {
