@@ -1,6 +1,10 @@
 //! csvgpu with the emulator for its GPU, so that other programs can read what the kernels write on any machine.
 
-use csvgpu::testing::{Gpu, run};
+#[path = "../tests/suite/in_process.rs"]
+mod in_process;
+
+use csvgpu::testing::Gpu;
+use in_process::run;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {

@@ -1,6 +1,10 @@
 //! What every fuzz target does with its input.
 
-use csvgpu::testing::{Gpu, run};
+#[path = "../tests/suite/in_process.rs"]
+mod in_process;
+
+use csvgpu::testing::Gpu;
+use in_process::run;
 use std::ffi::OsString;
 use std::fs;
 

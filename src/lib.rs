@@ -1,53 +1,80 @@
 //! Converts CSV to Parquet and Arrow on the GPU, and never changes data silently.
 //!
-//! The product is the `csvgpu` command, and this library's one public function runs it.
-//! `docs/architecture.md` maps the modules.
+//! An [`Importer`] owns threads and, if it uses one, a GPU. Each of its methods runs one job, which a [`Request`] describes.
+//!
+//! ```
+//! use csvgpu::{Importer, OutputOptions, Request};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let (csv, parquet) = (folder.path().join("in.csv"), folder.path().join("out.parquet"));
+//! # std::fs::write(&csv, "id,fare\n1,12.5\n2,0\n")?;
+//! let mut request = Request::new([csv]);
+//! request.shape.filters.push("fare > 0".into());
+//! let report = Importer::default().import(&request, &OutputOptions::new(parquet))?;
+//! assert_eq!((report.records, report.summary.unwrap().rows_written), (2, Some(1)));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Later versions may add fields to the options, so start each from `new` or `default`. The library prints nothing, and
+//! installs no signal handler or allocator.
+
+#![warn(missing_docs)]
 
 mod abi;
-mod bulk_copy;
-mod charset;
-mod cli;
 mod cloud;
-mod column_names;
-mod commands;
-mod console;
+mod commit;
 mod detect;
-mod diagnosis;
 mod dialect;
-mod display;
+mod driver;
 mod engine;
 mod error;
-mod events;
-mod exhaustion;
+mod exec;
 mod expr;
-mod fault;
+mod importer;
+mod infer;
 mod input;
-mod message;
-mod output;
+mod job;
+mod messages;
 mod pages;
 mod plan;
 mod report;
-mod run;
+mod request;
+mod runtime;
 mod schema;
-mod signals;
 mod source;
 mod stats;
+mod sys;
 #[cfg(feature = "emulator")]
 #[doc(hidden)]
 pub mod testing;
-mod trace;
-mod uninterrupted;
 mod values;
+mod write;
 
-use std::process::ExitCode;
+/// The version of Arrow whose types the API has.
+pub use arrow;
+pub use commit::{Format, Mode};
+pub use dialect::charset::Encoding;
+pub use dialect::{Character, LineEnd, Spaces, TextOptions};
+pub use error::{DataError, DataErrorKind, Error, ErrorKind};
+pub use exec::{EngineChoice, EngineOptions, ErrorOptions, OnError, Report, RunSummary};
+pub use importer::{BatchReader, Importer};
+pub use messages::OptionNames;
+pub use pages::Codec;
+pub use plan::{Dedupe, Defines, ShapeOptions};
+pub use report::{TableSchema, TableStats};
+pub use request::{OutputOptions, Request};
+pub use runtime::{CancelToken, Event, EventHandler};
+pub use schema::{Dst, TimeOptions, TimestampUnit, Type, TypeOptions, Zone};
+pub use source::InputOptions;
+pub use stats::{ColumnStats, Statistic};
 
-/// Runs the process's command line, and gives the exit status.
-///
-/// Call it once, as the last thing that a program does: it installs signal and panic handlers, and leaves
-/// the release of GPU and mapped memory to the process's exit.
-pub fn main() -> ExitCode {
-    signals::install();
-    exhaustion::install();
-    let console = console::Console::of_process();
-    commands::run(std::env::args_os(), console, None, true).into()
+/// What only the `csvgpu` program needs. Like all else that is hidden, it may change at any time.
+#[doc(hidden)]
+pub mod program {
+    pub use crate::cloud::without_secrets;
+    pub use crate::dialect::options::parse_delimiter;
+    pub use crate::engine::gpu::survey::{Devices, KERNELS};
+    pub use crate::job::Coordinator;
+    pub use crate::messages::{counted, escaped, json};
+    pub use crate::request::TaskOptions;
 }

@@ -1,17 +1,16 @@
-//! Runs command lines inside a test's process, where CUDA need only start once. Not a stable interface.
+//! The emulator, and parts of the engines that tests drive by themselves. Not a stable interface.
 
 pub use crate::stats::hash_bytes;
 
-use crate::console::Console;
 use crate::engine::gpu::{self, Device, Emulator, GpuEngine};
 use crate::engine::{Engine, Settings};
-use crate::input::{Input, Opener, Workers};
-use crate::trace::Trace;
+use crate::exec::DeviceCache;
+use crate::importer::Importer;
+use crate::input::{Input, Opener};
+use crate::runtime::{Trace, Workers};
 use anyhow::Result;
 use bytes::Bytes;
-use std::ffi::OsString;
-use std::io::{self, Write};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock};
 
 /// What `--engine gpu` runs on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,47 +34,18 @@ impl Gpu {
         }
     }
 
+    /// An importer that has this for its GPU. All share the hardware, so that CUDA need only start once.
+    pub fn lend_to(self, mut importer: Importer) -> Importer {
+        static HARDWARE: LazyLock<Arc<DeviceCache>> = LazyLock::new(Arc::default);
+        importer.0.devices =
+            self.substitute().map_or_else(|| HARDWARE.clone(), |device| DeviceCache::with_substitute(device).into());
+        importer
+    }
+
     fn engine(self, chunk_bytes: Option<usize>, trace: &Trace) -> Result<GpuEngine<'_>> {
         let device = self.substitute().map_or_else(|| gpu::open(0), Ok)?;
         GpuEngine::new(device, &Settings { threads: 4, chunk_bytes, ..Settings::default() }, trace)
     }
-}
-
-#[derive(Debug)]
-pub struct Run {
-    pub status: u8,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-#[derive(Clone, Default)]
-struct Captured(Arc<Mutex<Vec<u8>>>);
-
-impl Write for Captured {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.lock().expect("no holder panics").write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-/// `arguments` start with the subcommand. Tables and record lists must go to files.
-pub fn run(gpu: Gpu, arguments: &[OsString]) -> Run {
-    let out = Captured::default();
-    let err = Captured::default();
-    let console = Console::new(Box::new(out.clone()), Box::new(err.clone()));
-    let status = crate::commands::run(
-        ["csvgpu".into()].into_iter().chain(arguments.iter().cloned()),
-        console,
-        gpu.substitute(),
-        false,
-    );
-    let text = |captured: Captured| {
-        String::from_utf8(captured.0.lock().expect("no holder panics").clone()).expect("messages are UTF-8")
-    };
-    Run { status, stdout: text(out), stderr: text(err) }
 }
 
 /// What inflates a stream.
@@ -101,7 +71,7 @@ pub fn inflate(decoder: Decoder, gzip: &[u8]) -> Inflated {
     let result = match decoder {
         Decoder::Zlib => read(Opener::default()),
         Decoder::Threads { piece_bytes } => {
-            read(Opener::new(piece_bytes, Arc::new(Workers::new(3)), Arc::new(true.into()), Arc::default()))
+            read(Opener::new(piece_bytes, Arc::new(Workers::new(3)), Arc::new(true.into()), Default::default()))
         }
         Decoder::Kernels { gpu, chunk_bytes } => inflate_in_kernels(&input, gpu, chunk_bytes, &trace),
     };

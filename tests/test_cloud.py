@@ -213,7 +213,7 @@ def test_nothing_but_a_dataset_is_replaced(place):
     assert place.keys() == ["out/in.csv"]
 
 
-def test_a_fault_in_the_data_leaves_no_object_and_no_upload(place):
+def test_an_error_in_the_data_leaves_no_object_and_no_upload(place):
     place.put("in.csv", LARGE + b"short\n1,x\n")
     for output in [["@/out.parquet"], ["@/out/", "--max-file-size=2MB"]]:
         place.run("import", "@/in.csv", "--compression=none", "--row-group-rows=500", "-o", *output, status=1)

@@ -12,7 +12,7 @@ from conftest import PROGRAM, ROOT
 from pyarrow import parquet
 
 VERSION_2 = "https://datapackage.org/profiles/2.0/dataresource.json"
-FAULT = "a fault"
+ERROR = "an error"
 
 
 def csvgpu(folder, *arguments):
@@ -36,7 +36,7 @@ def their_rows(folder, descriptor):
     with frictionless.Resource.from_descriptor(
         {"name": "t", "path": "in.csv", **descriptor}, basepath=str(folder)
     ) as table:
-        return [[comparable(value) for value in row.values()] if row.valid else FAULT for row in table.row_stream]
+        return [[comparable(value) for value in row.values()] if row.valid else ERROR for row in table.row_stream]
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_a_standard_field_reads_and_refuses_the_same_values(tmp_path, field, tex
     (tmp_path / "in.csv").write_text("case|v\n" + "".join(f"{case}|{text}\n" for case, text in enumerate(texts)))
     (tmp_path / "resource.json").write_text(json.dumps(resource))
     kept = {row[0]: row for row in our_rows(tmp_path, "--schema=resource.json", "--strict", "--on-error=skip")}
-    assert [kept.get(case, FAULT) for case in range(len(texts))] == their_rows(tmp_path, resource)
+    assert [kept.get(case, ERROR) for case in range(len(texts))] == their_rows(tmp_path, resource)
 
 
 @pytest.mark.parametrize("sample", ["orders", "trips"])

@@ -65,9 +65,9 @@ def test_convert_returns_the_report_and_warns_of_what_it_skipped():
 
 def test_validate_returns_the_report_either_way():
     assert csvgpu.validate("good.csv")["valid"]
-    [fault] = csvgpu.validate("bad.csv")["errors"]
-    assert (fault["line"], fault["kind"]) == (3, "too_few_columns")
-    assert fault.keys() == csvgpu.Fault.__annotations__.keys()
+    [error] = csvgpu.validate("bad.csv")["errors"]
+    assert (error["line"], error["kind"]) == (3, "too_few_columns")
+    assert error.keys() == csvgpu.DataError.__annotations__.keys()
 
 
 @pytest.mark.parametrize(

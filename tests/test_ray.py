@@ -235,7 +235,7 @@ ROWS = "".join(f"{n},x\n" for n in range(3000))
         # What looks like rows is inside one field, so the cuts are wrong.
         (f'n,s\n1,a\n2,"{ROWS}"\n3,b\n', {}, 1),
     ],
-    ids=["quotes", "faults", "footer", "one column", "wrong cut"],
+    ids=["quotes", "errors", "footer", "one column", "wrong cut"],
 )
 def test_a_large_file_is_cut_only_where_that_is_exact(convert, home, text, options, tasks):
     inputs = written(large=text)

@@ -54,6 +54,21 @@ DEVICE_RARE Status within_limits(RuleTables rules, const ColumnRule* rule, Bytes
     return rule->allowed.length == 0 || is_among(rules, rule->allowed, field) ? Status::Valid : Status::Violation;
 }
 
+// Whether a number has its rule's decimal mark, or a date starts with two numbers that differ, as day and month may.
+DEVICE_RARE bool is_ambiguous(const ColumnRule* rule, Bytes text) {
+    uint32_t at = 0, numbers[2] = {0, 0};
+    if (is_numeric_kind(rule->kind)) {
+        while (at < text.length && text[at] != rule->style.mark) at++;
+        return at < text.length;
+    }
+    for (uint32_t& number : numbers) {
+        for (uint32_t digits = 0; at < text.length && is_digit(text[at]); at++, digits++)
+            if (digits < 2) number = number * 10 + (text[at] - '0');
+        at++;
+    }
+    return numbers[0] != numbers[1];
+}
+
 // Reads the fields of one column. Declared and inferred columns share each parser's one call, which
 // keeps the kernel small. IS_RARE says whether the column has any of RULE_RARE.
 template <bool IS_RARE> struct CellReader {
@@ -62,7 +77,7 @@ template <bool IS_RARE> struct CellReader {
     ThreadTally seen;
     int128 cell;
     bool converted;
-    uint32_t cut;
+    uint32_t cut, votes, ambiguous;
 
     DEVICE bool is_declared() const { return rule.flags & RULE_DECLARED; }
     DEVICE bool is_numeric() const { return is_numeric_kind(rule.kind); }
@@ -218,6 +233,11 @@ template <bool IS_RARE> struct CellReader {
         }
         if (status == Status::Null && (rule.flags & RULE_NOT_NULL)) status = Status::Violation;
         if (status == Status::Valid && (rule.flags & RULE_LIMITED)) status = within_limits(rules, &rule, field, cell);
+        if (IS_RARE && (rule.flags & RULE_TRIAL)) {
+            votes += status == Status::Valid;
+            ambiguous += status == Status::Valid && is_ambiguous(&rule, trimmed(field));
+            return Status::Null;
+        }
         if (status > Status::Valid) seen.traits |= TRAIT_REFUSED;
         return status;
     }

@@ -176,14 +176,18 @@ template <bool IS_RARE> DEVICE void convert_waiting(const Conversion& job) {
     __syncthreads();
     if (((rule.flags & RULE_RARE) != 0) != IS_RARE) return;
 
-    CellReader<IS_RARE> reader{job.rules, rule, no_evidence(), 0, false, 0};
+    CellReader<IS_RARE> reader{job.rules, rule, no_evidence(), 0, false, 0, 0, 0};
     Column column(job.table, tile.index, rule.width);
 #pragma unroll 1
     for (; waiting != 0; waiting &= waiting - 1)
         convert_row(job, column, tile.row(lowest_bit(waiting)), reader, pads[threadIdx.x]);
     if constexpr (IS_RARE) {
-        uint32_t cut = warp_sum(reader.cut);
-        if (lane() == 0) atomicAdd(&job.tallies[tile.index].cut, cut);
+        uint32_t cut = warp_sum(reader.cut), votes = warp_sum(reader.votes), ambiguous = warp_sum(reader.ambiguous);
+        if (lane() == 0) {
+            atomicAdd(&job.tallies[tile.index].cut, cut);
+            atomicAdd(&job.tallies[tile.index].votes, votes);
+            atomicAdd(&job.tallies[tile.index].ambiguous, ambiguous);
+        }
     }
     pool_evidence(block, reader.seen);
     __syncthreads();

@@ -198,5 +198,5 @@ def merged_reports(reports: list[Report], shown: int) -> Report:
         "records": sum(report["records"] for report in reports),
         "error_count": sum(report["error_count"] for report in reports),
         "counts": dict(sum((Counter(report["counts"]) for report in reports), Counter[str]())),
-        "errors": [fault for report in reports for fault in report["errors"]][: shown or None],
+        "errors": [error for report in reports for error in report["errors"]][: shown or None],
     }

@@ -167,9 +167,11 @@ pub const RULE_LOCAL_ZONE: u32 = 32768;
 /// Which instant is meant by a local time that was skipped or repeated. With neither, it is a mismatch.
 pub const RULE_DST_EARLIER: u32 = 65536;
 pub const RULE_DST_LATER: u32 = 131_072;
+/// A declared rule that only counts the values that it reads. It makes every cell null, and refuses none.
+pub const RULE_TRIAL: u32 = 262_144;
 pub const RULE_ADJUSTS_TIME: u32 = RULE_MILLIS | RULE_CUTS | RULE_LOCAL_ZONE;
 /// A column with any of these has a kernel of its own, so that it costs the others no registers.
-pub const RULE_RARE: u32 = RULE_STANDARD | RULE_ADJUSTS_TIME;
+pub const RULE_RARE: u32 = RULE_STANDARD | RULE_ADJUSTS_TIME | RULE_TRIAL;
 /// With either flag, an empty field cannot be taken for null without reading it.
 pub const RULE_REQUIRED: u32 = RULE_NOT_NULL | RULE_EMPTY_IS_VALUE;
 
@@ -321,6 +323,9 @@ pub struct Tally {
     pub fits: [u32; FAMILIES],
     /// Timestamps that lost digits under `RULE_CUTS`.
     pub cut: u32,
+    /// Under `RULE_TRIAL`, the values that were read, and those of them that another format could read differently.
+    pub votes: u32,
+    pub ambiguous: u32,
     /// By family, the first record whose value does not fit: its start in the high half, its line in the low.
     pub first_mismatch: [u64; FAMILIES],
 }

@@ -6,7 +6,7 @@
 mod client;
 mod url;
 
-pub use client::{connect, download};
+pub use client::Stores;
 pub use url::{Url, without_secrets};
 
 use anyhow::{Context, Result};
@@ -35,6 +35,9 @@ pub trait Bucket: Send + Sync {
     /// Starts to read a range, which is not empty.
     fn fetch(&self, entry: &Entry, range: Range<usize>) -> Fetch;
 
+    /// One plain request, for an HTTP server that gives no ranges.
+    fn download(&self) -> Result<Download>;
+
     /// Asks nothing of the store yet.
     fn upload(&self, key: &str) -> Result<Box<dyn Upload>>;
 
@@ -53,7 +56,7 @@ impl Fetch {
     }
 }
 
-/// An object that nobody sees until it is published. Until then, a drop or a fatal signal takes it back.
+/// An object that nobody sees until it is published. Until then, a drop or `Stores::abort_uploads` takes it back.
 pub trait Upload: Send {
     fn write(&mut self, bytes: Bytes) -> Result<()>;
 
@@ -68,19 +71,17 @@ pub type Download = Box<dyn FnMut() -> Result<Bytes> + Send>;
 
 #[cfg(not(feature = "cloud"))]
 mod client {
-    use super::{Bucket, Download, Url};
-    use anyhow::Result;
+    use super::{Bucket, Url};
     use std::sync::Arc;
 
-    fn absent() -> anyhow::Error {
-        crate::error::usage("this build cannot use URLs", "build csvgpu with its default features")
-    }
+    #[derive(Default)]
+    pub struct Stores {}
 
-    pub fn connect(_: &Url) -> Result<Arc<dyn Bucket>> {
-        Err(absent())
-    }
+    impl Stores {
+        pub fn connect(&self, _: &Url) -> anyhow::Result<Arc<dyn Bucket>> {
+            Err(crate::error::usage("this build cannot use URLs", "build csvgpu with its default features"))
+        }
 
-    pub fn download(_: &Url) -> Result<Download> {
-        Err(absent())
+        pub fn abort_uploads(&self) {}
     }
 }

@@ -1,7 +1,7 @@
 //! The names of objects.
 
-use crate::display::escaped;
 use crate::error;
+use crate::messages::escaped;
 use anyhow::Result;
 use std::fmt;
 use std::path::Path;

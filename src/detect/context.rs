@@ -9,7 +9,7 @@ use crate::dialect::LineEnd;
 const MAX_TITLES: usize = 12;
 
 #[derive(Clone, Copy, Default)]
-pub struct FaultContext {
+pub struct ErrorContext {
     pub second_table: Option<SecondTable>,
     /// A bit for each of the first columns that holds numbers, times or truth values.
     pub typed_columns: u64,
@@ -27,7 +27,7 @@ pub struct SecondTable {
     pub rows_above: usize,
 }
 
-impl FaultContext {
+impl ErrorContext {
     /// Whether some cells are all words, and one of them stands where the rows have a typed value.
     pub fn is_unlike_rows(&self, cells: &[&[u8]]) -> bool {
         let typed = self.typed_columns;

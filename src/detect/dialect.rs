@@ -132,7 +132,7 @@ impl<'a> Contest<'a> {
         }
     }
 
-    /// A comma in a column of text is text. Among numbers it is a fault, unless it is their decimal mark.
+    /// A comma in a column of text is text. Among numbers it is an error, unless it is their decimal mark.
     /// Commas are kept by reading with a delimiter that does not occur.
     fn one_column(&self) -> (Dialect, bool) {
         let comma = best_trial(self.sampler, self.options, b",");

@@ -1,16 +1,16 @@
 //! Finds a table's header and shape, once its dialect is known.
 
-use super::context::{self, FaultContext};
+use super::context::{self, ErrorContext};
 use super::footer::Tail;
 use super::footer_lines::is_row_count;
 use super::header::{self, Evidence};
 use super::names::ColumnNames;
 use super::sample::{Row, Sample, rows, usual_width};
-use super::{Detected, Layout, MAX_COLUMNS, Remark, Topic, Unreadable, suspicions, titles, underline};
+use super::{Detected, Layout, MAX_COLUMNS, Notice, Topic, Unreadable, suspicions, titles, underline};
 use crate::abi::*;
+use crate::dialect::Position;
 use crate::dialect::{Grammar, TextOptions};
-use crate::display::{counted, listed, quoted};
-use crate::fault::Position;
+use crate::messages::{counted, listed, quoted};
 
 pub struct Finder<'a> {
     /// The start of the text.
@@ -18,7 +18,7 @@ pub struct Finder<'a> {
     pub is_whole: bool,
     pub options: &'a TextOptions,
     pub grammar: Grammar,
-    pub remarks: Vec<Remark>,
+    pub notices: Vec<Notice>,
 }
 
 /// Where the table starts.
@@ -33,7 +33,7 @@ struct HeaderPlace {
 
 impl Finder<'_> {
     pub fn note(&mut self, topic: Topic, text: impl Into<String>) {
-        self.remarks.push(Remark::note(topic, text));
+        self.notices.push(Notice::note(topic, text));
     }
 
     fn position(&self, offset: usize, record: usize) -> Position {
@@ -46,7 +46,7 @@ impl Finder<'_> {
         let head = &sample.head[start..];
         let first = self.position(head[0].scanned.start, 1);
         let header: Vec<Row> =
-            rows(self.text, &self.grammar, first.offset, self.options.max_record_size).take(header_rows).collect();
+            rows(self.text, &self.grammar, first.offset, self.options.max_record_bytes()).take(header_rows).collect();
         let is_bad =
             |row: &Row| row.scanned.too_long || row.has_quote_error() || row.scanned.marks & MARK_INVALID_UTF8 != 0;
         if let Some(at) = header.iter().position(is_bad).or(head[0].scanned.too_long.then_some(0)) {
@@ -58,7 +58,7 @@ impl Finder<'_> {
             names[0] = names[0].trim_start_matches(['#', ' ']).into();
         }
 
-        let skipped = rows(self.text, &self.grammar, first.offset, self.options.max_record_size)
+        let skipped = rows(self.text, &self.grammar, first.offset, self.options.max_record_bytes())
             .take((header_rows + usize::from(is_underlined)).saturating_add(self.options.skip_after_header));
         let mut is_header_cut = false;
         let mut data = first;
@@ -97,7 +97,7 @@ impl Finder<'_> {
             context::second_table(self.text, self.grammar.dialect.line_end, &header, &sample[..in_head], fits);
         sample.retain(fits);
         let typed_columns = sample.first().map_or(0, context::typed_columns);
-        let context = FaultContext {
+        let context = ErrorContext {
             second_table,
             typed_columns,
             skipped_footer: self.options.skip_footer,
@@ -113,30 +113,30 @@ impl Finder<'_> {
         let names = ColumnNames::new(&names, self.options);
         if let Some(name) = &names.shared {
             let text = format!(
-                "two columns would be named {}, so they are numbered in their order; --rename can tell them apart",
+                "two columns would be named {}, so they are numbered in their order; ⟨rename⟩ can tell them apart",
                 quoted(name)
             );
-            self.remarks.push(Remark::warning(Topic::SharedName, text));
+            self.notices.push(Notice::warning(Topic::SharedName, text));
         }
-        let Finder { grammar, remarks, .. } = self;
+        let Finder { grammar, notices, .. } = self;
         let layout = Layout { grammar, shape, has_header: header_rows > 0, names, repeated_header }.into();
-        Ok(Detected { layout, first, data, sample, remarks, context, is_short })
+        Ok(Detected { layout, first, data, sample, notices, context, is_short })
     }
 
     fn add_suspicions(&mut self, header: &[Row], data: &[Row], line: u64) {
         let options = self.options;
-        self.remarks.extend(suspicions::quoted_records(header, data));
+        self.notices.extend(suspicions::quoted_records(header, data));
         if let [header] = header
             && options.header_rows.is_none()
             && options.skip_after_header == 0
         {
-            self.remarks.extend(suspicions::second_header(header, data, line));
+            self.notices.extend(suspicions::second_header(header, data, line));
         }
         if options.quote.is_none() && self.grammar.dialect.quote == Some(b'"') {
-            self.remarks.extend(suspicions::single_quotes(data));
+            self.notices.extend(suspicions::single_quotes(data));
         }
         if options.escape.is_none() && !options.unescape {
-            self.remarks.extend(suspicions::database_escapes(data, &self.grammar.dialect));
+            self.notices.extend(suspicions::database_escapes(data, &self.grammar.dialect));
         }
     }
 
@@ -151,18 +151,18 @@ impl Finder<'_> {
             && sample.head.pop_if(|last| is_row_count(last.source(text))).is_some();
         if self.options.skip_after_header == 0 {
             for at in underline::candidates(text, &self.grammar.dialect, &sample.head, has_row_count) {
-                let told = self.remarks.len();
+                let told = self.notices.len();
                 let dashes = sample.head.remove(at);
                 let header = self.find_header(sample)?;
                 if header.rows > 0 && header.start + header.rows == at {
                     let dashes = quoted(dashes.source(text));
                     self.note(
                         Topic::Underline,
-                        format!("dropped the dashes below the header, {dashes}; --keep-empty keeps them"),
+                        format!("dropped the dashes below the header, {dashes}; ⟨keep_empty⟩ keeps them"),
                     );
                     return Ok((header, true));
                 }
-                self.remarks.truncate(told);
+                self.notices.truncate(told);
                 sample.head.insert(at, dashes);
             }
         }
@@ -205,7 +205,7 @@ impl Finder<'_> {
             self.note(
                 Topic::Titles,
                 format!(
-                    "skipped {} above the table, from {}; --skip-rows N overrides this",
+                    "skipped {} above the table, from {}; ⟨skip_rows=N⟩ overrides this",
                     counted(lines, "line"),
                     quoted(&self.text[title.start..title.end])
                 ),
@@ -220,13 +220,13 @@ impl Finder<'_> {
         if options.has_header.is_none() && !has_header && options.names.is_none() {
             self.note(
                 Topic::NoHeader,
-                "the first row looks like data, so the columns are numbered; if it holds names, pass --header",
+                "the first row looks like data, so the columns are numbered; if it holds names, pass ⟨header⟩",
             );
         } else if options.has_header.is_none() && has_header && evidence == Evidence::None && head.len() > start + 1 {
             let names = listed(head[start].cells.iter().map(|cell| quoted(cell.text())), 5);
             self.note(
                 Topic::TextHeader,
-                format!("took the first row as names ({names}); if it is data, pass --no-header"),
+                format!("took the first row as names ({names}); if it is data, pass ⟨header=false⟩"),
             );
         }
         let rows = if has_header { options.header_rows.map_or(1, usize::from) } else { 0 };
@@ -254,8 +254,8 @@ impl Finder<'_> {
                 trailing_delimiter = !options.keep_empty;
             } else if is_named && !rows.is_empty() && rows.iter().all(|row| row.width == named + 1) {
                 let text = "the header is one name short of every row, so the first column is column_1; \
-                            --names overrides this";
-                self.remarks.push(Remark::warning(Topic::ShortHeader, text));
+                            ⟨names⟩ overrides this";
+                self.notices.push(Notice::warning(Topic::ShortHeader, text));
                 names.insert(0, String::new());
                 columns += 1;
             } else if names.last().is_some_and(String::is_empty)
@@ -272,13 +272,13 @@ impl Finder<'_> {
         if trailing_delimiter && !options.keep_empty {
             self.note(
                 Topic::TrailingDelimiter,
-                "ignored the delimiter that ends each line; --keep-empty makes a column of it",
+                "ignored the delimiter that ends each line; ⟨keep_empty⟩ makes a column of it",
             );
         }
         names.resize(columns + usize::from(trailing_delimiter && options.keep_empty), String::new());
         Ok(RecordShape {
             columns: columns as u32,
-            max_record_bytes: options.max_record_size as u32,
+            max_record_bytes: options.max_record_bytes() as u32,
             pad_short: options.pad_short,
             drops_empty_extras: trailing_delimiter
                 || (is_named && columns > 1 && options.columns.is_none() && !options.keep_empty),

@@ -2,10 +2,10 @@
 
 use super::footer_lines::{MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES, is_row_count, is_total, may_be_in_footer};
 use super::sample::rows;
-use super::{Remark, Topic};
+use super::{Notice, Topic};
 use crate::abi::MARK_UNCLOSED_QUOTE;
 use crate::dialect::{Dialect, Grammar, LineEnd, Scanner, TextOptions};
-use crate::display::{counted, quoted};
+use crate::messages::{counted, quoted};
 use std::collections::VecDeque;
 use std::ops::Range;
 
@@ -16,7 +16,7 @@ const MAX_LABELLED_LINE: usize = 1 << 16;
 pub struct Footer {
     /// Where it starts in the tail.
     pub start: usize,
-    pub remarks: Vec<Remark>,
+    pub notices: Vec<Notice>,
 }
 
 /// The end of an input, from the start of a line.
@@ -62,19 +62,19 @@ impl Tail<'_> {
     pub fn footer(self, options: &TextOptions) -> Option<Footer> {
         // A dump has no footer, and its last empty line may be a row.
         if options.unescape && options.skip_footer == 0 {
-            return Some(Footer { start: self.text.len(), remarks: Vec::new() });
+            return Some(Footer { start: self.text.len(), notices: Vec::new() });
         }
         let text = unpadded(self.text, options);
         let tail = Tail { text, ..self };
         let (mut last, mut dropped) = tail.last_line(text.len(), options.keep_empty);
         if options.skip_footer > 0 {
             let end =
-                tail.before_last(last.map_or(0, |line| line.end), options.skip_footer, options.max_record_size)?;
+                tail.before_last(last.map_or(0, |line| line.end), options.skip_footer, options.max_record_bytes())?;
             let (line, more) = tail.last_line(end, options.keep_empty);
             last = line;
             dropped += more;
         }
-        let mut remarks = Vec::new();
+        let mut notices = Vec::new();
         let mut skipped = options.skip_footer;
         if let Some(line) = last.clone()
             && !options.keep_empty
@@ -82,8 +82,8 @@ impl Tail<'_> {
             && !tail.ends_with_remark(line.start)
         {
             let count = quoted(text[line.clone()].trim_ascii());
-            remarks
-                .push(Remark::note(Topic::RowCount, format!("dropped the last line, {count}; --keep-empty keeps it")));
+            notices
+                .push(Notice::note(Topic::RowCount, format!("dropped the last line, {count}; ⟨keep_empty⟩ keeps it")));
             // The rows above a count are all data, even if they are empty.
             last = tail.last_line(line.start, true).0;
             skipped += 1;
@@ -91,19 +91,19 @@ impl Tail<'_> {
         let nuls = memchr::memchr_iter(0, &self.text[text.len()..]).count() as u64;
         if nuls > 0 {
             let nuls = counted(nuls, "NUL byte");
-            remarks.push(Remark::note(
+            notices.push(Notice::note(
                 Topic::EndPadding,
-                format!("dropped {nuls} of padding at the end; --keep-empty keeps such bytes"),
+                format!("dropped {nuls} of padding at the end; ⟨keep_empty⟩ keeps such bytes"),
             ));
         }
         if dropped > 0 {
             let rows = counted(dropped, "row");
-            remarks.push(Remark::note(
+            notices.push(Notice::note(
                 Topic::BareRows,
-                format!("dropped {rows} of bare delimiters at the end; --keep-empty keeps such rows"),
+                format!("dropped {rows} of bare delimiters at the end; ⟨keep_empty⟩ keeps such rows"),
             ));
         }
-        let Some(last) = last else { return self.is_all_data.then_some(Footer { start: 0, remarks }) };
+        let Some(last) = last else { return self.is_all_data.then_some(Footer { start: 0, notices }) };
 
         let first_row = rows(&text[..last.end], self.grammar, last.start, MAX_LABELLED_LINE).next();
         let label = first_row.and_then(|row| row.cells.into_iter().find(|cell| !cell.text().is_empty()));
@@ -115,12 +115,12 @@ impl Tail<'_> {
         {
             let label = quoted(label.text());
             let skip = skipped.saturating_add(1);
-            remarks.push(Remark::warning(
+            notices.push(Notice::warning(
                 Topic::TotalRow,
-                format!("the last row is labelled {label} and is kept; to leave it out, pass --skip-footer {skip}"),
+                format!("the last row is labelled {label} and is kept; to leave it out, pass ⟨skip_footer={skip}⟩"),
             ));
         }
-        Some(Footer { start: self.grammar.dialect.line_end.after(text, last.end), remarks })
+        Some(Footer { start: self.grammar.dialect.line_end.after(text, last.end), notices })
     }
 
     /// The start of the `count`th line from the end that holds data, not counting last lines that may be a footer.

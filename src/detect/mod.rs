@@ -2,14 +2,15 @@
 
 mod admission;
 mod context;
+pub mod diagnosis;
 mod dialect;
 mod finder;
 mod footer;
 mod footer_lines;
 mod header;
 mod names;
+mod notice;
 mod quoting;
-mod remark;
 mod sample;
 mod score;
 mod suspicions;
@@ -17,16 +18,16 @@ mod titles;
 mod trial;
 mod underline;
 
-pub use context::FaultContext;
+pub use context::ErrorContext;
 pub use footer::Tail;
 pub use footer_lines::{CUTS_EVERY_INPUT, MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES, footer_length, looks_like_footer};
 pub use names::snake_case;
-pub use remark::{Remark, Topic};
+pub use notice::{Notice, Topic};
 pub use sample::{Cell, KnownText, Row, rows};
 
 use crate::abi::*;
+use crate::dialect::Position;
 use crate::dialect::{BYTE_ORDER_MARK, Grammar, Spaces, TextOptions};
-use crate::fault::Position;
 use finder::Finder;
 use names::ColumnNames;
 use sample::Sampler;
@@ -100,8 +101,8 @@ pub struct Detected {
     pub data: Position,
     /// Good rows from throughout what is known of the data.
     pub sample: Vec<Row>,
-    pub remarks: Vec<Remark>,
-    pub context: FaultContext,
+    pub notices: Vec<Notice>,
+    pub context: ErrorContext,
     /// More of the text's start could change the result.
     pub is_short: bool,
 }
@@ -116,7 +117,7 @@ pub fn detect(mut known: KnownText, options: &TextOptions) -> Result<Detected, U
     // Records past the horizon must have no say, so look again without them.
     let Detected { layout, data, .. } = &detected;
     let records = records.clamp(1, MAX_HORIZON) as usize;
-    let good = rows(known.start(), &layout.grammar, data.offset, options.max_record_size)
+    let good = rows(known.start(), &layout.grammar, data.offset, options.max_record_bytes())
         .take_while(|row| known.is_whole || !row.scanned.is_near_end)
         .filter(|row| !row.has_quote_error() && row.width <= layout.names.all.len() + 1);
     let (count, horizon) =
@@ -141,7 +142,7 @@ pub fn confirm(start: &[u8], is_whole: bool, options: &TextOptions, like: &Detec
         return None;
     }
     let found = detect_within(known, length, options, Some(delimiter)).ok()?;
-    let topics = |detected: &Detected| detected.remarks.iter().map(|remark| remark.topic).collect::<Vec<_>>();
+    let topics = |detected: &Detected| detected.notices.iter().map(|notice| notice.topic).collect::<Vec<_>>();
     let is_alike = found.layout == like.layout && found.data.line == like.data.line && topics(&found) == topics(like);
     (is_alike && (known.is_whole || found.sample.len() >= 2)).then_some(found)
 }
@@ -168,7 +169,7 @@ fn detect_within(
     let sampler = Sampler {
         known: KnownText { start_length: horizon, is_whole, ..known },
         start,
-        limit: options.max_record_size,
+        limit: options.max_record_bytes(),
     };
     let stated = options.delimiter.as_ref().map(String::as_bytes).or(announced).or(likely);
     let (dialect, is_whole_lines) = dialect::detect(&sampler, options, stated);
@@ -182,15 +183,15 @@ fn detect_within(
     let windows = (length / BYTES_PER_WINDOW).clamp(2, MAX_WINDOWS);
     let sample = sampler.take(&grammar, windows);
 
-    let mut finder = Finder { text, is_whole: known.is_whole, options, grammar, remarks: Vec::new() };
+    let mut finder = Finder { text, is_whole: known.is_whole, options, grammar, notices: Vec::new() };
     if announced.is_some() {
         finder.note(Topic::SepLine, "skipped the sep= line, which names the delimiter");
     }
     if is_whole_lines {
-        finder.note(Topic::OneColumn, "reading one column, commas and all; to split at them, pass --delimiter ,");
+        finder.note(Topic::OneColumn, "reading one column, commas and all; to split at them, pass ⟨delimiter=,⟩");
     }
     if options.spaces.is_none() && finder.grammar.dialect.spaces == Spaces::AfterDelimiter {
-        finder.note(Topic::Spaces, "dropped the spaces after each delimiter; --no-trim keeps them");
+        finder.note(Topic::Spaces, "dropped the spaces after each delimiter; ⟨trim=false⟩ keeps them");
     }
     finder.lay_out(sample)
 }

@@ -1,7 +1,7 @@
 //! The names of an input's columns: distinct, and cleaned and renamed as the user asks.
 
-use crate::column_names::distinct;
 use crate::dialect::TextOptions;
+use crate::dialect::column_names::distinct;
 use foldhash::HashMap;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;

@@ -4,8 +4,8 @@ use super::sample::{Row, Sampler};
 use super::trial::Trial;
 use crate::dialect::{Dialect, LineEnd, Spaces, TextOptions};
 
-/// Other quoting must divide the faults by more than this. It need not end them, as a file may have a bad row too.
-const FAULT_REDUCTION: usize = 4;
+/// Other quoting must divide the errors by more than this. It need not end them, as a file may have a bad row too.
+const ERROR_REDUCTION: usize = 4;
 
 pub fn best_trial<'a>(sampler: &Sampler<'a>, options: &TextOptions, delimiter: &[u8]) -> Trial<'a> {
     let quote = match options.quote {
@@ -43,7 +43,7 @@ fn with_lone_returns_as_text<'a>(sampler: &Sampler<'a>, usual: &Trial) -> Option
         return None;
     }
     let other = Trial::new(sampler, Dialect { line_end: LineEnd::LfOrCrLf, ..usual.dialect.clone() });
-    let is_even = other.width > 1 && other.table().len() > 1 && other.problems() * FAULT_REDUCTION < usual.problems();
+    let is_even = other.width > 1 && other.table().len() > 1 && other.problems() * ERROR_REDUCTION < usual.problems();
     is_even.then_some(other)
 }
 
@@ -91,5 +91,5 @@ fn other_quoting<'a>(sampler: &Sampler<'a>, options: &TextOptions, usual: &Trial
         .into_iter()
         .filter(|&(is_in_use, ..)| is_in_use)
         .map(|(_, quote, escape)| Trial::new(sampler, Dialect { quote, escape, ..usual.dialect.clone() }))
-        .find(|other| other.problems() * FAULT_REDUCTION < problems)
+        .find(|other| other.problems() * ERROR_REDUCTION < problems)
 }

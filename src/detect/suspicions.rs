@@ -2,14 +2,14 @@
 
 use super::header::{Evidence, evidence, is_year};
 use super::sample::{Cell, Look, Row, rows};
-use super::{Remark, Topic};
+use super::{Notice, Topic};
 use crate::dialect::{Dialect, ESCAPED_LETTERS, Grammar};
-use crate::display::quoted;
+use crate::messages::quoted;
 
 const ROWS_EXAMINED: usize = 10;
 
 /// A spreadsheet that opened a file as one column saves each of its lines as one quoted field.
-pub fn quoted_records(header: &[Row], data: &[Row]) -> Option<Remark> {
+pub fn quoted_records(header: &[Row], data: &[Row]) -> Option<Notice> {
     let lines = || header.iter().chain(data).take(ROWS_EXAMINED);
     if lines().count() < 2 || !lines().all(|row| row.filled() == 1 && row.cells[0].quoted) {
         return None;
@@ -29,12 +29,12 @@ pub fn quoted_records(header: &[Row], data: &[Row]) -> Option<Remark> {
             "each line is one quoted record, with {width} fields parted by {}, and is read as one column; to split them, remove the outer quotes or export the file again",
             quoted(delimiter)
         );
-        Some(Remark::warning(Topic::QuotedRecords, text))
+        Some(Notice::warning(Topic::QuotedRecords, text))
     })
 }
 
 /// Merged cells leave blank or repeated names, which a second row tells apart. `line` is the header's.
-pub fn second_header(header: &Row, data: &[Row], line: u64) -> Option<Remark> {
+pub fn second_header(header: &Row, data: &[Row], line: u64) -> Option<Notice> {
     let data = &data[..data.len().min(ROWS_EXAMINED)];
     let [second, below @ ..] = data else { return None };
     let name = |column: usize| header.cells[column].text();
@@ -48,15 +48,15 @@ pub fn second_header(header: &Row, data: &[Row], line: u64) -> Option<Remark> {
     if evidence(data) != Evidence::Header && !has_gap(0) {
         return None;
     }
-    let skip = if line > 1 { format!("--skip-rows {} ", line - 1) } else { String::new() };
+    let skip = if line > 1 { format!("⟨skip_rows={}⟩ ", line - 1) } else { String::new() };
     let text = format!(
-        "the first row looks like a second row of names, and is kept as data; to join the two, pass {skip}--header-rows 2"
+        "the first row looks like a second row of names, and is kept as data; to join the two, pass {skip}⟨header_rows=2⟩"
     );
-    Some(Remark::warning(Topic::SecondHeader, text))
+    Some(Notice::warning(Topic::SecondHeader, text))
 }
 
 /// The text has tabs or `\N`, as databases write, and each of its backslashes starts one of their escapes.
-pub fn database_escapes(data: &[Row], dialect: &Dialect) -> Option<Remark> {
+pub fn database_escapes(data: &[Row], dialect: &Dialect) -> Option<Notice> {
     let cells = || data.iter().flat_map(|row| &row.cells).filter(|cell| cell.value.contains(&b'\\'));
     let is_null = |cell: &&Cell| cell.value == b"\\N";
     let example = cells().find(|cell| !is_null(cell))?;
@@ -74,10 +74,10 @@ pub fn database_escapes(data: &[Row], dialect: &Dialect) -> Option<Remark> {
         return None;
     }
     let text = format!(
-        "kept the backslashes in values such as {}; if PostgreSQL or MySQL wrote them, pass --unescape",
+        "kept the backslashes in values such as {}; if PostgreSQL or MySQL wrote them, pass ⟨unescape⟩",
         quoted(example.text())
     );
-    Some(Remark::warning(Topic::DatabaseEscapes, text))
+    Some(Notice::warning(Topic::DatabaseEscapes, text))
 }
 
 /// The last control byte that is no delimiter, in a text that has one and has no line end but perhaps one after it.
@@ -95,7 +95,7 @@ pub fn own_line_end(text: &[u8], is_whole: bool, delimiter: &[u8]) -> Option<u8>
 }
 
 /// Every value of some column is in single quotes, and no field is in double ones.
-pub fn single_quotes(data: &[Row]) -> Option<Remark> {
+pub fn single_quotes(data: &[Row]) -> Option<Notice> {
     let is_wrapped = |cell: &Cell| matches!(cell.text(), [b'\'', .., b'\'']);
     let is_wrapped_column = |column: usize| {
         let mut cells = data.iter().filter_map(|row| row.cells.get(column));
@@ -108,8 +108,8 @@ pub fn single_quotes(data: &[Row]) -> Option<Remark> {
         return None;
     }
     let text = format!(
-        "kept the single quotes in values such as {}; if they quote the text, pass --quote \"'\"",
+        "kept the single quotes in values such as {}; if they quote the text, pass ⟨quote='⟩",
         quoted(example.text())
     );
-    Some(Remark::note(Topic::SingleQuotes, text))
+    Some(Notice::note(Topic::SingleQuotes, text))
 }

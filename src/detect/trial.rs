@@ -42,7 +42,7 @@ impl<'a> Trial<'a> {
         &self.rows[self.rows.iter().take_while(|row| row.width != self.width).count()..]
     }
 
-    /// How many records below the titles would be faults.
+    /// How many records below the titles would be errors.
     pub fn problems(&self) -> usize {
         let width = usual_width(self.rows.iter()).unwrap_or(1);
         let start = self.rows.iter().take_while(|row| row.width != width && !row.has_quote_error()).count();

@@ -20,7 +20,7 @@ pub enum ParserState {
     Closed,
     /// In text after a closing quote.
     Stray,
-    Remark,
+    Notice,
     /// One, two or three bytes of a long delimiter remain.
     Rest1,
     Rest2,
@@ -44,7 +44,7 @@ const ALL_STATES: [ParserState; 16] = [
     QuoteSeen,
     Closed,
     Stray,
-    Remark,
+    Notice,
     Rest1,
     Rest2,
     Rest3,
@@ -85,13 +85,13 @@ fn step(dialect: &Dialect, state: ParserState, class: Class) -> (ParserState, u1
         (AfterCr, _) if dialect.line_end == LineEnd::CrLf => (RecordStart, 0), // an LF has no class there
         (_, Cr | Lf | DoomedCr | DoomedLf) => end_record(match state {
             RecordStart | AfterCr | Indent => MARK_BLANK | unquoted,
-            Remark => MARK_IGNORED,
+            Notice => MARK_IGNORED,
             QuoteSeen | Closed | Stray | Decoded => STEP_QUOTED,
             _ => unquoted,
         }),
 
         (RecordStart | AfterCr, Padding) => (RecordStart, 0),
-        (RecordStart | AfterCr, Comment) | (Remark, _) => (Remark, 0),
+        (RecordStart | AfterCr, Comment) | (Notice, _) => (Notice, 0),
         (RecordStart | AfterCr | Indent, Delimiter) if is_aligned => (Indent, 0),
         (FieldStart, Delimiter) if is_aligned => (FieldStart, 0),
         (QuoteSeen | Closed | Stray | Decoded, Delimiter) => (next_field, STEP_END_FIELD | STEP_QUOTED),

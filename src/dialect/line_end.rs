@@ -3,6 +3,7 @@
 /// The number of bytes compared at a time when measuring a run of line ends.
 const RUN_STEP: usize = 32;
 
+/// What ends a record.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum LineEnd {
     /// LF, CRLF or CR, in any mix.
@@ -18,7 +19,7 @@ pub enum LineEnd {
 
 impl LineEnd {
     /// One line end, which means the same whatever comes before it.
-    pub fn bytes(self) -> Vec<u8> {
+    pub(crate) fn bytes(self) -> Vec<u8> {
         match self {
             LineEnd::Any => b"\n".to_vec(),
             LineEnd::LfOrCrLf | LineEnd::CrLf => b"\r\n".to_vec(),
@@ -28,19 +29,19 @@ impl LineEnd {
 
     /// Whether CR and then LF make one line end.
     #[inline]
-    pub fn pairs(self) -> bool {
+    pub(crate) fn pairs(self) -> bool {
         !matches!(self, LineEnd::Byte(_))
     }
 
     /// The position after the line end at `at`, or the end of the text.
     #[inline]
-    pub fn after(self, text: &[u8], at: usize) -> usize {
+    pub(crate) fn after(self, text: &[u8], at: usize) -> usize {
         let is_pair = text.get(at) == Some(&b'\r') && text.get(at + 1) == Some(&b'\n') && self.pairs();
         text.len().min(at + 1 + usize::from(is_pair))
     }
 
     /// The positions where a text's line ends start, from either end.
-    pub fn places(self, text: &[u8]) -> impl DoubleEndedIterator<Item = usize> {
+    pub(crate) fn places(self, text: &[u8]) -> impl DoubleEndedIterator<Item = usize> {
         let (one, other) = if let LineEnd::Byte(byte) = self { (byte, byte) } else { (b'\r', b'\n') };
         memchr::memchr2_iter(one, other, text).filter(move |&at| {
             let starts_pair = text[at..].starts_with(b"\r\n");
@@ -55,18 +56,18 @@ impl LineEnd {
     }
 
     /// The start of each line but the first. The last may be the end of the text.
-    pub fn line_starts(self, text: &[u8]) -> impl DoubleEndedIterator<Item = usize> {
+    pub(crate) fn line_starts(self, text: &[u8]) -> impl DoubleEndedIterator<Item = usize> {
         self.places(text).map(move |at| self.after(text, at))
     }
 
     /// The start of the line after the one that holds `at`, or the end of the text.
-    pub fn next_line(self, text: &[u8], at: usize) -> usize {
+    pub(crate) fn next_line(self, text: &[u8], at: usize) -> usize {
         self.line_starts(&text[at..]).next().map_or(text.len(), |start| at + start)
     }
 
     /// The length and the count of a run of identical line ends at the start of a text. At least one more follows the
     /// run.
-    pub fn run_at_start(self, text: &[u8]) -> (usize, usize) {
+    pub(crate) fn run_at_start(self, text: &[u8]) -> (usize, usize) {
         let width = self.after(text, 0);
         let pairs = text.chunks_exact(RUN_STEP).zip(text[width..].chunks_exact(RUN_STEP));
         let bytes = pairs.take_while(|(own, shifted)| own == shifted).count() * RUN_STEP;
@@ -74,7 +75,7 @@ impl LineEnd {
     }
 
     /// Trims most of a run of identical line ends from the end of a text, keeping at least one.
-    pub fn without_run_at_end(self, text: &[u8]) -> &[u8] {
+    pub(crate) fn without_run_at_end(self, text: &[u8]) -> &[u8] {
         if !self.ends(text) {
             return text;
         }
@@ -83,11 +84,11 @@ impl LineEnd {
         &text[..text.len() - pairs.take_while(|(own, shifted)| own == shifted).count() * RUN_STEP]
     }
 
-    pub fn count(self, text: &[u8]) -> u64 {
+    pub(crate) fn count(self, text: &[u8]) -> u64 {
         self.places(text).count() as u64
     }
 
-    pub fn ends(self, text: &[u8]) -> bool {
+    pub(crate) fn ends(self, text: &[u8]) -> bool {
         let last = &text[text.len().saturating_sub(2)..];
         self.line_starts(last).next_back() == Some(last.len())
     }

@@ -1,17 +1,21 @@
 //! The CSV grammar, written once for both engines.
 
 mod blank;
+pub mod charset;
 mod closing;
+pub mod column_names;
 mod grammar;
 mod line_end;
 pub mod options;
+mod position;
 mod scanner;
 
 pub use blank::BlankLineOptions;
 pub use closing::ClosingAutomaton;
 pub use grammar::{BYTE_ORDER_MARK, ESCAPED_LETTERS, Grammar, ParserState};
 pub use line_end::LineEnd;
-pub use options::TextOptions;
+pub use options::{Character, TextOptions};
+pub use position::{Extent, Position};
 pub use scanner::{Field, ScannedRecord, Scanner, verdict};
 
 /// The punctuation of one file.
@@ -31,8 +35,11 @@ pub struct Dialect {
 /// Which spaces outside quotes are dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Spaces {
+    /// None.
     Kept,
+    /// Those that follow a delimiter.
     AfterDelimiter,
+    /// Those on both sides of a field.
     Trimmed,
 }
 

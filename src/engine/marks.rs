@@ -42,7 +42,7 @@ impl LineSet {
 #[derive(Default)]
 pub struct Marks {
     /// Records that violate a unique key.
-    pub faulty: LineSet,
+    pub invalid: LineSet,
     /// Duplicate records that are to be dropped.
     pub dropped: LineSet,
 }
@@ -50,7 +50,7 @@ pub struct Marks {
 impl Marks {
     /// The set that a program refers to by a `LINES_` constant.
     pub fn set(&self, number: u32) -> &LineSet {
-        if number == LINES_REPEATED { &self.faulty } else { &self.dropped }
+        if number == LINES_REPEATED { &self.invalid } else { &self.dropped }
     }
 
     /// Each set's bits, 64 at a time, from the word that holds the first of some lines.

@@ -10,12 +10,12 @@ pub use marks::{LineSet, Marks};
 pub use sorting::{SpillError, allow_partitions};
 
 use crate::abi::*;
+use crate::dialect::Extent;
 use crate::dialect::Grammar;
-use crate::events::Event;
 use crate::expr::Program;
-use crate::fault::Extent;
 use crate::input::Inflater;
 use crate::pages::{Body, Codec, ColumnPages};
+use crate::runtime::Event;
 use crate::stats::{ColumnMeasures, Sketches};
 use crate::values::Rules;
 use anyhow::{Result, anyhow};
@@ -57,7 +57,7 @@ pub trait Pass {
     fn for_each_text(&mut self, read: &mut dyn FnMut(&mut dyn ChunkSource) -> Result<()>) -> Result<bool>;
 
     /// Tells of the work that is left once the texts have been read.
-    fn hear(&self, event: Event);
+    fn emit(&self, event: Event);
 }
 
 /// One text as it arrives. An engine cuts it into chunks of whole records, and reports on them in order.
@@ -109,17 +109,17 @@ pub struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    /// The recipe, if there is more to it than passing on the columns that are read.
-    pub fn program(&self) -> Option<&'a Recipe> {
-        let is_plain = |recipe: &Recipe| {
-            recipe.program.instructions.is_empty() && (0..).zip(&recipe.sources).all(|(own, &source)| own == source)
+    /// The physical plan, if there is more to it than passing on the columns that are read.
+    pub fn program(&self) -> Option<&'a PhysicalPlan> {
+        let is_plain = |physical: &PhysicalPlan| {
+            physical.program.instructions.is_empty() && (0..).zip(&physical.sources).all(|(own, &source)| own == source)
         };
-        self.target.as_ref().map(|target| target.recipe).filter(|recipe| !is_plain(recipe))
+        self.target.as_ref().map(|target| target.physical).filter(|physical| !is_plain(physical))
     }
 
     /// The target, if its rows are all held until the last has come.
     pub fn holding(&self) -> Option<&Target<'a>> {
-        self.target.as_ref().filter(|target| target.recipe.sorts_table)
+        self.target.as_ref().filter(|target| target.physical.sorts_table)
     }
 
     /// The target and its form, if its rows go into row groups.
@@ -129,13 +129,13 @@ impl<'a> Job<'a> {
 
     /// How many derived columns are strings. Each may repeat a record's text.
     pub fn derived_strings(&self) -> usize {
-        self.program().map_or(0, |recipe| recipe.program.derived_strings())
+        self.program().map_or(0, |physical| physical.program.derived_strings())
     }
 
     /// The most that a row holds which is not from its record: its input's name, derived cells and literals.
     pub fn added_row_bytes(&self) -> usize {
         let (cells, literals) =
-            self.program().map_or((0, 0), |recipe| (recipe.program.derived.len(), recipe.program.longest_text));
+            self.program().map_or((0, 0), |physical| (physical.program.derived.len(), physical.program.longest_text));
         let name = self.max_name_bytes;
         name + cells * size_of::<Wide>() + self.derived_strings() * name.max(literals)
     }
@@ -151,7 +151,7 @@ pub struct Scan {
 }
 
 /// How the columns that are read become a table.
-pub struct Recipe {
+pub struct PhysicalPlan {
     /// The first of each scan's rules. The others only check or weigh their columns.
     pub read: Vec<Storage>,
     pub program: Program,
@@ -172,7 +172,7 @@ pub struct Recipe {
     pub written: usize,
 }
 
-impl Recipe {
+impl PhysicalPlan {
     /// The columns that go into row groups.
     pub fn grouped(&self) -> &[Storage] {
         if self.sorts_table { &self.columns[..self.written] } else { &self.columns }
@@ -185,9 +185,9 @@ impl Recipe {
 
 /// Where rows go.
 pub struct Target<'a> {
-    pub recipe: &'a Recipe,
+    pub physical: &'a PhysicalPlan,
     pub marks: &'a Marks,
-    /// With none, only the rows whose sort keys are equal are wanted. The recipe's last column is then their lines.
+    /// With none, only the rows whose sort keys are equal are wanted. The physical plan's last column is then their lines.
     pub form: Option<Form<'a>>,
     pub group_rows: usize,
     /// A row group ends before the row that would take its Arrow data past this, which is at most `GROUP_BYTES`.
@@ -207,7 +207,7 @@ impl Target<'_> {
 
     /// A row's Arrow data apart from its strings' bytes, with a bool counted as one byte.
     pub fn fixed_row_bytes(&self) -> usize {
-        self.recipe
+        self.physical
             .grouped()
             .iter()
             .map(|column| if column.kind == Kind::Text { 4 } else { usize::from(column.width) })

@@ -4,7 +4,7 @@ use super::program::{ErrorCause, NULL, ProgramBuilder};
 use super::terms::{Term, units, widened};
 use super::tree::ExprError;
 use crate::abi::*;
-use crate::schema::{Reading, TimestampUnit, Type};
+use crate::schema::{ColumnFormat, TimestampUnit, Type};
 use std::ops::Range;
 
 impl ProgramBuilder {
@@ -39,7 +39,7 @@ impl ProgramBuilder {
         match (term.kind, term.number_literal()) {
             (_, Some(digits)) if term.exactly().is_some() => self.text(digits),
             (Some(kind), _) if widened(kind) != Type::String => {
-                let rule = self.rule(Reading::of(kind).rule(0, 0));
+                let rule = self.rule(ColumnFormat::of(kind).rule(0, 0));
                 self.emit_with(Op::Format, rule, &[term.operand])
             }
             _ => term.operand,
@@ -152,7 +152,7 @@ impl ProgramBuilder {
 /// Reads numbers with a decimal point and no signs of money, and dates in ISO's form.
 fn parsing_rule(kind: Type) -> ColumnRule {
     let pattern = if kind == Type::Time { CLOCK_PATTERN as u8 } else { ISO_PATTERN };
-    let rule = Reading { style: NumberStyle::STANDARD, pattern, ..Reading::of(kind) }.rule(0, 0);
+    let rule = ColumnFormat { style: NumberStyle::STANDARD, pattern, ..ColumnFormat::of(kind) }.rule(0, 0);
     let refused = match kind {
         Type::Float(_) => NUMBER_SPACED | NUMBER_PAST_FLOAT,
         _ if kind.is_number() => NUMBER_SPACED,

@@ -4,8 +4,8 @@ use super::program::ProgramBuilder;
 use super::terms::{FLOAT, INT, MAX_DIGITS, Term, common_type, decimal, exact_number, units, widened};
 use super::tree::ExprError;
 use crate::abi::*;
-use crate::display::quoted;
-use crate::schema::{Reading, TimestampUnit, Type};
+use crate::messages::quoted;
+use crate::schema::{ColumnFormat, TimestampUnit, Type};
 use crate::values::{DAY_SECONDS, Number, Rules};
 use std::ops::Range;
 
@@ -44,7 +44,8 @@ impl ProgramBuilder {
                 "2024-01-31 18:30:00",
             ),
         };
-        let read = |kind| Some((Reading { pattern, ..Reading::of(kind) }.cell(&rules, text.as_bytes())?, kind));
+        let read =
+            |kind| Some((ColumnFormat { pattern, ..ColumnFormat::of(kind) }.cell(&rules, text.as_bytes())?, kind));
         let Some((cell, kind)) = kinds.into_iter().find_map(read) else {
             return Err(ExprError::new(
                 at,

@@ -8,7 +8,7 @@ use super::time_functions::TimeFunction;
 use super::tree::{ExprError, Operator};
 use super::unknown::unknown_function;
 use crate::abi::*;
-use crate::display::counted;
+use crate::messages::counted;
 use crate::schema::Type;
 use std::ops::{Range, RangeInclusive};
 

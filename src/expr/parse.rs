@@ -2,9 +2,10 @@
 
 use super::tree::{ExprError, Expression, Form, Node, Operator};
 use crate::abi::*;
-use crate::display::{escaped, quoted};
+use crate::error;
+use crate::messages::{escaped, quoted};
 use crate::schema::{TimestampUnit, Type};
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use sqlparser::ast::{self, BinaryOperator, DataType, Expr, FunctionArg, FunctionArgExpr, Spanned, UnaryOperator};
 use sqlparser::dialect::Dialect;
 use sqlparser::keywords::Keyword;
@@ -55,7 +56,12 @@ fn read(flag: &'static str, text: &str, is_named: bool) -> Result<(String, Expre
             .spawn_scoped(scope, || TreeBuilder::new(text).read(is_named));
         thread.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
-    let parsed = parsed.map_err(|error| anyhow!("cannot start a thread to read {flag}: {error}\n  hint: raise the limit on memory or processes (ulimit -d, -v, -u)"))?;
+    let parsed = parsed.map_err(|error| {
+        error::system(
+            format!("cannot start a thread to read {flag}: {error}"),
+            "raise the limit on memory or processes (ulimit -d, -v, -u)",
+        )
+    })?;
     let (name, root) = parsed.map_err(|error| error.within(flag, text))?;
     Ok((name, Expression { flag, text: text.into(), root }))
 }
@@ -155,7 +161,7 @@ impl<'a> TreeBuilder<'a> {
             None => String::new(),
             Some([Token::Word(word), Token::Eq]) if !word.value.is_empty() => word.value,
             Some(_) => {
-                return Err(ExprError::new(&(0..0), "expected NAME = EXPR", "as in --derive 'total = price * qty'"));
+                return Err(ExprError::new(&(0..0), "expected NAME = EXPR", "as in ⟨derive=total = price * qty⟩"));
             }
         };
         let root = parser.parse_expr().map_err(|error| self.syntax(error))?;
@@ -191,7 +197,7 @@ impl<'a> TreeBuilder<'a> {
         ExprError::new(
             &(0..0),
             format!("the expression is nested over {MAX_DEPTH} deep"),
-            "name its parts with --derive",
+            "name its parts with ⟨derive⟩",
         )
     }
 

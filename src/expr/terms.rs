@@ -11,7 +11,7 @@ pub const FLOAT: Type = Type::Float(8);
 pub const MAX_DIGITS: u8 = crate::abi::DECIMAL_DIGITS as u8;
 /// What a condition must be.
 pub const TRUTH: &str = "true or false";
-const WHY_TEXT: &str = "csvgpu schema says why a column has its type, and --type declares another";
+const WHY_TEXT: &str = "csvgpu schema says why a column has its type, and ⟨type⟩ declares another";
 
 /// The value of part of an expression.
 #[derive(Clone)]
@@ -95,7 +95,7 @@ impl Term {
     /// The operand, if the term is text or NULL.
     pub fn string(&self) -> Result<u32, ExprError> {
         let is_text = |kind| widened(kind) == Type::String;
-        let hint = "CAST(x AS string) makes text of any value, and --type COL=string keeps a column's own".into();
+        let hint = "CAST(x AS string) makes text of any value, and ⟨type=COL=string⟩ keeps a column's own".into();
         self.expect("string", is_text).map(|()| self.operand).map_err(|error| ExprError { hint, ..error })
     }
 
@@ -161,7 +161,7 @@ pub fn common_type(terms: &[Term]) -> Result<Option<Type>, ExprError> {
         return Err(ExprError::new(
             &at,
             "one timestamp has a zone and another has none",
-            "--type COL=timestamptz takes a column's times as UTC",
+            "⟨type=COL=timestamptz⟩ takes a column's times as UTC",
         ));
     }
     let finest = stamps().map(|(_, unit, _)| unit).max();

@@ -2,7 +2,7 @@
 
 use crate::dialect::LineEnd;
 use crate::error;
-use crate::fault::Excerpt;
+use crate::error::Excerpt;
 use crate::schema::Type;
 use std::ops::Range;
 

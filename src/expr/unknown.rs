@@ -1,7 +1,7 @@
 //! What to tell a user who calls a function that does not exist here.
 
 use super::tree::ExprError;
-use crate::display::{nearest, quoted};
+use crate::messages::{nearest, quoted};
 use std::ops::Range;
 
 /// Other databases' names for functions that do exist here.

@@ -6,8 +6,8 @@ use super::names::{compile_glob, is_csv_name, is_work_folder};
 use super::pipe::Retention;
 use super::stream::Stream;
 use super::{Input, Opener, Store, tar, zip};
-use crate::display::{listed, quoted};
 use crate::error;
+use crate::messages::{listed, quoted};
 use anyhow::Result;
 use globset::GlobMatcher;
 use std::collections::BTreeSet;
@@ -26,7 +26,7 @@ impl MemberFilter {
     pub fn new(patterns: &[String]) -> Result<MemberFilter> {
         let compile = |pattern: &String| {
             compile_glob(pattern).map_err(|reason| {
-                error::usage(format!("--member {}: {reason}", quoted(pattern)), "a glob looks like 2024/*.csv")
+                error::usage(format!("⟨member⟩ {}: {reason}", quoted(pattern)), "a glob looks like 2024/*.csv")
             })
         };
         Ok(MemberFilter { globs: patterns.iter().map(compile).collect::<Result<_>>()? })
@@ -232,10 +232,10 @@ impl Picker<'_> {
         if self.files == 0 {
             return error::data(format!("{name} is an empty archive"), "check the step that made it");
         }
-        let wanted = if self.filter.globs.is_empty() { "is named like CSV" } else { "matches --member" };
+        let wanted = if self.filter.globs.is_empty() { "is named like CSV" } else { "matches ⟨member⟩" };
         let unnamed = (self.names.len() as u64..self.files).map(|_| String::new());
         let names = listed(self.names.iter().cloned().chain(unnamed), NAMES_SHOWN);
-        error::data(format!("no file in {name} {wanted}; it holds {names}"), "pick the files with --member GLOB")
+        error::data(format!("no file in {name} {wanted}; it holds {names}"), "pick the files with ⟨member=GLOB⟩")
     }
 }
 

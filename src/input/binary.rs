@@ -1,12 +1,12 @@
 //! Files that are not text, and what to call them.
 
-use crate::charset::Encoding;
+use crate::dialect::charset::Encoding;
 use crate::error;
 use anyhow::Result;
 
 const UNMARKED: &str = "UTF-16 text with no byte order mark";
 const UNPACK: &str = "unpack it, and import what it holds";
-const NOT_TEXT: &str = "csvgpu reads text; if this is text, name its encoding with --encoding";
+const NOT_TEXT: &str = "csvgpu reads text; if this is text, name its encoding with ⟨encoding⟩";
 pub const WORKBOOK_HINT: &str = "save the sheet as CSV, and import that";
 
 /// Each format's first bytes, its name, and the remedy.
@@ -34,8 +34,8 @@ pub fn refuse_binary(start: &[u8], stated: Option<Encoding>, name: &str) -> Resu
             ("UTF-32 text, which cannot be read", "convert it to UTF-8, as with iconv -f UTF-32 -t UTF-8")
         }
         _ if stated.is_some_and(|encoding| encoding != Encoding::UTF_8) => return Ok(()),
-        _ if is_wide(start, |unit| u16::from_le_bytes(unit).into()) => (UNMARKED, "pass --encoding utf-16le"),
-        _ if is_wide(start, |unit| u16::from_be_bytes(unit).into()) => (UNMARKED, "pass --encoding utf-16be"),
+        _ if is_wide(start, |unit| u16::from_le_bytes(unit).into()) => (UNMARKED, "pass ⟨encoding=utf-16le⟩"),
+        _ if is_wide(start, |unit| u16::from_be_bytes(unit).into()) => (UNMARKED, "pass ⟨encoding=utf-16be⟩"),
         _ if stated.is_some() => return Ok(()),
         Some(&(_, format, hint)) => return Err(error::data(format!("{name} is {format}, not CSV"), hint)),
         None if is_binary(start) => ("a binary file, not CSV", NOT_TEXT),

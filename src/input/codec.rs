@@ -106,7 +106,7 @@ pub fn refuse_cut_header(bytes: &[u8], path: &Path, name: &str) -> Result<()> {
 }
 
 pub fn damaged(name: &str, format: &str, cause: impl Display) -> anyhow::Error {
-    let cause = crate::display::escaped(cause.to_string());
+    let cause = crate::messages::escaped(cause.to_string());
     error::data(format!("{name} is cut short or damaged ({format}: {cause})"), "fetch or make the file again")
 }
 

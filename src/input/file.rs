@@ -2,10 +2,9 @@
 
 use super::names::{NamedFile, stdin_file};
 use super::stream::{Producer, Stream};
-use crate::signals::NamedOnFault;
 use anyhow::{Context, Result};
 use bytes::Bytes;
-use memmap2::{Mmap, MmapOptions};
+use memmap2::MmapOptions;
 use rustix::buffer::spare_capacity;
 use std::cmp;
 use std::fs::{self, File};
@@ -72,7 +71,7 @@ impl StoredFile {
             self.fingerprint.get_or_init(|| fingerprint);
         }
         if range.len() >= map_from
-            && let Ok(bytes) = map(&file, range.clone(), name)
+            && let Ok(bytes) = map(&file, range.clone())
         {
             if let Some(mapping) = &self.mapping
                 && range.len() == self.length
@@ -128,22 +127,10 @@ fn changed(name: &str, how: &str) -> anyhow::Error {
     crate::error::changed(format!("{name} was {how}"))
 }
 
-struct Mapping {
-    // Fields are dropped in order, so the name goes before its addresses can be used again.
-    _name: NamedOnFault,
-    bytes: Mmap,
-}
-
-impl AsRef<[u8]> for Mapping {
-    fn as_ref(&self) -> &[u8] {
-        &self.bytes
-    }
-}
-
-pub fn map(file: &File, range: Range<usize>, name: &str) -> io::Result<Bytes> {
-    // SAFETY: the mapping is only read, with bounds checks. If the file shrinks, the SIGBUS handler ends the run.
+pub fn map(file: &File, range: Range<usize>) -> io::Result<Bytes> {
+    // SAFETY: the mapping is only read, with bounds checks. If the file shrinks, the process gets SIGBUS.
     let bytes = unsafe { MmapOptions::new().offset(range.start as u64).len(range.len()).map(file) }?;
-    Ok(Bytes::from_owner(Mapping { _name: NamedOnFault::new(&bytes, name), bytes }))
+    Ok(Bytes::from_owner(bytes))
 }
 
 /// Reads up to `length` bytes at an offset. Gives none only at the end of the file.

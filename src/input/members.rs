@@ -7,7 +7,7 @@
 use super::codec::{Codec, Decompressor};
 use super::opener::Turn;
 use super::stream::{Producer, Stream, into_piece};
-use super::workers::Pending;
+use crate::runtime::Pending;
 use anyhow::Result;
 use bytes::Bytes;
 use std::collections::VecDeque;

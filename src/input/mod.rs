@@ -15,7 +15,6 @@ mod remote;
 mod stream;
 mod tar;
 mod transcode;
-mod workers;
 mod zip;
 
 pub use archive::{MemberFilter, Unread, unpack};
@@ -27,11 +26,10 @@ pub use pipe::{Pipe, Retention};
 pub use remote::{DeviceFailure, InflatedTexts, Inflater, RemoteBuffer, TextBytes};
 pub use stream::Stream;
 pub use transcode::TextStream;
-pub use workers::Workers;
 
-use crate::cloud;
-use crate::display::input_name;
 use crate::error;
+use crate::messages::input_name;
+use crate::runtime::CancelToken;
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use codec::Codec;
@@ -73,9 +71,10 @@ enum Store {
 
 impl Input {
     /// Opening a FIFO waits for its writer. `keeps_mapping` spares later passes the cost of mapping a file again.
-    pub fn new(named: &NamedFile, retention: Retention, keeps_mapping: bool) -> Result<Input> {
+    pub fn new(named: &NamedFile, retention: Retention, keeps_mapping: bool, cancel: &CancelToken) -> Result<Input> {
         let path: Arc<str> = named.path.to_string_lossy().into();
         let name = input_name(&*path);
+        let pipe = |file| Pipe::start(file, &name, retention, cancel).map(Store::Pipe);
         let store = if named.is_stdin() {
             if io::stdin().is_terminal() {
                 return Err(error::usage(
@@ -83,16 +82,16 @@ impl Input {
                     "name a CSV file, or pipe one in",
                 ));
             }
-            stdin_store(named, retention)
+            stdin_store(named, pipe)
         } else if let Some(object) = &named.object {
             Ok(Store::Object(object.clone()))
-        } else if let Some(url) = &named.url {
-            let download = cloud::download(url).with_context(|| format!("cannot read {name}"))?;
-            Pipe::of_reads(download, &name, retention).map(Store::Pipe)
+        } else if let Some(bucket) = &named.bucket {
+            let download = bucket.download().with_context(|| format!("cannot read {name}"))?;
+            Pipe::of_reads(download, &name, retention, cancel).map(Store::Pipe)
         } else if named.is_regular && named.length > 0 {
             Ok(Store::File(Arc::new(StoredFile::new(named, keeps_mapping))))
         } else {
-            File::open(&named.path).and_then(|file| unsized_store(file, &name, retention))
+            File::open(&named.path).and_then(|file| unsized_store(file, pipe))
         };
         let store = store.with_context(|| format!("cannot read {name}"))?;
         Ok(Input { path, store, range: None, zipped: None, codec: None })
@@ -179,19 +178,19 @@ impl Input {
     }
 }
 
-fn stdin_store(named: &NamedFile, retention: Retention) -> io::Result<Store> {
+fn stdin_store(named: &NamedFile, pipe: impl Fn(File) -> io::Result<Store>) -> io::Result<Store> {
     let mut file = names::stdin_file()?;
     // A script may have read part of its stdin.
     if named.length > 0 && file.stream_position()? == 0 {
         return Ok(Store::File(Arc::new(StoredFile::new(named, true))));
     }
-    Pipe::start(file, "stdin", retention).map(Store::Pipe)
+    pipe(file)
 }
 
 /// A FIFO, a device, or a file that claims to be empty, as those in /proc do.
-fn unsized_store(file: File, name: &str, retention: Retention) -> io::Result<Store> {
+fn unsized_store(file: File, pipe: impl Fn(File) -> io::Result<Store>) -> io::Result<Store> {
     if file.metadata()?.is_file() && file.read_at(&mut [0], 0).is_ok_and(|length| length == 0) {
         return Ok(Store::Memory(Bytes::new()));
     }
-    Pipe::start(file, name, retention).map(Store::Pipe)
+    pipe(file)
 }

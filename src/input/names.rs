@@ -1,9 +1,9 @@
 //! The files that the user's words stand for: paths, folders, globs, URLs and lists.
 
 use super::objects::Object;
-use crate::cloud::Url;
-use crate::display::{escaped, input_name};
+use crate::cloud::{Bucket, Stores, Url};
 use crate::error;
+use crate::messages::{escaped, input_name};
 use anyhow::{Context, Result, anyhow, bail};
 use globset::{GlobBuilder, GlobMatcher};
 use std::collections::BTreeSet;
@@ -30,6 +30,7 @@ pub struct NamedFile {
     pub modified: Option<SystemTime>,
     /// If it is not on this machine. It then has an object too, if it can be read in ranges.
     pub url: Option<Box<Url>>,
+    pub(super) bucket: Option<Arc<dyn Bucket>>,
     pub(super) object: Option<Arc<Object>>,
 }
 
@@ -38,7 +39,16 @@ impl NamedFile {
         let is_regular = metadata.is_file();
         let length = if is_regular { metadata.len() as usize } else { 0 };
         let identity = (metadata.dev(), metadata.ino());
-        NamedFile { path, identity, is_regular, length, modified: metadata.modified().ok(), url: None, object: None }
+        NamedFile {
+            path,
+            identity,
+            is_regular,
+            length,
+            modified: metadata.modified().ok(),
+            url: None,
+            bucket: None,
+            object: None,
+        }
     }
 
     /// What names it on a command line. Unlike its path, that may hold an HTTP URL's secrets.
@@ -62,7 +72,7 @@ pub struct InputList {
 
 impl InputList {
     /// With no words and no list, the input is stdin.
-    pub fn expand(words: &[PathBuf], list: Option<&Path>) -> Result<InputList> {
+    pub fn expand(words: &[PathBuf], list: Option<&Path>, stores: &Stores) -> Result<InputList> {
         let mut words = words.to_vec();
         match list {
             Some(list) => words.extend(read_list(list)?),
@@ -79,14 +89,14 @@ impl InputList {
         }
         let mut inputs = InputList::default();
         for word in words {
-            inputs.add(word)?;
+            inputs.add(word, stores)?;
         }
         Ok(inputs)
     }
 
-    fn add(&mut self, word: PathBuf) -> Result<()> {
+    fn add(&mut self, word: PathBuf, stores: &Stores) -> Result<()> {
         if let Some(url) = Url::parse(&word)? {
-            return self.add_url(&url).with_context(|| format!("cannot read {}", escaped(url.to_string())));
+            return self.add_url(&url, stores).with_context(|| format!("cannot read {}", escaped(url.to_string())));
         }
         let metadata =
             if word.as_os_str() == "-" { stdin_file().and_then(|file| file.metadata()) } else { fs::metadata(&word) };
@@ -95,10 +105,10 @@ impl InputList {
             Ok(metadata) if metadata.is_dir() => {
                 self.add_folder(&word)?;
                 if self.files.len() == before {
-                    bail!(
-                        "cannot read {}: the folder has no .csv, .tsv, .psv or .txt file\n  hint: name other files by a glob, as in 'folder/*.dat'",
-                        shown(&word)
-                    );
+                    return Err(error::system(
+                        format!("cannot read {}: the folder has no .csv, .tsv, .psv or .txt file", shown(&word)),
+                        "name other files by a glob, as in 'folder/*.dat'",
+                    ));
                 }
             }
             Ok(metadata) => self.files.push(NamedFile::new(word, &metadata)),
@@ -268,7 +278,7 @@ pub(super) fn is_csv_name(path: &Path) -> bool {
 
 /// One input a line. Blank lines are passed over.
 fn read_list(list: &Path) -> Result<Vec<PathBuf>> {
-    Url::refuse("--files-from", list)?;
+    Url::refuse("⟨files_from⟩", list)?;
     let mut bytes = Vec::new();
     let read = if list.as_os_str() == "-" {
         io::stdin().read_to_end(&mut bytes)

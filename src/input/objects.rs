@@ -2,8 +2,8 @@
 
 use super::names::{InputList, NamedFile, compile_glob, is_csv_name, is_glob, is_work_folder};
 use super::stream::{Producer, Stream};
-use crate::cloud::{self, Bucket, Entry, Fetch, Url};
-use crate::display::escaped;
+use crate::cloud::{Bucket, Entry, Fetch, Stores, Url};
+use crate::messages::escaped;
 use anyhow::{Context, Result, anyhow, bail};
 use bytes::Bytes;
 use std::collections::VecDeque;
@@ -70,8 +70,8 @@ impl Producer for ObjectReader {
 
 impl InputList {
     /// A key, a folder or a glob stands for what it would on a disk.
-    pub(super) fn add_url(&mut self, url: &Url) -> Result<()> {
-        let bucket = cloud::connect(url)?;
+    pub(super) fn add_url(&mut self, url: &Url, stores: &Stores) -> Result<()> {
+        let bucket = stores.connect(url)?;
         let named = if url.is_folder() { None } else { bucket.find(&url.key)? };
         if named.is_some() || url.is_http() {
             self.add_object(url.clone(), &bucket, named);
@@ -132,6 +132,7 @@ impl InputList {
             length: object.as_ref().map_or(0, |object| object.length()),
             modified: None,
             url: Some(Box::new(url)),
+            bucket: Some(bucket.clone()),
             object,
         });
     }

@@ -5,8 +5,8 @@ use super::deflate::{Damage, Deflated, Framing, ParallelInflater};
 use super::members::ParallelDecompressor;
 use super::stream::Stream;
 use super::tar::Cursor;
-use super::workers::Workers;
 use super::{Input, PIECE_BYTES, Store};
+use crate::runtime::{CancelToken, Workers};
 use anyhow::Result;
 use bytes::Bytes;
 use std::sync::Arc;
@@ -33,7 +33,7 @@ impl Turn {
 pub struct Opener {
     pub piece_bytes: usize,
     pub(super) turn: Option<Turn>,
-    is_cancelled: Arc<AtomicBool>,
+    cancel: CancelToken,
     /// The compressed archive that was read last. Its next member carries on from there.
     cursor: Option<Cursor>,
 }
@@ -41,24 +41,19 @@ pub struct Opener {
 impl Default for Opener {
     /// Its streams do all their work on the calling thread.
     fn default() -> Opener {
-        Opener { piece_bytes: PIECE_BYTES, turn: None, is_cancelled: Arc::default(), cursor: None }
+        Opener { piece_bytes: PIECE_BYTES, turn: None, cancel: CancelToken::default(), cursor: None }
     }
 }
 
 impl Opener {
-    /// Its streams use the workers while `is_due` is set, and stop waiting for a pipe once `is_cancelled` is.
-    pub fn new(
-        piece_bytes: usize,
-        workers: Arc<Workers>,
-        is_due: Arc<AtomicBool>,
-        is_cancelled: Arc<AtomicBool>,
-    ) -> Opener {
-        Opener { piece_bytes, turn: Some(Turn { workers, is_due }), is_cancelled, cursor: None }
+    /// Its streams use the workers while `is_due` is set, and stop waiting for a pipe once `cancel` is cancelled.
+    pub fn new(piece_bytes: usize, workers: Arc<Workers>, is_due: Arc<AtomicBool>, cancel: CancelToken) -> Opener {
+        Opener { piece_bytes, turn: Some(Turn { workers, is_due }), cancel, cursor: None }
     }
 
     /// Its streams may use the workers at any time, so the calling thread must not be one of them.
     pub fn with_workers(workers: Arc<Workers>) -> Opener {
-        Opener::new(PIECE_BYTES, workers, Arc::new(true.into()), Arc::default())
+        Opener::new(PIECE_BYTES, workers, Arc::new(true.into()), CancelToken::default())
     }
 
     /// The input's bytes, decompressed.
@@ -120,7 +115,7 @@ impl Opener {
             Store::File(file) => file.open(range, 2 * self.piece_bytes, &input.name())?,
             Store::Object(object) => object.open(range),
             Store::Memory(bytes) => Stream::whole(bytes.slice(range)),
-            Store::Pipe(pipe) => pipe.open(self.is_cancelled.clone())?,
+            Store::Pipe(pipe) => pipe.open(self.cancel.clone())?,
             Store::CompressedTar(archive) => self.cursor(archive, range.start)?.member(range),
         })
     }

@@ -1,8 +1,8 @@
 //! A piece of an input's text, which can be paired with the input's own bytes.
 
 use super::remote::TextBytes;
-use crate::charset::Encoding;
 use crate::dialect::BYTE_ORDER_MARK;
+use crate::dialect::charset::Encoding;
 use anyhow::Result;
 use bytes::Bytes;
 

@@ -2,14 +2,15 @@
 
 use super::stream::{Producer, Stream};
 use super::{PIECE_BYTES, file};
-use crate::display::escaped;
-use anyhow::{Context, Result, anyhow, bail};
+use crate::error::{self, Error};
+use crate::messages::escaped;
+use crate::runtime::{CANCEL_POLL, CancelToken};
+use anyhow::{Context, Result};
 use bytes::Bytes;
 use crossbeam_channel::{Receiver, Select, Sender};
 use rustix::buffer::spare_capacity;
 use std::fs::File;
 use std::io::{self, Write};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 use std::time::Duration;
@@ -18,8 +19,6 @@ use std::time::Duration;
 const MEMORY_BYTES: usize = 16 << 20;
 /// The reads that may wait to be taken.
 const QUEUED_READS: usize = 16;
-/// How often a reader that waits for the pipe checks whether it is still wanted.
-const POLL: Duration = Duration::from_millis(20);
 
 /// Where a pipe's bytes are kept, once they have been read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +33,8 @@ pub struct Pipe {
     name: String,
     reads: Receiver<Result<Bytes>>,
     state: Mutex<State>,
+    /// The job's.
+    cancel: CancelToken,
 }
 
 struct State {
@@ -42,15 +43,15 @@ struct State {
     received: usize,
     has_ended: bool,
     /// Bytes were lost, so every later read fails in the same way.
-    failure: Option<String>,
+    failure: Option<Error>,
 }
 
 impl Pipe {
-    pub fn start(file: File, name: &str, retention: Retention) -> io::Result<Arc<Pipe>> {
+    pub fn start(file: File, name: &str, retention: Retention, cancel: &CancelToken) -> io::Result<Arc<Pipe>> {
         // A larger buffer halves the waits. It is refused for what is no pipe, or past the user's quota.
         let _ = rustix::pipe::fcntl_setpipe_size(&file, PIECE_BYTES);
         let mut buffer = Vec::new();
-        Pipe::of_reads(move || Ok(read_some(&file, &mut buffer)?), name, retention)
+        Pipe::of_reads(move || Ok(read_some(&file, &mut buffer)?), name, retention, cancel)
     }
 
     /// `read` gives the next bytes, and none at the end.
@@ -58,12 +59,13 @@ impl Pipe {
         read: impl FnMut() -> Result<Bytes> + Send + 'static,
         name: &str,
         retention: Retention,
+        cancel: &CancelToken,
     ) -> io::Result<Arc<Pipe>> {
         let (sender, reads) = crossbeam_channel::bounded(QUEUED_READS);
         // Nothing joins this thread, since a read cannot be interrupted. It ends with the pipe or with its receiver.
         thread::Builder::new().spawn(move || drain(read, &sender))?;
         let state = State { retention, copy: Spool::default(), received: 0, has_ended: false, failure: None };
-        Ok(Arc::new(Pipe { name: name.into(), reads, state: Mutex::new(state) }))
+        Ok(Arc::new(Pipe { name: name.into(), reads, state: Mutex::new(state), cancel: cancel.clone() }))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -88,23 +90,26 @@ impl Pipe {
 
     /// Copies the next read aside, and tells whether there may be more.
     pub fn read_ahead(&self) -> Result<bool> {
+        while !self.is_ready(CANCEL_POLL) {
+            self.cancel.check()?;
+        }
         Ok(!self.receive(&mut self.state())?.is_empty())
     }
 
     /// Reads to the end, and gives all of its bytes.
     pub fn whole(&self) -> Result<Bytes> {
         while self.read_ahead()? {}
-        self.state().copy.whole(&self.name).with_context(|| format!("cannot read the copy of {}", self.name))
+        self.state().copy.whole().with_context(|| format!("cannot read the copy of {}", self.name))
     }
 
-    /// From the start. The stream fails once `is_cancelled` is set.
-    pub fn open(self: &Arc<Self>, is_cancelled: Arc<AtomicBool>) -> Result<Stream> {
+    /// From the start. The stream fails once `cancel` or the job is cancelled.
+    pub fn open(self: &Arc<Self>, cancel: CancelToken) -> Result<Stream> {
         let state = self.state();
         if state.has_ended && state.copy.length == state.received {
             drop(state);
             return self.whole().map(Stream::whole);
         }
-        Ok(Stream::new(PipeReader { pipe: self.clone(), offset: 0, is_cancelled }))
+        Ok(Stream::new(PipeReader { pipe: self.clone(), offset: 0, cancel }))
     }
 
     fn is_ready(&self, patience: Duration) -> bool {
@@ -116,7 +121,7 @@ impl Pipe {
     /// Waits for the next read. Empty at the end.
     fn receive(&self, state: &mut State) -> Result<Bytes> {
         if let Some(failure) = &state.failure {
-            bail!("{failure}");
+            return Err(failure.clone().into());
         }
         let Ok(read) = self.reads.recv() else {
             state.has_ended = true;
@@ -125,16 +130,16 @@ impl Pipe {
         let kept = read.with_context(|| format!("cannot read {}", self.name)).and_then(|bytes| {
             state.copy.append(&bytes, state.retention).map_err(|error| {
                 let folder = escaped(std::env::temp_dir().as_os_str().as_encoded_bytes());
-                anyhow!(
-                    "cannot keep a copy of {} in {folder}: {error}\n  hint: set TMPDIR to a folder with room, or pass --infer-rows N, which needs no copy",
-                    self.name
+                error::system(
+                    format!("cannot keep a copy of {} in {folder}: {error}", self.name),
+                    "set TMPDIR to a folder with room, or pass ⟨infer_rows=N⟩, which needs no copy",
                 )
             })?;
             Ok(bytes)
         });
         match &kept {
             Ok(bytes) => state.received += bytes.len(),
-            Err(error) => state.failure = Some(format!("{error:#}")),
+            Err(error) => state.failure = Some(Error::of(error)),
         }
         kept
     }
@@ -160,15 +165,14 @@ fn drain(mut read: impl FnMut() -> Result<Bytes>, reads: &Sender<Result<Bytes>>)
 struct PipeReader {
     pipe: Arc<Pipe>,
     offset: usize,
-    is_cancelled: Arc<AtomicBool>,
+    cancel: CancelToken,
 }
 
 impl Producer for PipeReader {
     fn produce(&mut self, wanted: usize) -> Result<Bytes> {
-        while !self.is_ready(POLL) {
-            if self.is_cancelled.load(Ordering::Relaxed) {
-                bail!("the reading of {} was cancelled", self.pipe.name);
-            }
+        while !self.is_ready(CANCEL_POLL) {
+            self.cancel.check()?;
+            self.pipe.cancel.check()?;
         }
         let mut state = self.pipe.state();
         let bytes = if self.offset < state.copy.length {
@@ -179,7 +183,10 @@ impl Producer for PipeReader {
         } else if self.offset == state.received {
             self.pipe.receive(&mut state)?
         } else {
-            bail!("cannot read {} again, since no copy of it was kept\n  hint: leave out --infer-rows", self.pipe.name);
+            return Err(error::system(
+                format!("cannot read {} again, since no copy of it was kept", self.pipe.name),
+                "leave out ⟨infer_rows⟩",
+            ));
         };
         self.offset += bytes.len();
         Ok(bytes)
@@ -228,10 +235,10 @@ impl Spool {
         }
     }
 
-    fn whole(&mut self, name: &str) -> io::Result<Bytes> {
+    fn whole(&mut self) -> io::Result<Bytes> {
         let whole = match (self.whole.take(), &self.file) {
             (Some(whole), _) => whole,
-            (None, Some(file)) => file::map(file, 0..self.length, name)?,
+            (None, Some(file)) => file::map(file, 0..self.length)?,
             (None, None) => std::mem::take(&mut self.memory).into(),
         };
         Ok(self.whole.insert(whole).clone())

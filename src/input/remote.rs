@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 /// Marks a failure of the device, as opposed to one of the data or of a file.
 #[derive(Debug, thiserror::Error)]
-#[error("{0:#}")]
-pub struct DeviceFailure(pub anyhow::Error);
+#[error("{0}")]
+pub struct DeviceFailure(#[source] pub anyhow::Error);
 
 /// A buffer of text on a device.
 pub trait RemoteBuffer: Send + Sync {

@@ -8,18 +8,26 @@ use std::str::FromStr;
 pub const KEPT_BYTES: usize = 16 << 20;
 const FITS: &str = "a page is far below any codec's limit, and has room for its worst case";
 
+/// How a table is compressed. It also parses from a name, such as `zstd:9`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Codec {
+    /// Not at all.
     None,
+    /// Snappy, for Parquet.
     Snappy,
-    /// By the engine's own compressor.
+    /// Zstandard, by the engine's own compressor.
     Zstd,
-    /// By libzstd, whichever engine runs.
+    /// Zstandard at a level, by libzstd whichever engine runs.
+    #[non_exhaustive]
     ZstdLevel(i32),
+    /// Gzip, for Parquet.
     Gzip,
-    /// Parquet's, which is a bare block.
+    /// LZ4, which in Parquet is a bare block.
     Lz4,
-    /// Arrow's.
+    /// What LZ4 is in Arrow.
+    #[doc(hidden)]
+    #[non_exhaustive]
     Lz4Frame,
 }
 
@@ -74,7 +82,7 @@ impl Compressors {
 
 impl Codec {
     /// Compresses on the calling thread.
-    pub fn compress(self, raw: &[u8]) -> Vec<u8> {
+    pub(crate) fn compress(self, raw: &[u8]) -> Vec<u8> {
         match self {
             Codec::None => raw.to_vec(),
             Codec::Snappy => COMPRESSORS.with_borrow_mut(|compressors| compressors.snappy(raw)),

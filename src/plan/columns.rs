@@ -2,56 +2,19 @@
 
 use super::TableOptions;
 use crate::abi::*;
-use crate::column_names;
 use crate::detect::MAX_COLUMNS;
-use crate::display::{listed, nearest, quoted};
+use crate::dialect::column_names;
 use crate::error;
-use crate::schema::{Declaration, TimeFormat, Type, TypeOptions};
+use crate::messages::{column_option, listed, nearest, quoted};
+use crate::schema::{Column, Declaration, TimeFormat, Type, TypeOptions};
 use crate::source::Sources;
 use crate::values::Patterns;
 use anyhow::Result;
 use foldhash::HashMap;
 
-pub struct Column {
-    pub name: String,
-    pub declaration: Option<Declaration>,
-    /// The patterns that its values may have.
-    pub candidates: u32,
-    /// Those that `--null COL=TEXT` gives it.
-    pub null_words: Vec<String>,
-    /// It goes if it has no values.
-    pub is_spare: bool,
-    /// It holds its input's name.
-    pub is_source: bool,
-    /// Its type is declared by the dataset that it is added to, and not by the user.
-    pub is_bound: bool,
-}
-
-impl Column {
-    pub(super) fn new(name: &str) -> Column {
-        Column {
-            name: name.into(),
-            declaration: None,
-            candidates: Patterns::BUILT_IN,
-            null_words: Vec::new(),
-            is_spare: true,
-            is_source: false,
-            is_bound: false,
-        }
-    }
-
-    /// Whether its schema lets each of its values have another format.
-    pub(super) fn has_any_format(&self) -> bool {
-        matches!(
-            &self.declaration,
-            Some(Declaration { kind, standard: Some(standard), .. }) if kind.is_temporal() && standard.time_format == TimeFormat::Any
-        )
-    }
-}
-
 /// One use of `--date-format` or `--timestamp-format`.
 pub struct FormatFlag {
-    pub flag: &'static str,
+    pub option: &'static str,
     pub argument: String,
     /// The column that it names, if it names one.
     pub column: Option<usize>,
@@ -65,6 +28,7 @@ pub enum Pick {
     Derived(usize),
 }
 
+#[derive(Default)]
 pub struct Columns {
     pub all: Vec<Column>,
     /// The names of those that are computed.
@@ -74,7 +38,7 @@ pub struct Columns {
     /// Those to write, in order, and those to sort by, with whether each is descending.
     pub written: Vec<Pick>,
     pub order: Vec<(Pick, bool)>,
-    /// So many of the order's first columns are the keys of partitions.
+    /// The number of leading sort keys that are partition keys.
     pub partition_keys: usize,
     /// The columns of each unique key, and those by which duplicates are dropped, if any are.
     pub unique: Vec<Vec<Pick>>,
@@ -95,46 +59,29 @@ pub struct Columns {
 }
 
 impl Columns {
-    pub fn new(sources: &Sources, options: &TableOptions) -> Result<Columns> {
-        let types = options.types;
-        let mut columns = Columns {
-            all: Vec::new(),
-            derived: Vec::new(),
-            stored: Vec::new(),
-            written: Vec::new(),
-            unique: Vec::new(),
-            dedupe: Vec::new(),
-            order: Vec::new(),
-            partition_keys: 0,
-            needed: Vec::new(),
-            in_expressions: Vec::new(),
-            patterns: Patterns::default(),
-            format_flags: Vec::new(),
-            null_words: Vec::new(),
-            warnings: Vec::new(),
-            of_fields: Vec::new(),
-            by_name: HashMap::default(),
-            is_partial: options.role.is_partial(),
-        };
-        for (name, is_spare) in options.role.known_columns() {
+    pub fn new(sources: &Sources, options: &TableOptions, styles: [NumberStyle; STYLES]) -> Result<Columns> {
+        let types = &options.types;
+        let is_partial = options.share.is_some() && options.survey().is_none();
+        let mut columns = Columns { is_partial, ..Columns::default() };
+        for (name, is_spare) in options.survey().iter().flat_map(|survey| &survey.columns) {
             let index = columns.add(name);
-            columns.all[index].is_spare = is_spare;
+            columns.all[index].is_spare = *is_spare;
         }
-        columns.gather(sources, &options.saved)?;
+        columns.gather(sources, &options.saved.fields)?;
         if !columns.is_partial {
-            if types.allow_missing {
+            if types.allow_missing || options.saved.allows_missing_columns {
                 columns.add_missing(options);
             }
             columns.add_absent(options);
         }
         columns.warn_of_drift(sources, options);
-        columns.match_schema(sources, types, &options.saved)?;
+        columns.match_schema(sources, options)?;
         columns.bind(options);
         columns.declare(types)?;
-        columns.share_out_nulls(&types.nulls, options.role.is_whole());
+        columns.share_out_nulls(&types.nulls, options.share.is_none());
         columns.add_formats(types)?;
         if let Some(name) = &types.source_column {
-            columns.require_new("--source-column", name)?;
+            columns.require_new("⟨source_column⟩", name)?;
             let index = columns.add(name);
             let column = &mut columns.all[index];
             column.declaration = Some(Declaration { verbatim: true, ..Type::String.into() });
@@ -142,6 +89,19 @@ impl Columns {
             column.is_source = true;
         }
         columns.select(options)?;
+        for column in &mut columns.all {
+            column.list_formats(styles, &columns.patterns);
+            if let (Some(Declaration { kind, .. }), []) = (&column.declaration, &column.formats[..]) {
+                let example = if *kind == Type::Time { "%H:%M" } else { "%Y-%m-%d" };
+                return Err(error::usage(
+                    format!("column {} is declared {kind}, and its format reads no {kind}", quoted(&column.name)),
+                    format!(
+                        "give a format that suits a {kind}, as in {}",
+                        column_option("date_format", &column.name, example)
+                    ),
+                ));
+            }
+        }
         Ok(columns)
     }
 
@@ -193,7 +153,7 @@ impl Columns {
     fn add_missing(&mut self, options: &TableOptions) {
         let mut places: Vec<(Option<usize>, usize)> = (0..self.all.len()).map(|index| (Some(index), 0)).collect();
         let mut previous = (None, 0);
-        for (name, declaration) in &options.saved {
+        for (name, declaration) in &options.saved.fields {
             if let Some(&index) = self.by_name.get(name) {
                 previous = places[index];
             } else if !declaration.constraints.required && Some(name) != options.types.source_column.as_ref() {
@@ -243,7 +203,7 @@ impl Columns {
             }
         }
         for &(ref name, kind) in &options.types {
-            let Some(index) = self.find("--type", name)? else { continue };
+            let Some(index) = self.find("⟨type⟩", name)? else { continue };
             let saved = self.all[index].declaration.take();
             self.all[index].declaration = Some(saved.map_or(kind.into(), |saved| saved.retyped(kind)));
         }
@@ -267,8 +227,9 @@ impl Columns {
     fn add_formats(&mut self, options: &TypeOptions) -> Result<()> {
         let mut own = vec![0; self.all.len()];
         let mut shared = Patterns::BUILT_IN;
-        let flags = [("--date-format", &options.date_format), ("--timestamp-format", &options.timestamp_format)];
-        for (flag, text) in flags.into_iter().flat_map(|(flag, texts)| texts.iter().map(move |text| (flag, text))) {
+        let dates = options.date_format.iter().map(|text| ("date_format", text));
+        for (option, text) in dates.chain(options.timestamp_format.iter().map(|text| ("timestamp_format", text))) {
+            let flag = &format!("⟨{option}⟩");
             let (column, format) =
                 text.rsplit_once('=').map_or((None, text.as_str()), |(column, format)| (Some(column), format));
             let pattern = self.pattern(flag, format)?;
@@ -283,13 +244,13 @@ impl Columns {
                     None
                 }
             };
-            self.format_flags.push(FormatFlag { flag, argument: text.clone(), column, pattern });
+            self.format_flags.push(FormatFlag { option, argument: text.clone(), column, pattern });
         }
         for (index, mut own) in own.into_iter().enumerate() {
             if own == 0
                 && let Some(format) = self.all[index].declaration.as_ref().and_then(|declared| declared.format.clone())
             {
-                own = 1 << self.patterns.built_in(&format).map_or_else(|| self.pattern("--schema", &format), Ok)?;
+                own = 1 << self.patterns.built_in(&format).map_or_else(|| self.pattern("⟨schema⟩", &format), Ok)?;
             }
             if let Some(Declaration { kind, standard: Some(standard), .. }) = &mut self.all[index].declaration {
                 // A flag's format takes the place of the standard's default.

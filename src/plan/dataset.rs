@@ -1,21 +1,21 @@
 //! A table that goes to a dataset: its partition keys, and the columns and types that the dataset already has.
 
 use super::TableOptions;
-use super::columns::{Column, Columns, Pick};
+use super::columns::{Columns, Pick};
 use super::shaping::Defines;
-use crate::display::{listed, quoted};
 use crate::error;
-use crate::schema::{DatasetSchema, Declaration, Type, is_portable_key};
+use crate::messages::{listed, quoted};
+use crate::schema::{Column, DatasetSchema, Declaration, Type, is_portable_key};
 use anyhow::Result;
 use foldhash::HashMap;
 
-/// So many columns are named in a message.
+/// The most columns that a message names.
 const SHOWN: usize = 5;
 
 impl Columns {
     /// Adds the dataset's columns that no input has and no flag makes.
     pub(super) fn add_absent(&mut self, options: &TableOptions) {
-        let Some(dataset) = &options.types.dataset else { return };
+        let Some(dataset) = &options.dataset else { return };
         let derived = options.shaping.derived.iter().filter(|definition| definition.defines == Defines::NewColumn);
         let made: Vec<_> = derived.map(|definition| &definition.name).chain(&options.types.source_column).collect();
         for (name, _) in dataset.columns.iter().filter(|(name, _)| !made.contains(&name)) {
@@ -26,7 +26,7 @@ impl Columns {
 
     /// Gives the dataset's types to the columns that go into it as they are read, unless a schema has given others.
     pub(super) fn bind(&mut self, options: &TableOptions) {
-        let Some(dataset) = &options.types.dataset else { return };
+        let Some(dataset) = &options.dataset else { return };
         let is_typed = |name: &String| options.types.types.iter().any(|(typed, _)| typed.trim() == name);
         for (name, kind) in dataset.types().filter(|(name, _)| !options.shaping.replaces(name) && !is_typed(name)) {
             if let Some(&index) = self.by_name.get(name)
@@ -40,18 +40,18 @@ impl Columns {
 
     /// Puts the partition keys first in the order, and takes them out of the columns that are written.
     pub(super) fn find_partition_keys(&mut self, options: &TableOptions) -> Result<()> {
-        let flagged = options.shaping.arrangement.partition_by.as_ref();
-        let flagged = flagged.map(|list| self.names("--partition-by", list)).transpose()?;
-        let keys = match &options.types.dataset {
+        let flagged = options.shaping.partition_by.as_ref();
+        let flagged = flagged.map(|list| self.names("⟨partition_by⟩", list)).transpose()?;
+        let keys = match &options.dataset {
             Some(dataset) => self.keys_of(dataset, flagged)?,
             None => flagged.unwrap_or_default(),
         };
-        if options.types.dataset.is_none()
+        if options.dataset.is_none()
             && let Some(name) = keys.iter().map(|&pick| self.name(pick)).find(|name| !is_portable_key(name))
         {
             return Err(error::usage(
-                format!("--partition-by: other programs would not read the name {} back from a folder", quoted(name)),
-                "use --rename to give it a name that does not start with _ or . and has none of / = ? \\ %",
+                format!("⟨partition_by⟩: other programs would not read the name {} back from a folder", quoted(name)),
+                "use ⟨rename⟩ to give it a name that does not start with _ or . and has none of / = ? \\ %",
             ));
         }
         self.order.retain(|(pick, _)| !keys.contains(pick));
@@ -61,7 +61,7 @@ impl Columns {
         if !keys.is_empty() && !self.writes_some_column(options) {
             return Err(error::usage(
                 "the partition keys are left out of the files, which leaves no column",
-                "partition by fewer columns, or copy one with --derive",
+                "partition by fewer columns, or copy one with ⟨derive⟩",
             ));
         }
         Ok(())
@@ -75,8 +75,8 @@ impl Columns {
         };
         if flagged.is_some_and(|picks| !picks.iter().map(|&pick| self.name(pick)).eq(names())) {
             return Err(error::usage(
-                format!("{layout}, and --partition-by says otherwise"),
-                "leave out --partition-by, or write to another folder",
+                format!("{layout}, and ⟨partition_by⟩ says otherwise"),
+                "leave out ⟨partition_by⟩, or write to another folder",
             ));
         }
         let find = |name| {
@@ -84,7 +84,7 @@ impl Columns {
                 let (what, hint) = self.unknown(name);
                 error::data(
                     format!("{layout}, and {what}"),
-                    format!("{hint}; pass any --derive that earlier loads had"),
+                    format!("{hint}; pass any ⟨derive⟩ that earlier loads had"),
                 )
             })
         };
@@ -93,7 +93,7 @@ impl Columns {
 
     /// Writes the dataset's columns in its order, and any others after them. One that flags leave out is null.
     pub(super) fn follow_dataset(&mut self, options: &TableOptions) {
-        let Some(dataset) = &options.types.dataset else { return };
+        let Some(dataset) = &options.dataset else { return };
         let own: HashMap<String, Pick> = self.written.iter().map(|&pick| (self.name(pick).into(), pick)).collect();
         let known: HashMap<_, _> = dataset.types().collect();
         let others: Vec<Pick> =
@@ -120,8 +120,8 @@ pub(super) fn check_key_types(keys: &[(String, Type)]) -> Result<()> {
     match keys.iter().find(|(_, kind)| matches!(kind, Type::Float(_))) {
         None => Ok(()),
         Some((name, kind)) => Err(error::usage(
-            format!("--partition-by: {} is {kind}, and a folder cannot be named by a float", quoted(name)),
-            "make it a string or a decimal, with --type or CAST",
+            format!("⟨partition_by⟩: {} is {kind}, and a folder cannot be named by a float", quoted(name)),
+            "make it a string or a decimal, with ⟨type⟩ or CAST",
         )),
     }
 }
@@ -135,7 +135,7 @@ pub(super) fn check_fit<'a>(dataset: &DatasetSchema, fields: impl Iterator<Item 
             Some(kind) if kind.arrow() != own.arrow() => {
                 return Err(error::usage(
                     format!("{} is {kind} in {}, and would be {own} in this load", quoted(name), dataset.name),
-                    format!("make it {kind} with --type or CAST, or write to another folder"),
+                    format!("make it {kind} with ⟨type⟩ or CAST, or write to another folder"),
                 ));
             }
             None if !dataset.keys.iter().any(|(key, _)| key == name) => new.push(quoted(name)),
@@ -147,6 +147,6 @@ pub(super) fn check_fit<'a>(dataset: &DatasetSchema, fields: impl Iterator<Item 
     }
     Err(error::data(
         format!("{} does not have {}", dataset.name, listed(new, SHOWN)),
-        "pass --rename OLD=NEW if a name has changed, --add-columns to add new columns, or --drop to leave them out",
+        "pass ⟨rename=OLD=NEW⟩ if a name has changed, ⟨add_columns⟩ to add new columns, or ⟨drop⟩ to leave them out",
     ))
 }

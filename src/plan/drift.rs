@@ -3,19 +3,12 @@
 use super::TableOptions;
 use super::columns::Columns;
 use crate::abi::SOURCE_ABSENT;
-use crate::display::{counted, listed, quoted};
-use crate::source::{Sources, and_others};
+use crate::messages::{counted, listed, quoted};
+use crate::source::{Source, Sources, and_others};
 use foldhash::HashMap;
 
-/// So many columns are named in one warning, and so many sets of absent columns get a warning each.
+/// The most columns that one warning names, and the most sets of absent columns that get a warning each.
 const SHOWN: usize = 5;
-
-/// The inputs that lack one set of columns.
-struct Absence {
-    columns: String,
-    first_input: usize,
-    inputs: u64,
-}
 
 impl Columns {
     pub(super) fn warn_of_drift(&mut self, sources: &Sources, options: &TableOptions) {
@@ -24,7 +17,7 @@ impl Columns {
             self.warn_of_case();
         }
         // Another machine's input may have the column.
-        if options.role.is_whole() {
+        if options.share.is_none() {
             self.warn_of_renames(sources, &options.text.renames);
         }
     }
@@ -32,33 +25,23 @@ impl Columns {
     fn warn_of_absences(&mut self, sources: &Sources) {
         let absent_from = |layout: usize| {
             let columns = self.all.iter().zip(self.fields_in(layout));
-            listed(
-                columns
-                    .filter(|(column, field)| *field == SOURCE_ABSENT && !column.is_spare)
-                    .map(|(column, _)| quoted(&column.name)),
-                SHOWN,
-            )
+            let absent = columns.filter(|(column, field)| *field == SOURCE_ABSENT && !column.is_spare);
+            listed(absent.map(|(column, _)| quoted(&column.name)), SHOWN)
         };
         let absent: Vec<String> = (0..sources.layouts.len()).map(absent_from).collect();
-        let mut absences: Vec<Absence> = Vec::new();
+        // Each set of absent columns, with the first input that lacks it and the number that do.
+        let mut groups: Vec<(&str, &Source, u64)> = Vec::new();
         let mut other_inputs = 0;
-        for (input, columns) in sources
-            .layout_of
-            .iter()
-            .map(|&layout| &absent[layout])
-            .enumerate()
-            .filter(|(_, columns)| !columns.is_empty())
-        {
-            match absences.iter().position(|absence| absence.columns == *columns) {
-                Some(index) => absences[index].inputs += 1,
-                None if absences.len() < SHOWN => {
-                    absences.push(Absence { columns: columns.clone(), first_input: input, inputs: 1 })
-                }
+        for (source, &layout) in sources.all.iter().zip(&sources.layout_of) {
+            match groups.iter().position(|(columns, ..)| *columns == absent[layout]) {
+                _ if absent[layout].is_empty() => {}
+                Some(index) => groups[index].2 += 1,
+                None if groups.len() < SHOWN => groups.push((&absent[layout], source, 1)),
                 None => other_inputs += 1,
             }
         }
-        for Absence { columns, first_input, inputs } in absences {
-            let names = and_others(&sources.all[first_input].input.name(), inputs);
+        for (columns, first, inputs) in groups {
+            let names = and_others(&first.input.name(), inputs);
             let (lack, their) = if inputs == 1 { ("lacks", "its") } else { ("lack", "their") };
             self.warnings.push(format!("{names} {lack} {columns}, so {their} rows are null there"));
         }
@@ -79,7 +62,7 @@ impl Columns {
         }
         if !pairs.is_empty() {
             self.warnings.push(format!(
-                "some names differ only in case, and DuckDB and Spark cannot tell such columns apart: {}; see --clean-names and --rename",
+                "some names differ only in case, and DuckDB and Spark cannot tell such columns apart: {}; see ⟨clean_names⟩ and ⟨rename⟩",
                 listed(pairs, SHOWN)
             ));
         }
@@ -89,7 +72,7 @@ impl Columns {
         for (index, (old, _)) in renames.iter().enumerate() {
             if !sources.layouts.iter().any(|layout| layout.names.renames_used.contains(&index)) {
                 let (what, hint) = self.unknown(old);
-                self.warnings.push(format!("--rename has no effect, since {what}; {hint}"));
+                self.warnings.push(format!("⟨rename⟩ has no effect, since {what}; {hint}"));
             }
         }
     }

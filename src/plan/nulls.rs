@@ -3,10 +3,9 @@
 use super::Plan;
 use super::columns::Columns;
 use crate::abi::{ColumnRule, Status};
-use crate::display::quoted;
-use crate::schema::{NullWords, Reading};
+use crate::messages::quoted;
+use crate::schema::{ColumnFormat, NullWords};
 use crate::values::{CellReader, Rules};
-use std::borrow::Cow;
 
 impl Columns {
     /// Gives each `COL=TEXT` to its column. Any other word is for all.
@@ -22,7 +21,7 @@ impl Columns {
                 && !name.is_empty()
             {
                 let (what, hint) = self.unknown(name);
-                self.warnings.push(format!("--null {} is a word for all columns, since {what}; {hint}", quoted(word)));
+                self.warnings.push(format!("⟨null⟩ {} is a word for all columns, since {what}; {hint}", quoted(word)));
             }
             self.null_words.push(word.clone());
         }
@@ -35,7 +34,7 @@ impl Plan<'_> {
         let declaration = self.columns.all[index].declaration.as_ref();
         let mut nulls = declaration.map(|declaration| declaration.nulls.clone()).unwrap_or_default();
         if declaration.is_none_or(|declaration| declaration.standard.is_none()) {
-            nulls.exact.extend_from_slice(&self.options.types.exact_nulls);
+            nulls.exact.extend_from_slice(&self.options.saved.missing_values);
         }
         nulls
     }
@@ -48,21 +47,13 @@ impl Plan<'_> {
         rules.add_column_nulls(rule, &self.columns.all[index].null_words);
     }
 
-    /// The rules under which a column's samples are read.
-    pub(super) fn with_own_nulls(&self, index: usize, mut rule: ColumnRule) -> (Cow<'_, Rules>, ColumnRule) {
-        let mut rules = Cow::Borrowed(&self.blank);
-        if !self.columns.all[index].null_words.is_empty() || self.schema_nulls(index) != NullWords::default() {
-            self.add_own_nulls(index, &mut rule, rules.to_mut());
-        }
-        (rules, rule)
-    }
-
     /// Tells whether a field, quoted or not, is null in a column that has the reading.
-    pub fn null_test(&self, index: usize, reading: Reading) -> impl Fn(&[u8], bool) -> bool {
+    pub fn null_test(&self, index: usize, reading: ColumnFormat) -> impl Fn(&[u8], bool) -> bool {
         let declaration = self.columns.all[index].declaration.as_ref();
-        let (mut rules, mut rule) = self.with_own_nulls(index, reading.rule(0, 0));
+        let (mut rules, mut rule) = (self.blank.clone(), reading.rule(0, 0));
+        self.add_own_nulls(index, &mut rule, &mut rules);
         if let Some(declaration) = declaration {
-            declaration.format_value(&mut rule, rules.to_mut());
+            declaration.format_value(&mut rule, &mut rules);
         }
         move |field, quoted| CellReader::new(&rules, &rule).read(field, quoted, 0).0 == Status::Null
     }

@@ -1,135 +1,172 @@
 //! Which columns one pass reads, and the rules by which an engine reads them in each layout.
 
-use super::{Plan, Typing};
+use super::Plan;
 use crate::abi::*;
-use crate::diagnosis::{Check, TypeSource};
-use crate::dialect::{Spaces, TextOptions};
-use crate::display::quoted;
+use crate::detect::diagnosis::{Check, TypeSource};
+use crate::dialect::Spaces;
 use crate::engine::Scan;
 use crate::error;
-use crate::schema::{Declaration, Reading, Summary, Type};
-use crate::source::Sources;
+use crate::infer::{ADDRESS_PATTERN, Candidate, Formats, Step, Summary};
+use crate::messages::quoted;
+use crate::schema::{ColumnFormat, Declaration, Type};
+use crate::values::{Regex, RegexUse, Rules};
 use anyhow::Result;
 
 pub struct Scans<'a> {
-    plan: &'a Plan<'a>,
-    /// The column that each rule reads.
-    pub columns: Vec<usize>,
-    /// For each rule, how it reads.
-    readers: Vec<ColumnReader<'a>>,
+    pub plan: &'a Plan<'a>,
+    /// For each rule, its column and how it reads that. A column may have several.
+    pub reads: Vec<(usize, ColumnRead)>,
     pub max_record_bytes: u32,
     /// Records are listed as they stand: none is padded, shortened or taken for a header.
-    is_listing: bool,
+    pub is_listing: bool,
+    /// Whether each input is a text of its own, so that no tally spans two.
+    pub keeps_inputs_apart: bool,
 }
 
-enum ColumnReader<'a> {
-    Declared(&'a Declaration, &'a Reading),
-    /// By a type that earlier records decided. A value with any of the traits would have changed that type.
-    Fixed {
-        source: TypeSource,
-        declaration: Box<Declaration>,
-        reading: Reading,
-        refused: u32,
-    },
-    /// Its values are weighed as they are converted.
-    Inferred(Reading),
-}
-
-/// The types under which a pass reads.
-#[derive(Clone, Copy)]
-pub enum Types<'a> {
-    /// The pass finds out whether they are right.
-    Tried(&'a Typing),
-    /// The same, for a typing that reads only some of the table's columns.
-    TriedInPart(&'a Typing),
-    /// An earlier pass has, so this one need not read the columns that only bear on them.
-    Known(&'a Typing),
-}
-
-impl<'a> Types<'a> {
-    pub fn typing(self) -> &'a Typing {
-        let (Types::Tried(typing) | Types::TriedInPart(typing) | Types::Known(typing)) = self;
-        typing
-    }
+pub enum ColumnRead {
+    /// A value that does not fit is an error, and so is one that has any of the `refused` traits.
+    Checked { declaration: Box<Declaration>, source: TypeSource, reading: ColumnFormat, refused: u32 },
+    /// The values are converted, and weighed against every type.
+    Inferred(ColumnFormat),
+    /// They are only weighed. The reading is one that is likely to take the shortcut.
+    Weighed(ColumnFormat),
+    /// Counts those that one format of a declared column reads.
+    Trial(Candidate),
+    /// Counts those that are IP addresses.
+    Addresses,
 }
 
 impl<'a> Plan<'a> {
-    /// With a typing, its output comes first, and every column that bears on a type is weighed. Without,
-    /// only the columns that can refuse a value are read.
-    pub fn scans(&'a self, types: Option<Types>) -> Scans<'a> {
-        let typing = types.map(Types::typing);
-        let mut columns = typing.map_or(Vec::new(), |typing| typing.output.clone());
-        let written = columns.len();
-        let mut is_written = vec![false; self.declared.len()];
-        for &index in &columns {
+    /// The columns that a pass converts come first. It also reads those that can refuse a value or bear on a type.
+    /// With `None`, it needs no inferred types.
+    pub fn scans(&'a self, formats: &Formats, converted: Option<&[usize]>) -> Scans<'a> {
+        let columns = &self.columns.all;
+        let written = converted.unwrap_or_default();
+        let mut reads: Vec<_> = written.iter().map(|&index| (index, self.read_of(index, formats))).collect();
+        let mut is_written = vec![false; columns.len()];
+        for &index in written {
             is_written[index] = true;
         }
-        columns.extend((0..is_written.len()).filter(|&index| !is_written[index] && self.matters(index, types)));
-        let reader = |(place, &index): (usize, &usize)| self.reader(index, if place < written { typing } else { None });
-        let readers = columns.iter().enumerate().map(reader).collect();
-        Scans { plan: self, columns, readers, max_record_bytes: u32::MAX, is_listing: false }
+
+        // One column can settle the decimal mark of another, so neither selecting nor declaring may hide it.
+        let infers = converted.is_some() && columns.iter().any(|column| column.declaration.is_none());
+        let has_open_style = infers || columns.iter().any(|column| column.takes_affix() && column.formats.len() > 1);
+        let weighs_all = !formats.is_settled && has_open_style && self.inference().has_two_styles();
+        let is_fixed = self.has_fixed_types(formats);
+        for (index, column) in columns.iter().enumerate().filter(|(_, column)| !column.is_source) {
+            let is_checked = match &column.declaration {
+                Some(declaration) => declaration.can_refuse(),
+                None => is_fixed && (column.is_spare || converted.is_none()),
+            };
+            if formats.step == Step::Poll && column.has_open_format() {
+                let candidates = formats.evidence.columns[index].poll.candidates(column);
+                reads.extend(candidates.into_iter().map(|candidate| (index, ColumnRead::Trial(candidate))));
+            } else if formats.step != Step::Poll && is_checked && !is_written[index] {
+                reads.push((index, self.read_of(index, formats)));
+            }
+            let is_inferred = is_written[index] && column.declaration.is_none();
+            let is_weighed = weighs_all || (column.is_spare && infers && !formats.is_settled);
+            if is_weighed && !is_inferred {
+                let guess = &formats.inferred.decisions[index].reading;
+                let kind = if guess.kind.is_number() { Type::Float(8) } else { Type::String };
+                reads.push((index, ColumnRead::Weighed(ColumnFormat { style: guess.style, ..ColumnFormat::of(kind) })));
+            }
+            if is_inferred && formats.probes.addresses.contains(&index) {
+                reads.push((index, ColumnRead::Addresses));
+            }
+        }
+        let keeps_inputs_apart = formats.probes.each_input && weighs_all;
+        Scans { plan: self, reads, max_record_bytes: u32::MAX, is_listing: false, keeps_inputs_apart }
     }
 
     /// Scans that read no values.
     pub fn listing(&'a self) -> Scans<'a> {
-        Scans { plan: self, columns: Vec::new(), readers: Vec::new(), max_record_bytes: u32::MAX, is_listing: true }
+        Scans { plan: self, reads: Vec::new(), max_record_bytes: u32::MAX, is_listing: true, keeps_inputs_apart: false }
     }
 
-    /// Whether a column that is not written must be read all the same.
-    fn matters(&self, index: usize, types: Option<Types>) -> bool {
-        let column = &self.columns.all[index];
-        match (&column.declaration, self.fixed()) {
-            (Some(declaration), _) => declaration.can_refuse(),
-            (None, Some(_)) => column.is_spare || types.is_none(),
-            // One column can settle the number style of another, so selecting must not hide it.
-            (None, None) => {
-                matches!(types, Some(Types::Tried(_) | Types::TriedInPart(_)))
-                    && (column.is_spare || self.has_two_styles())
-            }
-        }
+    /// Whether a value that does not fit its inferred type is an error. So it is once the first records have decided the
+    /// types, or the whole input has under a time zone, where a timestamp may name no one instant.
+    pub fn has_fixed_types(&self, formats: &Formats) -> bool {
+        formats.is_settled && (self.options.text.infer_rows.is_some() || self.options.types.times.zone.is_some())
     }
 
-    /// `typing` is given if the column is written.
-    fn reader(&'a self, index: usize, typing: Option<&Typing>) -> ColumnReader<'a> {
+    fn read_of(&self, index: usize, formats: &Formats) -> ColumnRead {
         let column = &self.columns.all[index];
-        if let (Some(declaration), Some(reading)) = (&column.declaration, &self.declared[index]) {
-            if !column.is_bound {
-                return ColumnReader::Declared(declaration, reading);
+        let mut reading = formats.inferred.decisions[index].reading.clone();
+        if let Some(declaration) = &column.declaration {
+            let (source, refused) = if column.is_bound {
+                (TypeSource::Dataset, self.lossy_traits(reading.kind))
+            } else {
+                (TypeSource::User, 0)
+            };
+            return ColumnRead::Checked { declaration: Box::new(declaration.clone()), source, reading, refused };
+        }
+        if !self.has_fixed_types(formats) {
+            return ColumnRead::Inferred(reading);
+        }
+        // A column that was dropped for having no values must go on having none.
+        if column.is_spare && !formats.inferred.output.contains(&index) {
+            reading = ColumnFormat::of(Type::Varchar(0));
+        }
+        let declaration = Box::new(Declaration {
+            // A formula would have made any other column text.
+            reads_formulas: reading.kind == Type::String,
+            times: self.options.types.times.clone(),
+            ..reading.kind.into()
+        });
+        let refused = self.refused_traits(&reading, &formats.evidence.columns[index].summary);
+        ColumnRead::Checked { declaration, source: TypeSource::FirstRecords, reading, refused }
+    }
+
+    /// The rule that reads a column from a field. It adds any words and tables that it needs to `rules`.
+    pub(super) fn rule(&self, index: usize, read: &ColumnRead, field: u32, rules: &mut Rules) -> Result<ColumnRule> {
+        let column = &self.columns.all[index];
+        let mut rule = match read {
+            ColumnRead::Checked { declaration, reading, refused, .. } => {
+                let mut rule = declaration.rule(reading, field, rules).map_err(|reason| {
+                    error::usage(format!("⟨schema⟩: field {}: {reason}", quoted(&column.name)), "fix the constraint")
+                })?;
+                if column.has_any_format() {
+                    rule.candidates = column.candidates & self.columns.patterns.suiting(rule.kind);
+                }
+                ColumnRule { refused: *refused, ..rule }
             }
-            return ColumnReader::Fixed {
-                source: TypeSource::Dataset,
-                declaration: Box::new(declaration.clone()),
-                reading: reading.clone(),
-                refused: self.lossy_traits(reading.kind),
-            };
-        }
-        if let Some((fixed, summaries)) = self.fixed() {
-            // A column that was dropped for having no values must go on having none.
-            let is_dropped = column.is_spare && !fixed.output.contains(&index);
-            let reading =
-                if is_dropped { Reading::of(Type::Varchar(0)) } else { fixed.decisions[index].reading.clone() };
-            let refused = self.refused_traits(&reading, &summaries[index]);
-            let declaration = Declaration {
-                // A formula would have made any other column text.
-                reads_formulas: reading.kind == Type::String,
-                times: self.options.types.times.clone(),
-                ..reading.kind.into()
-            };
-            return ColumnReader::Fixed {
-                source: TypeSource::FirstRecords,
-                declaration: Box::new(declaration),
-                reading,
-                refused,
-            };
-        }
-        ColumnReader::Inferred(typing.map_or(Reading::of(Type::Bool), |typing| typing.decisions[index].reading.clone()))
+            ColumnRead::Inferred(reading) | ColumnRead::Weighed(reading) => {
+                let mut rule = reading.rule(field, column.candidates);
+                rule.flags |= RULE_FORMULAS;
+                self.options.types.times.apply(&mut rule, rules);
+                rule
+            }
+            ColumnRead::Trial(candidate) => {
+                // Whether 1.250 fits an integer says nothing of what it means. Nor do digits too fine for a time's unit.
+                let reading = candidate.reading(column);
+                let kind = if reading.kind.is_number() { Type::Float(8) } else { reading.kind };
+                let mut rule = ColumnFormat { kind, ..reading }.rule(field, 0);
+                rule.flags |= RULE_DECLARED | RULE_TRIAL | RULE_FORMULAS;
+                if rule.kind == Kind::Timestamp {
+                    rule.flags |= RULE_CUTS;
+                }
+                rule
+            }
+            ColumnRead::Addresses => {
+                let pattern = Regex::new(ADDRESS_PATTERN, RegexUse::Whole).expect("the pattern is valid");
+                let rule = ColumnFormat::TEXT.rule(field, 0);
+                ColumnRule {
+                    flags: RULE_DECLARED | RULE_TRIAL | RULE_LIMITED,
+                    regex: rules.add_table(&pattern.table),
+                    ..rule
+                }
+            }
+        };
+        self.add_own_nulls(index, &mut rule, rules);
+        Ok(rule)
     }
 
     /// The traits that a declared column takes, but that would have given this one another type.
-    fn refused_traits(&self, reading: &Reading, first_records: &Summary) -> u32 {
+    fn refused_traits(&self, reading: &ColumnFormat, first_records: &Summary) -> u32 {
         let seen = first_records.number_traits(usize::from(reading.style.mark == b','));
         // Until a fraction has shown which mark is which, 1,250 may be one.
-        let is_style_open = self.has_two_styles() && seen & NUMBER_FRACTION == 0;
+        let is_style_open = self.inference().has_two_styles() && seen & NUMBER_FRACTION == 0;
         let grouping = NUMBER_SPACED | if is_style_open { NUMBER_GROUPED } else { 0 };
         let traits = match reading.kind {
             Type::Int(_) => grouping | NUMBER_FRACTION | NUMBER_SCIENTIFIC,
@@ -152,19 +189,7 @@ impl<'a> Plan<'a> {
     }
 }
 
-impl<'a> Scans<'a> {
-    pub fn sources(&self) -> &'a Sources {
-        self.plan.sources
-    }
-
-    pub fn text_options(&self) -> &'a TextOptions {
-        self.plan.options.text
-    }
-
-    pub fn is_listing(&self) -> bool {
-        self.is_listing
-    }
-
+impl Scans<'_> {
     /// How an engine reads the inputs that have one layout.
     pub fn of_layout(&self, index: usize) -> Result<Scan> {
         let plan = self.plan;
@@ -172,36 +197,14 @@ impl<'a> Scans<'a> {
         let fields = plan.columns.fields_in(index);
         let mut rules = plan.blank.clone();
         rules.spellings.trim = layout.grammar.dialect.spaces == Spaces::Trimmed;
-        for (&index, reader) in self.columns.iter().zip(&self.readers) {
-            let column = &plan.columns.all[index];
-            let mut declared = |declaration: &Declaration, reading| {
-                let rule = declaration.rule(reading, fields[index], &mut rules);
-                rule.map_err(|reason| {
-                    error::usage(format!("--schema: field {}: {reason}", quoted(&column.name)), "fix the constraint")
-                })
-            };
-            let mut rule = match reader {
-                ColumnReader::Declared(declaration, reading) => declared(declaration, reading)?,
-                ColumnReader::Fixed { declaration, reading, refused, .. } => {
-                    ColumnRule { refused: *refused, ..declared(declaration, reading)? }
-                }
-                ColumnReader::Inferred(reading) => {
-                    let mut rule = reading.rule(fields[index], column.candidates);
-                    rule.flags |= RULE_FORMULAS;
-                    plan.options.types.times.apply(&mut rule, &mut rules);
-                    rule
-                }
-            };
+        for (index, read) in &self.reads {
+            let mut rule = plan.rule(*index, read, fields[*index], &mut rules)?;
             if layout.grammar.dialect.unescapes {
                 rule.flags &= !RULE_VERBATIM;
             }
-            plan.add_own_nulls(index, &mut rule, &mut rules);
             // A field that a record lacks reaches the reader as an empty one, and must be null.
             if rule.flags & RULE_EMPTY_IS_VALUE != 0 && (rule.source == SOURCE_ABSENT || layout.shape.pad_short) {
                 rule.missing = rules.extend_words(rule.missing, &[String::new()]);
-            }
-            if column.has_any_format() {
-                rule.candidates = column.candidates & plan.columns.patterns.suiting(rule.kind);
             }
             rules.columns.push(rule);
         }
@@ -218,22 +221,17 @@ impl<'a> Scans<'a> {
 
     /// For each rule, what it checks its values against.
     pub fn checks(&self) -> Vec<Option<Check<'_>>> {
-        let names = self.columns.iter().map(|&index| self.plan.columns.all[index].name.as_str());
-        let checks = names.zip(&self.readers).map(|(name, reader)| match reader {
-            ColumnReader::Declared(declaration, _) => Some(Check { name, declaration, source: TypeSource::User }),
-            ColumnReader::Fixed { declaration, source, .. } => Some(Check { name, declaration, source: *source }),
-            ColumnReader::Inferred(_) => None,
+        let checks = self.reads.iter().map(|(index, read)| {
+            let ColumnRead::Checked { declaration, source, .. } = read else { return None };
+            Some(Check { name: &self.plan.columns.all[*index].name, declaration, source: *source })
         });
         checks.collect()
     }
 
     /// The longest input name that a rule reads.
     pub fn max_name_bytes(&self) -> usize {
-        let reads_names = self.columns.iter().any(|&index| self.plan.columns.all[index].is_source);
-        if reads_names {
-            self.plan.sources.all.iter().map(|source| source.input.path.len()).max().unwrap_or(0)
-        } else {
-            0
-        }
+        let reads_names = self.reads.iter().any(|(index, _)| self.plan.columns.all[*index].is_source);
+        let lengths = self.plan.sources.all.iter().map(|source| source.input.path.len());
+        if reads_names { lengths.max().unwrap_or(0) } else { 0 }
     }
 }

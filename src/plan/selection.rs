@@ -3,12 +3,12 @@
 use super::TableOptions;
 use super::columns::{Columns, Pick};
 use super::shaping::{Dedupe, Defines, Definition};
-use crate::display::quoted;
 use crate::error;
 use crate::expr::{ExprError, Expression, Form};
+use crate::messages::quoted;
 use anyhow::Result;
 
-/// A name in a list may hold so many commas.
+/// The most commas in one name of a list.
 const MAX_COMMAS: usize = 7;
 
 impl Pick {
@@ -29,7 +29,7 @@ impl Columns {
         }
     }
 
-    /// The table's columns once so many are derived. One that is set stands where the one with its name did.
+    /// The table's columns after the first `derived` definitions. One that is set stands where the one with its name did.
     fn picks(&self, derived: usize) -> impl Iterator<Item = Pick> {
         let is_new = |&index: &usize| self.pick_among(&self.derived[index], index).is_none();
         let is_named = |&index: &usize| self.by_name.get(&self.all[index].name) == Some(&index);
@@ -38,7 +38,7 @@ impl Columns {
         firsts.filter_map(move |first| self.pick_among(self.name(first), derived))
     }
 
-    /// What a name stands for once so many columns are derived.
+    /// What a name stands for after the first `derived` definitions.
     fn pick_among(&self, name: &str, derived: usize) -> Option<Pick> {
         let latest = self.derived[..derived].iter().rposition(|derived| derived == name).map(Pick::Derived);
         latest.or_else(|| self.by_name.get(name).map(|&index| Pick::Read(index)))
@@ -53,8 +53,8 @@ impl Columns {
         if self.pick(name).is_some() {
             return Err(error::usage(
                 format!("{flag}: there is already a column {}", quoted(name)),
-                if flag == "--derive" {
-                    "choose another name, or replace the column with --set"
+                if flag == "⟨derive⟩" {
+                    "choose another name, or replace the column with ⟨set⟩"
                 } else {
                     "choose another name"
                 },
@@ -74,7 +74,7 @@ impl Columns {
     }
 
     pub(super) fn select(&mut self, options: &TableOptions) -> Result<()> {
-        let shaping = options.shaping;
+        let shaping = &options.shaping;
         let mut used = Vec::new();
         for definition in &shaping.derived {
             self.find_names(&definition.expression, &mut used)?;
@@ -101,7 +101,7 @@ impl Columns {
 
         // A column that the user names stays, even if it has no values.
         used.extend(keys);
-        if let Some(Dedupe::Keys(_)) = shaping.arrangement.dedupe {
+        if let Some(Dedupe::Keys(_)) = shaping.options.dedupe {
             used.extend(&self.dedupe);
         }
         if options.types.select.is_some() {
@@ -115,10 +115,10 @@ impl Columns {
 
     fn define(&mut self, Definition { defines, name, .. }: &Definition) -> Result<()> {
         let name = match defines {
-            Defines::NewColumn => self.require_new("--derive", name).map(|()| name.as_str())?,
+            Defines::NewColumn => self.require_new("⟨derive⟩", name).map(|()| name.as_str())?,
             Defines::Replacement => {
                 let replaced = self.in_expression(name, false, self.derived.len());
-                self.name(replaced.ok_or_else(|| self.not_found("--set", name))?)
+                self.name(replaced.ok_or_else(|| self.not_found("⟨set⟩", name))?)
             }
         };
         self.derived.push(name.into());
@@ -126,8 +126,8 @@ impl Columns {
     }
 
     fn find_order(&mut self, options: &TableOptions) -> Result<()> {
-        let arrangement = &options.shaping.arrangement;
-        for (flag, list) in [("--cluster-by", &arrangement.cluster_by), ("--sort-by", &arrangement.sort_by)] {
+        let shape = &options.shaping.options;
+        for (flag, list) in [("⟨cluster_by⟩", &shape.cluster_by), ("⟨sort_by⟩", &shape.sort_by)] {
             let Some(list) = list else { continue };
             self.order = self.list(flag, list, |item| match item.rsplit_once(':') {
                 Some((name, way)) if way.trim().eq_ignore_ascii_case("desc") => (name, true),
@@ -140,26 +140,26 @@ impl Columns {
 
     /// A schema's keys are of the columns as they are read, and a flag's of the columns as they are set.
     fn find_keys(&mut self, options: &TableOptions) -> Result<()> {
-        if !options.role.is_whole() && options.saved_keys().next().is_some() {
+        if options.share.is_some() && options.saved_keys().next().is_some() {
             return Err(error::usage(
                 "the schema's unique keys cannot be checked across a cluster",
                 "use csvgpu.convert, or check them with csvgpu.validate and then take them out of the schema",
             ));
         }
-        let arrangement = &options.shaping.arrangement;
-        let read = |name: &String| self.pick_among(name, 0).ok_or_else(|| self.not_found("--schema", name));
+        let shape = &options.shaping.options;
+        let read = |name: &String| self.pick_among(name, 0).ok_or_else(|| self.not_found("⟨schema⟩", name));
         let saved_keys = options.checks_keys.then(|| options.saved_keys()).into_iter().flatten();
         let saved = saved_keys.map(|names| names.iter().map(read).collect());
-        let flagged = arrangement.unique.iter().map(|list| self.names("--unique", list));
+        let flagged = shape.unique.iter().map(|list| self.names("⟨unique⟩", list));
         for key in saved.chain(flagged).collect::<Result<Vec<Vec<Pick>>>>()? {
             let is_same = |other: &Vec<Pick>| other.len() == key.len() && other.iter().all(|pick| key.contains(pick));
             if !self.unique.iter().any(is_same) {
                 self.unique.push(key);
             }
         }
-        self.dedupe = match &arrangement.dedupe {
+        self.dedupe = match &shape.dedupe {
             None => Vec::new(),
-            Some(Dedupe::Keys(list)) => self.names("--dedupe", list)?,
+            Some(Dedupe::Keys(list)) => self.names("⟨dedupe⟩", list)?,
             Some(Dedupe::Rows) => self.picks(self.derived.len()).collect(),
         };
         Ok(())
@@ -168,15 +168,15 @@ impl Columns {
     fn find_written(&mut self, options: &TableOptions) -> Result<()> {
         self.written = self.picks(self.derived.len()).collect();
         if let Some(list) = &options.types.select {
-            self.written = self.names("--select", list)?;
+            self.written = self.names("⟨select⟩", list)?;
             let source_column = options.types.source_column.as_ref().and_then(|name| self.pick(name));
             self.written.extend(source_column.filter(|pick| !self.written.contains(pick)));
         }
-        if let Some(list) = &options.shaping.arrangement.drop {
-            let dropped = self.names("--drop", list)?;
+        if let Some(list) = &options.shaping.options.drop {
+            let dropped = self.names("⟨drop⟩", list)?;
             self.written.retain(|pick| !dropped.contains(pick));
             if !self.writes_some_column(options) {
-                return Err(error::usage("--drop leaves no column", "keep at least one"));
+                return Err(error::usage("⟨drop⟩ leaves no column", "keep at least one"));
             }
         }
         Ok(())

@@ -3,43 +3,47 @@
 use crate::expr::{self, Expression};
 use anyhow::Result;
 
+/// What an expression's result becomes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Defines {
+    /// A column of its own.
     NewColumn,
-    /// One that takes the place of the column with its name.
+    /// The column that has its name.
     Replacement,
 }
 
 /// The rows that count as duplicates.
 #[derive(Clone, Debug)]
 pub enum Dedupe {
-    /// By a list of columns.
+    /// Those that are equal in a list of columns.
     Keys(String),
+    /// Those that are equal in every column.
     Rows,
 }
 
-/// What is done with whole rows and columns. Each list has commas between its names.
-#[derive(Clone, Debug, Default)]
-pub struct Arrangement {
-    /// The chance that a row is kept.
-    pub sample: Option<f64>,
-    pub seed: u64,
-    pub unique: Vec<String>,
-    pub dedupe: Option<Dedupe>,
-    pub keeps_last: bool,
-    pub cluster_by: Option<String>,
-    pub sort_by: Option<String>,
-    pub partition_by: Option<String>,
-    pub max_partitions: u64,
-    pub drop: Option<String>,
-}
-
+/// What is done with rows and columns once they are read. A list of columns has commas between its names.
 #[derive(Clone, Debug, Default)]
 pub struct ShapeOptions {
-    /// Each is `NAME = EXPR`.
+    /// Computed columns, in order, each as `NAME = EXPR` in SQL.
     pub definitions: Vec<(Defines, String)>,
+    /// SQL conditions that a row must meet.
     pub filters: Vec<String>,
-    pub arrangement: Arrangement,
+    /// The chance that a row is kept, from 0 to 1.
+    pub sample: Option<f64>,
+    /// Decides what `sample` and `random()` give.
+    pub seed: u64,
+    /// Lists of columns whose values must not repeat.
+    pub unique: Vec<String>,
+    /// Which rows are dropped as duplicates.
+    pub dedupe: Option<Dedupe>,
+    /// Whether the last of the duplicates is kept, and not the first.
+    pub keep_last: bool,
+    /// The columns by which each row group is sorted, each as `COL` or `COL:desc`.
+    pub cluster_by: Option<String>,
+    /// The same for the whole table.
+    pub sort_by: Option<String>,
+    /// The columns to leave out.
+    pub drop: Option<String>,
 }
 
 pub struct Definition {
@@ -48,24 +52,27 @@ pub struct Definition {
     pub expression: Expression,
 }
 
-/// The options, parsed.
+/// The options, with their expressions parsed.
 #[derive(Default)]
 pub struct Shaping {
     pub derived: Vec<Definition>,
     pub filters: Vec<Expression>,
-    pub arrangement: Arrangement,
+    pub options: ShapeOptions,
+    pub partition_by: Option<String>,
+    pub max_partitions: u64,
 }
 
 impl Shaping {
-    pub fn parse(options: ShapeOptions) -> Result<Shaping> {
+    pub fn parse(options: &ShapeOptions) -> Result<Shaping> {
         let definition = |&(defines, ref text): &(Defines, String)| {
-            let flag = if defines == Defines::NewColumn { "--derive" } else { "--set" };
+            let flag = if defines == Defines::NewColumn { "⟨derive⟩" } else { "⟨set⟩" };
             expr::parse_definition(flag, text).map(|(name, expression)| Definition { defines, name, expression })
         };
         Ok(Shaping {
             derived: options.definitions.iter().map(definition).collect::<Result<_>>()?,
-            filters: options.filters.iter().map(|text| expr::parse("--where", text)).collect::<Result<_>>()?,
-            arrangement: options.arrangement,
+            filters: options.filters.iter().map(|text| expr::parse("⟨where⟩", text)).collect::<Result<_>>()?,
+            options: options.clone(),
+            ..Shaping::default()
         })
     }
 
@@ -76,11 +83,11 @@ impl Shaping {
     }
 
     pub fn drops_rows(&self) -> bool {
-        !self.filters.is_empty() || self.arrangement.sample.is_some() || self.arrangement.dedupe.is_some()
+        !self.filters.is_empty() || self.options.sample.is_some() || self.options.dedupe.is_some()
     }
 
     /// Whether some pass must look for repeated keys.
     pub fn has_keys(&self) -> bool {
-        !self.arrangement.unique.is_empty() || self.arrangement.dedupe.is_some()
+        !self.options.unique.is_empty() || self.options.dedupe.is_some()
     }
 }

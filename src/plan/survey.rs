@@ -1,140 +1,142 @@
-//! What the inputs of a cluster's tasks say of their table. Each task makes a survey, and they are merged in order.
+//! One table made on several machines. Each task surveys its inputs, the surveys are merged in order, and each task then
+//! converts its inputs under the merged evidence.
 //!
-//! `csvgpu.ray` is the only user, and always runs one version of the program, so the form of a survey is not stable.
+//! All the machines run one version of the program, so the form of a survey is not stable.
 
 use super::Plan;
-use crate::abi::TRAIT_PRESENT;
+use crate::dialect::{Extent, Position};
 use crate::error;
-use crate::fault::Extent;
-use crate::schema::{Clues, Poll, Summary};
-use crate::source::InputHash;
+use crate::infer::{Delimiters, Evidence};
+use crate::source::{InputHash, Slice};
 use anyhow::Result;
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
-use std::collections::HashMap;
 
-#[derive(Clone, Serialize, Deserialize)]
+/// One task's share of a table.
+#[derive(Clone, Debug, Default)]
+pub struct TaskShare {
+    /// Its place among all the tasks.
+    pub number: usize,
+    /// The offsets of the slice that it reads, if its input is cut.
+    pub slice_start: Option<usize>,
+    pub slice_end: Option<usize>,
+    /// `None` until the tasks have made theirs. Until then its inputs may lack columns that the options name.
+    pub survey: Option<Survey>,
+}
+
+impl TaskShare {
+    pub fn slice(&self) -> Option<Slice> {
+        self.slice_start.or(self.slice_end)?;
+        let task = self.survey.as_ref().and_then(|survey| survey.tasks.get(self.number));
+        let (line, record) = task.map_or((0, 0), |task| task.start);
+        Some(Slice { start: self.slice_start.map(|offset| Position { offset, line, record }), end: self.slice_end })
+    }
+
+    /// In the tasks before this one.
+    pub(super) fn records_before(&self) -> u64 {
+        self.survey.iter().flat_map(|survey| &survey.tasks).take(self.number).map(|task| task.records).sum()
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Survey {
     version: String,
-    pub(super) tasks: Vec<SurveyedTask>,
-    /// Whether commas part the fields, and whether numbers were weighed in two styles because they do not.
-    pub is_comma_delimited: bool,
+    tasks: Vec<SurveyedTask>,
+    pub(super) delimiters: Delimiters,
     has_two_styles: bool,
-    pub has_semicolons: bool,
-    pub(super) columns: Vec<SurveyedColumn>,
+    /// Each column's name, and whether it is spare.
+    pub(super) columns: Vec<(String, bool)>,
+    pub evidence: Evidence,
     /// Of the inputs, if an append is to be named by them.
     pub hashes: Vec<InputHash>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct SurveyedTask {
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct SurveyedTask {
     /// All that `random()` counts: bad ones and repeated headers too.
-    pub records: u64,
+    records: u64,
     /// Whether it reads the slice after that of the task before it. Until the merge, it then counts its lines from 0.
-    goes_on: bool,
+    continues_input: bool,
     /// If it reads a slice, the line and the number of the record at each end.
-    pub start: (u64, u64),
+    start: (u64, u64),
     end: (u64, u64),
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct SurveyedColumn {
-    pub name: String,
-    pub is_spare: bool,
-    pub summary: Summary,
-    pub clues: Clues,
-    /// On its format, if it is declared.
-    pub poll: Poll,
-}
-
 impl Survey {
-    /// `summaries` are those of a pass over so much text.
-    pub fn of(plan: &Plan, summaries: &[Summary], extent: Extent, hashes: Vec<InputHash>) -> Survey {
+    /// `extent` is that of the text from which the evidence comes.
+    pub fn new(plan: &Plan, mut evidence: Evidence, extent: Extent, hashes: Vec<InputHash>) -> Survey {
         let slice = plan.sources.slice();
-        let goes_on = slice.is_some_and(|slice| slice.start.is_some());
-        let mut columns = Vec::new();
-        for (index, column) in plan.columns.all.iter().enumerate().filter(|(_, column)| !column.is_source) {
-            let mut surveyed =
-                SurveyedColumn { name: column.name.clone(), is_spare: column.is_spare, ..Default::default() };
-            surveyed.clues = plan.clues[index];
-            // A declared column's evidence is from the whole file, so only the first slice gives it.
-            if !goes_on || column.declaration.is_none() {
-                surveyed.summary = plan.evidence(summaries, index).cloned().unwrap_or_default();
-                surveyed.poll = plan.polls[index].clone();
-            }
-            surveyed.summary.traits |= summaries[index].traits & TRAIT_PRESENT;
-            for stray in surveyed.summary.first_mismatch.iter_mut().flatten() {
-                stray.may_be_footer &= slice.is_none_or(|slice| slice.end.is_none());
-            }
-            columns.push(surveyed);
+        let columns = plan.columns.all.iter().filter(|column| !column.is_source);
+        let columns: Vec<_> = columns.map(|column| (column.name.clone(), column.is_spare)).collect();
+        evidence.columns.truncate(columns.len());
+        for mismatch in evidence.mismatches_mut() {
+            mismatch.may_be_footer &= slice.is_none_or(|slice| slice.end.is_none());
         }
         let start = plan.sources.all[0].data_start();
         let end = start.advanced(extent);
+        let task = SurveyedTask {
+            records: extent.records,
+            continues_input: slice.is_some_and(|slice| slice.start.is_some()),
+            start: (start.line, start.record),
+            end: (end.line, end.record),
+        };
         Survey {
             version: env!("CARGO_PKG_VERSION").into(),
-            tasks: vec![SurveyedTask {
-                records: extent.records,
-                goes_on,
-                start: (start.line, start.record),
-                end: (end.line, end.record),
-            }],
-            is_comma_delimited: plan.is_comma_delimited,
-            has_semicolons: plan.has_semicolons,
-            has_two_styles: plan.has_two_styles(),
+            tasks: vec![task],
+            delimiters: plan.delimiters,
+            has_two_styles: plan.inference().has_two_styles(),
             columns,
+            evidence,
             hashes,
         }
     }
 
-    pub(super) fn places(&self) -> HashMap<String, usize> {
-        self.columns.iter().map(|column| column.name.clone()).zip(0..).collect()
+    pub fn parse(json: serde_json::Value) -> Result<Survey> {
+        let survey = serde_json::from_value::<Survey>(json).ok();
+        survey.filter(|survey| survey.version == env!("CARGO_PKG_VERSION")).ok_or_else(Survey::other_version)
     }
 
-    /// The surveys are those of single tasks, in the order of their inputs.
-    pub fn merged(surveys: Vec<serde_json::Value>) -> Result<Survey> {
-        let read = |survey| match serde_json::from_value::<Survey>(survey) {
-            Ok(survey) if survey.version == env!("CARGO_PKG_VERSION") => Ok(survey),
-            _ => Err(other_version()),
-        };
-        let mut surveys = surveys.into_iter().map(read);
-        let mut all = surveys.next().ok_or_else(other_version)??;
-        let mut places = all.places();
-        for survey in surveys {
-            let mut survey = survey?;
-            if survey.has_two_styles != all.has_two_styles {
-                let what = "some inputs have commas between their fields and some do not, so their numbers may be written differently";
-                return Err(error::usage(what, "pass --decimal-comma, or --thousands ,"));
-            }
-            if survey.tasks[0].goes_on {
-                survey.place_after(all.tasks[all.tasks.len() - 1].end);
-            }
-            for column in survey.columns {
-                let place = *places.entry(column.name.clone()).or_insert(all.columns.len());
-                if place == all.columns.len() {
-                    all.columns.push(SurveyedColumn { name: column.name, is_spare: true, ..Default::default() });
-                }
-                all.columns[place].poll.merge(&column.poll);
-                all.columns[place].clues.merge(column.clues);
-                all.columns[place].is_spare &= column.is_spare;
-                all.columns[place].summary.merge(&column.summary, all.tasks.len());
-            }
-            all.has_semicolons |= survey.has_semicolons;
-            all.tasks.extend(survey.tasks);
-            all.hashes.extend(survey.hashes);
-        }
-        Ok(all)
+    pub fn other_version() -> anyhow::Error {
+        error::usage("the machines have different versions of csvgpu", "install one version on every machine")
     }
 
-    /// Turns a slice's own lines and records into the file's.
-    fn place_after(&mut self, (line, record): (u64, u64)) {
-        let task = &mut self.tasks[0];
-        task.start = (line, record);
-        task.end = (line + task.end.0, record + task.end.1);
-        for stray in self.columns.iter_mut().flat_map(|column| column.summary.first_mismatch.iter_mut().flatten()) {
-            stray.line += line;
+    /// Adds the survey of the next task.
+    pub fn merge(&mut self, mut next: Survey) -> Result<()> {
+        if next.has_two_styles != self.has_two_styles {
+            let what = "some inputs have commas between their fields and some do not, so their numbers may be written differently";
+            return Err(error::usage(what, "pass ⟨decimal_comma⟩, or ⟨thousands=,⟩"));
         }
+        let task = &mut next.tasks[0];
+        if task.continues_input {
+            let (line, record) = self.tasks[self.tasks.len() - 1].end;
+            task.start = (line, record);
+            task.end = (line + task.end.0, record + task.end.1);
+            next.evidence.mismatches_mut().for_each(|mismatch| mismatch.line += line);
+        }
+        let mut known: HashMap<String, usize> = self.columns.iter().map(|(name, _)| name.clone()).zip(0..).collect();
+        let mut places = Vec::new();
+        for (name, is_spare) in next.columns {
+            let place = *known.entry(name.clone()).or_insert(self.columns.len());
+            if place == self.columns.len() {
+                self.columns.push((name, true));
+            }
+            self.columns[place].1 &= is_spare;
+            places.push(place);
+        }
+        self.evidence.merge(&next.evidence, &places, task.continues_input);
+        self.delimiters.has_semicolons |= next.delimiters.has_semicolons;
+        self.tasks.extend(next.tasks);
+        self.hashes.extend(next.hashes);
+        Ok(())
     }
 }
 
-pub(super) fn other_version() -> anyhow::Error {
-    error::usage("the machines have different versions of csvgpu", "install one version on every machine")
+impl Plan<'_> {
+    /// A merged survey's evidence, for this plan's columns.
+    pub fn surveyed_evidence(&self, survey: &Survey) -> Evidence {
+        let places: Vec<usize> = survey.columns.iter().map(|(name, _)| self.columns.by_name[name]).collect();
+        let mut evidence = Evidence::new(self.columns.all.len());
+        evidence.merge(&survey.evidence, &places, false);
+        evidence
+    }
 }

@@ -6,34 +6,8 @@ use foldhash::HashSet;
 use jiff::civil::Date;
 
 /// In lower case, and without their points, slashes and spaces.
-const PLACEHOLDERS: [&str; 26] = [
-    "na",
-    "nan",
-    "nat",
-    "nd",
-    "nr",
-    "nc",
-    "nv",
-    "ka",
-    "nil",
-    "none",
-    "null",
-    "missing",
-    "unknown",
-    "unk",
-    "undefined",
-    "empty",
-    "blank",
-    "void",
-    "tbd",
-    "tba",
-    "tbc",
-    "nodata",
-    "novalue",
-    "notavailable",
-    "notapplicable",
-    "notreported",
-];
+const PLACEHOLDERS: &str = "na nan nat nd nr nc nv ka nil none null missing unknown unk undefined empty blank void \
+    tbd tba tbc nodata novalue notavailable notapplicable notreported";
 const SPREADSHEET_ERRORS: [&str; 8] =
     ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#ERROR!"];
 const ZERO_DATES: [&str; 3] = ["0000-00-00", "0000-00-00 00:00:00", "00.00.0000"];
@@ -44,7 +18,7 @@ pub fn is_placeholder(value: &[u8]) -> bool {
     let letters = text.replace(|character: char| !character.is_alphanumeric(), "").to_lowercase();
     let is_filler = |character: char| "-–—_.?*#/ ".contains(character);
     text.chars().all(is_filler)
-        || PLACEHOLDERS.contains(&letters.as_str())
+        || PLACEHOLDERS.split(' ').any(|word| word == letters)
         || SPREADSHEET_ERRORS.contains(&&*text)
         || ZERO_DATES.contains(&&*text)
 }
@@ -52,6 +26,12 @@ pub fn is_placeholder(value: &[u8]) -> bool {
 /// Whether inference reads it as a number, or as a code such as `007`.
 pub fn is_plain_number(value: &[u8]) -> bool {
     NumberStyle::USUAL.into_iter().any(|style| Number::scan(value, style).is_some())
+}
+
+/// Whether it is like `192.168.001.010`.
+pub fn is_address(value: &[u8]) -> bool {
+    let groups = || value.split(|&byte| byte == b'.');
+    groups().count() == 4 && groups().all(|group| whole_number(group).is_some_and(|number| number < 256))
 }
 
 /// A value that is a number only with a decimal comma, if with one they all are.

@@ -1,16 +1,27 @@
-//! What a finished run has to say.
+//! What a finished job has to say.
 
-mod doubts;
-mod figures;
-mod flags;
+mod advice;
+mod idle;
 mod looks;
 mod preview;
 mod profile;
+mod schema;
 mod tables;
 
-pub use doubts::{Advice, advice, warn};
-pub use figures::{Figures, profile_json};
-pub use flags::idle_flags;
+pub use advice::advise;
+pub use idle::idle_options;
 pub use preview::preview;
-pub use profile::profile_tables;
-pub use tables::{schema_table, stage_table};
+pub use profile::TableStats;
+pub use schema::TableSchema;
+pub use tables::stage_table;
+
+use crate::infer::{Evidence, InferredSchema};
+use crate::plan::Plan;
+
+/// A table's types, and what they were decided from.
+#[derive(Clone, Copy)]
+pub struct Findings<'a> {
+    pub plan: &'a Plan<'a>,
+    pub inferred: &'a InferredSchema,
+    pub evidence: &'a Evidence,
+}

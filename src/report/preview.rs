@@ -1,8 +1,8 @@
 //! A table's first rows, for people to read.
 
 use super::tables::plain_table;
-use crate::display::{counted, listed, shortened};
-use crate::run::FirstRows;
+use crate::messages::{OptionNames, counted, listed, shortened};
+use crate::write::FirstRows;
 use anyhow::Result;
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
@@ -12,11 +12,11 @@ use unicode_width::UnicodeWidthStr;
 const NULL: &str = "null";
 /// Between two columns.
 const GAP: usize = 2;
-/// So many of the columns that do not fit are named.
+/// The most columns that are named when they do not fit.
 const MOST_NAMED: usize = 40;
 
 /// Shows as many columns as fit in `width`, and names the others.
-pub fn preview(first: &FirstRows, width: Option<usize>) -> Result<String> {
+pub fn preview(first: &FirstRows, width: Option<usize>, option_names: OptionNames) -> Result<String> {
     // Each is a name, a type and then the values.
     let mut columns: Vec<Vec<String>> = Vec::new();
     let mut used = 0;
@@ -48,7 +48,7 @@ pub fn preview(first: &FirstRows, width: Option<usize>) -> Result<String> {
     let hidden = &first.fields[columns.len()..];
     if !hidden.is_empty() {
         let names = hidden.iter().map(|(name, kind)| format!("{} ({kind})", shortened(name)));
-        text += &format!("; no room for {}; --select picks columns", listed(names, MOST_NAMED));
+        text += &format!("; no room for {}; {} picks columns", listed(names, MOST_NAMED), option_names("select", None));
     }
     Ok(text)
 }

@@ -1,36 +1,50 @@
 //! Profiles for people to read: a few narrow tables, each with the columns that it suits.
 
-use super::figures::{Figure, Figures};
 use super::tables::plain_table;
 use crate::abi::Kind;
-use crate::display::{counted, escaped, shortened};
+use crate::messages::{counted, escaped, shortened};
+use crate::stats::{ColumnStats, Statistic};
 use comfy_table::{CellAlignment, ColumnConstraint};
+use std::fmt;
 
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
-pub fn profile_tables(rows: u64, columns: &[Figures]) -> String {
-    let is_text = |column: &Figures| column.kind.kind() == Kind::Text;
-    let tables = [
-        table(columns, |_| true, &["type", "count", "nulls", "distinct", "histogram"]),
-        table(columns, |column| column.kind.is_number(), &["min", "p25", "median", "p75", "max"]),
-        table(
-            columns,
-            |column| column.kind.is_number() || column.kind.kind() == Kind::Bool,
-            &["sum", "mean", "stddev"],
-        ),
-        table(columns, |column| column.kind.is_temporal(), &["min", "median", "max"]),
-        table(columns, is_text, &["min", "max"]),
-        table(columns, is_text, &["min_length", "mean_length", "max_length"]),
-    ];
-    let size = format!("{}, {}", counted(rows, "row"), counted(columns.len() as u64, "column"));
-    let key = "~ marks an approximate figure. The histogram of a string is of its length.".to_string();
-    let mut sections = vec![size];
-    sections.extend(tables.into_iter().flatten());
-    sections.push(key);
-    sections.join("\n\n")
+/// A profile of each column. It serializes as the JSON that the manual describes, and displays as tables for people.
+#[derive(Clone, Debug, serde::Serialize)]
+#[non_exhaustive]
+pub struct TableStats {
+    /// The rows of the table.
+    pub rows: u64,
+    /// Its columns, in order.
+    pub columns: Vec<ColumnStats>,
 }
 
-fn table(columns: &[Figures], suits: fn(&Figures) -> bool, names: &[&str]) -> Option<String> {
+impl fmt::Display for TableStats {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let TableStats { rows, ref columns } = *self;
+        let is_text = |column: &ColumnStats| column.kind.kind() == Kind::Text;
+        let tables = [
+            table(columns, |_| true, &["type", "count", "nulls", "distinct", "histogram"]),
+            table(columns, |column| column.kind.is_number(), &["min", "p25", "median", "p75", "max"]),
+            table(
+                columns,
+                |column| column.kind.is_number() || column.kind.kind() == Kind::Bool,
+                &["sum", "mean", "stddev"],
+            ),
+            table(columns, |column| column.kind.is_temporal(), &["min", "median", "max"]),
+            table(columns, is_text, &["min", "max"]),
+            table(columns, is_text, &["min_length", "mean_length", "max_length"]),
+        ];
+        let size = format!("{}, {}", counted(rows, "row"), counted(columns.len() as u64, "column"));
+        let key = "~ marks an approximate figure. The histogram of a string is of its length.".to_string();
+        let mut sections = vec![size];
+        sections.extend(tables.into_iter().flatten());
+        sections.push(key);
+        f.write_str(&sections.join("\n\n"))
+    }
+}
+
+fn table(columns: &[ColumnStats], suits: fn(&ColumnStats) -> bool, names: &[&str]) -> Option<String> {
     let mut table = plain_table(&[&["column"], names].concat());
     let first = columns.iter().find(|column| suits(column))?;
     for column in columns.iter().filter(|column| suits(column)) {
@@ -46,20 +60,20 @@ fn table(columns: &[Figures], suits: fn(&Figures) -> bool, names: &[&str]) -> Op
     Some(table.trim_fmt())
 }
 
-fn cell(column: &Figures, name: &str) -> String {
+fn cell(column: &ColumnStats, name: &str) -> String {
     let (figure, is_approximate) = column.get(name);
     let text = match (name, figure) {
         ("type", _) => return column.kind.to_string(),
         ("histogram", _) => return bars(&column.histogram),
-        (_, Figure::None) => return String::new(),
-        (_, Figure::Bool(truth)) => truth.to_string(),
-        ("count" | "nulls" | "distinct" | "sum", Figure::Exact(digits)) => grouped(digits),
-        (_, Figure::Exact(digits)) => digits.clone(),
-        ("sum", Figure::Float(value)) => grouped(&rounded(*value, 12)),
-        ("min" | "max", Figure::Float(value)) => format!("{value:?}").trim_end_matches(".0").into(),
-        ("p25" | "median" | "p75", Figure::Float(value)) => rounded(*value, 9),
-        (_, Figure::Float(value)) => rounded(*value, 6),
-        (_, Figure::Text(text)) => shortened(text),
+        (_, Statistic::None) => return String::new(),
+        (_, Statistic::Bool(truth)) => truth.to_string(),
+        ("count" | "nulls" | "distinct" | "sum", Statistic::Exact(digits)) => grouped(digits),
+        (_, Statistic::Exact(digits)) => digits.clone(),
+        ("sum", Statistic::Float(value)) => grouped(&rounded(*value, 12)),
+        ("min" | "max", Statistic::Float(value)) => format!("{value:?}").trim_end_matches(".0").into(),
+        ("p25" | "median" | "p75", Statistic::Float(value)) => rounded(*value, 9),
+        (_, Statistic::Float(value)) => rounded(*value, 6),
+        (_, Statistic::Text(text)) => shortened(text),
     };
     if is_approximate { format!("~{text}") } else { text }
 }

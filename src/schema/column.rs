@@ -2,12 +2,12 @@
 
 use super::{Standard, TimeOptions, TimestampUnit, Type};
 use crate::abi::*;
-use crate::display::quoted;
+use crate::messages::quoted;
 use crate::values::{CellReader, Regex, Rules, order_key};
 
 /// A type, and the spelling of its values.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Reading {
+pub struct ColumnFormat {
     pub kind: Type,
     pub style: NumberStyle,
     pub pattern: u8,
@@ -70,11 +70,11 @@ pub struct Constraints {
     pub unique: bool,
 }
 
-impl Reading {
-    pub const TEXT: Reading = Reading::of(Type::String);
+impl ColumnFormat {
+    pub const TEXT: ColumnFormat = ColumnFormat::of(Type::String);
 
     pub const fn of(kind: Type) -> Self {
-        Reading { kind, style: NumberStyle { mark: 0, group: 0 }, pattern: 0, affix: None }
+        ColumnFormat { kind, style: NumberStyle { mark: 0, group: 0 }, pattern: 0, affix: None }
     }
 
     /// A rule with no limits, which gathers evidence on the candidate patterns as it converts.
@@ -138,7 +138,7 @@ pub(super) fn declared_cell(rules: &Rules, mut rule: ColumnRule, text: &[u8]) ->
 }
 
 impl Declaration {
-    /// Whether any value could be a fault.
+    /// Whether any value could be an error.
     pub fn can_refuse(&self) -> bool {
         self.kind != Type::String || self.constraints != Constraints::default()
     }
@@ -174,7 +174,7 @@ impl Declaration {
     }
 
     /// Fails, with the reason, if a constraint's value is not of the column's type.
-    pub fn rule(&self, reading: &Reading, source: u32, rules: &mut Rules) -> Result<ColumnRule, String> {
+    pub fn rule(&self, reading: &ColumnFormat, source: u32, rules: &mut Rules) -> Result<ColumnRule, String> {
         let limits = &self.constraints;
         let mut rule = reading.rule(source, 0);
         let on_no_value = Constraints { required: limits.required, unique: limits.unique, ..Constraints::default() };
@@ -187,7 +187,7 @@ impl Declaration {
 
         // A constraint may be spelled in the standard way, or as the column's values are.
         let pattern = if self.kind == Type::Time { CLOCK_PATTERN as u8 } else { ISO_PATTERN };
-        let standard = Reading { style: NumberStyle::STANDARD, pattern, ..Reading::of(self.kind) };
+        let standard = ColumnFormat { style: NumberStyle::STANDARD, pattern, ..ColumnFormat::of(self.kind) };
         let mut standard = standard.rule(0, 0);
         if rule.flags & RULE_LOCAL_ZONE != 0 {
             self.times.apply(&mut standard, rules);
@@ -217,5 +217,36 @@ impl Declaration {
             regex: limits.pattern.as_ref().map_or(NO_REGEX, |regex| rules.add_table(&regex.table)),
             ..rule
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::schema::TypeOptions;
+    use crate::values::Patterns;
+
+    #[test]
+    fn a_rule_that_refuses_reads_only_what_inference_does() {
+        let stamp = Type::Timestamp { zoned: true, unit: TimestampUnit::Micros };
+        let cases = [
+            (Type::Float(8), NUMBER_CODE, "−5.5", &["5-", "(5)", "1,23,456", "2'480", "1D3"][..]),
+            (Type::Bool, NUMBER_CODE, "True", &["yes", "n", "1"]),
+            (stamp, TRAIT_LOCAL, "2024-01-31\u{a0}10:00Z", &["2024-01-31 24:00Z", "2024-01-31 10:00 CET"]),
+        ];
+        let rules = Rules::new(Patterns::default().spellings(TypeOptions::default().styles(true), false), &[]);
+        for (kind, refused, inferred, only_declared) in cases {
+            let reading =
+                ColumnFormat { style: NumberStyle::DECIMAL_POINT, pattern: ISO_PATTERN, ..ColumnFormat::of(kind) };
+            let mut declared = reading.rule(0, 0);
+            declared.flags |= RULE_DECLARED;
+            let fixed = ColumnRule { refused, ..declared };
+            let status = |rule, text: &str| CellReader::new(&rules, rule).read(text.as_bytes(), false, 0).0;
+            assert_eq!(status(&fixed, inferred), Status::Valid, "{inferred}");
+            for text in only_declared {
+                assert_eq!(status(&declared, text), Status::Valid, "{text}");
+                assert_eq!(status(&fixed, text), Status::Mismatch, "{text}");
+            }
+        }
     }
 }

@@ -1,24 +1,18 @@
-//! Columns' types: declared, or decided by the whole input.
+//! Types, what the user declares of a column, and saved schemas.
 
-mod clues;
 mod column;
 mod dataset;
-mod declared;
-mod infer;
-pub mod options;
+mod options;
 pub mod saved;
 mod standard;
-mod summary;
+mod table_column;
 mod times;
 mod types;
 
-pub use clues::Clues;
-pub use column::{Constraints, Declaration, NullWords, Reading};
+pub use column::{ColumnFormat, Constraints, Declaration, NullWords};
 pub use dataset::{DatasetSchema, is_portable_key};
-pub use declared::{Ballot, Poll};
-pub use infer::{Decision, Doubt, Inference};
 pub use options::TypeOptions;
 pub use standard::{Standard, TimeFormat};
-pub use summary::{Stray, Summary};
+pub use table_column::Column;
 pub use times::{Dst, TimeOptions, Zone};
 pub use types::{TimestampUnit, Type};

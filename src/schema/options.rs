@@ -1,66 +1,48 @@
 //! What the user says about types.
 
-use super::{TimeOptions, TimestampUnit, Type};
+use super::{TimeOptions, Type};
 use crate::abi::{NumberStyle, STYLES};
 use std::path::PathBuf;
 
+/// Which columns there are, and what their values mean. A list of columns has commas between its names.
 #[derive(Clone, Debug, Default)]
 pub struct TypeOptions {
-    /// The columns to keep, between commas.
+    /// The columns to keep, in order.
     pub select: Option<String>,
+    /// The name of a column to add, which has the name of each row's input.
     pub source_column: Option<String>,
+    /// Declared types, by column. A value that does not fit is an error.
     pub types: Vec<(String, Type)>,
+    /// The file of a Table Schema.
     pub schema: Option<PathBuf>,
-    /// A schema's field that no input has is a column of nulls.
+    /// Whether a schema's field that no input has is a column of nulls.
     pub allow_missing: bool,
-    /// A schema's key that is not honoured is an error, and so is a column that the schema lacks.
+    /// Whether it is an error that a schema has a key that is not enforced, or lacks a column.
     pub strict: bool,
-    /// The schema itself makes such a column an error.
-    pub forbids_other_columns: bool,
-    /// The saved schema's.
-    pub keys: super::saved::TableKeys,
-    /// If the rows are added to one.
-    pub dataset: Option<super::DatasetSchema>,
+    /// Whether every column that is not declared is text.
     pub all_strings: bool,
-    /// Each is `TEXT` or `COL=TEXT`.
+    /// Words that mean null, each as `TEXT` or `COL=TEXT`.
     pub nulls: Vec<String>,
-    /// A saved schema's null words, which match only by their text.
-    pub exact_nulls: Vec<String>,
+    /// Whether numbers have a decimal comma.
     pub decimal_comma: bool,
+    /// What separates thousands: one of `,.'_` or a space.
     pub thousands: Option<u8>,
-    /// Each is `FMT` or `COL=FMT`.
+    /// Formats of dates in strftime, each as `FMT` or `COL=FMT`.
     pub date_format: Vec<String>,
+    /// The same for timestamps.
     pub timestamp_format: Vec<String>,
+    /// How timestamps are stored.
     pub times: TimeOptions,
 }
 
 impl TypeOptions {
     /// The number styles to weigh. Where commas part the fields, they are decimal marks only by flag.
-    pub fn styles(&self, is_comma_delimited: bool) -> [NumberStyle; STYLES] {
+    pub(crate) fn styles(&self, is_comma_delimited: bool) -> [NumberStyle; STYLES] {
         let has_comma = self.decimal_comma || self.thousands == Some(b'.');
         let has_point = !has_comma && (is_comma_delimited || self.thousands == Some(b','));
         let style = |is_used: bool, mark, group| {
             if is_used { NumberStyle { mark, group: self.thousands.unwrap_or(group) } } else { NumberStyle::default() }
         };
         [style(!has_comma, b'.', b','), style(!has_point, b',', b'.')]
-    }
-}
-
-pub fn parse_declaration(text: &str) -> Result<(String, Type), String> {
-    let (column, kind) = text.rsplit_once('=').ok_or("expected COL=TYPE, as in qty=int32")?;
-    Ok((column.into(), kind.parse()?))
-}
-
-pub fn parse_timestamp_unit(text: &str) -> Result<TimestampUnit, String> {
-    let units = [TimestampUnit::Millis, TimestampUnit::Micros];
-    units.into_iter().find(|unit| unit.name() == text).ok_or("expected ms or us".into())
-}
-
-pub fn parse_thousands(text: &str) -> Result<u8, String> {
-    match text {
-        "," | "." | " " | "'" | "_" => Ok(text.as_bytes()[0]),
-        "\u{2019}" => Ok(b'\''),
-        "space" | "\u{a0}" | "\u{202f}" => Ok(b' '),
-        _ => Err("expected one of , . ' _ or a space".into()),
     }
 }

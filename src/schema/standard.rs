@@ -76,15 +76,16 @@ impl Standard {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::schema::saved::Saved;
-    use crate::schema::{Reading, TypeOptions};
+    use crate::schema::saved::SavedSchema;
+    use crate::schema::{ColumnFormat, TypeOptions};
     use crate::values::{FastPath, Patterns};
 
     fn has_fast_path(keys: &str) -> bool {
-        let saved = Saved::parse(format!("fields: [{{name: v, {keys}}}]").as_bytes(), "".as_ref()).unwrap();
+        let saved = SavedSchema::parse(format!("fields: [{{name: v, {keys}}}]").as_bytes(), "".as_ref()).unwrap();
         let (_, declaration) = &saved.fields[0];
         let mut rules = Rules::new(Patterns::default().spellings(TypeOptions::default().styles(true), false), &[]);
-        let reading = Reading { style: NumberStyle::STANDARD, pattern: ISO_PATTERN, ..Reading::of(declaration.kind) };
+        let reading =
+            ColumnFormat { style: NumberStyle::STANDARD, pattern: ISO_PATTERN, ..ColumnFormat::of(declaration.kind) };
         let rule = declaration.rule(&reading, 0, &mut rules).unwrap();
         FastPath::new(&rules, &rule).kind.is_some()
     }

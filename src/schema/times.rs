@@ -2,7 +2,7 @@
 
 use super::{TimestampUnit, Type};
 use crate::abi::*;
-use crate::display::{nearest, quoted};
+use crate::messages::{nearest, quoted};
 use crate::values::Rules;
 use jiff::Timestamp;
 use jiff::tz::{TimeZone, TimeZoneDatabase};
@@ -12,10 +12,12 @@ use std::sync::Arc;
 /// No offset from UTC is so large.
 const TWO_DAYS: i64 = 2 * 86_400;
 
+/// How timestamps are stored.
 #[derive(Clone, Debug, Default)]
 pub struct TimeOptions {
     /// Where times with no zone were taken.
     pub zone: Option<Zone>,
+    /// Without it, a local time that names no one instant is an error.
     pub dst: Option<Dst>,
     /// Digits that are finer than this unit are cut.
     pub unit: Option<TimestampUnit>,
@@ -24,20 +26,22 @@ pub struct TimeOptions {
 /// Which instant a local time means, if a change of the clocks skipped or repeated it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dst {
+    /// The earlier of the two.
     Earlier,
+    /// The later of the two.
     Later,
 }
 
-/// A zone of the IANA database.
+/// A zone of the IANA database. Parse one from its name, such as `Europe/Berlin`.
 #[derive(Clone, Debug)]
 pub struct Zone {
-    pub name: String,
+    pub(crate) name: String,
     transitions: Arc<[Transition]>,
 }
 
 impl TimeOptions {
     /// These options, with those of `fallback` where they are silent.
-    pub fn or(&self, fallback: &TimeOptions) -> TimeOptions {
+    pub(crate) fn or(&self, fallback: &TimeOptions) -> TimeOptions {
         TimeOptions {
             zone: self.zone.clone().or_else(|| fallback.zone.clone()),
             dst: self.dst.or(fallback.dst),
@@ -46,7 +50,7 @@ impl TimeOptions {
     }
 
     /// Changes nothing but a timestamp's rule.
-    pub fn apply(&self, rule: &mut ColumnRule, rules: &mut Rules) {
+    pub(crate) fn apply(&self, rule: &mut ColumnRule, rules: &mut Rules) {
         if rule.kind != Kind::Timestamp {
             return;
         }
@@ -67,7 +71,7 @@ impl TimeOptions {
     }
 
     /// Those that bear on a column of the type.
-    pub fn for_type(&self, kind: Type) -> TimeOptions {
+    pub(crate) fn for_type(&self, kind: Type) -> TimeOptions {
         match kind {
             Type::Timestamp { zoned: true, .. } if self.zone.is_some() => self.clone(),
             Type::Timestamp { .. } => TimeOptions { unit: self.unit, ..TimeOptions::default() },
@@ -83,7 +87,7 @@ fn spells_utc(pattern: &Pattern) -> bool {
 }
 
 impl Dst {
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Dst::Earlier => "earlier",
             Dst::Later => "later",
@@ -137,7 +141,7 @@ fn transitions(zone: &TimeZone) -> Vec<Transition> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::schema::Reading;
+    use crate::schema::ColumnFormat;
     use crate::values::{CellReader, Patterns};
     use jiff::tz::Offset;
 
@@ -157,7 +161,7 @@ mod tests {
         for name in database.available().map(|name| name.to_string()) {
             let zone = database.get(&name).unwrap();
             let mut rules = Rules::new(Patterns::default().spellings(Default::default(), false), &[]);
-            let mut rule = Reading { pattern: ISO_PATTERN, ..Reading::of(kind) }.rule(0, 0);
+            let mut rule = ColumnFormat { pattern: ISO_PATTERN, ..ColumnFormat::of(kind) }.rule(0, 0);
             rule.flags |= RULE_DECLARED;
             TimeOptions { zone: Some(name.parse().unwrap()), ..TimeOptions::default() }.apply(&mut rule, &mut rules);
             let starts = [Timestamp::MIN, "2499-01-01T00:00Z".parse().unwrap(), "9000-01-01T00:00Z".parse().unwrap()];

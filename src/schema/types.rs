@@ -6,13 +6,20 @@ use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::str::FromStr;
 
+/// A column's type. Parse one from its name in the manual, such as `int32` or `decimal(12,2)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+#[allow(missing_docs)]
 pub enum Type {
     Bool,
     /// These three have their width in bytes.
+    #[non_exhaustive]
     Int(u8),
+    #[non_exhaustive]
     UInt(u8),
+    #[non_exhaustive]
     Float(u8),
+    #[non_exhaustive]
     Decimal {
         precision: u8,
         scale: u8,
@@ -29,6 +36,7 @@ pub enum Type {
 
 /// From the coarsest to the finest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[allow(missing_docs)]
 pub enum TimestampUnit {
     Millis,
     Micros,
@@ -36,7 +44,7 @@ pub enum TimestampUnit {
 }
 
 impl TimestampUnit {
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             TimestampUnit::Millis => "ms",
             TimestampUnit::Micros => "us",
@@ -78,25 +86,25 @@ const NAMED: [(&str, Type); 20] = [
 ];
 
 impl Type {
-    pub fn kind(self) -> Kind {
+    pub(crate) fn kind(self) -> Kind {
         self.storage().kind
     }
 
-    pub fn is_number(self) -> bool {
+    pub(crate) fn is_number(self) -> bool {
         matches!(self, Type::Int(_) | Type::UInt(_) | Type::Float(_) | Type::Decimal { .. })
     }
 
     /// Its digits after the point, if it is exact.
-    pub fn scale(self) -> u8 {
+    pub(crate) fn scale(self) -> u8 {
         if let Type::Decimal { scale, .. } = self { scale } else { 0 }
     }
 
-    pub fn is_temporal(self) -> bool {
+    pub(crate) fn is_temporal(self) -> bool {
         matches!(self, Type::Date | Type::Time | Type::Timestamp { .. })
     }
 
     /// The Parquet widths are those that the `parquet` crate gives the Arrow types.
-    pub fn storage(self) -> Storage {
+    pub(crate) fn storage(self) -> Storage {
         let (kind, width, plain_width) = match self {
             Type::Bool => (Kind::Bool, 1, 1),
             Type::Int(width) => (Kind::Signed, width, width.max(4)),
@@ -115,7 +123,7 @@ impl Type {
         Storage { kind, width, plain_width, big_endian: plain_width > 8 }
     }
 
-    pub fn arrow(self) -> DataType {
+    pub(crate) fn arrow(self) -> DataType {
         let by_width = |width: u8, types: [DataType; 4]| types[width.ilog2() as usize].clone();
         match self {
             Type::Bool => DataType::Boolean,
@@ -134,7 +142,7 @@ impl Type {
     }
 
     /// The Arrow type, spelled as the manual spells it.
-    pub fn arrow_name(self) -> String {
+    pub(crate) fn arrow_name(self) -> String {
         match self {
             Type::Decimal { precision, scale } => format!("decimal128({precision}, {scale})"),
             Type::Date => "date32".into(),
@@ -147,14 +155,14 @@ impl Type {
         }
     }
 
-    pub fn from_arrow(arrow: &DataType) -> Option<Type> {
+    pub(crate) fn from_arrow(arrow: &DataType) -> Option<Type> {
         match *arrow {
             DataType::Decimal128(precision, scale) => format!("decimal({precision},{scale})").parse().ok(),
             _ => NAMED.iter().map(|&(_, named)| named).find(|named| named.arrow() == *arrow),
         }
     }
 
-    pub fn from_arrow_name(name: &str) -> Option<Type> {
+    pub(crate) fn from_arrow_name(name: &str) -> Option<Type> {
         NAMED
             .iter()
             .map(|&(_, named)| named)

@@ -6,14 +6,14 @@ use super::excerpts::{Excerpts, LONG_STREAM_BYTES};
 use super::pieces::Pieces;
 use super::probe::START_BYTES;
 use super::{Source, inexact_cut};
-use crate::detect::{self, Remark, Row, Tail};
+use crate::detect::{Notice, Tail};
 use crate::dialect::{LineEnd, TextOptions};
 use crate::error;
-use crate::input::{Opener, Piece};
+use crate::input::Piece;
 use anyhow::Result;
 use bytes::Bytes;
 use indicatif::HumanBytes;
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 
 /// The most that is held back, unless a record, or the footer's records, may be longer.
 const MAX_HELD_BYTES: usize = 64 << 20;
@@ -45,7 +45,7 @@ pub struct Header {
 
 /// What is known once an input has been read to its end.
 pub struct Ending {
-    pub remarks: Vec<Remark>,
+    pub notices: Vec<Notice>,
     /// If it is too long to be sampled from its start.
     pub(super) excerpts: Option<Box<Excerpts>>,
 }
@@ -163,7 +163,7 @@ impl<'a, 'p> Body<'a, 'p> {
                 self.has_ended = true;
                 let pieces = std::mem::take(&mut self.held);
                 return Ok(Some(Part {
-                    ending: Some(Ending { remarks: Vec::new(), excerpts: None }),
+                    ending: Some(Ending { notices: Vec::new(), excerpts: None }),
                     ..self.part(pieces)?
                 }));
             }
@@ -199,8 +199,8 @@ impl<'a, 'p> Body<'a, 'p> {
     }
 
     fn max_held_bytes(&self) -> usize {
-        let footer = self.options.skip_footer.saturating_mul(self.options.max_record_size);
-        MAX_HELD_BYTES.max(self.options.max_record_size).max(footer)
+        let footer = self.options.skip_footer.saturating_mul(self.options.max_record_bytes());
+        MAX_HELD_BYTES.max(self.options.max_record_bytes()).max(footer)
     }
 
     fn line_end(&self) -> LineEnd {
@@ -280,8 +280,8 @@ impl<'a, 'p> Body<'a, 'p> {
         self.has_ended = true;
         let mut rest = Piece::joined(&std::mem::take(&mut self.held))?;
         let text = rest.text.fetch()?;
-        let (end, remarks) = match self.tail(&text).footer(self.options) {
-            Some(footer) => (footer.start, footer.remarks),
+        let (end, notices) = match self.tail(&text).footer(self.options) {
+            Some(footer) => (footer.start, footer.notices),
             // The rest holds no data, but may end a line that was sent in part to make room.
             None if self.options.skip_footer == 0 && !self.may_have_sent_footer => {
                 (self.line_end().next_line(&text, 0), Vec::new())
@@ -305,37 +305,7 @@ impl<'a, 'p> Body<'a, 'p> {
             .filter(|excerpts| excerpts.seen > START_BYTES / 2)
             .map(Excerpts::finish)
             .transpose()?;
-        part.ending = Some(Ending { remarks, excerpts });
+        part.ending = Some(Ending { notices, excerpts });
         Ok(part)
     }
-}
-
-/// Reads an input's records on this thread, a byte at a time, until `each` has seen enough.
-pub fn for_each_row(
-    source: &Source,
-    options: &TextOptions,
-    opener: &mut Opener,
-    mut each: impl FnMut(Row) -> ControlFlow<()>,
-) -> Result<ControlFlow<()>> {
-    let mut body = Body::open(source, 0, options, Pieces::open(source, opener, false)?, false)?;
-    let mut rest = Piece::default();
-    while let Some(mut part) = body.next()? {
-        if !rest.text.is_empty() {
-            part.pieces.insert(0, rest);
-        }
-        rest = Piece::joined(&part.pieces)?;
-        let mut used = 0;
-        for row in detect::rows(&rest.text.fetch()?, &source.layout().grammar, 0, options.max_record_size) {
-            if row.scanned.is_near_end && part.ending.is_none() {
-                break;
-            }
-            used = row.scanned.next;
-            // The pass will report a record that is too long.
-            if row.scanned.too_long || each(row).is_break() {
-                return Ok(ControlFlow::Break(()));
-            }
-        }
-        rest.split_to(used);
-    }
-    Ok(ControlFlow::Continue(()))
 }

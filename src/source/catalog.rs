@@ -7,10 +7,10 @@ use super::probe::Probe;
 use super::{Source, Sources};
 use crate::detect::{Layout, Row};
 use crate::dialect::TextOptions;
-use crate::display::{counted, escaped};
 use crate::error;
-use crate::events::{Event, Listener};
-use crate::input::{self, Input, InputList, MemberFilter, NamedFile, Opener, Pipe, Retention, Unread, Workers};
+use crate::input::{self, Input, InputList, MemberFilter, NamedFile, Opener, Pipe, Retention, Unread};
+use crate::messages::{counted, escaped};
+use crate::runtime::JobContext;
 use anyhow::Result;
 use foldhash::HashSet;
 use rayon::prelude::*;
@@ -26,13 +26,17 @@ const SAMPLE_BYTES: usize = 24 << 20;
 /// So many files stay mapped from the start of the run to its end.
 const KEPT_MAPPINGS: usize = 64;
 
+/// Which files are read.
 #[derive(Clone, Debug, Default)]
 pub struct InputOptions {
+    /// Files, folders, globs, archives and URLs. `-` is stdin, which is also read if nothing else is named.
+    pub paths: Vec<PathBuf>,
+    /// A file that lists more of them, one on each line.
+    pub files_from: Option<PathBuf>,
     /// Globs that pick the members of archives.
     pub members: Vec<String>,
+    /// Whether an empty input is skipped, and not an error.
     pub skip_empty: bool,
-    /// One pass reads past the first records, so a pipe needs no copy.
-    pub reads_once: bool,
 }
 
 /// What some inputs turned out to be.
@@ -63,41 +67,39 @@ impl Found {
     }
 
     /// Tells what was passed over.
-    fn tell(&self, list: &InputList, options: &InputOptions, listener: &dyn Listener) {
-        tell_passed_over(list, listener);
-        tell_work_folders(&self.work_folders, listener);
+    fn tell(&self, list: &InputList, options: &InputOptions, context: &JobContext) {
+        tell_passed_over(list, context);
+        tell_work_folders(&self.work_folders, context);
         if self.other_members > 0 {
             let members = counted(self.other_members, "archive member");
-            listener.hear(Event::Note(format!(
-                "skipped {members} not named .csv, .tsv, .psv or .txt; --member GLOB can name others"
-            )));
+            context
+                .note(format!("skipped {members} not named .csv, .tsv, .psv or .txt; ⟨member=GLOB⟩ can name others"));
         }
         if let Some(first) = &self.first_empty {
             let from = if self.empty == 1 { "" } else { "the first is " };
-            listener.hear(Event::Note(format!("skipped {}: {from}{first}", counted(self.empty, "empty input"))));
+            context.note(format!("skipped {}: {from}{first}", counted(self.empty, "empty input")));
         }
         if !options.members.is_empty() && !self.has_archive {
-            listener.hear(Event::Warning("--member has no effect, since no input is an archive".into()));
+            context.warn("⟨member⟩ has no effect, since no input is an archive");
         }
     }
 }
 
-fn tell_work_folders(folders: &BTreeSet<PathBuf>, listener: &dyn Listener) {
+fn tell_work_folders(folders: &BTreeSet<PathBuf>, context: &JobContext) {
     if let Some(first) = folders.first() {
-        listener.hear(Event::Note(format!(
+        context.note(format!(
             "skipped {} named with a leading _, such as {}; to read one, name it",
             counted(folders.len() as u64, "folder"),
             escaped(first.as_os_str().as_encoded_bytes())
-        )));
+        ));
     }
 }
 
-pub fn tell_passed_over(list: &InputList, listener: &dyn Listener) {
-    tell_work_folders(&list.work_folders, listener);
+pub fn tell_passed_over(list: &InputList, context: &JobContext) {
+    tell_work_folders(&list.work_folders, context);
     if list.passed_over > 0 {
         let files = counted(list.passed_over, "file");
-        listener
-            .hear(Event::Note(format!("skipped {files} not named .csv, .tsv, .psv or .txt; a glob can name others")));
+        context.note(format!("skipped {files} not named .csv, .tsv, .psv or .txt; a glob can name others"));
     }
 }
 
@@ -106,7 +108,9 @@ struct Catalog<'a> {
     options: &'a InputOptions,
     text: &'a TextOptions,
     filter: MemberFilter,
-    workers: &'a Arc<Workers>,
+    context: &'a JobContext,
+    /// Where pipes' bytes are kept for a later pass.
+    retention: Retention,
     /// How many of the files are not regular.
     pipes: usize,
 }
@@ -116,11 +120,12 @@ impl Sources {
         list: &InputList,
         options: &InputOptions,
         text: &TextOptions,
-        workers: &Arc<Workers>,
-        listener: &dyn Listener,
+        retention: Retention,
+        context: &JobContext,
     ) -> Result<Sources> {
         let pipes = list.files.iter().filter(|file| !file.is_regular).count();
-        let catalog = Catalog { pipes, list, options, text, filter: MemberFilter::new(&options.members)?, workers };
+        let catalog =
+            Catalog { pipes, list, options, text, filter: MemberFilter::new(&options.members)?, context, retention };
         let room = if list.files.len() == 1 { usize::MAX } else { SAMPLE_BYTES };
         let found = catalog
             .in_batches(list.files.iter().collect(), room, |batch, named, opener| batch.add_file(named, opener))?;
@@ -134,7 +139,7 @@ impl Sources {
             return Err(error::data(what, "check the step that made it"));
         }
 
-        found.tell(list, options, listener);
+        found.tell(list, options, context);
         Ok(Sources::new(found.sources, found.file_bytes, found.pipes))
     }
 }
@@ -158,7 +163,8 @@ impl Catalog<'_> {
                 room,
                 is_single: items.len() == 1,
             };
-            let mut opener = if is_alone { Opener::with_workers(self.workers.clone()) } else { Opener::default() };
+            let mut opener =
+                if is_alone { Opener::with_workers(self.context.workers.clone()) } else { Opener::default() };
             for item in items {
                 add(&mut batch, item, &mut opener)?;
             }
@@ -180,7 +186,7 @@ impl Catalog<'_> {
             }
             return Ok(all);
         }
-        for found in self.workers.pool()?.install(|| batches.into_par_iter().map(run).collect::<Vec<_>>()) {
+        for found in self.context.workers.pool()?.install(|| batches.into_par_iter().map(run).collect::<Vec<_>>()) {
             all.extend(found?);
         }
         Ok(all)
@@ -199,9 +205,8 @@ struct Batch<'a> {
 
 impl Batch<'_> {
     fn add_file(&mut self, named: &NamedFile, opener: &mut Opener) -> Result<()> {
-        let Catalog { list, text, filter, .. } = self.catalog;
-        let retention = if self.catalog.options.reads_once { Retention::Memory } else { Retention::Disk };
-        let file = Input::new(named, retention, list.files.len() <= KEPT_MAPPINGS)?;
+        let &Catalog { list, text, ref filter, retention, context, .. } = self.catalog;
+        let file = Input::new(named, retention, list.files.len() <= KEPT_MAPPINGS, &context.cancel)?;
         let name = file.name();
         let pipe = file.pipe().cloned();
         let mut members = Vec::new();
@@ -253,6 +258,7 @@ impl Batch<'_> {
     }
 
     fn add(&mut self, unread: Unread, is_in_full: bool, opener: &mut Opener) -> Result<()> {
+        self.catalog.context.cancel.check()?;
         let options = self.catalog.text;
         let is_member = unread.is_member();
         let is_last = self.is_single && !unread.is_sequential();
@@ -270,9 +276,9 @@ impl Batch<'_> {
         };
         let Some(mut source) = source else {
             let error = if options.skip_rows.is_some_and(|rows| rows > 0) {
-                error::data(format!("{name} is empty after the skipped lines"), "lower --skip-rows")
+                error::data(format!("{name} is empty after the skipped lines"), "lower ⟨skip_rows⟩")
             } else if is_member || self.catalog.list.files.len() > 1 {
-                error::data(format!("{name} is empty"), "check the step that made it, or pass --skip-empty")
+                error::data(format!("{name} is empty"), "check the step that made it, or pass ⟨skip_empty⟩")
             } else {
                 error::data(format!("{name} is empty"), "check the step that made it")
             };

@@ -1,7 +1,8 @@
 //! A name for the inputs' contents, by which a dataset knows a load that it already has.
 
 use super::{Sources, batches};
-use crate::input::{Input, Opener, Workers};
+use crate::input::{Input, Opener};
+use crate::runtime::{CancelToken, JobContext};
 use anyhow::Result;
 use rayon::prelude::*;
 
@@ -12,10 +13,11 @@ const DIGEST_DIGITS: usize = 32;
 /// BLAKE3 of an input's stored bytes.
 pub type InputHash = [u8; 32];
 
-fn hash(input: &Input, opener: &mut Opener) -> Result<InputHash> {
+fn hash(input: &Input, opener: &mut Opener, cancel: &CancelToken) -> Result<InputHash> {
     let mut stream = opener.open_stored(input)?;
     let mut hasher = blake3::Hasher::new();
     loop {
+        cancel.check()?;
         let bytes = stream.next(if stream.is_whole() { STEP_BYTES } else { opener.piece_bytes })?;
         if bytes.is_empty() {
             return Ok(hasher.finalize().into());
@@ -26,13 +28,20 @@ fn hash(input: &Input, opener: &mut Opener) -> Result<InputHash> {
 
 impl Sources {
     /// Reads all the inputs.
-    pub fn hashes(&self, workers: &Workers) -> Result<Vec<InputHash>> {
+    pub fn hashes(&self, context: &JobContext) -> Result<Vec<InputHash>> {
         let hash_batch = |batch: std::ops::Range<usize>| {
             let mut opener = Opener::default();
-            self.all[batch].iter().map(|source| hash(&source.input, &mut opener)).collect::<Result<Vec<_>>>()
+            self.all[batch]
+                .iter()
+                .map(|source| hash(&source.input, &mut opener, &context.cancel))
+                .collect::<Result<Vec<_>>>()
         };
         let batches = batches(self.all.iter().map(|source| &**source));
-        Ok(workers.pool()?.install(|| batches.into_par_iter().map(hash_batch).collect::<Result<Vec<_>>>())?.concat())
+        Ok(context
+            .workers
+            .pool()?
+            .install(|| batches.into_par_iter().map(hash_batch).collect::<Result<Vec<_>>>())?
+            .concat())
     }
 }
 

@@ -5,11 +5,10 @@ use super::pieces::Pieces;
 use super::prefetch::{Next, Prefetch, Task};
 use super::{Sources, batches};
 use crate::dialect::TextOptions;
-use crate::input::{InflatedTexts, Inflater, Opener, Workers};
-use crate::trace::Trace;
+use crate::input::{InflatedTexts, Inflater, Opener};
+use crate::runtime::JobContext;
 use anyhow::{Result, anyhow};
 use std::ops::Range;
-use std::sync::Arc;
 use std::thread;
 use std::time::Instant;
 
@@ -28,12 +27,11 @@ type Parcel = Result<Vec<Part>>;
 #[derive(Clone, Copy)]
 pub struct FeedOptions<'a> {
     pub text: &'a TextOptions,
-    pub workers: &'a Arc<Workers>,
+    pub context: &'a JobContext,
     pub inflater: Option<&'a dyn Inflater>,
     pub piece_bytes: usize,
     /// Whether parts carry the inputs' own bytes, and their headers.
     pub keeps_originals: bool,
-    pub trace: &'a Trace,
 }
 
 pub struct Feed<'a> {
@@ -46,7 +44,7 @@ impl Feed<'_> {
     /// Reads the inputs for as long as `take` runs.
     pub fn run<T>(sources: &Sources, options: FeedOptions, take: impl FnOnce(&mut Feed) -> T) -> T {
         let batches = plan_batches(sources, options.inflater);
-        let threads = options.workers.threads;
+        let threads = options.context.workers.threads;
         let prefetch = Prefetch::new(batches.len(), (threads * BYTES_PER_THREAD).min(MAX_BYTES));
         thread::scope(|scope| {
             let mut feed = Feed { prefetch: &prefetch, parts: Vec::new().into_iter(), inputs_left: sources.all.len() };
@@ -62,14 +60,13 @@ impl Feed<'_> {
         })
     }
 
-    /// With no deadline, it waits as long as it must.
-    pub fn next(&mut self, deadline: Option<Instant>) -> Result<Next<Part>> {
+    pub fn next(&mut self, deadline: Instant) -> Result<Next<Part>> {
         while self.inputs_left > 0 {
             if let Some(part) = self.parts.next() {
                 self.inputs_left -= usize::from(part.ending.is_some());
                 return Ok(Next::Item(part));
             }
-            match self.prefetch.next(deadline) {
+            match self.prefetch.next(Some(deadline)) {
                 Next::Item(parcel) => self.parts = parcel?.into_iter(),
                 Next::Pending => return Ok(Next::Pending),
                 Next::End => return Err(anyhow!("a thread that reads the inputs has stopped")),
@@ -128,9 +125,9 @@ impl BatchReader<'_> {
         let inputs = batch.inputs.clone();
         let result = match batch.inflater {
             None => {
-                let FeedOptions { piece_bytes, workers, .. } = self.options;
-                let is_cancelled = prefetch.is_cancelled.clone();
-                self.decode(inputs, Opener::new(piece_bytes, workers.clone(), self.task.is_first.clone(), is_cancelled))
+                let FeedOptions { piece_bytes, context, .. } = self.options;
+                let is_due = self.task.is_first.clone();
+                self.decode(inputs, Opener::new(piece_bytes, context.workers.clone(), is_due, prefetch.cancel.clone()))
             }
             // The device has memory for one batch at a time.
             Some(_) if !self.task.wait_until_first() => Ok(()),
@@ -148,7 +145,7 @@ impl BatchReader<'_> {
     }
 
     fn decode(&mut self, inputs: Range<usize>, mut opener: Opener) -> Result<()> {
-        let FeedOptions { keeps_originals, trace, .. } = self.options;
+        let FeedOptions { keeps_originals, context: JobContext { trace, .. }, .. } = self.options;
         for input in inputs {
             let pieces = trace.time("open", || Pieces::open(&self.sources.all[input], &mut opener, keeps_originals))?;
             if !self.send_parts(input, pieces)? {
@@ -169,7 +166,7 @@ impl BatchReader<'_> {
 
     /// Tells whether more are wanted.
     fn send_parts(&mut self, input: usize, pieces: Pieces) -> Result<bool> {
-        let FeedOptions { text, keeps_originals, trace, .. } = self.options;
+        let FeedOptions { text, keeps_originals, context: JobContext { trace, .. }, .. } = self.options;
         let source = &self.sources.all[input];
         let mut body = trace.time("decode", || Body::open(source, input, text, pieces, keeps_originals)?.sliced())?;
         while let Some(part) = trace.time("decode", || body.next())? {

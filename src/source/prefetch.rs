@@ -1,5 +1,6 @@
 //! Runs tasks side by side, and gives their items in the tasks' order, in bounded memory.
 
+use crate::runtime::CancelToken;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
@@ -22,7 +23,7 @@ pub struct Prefetch<T> {
     has_item: Condvar,
     has_room: Condvar,
     has_new_first: Condvar,
-    pub is_cancelled: Arc<AtomicBool>,
+    pub cancel: CancelToken,
 }
 
 struct State<T> {
@@ -50,7 +51,7 @@ impl<T> Prefetch<T> {
             has_item: Condvar::new(),
             has_room: Condvar::new(),
             has_new_first: Condvar::new(),
-            is_cancelled: Arc::default(),
+            cancel: CancelToken::default(),
         }
     }
 
@@ -62,7 +63,7 @@ impl<T> Prefetch<T> {
     pub fn start_task(&self) -> Option<Task<'_, T>> {
         let mut state = self.state();
         let number = state.first + state.queues.len();
-        if number == self.tasks || self.is_cancelled.load(Ordering::Relaxed) {
+        if number == self.tasks || self.cancel.is_cancelled() {
             return None;
         }
         let is_first = Arc::new(AtomicBool::new(state.queues.is_empty()));
@@ -117,7 +118,7 @@ impl<T> Prefetch<T> {
     /// Makes every task's sending fail.
     pub fn cancel(&self) {
         let _state = self.state();
-        self.is_cancelled.store(true, Ordering::Relaxed);
+        self.cancel.cancel();
         self.has_room.notify_all();
         self.has_new_first.notify_all();
     }
@@ -135,7 +136,7 @@ impl<T> Task<'_, T> {
     /// Waits until all earlier tasks' items have been taken. Tells whether items are still wanted.
     pub fn wait_until_first(&self) -> bool {
         let prefetch = self.prefetch;
-        let is_wanted = || !prefetch.is_cancelled.load(Ordering::Relaxed);
+        let is_wanted = || !prefetch.cancel.is_cancelled();
         let waited =
             prefetch.has_new_first.wait_while(prefetch.state(), |state| state.first < self.number && is_wanted());
         drop(waited.expect("no holder panics"));
@@ -146,7 +147,7 @@ impl<T> Task<'_, T> {
     pub fn send(&self, item: T, bytes: usize) -> bool {
         let prefetch = self.prefetch;
         let mut state = prefetch.state();
-        while !prefetch.is_cancelled.load(Ordering::Relaxed) {
+        while !prefetch.cancel.is_cancelled() {
             let place = self.number - state.first;
             let has_room = if place == 0 {
                 state.queues[0].bytes < prefetch.budget / FIRST_TASK_SHARE

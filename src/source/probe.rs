@@ -3,14 +3,14 @@
 use super::Source;
 use super::excerpts::Excerpts;
 use crate::abi::RecordShape;
-use crate::charset::{CharsetSigns, Encoding, has_utf8_line};
-use crate::detect::{self, Detected, KnownText, MAX_COLUMNS, Remark, Topic, Unreadable};
-use crate::diagnosis;
+use crate::detect::diagnosis;
+use crate::detect::{self, Detected, KnownText, MAX_COLUMNS, Notice, Topic, Unreadable};
 use crate::dialect::TextOptions;
-use crate::display::counted;
-use crate::error::{self, Failure};
-use crate::fault::{Fault, FaultKind};
+use crate::dialect::charset::{CharsetSigns, Encoding, has_utf8_line};
+use crate::error::DataErrorKind;
+use crate::error::{self, Error};
 use crate::input::{self, Input, PIECE_BYTES, Stream, TextStream};
+use crate::messages::counted;
 use anyhow::Result;
 use bytes::Bytes;
 use indicatif::HumanBytes;
@@ -25,11 +25,6 @@ const MAX_START_BYTES: usize = 32 << 20;
 const CONFIRMING_BYTES: usize = 16 << 10;
 /// Where the first records are all that is wanted, a pipe gets this long to send more than those.
 const PATIENCE: Duration = Duration::from_millis(300);
-
-/// The first record is malformed, so there is no table to read.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct BadHeader(pub Fault);
 
 /// The start of an input, as UTF-8.
 pub struct Start {
@@ -100,19 +95,19 @@ impl Probe<'_> {
     /// The byte order mark's encoding, or the one that was named, or else UTF-8. Refuses a file that is not text.
     pub fn encoding(&mut self) -> Result<Encoding> {
         let signature = self.stream.signature()?;
-        let stated = Encoding::for_mark(signature).or(self.options.encoding).or(self.options.saved_encoding);
+        let stated = Encoding::for_mark(signature).or(self.options.encoding);
         input::refuse_binary(signature, stated, &self.input.name())?;
         Ok(stated.unwrap_or(Encoding::UTF_8))
     }
 
     /// A warning, if the input is said to be in a legacy encoding and starts with valid UTF-8 beyond ASCII.
-    fn misnamed(&self, encoding: Encoding) -> Option<Remark> {
+    fn misnamed(&self, encoding: Encoding) -> Option<Notice> {
         let start = &self.stream.front()[..self.stream.front().len().min(CONFIRMING_BYTES)];
         let is_utf8 = encoding.is_single_byte() && input::is_utf8(start) && has_utf8_line(start);
         let text = || {
-            format!("looks like UTF-8, but was read as {}; if that is wrong, pass --encoding utf-8", encoding.name())
+            format!("looks like UTF-8, but was read as {}; if that is wrong, pass ⟨encoding=utf-8⟩", encoding.name())
         };
-        is_utf8.then(|| Remark::warning(Topic::Encoding, text()))
+        is_utf8.then(|| Notice::warning(Topic::Encoding, text()))
     }
 
     /// The source, if a few lines show that it is laid out as another is.
@@ -138,7 +133,7 @@ impl Probe<'_> {
         self.read_start(encoding)?;
         let (start, mut result) = self.settle(encoding)?;
         if let Ok(detected) = &mut result {
-            detected.remarks.splice(..0, self.misnamed(encoding));
+            detected.notices.splice(..0, self.misnamed(encoding));
         }
         conclude(self.input, encoding, &start, result, self.options)
     }
@@ -168,11 +163,11 @@ impl Probe<'_> {
             let skipped = self.options.skip_rows.unwrap_or(0).saturating_add(self.options.skip_after_header);
             let skipped_bytes =
                 self.options.line_end.unwrap_or_default().places(&start.text).take(skipped).last().unwrap_or(0);
-            if length > skipped_bytes + MAX_START_BYTES + self.options.max_record_size {
+            if length > skipped_bytes + MAX_START_BYTES + self.options.max_record_bytes() {
                 let what = format!("{} has no table in its first {}", self.input.name(), HumanBytes(length as u64));
                 return Err(error::data(
                     what,
-                    "check the file's line ends, or pass --skip-rows N if a table starts later",
+                    "check the file's line ends, or pass ⟨skip_rows=N⟩ if a table starts later",
                 ));
             }
             length *= 2;
@@ -210,20 +205,20 @@ fn conclude(
         Err(Unreadable::Empty) => Ok(None),
         Err(Unreadable::TooWide { line, columns }) => Err(error::data(
             format!("{name}, line {line}: the table has {columns} columns, past the limit of {MAX_COLUMNS}"),
-            "check the file's line ends, and --delimiter",
+            "check the file's line ends, and ⟨delimiter⟩",
         )),
         Err(Unreadable::NoLineEnd(byte)) => Err(error::data(
             format!("{name} has the control byte \\x{byte:02x}, and no line end between its records"),
             format!(
-                "if that byte ends each record, pass --line-end '\\x{byte:02x}'; if the file is one record, pass --line-end any"
+                "if that byte ends each record, pass ⟨line_end=\\x{byte:02x}⟩; if the file is one record, pass ⟨line_end=any⟩"
             ),
         )),
         Err(Unreadable::Names { columns }) => Err(error::usage(
-            format!("{name} has {}, and --names gives another number", counted(columns as u64, "column")),
+            format!("{name} has {}, and ⟨names⟩ gives another number", counted(columns as u64, "column")),
             "name every column",
         )),
         Err(Unreadable::BadRecord(grammar, position)) => {
-            let max_record_bytes = options.max_record_size as u32;
+            let max_record_bytes = options.max_record_bytes() as u32;
             let shape = RecordShape {
                 columns: u32::MAX - 1,
                 max_record_bytes,
@@ -244,17 +239,16 @@ fn conclude(
                 encoding,
                 charset_signs: CharsetSigns::of(&start.text),
             };
-            let Some(mut fault) = record.structure_fault() else {
+            let Some(mut error) = record.structure_error() else {
                 return Err(error::data(
                     format!("{name}, line {}: the header is malformed", position.line),
-                    "fix it, or pass --skip-rows",
+                    "fix it, or pass ⟨skip_rows⟩",
                 ));
             };
-            if !matches!(fault.kind, FaultKind::RecordTooLong | FaultKind::InvalidEncoding) {
-                fault.hint = "the header must be well formed: fix it, or see --quote and --skip-rows".into();
+            if !matches!(error.kind, DataErrorKind::RecordTooLong | DataErrorKind::InvalidEncoding) {
+                error.hint = "the header must be well formed: fix it, or see ⟨quote⟩ and ⟨skip_rows⟩".into();
             }
-            let message = fault.to_string();
-            Err(anyhow::Error::new(BadHeader(fault)).context(Failure::Data(message)))
+            Err(Error::from(error).into())
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Thinks again about the inputs in which a pass has found faults, since the fault may be in how they were read.
+//! Thinks again about the inputs in which a pass has found errors, since the error may be in how they were read.
 
 use super::body::{Body, Ending};
 use super::catalog::thinned;
@@ -8,36 +8,34 @@ use super::probe::{Probe, START_BYTES};
 use super::{Source, Sources, batches};
 use crate::detect::Detected;
 use crate::dialect::TextOptions;
-use crate::input::{Opener, Workers};
+use crate::input::Opener;
+use crate::runtime::Workers;
 use anyhow::Result;
 use bytes::Bytes;
 use rayon::prelude::*;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-/// A pipe may never end, so only this much more of it is read for the sake of a fault.
+/// A pipe may never end, so only this much more of it is read for the sake of an error.
 const PIPED_BYTES: usize = 256 << 20;
-/// So many inputs have their values sampled again, each in so much memory.
+/// The number of revised inputs that keep a sample, and the memory for each sample.
 const RESAMPLED_INPUTS: usize = 32;
 const SAMPLE_BYTES: usize = 1 << 20;
 
-/// What a pass has seen of an input that has faults.
-#[derive(Default)]
+/// An input in which a pass has found a malformed record.
 pub struct Suspect {
-    /// A value does not fit its declared type.
-    pub has_mismatch: bool,
-    /// The offset of the first malformed record, and its text if the input's start may not reach that far.
-    malformed: Option<(usize, Vec<u8>)>,
+    pub input: usize,
+    /// The offset of the first such record, and its text if the input's start may not reach that far.
+    offset: usize,
+    text: Vec<u8>,
     excerpts: Option<Box<Excerpts>>,
 }
 
 impl Suspect {
     /// `text` gives the record and a few more.
-    pub fn add_malformed(&mut self, offset: usize, text: impl FnOnce() -> Result<Bytes>) -> Result<()> {
-        if self.malformed.is_none() {
-            self.malformed = Some((offset, if offset > START_BYTES / 4 { text()?.to_vec() } else { Vec::new() }));
-        }
-        Ok(())
+    pub fn new(input: usize, offset: usize, text: impl FnOnce() -> Result<Bytes>) -> Result<Suspect> {
+        let text = if offset > START_BYTES / 4 { text()?.to_vec() } else { Vec::new() };
+        Ok(Suspect { input, offset, text, excerpts: None })
     }
 
     pub fn add_ending(&mut self, ending: Ending) {
@@ -45,72 +43,50 @@ impl Suspect {
     }
 }
 
-/// The inputs as they should have been read.
-pub struct Revision {
-    pub sources: Sources,
-    /// Otherwise only samples have changed, which matters only if a declared column's format then does.
-    pub changes_layout: bool,
-}
-
-enum Change {
-    Layout(Source),
-    Sample(Source),
-}
-
 impl Sources {
-    /// `suspects` are in the inputs' order. `None` if their faults stand.
+    /// The inputs as they should have been read, or `None` if the errors stand. `suspects` are in the inputs' order.
     pub fn revise(
         &self,
-        suspects: &[(usize, Suspect)],
+        suspects: &[Suspect],
         options: &TextOptions,
         workers: &Arc<Workers>,
-    ) -> Result<Option<Revision>> {
-        let batches = batches(suspects.iter().map(|(input, _)| &*self.all[*input]));
-        let reconsider = |batch: &std::ops::Range<usize>| {
+    ) -> Result<Option<Sources>> {
+        let batches = batches(suspects.iter().map(|suspect| &*self.all[suspect.input]));
+        let redetect = |batch: &std::ops::Range<usize>| {
             let mut opener = if batches.len() > 1 { Opener::default() } else { Opener::with_workers(workers.clone()) };
-            let mut changes = Vec::new();
-            for (place, (input, suspect)) in batch.clone().zip(&suspects[batch.clone()]) {
-                let change = self.all[*input].reconsider(suspect, place < RESAMPLED_INPUTS, options, &mut opener)?;
-                changes.extend(change.map(|change| (*input, change)));
+            let mut revised = Vec::new();
+            for (place, suspect) in batch.clone().zip(&suspects[batch.clone()]) {
+                if let Some(mut source) = self.all[suspect.input].redetect(suspect, options, &mut opener)? {
+                    let room = if place < RESAMPLED_INPUTS { SAMPLE_BYTES } else { 0 };
+                    source.detected.sample = thinned(source.detected.sample, room);
+                    revised.push((suspect.input, source));
+                }
             }
-            Ok(changes)
+            Ok(revised)
         };
-        let changes: Vec<Result<Vec<_>>> = if batches.len() > 1 {
-            workers.pool()?.install(|| batches.par_iter().map(reconsider).collect())
+        let revised: Result<Vec<Vec<_>>> = if batches.len() > 1 {
+            workers.pool()?.install(|| batches.par_iter().map(redetect).collect::<Vec<_>>()).into_iter().collect()
         } else {
-            batches.iter().map(reconsider).collect()
+            batches.iter().map(redetect).collect()
         };
-        let changes: Vec<_> = changes.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-        if changes.is_empty() {
-            return Ok(None);
-        }
-        let changes_layout = changes.iter().any(|(_, change)| matches!(change, Change::Layout(_)));
         let mut all = self.all.clone();
-        for (input, Change::Layout(source) | Change::Sample(source)) in changes {
+        let mut is_revised = false;
+        for (input, source) in revised?.into_iter().flatten() {
             all[input] = Arc::new(source);
+            is_revised = true;
         }
-        Ok(Some(Revision { sources: Sources::new(all, self.file_bytes, self.pipes.clone()), changes_layout }))
+        if is_revised && self.slice().is_some() {
+            return Err(super::inexact_cut());
+        }
+        Ok(is_revised.then(|| Sources::new(all, self.file_bytes, self.pipes.clone())))
     }
 }
 
 impl Source {
-    fn reconsider(
-        &self,
-        suspect: &Suspect,
-        keeps_sample: bool,
-        options: &TextOptions,
-        opener: &mut Opener,
-    ) -> Result<Option<Change>> {
-        let wants_sample =
-            suspect.has_mismatch && keeps_sample && (!self.is_sampled_throughout || self.detected.sample.is_empty());
-        if (suspect.malformed.is_none() && !wants_sample) || self.is_reconsidered.swap(true, Ordering::Relaxed) {
+    fn redetect(&self, suspect: &Suspect, options: &TextOptions, opener: &mut Opener) -> Result<Option<Source>> {
+        if self.is_reconsidered.swap(true, Ordering::Relaxed) {
             return Ok(None);
         }
-        let room = if keeps_sample { SAMPLE_BYTES } else { 0 };
-        let with_thin_sample = |mut source: Source| {
-            source.detected.sample = thinned(source.detected.sample, room);
-            source
-        };
         let mut probe = Probe { stream: opener.open(&self.input)?, input: self.input.clone(), options };
         probe.read_start(self.encoding)?;
         let (start, _) = probe.settle(self.encoding)?;
@@ -129,24 +105,23 @@ impl Source {
             |detected: &Detected| detected.layout != self.detected.layout || detected.data != self.detected.data;
         let revised = |detected: Detected, is_final: bool| {
             let source = Source::new(self.input.clone(), self.encoding, &start, detected);
-            with_thin_sample(Source { is_sampled_throughout: true, is_reconsidered: is_final.into(), ..source })
+            Source { is_sampled_throughout: true, is_reconsidered: is_final.into(), ..source }
         };
-        // This is the layout that a plain file would have had from the first, so its faults get a hearing too.
+        // This is the layout that a plain file would have had from the first, so its errors get a hearing too.
         if !self.is_sampled_throughout && differs(&sampled) {
-            return Ok(Some(Change::Layout(revised(sampled, false))));
+            return Ok(Some(revised(sampled, false)));
         }
         // The malformed record can change the quoting, but not the delimiter.
-        if let Some((offset, text)) = &suspect.malformed
-            && let Ok(informed) = start.detect(options, excerpts, Some((*offset, text)))
+        if let Ok(informed) = start.detect(options, excerpts, Some((suspect.offset, &suspect.text)))
             && informed.layout.grammar.dialect != self.layout().grammar.dialect
             && informed.layout.grammar.dialect.delimiter == self.layout().grammar.dialect.delimiter
         {
-            return Ok(Some(Change::Layout(revised(informed, true))));
+            return Ok(Some(revised(informed, true)));
         }
-        Ok((wants_sample && !differs(&sampled)).then(|| Change::Sample(revised(sampled, true))))
+        Ok(None)
     }
 
-    /// Reading to the end also shows whether the stream is damaged, which would be the true cause of its faults.
+    /// Reading to the end also shows whether the stream is damaged, which would be the true cause of its errors.
     fn read_excerpts(&self, options: &TextOptions, opener: &mut Opener) -> Result<Option<Box<Excerpts>>> {
         let mut body = Body::open(self, 0, options, Pieces::open(self, opener, false)?, false)?.with_excerpts();
         let most = self.input.pipe().map_or(usize::MAX, |pipe| pipe.received() + PIPED_BYTES);

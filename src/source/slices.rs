@@ -1,14 +1,14 @@
 //! Cuts one large plain file, so that several machines can each read a slice of it.
 //!
 //! A cut is a guess at a record's start. The first slice starts at a true one. If a slice that does so has no unclosed
-//! quote, it ends at a true one too. So the slices have exactly the file's records unless one of them has such a fault.
+//! quote, it ends at a true one too. So the slices have exactly the file's records unless one of them has such an error.
 
 use super::{Source, Sources};
-use crate::charset::Encoding;
 use crate::detect::{self, Tail};
+use crate::dialect::Position;
 use crate::dialect::TextOptions;
+use crate::dialect::charset::Encoding;
 use crate::error;
-use crate::fault::Position;
 use crate::input::Opener;
 use anyhow::Result;
 use std::sync::Arc;
@@ -35,7 +35,7 @@ impl Source {
     /// Offsets that part the data into about so many slices. Only a plain UTF-8 file has any.
     pub fn cuts(&self, slices: usize, options: &TextOptions) -> Result<Vec<usize>> {
         let grammar = &self.layout().grammar;
-        // An escaped line end would carry a record over a cut, and leave no fault to show it.
+        // An escaped line end would carry a record over a cut, and leave no error to show it.
         if !self.input.is_plain_file() || self.encoding != Encoding::UTF_8 || grammar.dialect.escape.is_some() {
             return Ok(Vec::new());
         }

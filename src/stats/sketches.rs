@@ -21,6 +21,7 @@ pub fn hash_cell(key: i128) -> u64 {
     mixed(key as u64 ^ mixed(((key >> 64) as u64).wrapping_add(MIX_STEP)))
 }
 
+#[doc(hidden)]
 pub fn hash_bytes(bytes: &[u8]) -> u64 {
     let (words, rest) = bytes.as_chunks();
     let last = (!rest.is_empty()).then(|| rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)));

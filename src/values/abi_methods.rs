@@ -44,6 +44,8 @@ impl Tally {
         values: 0,
         fits: [0; FAMILIES],
         cut: 0,
+        votes: 0,
+        ambiguous: 0,
         first_mismatch: [NO_MISMATCH; FAMILIES],
     };
 }

@@ -87,6 +87,17 @@ pub(super) fn number_cell(rule: &ColumnRule, number: Number) -> Option<i128> {
     }
 }
 
+/// Whether a number has its rule's decimal mark, or a date starts with two numbers that differ, as day and month may.
+#[inline(never)]
+fn is_ambiguous(rule: &ColumnRule, text: &[u8]) -> bool {
+    if rule.kind.is_numeric() {
+        return text.contains(&rule.style.mark);
+    }
+    let value = |digits: &[u8]| digits.iter().take(2).fold(0, |value, digit| value * 10 + (digit - b'0'));
+    let mut numbers = text.split(|byte| !byte.is_ascii_digit()).map(value);
+    numbers.next() != numbers.next()
+}
+
 /// The limit that a value breaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ConstraintViolation {
@@ -143,6 +154,11 @@ impl<'a> CellReader<'a> {
                 Some(_) => Status::Violation,
                 None => Status::Valid,
             };
+        }
+        if rule.flags & RULE_TRIAL != 0 {
+            self.tally.votes += u32::from(status == Status::Valid);
+            self.tally.ambiguous += u32::from(status == Status::Valid && is_ambiguous(rule, trimmed(field)));
+            return (Status::Null, 0);
         }
         if matches!(status, Status::Mismatch | Status::Violation) {
             self.tally.traits |= TRAIT_REFUSED;

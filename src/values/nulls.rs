@@ -114,7 +114,7 @@ fn leading_digit(text: &[u8]) -> u8 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::schema::{Reading, Type, TypeOptions};
+    use crate::schema::{ColumnFormat, Type, TypeOptions};
     use crate::values::{CellReader, FastPath, Patterns};
 
     fn blank_rules() -> Rules {
@@ -122,7 +122,7 @@ mod tests {
     }
 
     fn rule_of(kind: Type, rules: &Rules) -> ColumnRule {
-        Reading { style: rules.spellings.styles[0], ..Reading::of(kind) }.rule(0, Patterns::BUILT_IN)
+        ColumnFormat { style: rules.spellings.styles[0], ..ColumnFormat::of(kind) }.rule(0, Patterns::BUILT_IN)
     }
 
     fn nulls_among<'a>(fields: &[&'a str], rules: &Rules, rule: &ColumnRule) -> Vec<&'a str> {

@@ -95,19 +95,19 @@ impl Patterns {
         self.with(OP_SHORT_YEAR) & Self::BUILT_IN
     }
 
+    /// The patterns that differ from one just in the order of day and month. No other two built-in ones match one value.
+    pub fn rivals(&self, index: u8) -> u32 {
+        let outline = |ops: &[u8; PATTERN_OPS]| ops.map(|op| if op == OP_MONTH { OP_DAY } else { op });
+        let own = outline(&self.compiled[usize::from(index)]);
+        let alike = self.compiled.iter().enumerate().map(|(other, ops)| u32::from(outline(ops) == own) << other);
+        alike.sum::<u32>() & !(1 << index)
+    }
+
     pub fn spellings(&self, styles: [NumberStyle; STYLES], trim: bool) -> ParseOptions {
         let custom_patterns = ((1u64 << self.compiled.len()) - 1) as u32 & !Self::BUILT_IN;
-        // Two built-in patterns can match one value only if they differ just in the order of day and month.
-        let outline = |ops: &[u8; PATTERN_OPS]| ops.map(|op| if op == OP_MONTH { OP_DAY } else { op });
         let mut patterns = [Pattern { ops: [OP_END; PATTERN_OPS], rivals: 0 }; MAX_PATTERNS];
         for (index, ops) in self.compiled.iter().enumerate() {
-            let alike: u32 = self
-                .compiled
-                .iter()
-                .enumerate()
-                .map(|(other, its)| u32::from(outline(its) == outline(ops)) << other)
-                .sum();
-            let rivals = if index < BUILT_IN.len() { alike | custom_patterns } else { u32::MAX };
+            let rivals = if index < BUILT_IN.len() { self.rivals(index as u8) | custom_patterns } else { u32::MAX };
             patterns[index] = Pattern { ops: *ops, rivals: rivals & !(1 << index) };
         }
         ParseOptions {

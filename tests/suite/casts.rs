@@ -62,7 +62,7 @@ fn no_cast_rounds() {
 }
 
 #[test]
-fn a_value_that_does_not_fit_is_a_fault_of_its_record() {
+fn a_value_that_does_not_fit_is_an_error_of_its_record() {
     let csv = "id,s\n1,7\n2,7.5\n3,\n";
     let flags = ["--set=s = CAST(s AS int32)"];
     import(csv, &flags).fails(1, "line 3: a value does not fit int32 in --set 's = CAST(s AS int32)'").says("TRY_CAST");

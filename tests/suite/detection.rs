@@ -205,7 +205,7 @@ fn windows_and_dos_code_pages_are_read() {
 }
 
 #[test]
-fn an_encoding_fault_names_the_encoding() {
+fn an_encoding_error_names_the_encoding() {
     import(b"n,v\n1,a\xff\n", &["--encoding=cp932"]).fails(1, "not valid Shift_JIS");
     import(b"n,v\n1,a\xd5\n", &["--encoding=cp857"]).fails(1, "not valid cp857");
     import(b"n,v\xff\n1,a\n", &["--encoding=utf-8"]).fails(1, "not valid UTF-8");

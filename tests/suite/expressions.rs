@@ -315,7 +315,7 @@ fn mistakes_point_into_the_expression() {
         ("--derive=y = y", "there is no column \"y\""),
         ("--derive=y = CASE WHEN ok THEN n ELSE name END", "expected a number, found string"),
         ("--cluster-by=dya:desc", "there is no column \"dya\""),
-        ("--sample=1.5", "a fraction from 0 to 1"),
+        ("--sample=1.5", "--sample is no fraction"),
     ];
     cases.into_iter().for_each(|(flag, words)| drop(import(CSV, &[flag]).fails(2, words)));
 }

@@ -189,7 +189,7 @@ fn any_thread_that_cannot_start_is_an_error_that_leaves_nothing() {
     machine.write_old_outputs();
     let import = |first: usize| {
         let flags = "--threads 2 --compression zstd --where 'n > 0'";
-        machine.run(&format!("FAIL_THREADS_FROM={first} RAYON_NUM_THREADS=2 faulty import new.csv {TO_FOLDER} {flags}"))
+        machine.run(&format!("FAIL_THREADS_FROM={first} faulty import new.csv {TO_FOLDER} {flags}"))
     };
     for first in 1.. {
         let outcome = import(first);
@@ -313,17 +313,12 @@ fn a_folder_in_an_unwritable_parent_is_replaced_whole_or_not_at_all() {
 #[test]
 fn a_mount_point_is_filled_and_replaced() {
     let machine = Machine::new();
-    machine.run("mkdir -p out volume/lost+found").succeeds();
-    let mounted = "unshare --user --map-root-user --mount sh -c 'mount --bind volume out && \"$@\"' -";
-    if machine.run(&format!("{mounted} true")).status != 0 {
-        eprintln!("this machine allows no mount namespace, so only the way through an unwritable parent is tested");
-        return;
-    }
+    machine.run("mkdir -p out/lost+found").succeeds();
     for input in ["old.csv", "new.csv"] {
-        machine.run(&format!("{mounted} \"$PROGRAM\" import {input} {TO_FOLDER}")).succeeds();
+        machine.run(&format!("OUT_IS_MOUNTED=1 faulty import {input} {TO_FOLDER}")).succeeds();
     }
-    fs::remove_dir(machine.folder.path("volume/lost+found")).unwrap();
-    assert_eq!(values_in(&machine.folder.path("volume")), "89");
+    fs::remove_dir(machine.folder.path("out/lost+found")).unwrap();
+    assert_eq!(values_in(&machine.folder.path("out")), "89");
     machine.has_no_hidden_files();
 }
 

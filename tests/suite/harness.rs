@@ -1,9 +1,10 @@
 //! Runs a command on every engine at awkward chunk sizes, and insists that all agree.
 
+use crate::in_process::Run;
 use arrow::array::{Array, RecordBatch, make_array};
 use arrow::datatypes::{DataType, SchemaRef};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
-use csvgpu::testing::{Gpu, Run};
+use csvgpu::testing::Gpu;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::file::metadata::PageIndexPolicy;
 use std::ffi::OsString;
@@ -47,6 +48,24 @@ pub fn setups(input_bytes: usize) -> Vec<Setup> {
     ]
     .map(|(engine, gpu, chunk)| Setup { engine, gpu, chunk })
     .into()
+}
+
+/// These files test what the host decides or says, which no engine has a part in.
+const HOST_TESTS: [&str; 5] = ["detection::", "encodings::", "hints::", "messages::", "urls::"];
+
+/// The setups that `Folder::agreed` tries. Hardware gets them all, but the emulator is slow.
+fn wanted_setups(input_bytes: usize) -> Vec<Setup> {
+    let mut setups = setups(input_bytes);
+    // A test's thread has its name.
+    let test = std::thread::current().name().unwrap_or_default().to_string();
+    if is_sanitized() {
+        setups.retain(|setup| setup.chunk.is_none());
+    } else if !on_hardware() && HOST_TESTS.iter().any(|file| test.starts_with(file)) {
+        setups.retain(|setup| setup.engine == "cpu");
+    } else if !on_hardware() && input_bytes > 1000 {
+        setups.pop();
+    }
+    setups
 }
 
 /// A scratch folder. In arguments and messages, `@` stands for it.
@@ -94,7 +113,7 @@ impl Folder {
     pub fn run_on(&self, gpu: Gpu, arguments: &[&str]) -> Run {
         let prefix = format!("{}/", self.0.path().display());
         let arguments: Vec<OsString> = arguments.iter().map(|argument| argument.replace('@', &prefix).into()).collect();
-        let Run { status, stdout, stderr } = csvgpu::testing::run(gpu, &arguments);
+        let Run { status, stdout, stderr } = crate::in_process::run(gpu, &arguments);
         Run { status, stdout: stdout.replace(&prefix, ""), stderr: stderr.replace(&prefix, "") }
     }
 
@@ -120,8 +139,7 @@ impl Folder {
     pub fn agreed<T: PartialEq + std::fmt::Debug>(&self, arguments: &[&str], look: impl Fn(&Run) -> T) -> (Run, T) {
         let before = self.names();
         let bytes = before.iter().map(|name| self.path(name).metadata().unwrap().len() as usize).sum();
-        let is_wanted = |setup: &Setup| setup.chunk.is_none() || !is_sanitized();
-        let results = setups(bytes).into_iter().filter(is_wanted).map(|setup| {
+        let results = wanted_setups(bytes).into_iter().map(|setup| {
             self.names().iter().filter(|name| !before.contains(name)).for_each(|name| {
                 fs::remove_file(self.path(name)).or_else(|_| fs::remove_dir_all(self.path(name))).unwrap()
             });
@@ -147,9 +165,13 @@ impl Folder {
         let out = self.path("out.parquet");
         // An earlier import's output would be among the files of this folder.
         let _ = fs::remove_file(&out);
-        let (run, table) = self.agreed(&[&["import", "-o", "@out.parquet"], inputs_and_flags].concat(), |_| {
-            out.exists().then(|| read(&out))
-        });
+        // Compressing takes the emulator longer than all the rest, and has tests of its own.
+        let is_plain = !on_hardware() && !inputs_and_flags.iter().any(|flag| flag.starts_with("--compression"));
+        let plain = is_plain.then_some("--compression=none");
+        let (run, table) = self
+            .agreed(&[&["import", "-o", "@out.parquet"], plain.as_slice(), inputs_and_flags].concat(), |_| {
+                out.exists().then(|| read(&out))
+            });
         assert_eq!(run.status == 0, table.is_some(), "{run:?}");
         Imported { run, table }
     }

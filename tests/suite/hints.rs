@@ -13,11 +13,12 @@ fn omits(imported: Imported, words: &str) -> Imported {
 #[test]
 fn a_point_beside_whole_numbers_may_be_for_thousands() {
     let values = ["2.155", "812"];
-    stays_text(&values).says("pass --thousands . and if not, --type v=float64");
+    stays_text(&values).says("pass --thousands . and if not, --thousands ,");
     column(&values, &["--thousands=."]).is("v Int64", &["2155", "812"]);
-    column(&values, &["--type=v=float64"]).is("v Float64", &["2.155", "812.0"]);
+    column(&values, &["--thousands=,"]).is("v Float64", &["2.155", "812.0"]);
+    column(&values, &["--type=v=float64"]).fails(2, "pass --thousands . if its points are for thousands");
     reads(&["2.155", "812", "0.125"], "Float64", &["2.155", "812.0", "0.125"]);
-    reads(&["2.155", "3.125"], "Float64", &["2.155", "3.125"]);
+    stays_text(&["2.155", "3.125"]);
     import("v;w\n2.155;1.5\n812;2\n", &[]).is("v Float64|w Float64", &["2.155|1.5", "812.0|2.0"]);
     import("v\tw\n2.155\t1\n812\t2\n", &[]).is("v Float64|w Int64", &["2.155|1", "812.0|2"]);
 }
@@ -155,8 +156,9 @@ fn ip_addresses_are_no_numbers_and_settle_none() {
         omits(import(csv.replace('\t', ","), &[]), "--");
     }
     import("v;w\n1.200.100.000;1\n1.700.100.200;2\n", &["--select=v"]).is("v Int64", &["1200100000", "1700100200"]);
-    import("v;w\n1.200.100.200;1.250\n", &["--type=v=int64"]).is("v Int64|w Int64", &["1200100200|1250"]);
-    import("v;w\n120.000.000.000;1.250\n", &[]).is("v Int64|w Int64", &["120000000000|1250"]);
+    // Only a decimal mark in another column is evidence.
+    import("v;w\n1.200.100.200;1.250\n", &["--type=v=int64"]).is("v Int64|w Utf8", &["1200100200|1.250"]);
+    import("v;w\n120.000.000.000;1.250\n", &[]).is("v Int64|w Utf8", &["120000000000|1.250"]);
     import("v,w\n1.234.567,1\n", &[]).says("if they are for thousands, pass --thousands .");
 }
 

@@ -243,7 +243,7 @@ fn long_rows(seed: u64, count: usize) -> Vec<String> {
 }
 
 #[test]
-fn faults_keep_their_places_and_their_rejects() {
+fn errors_keep_their_places_and_their_rejects() {
     let mut lines = long_rows(1, 2000);
     for line in [0, 700, 701, 1999] {
         lines[line].insert_str(0, "extra,");
@@ -280,7 +280,10 @@ fn many_files_share_the_kernels_which_say_how_much_they_did() {
         let rows = cells(&read(&folder.path("out.arrow")));
         assert_eq!(rows.iter().map(|row| row.join(",") + "\n").collect::<Vec<_>>(), expected);
         let (_, told) = run.stderr.split_once("inflated on the GPU: ").unwrap();
-        assert_eq!(told.trim().replace(',', ""), format!("{} bytes", expected.concat().len() + 12 * "n,v\n".len()));
+        assert_eq!(
+            told.lines().next().unwrap().replace(',', ""),
+            format!("{} bytes", expected.concat().len() + 12 * "n,v\n".len())
+        );
         assert!(!run.stderr.contains("inflated on the CPU"), "{}", run.stderr);
     }
 }

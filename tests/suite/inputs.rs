@@ -143,7 +143,7 @@ fn a_damaged_archive_fails_even_when_skipping() {
 }
 
 #[test]
-fn a_fault_names_its_member() {
+fn an_error_names_its_member() {
     let folder = Folder::with(&[("a.zip", &zip(&[("x.csv", b"n,v\n1,a\n"), ("y.csv", b"n,v\n2,b\n3\n4,d\n")]))]);
     folder.import(&["@a.zip"]).fails(1, "a.zip/y.csv, line 3");
     let run = folder.run(setups(0)[0], &["records", "@a.zip"]);

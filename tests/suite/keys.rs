@@ -96,12 +96,12 @@ fn keys_with_one_hash_are_told_apart() {
     }
 }
 
-fn faults(folder: &Folder, flags: &[&str]) -> Vec<String> {
+fn errors(folder: &Folder, flags: &[&str]) -> Vec<String> {
     let (run, ()) = folder.agreed(&[&["validate", "--format=json"], flags].concat(), |_| ());
     let report: Value = serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("{run:?}"));
     let text = |value: &Value| value.as_str().unwrap().to_string();
-    let describe = |fault: &Value| {
-        format!("{}:{} {}: {}", text(&fault["file"]), fault["line"], text(&fault["kind"]), text(&fault["message"]))
+    let describe = |error: &Value| {
+        format!("{}:{} {}: {}", text(&error["file"]), error["line"], text(&error["kind"]), text(&error["message"]))
     };
     report["errors"].as_array().unwrap().iter().map(describe).collect()
 }
@@ -121,10 +121,10 @@ fn a_repeat_names_the_first_line_in_any_input() {
         "c.csv:4 constraint: the key \"id\", \"part\" is the same as on line 3",
     ];
     let flags = ["@a.csv", "@b.csv", "@c.csv", "--unique=id,part"];
-    assert_eq!(faults(&folder, &flags), expected);
-    assert_eq!(faults(&folder, &[&flags[..], &["--hold-size=1", "--show=1"]].concat()), expected[..1]);
-    assert_eq!(faults(&folder, &[&flags[..], &["--max-errors=2"]].concat()), expected[..3]);
-    assert_eq!(faults(&folder, &["@b.csv", "--unique=id"]), expected[1..2]);
+    assert_eq!(errors(&folder, &flags), expected);
+    assert_eq!(errors(&folder, &[&flags[..], &["--hold-size=1", "--show=1"]].concat()), expected[..1]);
+    assert_eq!(errors(&folder, &[&flags[..], &["--max-errors=2"]].concat()), expected[..3]);
+    assert_eq!(errors(&folder, &["@b.csv", "--unique=id"]), expected[1..2]);
 }
 
 #[test]
@@ -133,9 +133,9 @@ fn the_earliest_repeats_are_explained_among_many() {
     let folder = Folder::with(&[("in.csv", csv.as_bytes())]);
     let expected =
         |n: usize| format!("in.csv:{} constraint: the key \"k\" is the same as on line {}", n + 2, n % 700 + 2);
-    assert_eq!(faults(&folder, &["@in.csv", "--unique=k", "--show=3"]), (700..703).map(expected).collect::<Vec<_>>());
+    assert_eq!(errors(&folder, &["@in.csv", "--unique=k", "--show=3"]), (700..703).map(expected).collect::<Vec<_>>());
     assert_eq!(
-        faults(&folder, &["@in.csv", "--unique=k", "--show=0", HOLDS[2][0]]),
+        errors(&folder, &["@in.csv", "--unique=k", "--show=0", HOLDS[2][0]]),
         (700..3000).map(expected).collect::<Vec<_>>()
     );
 }
@@ -172,13 +172,13 @@ fn a_schemas_keys_and_patterns_are_enforced_and_saved() {
         "in.csv:5 constraint: the key \"a\", \"b\" is the same as on line 2",
         "in.csv:5 constraint: the key \"code\" is the same as on line 2",
     ];
-    assert_eq!(faults(&folder, &["@in.csv", "--schema=@s.json", "--strict"]), expected);
+    assert_eq!(errors(&folder, &["@in.csv", "--schema=@s.json", "--strict"]), expected);
     folder.import(&["@in.csv", "--schema=@s.json", "--on-error=skip", "--select=b"]).is("b Utf8", &["x", "∅", "∅"]);
 
     let (saved, ()) =
         folder.agreed(&["schema", "@in.csv", "--schema=@s.json", "--on-error=skip", "--format=json"], |_| ());
     fs::write(folder.path("saved.json"), saved.stdout).unwrap();
-    assert_eq!(faults(&folder, &["@in.csv", "--schema=@saved.json"]), expected);
+    assert_eq!(errors(&folder, &["@in.csv", "--schema=@saved.json"]), expected);
 }
 
 #[test]

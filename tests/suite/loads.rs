@@ -1,7 +1,7 @@
 //! `--mode` and `--batch`: loads into a dataset that is already there.
 
 use crate::harness::*;
-use csvgpu::testing::Run;
+use crate::in_process::Run;
 use std::fs;
 
 struct Lake {
@@ -206,14 +206,13 @@ fn the_datasets_types_bind() {
 }
 
 #[test]
-fn an_append_warns_of_a_point_that_could_be_for_thousands() {
+fn an_append_stops_at_a_point_that_could_be_for_thousands() {
     on_both_engines(|lake| {
         lake.load("n;v\n1;1,5\n", &[APPEND]);
-        let warns = |csv, flags| lake.load(csv, flags).contains("could be for thousands");
-        assert!(warns("n;v\n2;1.250\n3;812\n", &[APPEND]));
-        assert!(!warns("n;v\n4;1.250\n5;812\n", &[APPEND, "--thousands=."]));
-        assert!(!warns("n;v\n6;1.250\n7;812\n", &[APPEND, "--type=v=float64"]));
-        assert!(!warns("n;v\n8;1.25\n9;812\n", &[APPEND]));
+        lake.refuses("n;v\n2;1.250\n3;812\n", &[APPEND], 2, "\"v\" is float64 in the dataset, but");
+        lake.load("n;v\n4;1.250\n5;812\n", &[APPEND, "--thousands=."]);
+        lake.load("n;v\n6;1.250\n7;812\n", &[APPEND, "--thousands=,"]);
+        lake.load("n;v\n8;1.25\n9;812\n", &[APPEND]);
     });
 }
 

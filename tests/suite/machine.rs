@@ -215,7 +215,7 @@ fn a_limit_ends_the_reading_of_a_pipe() {
 }
 
 #[test]
-fn an_endless_pipe_hides_neither_a_limit_nor_a_fault() {
+fn an_endless_pipe_hides_neither_a_limit_nor_an_error() {
     let folder = Folder::with(&[("in.csv", CSV)]);
     // It pauses, so that its copy stays small while a busy GPU starts.
     let rows = format!("while head -n 2000 <(yes 1,{}); do sleep 0.01; done", "x".repeat(200));

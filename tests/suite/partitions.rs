@@ -5,7 +5,7 @@ use crate::sorting::{HOLDS, awkward_rows};
 use parquet::file::metadata::ParquetMetaDataReader;
 use std::collections::BTreeMap;
 
-fn partition(csv: &str, flags: &[&str]) -> (csvgpu::testing::Run, Vec<String>) {
+fn partition(csv: &str, flags: &[&str]) -> (crate::in_process::Run, Vec<String>) {
     let folder = Folder::with(&[("in.csv", csv.as_bytes())]);
     let found =
         folder.agreed(&[&["import", "@in.csv", "-o", "@new/out/"], flags].concat(), |_| folder.dataset("new/out"));

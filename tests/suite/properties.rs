@@ -80,7 +80,7 @@ proptest! {
     ) {
         let folder = Folder::with(&[("in.csv", format!("a,b\n{}", parts.concat()).as_bytes())]);
         let arguments = [&["import", "@in.csv", "-o", "@out.arrow", "--on-error=skip", "--report", "@report.json", delimiter], line_end.as_slice(), &flags[..]].concat();
-        let look = |run: &csvgpu::testing::Run| (run.status == 0).then(|| (read(&folder.path("out.arrow")), std::fs::read(folder.path("report.json")).unwrap()));
+        let look = |run: &crate::in_process::Run| (run.status == 0).then(|| (read(&folder.path("out.arrow")), std::fs::read(folder.path("report.json")).unwrap()));
         let (run, seen) = folder.agreed(&arguments, look);
         prop_assert!(run.status < 2, "{run:?}");
         if let Some((table, report)) = seen {

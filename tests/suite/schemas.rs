@@ -9,7 +9,7 @@ fn import_with(schema: impl ToString, csv: impl AsRef<[u8]>, flags: &[&str]) -> 
         .import(&[&["@in.csv", "--schema", "@schema"], flags].concat())
 }
 
-/// Checks what a field `v` makes of each text: a cell, `∅` for null, or `!` for a fault.
+/// Checks what a field `v` makes of each text: a cell, `∅` for null, or `!` for an error.
 #[track_caller]
 fn reads_with(mut field: Value, flags: &[&str], cases: &[(&str, &str)]) {
     field["name"] = "v".into();

@@ -1,4 +1,4 @@
-//! Filters, samples, limits and sorting, and how they meet types and faults.
+//! Filters, samples, limits and sorting, and how they meet types and errors.
 
 use crate::harness::*;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
@@ -56,7 +56,7 @@ fn expressions_are_judged_by_the_whole_input_and_not_by_its_samples() {
 }
 
 #[test]
-fn an_overflow_is_a_fault_of_its_record() {
+fn an_overflow_is_an_error_of_its_record() {
     let csv = "a,b\n2,3\n9223372036854775807,2\n4,5\n1\n-9223372036854775808,-1\n";
     import(csv, &["--derive=sum = a / b", "--derive=c = a * b", "--pad-short"])
         .fails(1, "in.csv, line 3: overflow in --derive 'c = a * b'\n  3 | 9223372036854775807,2\n");
@@ -77,7 +77,7 @@ fn an_overflow_is_a_fault_of_its_record() {
 }
 
 #[test]
-fn an_overflow_that_is_not_used_is_no_fault() {
+fn an_overflow_that_is_not_used_is_no_error() {
     let csv = "a\n3\n9223372036854775807\n";
     import(csv, &["--derive=b = CASE WHEN a < 10 THEN a * a END", "--select=b"]).is("b Int64", &["9", "∅"]);
     import(csv, &["--where=a * a > 0 AND a < 10"]).is("a Int64", &["3"]);

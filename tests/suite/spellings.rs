@@ -1,4 +1,4 @@
-//! The rarer spellings of values, each with the near misses that must stay text or faults.
+//! The rarer spellings of values, each with the near misses that must stay text or errors.
 
 use crate::harness::*;
 use crate::types::{column, reads, stays_text};
@@ -6,7 +6,7 @@ use crate::types::{column, reads, stays_text};
 const STAMP: &str = "Timestamp(µs)";
 const STAMP_UTC: &str = "Timestamp(µs, \"UTC\")";
 
-/// Checks that each value becomes the cell beside it, and that every misfit is a fault.
+/// Checks that each value becomes the cell beside it, and that every misfit is an error.
 #[track_caller]
 fn declared(flags: &[&str], kind: &str, cases: &[(&str, &str)], misfits: &[&str]) {
     let (mut values, cells): (Vec<&str>, Vec<&str>) = cases.iter().copied().unzip();
@@ -266,7 +266,7 @@ fn a_numeric_null_word_follows_the_columns_decimal_mark() {
     column(&["-99,90", "1,5"], &["--null=-99,9"]).is("v Float64", &["∅", "1.5"]);
     column(&["-999.000", "1.5"], &["--null=-999"]).is("v Float64", &["∅", "1.5"]);
     column(&["-999.000", "1,5"], &["--null=-999"]).is("v Float64", &["-999000.0", "1.5"]);
-    column(&["-999.000", "1.250"], &["--null=-999", "--type=v=float64"]).is("v Float64", &["∅", "1.25"]);
+    column(&["-999.000", "1.25"], &["--null=-999", "--type=v=float64"]).is("v Float64", &["∅", "1.25"]);
     column(&["1.000", "1", "1000"], &["--null=1.000", "--decimal-comma"]).is("v Int64", &["∅", "1", "1000"]);
 }
 

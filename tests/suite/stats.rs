@@ -77,7 +77,7 @@ name             0         2.75           4
 }
 
 #[test]
-fn it_takes_the_shaping_flags_and_reports_faults() {
+fn it_takes_the_shaping_flags_and_reports_errors() {
     let report = profile(CSV, &["--derive=total = n * price", "--where=paid", "--select=total"]);
     assert_eq!(
         (&report["rows"], &report["columns"][0]["sum"], report["columns"].as_array().unwrap().len()),
@@ -160,7 +160,11 @@ fn a_wide_table_is_profiled_in_parts() {
     // The CPU engine takes 2,048 columns in a pass, and the GPU engine fewer.
     const COLUMNS: usize = 2100;
     let row = |cell: fn(usize) -> String| (0..COLUMNS).map(cell).collect::<Vec<_>>().join(",");
-    let report = profile(&[row(|n| format!("c{n}")), row(|n| n.to_string()), row(|_| "1".into())].join("\n"), &[]);
+    let csv = [row(|n| format!("c{n}")), row(|n| n.to_string()), row(|_| "1".into())].join("\n");
+    let folder = Folder::with(&[("in.csv", csv.as_bytes())]);
+    let [cpu, gpu] = [0, 3].map(|setup| folder.run(setups(0)[setup], &["stats", "@in.csv", "--format=json"]).stdout);
+    assert!(cpu == gpu);
+    let report: Value = serde_json::from_str(&cpu).unwrap();
     let sums: Vec<_> = report["columns"]
         .as_array()
         .unwrap()

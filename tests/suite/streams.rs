@@ -97,7 +97,7 @@ fn a_streams_footer_is_held_back() {
 }
 
 #[test]
-fn damage_is_reported_in_place_of_the_faults_that_it_causes() {
+fn damage_is_reported_in_place_of_the_errors_that_it_causes() {
     let rows = long_rows(|text| format!("1,{text}\n"));
     let bytes = stored_gzip(format!("n,v\n{rows}2,flip\n{rows}").as_bytes());
     let folder = Folder::with(&[("in.csv", &replaced(&bytes, b"2,flip", b"2;flip"))]);
@@ -162,14 +162,14 @@ fn random_table(roll: &mut impl FnMut(u64) -> u64) -> Table {
         let value = if number == late { change.into() } else { roll(1000).to_string() };
         let text =
             ["plain", "crème", "\"a,b\"", "\"two\nlines\"", "\"say \"\"go\"\"\"", "", "\"\r\n\""][roll(7) as usize];
-        let faults = [
+        let errors = [
             format!("{number},{value}"),
             format!("{number},{value},{text},more"),
             format!("{number},{value},\"a\"b"),
             format!("{number},{value},\"open"),
         ];
         let is_bad = number != late && roll(12) == 0;
-        let record = if is_bad { faults[roll(4) as usize].clone() } else { format!("{number},{value},{text}") };
+        let record = if is_bad { errors[roll(4) as usize].clone() } else { format!("{number},{value},{text}") };
         // An open quote takes in what follows as far as the next quote, which must therefore be one that cannot close it.
         let is_open = record.ends_with("\"open");
         table.records.push(format!("{record}{line_end}").into());
@@ -212,7 +212,7 @@ fn a_table_cut_into_files_members_and_pipes_is_the_same_table() {
         let folder = Folder::with(&[]);
         let mut inputs = Vec::new();
         let mut pipes = Vec::new();
-        let mut faults = Vec::new();
+        let mut errors = Vec::new();
         let mut names = Vec::new();
         let mut rest = table.records.iter().zip(&table.is_bad).peekable();
         while rest.peek().is_some() {
@@ -231,7 +231,7 @@ fn a_table_cut_into_files_members_and_pipes_is_the_same_table() {
                 for (number, (record, &is_bad)) in part.into_iter().enumerate() {
                     let line = 1 + text.iter().filter(|&&byte| byte == b'\n').count();
                     if is_bad {
-                        faults.push(serde_json::json!([file, line, number + 2, text.len()]));
+                        errors.push(serde_json::json!([file, line, number + 2, text.len()]));
                     } else {
                         names.push(file.clone());
                     }
@@ -287,12 +287,12 @@ fn a_table_cut_into_files_members_and_pipes_is_the_same_table() {
             assert_eq!((&cut, &files), (plain.table(), &names), "seed {seed}, {setup:?}");
             let report = std::fs::read_to_string(folder.path("report.json")).unwrap().replace(&prefix, "");
             let report: serde_json::Value = serde_json::from_str(&report).unwrap();
-            let place = |fault: &serde_json::Value| {
-                serde_json::json!([fault["file"], fault["line"], fault["record"], fault["offset"]])
+            let place = |error: &serde_json::Value| {
+                serde_json::json!([error["file"], error["line"], error["record"], error["offset"]])
             };
             assert_eq!(
                 report["errors"].as_array().unwrap().iter().map(place).collect::<Vec<_>>(),
-                faults,
+                errors,
                 "seed {seed}, {setup:?}"
             );
         }

@@ -110,7 +110,7 @@ fn mistakes_are_usage_errors() {
 }
 
 #[test]
-fn a_string_that_grows_past_the_record_limit_is_a_fault() {
+fn a_string_that_grows_past_the_record_limit_is_an_error() {
     let flags = ["--set=s = replace(s, 'a', 'aaaaaaaaaa')", "--max-record-size=100"];
     let csv = "n,s\n1,aaaaaaaaaa\n2,aaaaaaaaaab\n3,b\n";
     import(csv, &flags).fails(1, "line 3: a string grows past the record limit in --set");

@@ -118,7 +118,7 @@ fn escaped_formulas_stay_text_wherever_a_spreadsheet_splits() {
 }
 
 #[test]
-fn a_late_type_rewrites_the_text_and_a_fault_leaves_none() {
+fn a_late_type_rewrites_the_text_and_an_error_leaves_none() {
     let rows = "1,a\n".repeat(20_000);
     let text = exported(&format!("n,s\n{rows}{}2.5,b\n{rows}", "1,a\n".repeat(777)), "out.csv", &[]);
     assert!(text.starts_with("n,s\n1.0,a\n") && text.lines().count() == 40_779);

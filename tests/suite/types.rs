@@ -78,7 +78,7 @@ fn local_numbers_are_read_when_values_settle_them() {
     reads(&["2.450,75", "3,5", "-12"], "Float64", &["2450.75", "3.5", "-12.0"]);
     reads(&["1,234.5", "12,500"], "Float64", &["1234.5", "12500.0"]);
     reads(&["1 234,5", "1\u{a0}000", "2\u{202f}000\u{202f}000"], "Float64", &["1234.5", "1000.0", "2000000.0"]);
-    reads(&["1.250", "2.500"], "Float64", &["1.25", "2.5"]);
+    import("a\tb\nx\t1.250\n", &["--select", "b"]).is("b Float64", &["1.25"]);
     import("a;b\n1,5;1.250\n2;12\n", &["--select", "b"]).is("b Int64", &["1250", "12"]);
     import("a,b\nx,\"12,500\"\n", &[]).is("a Utf8|b Int64", &["x|12500"]);
     import("a,b\nx,\"12,500\"\n", &["--decimal-comma"]).is("a Utf8|b Float64", &["x|12.5"]);

@@ -6,13 +6,13 @@ use std::process::{Command, Stdio};
 const PAIR: &str = "n Int64|v Utf8";
 const SKIP: &[&str] = &["--on-error", "skip"];
 
-/// Each fault as `[line, record, offset, column, kind]`.
+/// Each error as `[line, record, offset, column, kind]`.
 fn places(report: &Value) -> Vec<Value> {
     report["errors"]
         .as_array()
         .unwrap()
         .iter()
-        .map(|fault| json!([fault["line"], fault["record"], fault["offset"], fault["column"], fault["kind"]]))
+        .map(|error| json!([error["line"], error["record"], error["offset"], error["column"], error["kind"]]))
         .collect()
 }
 
@@ -61,16 +61,16 @@ fn a_sound_file_is_valid() {
 }
 
 #[test]
-fn all_faults_are_counted_though_few_are_listed() {
+fn all_errors_are_counted_though_few_are_listed() {
     let csv = format!("a,b\n{}", "1,2\n3,4\n5\n".repeat(150));
     let run = command("validate", &csv, &["--show", "2"]);
     assert_eq!(run.stdout.matches("error:").count(), 2);
-    assert!(run.stdout.ends_with("invalid: 150 faults in 450 records: 150 too_few_columns\n"), "{}", run.stdout);
+    assert!(run.stdout.ends_with("invalid: 150 errors in 450 records: 150 too_few_columns\n"), "{}", run.stdout);
     assert_eq!((places(&report(&csv, &[])).len(), places(&report(&csv, &["--show", "0"])).len()), (100, 150));
 }
 
 #[test]
-fn a_malformed_header_is_a_fault_too() {
+fn a_malformed_header_is_an_error_too() {
     assert_eq!(places(&report("a,\"b\n1,2\n3,4\n", &[])), [json!([1, 1, 0, 2, "unclosed_quote"])]);
 }
 
@@ -93,7 +93,7 @@ fn long_runs_of_ignored_lines_are_counted() {
 }
 
 #[test]
-fn a_quote_that_is_open_for_most_of_a_file_is_one_fault() {
+fn a_quote_that_is_open_for_most_of_a_file_is_one_error() {
     let found = report(format!("n,v\n1,a\n2,\"b\n{}", "3,a row of some length\n".repeat(5000)), &[]);
     assert_eq!((&found["counts"], &found["records"]), (&json!({"unclosed_quote": 1}), &json!(5002)));
     assert_eq!(found["errors"][0]["line"], 3);
@@ -192,7 +192,7 @@ fn constraints_are_enforced_or_named() {
     let (run, ()) = folder.agreed(&["validate", "@in.csv", "--schema", "@s.json", "--format", "json"], |_| ());
     let report: Value = serde_json::from_str(&run.stdout).unwrap();
     let messages: Vec<_> =
-        report["errors"].as_array().unwrap().iter().map(|fault| fault["message"].as_str().unwrap()).collect();
+        report["errors"].as_array().unwrap().iter().map(|error| error["message"].as_str().unwrap()).collect();
     let expected = [
         "\"n\" is required, and has no value",
         "expected at least 2 characters, found \"a\"",
@@ -236,7 +236,7 @@ fn a_report_names_each_column_that_differs_from_the_schema() {
     let folder = Folder::with(&[("in.csv", b"a,x\n1,2\n"), ("s.json", schema.as_bytes())]);
     let (run, ()) = folder.agreed(&["validate", "@in.csv", "--schema=@s.json", "--strict", "--format=json"], |_| ());
     let report: Value = serde_json::from_str(&run.stdout).unwrap();
-    let place = |fault: &Value| json!([fault["file"], fault["column"], fault["column_name"]]);
+    let place = |error: &Value| json!([error["file"], error["column"], error["column_name"]]);
     let places: Vec<_> = report["errors"].as_array().unwrap().iter().map(place).collect();
     assert_eq!(json!(places), json!([["in.csv", null, "b"], ["in.csv", null, "c"], ["in.csv", 2, "x"]]));
     assert_eq!((run.status, &report["valid"], &report["counts"]), (1, &json!(false), &json!({"schema_mismatch": 3})));

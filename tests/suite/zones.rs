@@ -51,7 +51,7 @@ fn local_times_are_stored_as_utc() {
 }
 
 #[test]
-fn a_skipped_or_repeated_time_is_a_fault() {
+fn a_skipped_or_repeated_time_is_an_error() {
     for more in ["--header", "--type=v=timestamptz", "--infer-rows=1"] {
         let run = |value| import(format!("n,v\n1,2024-01-15 14:30:00\n2,{value}\n"), &[BERLIN, more]);
         run(SKIPPED).fails(1, "never came in Europe/Berlin").says("--dst earlier");

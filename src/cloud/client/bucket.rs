@@ -1,9 +1,9 @@
 //! Finds, reads and deletes objects. The crate retries each request, and follows the pages of a listing.
 
 use super::failure::explain;
-use super::upload::PartUpload;
+use super::upload::{PartUpload, Uploads};
 use crate::cloud::url::Scheme;
-use crate::cloud::{Bucket, Entry, Fetch, Upload};
+use crate::cloud::{Bucket, Download, Entry, Fetch, Upload, Url};
 use anyhow::Result;
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -16,8 +16,10 @@ use tokio::runtime::Runtime;
 #[derive(Clone)]
 pub struct Client {
     pub store: Arc<dyn ObjectStore>,
-    pub runtime: &'static Runtime,
-    pub scheme: Scheme,
+    pub runtime: Arc<Runtime>,
+    /// Any URL in the bucket.
+    pub url: Arc<Url>,
+    pub uploads: Arc<Uploads>,
 }
 
 fn path_of(key: &str) -> Result<Path> {
@@ -32,7 +34,7 @@ fn entry_of(object: ObjectMeta) -> Entry {
 
 impl Client {
     pub fn wait_for<T>(&self, request: impl Future<Output = object_store::Result<T>>) -> Result<T> {
-        self.runtime.block_on(request).map_err(|error| explain(self.scheme, &error))
+        self.runtime.block_on(request).map_err(|error| explain(self.url.scheme, &error))
     }
 
     /// Only a strong ETag can tell that all the ranges are of one version. A signed URL refuses HEAD.
@@ -42,30 +44,31 @@ impl Client {
         let is_pinned = reply.meta.e_tag.as_ref().is_some_and(|etag| !etag.starts_with("W/"));
         is_pinned.then(|| entry_of(reply.meta))
     }
+}
 
-    async fn read(&self, entry: Entry, range: Range<usize>) -> Result<Bytes> {
-        let changed = || crate::error::changed("it was changed");
-        let failed = |error| match error {
-            Error::Precondition { .. } | Error::NotFound { .. } => changed(),
-            other => explain(self.scheme, &other),
-        };
-        let range = Some((range.start as u64..range.end as u64).into());
-        let options = GetOptions { if_match: entry.etag.clone(), range, ..GetOptions::default() };
-        let reply = self.store.get_opts(&path_of(&entry.key)?, options).await.map_err(failed)?;
-        // Some servers pay no heed to If-Match. Azure quotes an ETag in a reply, but not in a listing.
-        let is_other = |(own, known): (&String, &String)| own.trim_matches('"') != known.trim_matches('"');
-        if reply.meta.size != entry.length as u64
-            || reply.meta.e_tag.as_ref().zip(entry.etag.as_ref()).is_some_and(is_other)
-        {
-            return Err(changed());
-        }
-        reply.bytes().await.map_err(failed)
+/// It borrows no client, since a task must not be the last owner of its runtime.
+async fn read(store: Arc<dyn ObjectStore>, scheme: Scheme, entry: Entry, range: Range<usize>) -> Result<Bytes> {
+    let changed = || crate::error::changed("it was changed");
+    let failed = |error| match error {
+        Error::Precondition { .. } | Error::NotFound { .. } => changed(),
+        other => explain(scheme, &other),
+    };
+    let range = Some((range.start as u64..range.end as u64).into());
+    let options = GetOptions { if_match: entry.etag.clone(), range, ..GetOptions::default() };
+    let reply = store.get_opts(&path_of(&entry.key)?, options).await.map_err(failed)?;
+    // Some servers pay no heed to If-Match. Azure quotes an ETag in a reply, but not in a listing.
+    let is_other = |(own, known): (&String, &String)| own.trim_matches('"') != known.trim_matches('"');
+    if reply.meta.size != entry.length as u64
+        || reply.meta.e_tag.as_ref().zip(entry.etag.as_ref()).is_some_and(is_other)
+    {
+        return Err(changed());
     }
+    reply.bytes().await.map_err(failed)
 }
 
 impl Bucket for Client {
     fn find(&self, key: &str) -> Result<Option<Entry>> {
-        if self.scheme == Scheme::Http {
+        if self.url.scheme == Scheme::Http {
             return Ok(self.find_over_http());
         }
         let path = path_of(key)?;
@@ -87,11 +90,14 @@ impl Bucket for Client {
 
     fn fetch(&self, entry: &Entry, range: Range<usize>) -> Fetch {
         let (sender, receiver) = crossbeam_channel::bounded(1);
-        let client = self.clone();
-        let entry = entry.clone();
+        let read = read(self.store.clone(), self.url.scheme, entry.clone(), range);
         // Nobody listens if the reader has seen enough.
-        self.runtime.spawn(async move { drop(sender.send(client.read(entry, range).await)) });
+        self.runtime.spawn(async move { drop(sender.send(read.await)) });
         Fetch(receiver)
+    }
+
+    fn download(&self) -> Result<Download> {
+        super::download(&self.url, self.runtime.clone())
     }
 
     fn upload(&self, key: &str) -> Result<Box<dyn Upload>> {

@@ -3,8 +3,8 @@
 //! The crate's own messages quote the URL and the whole reply, either of which may hold a key or a token.
 
 use crate::cloud::url::Scheme;
-use crate::display::escaped;
-use anyhow::anyhow;
+use crate::error;
+use crate::messages::escaped;
 use std::error::Error;
 
 const STATUS_PREFIX: &str = "Server returned non-2xx status code: ";
@@ -19,7 +19,7 @@ pub fn explain(scheme: Scheme, error: &(dyn Error + 'static)) -> anyhow::Error {
         (Some(answer), None) | (None, Some(answer)) => format!("the server answered {answer}"),
         (None, None) => text.clone(),
     };
-    anyhow!("{}\n  hint: {}", escaped(cause), hint(scheme, status.unwrap_or_default(), code.unwrap_or_default()))
+    error::system(escaped(cause), hint(scheme, status.unwrap_or_default(), code.unwrap_or_default()))
 }
 
 fn hint(scheme: Scheme, status: &str, code: &str) -> String {

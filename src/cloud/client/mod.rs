@@ -15,38 +15,53 @@ use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::http::HttpBuilder;
 use object_store::{ClientConfigKey, ObjectStore};
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use tokio::runtime::{Builder, Runtime};
+use upload::Uploads;
 
 const MAX_THREADS: usize = 8;
 /// The crate allows a request 30 seconds, in which a slow line cannot carry several parts side by side.
 const TIMEOUT: Duration = Duration::from_secs(300);
 
-fn runtime() -> Result<&'static Runtime> {
-    static RUNTIME: OnceLock<Runtime> = OnceLock::new();
-    if let Some(runtime) = RUNTIME.get() {
-        return Ok(runtime);
+/// The clients of one importer. The objects of one bucket share their connections.
+#[derive(Default)]
+pub struct Stores {
+    clients: Mutex<BTreeMap<String, Client>>,
+    uploads: Arc<Uploads>,
+}
+
+impl Stores {
+    /// Asks nothing of the store.
+    pub fn connect(&self, url: &Url) -> Result<Arc<dyn Bucket>> {
+        let mut clients = self.clients.lock().expect("no holder panics");
+        if let Some(client) = clients.get(&url.root()) {
+            return Ok(Arc::new(client.clone()));
+        }
+        let runtime = match clients.values().next() {
+            Some(other) => other.runtime.clone(),
+            None => start_runtime()?,
+        };
+        let store = build(url).map_err(|error| explain(url.scheme, &error))?;
+        let client = Client { store, runtime, url: Arc::new(url.clone()), uploads: self.uploads.clone() };
+        clients.insert(url.root(), client.clone());
+        Ok(Arc::new(client))
     }
-    // A program that calls this library may have installed its own.
+
+    /// For a process that is about to end. Any thread that is uploading then waits for that.
+    pub fn abort_uploads(&self) {
+        if let Some(client) = self.clients.lock().expect("no holder panics").values().next() {
+            self.uploads.abort_all(&client.runtime);
+        }
+    }
+}
+
+fn start_runtime() -> Result<Arc<Runtime>> {
+    // The process has one provider, and a program that calls this library may have installed its own.
     #[expect(deprecated, reason = "ring lacks only the post-quantum key exchanges, which no store requires")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_THREADS));
-    let runtime = Builder::new_multi_thread().worker_threads(threads).enable_all().build();
-    let runtime = runtime.context("cannot start threads")?;
-    Ok(RUNTIME.get_or_init(|| runtime))
-}
-
-/// Asks nothing of the store. The objects of one bucket share their connections.
-pub fn connect(url: &Url) -> Result<Arc<dyn Bucket>> {
-    static CLIENTS: Mutex<BTreeMap<String, Arc<dyn Bucket>>> = Mutex::new(BTreeMap::new());
-    let mut clients = CLIENTS.lock().expect("no holder panics");
-    if let Some(client) = clients.get(&url.root()) {
-        return Ok(client.clone());
-    }
-    let runtime = runtime()?;
-    let store = build(url).map_err(|error| explain(url.scheme, &error))?;
-    Ok(clients.entry(url.root()).or_insert(Arc::new(Client { store, runtime, scheme: url.scheme })).clone())
+    Ok(Builder::new_multi_thread().worker_threads(threads).enable_all().build().context("cannot start threads")?.into())
 }
 
 /// Our own settings, less those that a variable with the store's prefix gives.
@@ -89,9 +104,8 @@ fn build(url: &Url) -> object_store::Result<Arc<dyn ObjectStore>> {
     })
 }
 
-/// One plain request, for an HTTP server that gives no ranges. `object_store` would need to be told a length.
-pub fn download(url: &Url) -> Result<Download> {
-    let runtime = runtime()?;
+/// `object_store` would need to be told a length.
+fn download(url: &Url, runtime: Arc<Runtime>) -> Result<Download> {
     let failed = |error: reqwest::Error| explain(Scheme::Http, &error.without_url());
     let request = async {
         let client = reqwest::Client::builder().user_agent("csvgpu").read_timeout(TIMEOUT).build()?;

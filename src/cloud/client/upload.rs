@@ -5,14 +5,15 @@
 use super::bucket::Client;
 use super::failure::explain;
 use crate::cloud::Upload;
-use crate::signals;
-use anyhow::{Context, Result, bail};
+use crate::error;
+use anyhow::{Context, Result};
 use bytes::Bytes;
 use futures_util::future::join_all;
 use object_store::path::Path;
 use object_store::{MultipartUpload, ObjectStoreExt, PutPayload};
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use tokio::runtime::Runtime;
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 
@@ -22,38 +23,42 @@ const USUAL_PARTS: usize = 8000;
 const LATE_PART_BYTES: usize = 128 << 20;
 const MAX_PARTS: usize = 10_000;
 
-/// A permit for each byte that is on its way, in all the uploads.
-static IN_FLIGHT: Semaphore = Semaphore::const_new(LATE_PART_BYTES);
-
 /// Holds an upload from when the store has begun it until it is completed.
 type Slot = Mutex<Option<Box<dyn MultipartUpload>>>;
 
-/// The slots that a fatal signal must empty. `None` until the first.
-static SLOTS: Mutex<Option<Vec<Weak<Slot>>>> = Mutex::new(None);
+/// What all the uploads of one importer share.
+pub struct Uploads {
+    /// A permit for each byte that is on its way.
+    in_flight: Arc<Semaphore>,
+    slots: Mutex<Vec<Weak<Slot>>>,
+}
+
+impl Default for Uploads {
+    fn default() -> Self {
+        Uploads { in_flight: Arc::new(Semaphore::new(LATE_PART_BYTES)), slots: Mutex::default() }
+    }
+}
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().expect("no holder panics")
 }
 
-fn abort_on_signal(slot: &Arc<Slot>) -> Result<()> {
-    let mut slots = lock(&SLOTS);
-    if slots.is_none() {
-        signals::clean_up_first(abort_all).context("cannot start a thread")?;
+impl Uploads {
+    fn register(&self, slot: &Arc<Slot>) {
+        let mut slots = lock(&self.slots);
+        slots.retain(|slot| slot.strong_count() > 0);
+        slots.push(Arc::downgrade(slot));
     }
-    slots.get_or_insert_default().push(Arc::downgrade(slot));
-    Ok(())
-}
 
-/// The locks are never given back, so other threads wait for the process to end.
-fn abort_all() {
-    let all = lock(&SLOTS);
-    let slots: Vec<_> = all.iter().flatten().filter_map(Weak::upgrade).collect();
-    let mut uploads: Vec<_> = slots.iter().map(|slot| lock(slot)).collect();
-    if let Ok(runtime) = super::runtime() {
+    /// The locks are never given back, so other threads wait for the process to end.
+    pub fn abort_all(&self, runtime: &Runtime) {
+        let all = lock(&self.slots);
+        let slots: Vec<_> = all.iter().filter_map(Weak::upgrade).collect();
+        let mut uploads: Vec<_> = slots.iter().map(|slot| lock(slot)).collect();
         runtime
             .block_on(join_all(uploads.iter_mut().filter_map(|upload| upload.as_mut()).map(|upload| upload.abort())));
+        std::mem::forget((uploads, all));
     }
-    std::mem::forget((uploads, all));
 }
 
 pub struct PartUpload {
@@ -87,18 +92,18 @@ impl PartUpload {
 
     fn send_part(&mut self) -> Result<()> {
         if self.parts == MAX_PARTS {
-            bail!("it is too large for one object\n  hint: end OUT with a slash, for a folder of parts");
+            return Err(error::system("it is too large for one object", "end OUT with a slash, for a folder of parts"));
         }
         while self.sending.front().is_some_and(JoinHandle::is_finished) {
             self.wait_for_oldest()?;
         }
         if self.parts == 0 {
-            abort_on_signal(&self.slot)?;
+            self.client.uploads.register(&self.slot);
             let mut slot = lock(&self.slot);
             *slot = Some(self.client.wait_for(self.client.store.put_multipart(&self.path))?);
         }
-        let runtime = self.client.runtime;
-        let permit = runtime.block_on(IN_FLIGHT.acquire_many(self.bytes as u32))?;
+        let runtime = self.client.runtime.clone();
+        let permit = runtime.block_on(self.client.uploads.in_flight.clone().acquire_many_owned(self.bytes as u32))?;
         let payload = self.take_payload();
         let request = lock(&self.slot).as_mut().context("the upload has ended")?.put_part(payload);
         self.parts += 1;
@@ -111,7 +116,7 @@ impl PartUpload {
 
     fn wait_for_oldest(&mut self) -> Result<()> {
         let Some(task) = self.sending.pop_front() else { return Ok(()) };
-        self.client.runtime.block_on(task)?.map_err(|error| explain(self.client.scheme, &error))
+        self.client.runtime.block_on(task)?.map_err(|error| explain(self.client.url.scheme, &error))
     }
 }
 

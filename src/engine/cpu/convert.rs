@@ -225,7 +225,7 @@ impl Converter<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::schema::{Reading, TimestampUnit, Type, TypeOptions};
+    use crate::schema::{ColumnFormat, TimestampUnit, Type, TypeOptions};
     use crate::values::Patterns;
 
     #[test]
@@ -279,8 +279,12 @@ mod tests {
             for (kind, flags) in
                 kinds.into_iter().flat_map(|kind| [(kind, RULE_FORMULAS), (kind, RULE_FORMULAS | RULE_DECLARED)])
             {
-                let rule = Reading { style: rules.spellings.styles[style], pattern: ISO_PATTERN, ..Reading::of(kind) }
-                    .rule(0, Patterns::BUILT_IN);
+                let rule = ColumnFormat {
+                    style: rules.spellings.styles[style],
+                    pattern: ISO_PATTERN,
+                    ..ColumnFormat::of(kind)
+                }
+                .rule(0, Patterns::BUILT_IN);
                 let rule = ColumnRule { flags, ..rule };
                 let mut taken = 0;
                 for number in 0..parts.len().pow(4) * 3 {

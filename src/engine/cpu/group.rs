@@ -109,8 +109,8 @@ pub struct Grouper<'a> {
 impl<'a> Grouper<'a> {
     pub fn new(target: &Target<'a>) -> Self {
         Grouper {
-            columns: target.recipe.grouped(),
-            limit: target.recipe.limit,
+            columns: target.physical.grouped(),
+            limit: target.physical.limit,
             fixed_row_bytes: target.fixed_row_bytes(),
             max_rows: target.group_rows,
             max_bytes: target.group_bytes,

@@ -14,7 +14,7 @@ mod tasks;
 
 use crate::engine::sorting::SortKeys;
 use crate::engine::{Engine, Group, Job, Partition, Pass, Settings};
-use crate::trace::Trace;
+use crate::runtime::Trace;
 use anyhow::{Context, Result};
 use encode::Encoder;
 use group::{Grouper, RowGroup};
@@ -37,7 +37,7 @@ impl Engine for CpuEngine<'_> {
     }
 
     fn hardware(&self) -> String {
-        crate::display::counted(self.settings.threads as u64, "thread")
+        crate::messages::counted(self.settings.threads as u64, "thread")
     }
 
     fn groups_in_flight(&self) -> usize {
@@ -59,7 +59,7 @@ impl Engine for CpuEngine<'_> {
                 let partition = group.partition.clone();
                 // A sink that has gone away has its own error to report.
                 let deliver = move |_: &ScopeFifo, columns| drop(place.send(Ok(Group { rows, partition, columns })));
-                Encoder { recipe: target.recipe, keys, form, trace }.start(scope, group, Box::new(deliver));
+                Encoder { physical: target.physical, keys, form, trace }.start(scope, group, Box::new(deliver));
                 Ok(())
             };
             let mut grouper = job.grouping().map(|(target, _)| Grouper::new(target));

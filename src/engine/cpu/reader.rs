@@ -10,9 +10,9 @@ use super::tasks::OrderedTasks;
 use super::{convert, shape};
 use crate::abi::*;
 use crate::engine::text::{self, Segment, Text, segment_at};
-use crate::engine::{ChunkSource, Findings, Flow, Job, Marks, Recipe, Scan, Settings, Target};
+use crate::engine::{ChunkSource, Findings, Flow, Job, Marks, PhysicalPlan, Scan, Settings, Target};
 use crate::input::TextBytes;
-use crate::trace::Trace;
+use crate::runtime::Trace;
 use anyhow::Result;
 use rayon::ScopeFifo;
 use std::ops::Range;
@@ -43,9 +43,9 @@ impl Chunk {
         self.findings.start..self.findings.start + self.findings.extent.bytes
     }
 
-    fn shaped(self, recipe: &Recipe, marks: &Marks, place: ChunkPosition) -> Chunk {
+    fn shaped(self, physical: &PhysicalPlan, marks: &Marks, place: ChunkPosition) -> Chunk {
         let Chunk { mut findings, batch, unshaped, numbers } = self;
-        let (batch, overflowed) = shape::evaluate(recipe, marks, batch, &unshaped, &numbers, place);
+        let (batch, overflowed) = shape::evaluate(physical, marks, batch, &unshaped, &numbers, place);
         findings.rows -= overflowed.len() as u64;
         findings.records.extend(overflowed);
         findings.records.sort_by_key(|record| record.ordinal);
@@ -97,12 +97,12 @@ impl<'s> ChunkReader<'s> {
         loop {
             // No finished chunk is kept waiting for text that has yet to arrive.
             let chunk = match (sequencer.next(scope, source, shaping.len() == 0)?, shaped) {
-                (Some(chunk), Some(&Target { recipe, marks, .. })) => {
+                (Some(chunk), Some(&Target { physical, marks, .. })) => {
                     // A program needs its records' numbers, which are known only once the chunks are joined.
-                    let place = ChunkPosition { record: recipe.first_record + records_before, line: lines_before };
+                    let place = ChunkPosition { record: physical.first_record + records_before, line: lines_before };
                     lines_before += chunk.findings.extent.lines;
                     records_before += chunk.findings.extent.records - source.text().fences(chunk.range());
-                    shaping.start(scope, move || self.trace.time("evaluate", || chunk.shaped(recipe, marks, place)));
+                    shaping.start(scope, move || self.trace.time("evaluate", || chunk.shaped(physical, marks, place)));
                     if shaping.len() <= AHEAD * self.settings.threads {
                         continue;
                     }
@@ -135,7 +135,7 @@ impl<'s> ChunkReader<'s> {
         if index.extent.bytes == 0 {
             return None;
         }
-        let kept = self.job.target.as_ref().map_or(0, |target| target.recipe.read.len());
+        let kept = self.job.target.as_ref().map_or(0, |target| target.physical.read.len());
         let (batch, tallies) = self.trace.time("convert", || convert::convert(&mut index, &scan.rules, kept));
 
         let is_good = |record: &&Record| record.verdict == VERDICT_ROW;

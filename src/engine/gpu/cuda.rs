@@ -58,12 +58,12 @@ impl Cuda {
         }
         let card = survey::cards()?.into_iter().nth(index as usize);
         let card = card.ok_or_else(|| {
-            unavailable(format!("there is no GPU {index}"), "csvgpu devices lists the values for --device")
+            unavailable(format!("there is no GPU {index}"), "csvgpu devices lists the values for ⟨device⟩")
         })?;
         if !card.is_supported() {
             return Err(unavailable(
                 format!("{} is older than compute capability 7.5", card.name),
-                "pass --engine cpu",
+                "pass ⟨engine=cpu⟩",
             )
             .into());
         }

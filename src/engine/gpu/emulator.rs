@@ -253,7 +253,7 @@ mod tests {
     use crate::engine::gpu::memory::Memory;
     use crate::engine::gpu::pinned::Pinned;
     use crate::engine::gpu::queue::Queue;
-    use crate::trace::Trace;
+    use crate::runtime::Trace;
 
     const POISONED: u32 = u32::from_ne_bytes([POISON; 4]);
 

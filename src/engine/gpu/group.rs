@@ -36,7 +36,7 @@ impl<'a> Grouper<'a> {
     pub fn new(layout: &'a ColumnStorage<'a>, job: &Job, target: &Target) -> Self {
         // A small input cannot fill a row group, so it need not pay for one.
         let fixed_row_bytes = target.fixed_row_bytes();
-        let makes_strings = target.recipe.program.made_strings() > 0;
+        let makes_strings = target.physical.program.made_strings() > 0;
         let growth = if makes_strings { usize::MAX } else { 1 + job.derived_strings() + job.added_row_bytes() };
         let most_text = job.max_bytes.saturating_mul(growth);
         let max_rows = target.group_rows.min(target.group_bytes / fixed_row_bytes).min(job.max_bytes).max(1);
@@ -47,7 +47,7 @@ impl<'a> Grouper<'a> {
             max_rows,
             max_bytes: target.group_bytes,
             max_text,
-            limit: target.recipe.limit,
+            limit: target.physical.limit,
             taken: 0,
             open: None,
         }

@@ -6,9 +6,9 @@ use super::ptr::Ptr;
 use super::queue::Queue;
 use super::upload::DeviceChunk;
 use crate::abi::*;
+use crate::dialect::Extent;
 use crate::dialect::{ClosingAutomaton, ParserState};
 use crate::engine::Scan;
-use crate::fault::Extent;
 use anyhow::Result;
 
 /// A scan's grammar and header, on the device.

@@ -3,8 +3,9 @@
 use super::args::SLACK_BYTES;
 use super::device::{Address, Device, StreamId};
 use super::ptr::Ptr;
-use crate::trace::Trace;
-use anyhow::{Result, bail};
+use crate::error;
+use crate::runtime::Trace;
+use anyhow::Result;
 use bytes::Bytes;
 use indicatif::HumanBytes;
 use std::ops::Range;
@@ -108,10 +109,10 @@ impl Heap {
             self.release(&mut state, oldest);
         }
         if state.held + bytes > self.budget {
-            bail!(
-                "this input needs more than {} of GPU memory\n  hint: raise --gpu-memory, or pass --engine cpu",
-                HumanBytes(self.budget as u64)
-            );
+            return Err(error::system(
+                format!("this input needs more than {} of GPU memory", HumanBytes(self.budget as u64)),
+                "raise ⟨gpu_memory⟩, or pass ⟨engine=cpu⟩",
+            ));
         }
         // The budget is charged first, so that other threads can use the heap during the slow allocation.
         state.charge(bytes);

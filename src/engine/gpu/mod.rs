@@ -34,7 +34,7 @@ pub use {emulator::Emulator, inflate::INFLATED_ON_GPU};
 use crate::engine::sorting::SortKeys;
 use crate::engine::{Engine, GROUP_BYTES, Group, Job, MAX_PROFILED_COLUMNS, Pass, Settings};
 use crate::input::Inflater;
-use crate::trace::Trace;
+use crate::runtime::Trace;
 use anyhow::{Result, anyhow};
 use crossbeam_channel::Sender;
 use download::PinnedPool;
@@ -173,7 +173,7 @@ impl Engine for GpuEngine<'_> {
     fn run(&self, job: &Job, pass: &mut dyn Pass) -> Result<()> {
         let mut queue = self.queue(job)?;
         let target = job.target.as_ref();
-        let layout = ColumnStorage::upload(&mut queue, target.map_or(&[], |target| target.recipe.grouped()))?;
+        let layout = ColumnStorage::upload(&mut queue, target.map_or(&[], |target| target.physical.grouped()))?;
         let keys = job.holding().map(SortKeys::of);
         let device_keys = job.holding().map(|target| DeviceKeys::upload(&mut queue, target)).transpose()?;
         let encoder = job

@@ -20,7 +20,7 @@ impl Pinned {
         let mut memory = MmapMut::map_anon(bytes).context("cannot allocate memory")?;
         // Pinning costs by the page, so huge ones make it several times faster. The hint may be refused.
         let _ = memory.advise(Advice::HugePage);
-        // Pinning would fault the pages in on one thread, and hold up every other thread's mappings meanwhile.
+        // Pinning would error the pages in on one thread, and hold up every other thread's mappings meanwhile.
         memory.par_chunks_mut(HUGE_PAGE).for_each(|pages| pages.iter_mut().step_by(PAGE).for_each(|byte| *byte = 1));
         // SAFETY: `drop` unpins the mapping before it goes.
         let address = unsafe { device.pin(memory.as_mut_ptr(), bytes) }?;

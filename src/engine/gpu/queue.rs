@@ -5,7 +5,7 @@ use super::device::{Launch, Stream};
 use super::memory::{Buffer, Memory, Pool};
 use super::pinned::Pinned;
 use super::ptr::Ptr;
-use crate::trace::Trace;
+use crate::runtime::Trace;
 use anyhow::Result;
 use bytemuck::{Pod, pod_read_unaligned};
 use std::ffi::CStr;

@@ -7,9 +7,9 @@ use super::queue::Queue;
 use super::shape::{ConvertedChunk, Evaluator};
 use super::upload::Uploader;
 use crate::abi::*;
+use crate::dialect::Extent;
 use crate::dialect::Scanner;
 use crate::engine::{ChunkSource, Findings, Flow, Job, Scan};
-use crate::fault::Extent;
 use anyhow::Result;
 
 /// A record's approximate memory overhead, measured in cells.
@@ -35,7 +35,7 @@ impl<'a> ChunkReader<'a, '_> {
         let queue = &mut *self.queue;
         let trace = queue.trace;
         let scan = source.scan().clone();
-        let literals = self.job.program().map_or(&[][..], |recipe| &recipe.program.text);
+        let literals = self.job.program().map_or(&[][..], |physical| &physical.program.text);
         let automata = Automata::upload(queue, &scan)?;
         let converter = Converter::upload(queue, &scan.rules, literals)?;
         // Memory follows cells, not bytes: a padded short row can be thousands of times its text.

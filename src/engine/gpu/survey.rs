@@ -1,28 +1,17 @@
 //! Which GPUs there are, or why none can be used.
 
 use super::driver::{self, DriverError};
+use crate::error::{Error, ErrorKind};
+use crate::messages::OptionNames;
 use anyhow::Result;
 use cust::device::{Device, DeviceAttribute};
 use cust::error::CudaResult;
 use cust::{CudaApiVersion, CudaFlags};
+use std::fmt::Display;
 
 /// The architectures that this build has kernels for, or `none`.
 pub const KERNELS: &str = env!("CSVGPU_KERNELS");
 const LEAST_CAPABILITY: (i32, i32) = (7, 5);
-
-/// Why the GPU engine cannot run.
-#[derive(Debug, thiserror::Error)]
-#[error("{problem}\n  hint: {remedy}")]
-pub struct GpuUnavailable {
-    pub problem: String,
-    pub remedy: &'static str,
-}
-
-impl GpuUnavailable {
-    pub fn from_error(error: anyhow::Error) -> Self {
-        error.downcast().unwrap_or_else(|other| unavailable(other.to_string(), "see what nvidia-smi says of the card"))
-    }
-}
 
 pub(super) const UPDATE_DRIVER: &str =
     "update the NVIDIA driver, or build csvgpu with an nvcc no newer than the driver's CUDA version";
@@ -40,18 +29,49 @@ impl GpuInfo {
     }
 }
 
-pub(super) fn unavailable(problem: impl Into<String>, remedy: &'static str) -> GpuUnavailable {
-    GpuUnavailable { problem: problem.into(), remedy }
+/// All that `csvgpu devices` shows.
+#[doc(hidden)]
+pub struct Devices {
+    pub driver: Option<String>,
+    /// Each with whether it can be used.
+    pub cards: Vec<(GpuInfo, bool)>,
+    pub problems: Vec<Error>,
+}
+
+impl Devices {
+    pub fn find(option_names: OptionNames) -> Devices {
+        let mut problems = missing_parts();
+        let driver = driver_version();
+        let found = if driver.is_some() { cards().map_err(|problem| problems.push(problem)).ok() } else { None };
+        let has_kernels = problems.is_empty();
+        // Only loading the kernels shows whether the driver is new enough for them.
+        let mut opens = |index| super::open(index).map_err(|error| problems.push(Error::of(&error))).is_ok();
+        let with_use = |card: GpuInfo| {
+            let is_usable = has_kernels && opens(card.index);
+            (card, is_usable)
+        };
+        let cards = found.into_iter().flatten().map(with_use).collect();
+        Devices {
+            driver,
+            cards,
+            problems: problems.into_iter().map(|problem| problem.rendered(option_names)).collect(),
+        }
+    }
+}
+
+/// Why the GPU engine cannot run.
+pub(super) fn unavailable(problem: impl Display, remedy: &str) -> Error {
+    Error::new(ErrorKind::System, problem, remedy)
 }
 
 /// Why CUDA cannot start, if the error is one whose cause is known.
-pub(super) fn diagnosed(error: DriverError) -> Option<GpuUnavailable> {
+pub(super) fn diagnosed(error: DriverError) -> Option<Error> {
     let (cause, remedy) = error.diagnosis()?;
     Some(unavailable(format!("{cause} ({error})"), remedy))
 }
 
 /// What is missing, as far as can be told without starting CUDA.
-pub fn missing_parts() -> Vec<GpuUnavailable> {
+pub fn missing_parts() -> Vec<Error> {
     let mut missing = Vec::new();
     if !driver::has_driver() {
         missing.push(unavailable(
@@ -76,7 +96,7 @@ pub fn driver_version() -> Option<String> {
 }
 
 /// Starts CUDA, and lists at least one card.
-pub fn cards() -> Result<Vec<GpuInfo>, GpuUnavailable> {
+pub fn cards() -> Result<Vec<GpuInfo>, Error> {
     match list_cards() {
         Ok(cards) if cards.is_empty() => Err(does_not_start(DriverError::NO_DEVICE)),
         Ok(cards) => Ok(cards),
@@ -96,7 +116,7 @@ fn list_cards() -> CudaResult<Vec<GpuInfo>> {
     Ok(cards)
 }
 
-fn does_not_start(error: DriverError) -> GpuUnavailable {
+fn does_not_start(error: DriverError) -> Error {
     diagnosed(error).unwrap_or_else(|| {
         unavailable(
             format!("the NVIDIA driver does not start ({error})"),

@@ -6,7 +6,7 @@ use super::partitions::{self, PartitionSink, PartitionSplitter};
 use super::sorter::{BlockSorter, BufferedBlock, SortedRange};
 use super::spill::SpillFiles;
 use crate::engine::Pass;
-use crate::events::Event;
+use crate::runtime::Event;
 use anyhow::Result;
 use std::ops::Range;
 
@@ -97,9 +97,9 @@ impl<'a, B: BufferedBlock> ExternalSorter<'a, B> {
             return Ok(());
         }
         let ExternalSorter { context, rows, bytes, .. } = self;
-        let start = |doing| pass.hear(Event::PassStarted { doing, bytes: Some(bytes) });
+        let start = |activity| pass.emit(Event::PassStarted { activity, bytes: Some(bytes) });
         let advance =
-            |count: usize| pass.hear(Event::Progress((bytes as u128 * count as u128 / rows as u128) as usize));
+            |count: usize| pass.emit(Event::Progress((bytes as u128 * count as u128 / rows as u128) as usize));
         let mut splitter = PartitionSplitter::new(context.keys);
         let mut take_in_steps =
             |sorter: &mut S, SortedRange { blocks, order, range }: SortedRange<B, S::Permutation>| {
@@ -119,7 +119,7 @@ impl<'a, B: BufferedBlock> ExternalSorter<'a, B> {
             let order = context.sort(sorter, &self.held)?;
             return take_in_steps(sorter, SortedRange { blocks: &self.held, order: &order, range: 0..rows });
         };
-        pass.hear(Event::Detail(format!(
+        pass.emit(Event::Detail(format!(
             "the rows did not fit in memory, and were written to temporary files in {} sorted runs",
             runs.all.len()
         )));

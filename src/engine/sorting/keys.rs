@@ -2,7 +2,7 @@
 
 use super::block::{Block, BlockColumn, BlockLayout};
 use crate::abi::*;
-use crate::engine::{Partition, Recipe, Target};
+use crate::engine::{Partition, PhysicalPlan, Target};
 use crate::expr::comparable;
 use crate::stats::{hash_bytes, hash_cell};
 use std::cmp::Ordering;
@@ -27,10 +27,10 @@ pub struct OwnedKey {
 
 impl SortKeys {
     pub fn of(target: &Target) -> SortKeys {
-        let layout = BlockLayout::new(&target.recipe.columns);
+        let layout = BlockLayout::new(&target.physical.columns);
         let columns =
-            target.recipe.order.iter().map(|key| (layout.columns[key.column as usize], key.descending)).collect();
-        let Recipe { partition_keys, max_partitions, .. } = *target.recipe;
+            target.physical.order.iter().map(|key| (layout.columns[key.column as usize], key.descending)).collect();
+        let PhysicalPlan { partition_keys, max_partitions, .. } = *target.physical;
         SortKeys { layout, columns, by_hash: target.wants_repeats(), partition_keys, max_partitions }
     }
 

@@ -2,9 +2,9 @@
 
 use super::keys::SortKeys;
 use super::sorter::{BlockSorter, SortedRange};
-use crate::display::counted;
 use crate::engine::Partition;
 use crate::error;
+use crate::messages::counted;
 use anyhow::Result;
 
 /// Receives each range of sorted rows in turn, with their partition.
@@ -17,7 +17,7 @@ pub fn allow_partitions(count: u64, most: u64) -> Result<()> {
     }
     Err(error::usage(
         format!("the rows fall into more than {}", counted(most, "partition")),
-        "partition by a column with fewer values, such as a month, or raise --max-partitions",
+        "partition by a column with fewer values, such as a month, or raise ⟨max_partitions⟩",
     ))
 }
 

@@ -1,6 +1,7 @@
 //! Temporary files for blocks. They have no names, so nothing is left of them however the run ends.
 
-use crate::display::escaped;
+use crate::error;
+use crate::messages::escaped;
 use rayon::prelude::*;
 use std::fs::File;
 use std::io;
@@ -11,16 +12,15 @@ const FILES: usize = 8;
 
 /// An I/O error in a temporary file. Falling back to the other engine would not help.
 #[derive(Debug, thiserror::Error)]
-#[error(
-    "cannot write temporary files in {}: {cause}\n  hint: set TMPDIR to a folder with room, or raise --memory or --gpu-memory",
-    escaped(std::env::temp_dir().as_os_str().as_encoded_bytes())
-)]
-pub struct SpillError {
-    cause: io::Error,
-}
+#[error("{0}")]
+pub struct SpillError(#[source] anyhow::Error);
 
 fn failure(cause: io::Error) -> SpillError {
-    SpillError { cause }
+    let folder = escaped(std::env::temp_dir().as_os_str().as_encoded_bytes());
+    SpillError(error::system(
+        format!("cannot write temporary files in {folder}: {cause}"),
+        "set TMPDIR to a folder with room, or raise ⟨memory⟩ or ⟨gpu_memory⟩",
+    ))
 }
 
 pub struct SpillFiles {

@@ -11,7 +11,7 @@ use super::framing::Deflated;
 use super::symbols::{ResolvedText, Symbols, Window};
 use crate::input::opener::Turn;
 use crate::input::stream::Producer;
-use crate::input::workers::{Pending, Workers};
+use crate::runtime::{Pending, Workers};
 use anyhow::Result;
 use bytes::Bytes;
 use std::collections::VecDeque;

@@ -2,7 +2,7 @@
 
 use super::keys::{Keys, without_label};
 use crate::abi::Kind;
-use crate::display::quoted;
+use crate::messages::quoted;
 use crate::schema::{Constraints, Standard, Type};
 use crate::values::{Regex, RegexUse};
 use serde_json::{Map, Value};

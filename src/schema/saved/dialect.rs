@@ -1,10 +1,11 @@
 //! What a schema says of the text.
 
-use super::Saved;
+use super::SavedSchema;
 use super::keys::Keys;
-use crate::dialect::options::{parse_character, parse_delimiter, parse_encoding, parse_line_end};
-use crate::dialect::{Spaces, TextOptions};
-use crate::display::quoted;
+use crate::dialect::charset::Encoding;
+use crate::dialect::options::{Character, parse_delimiter};
+use crate::dialect::{LineEnd, Spaces, TextOptions};
+use crate::messages::quoted;
 use serde::Serialize;
 
 /// The keys that say nothing of how to read the text.
@@ -63,13 +64,13 @@ impl SavedDialect {
         };
         let mut ignored = Vec::new();
         dialect.read_rows(&mut keys, &mut ignored)?;
-        if dialect.comment_char.take_if(|text| parse_character(text).is_err()).is_some() {
+        if dialect.comment_char.take_if(|text| text.parse::<Character>().is_err()).is_some() {
             ignored.push("commentChar");
         }
         // Tools write the usual line ends here whatever the file has, and read any of them.
         match keys.text("lineTerminator")? {
             Some(text) if ["\r\n", "\n", "\r"].contains(&text.as_str()) => {}
-            Some(text) if text.len() == 1 && parse_line_end(&text).is_ok() => dialect.line_end = Some(text),
+            Some(text) if text.len() == 1 && text.parse::<LineEnd>().is_ok() => dialect.line_end = Some(text),
             Some(_) => ignored.push("lineTerminator"),
             None => {}
         }
@@ -134,17 +135,20 @@ impl SavedDialect {
 
 impl TextOptions {
     /// Takes a saved schema's word for what no flag says.
-    pub fn fill_from(&mut self, saved: &Saved) -> Result<(), String> {
+    pub fn fill_from(&mut self, saved: &SavedSchema) -> Result<(), String> {
         let dialect = &saved.dialect;
         // Python calls UTF-8 with a byte order mark utf-8-sig.
-        fill(&mut self.saved_encoding, &saved.encoding, |label| parse_encoding(label.trim_end_matches("-sig")))?;
+        let mut encoding = None;
+        fill(&mut encoding, &saved.encoding, |label| label.trim_end_matches("-sig").parse())?;
+        // Every saved schema names UTF-8 unless it knows better, so that is no assurance about this input.
+        self.encoding = self.encoding.or(encoding.filter(|&encoding| encoding != Encoding::UTF_8));
         fill(&mut self.delimiter, &dialect.delimiter, parse_delimiter)?;
-        fill(&mut self.quote, &dialect.quote_char, parse_character)?;
+        fill(&mut self.quote, &dialect.quote_char, str::parse)?;
         if !self.unescape {
-            fill(&mut self.escape, &dialect.escape_char, parse_character)?;
+            fill(&mut self.escape, &dialect.escape_char, str::parse)?;
         }
-        fill(&mut self.comment, &dialect.comment_char, parse_character)?;
-        fill(&mut self.line_end, &dialect.line_end, parse_line_end)?;
+        fill(&mut self.comment, &dialect.comment_char, str::parse)?;
+        fill(&mut self.line_end, &dialect.line_end, str::parse)?;
         self.unescape |= dialect.unescape == Some(true);
         let after_delimiter =
             dialect.skip_initial_space.map(|skips| if skips { Spaces::AfterDelimiter } else { Spaces::Kept });

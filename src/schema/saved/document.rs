@@ -2,7 +2,7 @@
 
 use super::keys::Keys;
 use crate::dialect::BYTE_ORDER_MARK;
-use crate::display::{escaped, quoted};
+use crate::messages::{escaped, quoted};
 use serde_json::Value;
 use std::fs::File;
 use std::io::{self, Read};

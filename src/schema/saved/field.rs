@@ -3,7 +3,7 @@
 use super::keys::Keys;
 use super::{constraints, strptime};
 use crate::abi::{Kind, NumberStyle};
-use crate::display::{quoted, shortened};
+use crate::messages::{quoted, shortened};
 use crate::schema::{Declaration, NullWords, Standard, TimeFormat, TimeOptions, TimestampUnit, Type};
 use crate::values::{Number, is_null_word, parse_declared_bool, trimmed};
 

@@ -1,6 +1,6 @@
 //! An object whose keys are taken as they are understood, so that those left over can be named.
 
-use crate::display::shortened;
+use crate::messages::shortened;
 use serde_json::{Map, Value};
 
 #[derive(Default)]

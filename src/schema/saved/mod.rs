@@ -18,8 +18,8 @@ pub use write::SchemaFile;
 pub use write_field::{ColumnFacts, SavedField};
 
 use super::Declaration;
-use crate::column_names;
-use crate::display::quoted;
+use crate::dialect::column_names;
+use crate::messages::quoted;
 use dialect::SavedDialect;
 use document::Document;
 use field::FieldDefaults;
@@ -34,7 +34,8 @@ const VERSION: u64 = 2;
 const DESCRIPTIVE: [&str; 6] = ["$schema", "name", "title", "description", "profile", "example"];
 
 /// What a schema says.
-pub struct Saved {
+#[derive(Default)]
+pub struct SavedSchema {
     pub fields: Vec<(String, Declaration)>,
     /// Null words for the columns that do not list all their own.
     pub missing_values: Vec<String>,
@@ -47,9 +48,9 @@ pub struct Saved {
     encoding: Option<String>,
 }
 
-impl Saved {
+impl SavedSchema {
     /// A resource may keep its schema and its dialect in other files, which are looked for in `folder`.
-    pub fn parse(bytes: &[u8], folder: &Path) -> Result<Saved, String> {
+    pub fn parse(bytes: &[u8], folder: &Path) -> Result<SavedSchema, String> {
         let mut unhonoured = Vec::new();
         let Document { mut schema, dialect, encoding, is_tsv } = Document::parse(bytes, folder, &mut unhonoured)?;
         let version = schema.count("csvgpuVersion")?;
@@ -75,7 +76,7 @@ impl Saved {
         let mut fields = read_fields(fields, &defaults, &mut unhonoured)?;
         keys.apply(&mut fields)?;
         let missing_values = defaults.missing_values.into_iter().chain(defaults.null_sequence);
-        Ok(Saved {
+        Ok(SavedSchema {
             fields,
             missing_values: missing_values.filter(|word| !word.is_empty()).collect(),
             keys,

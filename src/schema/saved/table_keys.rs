@@ -1,7 +1,7 @@
 //! A schema's `primaryKey` and `uniqueKeys`.
 
 use super::keys::{Keys, wrong};
-use crate::display::quoted;
+use crate::messages::quoted;
 use crate::schema::Declaration;
 use serde::Serialize;
 use serde_json::Value;

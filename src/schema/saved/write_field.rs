@@ -3,7 +3,7 @@
 use super::write::distinct;
 use super::{constraints, field, strptime};
 use crate::abi::Kind;
-use crate::schema::{Declaration, Dst, NullWords, Reading, Standard, TimeFormat, TimeOptions, Type};
+use crate::schema::{ColumnFormat, Declaration, Dst, NullWords, Standard, TimeFormat, TimeOptions, Type};
 use crate::values::{NULL_WORDS, Patterns, parse_declared_bool, trimmed};
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -18,7 +18,7 @@ const UNQUOTED_NULLS: [&str; 2] = ["", "\\N"];
 /// All that is known of a column.
 pub struct ColumnFacts<'a> {
     pub name: &'a str,
-    pub reading: &'a Reading,
+    pub reading: &'a ColumnFormat,
     pub declaration: Option<&'a Declaration>,
     pub patterns: &'a Patterns,
     pub times: TimeOptions,
@@ -128,7 +128,7 @@ impl SavedField {
     }
 
     fn describe_format(&mut self, column: &ColumnFacts) {
-        let Reading { kind, pattern, .. } = *column.reading;
+        let ColumnFormat { kind, pattern, .. } = *column.reading;
         let own = column.patterns.format(pattern);
         let format = strptime::equivalent(own, &column.examples);
         let example = column.examples.iter().find(|example| example.contains(':')).map_or("", |example| example.trim());
@@ -150,7 +150,7 @@ impl SavedField {
     }
 
     fn describe_numbers(&mut self, column: &ColumnFacts) {
-        let Reading { style, affix, .. } = *column.reading;
+        let ColumnFormat { style, affix, .. } = *column.reading;
         let is_used = |group: &char| column.examples.iter().any(|example| has_between_digits(example, *group));
         let own = (style.group != 0).then_some(char::from(style.group));
         let group = own.into_iter().chain(OTHER_GROUPS).find(is_used).or(own);

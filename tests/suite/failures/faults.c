@@ -66,11 +66,26 @@ int fchown(int file, uid_t owner, gid_t group) {
     return setting("FAIL_CHOWN") ? fail(EPERM) : REAL(fchown)(file, owner, group);
 }
 
+// OUT_IS_MOUNTED: the folder `out` is on a device of its own, and nothing can be renamed into it or out of it.
+static int is_mounted(const char* path) {
+    char real[4096];
+    return setting("OUT_IS_MOUNTED") && realpath(path, real) && strstr(strcat(real, "/"), "/out/");
+}
+
+int statx(int folder, const char* path, int flags, unsigned mask, struct statx* status) {
+    int result = REAL(statx)(folder, path, flags, mask, status);
+    char link[64];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", folder);
+    if (result == 0 && is_mounted(*path ? path : link)) status->stx_dev_minor += 1;
+    return result;
+}
+
 // Counts the renames that move an old part or folder away, or a new one to `out`. FAIL_RENAME fails the one with that
 // number, FAIL_RENAMES_FROM all from there on, and SIGNAL_AT_RENAME sends SIGTERM before it, as
 // KILL_AT_RENAME does SIGKILL.
 int rename(const char* from, const char* to) {
     static int count;
+    if (setting("OUT_IS_MOUNTED") && !(strstr(from, "/out/") && strstr(to, "/out/"))) return fail(EXDEV);
     if (strstr(strrchr(from, '/'), ".csvgpu-") && strstr(to, ".csvgpu-")) return REAL(rename)(from, to);
     count += 1;
     if (count == setting("SIGNAL_AT_RENAME")) raise(SIGTERM);

@@ -12,13 +12,13 @@ use super::sort::{HostBlock, Permutation};
 use super::tasks::{Continuation, fan_out};
 use crate::abi::PAGE_ROWS;
 use crate::engine::sorting::SortKeys;
-use crate::engine::{Form, GroupColumns, Recipe};
-use crate::trace::Trace;
+use crate::engine::{Form, GroupColumns, PhysicalPlan};
+use crate::runtime::Trace;
 use rayon::ScopeFifo;
 
 #[derive(Clone, Copy)]
 pub struct Encoder<'s> {
-    pub recipe: &'s Recipe,
+    pub physical: &'s PhysicalPlan,
     pub keys: &'s SortKeys,
     pub form: Form<'s>,
     pub trace: &'s Trace,
@@ -26,10 +26,10 @@ pub struct Encoder<'s> {
 
 impl<'s> Encoder<'s> {
     pub fn start(self, scope: &ScopeFifo<'s>, group: RowGroup, then: Continuation<'s, GroupColumns>) {
-        let Encoder { recipe, keys, trace, .. } = self;
+        let Encoder { physical, keys, trace, .. } = self;
         let RowGroup { first_row, rows, .. } = group;
-        let columns = group.into_columns(recipe.grouped());
-        if !recipe.sorts_groups() {
+        let columns = group.into_columns(physical.grouped());
+        if !physical.sorts_groups() {
             return self.encode(scope, first_row, columns, then);
         }
         scope.spawn_fifo(move |scope| {
@@ -41,13 +41,13 @@ impl<'s> Encoder<'s> {
             let gather = move |index: usize| {
                 let page = |first: usize| order.gather(keys, &blocks, index, first..rows.min(first + PAGE_ROWS));
                 ChunkedColumn {
-                    storage: recipe.columns[index],
+                    storage: physical.columns[index],
                     pieces: (0..rows).step_by(PAGE_ROWS).map(page).collect(),
                 }
             };
             fan_out(
                 scope,
-                (0..recipe.written).collect(),
+                (0..physical.written).collect(),
                 move |scope, index, then| then(scope, trace.time("gather", || gather(index))),
                 Box::new(move |scope, columns| self.encode(scope, first_row, columns, then)),
             );

@@ -8,7 +8,7 @@ use crate::engine::cpu::group::{ChunkedColumn, PageBoundary};
 use crate::engine::cpu::summary::{bound_cells, bound_strings, count};
 use crate::engine::cpu::tasks::{Continuation, fan_out};
 use crate::pages::{self, Body, Codec, ColumnPages, Dictionary, KEPT_BYTES};
-use crate::trace::Trace;
+use crate::runtime::Trace;
 use rayon::ScopeFifo;
 use std::cell::RefCell;
 

@@ -4,10 +4,10 @@ mod masks;
 mod split;
 
 use crate::abi::*;
+use crate::dialect::Extent;
 use crate::dialect::{BlankLineOptions, ScannedRecord, Scanner, Spaces, verdict};
 use crate::engine::Scan;
 use crate::engine::text::{Segment, segment_at};
-use crate::fault::Extent;
 use crate::values::Padded;
 use masks::{BLOCK, Simd};
 use split::{RecordBounds, Split};

@@ -2,7 +2,7 @@
 
 use crate::abi::*;
 use crate::engine::cpu::column::{Batch, Column, ColumnSlice};
-use crate::engine::{Marks, Recipe};
+use crate::engine::{Marks, PhysicalPlan};
 use crate::expr::{Cell, TextResult, apply, apply_to_text};
 
 const BLOCK_ROWS: usize = 128;
@@ -19,20 +19,20 @@ pub struct ChunkPosition {
 /// Returns the rows that are kept, and the records that overflowed. `records` are the batch's, and `numbers` has each
 /// one's number in the chunk.
 pub fn evaluate(
-    recipe: &Recipe,
+    physical: &PhysicalPlan,
     marks: &Marks,
     mut batch: Batch,
     records: &[Record],
     numbers: &[u32],
     start: ChunkPosition,
 ) -> (Batch, Vec<Record>) {
-    let program = &recipe.program;
+    let program = &physical.program;
     let mut interpreter = Interpreter {
-        recipe,
+        physical,
         marks,
         start,
         strings: StringBuffers { literals: &program.text, columns: &batch.columns, made: Vec::new(), used: 0 },
-        rest: batch.columns.iter().zip(&recipe.read).map(|(column, &storage)| column.slice(storage)).collect(),
+        rest: batch.columns.iter().zip(&physical.read).map(|(column, &storage)| column.slice(storage)).collect(),
         registers: vec![[Cell::NULL; BLOCK_ROWS]; program.registers],
         derived: vec![Column::default(); program.derived.len()],
         overflowed: Vec::new(),
@@ -46,7 +46,7 @@ pub fn evaluate(
     batch.columns.extend(derived);
 
     let positions: Vec<usize> = (0..batch.rows).filter(|&row| is_kept[row]).collect();
-    let columns = recipe.sources.iter().zip(&recipe.columns).map(|(&source, &storage)| {
+    let columns = physical.sources.iter().zip(&physical.columns).map(|(&source, &storage)| {
         let column = std::mem::take(&mut batch.columns[source as usize]);
         if positions.len() == batch.rows { column } else { picked(column.slice(storage), &positions) }
     });
@@ -99,7 +99,7 @@ impl StringBuffers<'_> {
 }
 
 struct Interpreter<'a> {
-    recipe: &'a Recipe,
+    physical: &'a PhysicalPlan,
     marks: &'a Marks,
     start: ChunkPosition,
     strings: StringBuffers<'a>,
@@ -112,7 +112,7 @@ struct Interpreter<'a> {
 
 impl Interpreter<'_> {
     fn run(&mut self, records: &[Record], numbers: &[u32], is_kept: &mut [bool]) {
-        let program = &self.recipe.program;
+        let program = &self.physical.program;
         let strings = &mut self.strings;
         let columns = strings.columns;
         let rows = records.len();

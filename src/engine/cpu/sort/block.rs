@@ -66,7 +66,7 @@ impl HostBlock {
         let text_bytes: usize = parts.map(|part| part.text_bytes()).sum();
         ensure!(
             text_bytes <= u32::MAX as usize,
-            "one chunk of the input makes over 4 GiB of text\n  hint: pass a smaller --chunk-size"
+            crate::error::system("one chunk of the input makes over 4 GiB of text", "pass a smaller ⟨chunk_size⟩")
         );
         let mut bytes = vec![0; layout.fixed_bytes * capacity + text_bytes];
         let (fixed, text) = bytes.split_at_mut(layout.fixed_bytes * capacity);

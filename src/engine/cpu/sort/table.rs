@@ -5,7 +5,7 @@ use crate::engine::cpu::column::{Batch, ColumnSlice};
 use crate::engine::cpu::tasks::OrderedTasks;
 use crate::engine::sorting::{Block, BlockSorter, ExternalSorter, SortKeys, SortedRange};
 use crate::engine::{Partition, Pass, Target};
-use crate::trace::Trace;
+use crate::runtime::Trace;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 use rayon::{ScopeFifo, ThreadPool};
@@ -44,7 +44,7 @@ impl<'s> TableSorter<'s> {
             work: CpuBlockSorter { target, keys, pool, trace },
             external: ExternalSorter::new(keys, room),
             packing: OrderedTasks::default(),
-            wanted: target.recipe.limit,
+            wanted: target.physical.limit,
         }
     }
 
@@ -66,7 +66,7 @@ impl<'s> TableSorter<'s> {
         self.external.drain(&mut self.work, pass, &mut |work, sorted, partition| {
             let CpuBlockSorter { target, keys, pool, trace } = *work;
             if !target.wants_repeats() {
-                return work.for_each_batch(sorted, target.recipe.written, BATCH_BYTES, Ok, &mut |batch| {
+                return work.for_each_batch(sorted, target.physical.written, BATCH_BYTES, Ok, &mut |batch| {
                     write(batch, partition)
                 });
             }
@@ -91,7 +91,7 @@ impl<'s> TableSorter<'s> {
 impl CpuBlockSorter<'_> {
     /// The first rows of a batch.
     fn slices(self, batch: &Batch, rows: usize) -> Vec<ColumnSlice<'_>> {
-        let columns = batch.columns.iter().zip(&self.target.recipe.columns);
+        let columns = batch.columns.iter().zip(&self.target.physical.columns);
         columns.map(|(column, &storage)| column.slice(storage).take(rows)).collect()
     }
 
@@ -105,7 +105,7 @@ impl CpuBlockSorter<'_> {
         if self.keys.partition_keys == 0 {
             return self.pack(batch, rows);
         }
-        let keys = &self.target.recipe.order[..self.keys.partition_keys];
+        let keys = &self.target.physical.order[..self.keys.partition_keys];
         HostBlock::pack_by_partition(&self.keys.layout, keys, rows, &self.slices(batch, rows))
     }
 

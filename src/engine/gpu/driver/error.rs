@@ -32,7 +32,7 @@ impl DriverError {
             Self::DEVICE_UNAVAILABLE => (
                 "the GPU is busy or unavailable",
                 "see with nvidia-smi whether its compute mode is exclusive or prohibited, and which process has it; \
-                 wait for that one, or pick another --device",
+                 wait for that one, or pick another ⟨device⟩",
             ),
             Self::NO_DEVICE => ("the NVIDIA driver finds no GPU", "check nvidia-smi and CUDA_VISIBLE_DEVICES"),
             Self::SYSTEM_NOT_READY => (

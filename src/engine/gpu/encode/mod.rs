@@ -49,15 +49,15 @@ enum RawColumns {
 
 impl<'a> Encoder<'a> {
     pub fn new(queue: &mut Queue, target: &Target<'a>, form: Form<'a>, pinned_pool: &'a PinnedPool) -> Result<Self> {
-        let recipe = target.recipe;
+        let physical = target.physical;
         let output = match form {
             Form::Arrow(codec) => OutputKind::Arrow(codec),
             Form::Pages(codec) => OutputKind::Pages(codec),
             Form::Measures(sketches) => OutputKind::Measures(Profiler::new(queue, sketches)?),
         };
-        let keys = recipe.sorts_groups().then(|| DeviceKeys::upload(queue, target)).transpose()?;
+        let keys = physical.sorts_groups().then(|| DeviceKeys::upload(queue, target)).transpose()?;
         Ok(Encoder {
-            layout: ColumnStorage::upload(queue, &recipe.columns[..recipe.written])?,
+            layout: ColumnStorage::upload(queue, &physical.columns[..physical.written])?,
             keys,
             output,
             pinned_pool,

@@ -1,4 +1,4 @@
-//! Runs a recipe's program over a chunk's rows, and gathers those that it keeps.
+//! Runs a physical plan's program over a chunk's rows, and gathers those that it keeps.
 
 use crate::abi::*;
 use crate::engine::gpu::args::*;
@@ -8,7 +8,7 @@ use crate::engine::gpu::memory::Buffer;
 use crate::engine::gpu::queue::Queue;
 use crate::engine::gpu::rules::DeviceRules;
 use crate::engine::gpu::table::{Cells, ColumnStorage};
-use crate::engine::{Marks, Recipe, Target};
+use crate::engine::{Marks, PhysicalPlan, Target};
 use anyhow::Result;
 use std::ops::Range;
 
@@ -20,7 +20,7 @@ const ARENA_PER_CHUNK_BYTE: usize = 4;
 const LEAST_ARENA_BYTES: usize = 1 << 12;
 
 pub struct Evaluator<'a> {
-    recipe: &'a Recipe,
+    physical: &'a PhysicalPlan,
     marks: &'a Marks,
     instructions: Buffer<Instruction>,
     constants: Buffer<Value>,
@@ -64,16 +64,16 @@ struct ProgramOutput {
 
 impl<'a> Evaluator<'a> {
     pub fn upload(queue: &mut Queue, target: &Target<'a>, chunk_bytes: usize) -> Result<Self> {
-        let Target { recipe, marks, .. } = *target;
+        let Target { physical, marks, .. } = *target;
         Ok(Evaluator {
-            recipe,
+            physical,
             marks,
-            instructions: queue.upload(&recipe.program.instructions)?,
-            constants: queue.upload(&recipe.program.constants)?,
-            rules: DeviceRules::upload(queue, &recipe.program.rules)?,
-            sources: queue.upload(&recipe.sources)?,
-            derived: ColumnStorage::upload(queue, &recipe.program.derived)?,
-            result: ColumnStorage::upload(queue, &recipe.columns)?,
+            instructions: queue.upload(&physical.program.instructions)?,
+            constants: queue.upload(&physical.program.constants)?,
+            rules: DeviceRules::upload(queue, &physical.program.rules)?,
+            sources: queue.upload(&physical.sources)?,
+            derived: ColumnStorage::upload(queue, &physical.program.derived)?,
+            result: ColumnStorage::upload(queue, &physical.columns)?,
             arena_bytes: LEAST_ARENA_BYTES,
             max_arena_bytes: (ARENA_PER_CHUNK_BYTE * chunk_bytes).clamp(16 * LEAST_ARENA_BYTES, 1 << 28),
         })
@@ -128,8 +128,8 @@ impl<'a> Evaluator<'a> {
     /// A row that finds the arena full is left as it was.
     fn run(&self, queue: &mut Queue, chunk: &ConvertedChunk, arena_bytes: usize) -> Result<ProgramOutput> {
         let ConvertedChunk { index, rows, batch, .. } = *chunk;
-        let program = &self.recipe.program;
-        let mut read = Table { columns: self.recipe.read.len() as u32, ..batch.cells.table };
+        let program = &self.physical.program;
+        let mut read = Table { columns: self.physical.read.len() as u32, ..batch.cells.table };
         let arena_at = index.values.len().next_multiple_of(size_of::<u64>());
         let text = (program.made_strings() > 0).then(|| queue.pool.buffer(arena_at + arena_bytes)).transpose()?;
         if let Some(text) = &text {
@@ -171,7 +171,7 @@ impl<'a> Evaluator<'a> {
             derived_storages: self.derived.storages.ptr(),
             rows: rows.ptr(),
             records: index.records.ptr(),
-            first_record: self.recipe.first_record + chunk.records_before,
+            first_record: self.physical.first_record + chunk.records_before,
             first_line: chunk.lines.start,
             marks: marks.ptr().cast(),
             ranks: ranks.ptr(),

@@ -13,7 +13,7 @@ use std::ops::Range;
 /// With several tables, the number of low bits in a row's number that are its index within its table.
 const ROW_BITS: u32 = 20;
 
-/// A recipe's columns and sort keys.
+/// A physical plan's columns and sort keys.
 pub struct DeviceKeys<'a> {
     pub columns: ColumnStorage<'a>,
     keys: Buffer<SortKey>,
@@ -23,8 +23,8 @@ pub struct DeviceKeys<'a> {
 impl<'a> DeviceKeys<'a> {
     pub fn upload(queue: &mut Queue, target: &Target<'a>) -> Result<Self> {
         Ok(DeviceKeys {
-            columns: ColumnStorage::upload(queue, &target.recipe.columns)?,
-            keys: queue.upload(&target.recipe.order)?,
+            columns: ColumnStorage::upload(queue, &target.physical.columns)?,
+            keys: queue.upload(&target.physical.order)?,
             by_hash: target.wants_repeats(),
         })
     }

@@ -66,7 +66,7 @@ impl<'a> TableSorter<'a> {
         TableSorter {
             context: SortContext { target, keys, on_device, pinned_pool, budget },
             external: ExternalSorter::new(keys, budget.room),
-            wanted: target.recipe.limit,
+            wanted: target.physical.limit,
         }
     }
 

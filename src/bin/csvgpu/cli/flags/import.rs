@@ -1,0 +1,115 @@
+//! The flags of `import`.
+
+use super::shape::{KeyFlags, ShapeFlags};
+use super::values::{choice, size};
+use super::{ErrorFlags, ReadFlags};
+use clap::Args;
+use csvgpu::{Codec, Format, Mode, OutputOptions, ShapeOptions};
+use std::path::PathBuf;
+
+const FORMATS: [(&str, &str, Format); 6] = [
+    ("parquet", "", Format::Parquet),
+    ("arrow", "An Arrow IPC file, also known as Feather", Format::Arrow),
+    ("arrow-stream", "", Format::ArrowStream),
+    ("csv", "", Format::Csv),
+    ("tsv", "", Format::Tsv),
+    ("jsonl", "A JSON object on each line", Format::JsonLines),
+];
+const MODES: [(&str, &str, Mode); 4] = [
+    ("create", "There must be none", Mode::Create),
+    ("replace", "They all go", Mode::Replace),
+    ("replace-partitions", "Those go whose partitions this run has rows for", Mode::ReplacePartitions),
+    ("append", "They stay, and inputs that were appended before add nothing", Mode::Append),
+];
+
+#[derive(Args)]
+pub struct Import {
+    /// CSV files, plain or compressed, archives, folders, globs or URLs; - or none for stdin
+    #[arg(value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+    /// A file or a folder/ for part files, here or in a bucket; - or none for stdout
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// [default: by OUT's extension; arrow-stream on stdout]
+    #[arg(long, value_parser = choice(&FORMATS))]
+    format: Option<Format>,
+    /// snappy, zstd[:LEVEL], gzip, lz4 or none [default: snappy for Parquet, none for Arrow]
+    #[arg(long, value_name = "CODEC")]
+    compression: Option<Codec>,
+    /// The most rows in a row group, which also ends at 64 MiB
+    #[arg(long, value_name = "N", default_value_t = 1 << 20)]
+    row_group_rows: usize,
+    /// Make the output durable before it takes its name
+    #[arg(long)]
+    fsync: bool,
+    /// In CSV and TSV, put an apostrophe before text that a spreadsheet would take for a formula
+    #[arg(long)]
+    escape_formulas: bool,
+    /// Stdout is an empty file in memory, which is read only after the run
+    #[arg(long, hide = true, conflicts_with = "output")]
+    shared_memory: bool,
+    #[command(flatten)]
+    dataset: DatasetFlags,
+    #[command(flatten)]
+    shape: ShapeFlags,
+    /// Sort each row group, with nulls last
+    #[arg(long, value_name = "COL[:desc],...", help_heading = "Shaping rows")]
+    cluster_by: Option<String>,
+    /// Sort the whole table, with nulls last
+    #[arg(long, value_name = "COL[:desc],...", help_heading = "Shaping rows", conflicts_with = "cluster_by")]
+    sort_by: Option<String>,
+    #[command(flatten)]
+    keys: KeyFlags,
+    #[command(flatten)]
+    pub errors: ErrorFlags,
+    #[command(flatten)]
+    pub read: ReadFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "When OUT is a folder")]
+struct DatasetFlags {
+    /// Give each value of these columns a folder, such as day=2024-01-31/
+    #[arg(long, value_name = "COL,...")]
+    partition_by: Option<String>,
+    /// Refuse to write more partitions than this
+    #[arg(long, value_name = "N", default_value_t = 10_000)]
+    max_partitions: u64,
+    /// What becomes of the parts that are there [default: create]
+    #[arg(long, value_parser = choice(&MODES))]
+    mode: Option<Mode>,
+    /// Append under this name, in place of any earlier parts that have it
+    #[arg(long, value_name = "NAME")]
+    batch: Option<String>,
+    /// Let a load that adds to a dataset bring new columns
+    #[arg(long)]
+    add_columns: bool,
+    /// Start another part file before one passes this size [default: 512MiB]
+    #[arg(long, value_name = "SIZE", value_parser = size(1, 1 << 50))]
+    max_file_size: Option<usize>,
+}
+
+impl Import {
+    pub fn shape(&self) -> ShapeOptions {
+        let (unique, cluster_by, sort_by) = (self.keys.unique.clone(), self.cluster_by.clone(), self.sort_by.clone());
+        ShapeOptions { unique, cluster_by, sort_by, ..self.shape.options() }
+    }
+
+    pub fn output(&self) -> OutputOptions {
+        OutputOptions {
+            path: self.output.clone(),
+            format: self.format,
+            compression: self.compression,
+            row_group_rows: Some(self.row_group_rows),
+            fsync: self.fsync,
+            escape_formulas: self.escape_formulas,
+            partition_by: self.dataset.partition_by.clone(),
+            max_partitions: Some(self.dataset.max_partitions),
+            mode: self.dataset.mode,
+            batch: self.dataset.batch.clone(),
+            add_columns: self.dataset.add_columns,
+            max_file_size: self.dataset.max_file_size,
+            shared_memory: self.shared_memory,
+        }
+    }
+}

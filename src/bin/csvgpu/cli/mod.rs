@@ -1,0 +1,157 @@
+//! Turns a command line into a call of the library, and its result into text and an exit status.
+
+mod console;
+mod devices;
+mod flags;
+mod manual;
+mod summary;
+mod validate;
+
+pub use console::{Console, Level, Message};
+pub use flags::asks_for_json;
+
+use csvgpu::program::{Coordinator, escaped, json, without_secrets};
+use csvgpu::{EngineOptions, Error, ErrorKind, Importer, Request};
+use flags::{Cli, Command, ReadFlags, ReportFormat};
+use std::ffi::OsString;
+use std::io;
+use std::path::PathBuf;
+
+/// Why a command failed: in the library, or while it printed.
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error(transparent)]
+    Job(#[from] Error),
+    #[error(transparent)]
+    Print(#[from] io::Error),
+}
+
+/// Gives the exit status. `new_importer` is called once at most.
+pub fn run(arguments: &[OsString], mut console: Console, new_importer: &dyn Fn(EngineOptions) -> Importer) -> u8 {
+    console.is_json = asks_for_json(arguments);
+    let result = match Cli::parse_arguments(arguments) {
+        Ok(cli) => {
+            (console.quiet, console.verbose) = (cli.quiet, cli.verbose > 0);
+            Runner { console: &console, new_importer, logs_launches: cli.verbose > 1 }.run(&cli.command)
+        }
+        Err(error) if error.use_stderr() => {
+            console.usage_error(&without_passwords(&error, arguments));
+            Ok(2)
+        }
+        Err(help) => console.print(|out| write!(out, "{help}")).map(|()| 0).map_err(Into::into),
+    };
+    let (status, message, hint) = match &result {
+        Ok(status) => return *status,
+        Err(Failure::Print(error)) if error.kind() == io::ErrorKind::BrokenPipe => return 0,
+        Err(Failure::Print(error)) => (3, error.to_string(), None),
+        Err(Failure::Job(error)) => match error.kind() {
+            ErrorKind::OutputClosed => return 0,
+            ErrorKind::Data => (1, error.to_string(), error.hint()),
+            ErrorKind::Usage => (2, error.to_string(), error.hint()),
+            _ => (3, error.to_string(), error.hint()),
+        },
+    };
+    console.error(&message, hint);
+    status
+}
+
+/// The parser quotes the word that it did not expect, which may be a URL.
+fn without_passwords(error: &clap::Error, arguments: &[OsString]) -> String {
+    let mut message = error.to_string();
+    for argument in arguments.iter().map(|argument| argument.to_string_lossy()) {
+        let value = argument.strip_prefix("--").and_then(|flag| flag.split_once('=')).map(|(_, value)| value);
+        let word = value.unwrap_or(&argument);
+        message = message.replace(word, &without_secrets(word));
+    }
+    message.lines().map(escaped).collect::<Vec<_>>().join("\n")
+}
+
+struct Runner<'a> {
+    console: &'a Console,
+    new_importer: &'a dyn Fn(EngineOptions) -> Importer,
+    logs_launches: bool,
+}
+
+impl Runner<'_> {
+    fn start(&self, inputs: &[PathBuf], read: &ReadFlags) -> (Importer, Request) {
+        let engine = EngineOptions { log_launches: self.logs_launches, ..read.engine() };
+        let mut request = read.request(inputs);
+        request.on_event = Some(self.console.event_handler());
+        ((self.new_importer)(engine).with_option_names(flags::flag_for), request)
+    }
+
+    fn start_import(&self, flags: &flags::Import) -> (Importer, Request) {
+        let (importer, mut request) = self.start(&flags.inputs, &flags.read);
+        (request.shape, request.errors) = (flags.shape(), flags.errors.options());
+        (importer, request)
+    }
+
+    fn start_inspection(&self, flags: &flags::Inspect) -> (Importer, Request) {
+        let (importer, mut request) = self.start(&flags.inputs, &flags.read);
+        request.errors = flags.errors.options();
+        (importer, request)
+    }
+
+    fn run(&self, command: &Command) -> Result<u8, Failure> {
+        let console = self.console;
+        match command {
+            Command::Import(flags) => {
+                let (importer, request) = self.start_import(flags);
+                summary::print(&importer.import(&request, &flags.output())?, console);
+            }
+            Command::Validate(flags) => {
+                let (importer, mut request) = self.start_inspection(&flags.inspect);
+                request.shape.unique = flags.keys.unique.clone();
+                return validate::print(importer.validate(&request), &flags.inspect, console);
+            }
+            Command::Schema(flags) => {
+                let (importer, request) = self.start_inspection(flags);
+                let schema = importer.schema(&request)?;
+                match flags.format {
+                    ReportFormat::Text => console.print_prose(|out| writeln!(out, "{schema}"))?,
+                    ReportFormat::Json => console.print(|out| writeln!(out, "{}", schema.json))?,
+                }
+            }
+            Command::Stats(flags) => {
+                let (importer, mut request) = self.start_inspection(&flags.inspect);
+                request.shape = flags.shape.options();
+                let stats = importer.stats(&request)?;
+                let text =
+                    if flags.inspect.format == ReportFormat::Json { json(&stats, true) } else { stats.to_string() };
+                console.print(|out| writeln!(out, "{text}"))?;
+            }
+            Command::Head(flags) => {
+                let (importer, mut request) = self.start(&flags.inputs, &flags.read);
+                (request.shape, request.errors) = (flags.shape.options(), flags.errors.options());
+                request.shape.sort_by = flags.sort_by.clone();
+                let text = importer.head(&request, flags.rows, console.width())?;
+                console.print_prose(|out| writeln!(out, "{text}"))?;
+            }
+            Command::Records(flags) => {
+                let (importer, request) = self.start(flags.input.as_slice(), &flags.read);
+                importer.records(&request, flags.output.as_deref())?;
+            }
+            Command::Survey(flags) => {
+                let (importer, request) = self.start_inspection(flags);
+                let survey = importer.survey(&request)?;
+                console.print(|out| writeln!(out, "{survey}"))?;
+            }
+            &Command::Coordinate(flags::Coordinate { ref import, workers, task_size }) => {
+                let (importer, request) = self.start_import(import);
+                let (from_driver, to_driver) = (&mut io::stdin().lock(), &mut io::stdout());
+                importer.coordinate(
+                    &request,
+                    Coordinator { output: &import.output(), workers, task_size, from_driver, to_driver },
+                )?;
+            }
+            Command::Devices { format } => devices::print(*format, console)?,
+            Command::Manual => console.print(manual::write)?,
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(*shell, &mut Cli::public(), "csvgpu", &mut script);
+                console.print(|out| out.write_all(&script))?;
+            }
+        }
+        Ok(0)
+    }
+}

@@ -1,0 +1,53 @@
+//! Prints what a validation found.
+
+use super::flags::{Inspect, ReportFormat};
+use super::{Console, Failure, summary};
+use csvgpu::program::counted;
+use csvgpu::{Error, ErrorKind, Report};
+use std::io::{self, Write};
+
+/// Gives the exit status.
+pub(super) fn print(result: Result<Report, Error>, flags: &Inspect, console: &Console) -> Result<u8, Failure> {
+    let mut report = match result {
+        Ok(report) => report,
+        Err(error) if error.kind() == ErrorKind::Data => {
+            let report = Report::of_error(&error, &flags.errors.options())?;
+            // A bad header is listed as any bad record is.
+            match (report.stopped_at, flags.format) {
+                (Some(_), _) => {}
+                (None, ReportFormat::Json) => console.error(&error.to_string(), error.hint()),
+                (None, ReportFormat::Text) => return Err(error.into()),
+            }
+            report
+        }
+        Err(error) => return Err(error.into()),
+    };
+    let printed = match flags.format {
+        ReportFormat::Text => console.print_prose(|out| write_text(&mut report, out)),
+        ReportFormat::Json => console.print(|out| report.write_json(out)),
+    };
+    // A reader that leaves early does not make the input valid.
+    printed.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })?;
+    summary::print(&report, console);
+    Ok((report.error_count() > 0).into())
+}
+
+fn write_text(report: &mut Report, out: &mut dyn Write) -> io::Result<()> {
+    let (count, records) = (report.error_count(), counted(report.records, "record"));
+    if count == 0 {
+        return writeln!(out, "valid: {records}");
+    }
+    let mut unlisted = count;
+    for error in report.errors()? {
+        let error = error?;
+        writeln!(out, "error: {error}\n  hint: {}\n", error.hint)?;
+        unlisted = unlisted.saturating_sub(1);
+    }
+    if unlisted > 0 {
+        writeln!(out, "and {}; --show 0 lists them all\n", counted(unlisted, "more error"))?;
+    }
+    if let Some(line) = report.stopped_at {
+        writeln!(out, "stopped at line {line}; the rest was not checked")?;
+    }
+    writeln!(out, "invalid: {} in {records}: {}", counted(count, "error"), report.counts_by_kind())
+}

@@ -1,0 +1,69 @@
+//! Takes into a dataset the parts that a cluster's tasks have written in its workspace.
+
+use super::Dataset;
+use super::committer::{DataFile, Kind, parallel_map};
+use super::names::PartName;
+use crate::engine::allow_partitions;
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use std::ffi::OsString;
+
+/// What one task has written: a dataset of its own.
+#[derive(Deserialize)]
+pub struct TaskOutput {
+    /// Its name in the workspace.
+    folder: String,
+    rows: u64,
+    bytes: usize,
+}
+
+impl Dataset<'_> {
+    /// Makes a hidden folder that workers can write to, as any user, and gives its path or URL. It goes with the dataset.
+    pub fn workspace(&mut self) -> Result<OsString> {
+        self.committer.make_workspace().with_context(|| format!("cannot write {}", self.name))
+    }
+
+    /// Makes new parts of their files. The rows of each partition keep the order of the tasks.
+    pub fn gather(&self, outputs: &[TaskOutput], max_partitions: u64) -> Result<Vec<DataFile>> {
+        // Without partitions, a task that has no rows still writes a part, for its schema.
+        let needs_schema = outputs.iter().all(|output| output.rows == 0) && self.starts_afresh();
+        let mut found = Vec::new();
+        for (place, output) in outputs.iter().enumerate() {
+            if output.rows > 0 || (needs_schema && place == 0) {
+                found.extend(self.parts_of(output)?.into_iter().map(|part| (output.folder.as_str(), part)));
+            }
+        }
+        found.sort_by(|(_, a), (_, b)| a.name.folder.cmp(&b.name.folder));
+        let partitions = found.chunk_by(|(_, a), (_, b)| a.name.folder == b.name.folder).count();
+        allow_partitions(partitions as u64, max_partitions)?;
+
+        let mut moves = Vec::new();
+        let mut files: Vec<DataFile> = Vec::new();
+        for (task_folder, DataFile { name: own, bytes }) in found {
+            let previous = files.last().map(|part| &part.name);
+            let name = self.next_name(previous, self.folders.respell(&own.folder), own.format);
+            moves.push((format!("{task_folder}/{own}"), name.clone()));
+            files.push(DataFile { name, bytes });
+        }
+        let adopted =
+            parallel_map(self.committer.concurrency(), moves, |(path, name)| self.committer.adopt(&path, &name))?;
+        adopted.into_iter().collect::<Result<()>>().with_context(|| format!("cannot write {}", self.name))?;
+        Ok(files)
+    }
+
+    fn parts_of(&self, output: &TaskOutput) -> Result<Vec<DataFile>> {
+        let files =
+            self.committer.list_in_workspace(&output.folder)?.into_iter().filter(|entry| entry.kind == Kind::File);
+        let mut parts: Vec<DataFile> =
+            files.filter_map(|file| Some(DataFile { name: PartName::parse(&file.path)?, bytes: file.bytes })).collect();
+        ensure!(
+            parts.iter().map(|part| part.bytes).sum::<usize>() == output.bytes,
+            crate::error::system(
+                format!("this machine does not see all that a worker wrote for {}", self.name),
+                "write to a file system or a bucket that all the machines share",
+            )
+        );
+        parts.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(parts)
+    }
+}

@@ -1,0 +1,51 @@
+//! The formats of outputs, and their extensions.
+
+use std::path::Path;
+
+/// The format of a table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Format {
+    /// Apache Parquet.
+    Parquet,
+    /// An Arrow IPC file, also known as Feather.
+    Arrow,
+    /// An Arrow IPC stream.
+    ArrowStream,
+    /// Comma-separated text.
+    Csv,
+    /// Tab-separated text.
+    Tsv,
+    /// A JSON object on each line.
+    JsonLines,
+}
+
+/// The first for each format is the one that is written.
+const EXTENSIONS: [(&str, Format); 10] = [
+    ("parquet", Format::Parquet),
+    ("pq", Format::Parquet),
+    ("arrow", Format::Arrow),
+    ("feather", Format::Arrow),
+    ("ipc", Format::Arrow),
+    ("arrows", Format::ArrowStream),
+    ("csv", Format::Csv),
+    ("tsv", Format::Tsv),
+    ("jsonl", Format::JsonLines),
+    ("ndjson", Format::JsonLines),
+];
+
+impl Format {
+    pub(crate) fn of_path(path: &Path) -> Option<Format> {
+        let extension = path.extension()?;
+        EXTENSIONS.into_iter().find(|(name, _)| extension.eq_ignore_ascii_case(name)).map(|(_, format)| format)
+    }
+
+    pub(crate) fn extension(self) -> &'static str {
+        EXTENSIONS.into_iter().find(|&(_, format)| format == self).expect("each has one").0
+    }
+
+    pub(crate) fn is_text(self) -> bool {
+        matches!(self, Format::Csv | Format::Tsv | Format::JsonLines)
+    }
+}

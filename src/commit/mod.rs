@@ -1,0 +1,14 @@
+//! Puts output in place all at once, or not at all: a file, an object, or a dataset in a folder or a bucket.
+
+mod backend;
+mod dataset;
+mod destination;
+mod format;
+mod output;
+mod parallel;
+mod temporary;
+
+pub use dataset::{DataFile, Dataset, DatasetOptions, KEY_TYPES, Mode, PartName, TaskOutput};
+pub use destination::Destination;
+pub use format::Format;
+pub use output::Output;

@@ -1,0 +1,125 @@
+//! The error that a job ends with.
+//!
+//! Inside the library it travels in an `anyhow::Error`, which adds context. `Error::of` flattens the two again.
+
+mod data;
+
+pub use data::{DataError, DataErrorKind, Excerpt};
+
+use crate::messages::{OptionNames, render};
+use std::fmt::Display;
+use std::io;
+
+/// What is to blame for an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The data is malformed, cut short, past a limit or empty.
+    Data,
+    /// The options are wrong, or do not suit the data.
+    Usage,
+    /// A file, the network or the GPU failed, or an input changed while it was being read.
+    System,
+    /// The output is a pipe, and its reader has gone.
+    OutputClosed,
+    /// The job was cancelled.
+    Cancelled,
+}
+
+/// Why a job failed. It displays as its message, without the hint.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    hint: Option<String>,
+    pub(crate) details: Vec<DataError>,
+}
+
+impl Error {
+    /// What is to blame.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// What to do about it, if there is a suggestion.
+    pub fn hint(&self) -> Option<&str> {
+        self.hint.as_deref()
+    }
+
+    /// If the data is to blame, what is wrong and where.
+    pub fn details(&self) -> &[DataError] {
+        &self.details
+    }
+
+    pub(crate) fn new(kind: ErrorKind, what: impl Display, hint: impl Display) -> Error {
+        Error { kind, message: what.to_string(), hint: Some(hint.to_string()), details: Vec::new() }
+    }
+
+    /// Its message has each cause in turn, but none twice.
+    pub(crate) fn of(error: &anyhow::Error) -> Error {
+        let causes = error.chain().map(ToString::to_string);
+        let message =
+            causes.reduce(|told, cause| if told.contains(&cause) { told } else { format!("{told}: {cause}") });
+        let mut flat = Error { kind: ErrorKind::System, message: String::new(), hint: None, details: Vec::new() };
+        for cause in error.chain() {
+            let io_error = cause.downcast_ref::<io::Error>();
+            if io_error.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
+                flat.kind = ErrorKind::OutputClosed;
+                break;
+            }
+            if let Some(own) = cause.downcast_ref::<Error>().or_else(|| io_error?.get_ref()?.downcast_ref()) {
+                flat = own.clone();
+                break;
+            }
+        }
+        Error { message: message.unwrap_or_default(), ..flat }
+    }
+
+    /// An error of the data that is in no record or column is that of an input as a whole.
+    pub(crate) fn with_detail(mut self, only_input: Option<&str>) -> Error {
+        if self.kind == ErrorKind::Data && self.details.is_empty() {
+            let hint = self.hint.clone().unwrap_or_default();
+            self.details.push(DataError::new(DataErrorKind::UnreadableInput, only_input, self.message.clone(), hint));
+        }
+        self
+    }
+
+    /// With the caller's names for the options that it mentions.
+    pub(crate) fn rendered(self, names: OptionNames) -> Error {
+        Error {
+            kind: self.kind,
+            message: render(&self.message, names),
+            hint: self.hint.map(|hint| render(&hint, names)),
+            details: self.details.into_iter().map(|detail| detail.rendered(names)).collect(),
+        }
+    }
+}
+
+impl From<DataError> for Error {
+    fn from(detail: DataError) -> Error {
+        Error { details: vec![detail.clone()], ..Error::new(ErrorKind::Data, &detail, &detail.hint) }
+    }
+}
+
+pub(crate) fn data(what: impl Display, hint: impl Display) -> anyhow::Error {
+    Error::new(ErrorKind::Data, what, hint).into()
+}
+
+pub(crate) fn usage(what: impl Display, hint: impl Display) -> anyhow::Error {
+    Error::new(ErrorKind::Usage, what, hint).into()
+}
+
+pub(crate) fn system(what: impl Display, hint: impl Display) -> anyhow::Error {
+    Error::new(ErrorKind::System, what, hint).into()
+}
+
+/// `what` is a sentence's start, such as `a.csv was replaced`.
+pub(crate) fn changed(what: impl Display) -> anyhow::Error {
+    system(format!("{what} while it was being read"), "run again once nothing is writing to it")
+}
+
+pub(crate) fn cancelled() -> anyhow::Error {
+    Error { kind: ErrorKind::Cancelled, message: "the job was cancelled".into(), hint: None, details: Vec::new() }
+        .into()
+}

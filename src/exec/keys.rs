@@ -1,0 +1,113 @@
+//! Passes that look for repeated keys. Each reads one key's columns and sorts them, so that equal keys meet. The pass that
+//! follows is told which lines to refuse or drop.
+
+use super::repeats::{KeyRepeats, Repeats};
+use super::table::TablePassOptions;
+use super::{ErrorPolicy, Executor, Outcome};
+use crate::abi::Repeat;
+use crate::engine::{GroupColumns, LineSet};
+use crate::plan::{Key, OutputTable};
+use anyhow::{Result, bail};
+
+pub(super) enum KeyPasses {
+    /// With the outcome of the last pass over a unique key, if there is such a key.
+    Found(Repeats, Option<Outcome>),
+    /// A pass did not come to its end.
+    Stopped(Outcome),
+}
+
+impl Executor<'_> {
+    /// Finds the errors, repeated keys among them.
+    pub(super) fn validate_keys(&self) -> Result<Outcome> {
+        match self.find_repeats(ErrorPolicy { tolerated: u64::MAX, ..self.policy })? {
+            KeyPasses::Stopped(outcome) => Ok(outcome),
+            // If nothing repeats, the log of a pass that looked will do.
+            KeyPasses::Found(repeats, Some(last))
+                if repeats.marks.invalid.is_empty() && last.log.report.rejected <= self.policy.tolerated =>
+            {
+                Ok(last)
+            }
+            KeyPasses::Found(repeats, _) => self.check_repeats(&repeats),
+        }
+    }
+
+    /// For a table. One that cannot be taken back is not begun if a repeat would stop it.
+    pub(super) fn prepare_repeats(&self, can_rewind: bool) -> Result<KeyPasses> {
+        match self.find_repeats(ErrorPolicy::TOLERANT)? {
+            // The error that stopped a tolerant pass may not be the first.
+            KeyPasses::Stopped(outcome) if outcome.result.has_failed => {
+                Ok(KeyPasses::Stopped(self.audit("checking", None, self.policy, self.record_limit)?))
+            }
+            KeyPasses::Found(repeats, last)
+                if !can_rewind && !repeats.marks.invalid.is_empty() && self.policy.tolerated != u64::MAX =>
+            {
+                let checked = self.check_repeats(&repeats)?;
+                Ok(if checked.result.has_failed {
+                    KeyPasses::Stopped(checked)
+                } else {
+                    KeyPasses::Found(repeats, last)
+                })
+            }
+            passes => Ok(passes),
+        }
+    }
+
+    fn find_repeats(&self, policy: ErrorPolicy) -> Result<KeyPasses> {
+        let columns = &self.plan.columns;
+        let mut repeats = Repeats::default();
+        let mut last = None;
+        for (place, picks) in columns.unique.iter().enumerate() {
+            let names = picks.iter().map(|&pick| columns.name(pick).into()).collect();
+            let mut found = KeyRepeats::new(names, self.policy.explained());
+            let outcome = self.pair(Key::Unique(place), &Repeats::default(), policy, |repeat| found.add(repeat))?;
+            if outcome.rows.is_none() {
+                return Ok(KeyPasses::Stopped(outcome));
+            }
+            repeats.add_key(found);
+            last = Some(outcome);
+        }
+        if !columns.dedupe.is_empty() {
+            let keeps_last = self.plan.options.shaping.options.keep_last;
+            let mut dropped = LineSet::default();
+            let drop = |repeat: Repeat| dropped.insert(if keeps_last { repeat.earlier } else { repeat.later });
+            let outcome = self.pair(Key::Duplicates, &repeats, policy, drop)?;
+            if outcome.rows.is_none() {
+                return Ok(KeyPasses::Stopped(outcome));
+            }
+            repeats.marks.dropped = dropped;
+        }
+        Ok(KeyPasses::Found(repeats, last))
+    }
+
+    /// One pass, which gives each record that has a key with the next that has the same.
+    fn pair(
+        &self,
+        key: Key,
+        repeats: &Repeats,
+        policy: ErrorPolicy,
+        take: impl FnMut(Repeat) + Send,
+    ) -> Result<Outcome> {
+        let table = OutputTable::of_key(self.plan, self.formats, key)?;
+        self.key_pass(TablePassOptions::new("finding repeats", &table, repeats, policy), take)
+    }
+
+    /// A pass that only logs the errors, once the repeats are known.
+    fn check_repeats(&self, repeats: &Repeats) -> Result<Outcome> {
+        let mut table = OutputTable::of_key(self.plan, self.formats, Key::Unique(0))?;
+        table.physical.limit = 0;
+        self.key_pass(TablePassOptions::new("checking", &table, repeats, self.policy), drop)
+    }
+
+    fn key_pass(&self, options: TablePassOptions, mut take: impl FnMut(Repeat) + Send) -> Result<Outcome> {
+        let converted = options.table.read.clone();
+        let mut outcome = self.make(options, |groups| {
+            for group in groups {
+                let GroupColumns::Repeats(found) = group?.columns else { bail!("the engine did not pair its rows") };
+                found.into_iter().for_each(&mut take);
+            }
+            Ok(())
+        })?;
+        outcome.result.only = Some(converted);
+        Ok(outcome)
+    }
+}

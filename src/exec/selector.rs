@@ -1,0 +1,242 @@
+//! Chooses the engine, and starts CUDA while other work goes on.
+
+use super::costs::{Costs, Load, Workload};
+use crate::engine::cpu::CpuEngine;
+use crate::engine::gpu::{self, Device, GpuEngine};
+use crate::engine::{Engine, Settings};
+use crate::error::Error;
+use crate::input::PIECE_BYTES;
+use crate::messages::counted;
+use crate::runtime::JobContext;
+use crate::source::Sources;
+use anyhow::{Result, anyhow};
+use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle};
+
+/// Where the work is done. Both engines give the same results.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum EngineChoice {
+    /// On whichever is expected to finish first, and on the CPU if the GPU fails.
+    #[default]
+    Auto,
+    /// On the GPU, or not at all.
+    Gpu,
+    /// On the CPU. CUDA is never started.
+    Cpu,
+}
+
+/// What an importer may use. None of it changes a result.
+#[derive(Clone, Debug, Default)]
+pub struct EngineOptions {
+    /// Which engine.
+    pub engine: EngineChoice,
+    /// Which GPU, from 0.
+    pub device: u32,
+    /// The CPU threads. The default is one for each core.
+    pub threads: Option<usize>,
+    /// The most GPU memory for one job, in bytes. The default is 3.5 GiB, or all that is free for a sort or for keys.
+    pub gpu_memory: Option<usize>,
+    /// The most main memory for one job, in bytes. The default is half.
+    pub memory: Option<usize>,
+    /// The bytes of text that are read at a time.
+    pub chunk_size: Option<usize>,
+    /// Whether each kernel launch is timed, and told as a detail.
+    pub log_launches: bool,
+    /// For tests: the memory for the rows that a sort holds.
+    #[doc(hidden)]
+    pub hold_size: Option<usize>,
+    /// The process ends with the job, and releases memory faster than the job could piece by piece.
+    #[doc(hidden)]
+    pub ends_process: bool,
+}
+
+fn cores() -> usize {
+    thread::available_parallelism().map_or(1, usize::from)
+}
+
+impl EngineOptions {
+    pub(crate) fn threads(&self) -> usize {
+        self.threads.unwrap_or_else(cores)
+    }
+}
+
+/// An importer's GPU, from when a job first opens it.
+#[derive(Default)]
+pub struct DeviceCache {
+    device: Mutex<Option<&'static dyn Device>>,
+    /// It stands in for a GPU in tests, and is always worth using.
+    is_substitute: bool,
+}
+
+impl DeviceCache {
+    #[cfg(feature = "emulator")]
+    pub fn with_substitute(device: &'static dyn Device) -> DeviceCache {
+        DeviceCache { device: Mutex::new(Some(device)), is_substitute: true }
+    }
+
+    fn open(&self, index: u32) -> Result<&'static dyn Device> {
+        let mut cached = self.device.lock().expect("no holder panics");
+        match *cached {
+            Some(device) => Ok(device),
+            None => Ok(*cached.insert(gpu::open(index)?)),
+        }
+    }
+}
+
+pub struct EngineSelector<'a> {
+    options: &'a EngineOptions,
+    devices: &'a Arc<DeviceCache>,
+    context: &'a JobContext,
+    costs: Costs,
+    /// The latest seconds expected on the CPU and on the GPU: those that chose the GPU, if any did.
+    expected: (f64, f64),
+    /// `Auto` must be able to finish on the CPU, and so takes no GPU for an input that cannot be read again.
+    pub is_single_pass: bool,
+    opening: Option<JoinHandle<Result<&'static dyn Device>>>,
+    has_started: bool,
+    gpu: Option<GpuEngine<'a>>,
+    cpu: CpuEngine<'a>,
+}
+
+impl<'a> EngineSelector<'a> {
+    pub fn new(
+        options: &'a EngineOptions,
+        devices: &'a Arc<DeviceCache>,
+        context: &'a JobContext,
+        workload: Workload,
+        holds_rows: bool,
+    ) -> Self {
+        let settings = Settings {
+            threads: context.workers.threads,
+            chunk_bytes: options.chunk_size.map(|bytes| bytes.min(256 << 20)),
+            gpu_memory: options.gpu_memory,
+            host_memory: options.memory,
+            holds_rows,
+            hold_bytes: options.hold_size,
+        };
+        EngineSelector {
+            options,
+            devices,
+            context,
+            costs: Costs::new(workload, holds_rows, settings.threads.min(cores())),
+            expected: (0.0, 0.0),
+            is_single_pass: false,
+            opening: None,
+            has_started: false,
+            gpu: None,
+            cpu: CpuEngine { settings, trace: &context.trace },
+        }
+    }
+
+    /// Starts CUDA if even the least that this many bytes of input can be calls for it.
+    pub fn expect_bytes(&mut self, bytes: usize) {
+        self.warm_up(Load::at_least(bytes));
+    }
+
+    fn warm_up(&mut self, load: Load) {
+        let (cpu, gpu) = self.costs.seconds(load);
+        if self.opening.is_none() || gpu < cpu {
+            self.expected = (cpu, gpu);
+        }
+        let wants_gpu = match self.options.engine {
+            EngineChoice::Auto => {
+                !self.is_single_pass && (self.devices.is_substitute || (gpu < cpu && gpu::has_driver()))
+            }
+            EngineChoice::Gpu => true,
+            EngineChoice::Cpu => false,
+        };
+        if wants_gpu && self.opening.is_none() {
+            let (devices, index) = (self.devices.clone(), self.options.device);
+            self.opening = Some(thread::spawn(move || devices.open(index)));
+        }
+    }
+
+    /// Weighs the inputs. Pipes are copied aside until they end, or have shown themselves worth a GPU and that has started.
+    pub fn weigh(&mut self, sources: &Sources, limit: Option<u64>) -> Result<()> {
+        let mut load = Load::sampled(sources, limit);
+        self.warm_up(load);
+        if limit.is_some() || self.is_single_pass || self.options.engine == EngineChoice::Cpu {
+            return Ok(());
+        }
+        for source in &sources.all {
+            let Some(pipe) = source.input.pipe() else { continue };
+            let mut counted = source.likely_bytes();
+            while !self.opening.as_ref().is_some_and(JoinHandle::is_finished) && pipe.read_ahead()? {
+                let bytes = source.likely_bytes();
+                load = load.with_more(bytes - counted);
+                counted = bytes;
+                self.warm_up(load);
+                let (cpu, gpu) = self.expected;
+                if gpu < cpu && self.opening.is_none() {
+                    return Ok(()); // there is no GPU to wait for
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The first call waits for CUDA, if that has been started.
+    pub fn start(&mut self) -> Result<()> {
+        if !std::mem::replace(&mut self.has_started, true) && self.options.engine == EngineChoice::Auto {
+            self.context.detail(format!("auto: {}", self.reason()));
+        }
+        let Some(opening) = self.opening.take() else { return Ok(()) };
+        let trace = &self.context.trace;
+        let device =
+            trace.time("wait for CUDA", || opening.join().unwrap_or_else(|_| Err(anyhow!("CUDA failed to start"))));
+        match device.and_then(|device| GpuEngine::new(device, &self.cpu.settings, trace)) {
+            Ok(engine) => self.gpu = Some(engine),
+            Err(error) => self.warn_or_fail(error)?,
+        }
+        Ok(())
+    }
+
+    /// The most text that is read from an input at a time.
+    pub fn piece_bytes(&self) -> usize {
+        self.cpu.settings.chunk_bytes.map_or(PIECE_BYTES, |bytes| bytes.min(PIECE_BYTES))
+    }
+
+    pub fn current(&self) -> &dyn Engine {
+        self.gpu.as_ref().map_or(&self.cpu, |gpu| gpu)
+    }
+
+    /// Gives the GPU up, if there is one and the user allows it. Otherwise it gives the error back.
+    pub fn fall_back(&mut self, error: anyhow::Error) -> Result<()> {
+        if self.gpu.is_none() {
+            return Err(error);
+        }
+        self.warn_or_fail(error)?;
+        self.gpu = None;
+        Ok(())
+    }
+
+    fn warn_or_fail(&self, error: anyhow::Error) -> Result<()> {
+        if self.options.engine != EngineChoice::Auto {
+            return Err(error);
+        }
+        self.context.warn(format!("{}, so the CPU does the work (⟨engine=cpu⟩ skips the attempt)", Error::of(&error)));
+        Ok(())
+    }
+
+    fn reason(&self) -> String {
+        if self.is_single_pass {
+            return "cpu, since a pipe that is read only once could not be read again if a GPU failed".into();
+        }
+        let engine = if self.opening.is_some() { "gpu" } else { "cpu" };
+        let (cpu, gpu) = self.expected;
+        if self.opening.is_none() && gpu < cpu {
+            return "cpu, since there is no NVIDIA driver".into();
+        }
+        format!(
+            "{engine}, expecting {cpu:.2} s on {} and {gpu:.2} s on a GPU",
+            counted(self.costs.threads as u64, "thread")
+        )
+    }
+}
+
+impl Drop for EngineSelector<'_> {
+    /// The driver must not be half started when the process exits.
+    fn drop(&mut self) {
+        self.opening.take().map(JoinHandle::join);
+    }
+}

@@ -1,0 +1,51 @@
+//! What a pass drops that is no error: repeated headers, NULs before a record, and empty fields past the header's.
+
+use super::pack::{Pack, RecordPlace};
+use crate::abi::*;
+use crate::engine::Findings;
+use crate::messages::counted;
+use crate::runtime::JobContext;
+use crate::source::Sources;
+
+#[derive(Default)]
+pub struct ParseWarnings {
+    first_header: Option<RecordPlace>,
+    headers: u64,
+    first: [Option<RecordPlace>; WARNING_KINDS],
+}
+
+impl ParseWarnings {
+    /// Takes in those of a chunk that come before an offset in its pack.
+    pub fn add(&mut self, pack: &Pack, findings: &Findings, end: usize) {
+        let place_of = |record: &Record| Some(pack.place_of(record)).filter(|place| place.offset < end);
+        for place in findings.records.iter().filter(|record| record.verdict == VERDICT_HEADER).filter_map(place_of) {
+            self.first_header.get_or_insert(place);
+            self.headers += 1;
+        }
+        for (first, record) in self.first.iter_mut().zip(&findings.oddities) {
+            *first = first.or(record.as_ref().and_then(place_of));
+        }
+    }
+
+    pub fn tell(&self, sources: &Sources, context: &JobContext) {
+        let at =
+            |place: RecordPlace| format!("{}, line {}", sources.all[place.input].input.name(), place.position.line);
+        if let Some(place) = self.first_header {
+            let repeats = counted(self.headers, "repeat");
+            context.note(format!(
+                "dropped {repeats} of the header, the first at {}; ⟨keep_repeated_headers⟩ keeps them",
+                at(place)
+            ));
+        }
+        if let Some(place) = self.first[WARNING_NUL] {
+            context.note(format!("dropped the NUL bytes at the starts of lines, the first at {}", at(place)));
+        }
+        if let Some(place) = self.first[WARNING_EXTRA_FIELDS] {
+            let columns = sources.all[place.input].layout().shape.columns;
+            context.warn(format!(
+                "dropped empty fields past the header's, the first at {}; check that no field there holds the delimiter, or pass ⟨columns={columns}⟩ to make such records errors",
+                at(place)
+            ));
+        }
+    }
+}

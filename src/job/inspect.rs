@@ -1,0 +1,88 @@
+//! The jobs that describe the inputs.
+
+use super::Job;
+use crate::commit::{Destination, Format, Output};
+use crate::driver::{Accepted, Driver};
+use crate::error;
+use crate::exec::{Product, Report, Workload};
+use crate::plan::ShapeOptions;
+use crate::report::{self, TableSchema, TableStats};
+use crate::write::FirstRows;
+use anyhow::Result;
+use std::path::Path;
+
+pub fn validate(job: &mut Job) -> Result<Report> {
+    let shape = ShapeOptions { unique: job.request.shape.unique.clone(), ..ShapeOptions::default() };
+    job.open(None)?;
+    let table = job.table_options(&shape, true)?;
+    let mut driver = job.driver(&table, Workload::Records)?;
+    let mut accepted = driver.run(Product::Errors)?;
+    job.side_files.commit(&mut accepted.outcome.log, false)?;
+    Ok(job.finish(driver, accepted))
+}
+
+pub fn schema(job: &mut Job) -> Result<TableSchema> {
+    let context = job.context;
+    infer(job, |driver, accepted| {
+        let (findings, log) = (driver.findings(accepted), &accepted.outcome.log);
+        report::idle_options(&findings).into_iter().chain(log.skipped()).for_each(|warning| context.warn(warning));
+        Ok(TableSchema::new(&findings, log.good_records(), context.option_names))
+    })
+}
+
+/// Types the whole input, deals with its errors, and gives what `describe` makes of it.
+pub(super) fn infer<T>(job: &mut Job, describe: impl FnOnce(&Driver, &Accepted) -> Result<T>) -> Result<T> {
+    job.open(None)?;
+    let mut table = job.table_options(&ShapeOptions::default(), false)?;
+    table.text.limit = table.text.horizon();
+    let mut driver = job.driver(&table, Workload::Values)?;
+    let mut accepted = driver.run(Product::Schema)?;
+    job.stop_if_fatal(&mut accepted, false)?;
+    job.side_files.commit(&mut accepted.outcome.log, false)?;
+    let description = describe(&driver, &accepted)?;
+    job.finish(driver, accepted);
+    Ok(description)
+}
+
+pub fn stats(job: &mut Job) -> Result<TableStats> {
+    job.open(None)?;
+    let table = job.table_options(&job.request.shape, true)?;
+    let mut columns = Vec::new();
+    let report = job.make(&table, Product::Profile(&mut columns))?;
+    Ok(TableStats { rows: report.summary.and_then(|summary| summary.rows_written).unwrap_or(0), columns })
+}
+
+pub fn head(job: &mut Job, mut rows: u64, width: Option<usize>) -> Result<String> {
+    let shape = &job.request.shape;
+    job.open(None)?;
+    let mut table = job.table_options(shape, true)?;
+    if shape.sort_by.is_none() {
+        let drops_rows = table.shaping.drops_rows();
+        let limit = if drops_rows { &mut table.row_limit } else { &mut table.text.limit };
+        rows = rows.min(limit.unwrap_or(u64::MAX));
+        // With no record there would be no types.
+        *limit = Some(rows.max(1));
+        job.wanted_rows = (drops_rows && !shape.keep_last).then_some(rows);
+    }
+    let mut first = FirstRows { wanted: rows as usize, ..FirstRows::default() };
+    job.make(&table, Product::Table(&mut first))?;
+    report::preview(&first, width, job.context.option_names)
+}
+
+pub fn records(job: &mut Job, path: Option<&Path>) -> Result<()> {
+    let destination = Destination::new(path)?;
+    job.open(Some(&destination))?;
+    let table = job.table_options(&ShapeOptions::default(), false)?;
+    let mut output = Output::create(&destination, job.context)?;
+    let mut driver = job.driver(&table, Workload::Records)?;
+    if let inputs @ 2.. = driver.plan.sources.all.len() {
+        let what = format!("records takes one input, and these are {inputs}");
+        return Err(error::usage(what, "name one file, or pick one from an archive with ⟨member⟩"));
+    }
+    let mut accepted =
+        driver.run(Product::Records(&mut output, path.and_then(Format::of_path).unwrap_or(Format::Csv)))?;
+    job.stop_if_fatal(&mut accepted, false)?;
+    output.commit(false)?;
+    job.finish(driver, accepted);
+    Ok(())
+}

@@ -1,0 +1,229 @@
+//! The jobs that an importer runs. Each opens its inputs and outputs, has the driver make a product, and commits.
+
+mod cluster;
+mod import;
+mod inspect;
+mod output;
+mod overlap;
+mod side_files;
+mod tasks;
+
+pub use cluster::{Coordinator, survey};
+pub use import::{import, stream};
+pub use inspect::{head, records, schema, stats, validate};
+
+use crate::cloud::{Stores, Url};
+use crate::commit::Destination;
+use crate::driver::{Accepted, Driver};
+use crate::error::{self, Error, ErrorKind};
+use crate::exec::{DeviceCache, EngineOptions, EngineSelector, Report, RunSummary, Workload};
+use crate::input::{InputList, Retention};
+use crate::messages::{OptionNames, escaped, listed};
+use crate::plan::{Plan, ShapeOptions, Shaping, TableOptions};
+use crate::report;
+use crate::request::{self, Request};
+use crate::runtime::{Cleanup, Event, JobContext, Log, Trace, Workers};
+use crate::schema::saved::{self, SavedSchema};
+use crate::source::{NoticeCounts, Sources};
+use anyhow::{Context, Result};
+use side_files::SideFiles;
+use std::path::Path;
+use std::sync::Arc;
+
+/// What outlasts a job.
+#[derive(Clone)]
+pub struct Resources {
+    pub engine: EngineOptions,
+    pub workers: Arc<Workers>,
+    pub devices: Arc<DeviceCache>,
+    pub stores: Arc<Stores>,
+    pub cleanup: Arc<Cleanup>,
+    pub option_names: OptionNames,
+}
+
+impl Resources {
+    fn context(&self, request: &Request) -> JobContext {
+        let launch_log = request.on_event.clone().filter(|_| self.engine.log_launches);
+        JobContext {
+            workers: self.workers.clone(),
+            stores: self.stores.clone(),
+            cleanup: self.cleanup.clone(),
+            cancel: request.cancel.clone(),
+            trace: Trace::new(
+                launch_log.map(|emit| Box::new(move |line: &str| emit(Event::Detail(line.into()))) as Log),
+            ),
+            on_event: request.on_event.clone(),
+            option_names: self.option_names,
+        }
+    }
+}
+
+pub struct Job<'a> {
+    resources: &'a Resources,
+    request: &'a Request,
+    context: &'a JobContext,
+    /// These two are empty until the inputs are listed.
+    inputs: InputList,
+    side_files: SideFiles,
+    /// Whether a pipe is kept for further passes, even though its first records decide the types.
+    rereads: bool,
+    /// Under a filter, the rows that are wanted of the first records, which are read first.
+    wanted_rows: Option<u64>,
+}
+
+/// A filter first gets this many records to find its rows in.
+const FIRST_SEARCHED_RECORDS: u64 = 10_000;
+
+impl<'a> Job<'a> {
+    fn new(resources: &'a Resources, request: &'a Request, context: &'a JobContext) -> Self {
+        let (inputs, side_files) = Default::default();
+        Job { resources, request, context, inputs, side_files, rereads: false, wanted_rows: None }
+    }
+
+    /// Gives `work` a job, and turns its failure into the caller's error and a report file.
+    pub fn run<T>(
+        resources: &Resources,
+        request: &Request,
+        work: impl FnOnce(&mut Job) -> Result<T>,
+    ) -> Result<T, Error> {
+        let context = resources.context(request);
+        let mut job = Job::new(resources, request, &context);
+        let result = job.check().and_then(|()| work(&mut job)).map_err(|error| job.fail(&error));
+        context.detail(report::stage_table(&context.trace));
+        result
+    }
+
+    fn check(&self) -> Result<()> {
+        let engine = &self.resources.engine;
+        request::check(&[
+            (!(1..=1024).contains(&engine.threads.unwrap_or(1)), "⟨threads⟩ is out of range", "pass 1 to 1,024"),
+            (engine.chunk_size.is_some_and(|bytes| bytes < 64), "⟨chunk_size⟩ is too small", "pass 64 bytes or more"),
+            (engine.memory.is_some_and(|bytes| bytes < 1 << 20), "⟨memory⟩ is too small", "pass 1 MiB or more"),
+        ])?;
+        self.request.check()
+    }
+
+    fn fail(&mut self, error: &anyhow::Error) -> Error {
+        let only_input = if let [file] = &self.inputs.files[..] { Some(file.path.to_string_lossy()) } else { None };
+        let error = Error::of(error).with_detail(only_input.as_deref()).rendered(self.context.option_names);
+        if error.kind() != ErrorKind::Data {
+            return error;
+        }
+        let report = Report::of_error(&error, &self.request.errors).map_err(Into::into);
+        match report.and_then(|mut report| self.side_files.write_report(&mut report, false)) {
+            Ok(()) => error,
+            Err(other) => Error::of(&other).rendered(self.context.option_names),
+        }
+    }
+
+    /// Lists the inputs, and opens the side files early, so that a wrong path costs no work.
+    fn open(&mut self, main: Option<&Destination>) -> Result<()> {
+        let Request { inputs, types, errors, .. } = self.request;
+        let listed = InputList::expand(&inputs.paths, inputs.files_from.as_deref(), &self.context.stores);
+        let listed = listed.map(|list| self.inputs = list);
+        // An error that is the data's needs a report, even this early.
+        if listed.as_ref().err().is_none_or(|error| Error::of(error).kind() == ErrorKind::Data) {
+            let other_inputs: Vec<&Path> =
+                [&inputs.files_from, &types.schema].into_iter().filter_map(Option::as_deref).collect();
+            self.side_files = SideFiles::open(errors, main, &self.inputs.files, &other_inputs, self.context)?;
+        }
+        listed
+    }
+
+    /// The request's options, with those that its saved schema fills in.
+    fn table_options(&self, shape: &ShapeOptions, checks_keys: bool) -> Result<TableOptions> {
+        let shaping = Shaping::parse(shape)?;
+        let (mut text, mut types) = (self.request.text.clone(), self.request.types.clone());
+        let mut saved = SavedSchema::default();
+        if let Some(path) = &types.schema {
+            Url::refuse("⟨schema⟩", path)?;
+            let name = escaped(path.as_os_str().as_encoded_bytes());
+            let bytes = saved::read_bytes(path).with_context(|| format!("cannot read {name}"))?;
+            let invalid = |reason| {
+                error::usage(
+                    format!("{name} is not a usable Table Schema: {reason}"),
+                    "csvgpu schema ⟨format=json⟩ prints one",
+                )
+            };
+            saved = SavedSchema::parse(&bytes, path.parent().unwrap_or(Path::new(""))).map_err(invalid)?;
+            text.fill_from(&saved).map_err(invalid)?;
+            types.allow_missing |= saved.allows_missing_columns;
+            if !saved.unhonoured.is_empty() {
+                let what = format!("{name}: csvgpu does not enforce {}", listed(saved.unhonoured.clone(), 20));
+                request::check(&[(types.strict, &what, "take these out of the schema, or leave out ⟨strict⟩")])?;
+                self.context.warn(what);
+            }
+        }
+        // A dump has no titles and no padding: its empty rows and columns are data.
+        if text.unescape {
+            text.keep_empty = true;
+            text.skip_rows.get_or_insert(0);
+        }
+        text.check().map_err(|reason| error::usage(reason, "give each character one meaning"))?;
+        let row_limit = text.limit.take_if(|_| shaping.drops_rows());
+        let (share, dataset) = self.request.task.as_ref().map(cluster::load_task).transpose()?.unzip();
+        Ok(TableOptions { text, types, saved, dataset: dataset.flatten(), shaping, row_limit, checks_keys, share })
+    }
+
+    /// Detects the inputs' layouts and plans the table, while CUDA starts.
+    fn driver<'d>(&self, options: &'d TableOptions, workload: Workload) -> Result<Driver<'d>>
+    where
+        'a: 'd,
+    {
+        let (Job { resources, context, inputs, .. }, text) = (self, &options.text);
+        let record_limit = text.limit.or(self.wanted_rows.map(|rows| rows.max(FIRST_SEARCHED_RECORDS)));
+        let slice = options.share.as_ref().and_then(|share| share.slice());
+        let reads_once =
+            text.infer_rows.is_some() && !options.has_keys() && !self.rereads && self.wanted_rows.is_none();
+        let holds_rows = options.has_keys() || options.sorts_all_rows();
+        let mut engines = EngineSelector::new(&resources.engine, &resources.devices, context, workload, holds_rows);
+        engines.is_single_pass = reads_once && inputs.files.iter().any(|file| !file.is_regular);
+        if record_limit.is_none() && slice.is_none() {
+            engines.expect_bytes(inputs.files.iter().map(|file| file.length).sum());
+        }
+        let retention = if reads_once { Retention::Memory } else { Retention::Disk };
+        let mut sources =
+            context.trace.time("detect", || Sources::open(inputs, &self.request.inputs, text, retention, context))?;
+        if let Some(slice) = slice {
+            sources.keep_slice(slice);
+        }
+        engines.weigh(&sources, record_limit)?;
+        let plan = context.trace.time("plan", || Plan::new(sources.clone(), options));
+        // The remarks may say why a column is missing.
+        let plan = plan.inspect_err(|_| NoticeCounts::of_starts(&sources).tell(&sources, context))?;
+        let policy = self.request.errors.policy(workload == Workload::Records, context.option_names);
+        Ok(Driver { plan, engines, context, policy, record_limit, wanted_rows: self.wanted_rows })
+    }
+
+    /// If an error ended the pass, writes the report and fails with that error.
+    fn stop_if_fatal(&mut self, accepted: &mut Accepted, durable: bool) -> Result<()> {
+        let log = &mut accepted.outcome.log;
+        let Some(fatal) = log.fatal.take() else { return Ok(()) };
+        self.side_files.write_report(&mut log.report, durable)?;
+        Err(Error::from(fatal).into())
+    }
+
+    /// Says what the user should know of a table that is safely made.
+    fn advise(&self, driver: &Driver, accepted: &Accepted) {
+        report::advise(&driver.findings(accepted), self.context);
+        accepted.outcome.log.skipped().into_iter().for_each(|warning| self.context.warn(warning));
+    }
+
+    fn finish(&self, driver: Driver, Accepted { outcome, .. }: Accepted) -> Report {
+        let engine = driver.engines.current();
+        let mut report = outcome.log.report;
+        report.summary = Some(RunSummary {
+            input_bytes: driver.plan.sources.stored_bytes() as u64,
+            rows_written: outcome.rows,
+            duplicates_dropped: outcome.duplicates,
+            output_bytes: None,
+            seconds: self.context.trace.elapsed().as_secs_f64(),
+            engine: engine.name(),
+            hardware: engine.hardware(),
+        });
+        if self.resources.engine.ends_process {
+            std::mem::forget(driver);
+        }
+        report
+    }
+}

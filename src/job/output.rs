@@ -1,0 +1,113 @@
+//! Where an import writes, and in what format.
+
+use crate::commit::{Dataset, DatasetOptions, Destination, Format, Mode, Output};
+use crate::pages::Codec;
+use crate::request::{OutputOptions, check};
+use crate::runtime::JobContext;
+use crate::schema::DatasetSchema;
+use crate::write::{DatasetSink, FileSink, WriteOptions};
+use crate::{error, input};
+use anyhow::Result;
+
+pub const MAX_PARTITIONS: u64 = 10_000;
+const MAX_FILE_BYTES: usize = 512 << 20;
+
+/// `earlier` is the format of the parts that the table is added to.
+pub fn write_options(
+    options: &OutputOptions,
+    destination: &Destination,
+    earlier: Option<Format>,
+) -> Result<WriteOptions> {
+    let is_dataset = destination.is_folder();
+    options.check(is_dataset)?;
+    let by_name = options.path.as_deref().and_then(Format::of_path).filter(|format| !(is_dataset && format.is_text()));
+    let usual = match destination {
+        _ if is_dataset => Some(Format::Parquet),
+        Destination::Url(_) => None,
+        _ => destination.file().is_none().then_some(Format::ArrowStream),
+    };
+    let name = destination.name();
+    let Some(format) = options.format.or(earlier).or(by_name).or(usual) else {
+        let hint = "end it in .parquet, .arrow, .arrows, .csv, .tsv or .jsonl, or pass ⟨format⟩";
+        return Err(error::usage(format!("cannot tell a format from the name {name}"), hint));
+    };
+    let codec = match (format, options.compression) {
+        (Format::Parquet, codec) => codec.unwrap_or(Codec::Snappy),
+        (_, Some(Codec::Lz4)) => Codec::Lz4Frame,
+        (_, codec) => codec.unwrap_or(Codec::None),
+    };
+    let is_text = format.is_text();
+    check(&[
+        (
+            options.escape_formulas && !matches!(format, Format::Csv | Format::Tsv),
+            "⟨escape_formulas⟩ is for CSV and TSV",
+            "leave it out, or pass ⟨format=csv⟩",
+        ),
+        (is_text && is_dataset, "a folder holds Parquet or Arrow parts, not text", "name a file as the output"),
+        (is_text && codec != Codec::None, "⟨compression⟩ is for Parquet and Arrow", "pipe the text to gzip or zstd"),
+        (
+            is_text && options.path.as_deref().is_some_and(input::has_compressed_extension),
+            &format!("{name} is named as if it were compressed, and text is written plain"),
+            "write to stdout, and pipe the text to gzip or zstd",
+        ),
+        (
+            format != Format::Parquet && matches!(codec, Codec::Snappy | Codec::Gzip),
+            "Arrow has neither snappy nor gzip",
+            "pass ⟨compression=zstd⟩, lz4 or none",
+        ),
+    ])?;
+    let plain = WriteOptions::PLAIN_ARROW;
+    Ok(WriteOptions { format, codec, group_rows: options.row_group_rows.unwrap_or(plain.group_rows), ..plain })
+}
+
+pub fn open_file(options: &OutputOptions, destination: &Destination, context: &JobContext) -> Result<FileSink> {
+    let writing = write_options(options, destination, None)?;
+    let output = if options.shared_memory {
+        Output::in_shared_memory(context.workers.threads)?
+    } else {
+        Output::create(destination, context)?
+    };
+    check(&[(
+        output.is_terminal() && !writing.format.is_text(),
+        "a table is binary, and would garble the terminal",
+        "name a file with ⟨output⟩, or pipe the output to a program; csvgpu head shows the first rows",
+    )])?;
+    Ok(FileSink { output, options: writing, escapes_formulas: options.escape_formulas })
+}
+
+/// Also gives the schema of the parts that the table is added to, if there are any.
+pub fn open_dataset<'a>(
+    options: &OutputOptions,
+    destination: &Destination,
+    context: &'a JobContext,
+) -> Result<(DatasetSink<'a>, Option<DatasetSchema>)> {
+    let mode = options.mode.unwrap_or(if options.batch.is_some() { Mode::Append } else { Mode::Create });
+    let dataset_options = DatasetOptions {
+        mode,
+        batch: options.batch.clone(),
+        is_partitioned: options.partition_by.is_some(),
+        max_file_bytes: options.max_file_size.unwrap_or(MAX_FILE_BYTES),
+        // Every other mode deletes stored parts or records a load, and a crash must not leave that without the new rows.
+        durable: options.fsync || mode != Mode::Create,
+    };
+    let dataset = Dataset::open(destination, dataset_options, context)?;
+    let (format, schema) = dataset.schema(options.add_columns)?.unzip();
+    if let Some(format) = format.filter(|&format| options.format.is_some_and(|asked| asked != format)) {
+        let what =
+            format!("{} holds .{} files, and this load has another format", destination.name(), format.extension());
+        return Err(error::usage(what, "leave out ⟨format⟩, or write to another folder"));
+    }
+    let is_partitioned =
+        options.partition_by.is_some() || schema.as_ref().is_some_and(|schema| !schema.keys.is_empty());
+    check(&[(
+        mode == Mode::ReplacePartitions && !is_partitioned,
+        "⟨mode=replace-partitions⟩ needs partitions",
+        "pass ⟨partition_by⟩, or another ⟨mode⟩",
+    )])?;
+    Ok((DatasetSink { dataset, options: write_options(options, destination, format)?, files: Vec::new() }, schema))
+}
+
+pub fn warn_of_repeated_load(destination: &Destination, context: &JobContext) {
+    let name = destination.name();
+    context.warn(format!("{name} already has these inputs, so nothing was added; ⟨batch=NAME⟩ would add them again"));
+}

@@ -1,0 +1,55 @@
+//! Options that changed nothing, which their user would otherwise take to have worked.
+
+use super::Findings;
+use crate::abi::Kind;
+use crate::messages::{escaped, quoted};
+use crate::schema::{ColumnFormat, Type};
+
+/// A warning for each. A part of a larger job has none, since the options may be meant for other parts.
+pub fn idle_options(&Findings { plan, inferred, .. }: &Findings) -> Vec<String> {
+    let times = &plan.options.types.times;
+    let has_time_options = times.zone.is_some() || times.dst.is_some() || times.unit.is_some();
+    if plan.options.share.is_some() || (plan.columns.format_flags.is_empty() && !has_time_options) {
+        return Vec::new();
+    }
+    // A column that is not written may not have been read, so there the samples speak.
+    let guess = plan.inference().decide(&plan.sampled_evidence());
+    let mut readings: Vec<ColumnFormat> = guess.decisions.into_iter().map(|decision| decision.reading).collect();
+    for (index, reading) in inferred.formats() {
+        readings[index] = reading.clone();
+    }
+
+    let mut warnings = Vec::new();
+    for format in &plan.columns.format_flags {
+        let has_format = |reading: &ColumnFormat| reading.kind.is_temporal() && reading.pattern == format.pattern;
+        let reason = match format.column {
+            Some(index) if !has_format(&readings[index]) => {
+                let column = &plan.columns.all[index];
+                match &column.declaration {
+                    Some(declared) if !declared.kind.is_temporal() => {
+                        format!("column {} is declared {}", quoted(&column.name), declared.kind)
+                    }
+                    _ => format!("it does not fit the values of column {}", quoted(&column.name)),
+                }
+            }
+            None if !readings.iter().any(has_format) => "no column of dates or times has that format".into(),
+            _ => continue,
+        };
+        warnings.push(format!("⟨{}={}⟩ was not used, since {reason}", format.option, escaped(&format.argument)));
+    }
+
+    let has_zone = |(index, reading): (usize, &ColumnFormat)| {
+        matches!(reading.kind, Type::Timestamp { zoned: true, .. }) && plan.times_of(index).zone.is_some()
+    };
+    if !readings.iter().enumerate().any(has_zone) {
+        if times.zone.is_some() {
+            warnings.push("⟨timezone⟩ was not used, since no column is a timestamp that can have a zone".into());
+        } else if times.dst.is_some() {
+            warnings.push("⟨dst⟩ was not used, since no column has a time zone; pass ⟨timezone⟩ too".into());
+        }
+    }
+    if times.unit.is_some() && !readings.iter().any(|reading| reading.kind.kind() == Kind::Timestamp) {
+        warnings.push("⟨timestamp_unit⟩ was not used, since no column is a timestamp".into());
+    }
+    warnings
+}

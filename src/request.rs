@@ -1,0 +1,174 @@
+//! What a caller asks for, and the checks on it that need no input.
+
+use crate::commit::{Format, Mode};
+use crate::dialect::TextOptions;
+use crate::error;
+use crate::exec::{ErrorOptions, OnError};
+use crate::messages::quoted;
+use crate::pages::Codec;
+use crate::plan::ShapeOptions;
+use crate::runtime::{CancelToken, EventHandler};
+use crate::schema::TypeOptions;
+use crate::source::InputOptions;
+use anyhow::Result;
+use std::path::PathBuf;
+
+/// Even with every byte escaped, a part's name is then short enough.
+const MAX_BATCH_BYTES: usize = 64;
+
+/// Which inputs to read, and how. With the defaults, all is detected and the first bad record is an error.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Request {
+    /// Which files.
+    pub inputs: InputOptions,
+    /// How their text is laid out.
+    pub text: TextOptions,
+    /// Their columns, and what the values mean.
+    pub types: TypeOptions,
+    /// What is done with the rows. Validation uses only `unique`, and a schema uses none of it.
+    pub shape: ShapeOptions,
+    /// What is done with bad records.
+    pub errors: ErrorOptions,
+    /// Keep a clone, to stop the job from another thread.
+    pub cancel: CancelToken,
+    /// Takes warnings, notes and progress. Without it they are dropped.
+    pub on_event: Option<EventHandler>,
+    #[doc(hidden)]
+    pub task: Option<TaskOptions>,
+}
+
+/// Makes a job one task of a cluster.
+#[derive(Clone, Debug)]
+pub struct TaskOptions {
+    /// The file of the coordinator's brief.
+    pub brief: PathBuf,
+    /// The task's place among all.
+    pub number: usize,
+    /// The offsets of the slice that it reads, if its input is cut.
+    pub slice: (Option<usize>, Option<usize>),
+}
+
+/// Where a table goes, and in what format.
+#[derive(Clone, Debug, Default)]
+pub struct OutputOptions {
+    /// A file or an object, or a dataset if it ends in a slash or is a folder. `None` and `-` are stdout.
+    pub path: Option<PathBuf>,
+    /// The default goes by the extension. It is Parquet in a dataset, and an Arrow stream on stdout.
+    pub format: Option<Format>,
+    /// The default is Snappy for Parquet, and none for Arrow.
+    pub compression: Option<Codec>,
+    /// The most rows in a row group, which also ends at 64 MiB. The default is 1,048,576.
+    pub row_group_rows: Option<usize>,
+    /// Whether the output is made durable before it takes its name. A change to a dataset always is.
+    pub fsync: bool,
+    /// Whether CSV and TSV get an apostrophe before text that a spreadsheet would take for a formula.
+    pub escape_formulas: bool,
+    /// The columns, with commas between them, each of whose values gets a folder of the dataset.
+    pub partition_by: Option<String>,
+    /// The most partitions. The default is 10,000.
+    pub max_partitions: Option<u64>,
+    /// What becomes of a dataset's earlier parts. By default there must be none.
+    pub mode: Option<Mode>,
+    /// A name for an append, which replaces any earlier parts that have it.
+    pub batch: Option<String>,
+    /// Whether a load that adds to a dataset may bring new columns.
+    pub add_columns: bool,
+    /// The largest part, in bytes. The default is 512 MiB.
+    pub max_file_size: Option<usize>,
+    /// Stdout is an empty file in memory, which is read only after the job.
+    #[doc(hidden)]
+    pub shared_memory: bool,
+}
+
+/// Fails at the first rule that is broken. Each has whether it is, what is wrong and what to do.
+pub(crate) fn check(rules: &[(bool, &str, &str)]) -> Result<()> {
+    rules.iter().find(|(is_broken, ..)| *is_broken).map_or(Ok(()), |(_, what, hint)| Err(error::usage(what, hint)))
+}
+
+const AT_LEAST_ONE: &str = "pass 1 or more, or leave it out";
+
+impl Request {
+    /// Reads these files, folders, globs, archives or URLs.
+    pub fn new(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Request {
+        let inputs = InputOptions { paths: paths.into_iter().map(Into::into).collect(), ..InputOptions::default() };
+        Request { inputs, ..Request::default() }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        let Request { text, types, shape, errors, .. } = self;
+        for (index, (old, _)) in text.renames.iter().enumerate() {
+            if text.renames[..index].iter().any(|(earlier, _)| earlier == old) {
+                return Err(error::usage(
+                    format!("⟨rename⟩ names {} twice", quoted(old)),
+                    "give each column one new name",
+                ));
+            }
+        }
+        let is_outside = |size: Option<usize>| size.is_some_and(|bytes| !(1..=512 << 20).contains(&bytes));
+        check(&[
+            (text.header_rows == Some(0), "⟨header_rows⟩ is 0", AT_LEAST_ONE),
+            (text.columns == Some(0), "⟨columns⟩ is 0", AT_LEAST_ONE),
+            (text.infer_rows == Some(0), "⟨infer_rows⟩ is 0", AT_LEAST_ONE),
+            (text.names.as_ref().is_some_and(Vec::is_empty), "⟨names⟩ is empty", AT_LEAST_ONE),
+            (
+                text.header_rows.is_some() && text.has_header == Some(false),
+                "⟨header_rows⟩ needs a header",
+                "leave it out",
+            ),
+            (is_outside(text.max_record_size), "⟨max_record_size⟩ is out of range", "pass 1 byte to 512 MiB"),
+            (
+                types.thousands.is_some_and(|mark| !b",.'_ ".contains(&mark)),
+                "⟨thousands⟩ is no separator",
+                "pass one of , . ' _ or a space",
+            ),
+            (shape.sample.is_some_and(|share| !(0.0..=1.0).contains(&share)), "⟨sample⟩ is no fraction", "pass 0 to 1"),
+            (
+                shape.sort_by.is_some() && shape.cluster_by.is_some(),
+                "⟨sort_by⟩ and ⟨cluster_by⟩ are two orders",
+                "leave one out",
+            ),
+            (
+                errors.implies_skip() && errors.on_error == Some(OnError::Fail),
+                "⟨rejects⟩ and ⟨max_errors⟩ skip bad records, which ⟨on_error=fail⟩ forbids",
+                "leave one out",
+            ),
+        ])
+    }
+}
+
+impl OutputOptions {
+    /// Writes there, with the defaults.
+    pub fn new(path: impl Into<PathBuf>) -> OutputOptions {
+        OutputOptions { path: Some(path.into()), ..OutputOptions::default() }
+    }
+
+    pub(crate) fn check(&self, is_dataset: bool) -> Result<()> {
+        let is_added = matches!(self.mode, Some(Mode::Append | Mode::ReplacePartitions));
+        let add_slash = "end OUT with a slash, as in trips/";
+        if !is_dataset {
+            check(&[
+                (self.max_file_size.is_some(), "⟨max_file_size⟩ splits a table into a folder of part files", add_slash),
+                (self.partition_by.is_some(), "⟨partition_by⟩ splits a table into a folder of part files", add_slash),
+                (is_added, "that ⟨mode⟩ adds to a folder of part files", add_slash),
+                (self.mode == Some(Mode::Create), "⟨mode=create⟩ makes a folder of part files", add_slash),
+                (self.batch.is_some(), "⟨batch⟩ adds to a folder of part files", add_slash),
+            ])?;
+        }
+        check(&[
+            (self.row_group_rows == Some(0), "⟨row_group_rows⟩ is 0", AT_LEAST_ONE),
+            (self.max_partitions == Some(0), "⟨max_partitions⟩ is 0", AT_LEAST_ONE),
+            (self.max_file_size == Some(0), "⟨max_file_size⟩ is 0", AT_LEAST_ONE),
+            (
+                self.batch.as_ref().is_some_and(|name| !(1..=MAX_BATCH_BYTES).contains(&name.len())),
+                "⟨batch⟩ is empty or too long",
+                "pass a name of 1 to 64 bytes",
+            ),
+            (
+                self.batch.is_some() && self.mode.is_some_and(|mode| mode != Mode::Append),
+                "⟨batch⟩ names an append",
+                "pass ⟨mode=append⟩, or leave out ⟨batch⟩",
+            ),
+        ])
+    }
+}

@@ -1,0 +1,50 @@
+//! Tells once what many inputs have in common.
+
+use super::Sources;
+use crate::detect::{CUTS_EVERY_INPUT, Notice, Topic};
+use crate::messages::counted;
+use crate::runtime::{Event, JobContext};
+
+/// `a.csv`, or `a.csv and 28 other inputs`.
+pub fn and_others(first: &str, count: u64) -> String {
+    if count == 1 { first.into() } else { format!("{first} and {}", counted(count - 1, "other input")) }
+}
+
+/// The first remark on each topic, with its input and the number of inputs that have one.
+#[derive(Clone, Default)]
+pub struct NoticeCounts(Vec<(Notice, usize, u64)>);
+
+impl NoticeCounts {
+    pub fn add(&mut self, input: usize, notices: &[Notice]) {
+        for notice in notices {
+            match self.0.iter_mut().find(|(first, ..)| first.topic == notice.topic) {
+                Some((_, _, count)) => *count += 1,
+                None => self.0.push((notice.clone(), input, 1)),
+            }
+        }
+    }
+
+    /// What detection has to say of the inputs' starts.
+    pub fn of_starts(sources: &Sources) -> NoticeCounts {
+        let mut counts = NoticeCounts::default();
+        for (input, source) in sources.all.iter().enumerate() {
+            counts.add(input, &source.detected.notices);
+        }
+        counts
+    }
+
+    pub fn tell(&self, sources: &Sources, context: &JobContext) {
+        for (Notice { topic, is_warning, text }, input, count) in &self.0 {
+            let name = sources.all[*input].input.name();
+            let others = if *count == 1 {
+                String::new()
+            } else {
+                format!(" (and likewise {})", counted(count - 1, "other input"))
+            };
+            let has_footers_in_part = *topic == Topic::TotalRow && *count < sources.all.len() as u64;
+            let reach = if has_footers_in_part { CUTS_EVERY_INPUT } else { "" };
+            let message = format!("{name}{others}: {text}{reach}");
+            context.emit(if *is_warning { Event::Warning(message) } else { Event::Note(message) });
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! The calls that only Linux has, and those that need `unsafe`.
+
+mod access;
+pub mod bulk_copy;
+mod folders;
+mod window;
+
+pub use access::Access;
+pub use folders::{exchange, is_mount_point, is_writable, remove_tree};
+pub use window::Window;

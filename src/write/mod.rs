@@ -1,0 +1,63 @@
+//! Turns row groups into Parquet, Arrow, text or batches in memory.
+
+mod arrow;
+mod batches;
+mod metadata;
+mod parquet;
+mod parts;
+mod records;
+mod sink;
+mod text;
+
+pub use batches::{ChannelSink, FirstRows, Streamed};
+pub use metadata::{TableMetadata, WriteOptions};
+pub use records::RecordWriter;
+pub use sink::{DatasetSink, FileSink, TableSink};
+
+use crate::commit::{Format, Output};
+use crate::engine::{Group, GroupColumns};
+use anyhow::{Result, bail};
+
+enum TableWriter<'a> {
+    Parquet(Box<parquet::Writer<'a>>),
+    Arrow(Box<arrow::Writer<'a>>),
+}
+
+impl<'a> TableWriter<'a> {
+    fn new(output: &'a mut Output, metadata: &TableMetadata) -> Result<Self> {
+        let WriteOptions { format, codec, .. } = metadata.writing;
+        Ok(match format {
+            Format::Parquet => Self::Parquet(Box::new(parquet::Writer::new(output, metadata)?)),
+            _ => Self::Arrow(Box::new(arrow::Writer::new(
+                output,
+                format == Format::ArrowStream,
+                codec,
+                metadata.schema.clone(),
+            )?)),
+        })
+    }
+
+    fn output(&mut self) -> &mut Output {
+        match self {
+            Self::Parquet(writer) => writer.output,
+            Self::Arrow(writer) => writer.output,
+        }
+    }
+
+    fn write(&mut self, group: Group) -> Result<()> {
+        match (&mut *self, group.columns) {
+            (Self::Parquet(writer), GroupColumns::Pages(columns)) => writer.write(group.rows, columns)?,
+            (Self::Arrow(writer), GroupColumns::Arrow(columns)) => writer.write(group.rows, columns)?,
+            _ => bail!("the engine made rows in another form than was asked for"),
+        }
+        Ok(self.output().end_group()?)
+    }
+
+    /// Ends the table. The output has yet to be committed.
+    fn finish(self) -> Result<()> {
+        match self {
+            Self::Parquet(writer) => writer.finish(),
+            Self::Arrow(writer) => writer.finish(),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Shares row groups out among part files.
+
+use super::sink::RowGroups;
+use super::{TableMetadata, TableWriter};
+use crate::abi::BOUND_BYTES;
+use crate::commit::{DataFile, Dataset, Output, PartName};
+use crate::engine::{Group, GroupColumns, Partition};
+use crate::runtime::Trace;
+use anyhow::{Result, bail};
+use std::collections::VecDeque;
+use std::iter::Peekable;
+use std::thread::{self, ScopedJoinHandle};
+
+/// A row group takes at most this fraction of a part, so that parts fill well and stay under their limit.
+pub const MIN_GROUPS: usize = 5;
+/// More than the headers and footer take: in all, for a column, for each of its chunks, and for each page.
+const FILE_OVERHEAD: usize = 512;
+const COLUMN_OVERHEAD: usize = 256;
+const CHUNK_OVERHEAD: usize = 256;
+const PAGE_OVERHEAD: usize = 96;
+/// The same for an Arrow buffer, with its padding.
+const BUFFER_OVERHEAD: usize = 96;
+
+/// At least what a row group adds to a file: to its body, and to its footer.
+fn most_bytes(group: &Group, names: usize) -> (usize, usize) {
+    match &group.columns {
+        GroupColumns::Pages(columns) => {
+            let bodies = columns.iter().flat_map(|column| column.bodies());
+            let pages = columns.iter().flat_map(|column| &column.pages);
+            let page_index: usize =
+                pages.map(|(page, _)| PAGE_OVERHEAD + (page.min.length + page.max.length) as usize).sum();
+            let chunks = names + columns.len() * (CHUNK_OVERHEAD + 2 * BOUND_BYTES);
+            (bodies.map(|body| body.bytes.len()).sum(), page_index + chunks)
+        }
+        GroupColumns::Arrow(columns) => {
+            let buffers = columns.iter().flat_map(|column| &column.buffers);
+            let data: usize = buffers.map(|body| body.bytes.len() + BUFFER_OVERHEAD).sum();
+            (data + FILE_OVERHEAD, PAGE_OVERHEAD)
+        }
+        GroupColumns::Measures(_) | GroupColumns::Repeats(_) => (0, 0),
+    }
+}
+
+/// One part is written at a time, while the few before it are finished.
+pub fn write(dataset: &Dataset, metadata: &TableMetadata, groups: RowGroups, trace: &Trace) -> Result<Vec<DataFile>> {
+    let keys = &metadata.table.partition_keys;
+    let mut groups = groups.peekable();
+    let join =
+        |file: ScopedJoinHandle<Result<DataFile>>| file.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    thread::scope(|scope| {
+        let mut files = Vec::new();
+        let mut finishing = VecDeque::new();
+        let mut previous: Option<PartName> = None;
+        loop {
+            let partition = match groups.peek() {
+                Some(Ok(group)) => group.partition.clone(),
+                Some(Err(error)) => bail!("{error}"),
+                // A table with no rows gets a part, for its schema.
+                None if previous.is_none() && keys.is_empty() && dataset.starts_afresh() => Partition::default(),
+                None => break,
+            };
+            let name =
+                dataset.next_name(previous.as_ref(), dataset.folders.name(keys, &partition)?, metadata.writing.format);
+            previous = Some(name.clone());
+            let mut output = dataset.create(&name)?;
+            fill(&mut output, dataset.options.max_file_bytes, metadata, &partition, &mut groups, trace)?;
+            finishing
+                .push_back(scope.spawn(move || Ok(DataFile { name, bytes: output.commit(dataset.options.durable)? })));
+            if finishing.len() > dataset.concurrency() {
+                files.extend(finishing.pop_front().map(join).transpose()?);
+            }
+        }
+        for file in finishing {
+            files.push(join(file)?);
+        }
+        Ok(files)
+    })
+}
+
+/// Writes one row group, and as many more of its partition as are sure to fit.
+fn fill(
+    output: &mut Output,
+    max_bytes: usize,
+    metadata: &TableMetadata,
+    partition: &Partition,
+    groups: &mut Peekable<RowGroups>,
+    trace: &Trace,
+) -> Result<()> {
+    let names: usize = metadata.schema.fields().iter().map(|field| field.name().len()).sum();
+    let columns = metadata.table.physical.written + metadata.table.partition_keys.len();
+    let mut footer = FILE_OVERHEAD + 3 * names + columns * COLUMN_OVERHEAD;
+    let mut writer = TableWriter::new(output, metadata)?;
+    let mut is_empty = true;
+    while let Some(next) = groups.peek() {
+        if let Ok(group) = next {
+            let (body, index) = most_bytes(group, names);
+            footer += index;
+            let is_full = writer.output().position() + body + footer > max_bytes;
+            if !is_empty && (is_full || group.partition != *partition) {
+                break;
+            }
+        }
+        let group = groups.next().expect("a group was just seen");
+        trace.time("write", || writer.write(group?))?;
+        is_empty = false;
+    }
+    trace.time("footer", || writer.finish())
+}

@@ -1,0 +1,146 @@
+//! What a value means depends on all the values, and not on where they are or on which columns are wanted.
+
+use crate::harness::{Folder, cells, dice, read, setups};
+use std::collections::BTreeMap;
+
+/// Each column's type and its values by `id`, or the exit status.
+type Table = Result<BTreeMap<String, (String, BTreeMap<String, String>)>, u8>;
+
+/// `setup` picks an engine and a chunk size.
+fn import(files: &[String], flags: &[&str], setup: usize) -> Table {
+    let names: Vec<_> = (0..files.len()).map(|number| format!("in/{number:03}.csv")).collect();
+    let folder = Folder::with(&Vec::from_iter(names.iter().zip(files).map(|(name, text)| (&**name, text.as_bytes()))));
+    let setups = setups(files.iter().map(String::len).sum());
+    let run = folder.run(setups[setup % setups.len()], &[&["import", "@in", "-o", "@out.arrow"], flags].concat());
+    if run.status != 0 {
+        return Err(run.status);
+    }
+    let table = read(&folder.path("out.arrow"));
+    let (schema, rows) = (table.schema(), cells(&table));
+    let columns = schema.fields().iter().enumerate().map(|(index, field)| {
+        let values = rows.iter().map(|row| (row[0].clone(), row[index].clone())).collect();
+        (field.name().clone(), (field.data_type().to_string(), values))
+    });
+    Ok(columns.collect())
+}
+
+/// The type of a column, and its value in one row.
+fn cell(table: Table, column: &str, id: &str) -> Result<String, u8> {
+    table.map(|columns| format!("{} {}", columns[column].0, columns[column].1[id]))
+}
+
+/// Enough rows that most are in no sample. One has `odd` in its last column.
+fn with_one_odd_row(odd: &str, place: usize) -> [String; 1] {
+    let row = |id| format!("{id};1.250;{}\n", if id == place { odd } else { "" });
+    [(1..=260_000).map(row).fold("id;price;ip\n".into(), |text: String, row| text + &row)]
+}
+
+#[test]
+fn an_address_is_no_evidence_wherever_it_is() {
+    for place in [2, 182_013] {
+        let table = import(&with_one_odd_row("192.168.100.200", place), &[], 0);
+        assert_eq!(cell(table, "price", "1"), Ok("Utf8 1.250".into()), "row {place}");
+    }
+}
+
+#[test]
+fn one_decimal_comma_settles_a_declared_column_wherever_it_is() {
+    for place in [2, 182_013] {
+        let table = import(&with_one_odd_row("2,5", place), &["--type", "price=float64"], 0);
+        assert_eq!(cell(table, "price", "1"), Ok("Float64 1250.0".into()), "row {place}");
+    }
+}
+
+#[test]
+fn the_number_of_inputs_has_no_say() {
+    for (count, setup) in [(2, 3), (63, 0), (64, 0), (200, 0)] {
+        let mut files = vec!["id;a;b\n1;2,5;7\n".to_string(); count];
+        files[count - 1] = "id;a;b\n91;1.250;3.14\n".into();
+        assert_eq!(cell(import(&files, &[], setup), "a", "91"), Ok("Utf8 1.250".into()), "{count} inputs");
+    }
+}
+
+/// A column has one of these as its usual value, and perhaps one of the others in a few rows.
+const KINDS: [(&str, &[&str]); 7] = [
+    ("1.250", &["0.125", "2,5", "1.000.000", "1234.567", "950", "x"]),
+    ("44,567", &["2,5", "1,000,000", "3.14", "950"]),
+    ("", &["2,5", "3.14", "192.168.100.200", "1.000.000", "007", "1 234"]),
+    ("7", &["2,5", "3.14", "007", "99999999999999999999", "NA", "1e3"]),
+    ("01/02/2024", &["13/02/2024", "02/13/2024", "NA"]),
+    ("2024-01-31", &["2024-01-31 12:00:00", "31.01.2024", ""]),
+    ("true", &["1", "maybe", "FALSE"]),
+];
+
+#[test]
+fn no_value_changes_when_rows_move_or_are_split_or_another_column_is_dropped_or_declared() {
+    let cases = std::env::var("CSVGPU_TEST_CASES").map_or(60, |cases| cases.parse().unwrap());
+    let mut types_seen = BTreeMap::new();
+    for seed in 0..cases {
+        let mut roll = dice(seed);
+        let mut roll = |bound: usize| roll(bound as u64) as usize;
+        let delimiter = [";", ";", "\t", ","][roll(4)];
+        // Most rows of a long table are in no sample. The emulator takes only the short ones.
+        let (count, setup) = if seed % 6 == 0 { (40_000, roll(3)) } else { (4 + roll(150), roll(6)) };
+        let mut rows: Vec<Vec<String>> = (0..count).map(|id| vec![id.to_string(), "p".repeat(40)]).collect();
+        for _ in 0..3 {
+            // The kinds that bear on one another come more often.
+            let (usual, others) = KINDS[roll(KINDS.len()).min(roll(KINDS.len()))];
+            let mut values = vec![usual; count];
+            for _ in 0..roll(3) {
+                values[roll(count)] = others[roll(others.len())];
+            }
+            let field = |value: &str| if value.contains(delimiter) { format!("\"{value}\"") } else { value.into() };
+            rows.iter_mut().zip(values).for_each(|(row, value)| row.push(field(value)));
+        }
+        let file = |rows: &[Vec<String>]| {
+            let header = ["id", "pad", "a", "b", "c"].join(delimiter);
+            rows.iter().fold(header + "\n", |text, row| text + &row.join(delimiter) + "\n")
+        };
+        let base: &[&str] = if roll(3) == 0 { &["--type", "a=float64", "--on-error", "skip"] } else { &[] };
+        let whole = [file(&rows)];
+        let expected = import(&whole, base, 0);
+        let check = |what: &str, found: Table, expected: &Table| {
+            let types = |table: &Table| {
+                table.clone().map(|columns| Vec::from_iter(columns.into_values().map(|column| column.0)))
+            };
+            assert!(found == *expected, "seed {seed}, {what}: {:?}, not {:?}", types(&found), types(expected));
+        };
+
+        for last in (1..count).rev() {
+            rows.swap(last, roll(last + 1));
+        }
+        check("moved", import(&[file(&rows)], base, setup), &expected);
+
+        let files: Vec<_> = rows.chunks(count.div_ceil([2, 5, 70][roll(3)])).map(file).collect();
+        let mut split = import(&files, base, setup);
+        // Inputs that have different decimal marks make a column that has both readings text, or stop the run.
+        let is_numbers = |index: usize| rows.iter().all(|row| !row[index].contains(['x', '/', '-', 't']));
+        let has = |values: &[&str]| {
+            (2..5).any(|index| is_numbers(index) && rows.iter().any(|row| values.contains(&&*row[index])))
+        };
+        if delimiter != "," && has(&["2,5"]) && has(&["3.14", "0.125", "1234.567"]) {
+            split = match (split, &expected) {
+                (Ok(found), Ok(expected)) => Ok(found
+                    .into_iter()
+                    .map(|(name, column)| {
+                        (name.clone(), if column.0 == "Utf8" { expected[&name].clone() } else { column })
+                    })
+                    .collect()),
+                (Err(2), _) => expected.clone(),
+                (split, _) => split,
+            };
+        }
+        check("split", split, &expected);
+
+        let without_c =
+            |table: Table| table.map(|columns| columns.into_iter().filter(|(name, _)| name != "c").collect());
+        for flags in [["--drop", "c"], ["--select", "id,pad,a,b"], ["--type", "c=string"]] {
+            let found = import(&whole, &[base, &flags].concat(), setup);
+            check(flags[0], without_c(found), &without_c(expected.clone()));
+        }
+        for (kind, _) in expected.into_iter().flatten().filter(|(name, _)| name.len() == 1).map(|(_, column)| column) {
+            *types_seen.entry(kind).or_insert(0) += 1;
+        }
+    }
+    assert!(["Float64", "Int64", "Utf8"].iter().all(|kind| types_seen[*kind] > 5), "{types_seen:?}");
+}

@@ -1,0 +1,30 @@
+//! Runs command lines inside this process, where CUDA need only start once, and an emulator can stand in for it.
+
+#[path = "../../src/bin/csvgpu/cli/mod.rs"]
+#[allow(dead_code, unused_imports)]
+mod cli;
+
+use csvgpu::Importer;
+use csvgpu::testing::Gpu;
+use std::ffi::OsString;
+use std::io::{self, Seek};
+
+#[derive(Debug)]
+pub struct Run {
+    pub status: u8,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// `arguments` start with the subcommand. Tables and record lists must go to files.
+pub fn run(gpu: Gpu, arguments: &[OsString]) -> Run {
+    let streams = [(); 2].map(|()| tempfile::tempfile().unwrap());
+    let [out, err] = streams.each_ref().map(|file| Box::new(file.try_clone().unwrap()));
+    let arguments = [&["csvgpu".into()], arguments].concat();
+    let status = cli::run(&arguments, cli::Console::new(out, err), &|engine| gpu.lend_to(Importer::new(engine)));
+    let [stdout, stderr] = streams.map(|mut file| {
+        file.rewind().unwrap();
+        io::read_to_string(file).unwrap()
+    });
+    Run { status, stdout, stderr }
+}
