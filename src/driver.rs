@@ -36,7 +36,7 @@ impl Driver<'_> {
         let result = self.converge(&mut product, &mut notices);
         let sources = &self.plan.sources;
         self.plan.columns.warnings.iter().for_each(|warning| self.context.warn(warning));
-        NoticeCounts::of_starts(sources).tell(sources, self.context);
+        NoticeCounts::of_starts(sources).report(sources, self.context);
         notices.tell(sources, self.context);
         result
     }

@@ -51,10 +51,8 @@ impl Url {
             (Some(known), Some(rest)) => (known, rest),
             (None, None) => return Ok(None),
             (None, Some(_)) => {
-                return refuse(
-                    "is no URL that csvgpu can use",
-                    "name a path, or an s3://, gs://, az:// or https:// URL",
-                );
+                let hint = "name a path, or an s3://, gs://, az:// or https:// URL";
+                return refuse("is no URL that csvgpu can use", hint);
             }
             // Python's Path does this to a URL.
             (Some(_), None) => {
@@ -76,13 +74,9 @@ impl Url {
 
     /// For a file that can only be on this machine.
     pub fn refuse(flag: &str, word: &Path) -> Result<()> {
-        match Url::parse(word)? {
-            None => Ok(()),
-            Some(url) => Err(error::usage(
-                format!("{flag} takes a file on this machine, and {} is a URL", escaped(url.to_string())),
-                "download it first",
-            )),
-        }
+        let Some(url) = Url::parse(word)? else { return Ok(()) };
+        let what = format!("{flag} takes a file on this machine, and {} is a URL", escaped(url.to_string()));
+        Err(error::usage(what, "download it first"))
     }
 
     /// For an output, whose key would keep a signature for anyone to list.

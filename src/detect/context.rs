@@ -1,11 +1,11 @@
 //! What detection knows that helps to explain a record of the wrong width.
 
 use super::header::{Evidence, evidence, is_year};
-use super::sample::{Look, Row};
+use super::sample::{CellKind, Row};
 use super::titles;
 use crate::dialect::LineEnd;
 
-/// A second table may have so many lines of titles.
+/// The most lines of titles above a second table.
 const MAX_TITLES: usize = 12;
 
 #[derive(Clone, Copy, Default)]
@@ -31,7 +31,7 @@ impl ErrorContext {
     /// Whether some cells are all words, and one of them stands where the rows have a typed value.
     pub fn is_unlike_rows(&self, cells: &[&[u8]]) -> bool {
         let typed = self.typed_columns;
-        let is_word = |cell: &&[u8]| super::sample::look_of(cell.trim_ascii()) == Look::Text;
+        let is_word = |cell: &&[u8]| super::sample::kind_of(cell.trim_ascii()) == CellKind::Text;
         cells.iter().all(is_word) && (typed.trailing_zeros() as usize) < cells.len().min(u64::BITS as usize)
     }
 }
@@ -39,7 +39,7 @@ impl ErrorContext {
 /// Judged by one row.
 pub fn typed_columns(row: &Row) -> u64 {
     let cells = (0..u64::BITS).zip(&row.cells);
-    cells.filter(|(_, cell)| cell.look().is_typed()).map(|(column, _)| 1 << column).sum()
+    cells.filter(|(_, cell)| cell.kind().is_typed()).map(|(column, _)| 1 << column).sum()
 }
 
 /// Below the first record that does not fit: any titles, and then a header and rows of one width.
@@ -59,7 +59,8 @@ pub fn second_table(
     let names = &table[0];
     let is_repeat = header.first().is_some_and(|first| first.source(text) == names.source(text));
     let is_set_apart = !data[end].follows(last_row) || titles::is_heading(text, &data[end]);
-    let is_names = names.filled() >= 2 && names.cells.iter().all(|cell| cell.look() != Look::Number || is_year(cell));
+    let is_names =
+        names.filled() >= 2 && names.cells.iter().all(|cell| cell.kind() != CellKind::Number || is_year(cell));
     // A line end inside a value leaves two short records among the rows.
     let rows_resume = blocks.next().is_some_and(|block| fits(&block[0]) && block[0].follows(&table[table.len() - 1]));
     let has_header = match evidence(table) {

@@ -82,8 +82,8 @@ impl Tail<'_> {
             && !tail.ends_with_remark(line.start)
         {
             let count = quoted(text[line.clone()].trim_ascii());
-            notices
-                .push(Notice::note(Topic::RowCount, format!("dropped the last line, {count}; ⟨keep_empty⟩ keeps it")));
+            let message = format!("dropped the last line, {count}; ⟨keep_empty⟩ keeps it");
+            notices.push(Notice::note(Topic::RowCount, message));
             // The rows above a count are all data, even if they are empty.
             last = tail.last_line(line.start, true).0;
             skipped += 1;
@@ -91,17 +91,13 @@ impl Tail<'_> {
         let nuls = memchr::memchr_iter(0, &self.text[text.len()..]).count() as u64;
         if nuls > 0 {
             let nuls = counted(nuls, "NUL byte");
-            notices.push(Notice::note(
-                Topic::EndPadding,
-                format!("dropped {nuls} of padding at the end; ⟨keep_empty⟩ keeps such bytes"),
-            ));
+            let message = format!("dropped {nuls} of padding at the end; ⟨keep_empty⟩ keeps such bytes");
+            notices.push(Notice::note(Topic::EndPadding, message));
         }
         if dropped > 0 {
             let rows = counted(dropped, "row");
-            notices.push(Notice::note(
-                Topic::BareRows,
-                format!("dropped {rows} of bare delimiters at the end; ⟨keep_empty⟩ keeps such rows"),
-            ));
+            let message = format!("dropped {rows} of bare delimiters at the end; ⟨keep_empty⟩ keeps such rows");
+            notices.push(Notice::note(Topic::BareRows, message));
         }
         let Some(last) = last else { return self.is_all_data.then_some(Footer { start: 0, notices }) };
 
@@ -115,10 +111,9 @@ impl Tail<'_> {
         {
             let label = quoted(label.text());
             let skip = skipped.saturating_add(1);
-            notices.push(Notice::warning(
-                Topic::TotalRow,
-                format!("the last row is labelled {label} and is kept; to leave it out, pass ⟨skip_footer={skip}⟩"),
-            ));
+            let message =
+                format!("the last row is labelled {label} and is kept; to leave it out, pass ⟨skip_footer={skip}⟩");
+            notices.push(Notice::warning(Topic::TotalRow, message));
         }
         Some(Footer { start: self.grammar.dialect.line_end.after(text, last.end), notices })
     }
@@ -207,7 +202,7 @@ impl Tail<'_> {
         }
     }
 
-    /// Whether a line surely starts a record: its line end is not escaped, and no quoted field that is open there could close.
+    /// Whether a line surely starts a record: the line end before it is not escaped, and cannot be inside quotes.
     fn starts_record(self, before: &[u8], rest: &[u8]) -> bool {
         let dialect = &self.grammar.dialect;
         if dialect.escape.is_some_and(|escape| before.iter().rev().take(3).any(|&byte| byte == escape)) {

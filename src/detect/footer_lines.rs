@@ -1,6 +1,6 @@
-//! Tells the lines of a footer from rows, by their words.
+//! Recognises the lines of a footer by their words.
 
-use super::sample::{Look, Row, look_of, rows};
+use super::sample::{CellKind, Row, kind_of, rows};
 use crate::dialect::Grammar;
 
 /// A footer is recognised if it has no more lines than this, and none is longer than this.
@@ -8,7 +8,7 @@ pub const MAX_FOOTER_LINES: usize = 12;
 pub const MAX_FOOTER_LINE_BYTES: usize = 2 << 10;
 /// Follows a suggestion of `--skip-footer` if there are several inputs.
 pub const CUTS_EVERY_INPUT: &str = " (which cuts every input, so read those that have no footer separately)";
-/// A lone cell of so many words is a sentence, and not the first value of a row that was cut short.
+/// The number of words that makes a lone cell a sentence, and not the first value of a row that was cut short.
 const SENTENCE_WORDS: usize = 5;
 
 const TOTALS: &str = "total|totals|grand total|sum|summe|gesamt|gesamtsumme|gesamtergebnis|insgesamt|\
@@ -53,7 +53,7 @@ pub fn looks_like_footer(cells: &[&[u8]]) -> bool {
         return true;
     }
     // A remark is one cell, or a sentence that its own commas have cut.
-    let is_cut_sentence = |cell: &&[u8]| cell.starts_with(b" ") && look_of(cell.trim_ascii()) == Look::Text;
+    let is_cut_sentence = |cell: &&[u8]| cell.starts_with(b" ") && kind_of(cell.trim_ascii()) == CellKind::Text;
     let is_label = first.trim_ascii().ends_with(b":");
     let is_alone = filled.clone().next().is_none();
     if !is_label && !filled.all(is_cut_sentence) {

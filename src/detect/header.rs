@@ -1,6 +1,6 @@
 //! Whether the first row holds names, and what they are.
 
-use super::sample::{Cell, Look, Row};
+use super::sample::{Cell, CellKind, Row};
 
 const ROWS_COMPARED: usize = 50;
 
@@ -34,19 +34,20 @@ enum Vote {
 }
 
 /// The type of more than half of a column's values, unless that is text.
-fn usual_look<'a>(column: impl Iterator<Item = &'a Cell>) -> Option<Look> {
-    let looks: Vec<Look> = column.map(Cell::look).filter(|look| !matches!(look, Look::Empty | Look::Null)).collect();
-    [Look::Number, Look::DateTime, Look::Bool]
+fn usual_kind<'a>(column: impl Iterator<Item = &'a Cell>) -> Option<CellKind> {
+    let kinds: Vec<CellKind> =
+        column.map(Cell::kind).filter(|kind| !matches!(kind, CellKind::Empty | CellKind::Null)).collect();
+    [CellKind::Number, CellKind::DateTime, CellKind::Bool]
         .into_iter()
-        .find(|usual| 2 * looks.iter().filter(|look| *look == usual).count() > looks.len())
+        .find(|usual| 2 * kinds.iter().filter(|kind| *kind == usual).count() > kinds.len())
 }
 
 fn vote(cell: &Cell, index: usize, below: &[Row]) -> Vote {
     let column = || below.iter().filter_map(|row| row.cells.get(index));
-    match (usual_look(column()), cell.look()) {
-        (None, _) | (_, Look::Empty | Look::Null) => Vote::Abstains,
-        (Some(Look::Number), _) if index == 0 && is_numbered(cell) => Vote::Alike,
-        (Some(usual), look) if look != usual => Vote::Unlike,
+    match (usual_kind(column()), cell.kind()) {
+        (None, _) | (_, CellKind::Empty | CellKind::Null) => Vote::Abstains,
+        (Some(CellKind::Number), _) if index == 0 && is_numbered(cell) => Vote::Alike,
+        (Some(usual), kind) if kind != usual => Vote::Unlike,
         _ if is_year(cell) && !column().any(is_year) => Vote::YearOverNumbers,
         _ => Vote::Alike,
     }
@@ -55,7 +56,7 @@ fn vote(cell: &Cell, index: usize, below: &[Row]) -> Vote {
 /// A lone row of values has nothing to be the header of.
 fn is_lone_data(rows: &[Row]) -> bool {
     let [row] = rows else { return false };
-    row.filled() > 0 && row.cells.iter().all(|cell| cell.look() != Look::Text && !is_year(cell))
+    row.filled() > 0 && row.cells.iter().all(|cell| cell.kind() != CellKind::Text && !is_year(cell))
 }
 
 pub fn evidence(rows: &[Row]) -> Evidence {
@@ -79,13 +80,9 @@ pub fn joined(rows: &[Row]) -> Vec<String> {
     for (index, row) in rows.iter().enumerate() {
         let mut part = String::new();
         for (column, name) in names.iter_mut().enumerate() {
-            let cell = row
-                .cells
-                .get(column)
-                .map(|cell| String::from_utf8_lossy(&cell.value).trim().to_owned())
-                .unwrap_or_default();
-            if !cell.is_empty() || index + 1 == rows.len() {
-                part = cell;
+            let cell = String::from_utf8_lossy(row.cells.get(column).map_or(&[], |cell| &cell.value));
+            if !cell.trim().is_empty() || index + 1 == rows.len() {
+                part = cell.trim().into();
             }
             *name = format!("{name} {part}").trim().into();
         }

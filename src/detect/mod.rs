@@ -1,22 +1,22 @@
 //! Works out how a text is laid out: its dialect, its header, its footer, and its columns' names.
 
 mod admission;
+mod candidate;
 mod context;
 pub mod diagnosis;
 mod dialect;
-mod finder;
 mod footer;
 mod footer_lines;
 mod header;
+mod layout;
 mod names;
 mod notice;
 mod quoting;
 mod sample;
 mod score;
-mod suspicions;
 mod titles;
-mod trial;
 mod underline;
+mod warnings;
 
 pub use context::ErrorContext;
 pub use footer::Tail;
@@ -25,44 +25,39 @@ pub use names::snake_case;
 pub use notice::{Notice, Topic};
 pub use sample::{Cell, KnownText, Row, rows};
 
-use crate::abi::*;
-use crate::dialect::Position;
-use crate::dialect::{BYTE_ORDER_MARK, Grammar, Spaces, TextOptions};
-use finder::Finder;
+use crate::abi::RecordShape;
+use crate::dialect::{BYTE_ORDER_MARK, Grammar, Position, Spaces, TextOptions};
+use layout::LayoutDetector;
 use names::ColumnNames;
 use sample::Sampler;
-use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 pub const MAX_COLUMNS: usize = 65_535;
-/// Type hints come from a window in every so many bytes, up to a number of windows.
+/// The bytes of text for each window that is sampled for type hints, and the most windows.
 const BYTES_PER_WINDOW: usize = 4 << 20;
 const MAX_WINDOWS: usize = 128;
-/// No more records than this are waited for, when only the first ones have a say.
+/// The most records that are waited for, when only the first ones decide the layout.
 const MAX_HORIZON: u64 = 10_000;
-/// So many lines of data confirm that a text is laid out as another is.
+/// The number of data lines that confirm that a text is laid out as another is.
 const CONFIRMING_LINES: usize = 12;
 
 /// Why a text holds no table.
 #[derive(Debug)]
-pub enum Unreadable {
+pub enum DetectError {
     /// No table starts in what is known of the text.
     Empty,
     /// The record there is malformed, and the rest depends on it.
     BadRecord(Box<Grammar>, Position),
-    TooWide {
-        line: u64,
-        columns: usize,
-    },
+    /// The table has more than `MAX_COLUMNS`.
+    TooWide { line: u64, columns: usize },
     /// It is one line, and that control byte may be what ends its records.
     NoLineEnd(u8),
     /// `--names` has too few or too many.
-    Names {
-        columns: usize,
-    },
+    Names { columns: usize },
 }
 
 /// How records are read. Inputs that share a layout can share a chunk.
+#[derive(PartialEq, Eq, Hash)]
 pub struct Layout {
     pub grammar: Grammar,
     pub shape: RecordShape,
@@ -70,26 +65,6 @@ pub struct Layout {
     pub names: ColumnNames,
     /// The header as it is written, if a record that repeats it is dropped.
     pub repeated_header: Vec<u8>,
-}
-
-impl Layout {
-    fn key(&self) -> impl Hash + Eq {
-        (&self.grammar.dialect, self.shape, self.has_header, &self.names, &self.repeated_header)
-    }
-}
-
-impl PartialEq for Layout {
-    fn eq(&self, other: &Layout) -> bool {
-        self.key() == other.key()
-    }
-}
-
-impl Eq for Layout {}
-
-impl Hash for Layout {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.key().hash(state);
-    }
 }
 
 /// What detection finds in one text.
@@ -107,14 +82,29 @@ pub struct Detected {
     pub is_short: bool,
 }
 
-pub fn detect(mut known: KnownText, options: &TextOptions) -> Result<Detected, Unreadable> {
+impl Detected {
+    /// Keeps evenly spaced rows of the sample, the last among them, that take about `max_bytes`.
+    pub fn thin_sample(&mut self, max_bytes: usize) {
+        const BYTES_PER_CELL: usize = 48;
+        let rows = std::mem::take(&mut self.sample);
+        let size = |row: &Row| row.scanned.next - row.scanned.start + BYTES_PER_CELL * row.cells.len();
+        let step = rows.iter().map(size).sum::<usize>().div_ceil(max_bytes.max(1));
+        if step <= rows.len() {
+            self.sample = rows.into_iter().rev().step_by(step.max(1)).collect();
+            self.sample.reverse();
+            self.sample.shrink_to_fit();
+        }
+    }
+}
+
+pub fn detect(mut known: KnownText, options: &TextOptions) -> Result<Detected, DetectError> {
     if known.is_whole {
         known.start_length = footer::unpadded(known.start(), options).len();
     }
     let detected = detect_within(known, known.start_length, options, None)?;
     let Some(records) = options.horizon() else { return Ok(detected) };
 
-    // Records past the horizon must have no say, so look again without them.
+    // Records past the horizon must not affect the result, so detect again without them.
     let Detected { layout, data, .. } = &detected;
     let records = records.clamp(1, MAX_HORIZON) as usize;
     let good = rows(known.start(), &layout.grammar, data.offset, options.max_record_bytes())
@@ -134,11 +124,11 @@ pub fn confirm(start: &[u8], is_whole: bool, options: &TextOptions, like: &Detec
     let Layout { grammar, shape, has_header, .. } = &*like.layout;
     // Without a header to compare, and in a file of one column, only the other delimiters' absence settles it.
     let delimiter = &grammar.dialect.delimiter;
-    let is_contested = options.delimiter.is_none()
+    let is_ambiguous = options.delimiter.is_none()
         && (shape.columns == 1
             || dialect::is_rare(delimiter)
             || (!has_header && dialect::has_rival(known.bytes, delimiter)));
-    if is_contested || footer::unpadded(known.bytes, options).len() < length {
+    if is_ambiguous || footer::unpadded(known.bytes, options).len() < length {
         return None;
     }
     let found = detect_within(known, length, options, Some(delimiter)).ok()?;
@@ -153,7 +143,7 @@ fn detect_within(
     horizon: usize,
     options: &TextOptions,
     likely: Option<&[u8]>,
-) -> Result<Detected, Unreadable> {
+) -> Result<Detected, DetectError> {
     let text = known.start();
     let mut start = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
     let line_end = options.line_end.unwrap_or_default();
@@ -166,34 +156,31 @@ fn detect_within(
         start = line_end.next_line(text, start);
     }
     let is_whole = known.is_whole || horizon < text.len();
-    let sampler = Sampler {
-        known: KnownText { start_length: horizon, is_whole, ..known },
-        start,
-        limit: options.max_record_bytes(),
-    };
+    let within = KnownText { start_length: horizon, is_whole, ..known };
+    let sampler = Sampler { known: within, start, limit: options.max_record_bytes() };
     let stated = options.delimiter.as_ref().map(String::as_bytes).or(announced).or(likely);
     let (dialect, is_whole_lines) = dialect::detect(&sampler, options, stated);
     if options.line_end.is_none()
-        && let Some(byte) = suspicions::own_line_end(text, known.is_whole, &dialect.delimiter)
+        && let Some(byte) = warnings::own_line_end(text, known.is_whole, &dialect.delimiter)
     {
-        return Err(Unreadable::NoLineEnd(byte));
+        return Err(DetectError::NoLineEnd(byte));
     }
     let grammar = Grammar::new(dialect);
     let length = if known.excerpts.is_empty() { horizon } else { known.length };
     let windows = (length / BYTES_PER_WINDOW).clamp(2, MAX_WINDOWS);
     let sample = sampler.take(&grammar, windows);
 
-    let mut finder = Finder { text, is_whole: known.is_whole, options, grammar, notices: Vec::new() };
+    let mut detector = LayoutDetector { text, is_whole: known.is_whole, options, grammar, notices: Vec::new() };
     if announced.is_some() {
-        finder.note(Topic::SepLine, "skipped the sep= line, which names the delimiter");
+        detector.note(Topic::SepLine, "skipped the sep= line, which names the delimiter");
     }
     if is_whole_lines {
-        finder.note(Topic::OneColumn, "reading one column, commas and all; to split at them, pass ⟨delimiter=,⟩");
+        detector.note(Topic::OneColumn, "reading one column, commas and all; to split at them, pass ⟨delimiter=,⟩");
     }
-    if options.spaces.is_none() && finder.grammar.dialect.spaces == Spaces::AfterDelimiter {
-        finder.note(Topic::Spaces, "dropped the spaces after each delimiter; ⟨trim=false⟩ keeps them");
+    if options.spaces.is_none() && detector.grammar.dialect.spaces == Spaces::AfterDelimiter {
+        detector.note(Topic::Spaces, "dropped the spaces after each delimiter; ⟨trim=false⟩ keeps them");
     }
-    finder.lay_out(sample)
+    detector.detect(sample)
 }
 
 /// The delimiter in Excel's `sep=;` line.

@@ -1,6 +1,6 @@
 //! What the user should know of how an input was read.
 
-/// What a remark is about. Remarks on one topic are told once, however many inputs have them.
+/// What a notice is about. Each topic is reported once, however many inputs have it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Topic {
     Encoding,

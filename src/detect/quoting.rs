@@ -1,13 +1,13 @@
 //! Chooses the quote, the escape, and the treatment of spaces and of a lone CR that suit one delimiter.
 
+use super::candidate::Candidate;
 use super::sample::{Row, Sampler};
-use super::trial::Trial;
 use crate::dialect::{Dialect, LineEnd, Spaces, TextOptions};
 
 /// Other quoting must divide the errors by more than this. It need not end them, as a file may have a bad row too.
 const ERROR_REDUCTION: usize = 4;
 
-pub fn best_trial<'a>(sampler: &Sampler<'a>, options: &TextOptions, delimiter: &[u8]) -> Trial<'a> {
+pub fn best_candidate<'a>(sampler: &Sampler<'a>, options: &TextOptions, delimiter: &[u8]) -> Candidate<'a> {
     let quote = match options.quote {
         Some(quote) => quote.0,
         None if delimiter.contains(&b'"') => None,
@@ -24,44 +24,44 @@ pub fn best_trial<'a>(sampler: &Sampler<'a>, options: &TextOptions, delimiter: &
         line_end: options.line_end.unwrap_or_default(),
         unescapes: options.unescape,
     };
-    let mut trial = Trial::new(sampler, dialect);
+    let mut candidate = Candidate::new(sampler, dialect);
     if options.spaces.is_none() {
-        let unspaced = if delimiter == b" " { aligned(sampler, &trial) } else { spaced_throughout(sampler, &trial) };
-        trial = unspaced.unwrap_or(trial);
+        let without_spaces = if delimiter == b" " { aligned } else { spaced_throughout };
+        candidate = without_spaces(sampler, &candidate).unwrap_or(candidate);
     }
     if options.line_end.is_none() {
-        trial = with_lone_returns_as_text(sampler, &trial).unwrap_or(trial);
+        candidate = with_lone_returns_as_text(sampler, &candidate).unwrap_or(candidate);
     }
-    other_quoting(sampler, options, &trial).unwrap_or(trial)
+    other_quoting(sampler, options, &candidate).unwrap_or(candidate)
 }
 
 /// A lone CR is text, if the lines end otherwise, and the rows are even only if it ends none.
-fn with_lone_returns_as_text<'a>(sampler: &Sampler<'a>, usual: &Trial) -> Option<Trial<'a>> {
+fn with_lone_returns_as_text<'a>(sampler: &Sampler<'a>, usual: &Candidate) -> Option<Candidate<'a>> {
     let lone_returns = usual.count(|row| usual.text[row.scanned.end..row.scanned.next] == *b"\r");
     let feeds = usual.count(|row| usual.text[row.scanned.end..row.scanned.next].ends_with(b"\n"));
     if lone_returns == 0 || feeds == 0 {
         return None;
     }
-    let other = Trial::new(sampler, Dialect { line_end: LineEnd::LfOrCrLf, ..usual.dialect.clone() });
+    let other = Candidate::new(sampler, Dialect { line_end: LineEnd::LfOrCrLf, ..usual.dialect.clone() });
     let is_even = other.width > 1 && other.table().len() > 1 && other.problems() * ERROR_REDUCTION < usual.problems();
     is_even.then_some(other)
 }
 
 /// A run of spaces is one delimiter, if there are runs and that makes the rows no less even.
-fn aligned<'a>(sampler: &Sampler<'a>, plain: &Trial) -> Option<Trial<'a>> {
+fn aligned<'a>(sampler: &Sampler<'a>, plain: &Candidate) -> Option<Candidate<'a>> {
     if !plain.rows.iter().flat_map(|row| &row.cells).any(|cell| cell.value.is_empty()) {
         return None;
     }
-    let aligned = Trial::new(sampler, Dialect { spaces: Spaces::Trimmed, ..plain.dialect.clone() });
+    let aligned = Candidate::new(sampler, Dialect { spaces: Spaces::Trimmed, ..plain.dialect.clone() });
     (aligned.problems() <= plain.problems()).then_some(aligned)
 }
 
 /// The spaces after delimiters are dropped, if every unquoted field has them.
-fn spaced_throughout<'a>(sampler: &Sampler<'a>, plain: &Trial) -> Option<Trial<'a>> {
+fn spaced_throughout<'a>(sampler: &Sampler<'a>, plain: &Candidate) -> Option<Candidate<'a>> {
     if !plain.rows.iter().flat_map(|row| &row.cells).any(|cell| cell.after_space) {
         return None;
     }
-    let spaced = Trial::new(sampler, Dialect { spaces: Spaces::AfterDelimiter, ..plain.dialect.clone() });
+    let spaced = Candidate::new(sampler, Dialect { spaces: Spaces::AfterDelimiter, ..plain.dialect.clone() });
     let later = || spaced.table().iter().flat_map(|row| row.cells.iter().skip(1));
     let is_everywhere = later().any(|cell| cell.after_space)
         && later().all(|cell| cell.after_space || cell.quoted || cell.value.is_empty());
@@ -69,7 +69,7 @@ fn spaced_throughout<'a>(sampler: &Sampler<'a>, plain: &Trial) -> Option<Trial<'
 }
 
 /// Backslash escapes or single quotes, if the text uses them and only they can read it.
-fn other_quoting<'a>(sampler: &Sampler<'a>, options: &TextOptions, usual: &Trial) -> Option<Trial<'a>> {
+fn other_quoting<'a>(sampler: &Sampler<'a>, options: &TextOptions, usual: &Candidate) -> Option<Candidate<'a>> {
     let problems = usual.problems();
     if problems == 0 {
         return None;
@@ -90,6 +90,6 @@ fn other_quoting<'a>(sampler: &Sampler<'a>, options: &TextOptions, usual: &Trial
     others
         .into_iter()
         .filter(|&(is_in_use, ..)| is_in_use)
-        .map(|(_, quote, escape)| Trial::new(sampler, Dialect { quote, escape, ..usual.dialect.clone() }))
+        .map(|(_, quote, escape)| Candidate::new(sampler, Dialect { quote, escape, ..usual.dialect.clone() }))
         .find(|other| other.problems() * ERROR_REDUCTION < problems)
 }

@@ -1,13 +1,13 @@
 //! Records from the start of a text and from places throughout it.
 
-use crate::abi::*;
+use crate::abi::{MARK_TEXT_AFTER_QUOTE, MARK_UNCLOSED_QUOTE, NumberStyle, ParseOptions};
 use crate::dialect::{BlankLineOptions, Field, Grammar, ScannedRecord, Scanner};
 use crate::values::{DateTime, Number, Patterns, affix_of, trimmed};
 use std::ops::Range;
 use std::sync::LazyLock;
 
 const HEAD_BYTES: usize = 32 << 10;
-/// The head has at least so many records, if they are not too long, to get past a preamble.
+/// The least number of records in the head, if they are not too long, to get past a preamble.
 const HEAD_RECORDS: usize = 100;
 const MAX_HEAD_BYTES: usize = 1 << 20;
 const WINDOW_BYTES: usize = 8 << 10;
@@ -16,7 +16,7 @@ const MAX_WINDOW_RECORD: usize = 128 << 10;
 
 /// What a cell seems to hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Look {
+pub enum CellKind {
     Empty,
     Null,
     Bool,
@@ -37,37 +37,36 @@ impl Cell {
         trimmed(&self.value)
     }
 
-    pub fn look(&self) -> Look {
-        look_of(self.text())
+    pub fn kind(&self) -> CellKind {
+        kind_of(self.text())
     }
 }
 
-pub fn look_of(text: &[u8]) -> Look {
-    static SPELLINGS: LazyLock<ParseOptions> =
-        LazyLock::new(|| Patterns::default().spellings(NumberStyle::USUAL, false));
-    let mut patterns = SPELLINGS.patterns.iter().take(Patterns::BUILT_IN.count_ones() as usize);
+pub fn kind_of(text: &[u8]) -> CellKind {
+    static OPTIONS: LazyLock<ParseOptions> = LazyLock::new(|| Patterns::default().spellings(NumberStyle::USUAL, false));
+    let mut patterns = OPTIONS.patterns.iter().take(Patterns::BUILT_IN.count_ones() as usize);
     if text.is_empty() {
-        Look::Empty
+        CellKind::Empty
     } else if crate::values::is_null_word(text) || text == b"\\N" {
-        Look::Null
+        CellKind::Null
     } else if crate::values::parse_bool(text).is_some() {
-        Look::Bool
+        CellKind::Bool
     } else if NumberStyle::USUAL.into_iter().any(|style| Number::scan(text, style).is_some()) {
-        Look::Number
+        CellKind::Number
     } else if text.len() > 64 || !text.iter().any(u8::is_ascii_digit) {
-        Look::Text
+        CellKind::Text
     } else if patterns.any(|pattern| DateTime::parse(text, pattern).is_some()) {
-        Look::DateTime
+        CellKind::DateTime
     } else if affix_of(text).is_some() {
-        Look::Number
+        CellKind::Number
     } else {
-        Look::Text
+        CellKind::Text
     }
 }
 
-impl Look {
+impl CellKind {
     pub fn is_typed(self) -> bool {
-        matches!(self, Look::Bool | Look::Number | Look::DateTime)
+        matches!(self, CellKind::Bool | CellKind::Number | CellKind::DateTime)
     }
 }
 
@@ -106,13 +105,13 @@ impl Row {
         self.cells.last().is_some_and(|cell| cell.value.is_empty())
     }
 
-    /// Whether it has no value past so many fields.
+    /// Whether every field after the first `columns` is empty.
     pub fn is_empty_past(&self, columns: usize) -> bool {
         self.cells.iter().skip(columns).all(|cell| cell.value.is_empty())
     }
 
     pub fn is_all_text(&self) -> bool {
-        !self.cells.iter().any(|cell| cell.look().is_typed())
+        !self.cells.iter().any(|cell| cell.kind().is_typed())
     }
 }
 
@@ -130,12 +129,6 @@ pub struct Rows<'a> {
     at: usize,
     /// No record is looked for from here on.
     until: usize,
-}
-
-impl Rows<'_> {
-    fn stop_at(&mut self, until: usize) {
-        self.until = until.min(self.text.len());
-    }
 }
 
 impl Iterator for Rows<'_> {
@@ -158,11 +151,8 @@ impl Iterator for Rows<'_> {
             quoted: field.quoted,
             after_space: self.text.get(field.source.start) == Some(&b' '),
         };
-        Some(Row {
-            scanned,
-            width: self.scanner.field_count(),
-            cells: self.scanner.fields().iter().map(cell).collect(),
-        })
+        let cells = self.scanner.fields().iter().map(cell).collect();
+        Some(Row { scanned, width: self.scanner.field_count(), cells })
     }
 }
 
@@ -223,7 +213,7 @@ impl Sampler<'_> {
 
         let mut later = Vec::new();
         let head_end = head.last().map_or(text.len(), |row| row.scanned.next);
-        // The last window must have time to find its footing before the text ends.
+        // The last window needs enough records to find a true record start before the text ends.
         let record_bytes = (head_end - self.start) / head.len().max(1);
         let last_bytes = WINDOW_BYTES.max(WINDOW_RECORDS * record_bytes.min(MAX_WINDOW_RECORD));
         if excerpts.is_empty() {
@@ -265,7 +255,8 @@ impl Sampler<'_> {
                 return (head, false);
             }
             if head.len() >= 2 {
-                found.stop_at(self.start + if head.len() < HEAD_RECORDS { MAX_HEAD_BYTES } else { HEAD_BYTES });
+                let head_bytes = if head.len() < HEAD_RECORDS { MAX_HEAD_BYTES } else { HEAD_BYTES };
+                found.until = text.len().min(self.start + head_bytes);
             }
         }
         (head, !is_whole && found.at == text.len())
@@ -283,14 +274,14 @@ fn window(text: &[u8], is_whole: bool, grammar: &Grammar, from: usize, is_last: 
         !is_cut && (is_last || *count < WINDOW_RECORDS || row.scanned.start < start + WINDOW_BYTES)
     };
     let mut near = rows(text, grammar, start, MAX_WINDOW_RECORD);
-    near.stop_at(start + (WINDOW_RECORDS + 1) * MAX_WINDOW_RECORD);
+    near.until = text.len().min(start + (WINDOW_RECORDS + 1) * MAX_WINDOW_RECORD);
     let mut found: Vec<Row> = near.enumerate().take_while(is_near).map(|(_, row)| row).collect();
     let is_sound = |pair: &[Row]| pair[0].width == pair[1].width && !pair.iter().any(Row::has_quote_error);
-    let footing = found
+    let in_step = found
         .windows(2)
         .enumerate()
         .position(|(at, pair)| is_sound(pair) && (pair[0].width > 1 || found[at..].iter().all(|row| row.width == 1)));
-    let found = found.split_off(footing.map_or(found.len(), |at| at + 2));
+    let found = found.split_off(in_step.map_or(found.len(), |at| at + 2));
     // Lines of prose, deep inside a long field, can pass that test but do not stay even.
     let uneven = found.windows(2).filter(|pair| pair[0].width != pair[1].width).count();
     if 4 * uneven > found.len() { Vec::new() } else { found }

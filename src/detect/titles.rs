@@ -1,12 +1,12 @@
 //! Finds where the table starts, below any titles, export details and comments.
 
 use super::header::{Evidence, evidence};
-use super::sample::{Cell, Look, Row, Sample, usual_width};
+use super::sample::{Cell, CellKind, Row, Sample, usual_width};
 
 const MAX_PADDED_TITLES: usize = 50;
-/// There is a table if one record in so many is split.
+/// There is a table if the delimiter splits at least one record in this number.
 const RECORDS_PER_SPLIT: usize = 3;
-/// Lines above the table with so many rows, or so many values in each, are more than export details.
+/// The rows, and the values in each, at which lines above the table are more than export details.
 const TABLE_ROWS: usize = 3;
 const TABLE_VALUES: usize = 3;
 
@@ -92,7 +92,7 @@ pub fn below_prose(rows: &[Row]) -> Option<usize> {
         Evidence::Header => true,
         // The header of a table with no rows.
         Evidence::None if table.len() == 1 => {
-            let is_name = |cell: &Cell| cell.look() == Look::Text && !cell.after_space;
+            let is_name = |cell: &Cell| cell.kind() == CellKind::Text && !cell.after_space;
             table[0].width >= TABLE_VALUES
                 && table[0].cells.iter().all(is_name)
                 && rest.len() == 1
@@ -189,7 +189,7 @@ fn starts_table(rows: &[Row]) -> bool {
         // Export details may happen to start with text above a number.
         Evidence::Header => is_long || is_wide,
         Evidence::Data | Evidence::None => {
-            let is_keyed = run.len() >= 2 && run.iter().all(|row| row.cells[0].look().is_typed());
+            let is_keyed = run.len() >= 2 && run.iter().all(|row| row.cells[0].kind().is_typed());
             (is_long && is_wide) || is_keyed
         }
     }

@@ -3,12 +3,12 @@
 use super::sample::{Cell, Row};
 use crate::dialect::Dialect;
 
-/// An underline is looked for in so many first records, since titles may come before the header.
+/// The number of first records that are searched for an underline, since titles may come before the header.
 const RECORDS_SEARCHED: usize = 20;
-/// So many dashes underline a name of any length.
+/// The number of dashes that is enough to underline a name of any length.
 const LONG_DASHES: usize = 3;
 
-/// Whether a line has dashes, and otherwise only what parts them.
+/// Whether a line has dashes, and otherwise only separators.
 pub fn is_rule(line: &[u8], dialect: &Dialect) -> bool {
     line.iter().all(|byte| b"-+ ".contains(byte) || dialect.delimiter.contains(byte)) && line.contains(&b'-')
 }

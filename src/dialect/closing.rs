@@ -1,4 +1,4 @@
-//! Tells, for every position at once, whether a quoted field that is open there would close properly.
+//! Finds, for every position at once, whether a quoted field that is open there would close properly.
 //!
 //! The answer depends only on the text that follows, so a state machine finds it by reading
 //! backwards. Its state is the set of the grammar's in-quote states from which the field fails.

@@ -2,8 +2,11 @@
 
 use super::{Dialect, LineEnd, Spaces};
 use crate::abi::*;
+use bytemuck::Contiguous;
+use std::hash::{Hash, Hasher};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Contiguous)]
+#[repr(u8)]
 pub enum ParserState {
     RecordStart,
     AfterCr,
@@ -19,8 +22,8 @@ pub enum ParserState {
     /// In spaces after a closing quote.
     Closed,
     /// In text after a closing quote.
-    Stray,
-    Notice,
+    AfterQuote,
+    InComment,
     /// One, two or three bytes of a long delimiter remain.
     Rest1,
     Rest2,
@@ -32,24 +35,6 @@ pub enum ParserState {
 use Class::*;
 use ParserState::*;
 
-const ALL_STATES: [ParserState; 16] = [
-    RecordStart,
-    AfterCr,
-    Indent,
-    FieldStart,
-    Unquoted,
-    UnquotedEscape,
-    Quoted,
-    QuotedEscape,
-    QuoteSeen,
-    Closed,
-    Stray,
-    Notice,
-    Rest1,
-    Rest2,
-    Rest3,
-    Decoded,
-];
 pub(super) const ALL_CLASSES: [Class; 11] =
     [Other, Delimiter, Quote, Space, Escape, Comment, Cr, Lf, DoomedCr, DoomedLf, Padding];
 /// The letters that PostgreSQL and MySQL put after a backslash, and what they stand for.
@@ -85,22 +70,22 @@ fn step(dialect: &Dialect, state: ParserState, class: Class) -> (ParserState, u1
         (AfterCr, _) if dialect.line_end == LineEnd::CrLf => (RecordStart, 0), // an LF has no class there
         (_, Cr | Lf | DoomedCr | DoomedLf) => end_record(match state {
             RecordStart | AfterCr | Indent => MARK_BLANK | unquoted,
-            Notice => MARK_IGNORED,
-            QuoteSeen | Closed | Stray | Decoded => STEP_QUOTED,
+            InComment => MARK_IGNORED,
+            QuoteSeen | Closed | AfterQuote | Decoded => STEP_QUOTED,
             _ => unquoted,
         }),
 
         (RecordStart | AfterCr, Padding) => (RecordStart, 0),
-        (RecordStart | AfterCr, Comment) | (Notice, _) => (Notice, 0),
+        (RecordStart | AfterCr, Comment) | (InComment, _) => (InComment, 0),
         (RecordStart | AfterCr | Indent, Delimiter) if is_aligned => (Indent, 0),
         (FieldStart, Delimiter) if is_aligned => (FieldStart, 0),
-        (QuoteSeen | Closed | Stray | Decoded, Delimiter) => (next_field, STEP_END_FIELD | STEP_QUOTED),
+        (QuoteSeen | Closed | AfterQuote | Decoded, Delimiter) => (next_field, STEP_END_FIELD | STEP_QUOTED),
         (_, Delimiter) => (next_field, STEP_END_FIELD | unquoted),
 
         (QuoteSeen, Quote) => (Quoted, STEP_KEEP), // as in: "say ""go"""
         (QuoteSeen | Closed, Space) => (Closed, 0),
-        (QuoteSeen | Closed, _) => (Stray, STEP_KEEP | MARK_TEXT_AFTER_QUOTE),
-        (Stray, _) => (Stray, STEP_KEEP),
+        (QuoteSeen | Closed, _) => (AfterQuote, STEP_KEEP | MARK_TEXT_AFTER_QUOTE),
+        (AfterQuote, _) => (AfterQuote, STEP_KEEP),
 
         (RecordStart | AfterCr | Indent, Space) => (Indent, if trims { 0 } else { STEP_KEEP }),
         (FieldStart, Space) if dialect.spaces != Spaces::Kept => (FieldStart, 0),
@@ -119,6 +104,21 @@ pub struct Grammar {
     pub automaton: Automaton,
     /// For each byte, whether it is mere text in the middle of any field.
     pub(super) is_ordinary: [bool; 256],
+}
+
+/// The dialect determines the tables.
+impl PartialEq for Grammar {
+    fn eq(&self, other: &Grammar) -> bool {
+        self.dialect == other.dialect
+    }
+}
+
+impl Eq for Grammar {}
+
+impl Hash for Grammar {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.dialect.hash(state);
+    }
 }
 
 impl Grammar {
@@ -147,7 +147,7 @@ impl Grammar {
         }
         let mut steps = [[0; STATES]; STATES];
         for class in ALL_CLASSES {
-            for state in ALL_STATES {
+            for state in (0..=ParserState::MAX_VALUE).filter_map(ParserState::from_integer) {
                 let (next, flags) = step(&dialect, state, class);
                 steps[class as usize][state as usize] = next as u16 | flags;
             }

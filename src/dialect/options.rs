@@ -21,7 +21,7 @@ pub struct TextOptions {
     pub escape: Option<Character>,
     /// What starts a line that is skipped.
     pub comment: Option<Character>,
-    /// What becomes of the spaces round a field.
+    /// What becomes of the spaces around a field.
     pub spaces: Option<Spaces>,
     /// What ends a record.
     pub line_end: Option<LineEnd>,
@@ -65,11 +65,9 @@ impl TextOptions {
         if let Some(delimiter) = &self.delimiter {
             check_delimiter(delimiter)?;
         }
-        if [self.quote, self.escape, self.comment].iter().flatten().filter_map(|role| role.0).any(|byte| !is_mark(byte))
-        {
-            return Err(
-                "the quote, the escape and the comment character must be ASCII, and no space or line end".into()
-            );
+        if !self.characters().all(is_mark) {
+            let reason = "the quote, the escape and the comment character must be ASCII, and no space or line end";
+            return Err(reason.into());
         }
         if self.unescape && self.escape.is_some_and(|escape| escape.0.is_none()) {
             return Err("⟨unescape⟩ needs an escape character".into());
@@ -77,25 +75,25 @@ impl TextOptions {
         let Some(LineEnd::Byte(byte)) = self.line_end else { return Ok(()) };
         let is_in_delimiter =
             self.delimiter.as_ref().map_or(byte == b',', |delimiter| delimiter.as_bytes().contains(&byte));
-        if !byte.is_ascii() || is_in_delimiter || self.is_character(byte) || (self.unescape && byte == b'\\') {
-            return Err(
-                "⟨line_end⟩ is not ASCII, or is also the delimiter, the quote, the escape or the comment character"
-                    .into(),
-            );
+        let is_taken = self.characters().any(|own| own == byte);
+        if !byte.is_ascii() || is_in_delimiter || is_taken || (self.unescape && byte == b'\\') {
+            let reason =
+                "⟨line_end⟩ is not ASCII, or is also the delimiter, the quote, the escape or the comment character";
+            return Err(reason.into());
         }
         Ok(())
     }
 
-    /// Whether the user has made a byte the quote, the escape or the comment character.
-    pub(crate) fn is_character(&self, byte: u8) -> bool {
-        [self.quote, self.escape, self.comment].iter().flatten().any(|character| character.0 == Some(byte))
+    /// The quote, the escape and the comment character, where the user has given them.
+    pub(crate) fn characters(&self) -> impl Iterator<Item = u8> {
+        [self.quote, self.escape, self.comment].into_iter().flatten().filter_map(|character| character.0)
     }
 
     pub(crate) fn max_record_bytes(&self) -> usize {
         self.max_record_size.unwrap_or(64 << 20)
     }
 
-    /// How many records have a say in the layout, if not all do.
+    /// The number of records that decide the layout, if not all do.
     pub(crate) fn horizon(&self) -> Option<u64> {
         self.limit.into_iter().chain(self.infer_rows).min()
     }

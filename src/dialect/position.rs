@@ -17,11 +17,8 @@ pub struct Position {
 impl Position {
     /// The position of a record in the chunk that starts here.
     pub fn of(self, record: &Record) -> Position {
-        self.advanced(Extent {
-            bytes: record.start as usize,
-            lines: record.line.into(),
-            records: record.ordinal.into(),
-        })
+        let (lines, records) = (record.line.into(), record.ordinal.into());
+        self.advanced(Extent { bytes: record.start as usize, lines, records })
     }
 
     pub fn advanced(self, by: Extent) -> Position {

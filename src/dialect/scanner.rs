@@ -16,7 +16,7 @@ pub struct Field {
 }
 
 /// A scanned record.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct ScannedRecord {
     pub start: usize,
     /// The length of the NULs and byte order marks that it starts with.
@@ -30,7 +30,7 @@ pub struct ScannedRecord {
     pub marks: u16,
     /// It passed the limit, where scanning stopped.
     pub too_long: bool,
-    /// Scanning came so near the end of the text that more text could change the record.
+    /// Scanning stopped near the end of the text, where more text could change the record.
     pub is_near_end: bool,
 }
 
@@ -168,16 +168,7 @@ impl<'a> Scanner<'a> {
         let end = text.len().min(start.saturating_add(self.limit));
         let padding = grammar.padding(&text[start..end]);
         let first = start + padding;
-        let mut record = ScannedRecord {
-            start,
-            padding,
-            end: start,
-            next: start,
-            lines: 0,
-            marks: 0,
-            too_long: false,
-            is_near_end: false,
-        };
+        let mut record = ScannedRecord { start, padding, ..ScannedRecord::default() };
         let is_near_end =
             |at: usize| at + LOOKAHEAD > text.len() && (at == text.len() || grammar.class_at(&text[at..]) != Class::Lf);
         let mut field = Field { value: 0..0, source: first..first, quoted: false, marks: 0 };
@@ -207,12 +198,9 @@ impl<'a> Scanner<'a> {
                 return Err(UnclosedQuote { line_end, is_near_end: is_near_end(at) });
             }
             if step & STEP_KEEP != 0 && at < text.len() {
+                let byte = text[at];
                 let is_escaped = step & STEP_ESCAPED != 0;
-                self.values.push(if is_escaped {
-                    grammar.automaton.unescaped[usize::from(text[at])]
-                } else {
-                    text[at]
-                });
+                self.values.push(if is_escaped { grammar.automaton.unescaped[usize::from(byte)] } else { byte });
             }
             if step & STEP_END_FIELD != 0 {
                 let value_end = self.values.len();
@@ -220,31 +208,23 @@ impl<'a> Scanner<'a> {
                 record.marks |= field.marks;
                 self.field_count += 1;
                 if self.fields.len() < MAX_KEPT_FIELDS {
-                    let quoted = step & STEP_QUOTED != 0;
-                    self.fields.push(Field {
-                        value: field.value.start..value_end,
-                        source: field.source.start..at,
-                        quoted,
-                        ..field
-                    });
+                    field.value.end = value_end;
+                    field.source.end = at;
+                    field.quoted = step & STEP_QUOTED != 0;
+                    self.fields.push(field);
                 }
                 field = Field { value: value_end..value_end, source: after..after, quoted: false, marks: 0 };
                 first_quoted_line_end = None;
             }
             if step & STEP_END_RECORD != 0 {
-                return Ok(ScannedRecord {
-                    end: at,
-                    next: grammar.dialect.line_end.after(text, at),
-                    is_near_end: is_near_end(at),
-                    ..record
-                });
+                let next = grammar.dialect.line_end.after(text, at);
+                return Ok(ScannedRecord { end: at, next, is_near_end: is_near_end(at), ..record });
             }
         }
+        let is_near_end = is_near_end(end);
         match first_quoted_line_end {
-            Some(line_end) => Err(UnclosedQuote { line_end, is_near_end: is_near_end(end) }),
-            None => {
-                Ok(ScannedRecord { end, next: text.len(), too_long: true, is_near_end: is_near_end(end), ..record })
-            }
+            Some(line_end) => Err(UnclosedQuote { line_end, is_near_end }),
+            None => Ok(ScannedRecord { end, next: text.len(), too_long: true, is_near_end, ..record }),
         }
     }
 }

@@ -303,7 +303,7 @@ fn mismatch_record(chunk: &ChunkReport, at: u64, sources: &Sources) -> Result<(F
     let cells: Vec<&[u8]> = scanner.fields().iter().map(|field| scanner.value(field)).collect();
     let source = &sources.all[place.input];
     let is_first = source.layout().has_header && place.position.offset == source.detected.data.offset;
-    let is_typed = |value: &&[u8]| Cell { value: value.to_vec(), quoted: false, after_space: false }.look().is_typed();
+    let is_typed = |value: &&[u8]| Cell { value: value.to_vec(), quoted: false, after_space: false }.kind().is_typed();
     let mismatch = FirstMismatch {
         file: source.input.name(),
         line: place.position.line,

@@ -89,7 +89,7 @@ pub struct PassNotices {
 impl PassNotices {
     pub fn tell(&self, sources: &Sources, context: &JobContext) {
         self.oddities.tell(sources, context);
-        self.footers.tell(sources, context);
+        self.footers.report(sources, context);
         if let Some(input) = self.unverified {
             let name = sources.all[input].input.name();
             context.emit(Event::Warning(format!(

@@ -13,7 +13,7 @@ use globset::GlobMatcher;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-/// So many of an archive's files are named when none of them is wanted.
+/// The number of an archive's files that are named when none of them is wanted.
 const NAMES_SHOWN: usize = 5;
 
 /// Which members of an archive are read.
@@ -57,10 +57,14 @@ fn work_folder(path: &str) -> Option<&str> {
 }
 
 /// What macOS adds to an archive.
-fn is_litter(path: &str) -> bool {
+fn is_macos_metadata(path: &str) -> bool {
     path.split('/').any(|part| part == "__MACOSX")
         || last_part(path) == ".DS_Store"
         || last_part(path).starts_with("._")
+}
+
+fn is_workbook_part(path: &str) -> bool {
+    path == "[Content_Types].xml" || path == "mimetype" || path.starts_with("xl/workbook.")
 }
 
 /// One file in an archive.
@@ -70,20 +74,16 @@ pub(super) struct Member {
     pub input: Result<Input>,
 }
 
-/// An input that is yet to be read for the first time.
-pub struct Unread {
-    input: Input,
+/// An input that has been found, and whose compression may not be known yet.
+pub struct PendingInput {
+    pub input: Input,
     /// Its bytes, if it had to be opened to see whether it is an archive.
     stream: Option<Stream>,
 }
 
-impl Unread {
+impl PendingInput {
     pub fn is_member(&self) -> bool {
         self.stream.is_none()
-    }
-
-    pub fn is_sequential(&self) -> bool {
-        self.input.is_sequential()
     }
 
     /// Gives the input, which now knows how it is compressed, and its bytes.
@@ -104,28 +104,28 @@ impl Unread {
 
 /// What an archive held besides the inputs.
 #[derive(Default)]
-pub struct Unpacked {
-    pub is_archive: bool,
-    /// The files that were passed over, hidden ones aside.
-    pub others: u64,
+pub struct ArchiveSummary {
+    /// The number of files that were skipped, hidden ones aside.
+    pub skipped: u64,
     pub work_folders: BTreeSet<PathBuf>,
     /// Why there was no input, if there was none.
-    pub emptiness: Option<anyhow::Error>,
+    pub empty_error: Option<anyhow::Error>,
 }
 
 /// Gives `each` the inputs in a file, in order. It may read a member before the next one is looked for.
+/// Returns `None` if the file is not an archive.
 pub fn unpack(
     mut file: Input,
     filter: &MemberFilter,
     opener: &mut Opener,
-    each: &mut dyn FnMut(Unread, &mut Opener) -> Result<()>,
-) -> Result<Unpacked> {
+    each: &mut dyn FnMut(PendingInput, &mut Opener) -> Result<()>,
+) -> Result<Option<ArchiveSummary>> {
     let mut stream = opener.identify(&mut file)?;
     let start = stream.signature()?;
     let is_zip = file.codec.is_none() && zip::is_zip(start);
     if !is_zip && !tar::is_tar(start) {
-        each(Unread { input: file, stream: Some(stream) }, opener)?;
-        return Ok(Unpacked::default());
+        each(PendingInput { input: file, stream: Some(stream) }, opener)?;
+        return Ok(None);
     }
     drop(stream);
     if let Some(pipe) = file.pipe() {
@@ -134,107 +134,87 @@ pub fn unpack(
         file.store = Store::Memory(pipe.whole()?);
     }
 
-    let mut picker = Picker {
-        archive: &file,
-        filter,
-        each,
-        files: 0,
-        taken: BTreeSet::new(),
-        others: 0,
-        work_folders: BTreeSet::new(),
-        first: None,
-        names: Vec::new(),
+    let mut selection = Selection::default();
+    let mut offer = |member, opener: &mut Opener| match selection.offer(member, filter, &file)? {
+        Some(input) => each(PendingInput { input, stream: None }, opener),
+        None => Ok(()),
     };
     if is_zip {
         let mut members = zip::members(&file, opener)?;
-        if members.iter().any(|Member { path, .. }| {
-            path == "[Content_Types].xml" || path == "mimetype" || path.starts_with("xl/workbook.")
-        }) {
+        if members.iter().any(|member| is_workbook_part(&member.path)) {
             return Err(error::data(format!("{} is a workbook, not CSV", file.name()), WORKBOOK_HINT));
         }
-        members.retain(|member| !is_litter(&member.path));
+        members.retain(|member| !is_macos_metadata(&member.path));
         // A zip of one file is only a way to compress that file, so the input keeps the zip's name.
         let is_wrapper = members.len() == 1 && filter.globs.is_empty();
         for mut member in members {
             if is_wrapper && let Ok(input) = &mut member.input {
                 input.path = file.path.clone();
             }
-            picker.offer(member, opener)?;
+            offer(member, opener)?;
         }
     } else {
-        tar::members(&file, opener, &mut |member, opener| picker.offer(member, opener))?;
+        tar::members(&file, opener, &mut offer)?;
     }
-    picker.finish(opener)
+
+    // An archive's only file is read whatever its name.
+    if selection.files == 1
+        && filter.globs.is_empty()
+        && let Some(only) = selection.first_skipped
+    {
+        each(PendingInput { input: only.input?, stream: None }, opener)?;
+        return Ok(Some(ArchiveSummary::default()));
+    }
+    let empty_error = selection.taken.is_empty().then(|| selection.empty_error(filter, &file.name()));
+    Ok(Some(ArchiveSummary { empty_error, ..selection.summary }))
 }
 
-/// Passes on the members that are wanted.
-struct Picker<'a> {
-    archive: &'a Input,
-    filter: &'a MemberFilter,
-    each: &'a mut dyn FnMut(Unread, &mut Opener) -> Result<()>,
+/// The members of one archive that have been taken or skipped so far.
+#[derive(Default)]
+struct Selection {
     files: u64,
     taken: BTreeSet<String>,
-    others: u64,
-    work_folders: BTreeSet<PathBuf>,
-    /// The first file, if it is not wanted. It is read all the same if it proves to be the only one.
-    first: Option<Member>,
-    /// The first few that are not wanted.
-    names: Vec<String>,
+    first_skipped: Option<Member>,
+    /// The first few, quoted.
+    skipped_names: Vec<String>,
+    summary: ArchiveSummary,
 }
 
-impl Picker<'_> {
-    fn offer(&mut self, member: Member, opener: &mut Opener) -> Result<()> {
-        if is_litter(&member.path) {
-            return Ok(());
+impl Selection {
+    /// Returns the member's input if it is wanted.
+    fn offer(&mut self, member: Member, filter: &MemberFilter, archive: &Input) -> Result<Option<Input>> {
+        let path = &member.path;
+        if is_macos_metadata(path) {
+            return Ok(None);
         }
         self.files += 1;
-        if self.filter.wants(&member.path) {
-            return self.take(member, opener);
+        if filter.wants(path) {
+            // Updating an archive adds a file's new version after its old one.
+            if !self.taken.insert(path.trim_start_matches("./").into()) {
+                let what = format!("{} holds {} twice, so its rows may be there twice", archive.name(), quoted(path));
+                return Err(error::data(what, "unpack the archive, which keeps the later one, and import the files"));
+            }
+            return member.input.map(Some);
         }
-        match work_folder(&member.path) {
-            _ if !self.filter.globs.is_empty() || is_hidden(&member.path) => {}
-            Some(folder) => drop(self.work_folders.insert(format!("{}/{folder}", self.archive.path).into())),
-            None => self.others += 1,
+        match work_folder(path) {
+            _ if !filter.globs.is_empty() || is_hidden(path) => {}
+            Some(folder) => drop(self.summary.work_folders.insert(format!("{}/{folder}", archive.path).into())),
+            None => self.summary.skipped += 1,
         }
-        if self.names.len() < NAMES_SHOWN {
-            self.names.push(quoted(&member.path));
+        if self.skipped_names.len() < NAMES_SHOWN {
+            self.skipped_names.push(quoted(path));
         }
-        self.first.get_or_insert(member);
-        Ok(())
+        self.first_skipped.get_or_insert(member);
+        Ok(None)
     }
 
-    fn take(&mut self, member: Member, opener: &mut Opener) -> Result<()> {
-        // Updating an archive adds a file's new version after its old one.
-        if !self.taken.insert(member.path.trim_start_matches("./").into()) {
-            return Err(error::data(
-                format!("{} holds {} twice, so its rows may be there twice", self.archive.name(), quoted(&member.path)),
-                "unpack the archive, which keeps the later one, and import the files",
-            ));
-        }
-        (self.each)(Unread { input: member.input?, stream: None }, opener)
-    }
-
-    fn finish(mut self, opener: &mut Opener) -> Result<Unpacked> {
-        if self.files == 1
-            && self.filter.globs.is_empty()
-            && let Some(only) = self.first.take()
-        {
-            self.others = 0;
-            self.work_folders.clear();
-            self.take(only, opener)?;
-        }
-        let emptiness = self.taken.is_empty().then(|| self.emptiness());
-        Ok(Unpacked { is_archive: true, others: self.others, work_folders: self.work_folders, emptiness })
-    }
-
-    fn emptiness(&self) -> anyhow::Error {
-        let name = self.archive.name();
+    fn empty_error(&self, filter: &MemberFilter, name: &str) -> anyhow::Error {
         if self.files == 0 {
             return error::data(format!("{name} is an empty archive"), "check the step that made it");
         }
-        let wanted = if self.filter.globs.is_empty() { "is named like CSV" } else { "matches ⟨member⟩" };
-        let unnamed = (self.names.len() as u64..self.files).map(|_| String::new());
-        let names = listed(self.names.iter().cloned().chain(unnamed), NAMES_SHOWN);
+        let wanted = if filter.globs.is_empty() { "is named like CSV" } else { "matches ⟨member⟩" };
+        let unnamed = (self.skipped_names.len() as u64..self.files).map(|_| String::new());
+        let names = listed(self.skipped_names.iter().cloned().chain(unnamed), NAMES_SHOWN);
         error::data(format!("no file in {name} {wanted}; it holds {names}"), "pick the files with ⟨member=GLOB⟩")
     }
 }

@@ -72,7 +72,7 @@ fn is_binary(start: &[u8]) -> bool {
     if is_utf8(start) && controls().all(|byte| Some(byte) == first) {
         return false;
     }
-    // NULs that pad a line's start or the text's end have no say.
+    // NULs that pad a line's start or the text's end are not counted.
     let lines = without_end_padding(start).split(|&byte| byte == b'\n');
     let nuls = lines.flat_map(|line| line.iter().skip_while(|&&byte| byte == 0)).filter(|&&byte| byte == 0).count();
     let count = controls().count() + nuls;

@@ -2,7 +2,7 @@
 
 use super::deflate::Damage;
 use super::names::{has_compressed_extension, has_extension};
-use super::stream::{Producer, Stream, into_piece};
+use super::stream::{Producer, ReadError, Stream, into_piece};
 use super::tar::BLOCK_BYTES as TAR_BLOCK_BYTES;
 use crate::error;
 use anyhow::Result;
@@ -40,7 +40,7 @@ impl Codec {
         }
     }
 
-    /// The bytes that start each member, where members are worth decoding side by side.
+    /// The bytes that start each member, where members are worth decoding in parallel.
     pub fn member_magic(self) -> Option<&'static [u8]> {
         match self {
             Codec::Gzip => Some(b"\x1f\x8b\x08"),
@@ -162,14 +162,14 @@ impl Decoder {
         }
     }
 
-    /// Whether the member is a block of BGZF, as its extra field tells.
+    /// Whether its extra field marks the member as a block of BGZF.
     fn is_bgzf(&self) -> bool {
         let Decoder::Gzip(decoder) = self else { return false };
         decoder.header().and_then(|header| header.extra()).is_some_and(|extra| extra.starts_with(b"BC\x02\0"))
     }
 }
 
-enum State {
+enum MemberState {
     /// Before a member.
     Between(Stream),
     Inside(Box<Decoder>),
@@ -180,49 +180,46 @@ enum State {
 pub struct Decompressor {
     codec: Codec,
     name: String,
-    state: State,
+    state: MemberState,
     /// The latest member has text and is a block of BGZF, which must end with an empty block.
     needs_end_block: bool,
 }
 
 impl Decompressor {
     pub fn new(source: Stream, codec: Codec, name: String) -> Decompressor {
-        Decompressor { codec, name, state: State::Between(source), needs_end_block: false }
+        Decompressor { codec, name, state: MemberState::Between(source), needs_end_block: false }
     }
 
     pub fn has_ended(&self) -> bool {
-        matches!(self.state, State::Ended)
+        matches!(self.state, MemberState::Ended)
     }
 
     /// The source from the next member on, unless a member is under way.
     pub fn between_members(&self) -> Option<&Stream> {
-        if let State::Between(source) = &self.state { Some(source) } else { None }
+        if let MemberState::Between(source) = &self.state { Some(source) } else { None }
     }
 
     /// Adds to `text` until it has `wanted` bytes, or the member ends.
     pub fn read_member(&mut self, text: &mut Vec<u8>, wanted: usize) -> Result<()> {
-        let mut decoder = match std::mem::replace(&mut self.state, State::Ended) {
-            State::Between(source) => {
+        let mut decoder = match std::mem::replace(&mut self.state, MemberState::Ended) {
+            MemberState::Between(source) => {
                 self.needs_end_block = false;
                 Box::new(Decoder::new(self.codec, source)?)
             }
-            State::Inside(decoder) => decoder,
-            State::Ended => return Ok(()),
+            MemberState::Inside(decoder) => decoder,
+            MemberState::Ended => return Ok(()),
         };
         let room = wanted - text.len();
-        let length = match decoder.reader().take(room as u64).read_to_end(text) {
-            Ok(length) => length,
-            Err(cause) => return Err(self.failure(&mut decoder.into_source(), cause)),
-        };
+        let length = decoder.reader().take(room as u64).read_to_end(text).map_err(|cause| self.explain(cause))?;
         self.needs_end_block |= length > 0 && decoder.is_bgzf();
         if length == room {
-            self.state = State::Inside(decoder);
+            self.state = MemberState::Inside(decoder);
             return Ok(());
         }
 
         let mut source = decoder.into_source();
-        if skip_padding(&mut source).map_err(|cause| self.failure(&mut source, cause))? {
-            self.state = State::Between(source);
+        if skip_padding(&mut source).map_err(|cause| self.explain(cause))? {
+            self.state = MemberState::Between(source);
         } else if self.needs_end_block {
             return Err(damaged(&self.name, "BGZF", Damage::NoEndBlock));
         }
@@ -230,15 +227,18 @@ impl Decompressor {
     }
 
     /// A failure of the source itself is not damage to the data.
-    fn failure(&self, source: &mut Stream, cause: io::Error) -> anyhow::Error {
-        source.take_failure().unwrap_or_else(|| match cause.kind() {
-            io::ErrorKind::UnexpectedEof => damaged(&self.name, self.codec.name(), Damage::Cut),
-            _ => damaged(&self.name, self.codec.name(), cause),
-        })
+    fn explain(&self, cause: io::Error) -> anyhow::Error {
+        match cause.downcast() {
+            Ok(ReadError(error)) => error,
+            Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => {
+                damaged(&self.name, self.codec.name(), Damage::Cut)
+            }
+            Err(cause) => damaged(&self.name, self.codec.name(), cause),
+        }
     }
 }
 
-/// Passes over zeros, which tapes and some uploaders add. Tells whether anything follows them.
+/// Skips zeros, which tapes and some uploaders add. Returns whether anything follows them.
 fn skip_padding(source: &mut Stream) -> io::Result<bool> {
     loop {
         let bytes = source.fill_buf()?;
@@ -256,5 +256,20 @@ impl Producer for Decompressor {
             self.read_member(&mut text, wanted)?;
         }
         Ok(into_piece(text))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_to_read_is_not_reported_as_damage() {
+        use Codec::{Bzip2, Deflate, Deflate64, Gzip, Lzma, Xz, Zstd};
+        for codec in [Gzip, Zstd, Bzip2, Xz, Lzma, Deflate, Deflate64] {
+            let source = Stream::new(|_| Err(anyhow::anyhow!("the network is down")));
+            let error = Decompressor::new(source, codec, "in".into()).produce(100).unwrap_err();
+            assert_eq!(error.to_string(), "the network is down", "{codec:?}");
+        }
     }
 }

@@ -1,31 +1,25 @@
 //! Regular files. A large one is mapped; a small one is read, which costs less.
 
-use super::names::{NamedFile, stdin_file};
-use super::stream::{Producer, Stream};
+use super::names::{NamedFile, metadata_of, stdin_file};
+use super::stream::Stream;
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use memmap2::MmapOptions;
 use rustix::buffer::spare_capacity;
 use std::cmp;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::SystemTime;
 
 /// The bytes at each end of a file that tell an append from a rewrite.
 const FINGERPRINT_BYTES: usize = 4 << 10;
 
 /// A file as it was when the run began. What is appended to it later is not read.
 pub struct StoredFile {
-    /// `None` for stdin.
-    path: Option<PathBuf>,
-    identity: (u64, u64),
-    pub length: usize,
-    modified: Option<SystemTime>,
+    pub named: NamedFile,
     /// A checksum of its two ends, from when it was first opened.
     fingerprint: OnceLock<u32>,
     /// The whole file, once it has been mapped, if the mapping is to be kept.
@@ -37,15 +31,7 @@ pub struct StoredFile {
 impl StoredFile {
     pub fn new(named: &NamedFile, keeps_mapping: bool) -> StoredFile {
         let mapping = keeps_mapping.then(OnceLock::new);
-        StoredFile {
-            path: (!named.is_stdin()).then(|| named.path.clone()),
-            identity: named.identity,
-            length: named.length,
-            modified: named.modified,
-            fingerprint: OnceLock::new(),
-            mapping,
-            has_failed_to_map: false.into(),
-        }
+        StoredFile { named: named.clone(), fingerprint: OnceLock::new(), mapping, has_failed_to_map: false.into() }
     }
 
     /// As far as is known from opening it.
@@ -58,41 +44,43 @@ impl StoredFile {
         if let Some(mapping) = self.mapping.as_ref().and_then(OnceLock::get) {
             return Ok(Stream::whole(mapping.slice(range)));
         }
-        let file = self.file().with_context(|| format!("cannot read {name}"))?;
-        let metadata = file.metadata().with_context(|| format!("cannot read {name}"))?;
-        if (metadata.dev(), metadata.ino()) != self.identity {
+        let cannot_read = || format!("cannot read {name}");
+        let file = self.file().with_context(cannot_read)?;
+        let metadata = file.metadata().with_context(cannot_read)?;
+        if (metadata.dev(), metadata.ino()) != self.named.identity {
             return Err(changed(name, "replaced"));
         }
-        if (metadata.len() as usize) < self.length {
+        if (metadata.len() as usize) < self.named.length {
             return Err(changed(name, "cut short"));
         }
         if self.fingerprint.get().is_none() {
-            let fingerprint = self.fingerprint_of(&file).with_context(|| format!("cannot read {name}"))?;
+            let fingerprint = self.fingerprint_of(&file).with_context(cannot_read)?;
             self.fingerprint.get_or_init(|| fingerprint);
         }
         if range.len() >= map_from
             && let Ok(bytes) = map(&file, range.clone())
         {
             if let Some(mapping) = &self.mapping
-                && range.len() == self.length
+                && range.len() == self.named.length
             {
                 mapping.get_or_init(|| bytes.clone());
             }
             return Ok(Stream::whole(bytes));
         }
         self.has_failed_to_map.fetch_or(range.len() >= map_from, Ordering::Relaxed);
-        Ok(Stream::new(FileReader { file, rest: range, name: name.into() }))
+        Ok(read_range(file, range, name.into()))
     }
 
     /// Fails if the bytes that were read may no longer be one version of the file. If it is text and has grown, they
     /// must also end with a whole line.
     pub fn check_unchanged(&self, is_text: bool, name: &str) -> Result<()> {
-        let metadata = self.path.as_ref().map_or_else(|| stdin_file()?.metadata(), fs::metadata);
+        let NamedFile { identity, length, modified, .. } = self.named;
+        let metadata = metadata_of(&self.named.path);
         // A file that was moved or deleted has kept its bytes.
-        let Some(metadata) = metadata.ok().filter(|now| (now.dev(), now.ino()) == self.identity) else { return Ok(()) };
-        match (metadata.len() as usize).cmp(&self.length) {
+        let Some(metadata) = metadata.ok().filter(|now| (now.dev(), now.ino()) == identity) else { return Ok(()) };
+        match (metadata.len() as usize).cmp(&length) {
             cmp::Ordering::Less => return Err(changed(name, "cut short")),
-            cmp::Ordering::Equal if metadata.modified().ok() == self.modified => return Ok(()),
+            cmp::Ordering::Equal if metadata.modified().ok() == modified => return Ok(()),
             cmp::Ordering::Equal => return Err(changed(name, "rewritten")),
             cmp::Ordering::Greater => {}
         }
@@ -102,7 +90,7 @@ impl StoredFile {
             return Err(changed(name, "rewritten"));
         }
         // In UTF-16 a line end takes two bytes.
-        let border = read_at(&file, self.length.saturating_sub(2), 3).with_context(cannot_read)?;
+        let border = read_at(&file, length.saturating_sub(2), 3).with_context(cannot_read)?;
         if is_text && !matches!(border[..], [_, b'\n' | b'\r', _] | [b'\n' | b'\r', 0, _] | [.., b'\n' | b'\r']) {
             return Err(changed(name, "half written, and grew"));
         }
@@ -110,13 +98,13 @@ impl StoredFile {
     }
 
     fn file(&self) -> io::Result<File> {
-        self.path.as_ref().map_or_else(stdin_file, File::open)
+        if self.named.is_stdin() { stdin_file() } else { File::open(&self.named.path) }
     }
 
     fn fingerprint_of(&self, file: &File) -> io::Result<u32> {
-        let length = self.length.min(FINGERPRINT_BYTES);
+        let length = self.named.length.min(FINGERPRINT_BYTES);
         let mut checksum = crc32fast::Hasher::new();
-        for offset in [0, self.length - length] {
+        for offset in [0, self.named.length - length] {
             checksum.update(&read_at(file, offset, length)?);
         }
         Ok(checksum.finalize())
@@ -141,24 +129,14 @@ pub fn read_at(file: &File, offset: usize, length: usize) -> io::Result<Bytes> {
     Ok(buffer.into())
 }
 
-struct FileReader {
-    file: File,
-    rest: Range<usize>,
-    name: String,
-}
-
-impl Producer for FileReader {
-    fn produce(&mut self, wanted: usize) -> Result<Bytes> {
-        if self.rest.is_empty() {
-            return Ok(Bytes::new());
-        }
-        let bytes = read_at(&self.file, self.rest.start, wanted.min(self.rest.len()))
-            .with_context(|| format!("cannot read {}", self.name))?;
+fn read_range(file: File, range: Range<usize>, name: String) -> Stream {
+    let end = range.end;
+    Stream::of_range(range, move |offset, length| {
+        let bytes = read_at(&file, offset, length).with_context(|| format!("cannot read {name}"))?;
         // Files in /sys claim more bytes than they have, and their size stays as it was.
-        if bytes.is_empty() && self.file.metadata().is_ok_and(|now| (now.len() as usize) < self.rest.end) {
-            return Err(changed(&self.name, "cut short"));
+        if bytes.is_empty() && file.metadata().is_ok_and(|now| (now.len() as usize) < end) {
+            return Err(changed(&name, "cut short"));
         }
-        self.rest.start += bytes.len();
         Ok(bytes)
-    }
+    })
 }

@@ -1,11 +1,11 @@
-//! Decompresses the members of one file side by side: those of gzip and BGZF, zstd's frames, and bzip2's streams.
+//! Decompresses the members of one file in parallel: those of gzip and BGZF, zstd's frames, and bzip2's streams.
 //!
-//! The file is cut into segments. A task looks in its segment for a member's first bytes, and decodes from there until a
-//! member ends past the segment. Those bytes may occur by chance, so a task's work is used only if the member before
+//! The file is cut into segments. A task looks in its segment for a member's first bytes, and decodes from there until
+//! a member ends past the segment. Those bytes may occur by chance, so a task's work is used only if the member before
 //! ends exactly where the task began. All that no task has done is decoded in order, by the stream's own thread.
 
 use super::codec::{Codec, Decompressor};
-use super::opener::Turn;
+use super::opener::WorkerLease;
 use super::stream::{Producer, Stream, into_piece};
 use crate::runtime::Pending;
 use anyhow::Result;
@@ -22,8 +22,8 @@ const MAX_BYTES: usize = 128 << 20;
 /// The places in a segment that are tried as a member's start.
 const GUESSES: usize = 4;
 
-/// What the stream and its tasks share.
-struct Shared {
+/// The compressed file, which the stream and its tasks share.
+struct MemberFile {
     file: Bytes,
     codec: Codec,
     name: String,
@@ -33,12 +33,12 @@ struct Shared {
 }
 
 /// Text that counts against the tasks' memory until it is dropped.
-struct Decoded {
-    shared: Arc<Shared>,
+struct BufferedText {
+    shared: Arc<MemberFile>,
     pieces: VecDeque<Bytes>,
 }
 
-impl Decoded {
+impl BufferedText {
     fn push(&mut self, piece: Bytes) {
         self.shared.held_bytes.fetch_add(piece.len(), Ordering::Relaxed);
         if !piece.is_empty() {
@@ -53,20 +53,20 @@ impl Decoded {
     }
 }
 
-impl Drop for Decoded {
+impl Drop for BufferedText {
     fn drop(&mut self) {
         while self.pop().is_some() {}
     }
 }
 
 /// A task's work: where it began, its text, and the decompressor that carries on after that text.
-struct Guess {
+struct SpeculativeDecode {
     start: usize,
-    text: Decoded,
+    text: BufferedText,
     rest: Decompressor,
 }
 
-impl Shared {
+impl MemberFile {
     fn decompressor_at(&self, start: usize) -> Decompressor {
         Decompressor::new(Stream::whole(self.file.slice(start..)), self.codec, self.name.clone())
     }
@@ -76,7 +76,7 @@ impl Shared {
         decompressor.between_members().map(|source| self.file.len() - source.front().len())
     }
 
-    fn guess(self: &Arc<Self>, segment: Range<usize>, max_bytes: usize) -> Option<Guess> {
+    fn guess(self: &Arc<Self>, segment: Range<usize>, max_bytes: usize) -> Option<SpeculativeDecode> {
         let magic = self.codec.member_magic()?;
         let searched = &self.file[segment.start..self.file.len().min(segment.end + magic.len() - 1)];
         let starts = memchr::memmem::find_iter(searched, magic).map(|at| segment.start + at);
@@ -85,9 +85,9 @@ impl Shared {
     }
 
     /// Stops early if the tasks hold `max_bytes` between them.
-    fn decode(self: &Arc<Self>, members: Range<usize>, max_bytes: usize) -> Result<Guess> {
+    fn decode(self: &Arc<Self>, members: Range<usize>, max_bytes: usize) -> Result<SpeculativeDecode> {
         let mut rest = self.decompressor_at(members.start);
-        let mut text = Decoded { shared: self.clone(), pieces: VecDeque::new() };
+        let mut text = BufferedText { shared: self.clone(), pieces: VecDeque::new() };
         let is_done =
             |rest: &Decompressor| rest.has_ended() || self.next_member(rest).is_some_and(|next| next >= members.end);
         while !is_done(&rest) && self.held_bytes.load(Ordering::Relaxed) < max_bytes {
@@ -97,32 +97,32 @@ impl Shared {
             }
             text.push(into_piece(piece));
         }
-        Ok(Guess { start: members.start, text, rest })
+        Ok(SpeculativeDecode { start: members.start, text, rest })
     }
 }
 
 pub struct ParallelDecompressor {
-    shared: Arc<Shared>,
-    turn: Turn,
+    shared: Arc<MemberFile>,
+    lease: WorkerLease,
     /// Text that comes before whatever `rest` gives.
-    ready: Option<Decoded>,
+    ready: Option<BufferedText>,
     rest: Decompressor,
     /// Each with the start of its segment.
-    tasks: VecDeque<(usize, Pending<Option<Guess>>)>,
+    tasks: VecDeque<(usize, Pending<Option<SpeculativeDecode>>)>,
     /// Work that begins further on than the stream has come.
-    ahead: Option<Guess>,
+    ahead: Option<SpeculativeDecode>,
     next_segment: usize,
     /// Settled once the first member's size is known.
     segment_bytes: Option<usize>,
 }
 
 impl ParallelDecompressor {
-    pub fn new(file: Bytes, codec: Codec, name: String, turn: Turn, piece_bytes: usize) -> Self {
-        let shared = Arc::new(Shared { file, codec, name, piece_bytes, held_bytes: AtomicUsize::new(0) });
+    pub fn new(file: Bytes, codec: Codec, name: String, lease: WorkerLease, piece_bytes: usize) -> Self {
+        let shared = Arc::new(MemberFile { file, codec, name, piece_bytes, held_bytes: AtomicUsize::new(0) });
         let rest = shared.decompressor_at(0);
         ParallelDecompressor {
             shared,
-            turn,
+            lease,
             ready: None,
             rest,
             tasks: VecDeque::new(),
@@ -137,7 +137,7 @@ impl ParallelDecompressor {
         let piece_bytes = self.shared.piece_bytes;
         // A segment then holds about a piece of text, or one member if the first was larger.
         let segment_bytes = *self.segment_bytes.get_or_insert(position.clamp(piece_bytes.div_ceil(4), 4 * piece_bytes));
-        let Some(workers) = self.turn.workers() else { return Ok(()) };
+        let Some(workers) = self.lease.workers() else { return Ok(()) };
         let max_bytes = (workers.threads * BYTES_PER_THREAD).min(MAX_BYTES);
         self.next_segment = self.next_segment.max(position);
         while self.next_segment < self.shared.file.len()
@@ -153,7 +153,7 @@ impl ParallelDecompressor {
     }
 
     /// The work of a task that began at `position`, where a member is known to start.
-    fn take_guess(&mut self, position: usize) -> Result<Option<Guess>> {
+    fn take_guess(&mut self, position: usize) -> Result<Option<SpeculativeDecode>> {
         self.start_tasks(position)?;
         loop {
             self.ahead.take_if(|guess| guess.start < position);
@@ -173,7 +173,7 @@ impl ParallelDecompressor {
 impl Producer for ParallelDecompressor {
     fn produce(&mut self, wanted: usize) -> Result<Bytes> {
         loop {
-            if let Some(piece) = self.ready.as_mut().and_then(Decoded::pop) {
+            if let Some(piece) = self.ready.as_mut().and_then(BufferedText::pop) {
                 return Ok(piece);
             }
             if self.rest.has_ended() {

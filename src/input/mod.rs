@@ -17,7 +17,7 @@ mod tar;
 mod transcode;
 mod zip;
 
-pub use archive::{MemberFilter, Unread, unpack};
+pub use archive::{ArchiveSummary, MemberFilter, PendingInput, unpack};
 pub use binary::{is_utf8, refuse_binary};
 pub use names::{InputList, NamedFile, has_compressed_extension};
 pub use opener::Opener;
@@ -44,7 +44,7 @@ use std::sync::Arc;
 
 /// How much a stream is asked for at a time, unless the user asks for smaller chunks.
 pub const PIECE_BYTES: usize = 1 << 20;
-/// Compressed CSV is taken to grow so many times, where its size is needed before it is read.
+/// The compression ratio that is assumed where an input's size is needed before it is read.
 const USUAL_RATIO: usize = 4;
 
 /// One file of text. It holds nothing open, unless it is a pipe, and can be read any number of times.
@@ -77,10 +77,8 @@ impl Input {
         let pipe = |file| Pipe::start(file, &name, retention, cancel).map(Store::Pipe);
         let store = if named.is_stdin() {
             if io::stdin().is_terminal() {
-                return Err(error::usage(
-                    "no input was named, and stdin is a terminal",
-                    "name a CSV file, or pipe one in",
-                ));
+                let what = "no input was named, and stdin is a terminal";
+                return Err(error::usage(what, "name a CSV file, or pipe one in"));
             }
             stdin_store(named, pipe)
         } else if let Some(object) = &named.object {
@@ -115,7 +113,7 @@ impl Input {
     pub fn stored_bytes(&self) -> usize {
         match (&self.range, &self.store) {
             (Some(range), _) => range.len(),
-            (None, Store::File(file)) => file.length,
+            (None, Store::File(file)) => file.named.length,
             (None, Store::Object(object)) => object.length(),
             (None, Store::Memory(bytes)) => bytes.len(),
             (None, Store::Pipe(pipe)) => pipe.received(),

@@ -21,6 +21,7 @@ const TEXT_EXTENSIONS: [&str; 4] = ["csv", "tsv", "psv", "txt"];
 const COMPRESSED_EXTENSIONS: [&str; 9] = ["gz", "gzip", "bgz", "zst", "zstd", "bz2", "xz", "lzma", "zip"];
 
 /// A file as it was when the run began.
+#[derive(Clone, Default)]
 pub struct NamedFile {
     pub path: PathBuf,
     /// Its device and its inode.
@@ -39,16 +40,7 @@ impl NamedFile {
         let is_regular = metadata.is_file();
         let length = if is_regular { metadata.len() as usize } else { 0 };
         let identity = (metadata.dev(), metadata.ino());
-        NamedFile {
-            path,
-            identity,
-            is_regular,
-            length,
-            modified: metadata.modified().ok(),
-            url: None,
-            bucket: None,
-            object: None,
-        }
+        NamedFile { path, identity, is_regular, length, modified: metadata.modified().ok(), ..NamedFile::default() }
     }
 
     /// What names it on a command line. Unlike its path, that may hold an HTTP URL's secrets.
@@ -65,7 +57,7 @@ impl NamedFile {
 pub struct InputList {
     pub files: Vec<NamedFile>,
     /// The files in folders that are not named like CSV, hidden ones aside.
-    pub passed_over: u64,
+    pub skipped_files: u64,
     /// The folders that were left out by `is_work_folder`.
     pub work_folders: BTreeSet<PathBuf>,
 }
@@ -74,15 +66,13 @@ impl InputList {
     /// With no words and no list, the input is stdin.
     pub fn expand(words: &[PathBuf], list: Option<&Path>, stores: &Stores) -> Result<InputList> {
         let mut words = words.to_vec();
-        match list {
-            Some(list) => words.extend(read_list(list)?),
-            None if words.is_empty() => words.push("-".into()),
-            None => {}
-        }
-        if words.is_empty()
-            && let Some(list) = list
-        {
-            return Err(error::data(format!("{} lists no inputs", shown(list)), "check the step that made it"));
+        if let Some(list) = list {
+            words.extend(read_list(list)?);
+            if words.is_empty() {
+                return Err(error::data(format!("{} lists no inputs", shown(list)), "check the step that made it"));
+            }
+        } else if words.is_empty() {
+            words.push("-".into());
         }
         if words.iter().map(PathBuf::as_path).chain(list).filter(|word| word.as_os_str() == "-").count() > 1 {
             return Err(error::usage("stdin is named twice, and can be read only once", "name it once"));
@@ -98,10 +88,8 @@ impl InputList {
         if let Some(url) = Url::parse(&word)? {
             return self.add_url(&url, stores).with_context(|| format!("cannot read {}", escaped(url.to_string())));
         }
-        let metadata =
-            if word.as_os_str() == "-" { stdin_file().and_then(|file| file.metadata()) } else { fs::metadata(&word) };
         let before = self.files.len();
-        match metadata {
+        match metadata_of(&word) {
             Ok(metadata) if metadata.is_dir() => {
                 self.add_folder(&word)?;
                 if self.files.len() == before {
@@ -136,10 +124,12 @@ impl InputList {
                 Ok(entry) if entry.file_type().is_file() && is_csv_name(entry.path()) => {
                     self.add_file(entry.into_path())?
                 }
-                Ok(_) => self.passed_over += 1,
+                Ok(_) => self.skipped_files += 1,
                 // Editors leave broken links behind as locks.
                 Err(error) if is_broken_link(&error) && error.path().is_some_and(has_hidden_name) => {}
-                Err(error) if is_broken_link(&error) && !error.path().is_some_and(is_csv_name) => self.passed_over += 1,
+                Err(error) if is_broken_link(&error) && !error.path().is_some_and(is_csv_name) => {
+                    self.skipped_files += 1
+                }
                 Err(error) => return Err(unreadable(error)),
             }
         }
@@ -162,11 +152,8 @@ impl InputList {
             })
         };
         let glob = compile(&parts.join("/"))?;
-        let hidden: Vec<_> = parts
-            .iter()
-            .filter(|part| part.starts_with(['.', '_']))
-            .map(|part| compile(part))
-            .collect::<Result<_>>()?;
+        let explicit = parts.iter().filter(|part| part.starts_with(['.', '_'])).map(|part| compile(part));
+        let explicit = explicit.collect::<Result<Vec<_>>>()?;
         // The parts before any `**` say which folders are worth entering.
         let levels: Vec<_> =
             parts.iter().take_while(|part| *part != "**").map(|part| compile(part)).collect::<Result<_>>()?;
@@ -177,25 +164,21 @@ impl InputList {
             return Ok(());
         }
         let relative = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_owned();
+        let is_unwanted = |path: &Path| has_hidden_name(path) || !glob.is_match(relative(path));
         let may_match = |entry: &DirEntry| {
             let is_named = |glob: &GlobMatcher| glob.is_match(entry.file_name());
-            (!is_hidden(entry) || hidden.iter().any(is_named)) && levels.get(entry.depth() - 1).is_none_or(is_named)
+            (!is_hidden(entry) || explicit.iter().any(is_named)) && levels.get(entry.depth() - 1).is_none_or(is_named)
         };
         let walk = WalkDir::new(root).follow_links(true).min_depth(1).max_depth(depth).sort_by_file_name();
         let mut entries = walk.into_iter().filter_entry(may_match);
         while let Some(entry) = entries.next() {
             let entry = match entry {
                 Ok(entry) => entry,
-                Err(error)
-                    if is_broken_link(&error)
-                        && error.path().is_some_and(|path| has_hidden_name(path) || !glob.is_match(relative(path))) =>
-                {
-                    continue;
-                }
+                Err(error) if is_broken_link(&error) && error.path().is_some_and(is_unwanted) => continue,
                 Err(error) => return Err(unreadable(error)),
             };
             let path = relative(entry.path());
-            if is_work_entry(&entry) && !hidden.iter().any(|glob| glob.is_match(entry.file_name())) {
+            if is_work_entry(&entry) && !explicit.iter().any(|glob| glob.is_match(entry.file_name())) {
                 entries.skip_current_dir();
                 self.work_folders.insert(base.join(path));
                 continue;
@@ -217,6 +200,11 @@ impl InputList {
 pub(super) fn stdin_file() -> io::Result<fs::File> {
     use std::os::fd::AsFd;
     io::stdin().as_fd().try_clone_to_owned().map(fs::File::from)
+}
+
+/// Of a file, or of stdin for `-`.
+pub(super) fn metadata_of(path: &Path) -> io::Result<Metadata> {
+    if path.as_os_str() == "-" { stdin_file()?.metadata() } else { fs::metadata(path) }
 }
 
 fn shown(path: &Path) -> String {
@@ -276,16 +264,12 @@ pub(super) fn is_csv_name(path: &Path) -> bool {
         || (has_compressed_extension(path) && has_extension(&path.with_extension(""), &TEXT_EXTENSIONS))
 }
 
-/// One input a line. Blank lines are passed over.
+/// One input a line. Blank lines are skipped.
 fn read_list(list: &Path) -> Result<Vec<PathBuf>> {
     Url::refuse("⟨files_from⟩", list)?;
+    let file = if list.as_os_str() == "-" { stdin_file() } else { fs::File::open(list) };
     let mut bytes = Vec::new();
-    let read = if list.as_os_str() == "-" {
-        io::stdin().read_to_end(&mut bytes)
-    } else {
-        fs::File::open(list).and_then(|mut file| file.read_to_end(&mut bytes))
-    };
-    read.with_context(|| format!("cannot read {}", shown(list)))?;
+    file.and_then(|mut file| file.read_to_end(&mut bytes)).with_context(|| format!("cannot read {}", shown(list)))?;
     // Without a byte order mark, a path's bytes are taken as they are.
     if let Some((encoding, _)) = encoding_rs::Encoding::for_bom(&bytes) {
         bytes = encoding.decode(&bytes).0.into_owned().into_bytes();

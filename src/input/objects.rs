@@ -1,7 +1,7 @@
 //! Inputs in object storage, or on an HTTP server: which objects a URL stands for, and their bytes.
 
 use super::names::{InputList, NamedFile, compile_glob, is_csv_name, is_glob, is_work_folder};
-use super::stream::{Producer, Stream};
+use super::stream::Stream;
 use crate::cloud::{Bucket, Entry, Fetch, Stores, Url};
 use crate::messages::escaped;
 use anyhow::{Context, Result, anyhow, bail};
@@ -27,8 +27,23 @@ impl Object {
         self.entry.length
     }
 
-    pub fn open(self: &Arc<Self>, range: Range<usize>) -> Stream {
-        Stream::new(ObjectReader { object: self.clone(), rest: range, taken: 0, fetches: VecDeque::new(), ahead: 0 })
+    pub fn open(self: Arc<Self>, mut unrequested: Range<usize>) -> Stream {
+        let mut fetches = VecDeque::new();
+        let mut bytes_in_flight = 0;
+        let mut taken: usize = 0;
+        Stream::new(move |_wanted| {
+            while !unrequested.is_empty() && bytes_in_flight <= taken.min(MAX_BYTES_AHEAD) {
+                let length = (taken / 2).clamp(REQUEST_BYTES.start, REQUEST_BYTES.end).min(unrequested.len());
+                fetches.push_back(self.bucket.fetch(&self.entry, unrequested.start..unrequested.start + length));
+                unrequested.start += length;
+                bytes_in_flight += length;
+            }
+            let Some(fetch) = fetches.pop_front() else { return Ok(Bytes::new()) };
+            let bytes = self.wait(fetch)?;
+            taken += bytes.len();
+            bytes_in_flight -= bytes.len();
+            Ok(bytes)
+        })
     }
 
     /// The range is not empty.
@@ -38,33 +53,6 @@ impl Object {
 
     fn wait(&self, fetch: Fetch) -> Result<Bytes> {
         fetch.wait().with_context(|| format!("cannot read {}", self.name))
-    }
-}
-
-struct ObjectReader {
-    object: Arc<Object>,
-    /// What has not been asked for.
-    rest: Range<usize>,
-    taken: usize,
-    fetches: VecDeque<Fetch>,
-    /// The bytes that those will bring.
-    ahead: usize,
-}
-
-impl Producer for ObjectReader {
-    fn produce(&mut self, _wanted: usize) -> Result<Bytes> {
-        let Object { bucket, entry, .. } = &*self.object;
-        while !self.rest.is_empty() && self.ahead <= self.taken.min(MAX_BYTES_AHEAD) {
-            let length = (self.taken / 2).clamp(REQUEST_BYTES.start, REQUEST_BYTES.end).min(self.rest.len());
-            self.fetches.push_back(bucket.fetch(entry, self.rest.start..self.rest.start + length));
-            self.rest.start += length;
-            self.ahead += length;
-        }
-        let Some(fetch) = self.fetches.pop_front() else { return Ok(Bytes::new()) };
-        let bytes = self.object.wait(fetch)?;
-        self.taken += bytes.len();
-        self.ahead -= bytes.len();
-        Ok(bytes)
     }
 }
 
@@ -109,7 +97,7 @@ impl InputList {
             } else if is_named || (is_in_folder && is_csv) {
                 self.add_object(url.with_key(&entry.key), &bucket, Some(entry));
             } else if is_in_folder {
-                self.passed_over += 1;
+                self.skipped_files += 1;
             }
         }
         if self.files.len() == before {
@@ -127,13 +115,12 @@ impl InputList {
         let object = entry.map(|entry| Arc::new(Object { bucket: bucket.clone(), entry, name: escaped(&name) }));
         self.files.push(NamedFile {
             path: name.into(),
-            identity: (0, 0),
             is_regular: object.is_some(),
             length: object.as_ref().map_or(0, |object| object.length()),
-            modified: None,
             url: Some(Box::new(url)),
             bucket: Some(bucket.clone()),
             object,
+            ..NamedFile::default()
         });
     }
 }

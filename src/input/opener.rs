@@ -4,51 +4,50 @@ use super::codec::{Codec, Decompressor};
 use super::deflate::{Damage, Deflated, Framing, ParallelInflater};
 use super::members::ParallelDecompressor;
 use super::stream::Stream;
-use super::tar::Cursor;
+use super::tar::TarCursor;
 use super::{Input, PIECE_BYTES, Store};
 use crate::runtime::{CancelToken, Workers};
 use anyhow::Result;
-use bytes::Bytes;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// With fewer threads, or a stream of fewer pieces before it is decompressed, zlib beside the engine is as quick.
-const LEAST_INFLATING_THREADS: usize = 2;
-const LEAST_SHARED_PIECES: usize = 8;
+const MIN_INFLATING_THREADS: usize = 2;
+const MIN_SHARED_PIECES: usize = 8;
 
 /// A stream's right to the worker threads. Only one stream has it at a time, which bounds their memory.
 #[derive(Clone)]
-pub struct Turn {
+pub struct WorkerLease {
     workers: Arc<Workers>,
-    is_due: Arc<AtomicBool>,
+    is_active: Arc<AtomicBool>,
 }
 
-impl Turn {
+impl WorkerLease {
     pub fn workers(&self) -> Option<&Workers> {
-        (self.workers.threads > 1 && self.is_due.load(Ordering::Relaxed)).then_some(&self.workers)
+        (self.workers.threads > 1 && self.is_active.load(Ordering::Relaxed)).then_some(&self.workers)
     }
 }
 
 /// Opens inputs one after another, on one thread.
 pub struct Opener {
     pub piece_bytes: usize,
-    pub(super) turn: Option<Turn>,
+    pub(super) lease: Option<WorkerLease>,
     cancel: CancelToken,
     /// The compressed archive that was read last. Its next member carries on from there.
-    cursor: Option<Cursor>,
+    cursor: Option<TarCursor>,
 }
 
 impl Default for Opener {
     /// Its streams do all their work on the calling thread.
     fn default() -> Opener {
-        Opener { piece_bytes: PIECE_BYTES, turn: None, cancel: CancelToken::default(), cursor: None }
+        Opener { piece_bytes: PIECE_BYTES, lease: None, cancel: CancelToken::default(), cursor: None }
     }
 }
 
 impl Opener {
-    /// Its streams use the workers while `is_due` is set, and stop waiting for a pipe once `cancel` is cancelled.
-    pub fn new(piece_bytes: usize, workers: Arc<Workers>, is_due: Arc<AtomicBool>, cancel: CancelToken) -> Opener {
-        Opener { piece_bytes, turn: Some(Turn { workers, is_due }), cancel, cursor: None }
+    /// Its streams use the workers while `is_active` is set, and stop waiting for a pipe once `cancel` is cancelled.
+    pub fn new(piece_bytes: usize, workers: Arc<Workers>, is_active: Arc<AtomicBool>, cancel: CancelToken) -> Opener {
+        Opener { piece_bytes, lease: Some(WorkerLease { workers, is_active }), cancel, cursor: None }
     }
 
     /// Its streams may use the workers at any time, so the calling thread must not be one of them.
@@ -65,7 +64,7 @@ impl Opener {
         Ok(self.decompressed(stream, input))
     }
 
-    /// All the bytes of an input that is framed so.
+    /// All the bytes of a deflate stream, still compressed.
     pub fn open_deflated(&mut self, input: &Input, framing: Framing) -> Result<Deflated> {
         let mut stream = self.open_stored(input)?;
         stream.peek_more(input.stored_bytes())?;
@@ -75,9 +74,8 @@ impl Opener {
 
     /// For a large deflate stream, if there are threads to share it. BGZF's members are quicker to decode as wholes.
     fn parallel_inflater(&mut self, input: &Input) -> Result<Option<ParallelInflater>> {
-        let (Some(turn), Some(framing)) = (self.turn.clone(), input.deflate_framing()) else { return Ok(None) };
-        if turn.workers.threads < LEAST_INFLATING_THREADS
-            || input.stored_bytes() < LEAST_SHARED_PIECES * self.piece_bytes
+        let (Some(lease), Some(framing)) = (self.lease.clone(), input.deflate_framing()) else { return Ok(None) };
+        if lease.workers.threads < MIN_INFLATING_THREADS || input.stored_bytes() < MIN_SHARED_PIECES * self.piece_bytes
         {
             return Ok(None);
         }
@@ -85,7 +83,7 @@ impl Opener {
         if stream.member_at(0).is_ok_and(|member| member.is_bgzf) {
             return Ok(None);
         }
-        ParallelInflater::new(stream, turn, self.piece_bytes).map(Some)
+        ParallelInflater::new(stream, lease, self.piece_bytes).map(Some)
     }
 
     /// Opens an input for the first time, and learns from its first bytes how it is compressed.
@@ -95,15 +93,10 @@ impl Opener {
         Ok(self.decompressed(stream, input))
     }
 
-    /// All the bytes of an input that is no pipe and no member of an archive, as they are stored.
-    pub(super) fn map(&mut self, input: &Input) -> Result<Bytes> {
-        Ok(self.open_undecoded(input)?.peek(usize::MAX)?.clone())
-    }
-
-    pub(super) fn cursor(&mut self, archive: &Arc<Input>, offset: usize) -> Result<Cursor> {
+    pub(super) fn cursor(&mut self, archive: &Arc<Input>, offset: usize) -> Result<TarCursor> {
         let cursor = match self.cursor.take() {
             Some(cursor) if cursor.can_reach(archive, offset) => cursor,
-            _ => Cursor::new(archive.clone(), self.open(archive)?),
+            _ => TarCursor::new(archive.clone(), self.open(archive)?),
         };
         Ok(self.cursor.insert(cursor).clone())
     }
@@ -113,10 +106,13 @@ impl Opener {
         let range = input.range.clone().unwrap_or(0..input.stored_bytes());
         Ok(match &input.store {
             Store::File(file) => file.open(range, 2 * self.piece_bytes, &input.name())?,
-            Store::Object(object) => object.open(range),
+            Store::Object(object) => object.clone().open(range),
             Store::Memory(bytes) => Stream::whole(bytes.slice(range)),
             Store::Pipe(pipe) => pipe.open(self.cancel.clone())?,
-            Store::CompressedTar(archive) => self.cursor(archive, range.start)?.member(range),
+            Store::CompressedTar(archive) => {
+                let cursor = self.cursor(archive, range.start)?;
+                Stream::of_range(range, move |offset, length| cursor.read(offset, length))
+            }
         })
     }
 
@@ -130,9 +126,9 @@ impl Opener {
 
     fn decompressed(&self, stream: Stream, input: &Input) -> Stream {
         let Some(codec) = input.codec else { return stream };
-        match &self.turn {
-            Some(turn) if stream.is_whole() && codec.member_magic().is_some() => Stream::new(
-                ParallelDecompressor::new(stream.front().clone(), codec, input.name(), turn.clone(), self.piece_bytes),
+        match &self.lease {
+            Some(lease) if stream.is_whole() && codec.member_magic().is_some() => Stream::new(
+                ParallelDecompressor::new(stream.front().clone(), codec, input.name(), lease.clone(), self.piece_bytes),
             ),
             _ => Stream::new(Decompressor::new(stream, codec, input.name())),
         }

@@ -32,12 +32,12 @@ pub enum Retention {
 pub struct Pipe {
     name: String,
     reads: Receiver<Result<Bytes>>,
-    state: Mutex<State>,
+    state: Mutex<PipeState>,
     /// The job's.
     cancel: CancelToken,
 }
 
-struct State {
+struct PipeState {
     retention: Retention,
     copy: Spool,
     received: usize,
@@ -64,11 +64,11 @@ impl Pipe {
         let (sender, reads) = crossbeam_channel::bounded(QUEUED_READS);
         // Nothing joins this thread, since a read cannot be interrupted. It ends with the pipe or with its receiver.
         thread::Builder::new().spawn(move || drain(read, &sender))?;
-        let state = State { retention, copy: Spool::default(), received: 0, has_ended: false, failure: None };
+        let state = PipeState { retention, copy: Spool::default(), received: 0, has_ended: false, failure: None };
         Ok(Arc::new(Pipe { name: name.into(), reads, state: Mutex::new(state), cancel: cancel.clone() }))
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, PipeState> {
         self.state.lock().expect("no holder panics")
     }
 
@@ -88,7 +88,7 @@ impl Pipe {
         self.state().retention = retention;
     }
 
-    /// Copies the next read aside, and tells whether there may be more.
+    /// Copies the next read aside, and returns whether there may be more.
     pub fn read_ahead(&self) -> Result<bool> {
         while !self.is_ready(CANCEL_POLL) {
             self.cancel.check()?;
@@ -112,14 +112,14 @@ impl Pipe {
         Ok(Stream::new(PipeReader { pipe: self.clone(), offset: 0, cancel }))
     }
 
-    fn is_ready(&self, patience: Duration) -> bool {
+    fn is_ready(&self, timeout: Duration) -> bool {
         let mut select = Select::new();
         select.recv(&self.reads);
-        select.ready_timeout(patience).is_ok()
+        select.ready_timeout(timeout).is_ok()
     }
 
     /// Waits for the next read. Empty at the end.
-    fn receive(&self, state: &mut State) -> Result<Bytes> {
+    fn receive(&self, state: &mut PipeState) -> Result<Bytes> {
         if let Some(failure) = &state.failure {
             return Err(failure.clone().into());
         }
@@ -174,26 +174,22 @@ impl Producer for PipeReader {
             self.cancel.check()?;
             self.pipe.cancel.check()?;
         }
+        let name = &self.pipe.name;
         let mut state = self.pipe.state();
         let bytes = if self.offset < state.copy.length {
-            state
-                .copy
-                .read(self.offset, wanted)
-                .with_context(|| format!("cannot read the copy of {}", self.pipe.name))?
+            state.copy.read(self.offset, wanted).with_context(|| format!("cannot read the copy of {name}"))?
         } else if self.offset == state.received {
             self.pipe.receive(&mut state)?
         } else {
-            return Err(error::system(
-                format!("cannot read {} again, since no copy of it was kept", self.pipe.name),
-                "leave out ⟨infer_rows⟩",
-            ));
+            let what = format!("cannot read {name} again, since no copy of it was kept");
+            return Err(error::system(what, "leave out ⟨infer_rows⟩"));
         };
         self.offset += bytes.len();
         Ok(bytes)
     }
 
-    fn is_ready(&mut self, patience: Duration) -> bool {
-        self.offset < self.pipe.received() || self.pipe.is_ready(patience)
+    fn is_ready(&mut self, timeout: Duration) -> bool {
+        self.offset < self.pipe.received() || self.pipe.is_ready(timeout)
     }
 }
 

@@ -67,12 +67,12 @@ impl TextBytes {
         first
     }
 
-    /// At most so many bytes from its start.
+    /// Its first `length` bytes, or all if it is shorter.
     pub fn first(&self, length: usize) -> TextBytes {
         self.slice(0..length.min(self.len()))
     }
 
-    /// At most so many bytes from its end.
+    /// Its last `length` bytes, or all if it is shorter.
     pub fn last(&self, length: usize) -> TextBytes {
         self.slice(self.len().saturating_sub(length)..self.len())
     }

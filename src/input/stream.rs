@@ -4,6 +4,7 @@ use super::PIECE_BYTES;
 use anyhow::Result;
 use bytes::{Buf, Bytes};
 use std::io::{self, BufRead, Read};
+use std::ops::Range;
 use std::time::Duration;
 
 /// Enough to tell a file's format and its encoding.
@@ -20,6 +21,24 @@ pub trait Producer: Send {
     }
 }
 
+impl<F: FnMut(usize) -> Result<Bytes> + Send> Producer for F {
+    fn produce(&mut self, wanted: usize) -> Result<Bytes> {
+        self(wanted)
+    }
+}
+
+/// Carries a failure to read through a decoder from another crate, so that it is not taken for damage to the data.
+/// `io::Error::downcast` gives it back.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ReadError(pub anyhow::Error);
+
+impl From<ReadError> for io::Error {
+    fn from(error: ReadError) -> io::Error {
+        io::Error::other(error)
+    }
+}
+
 pub struct Stream {
     /// What has been produced and not yet taken.
     front: Bytes,
@@ -27,8 +46,6 @@ pub struct Stream {
     producer: Option<Box<dyn Producer>>,
     /// How much the next read by a decoder asks for. It grows, so that a look at the start costs little.
     read_bytes: usize,
-    /// Why a read by a decoder failed, which the decoder's own error would hide.
-    failure: Option<anyhow::Error>,
 }
 
 impl Stream {
@@ -37,7 +54,19 @@ impl Stream {
     }
 
     pub fn whole(bytes: Bytes) -> Stream {
-        Stream { front: bytes, producer: None, read_bytes: SIGNATURE_BYTES, failure: None }
+        Stream { front: bytes, producer: None, read_bytes: SIGNATURE_BYTES }
+    }
+
+    /// A range of some bytes. `read_at` is given an offset and a length, and may return fewer bytes than that.
+    pub fn of_range(
+        mut rest: Range<usize>,
+        mut read_at: impl FnMut(usize, usize) -> Result<Bytes> + Send + 'static,
+    ) -> Stream {
+        Stream::new(move |wanted: usize| {
+            let bytes = if rest.is_empty() { Bytes::new() } else { read_at(rest.start, wanted.min(rest.len()))? };
+            rest.start += bytes.len();
+            Ok(bytes)
+        })
     }
 
     /// What has been looked at and not yet taken.
@@ -50,8 +79,8 @@ impl Stream {
         self.producer.is_none()
     }
 
-    pub fn is_ready(&mut self, patience: Duration) -> bool {
-        self.producer.as_mut().is_none_or(|producer| producer.is_ready(patience))
+    pub fn is_ready(&mut self, timeout: Duration) -> bool {
+        self.producer.as_mut().is_none_or(|producer| producer.is_ready(timeout))
     }
 
     fn produce(&mut self, wanted: usize) -> Result<Bytes> {
@@ -85,7 +114,7 @@ impl Stream {
         Ok(())
     }
 
-    /// Makes the front at least so long, or all that is left.
+    /// Buffers at least `length` bytes in the front, or all that is left, and returns the front.
     pub fn peek(&mut self, length: usize) -> Result<&Bytes> {
         while self.front.len() < length && !self.is_whole() {
             self.peek_more((length - self.front.len()).clamp(SIGNATURE_BYTES, PIECE_BYTES))?;
@@ -102,7 +131,7 @@ impl Stream {
         Ok(&self.front[..self.front.len().min(SIGNATURE_BYTES)])
     }
 
-    /// Passes over so many bytes, and tells how many there were.
+    /// Skips up to `length` bytes, and returns the number skipped.
     pub fn skip(&mut self, length: usize) -> Result<usize> {
         let mut skipped = 0;
         while skipped < length {
@@ -114,20 +143,13 @@ impl Stream {
         }
         Ok(skipped)
     }
-
-    pub fn take_failure(&mut self) -> Option<anyhow::Error> {
-        self.failure.take()
-    }
 }
 
 impl BufRead for Stream {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         if self.front.is_empty() {
             self.read_bytes = (4 * self.read_bytes).min(PIECE_BYTES);
-            self.front = self.produce(self.read_bytes).map_err(|error| {
-                self.failure = Some(error);
-                io::Error::other("the stream has failed")
-            })?;
+            self.front = self.produce(self.read_bytes).map_err(ReadError)?;
         }
         Ok(&self.front)
     }

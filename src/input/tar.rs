@@ -2,14 +2,14 @@
 
 use super::archive::Member;
 use super::codec::damaged;
-use super::stream::{Producer, Stream};
+use super::deflate::Damage;
+use super::stream::{ReadError, Stream};
 use super::{Input, Opener, Store};
 use crate::error;
 use crate::messages::quoted;
 use anyhow::Result;
 use bytes::Bytes;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard};
 use tar::EntryType;
 
@@ -26,14 +26,14 @@ pub fn is_tar(start: &[u8]) -> bool {
 
 /// A place in an archive's decompressed bytes, which only moves forward. Its clones share it.
 #[derive(Clone)]
-pub struct Cursor {
+pub struct TarCursor {
     archive: Arc<Input>,
     state: Arc<Mutex<(usize, Stream)>>,
 }
 
-impl Cursor {
-    pub fn new(archive: Arc<Input>, bytes: Stream) -> Cursor {
-        Cursor { archive, state: Arc::new(Mutex::new((0, bytes))) }
+impl TarCursor {
+    pub fn new(archive: Arc<Input>, bytes: Stream) -> TarCursor {
+        TarCursor { archive, state: Arc::new(Mutex::new((0, bytes))) }
     }
 
     fn state(&self) -> MutexGuard<'_, (usize, Stream)> {
@@ -44,67 +44,53 @@ impl Cursor {
         Arc::ptr_eq(&self.archive, archive) && self.state().0 <= offset
     }
 
-    pub fn member(self, range: Range<usize>) -> Stream {
-        Stream::new(MemberReader { cursor: self, rest: range })
-    }
-
     /// At least one byte, from an offset that the cursor has not passed.
-    fn read(&self, offset: usize, wanted: usize) -> Result<Bytes> {
+    pub fn read(&self, offset: usize, wanted: usize) -> Result<Bytes> {
         let (position, stream) = &mut *self.state();
         *position += stream.skip(offset.saturating_sub(*position))?;
         let bytes = if *position == offset { stream.next(wanted)? } else { Bytes::new() };
         *position += bytes.len();
         if bytes.is_empty() {
-            return Err(damaged(&self.archive.name(), "tar", "it ends too soon"));
+            return Err(damaged(&self.archive.name(), "tar", Damage::Cut));
         }
-        Ok(bytes)
-    }
-}
-
-struct MemberReader {
-    cursor: Cursor,
-    rest: Range<usize>,
-}
-
-impl Producer for MemberReader {
-    fn produce(&mut self, wanted: usize) -> Result<Bytes> {
-        if self.rest.is_empty() {
-            return Ok(Bytes::new());
-        }
-        let bytes = self.cursor.read(self.rest.start, wanted.min(self.rest.len()))?;
-        self.rest.start += bytes.len();
         Ok(bytes)
     }
 }
 
 /// What the `tar` crate reads the headers from. An archive that lacks its closing block is cut short.
-struct Headers<'a> {
-    cursor: Cursor,
+struct HeaderReader {
+    cursor: TarCursor,
     offset: usize,
-    failure: &'a Mutex<Option<anyhow::Error>>,
 }
 
-impl Read for Headers<'_> {
+impl Read for HeaderReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if buffer.is_empty() {
             return Ok(0);
         }
-        let bytes = self.cursor.read(self.offset, buffer.len()).map_err(|error| {
-            *self.failure.lock().expect("no holder panics") = Some(error);
-            io::Error::other("the archive cannot be read")
-        })?;
+        let bytes = self.cursor.read(self.offset, buffer.len()).map_err(ReadError)?;
         buffer[..bytes.len()].copy_from_slice(&bytes);
         self.offset += bytes.len();
         Ok(bytes.len())
     }
 }
 
-impl Seek for Headers<'_> {
+impl Seek for HeaderReader {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         let SeekFrom::Current(distance) = to else { return Err(io::ErrorKind::Unsupported.into()) };
         self.offset = self.offset.checked_add_signed(distance as isize).ok_or(io::ErrorKind::InvalidData)?;
         Ok(self.offset as u64)
     }
+}
+
+/// GNU tar marks a sparse file by its type, or by a pax extension.
+fn is_sparse(entry: &mut tar::Entry<HeaderReader>) -> io::Result<bool> {
+    let kind = entry.header().entry_type();
+    if !kind.is_file() {
+        return Ok(kind == EntryType::GNUSparse);
+    }
+    let Some(extensions) = entry.pax_extensions()? else { return Ok(false) };
+    Ok(extensions.flatten().any(|pair| pair.key_bytes().starts_with(b"GNU.sparse.")))
 }
 
 /// Gives `each` the archive's files in order, and checks the archive to its end.
@@ -116,39 +102,29 @@ pub fn members(
     let shared = Arc::new(archive.clone());
     let store = if archive.codec.is_some() { Store::CompressedTar(shared.clone()) } else { archive.store.clone() };
     let cursor = opener.cursor(&shared, 0)?;
-    let failure = Mutex::new(None);
-    let explain = |cause: io::Error| {
-        let failure = failure.lock().expect("no holder panics").take();
-        failure.unwrap_or_else(|| damaged(&archive.name(), "tar", cause))
+    let explain = |cause: io::Error| match cause.downcast() {
+        Ok(ReadError(error)) => error,
+        Err(cause) => damaged(&archive.name(), "tar", cause),
     };
-    let mut tar = tar::Archive::new(Headers { cursor: cursor.clone(), offset: 0, failure: &failure });
+    let mut tar = tar::Archive::new(HeaderReader { cursor: cursor.clone(), offset: 0 });
     for entry in tar.entries_with_seek().map_err(explain)? {
         let mut entry = entry.map_err(explain)?;
         let path = String::from_utf8_lossy(&entry.path_bytes()).trim_start_matches("./").to_owned();
         let start = entry.raw_file_position() as usize;
         let range = start..start.saturating_add(entry.size() as usize);
-        let extensions =
-            entry.header().entry_type().is_file().then(|| entry.pax_extensions()).transpose().map_err(explain)?;
-        let is_sparse = extensions
-            .flatten()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .any(|pair| pair.key_bytes().starts_with(b"GNU.sparse."));
-        let refusal = |what: &str| {
-            error::data(
-                format!("{} in {} is {what}", quoted(&path), archive.name()),
-                "unpack the archive, and import its files",
-            )
+        let is_sparse = is_sparse(&mut entry).map_err(explain)?;
+        let refusal = |kind: &str| {
+            let what = format!("{} in {} is {kind}", quoted(&path), archive.name());
+            error::data(what, "unpack the archive, and import its files")
         };
         let input = match entry.header().entry_type() {
             _ if path.ends_with('/') => continue,
             EntryType::Link | EntryType::Symlink => Err(refusal("a link")),
-            kind if is_sparse || kind == EntryType::GNUSparse => Err(refusal("stored as a sparse file")),
+            _ if is_sparse => Err(refusal("stored as a sparse file")),
             EntryType::Regular | EntryType::Continuous
                 if archive.codec.is_none() && range.end > archive.stored_bytes() =>
             {
-                return Err(damaged(&archive.name(), "tar", "it ends too soon"));
+                return Err(damaged(&archive.name(), "tar", Damage::Cut));
             }
             EntryType::Regular | EntryType::Continuous => Ok(archive.member(&path, store.clone(), range)),
             _ => continue,

@@ -1,6 +1,6 @@
 //! Text as UTF-8, whatever its encoding.
 
-use super::opener::{Opener, Turn};
+use super::opener::{Opener, WorkerLease};
 use super::piece::Piece;
 use super::remote::TextBytes;
 use super::stream::Stream;
@@ -63,7 +63,7 @@ pub struct TextStream {
     encoding: Encoding,
     keeps_originals: bool,
     piece_bytes: usize,
-    turn: Option<Turn>,
+    lease: Option<WorkerLease>,
     /// For an encoding in which a byte's meaning depends on those before it.
     decoder: Option<Decoder>,
     decoding: VecDeque<Pending<Piece>>,
@@ -76,15 +76,8 @@ impl TextStream {
             Encoding::Whatwg(encoding) if !is_independent => Some(encoding.new_decoder_without_bom_handling()),
             _ => None,
         };
-        TextStream {
-            bytes,
-            encoding,
-            keeps_originals,
-            piece_bytes: opener.piece_bytes,
-            turn: opener.turn.clone(),
-            decoder,
-            decoding: VecDeque::new(),
-        }
+        let (piece_bytes, lease) = (opener.piece_bytes, opener.lease.clone());
+        TextStream { bytes, encoding, keeps_originals, piece_bytes, lease, decoder, decoding: VecDeque::new() }
     }
 
     /// All of some bytes as text. Unless `is_whole`, they may stop part way through a character.
@@ -116,8 +109,8 @@ impl TextStream {
         }
 
         let alone = move |bytes: Bytes| paired(decode_alone(encoding, &bytes, true), bytes);
-        let turn = self.turn.clone();
-        while let Some(workers) = turn.as_ref().and_then(Turn::workers)
+        let lease = self.lease.clone();
+        while let Some(workers) = lease.as_ref().and_then(WorkerLease::workers)
             && self.decoding.len() < (PIECES_PER_THREAD * workers.threads).min(MAX_PIECES_AHEAD)
             && self.bytes.is_ready(Duration::ZERO)
             && let Some(bytes) = self.next_characters()?

@@ -3,15 +3,13 @@
 use super::archive::Member;
 use super::codec::{Codec, Decompressor, damaged};
 use super::deflate::{Damage, Framing};
-use super::stream::{Producer, Stream};
+use super::stream::{ReadError, Stream};
 use super::{Input, Opener, PIECE_BYTES, Store};
 use crate::error;
 use crate::messages::quoted;
 use anyhow::Result;
 use bytes::Bytes;
-use rawzip::{CompressionMethod, ReaderAt, ZipArchive, ZipFileHeaderRecord, ZipLocator};
-use std::cell::RefCell;
-use std::fmt::Display;
+use rawzip::{CompressionMethod, ErrorKind, ReaderAt, ZipArchive, ZipFileHeaderRecord, ZipLocator};
 use std::io;
 
 const END_OF_DIRECTORY: &[u8] = b"PK\x05\x06";
@@ -34,25 +32,35 @@ impl Entry {
         (self.codec == Some(Codec::Deflate)).then_some(Framing::Zip { crc: self.crc, length: self.length })
     }
 
+    /// The stream fails if the member's bytes are not those that the directory describes.
     pub fn unzip(self, stored: Stream, name: String) -> Stream {
-        let bytes = match self.codec {
+        let mut bytes = match self.codec {
             Some(codec) => Stream::new(Decompressor::new(stored, codec, name.clone())),
             None => stored,
         };
-        Stream::new(Checked { bytes, entry: self, crc: flate2::Crc::new(), length: 0, name })
+        let mut crc = flate2::Crc::new();
+        let mut length = 0;
+        Stream::new(move |wanted| {
+            let piece = bytes.next(wanted)?;
+            crc.update(&piece);
+            length += piece.len();
+            let is_as_listed = length == self.length && crc.sum() == self.crc;
+            if length > self.length || (piece.is_empty() && !is_as_listed) {
+                return Err(damaged(&name, "zip", Damage::NotAsListed));
+            }
+            Ok(piece)
+        })
     }
 }
 
 /// An archive's bytes, which can be read at any place.
-struct Contents<'a> {
+struct ArchiveReader<'a> {
     archive: &'a Input,
     /// All of them, unless the archive is an object.
     mapped: Bytes,
-    /// Why a read failed, which the `rawzip` crate's own error would hide.
-    failure: RefCell<Option<anyhow::Error>>,
 }
 
-impl Contents<'_> {
+impl ArchiveReader<'_> {
     fn length(&self) -> usize {
         if let Store::Object(object) = &self.archive.store { object.length() } else { self.mapped.len() }
     }
@@ -67,8 +75,14 @@ impl Contents<'_> {
         }
     }
 
-    fn explain(&self, cause: impl Display) -> anyhow::Error {
-        self.failure.take().unwrap_or_else(|| damaged(&self.archive.name(), "zip", cause))
+    fn explain(&self, cause: rawzip::Error) -> anyhow::Error {
+        let text = cause.to_string();
+        if let ErrorKind::IO(cause) = cause.into_kind()
+            && let Ok(ReadError(error)) = cause.downcast()
+        {
+            return error;
+        }
+        damaged(&self.archive.name(), "zip", text)
     }
 
     fn has_directory_before(&self, end: usize) -> Result<bool> {
@@ -82,12 +96,9 @@ impl Contents<'_> {
     }
 }
 
-impl ReaderAt for Contents<'_> {
+impl ReaderAt for ArchiveReader<'_> {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-        let bytes = self.read(offset as usize, buffer.len()).map_err(|error| {
-            self.failure.replace(Some(error));
-            io::Error::other("the archive cannot be read")
-        })?;
+        let bytes = self.read(offset as usize, buffer.len()).map_err(ReadError)?;
         buffer[..bytes.len()].copy_from_slice(&bytes);
         Ok(bytes.len())
     }
@@ -95,15 +106,19 @@ impl ReaderAt for Contents<'_> {
 
 /// The archive's files, in the order of its directory. Two may have one name.
 pub fn members(archive: &Input, opener: &mut Opener) -> Result<Vec<Member>> {
-    let mapped = if let Store::Object(_) = archive.store { Bytes::new() } else { opener.map(archive)? };
-    let contents = Contents { archive, mapped, failure: RefCell::default() };
+    let mapped = if let Store::Object(_) = archive.store {
+        Bytes::new()
+    } else {
+        opener.open_stored(archive)?.peek(usize::MAX)?.clone()
+    };
+    let reader = ArchiveReader { archive, mapped };
     let mut buffer = vec![0; rawzip::MAX_CENTRAL_DIRECTORY_RECORD_SIZE];
-    let located = ZipLocator::new().locate_in_reader(&contents, &mut buffer, contents.length() as u64);
-    let zip = located.map_err(|(_, cause)| contents.explain(cause))?;
+    let located = ZipLocator::new().locate_in_reader(&reader, &mut buffer, reader.length() as u64);
+    let zip = located.map_err(|(_, cause)| reader.explain(cause))?;
     let mut members = Vec::new();
     let mut start = zip.directory_offset();
     let mut headers = zip.entries(&mut buffer);
-    while let Some(header) = headers.next_entry().map_err(|cause| contents.explain(cause))? {
+    while let Some(header) = headers.next_entry().map_err(|cause| reader.explain(cause))? {
         start = start.min(header.local_header_offset());
         // Old Windows programs put backslashes between folders.
         let path = String::from_utf8_lossy(header.file_path().as_bytes()).replace('\\', "/");
@@ -111,29 +126,25 @@ pub fn members(archive: &Input, opener: &mut Opener) -> Result<Vec<Member>> {
             members.push(Member { input: member(&zip, &header, &path), path });
         }
     }
-    if contents.has_directory_before(contents.length().min(start as usize))? {
-        return Err(error::data(
-            format!("{} is several zip archives joined together", archive.name()),
-            "name each one as an input",
-        ));
+    if reader.has_directory_before(reader.length().min(start as usize))? {
+        let what = format!("{} is several zip archives joined together", archive.name());
+        return Err(error::data(what, "name each one as an input"));
     }
     Ok(members)
 }
 
-fn member(zip: &ZipArchive<&Contents>, header: &ZipFileHeaderRecord, path: &str) -> Result<Input> {
-    let contents = zip.get_ref();
-    let archive = contents.archive;
-    let refusal = |reason: String| {
-        error::data(
-            format!("cannot unzip {} from {}: {reason}", quoted(path), archive.name()),
-            "unpack the archive, and import its files",
-        )
+fn member(zip: &ZipArchive<&ArchiveReader>, header: &ZipFileHeaderRecord, path: &str) -> Result<Input> {
+    let reader = zip.get_ref();
+    let archive = reader.archive;
+    let refusal = |reason: &str| {
+        let what = format!("cannot unzip {} from {}: {reason}", quoted(path), archive.name());
+        error::data(what, "unpack the archive, and import its files")
     };
     if header.flags().is_encrypted() {
-        return Err(refusal("it is encrypted".into()));
+        return Err(refusal("it is encrypted"));
     }
     if header.mode().is_symlink() {
-        return Err(refusal("it is a link".into()));
+        return Err(refusal("it is a link"));
     }
     let codec = match header.compression_method() {
         CompressionMethod::STORE => None,
@@ -142,35 +153,13 @@ fn member(zip: &ZipArchive<&Contents>, header: &ZipFileHeaderRecord, path: &str)
         CompressionMethod::BZIP2 => Some(Codec::Bzip2),
         CompressionMethod::ZSTD => Some(Codec::Zstd),
         CompressionMethod::XZ => Some(Codec::Xz),
-        other => return Err(refusal(format!("its compression is {other}"))),
+        other => return Err(refusal(&format!("its compression is {other}"))),
     };
-    let data = zip.get_entry(header.wayfinder()).map_err(|cause| contents.explain(cause))?;
+    let data = zip.get_entry(header.wayfinder()).map_err(|cause| reader.explain(cause))?;
     let (start, end) = data.compressed_data_range();
-    if end > contents.length() as u64 {
-        return Err(contents.explain(Damage::Cut));
+    if end > reader.length() as u64 {
+        return Err(damaged(&archive.name(), "zip", Damage::Cut));
     }
     let entry = Entry { codec, crc: header.crc32(), length: header.uncompressed_size_hint() as usize };
     Ok(Input { zipped: Some(entry), ..archive.member(path, archive.store.clone(), start as usize..end as usize) })
-}
-
-/// Fails if a member's bytes are not those that the directory describes.
-struct Checked {
-    bytes: Stream,
-    entry: Entry,
-    crc: flate2::Crc,
-    length: usize,
-    name: String,
-}
-
-impl Producer for Checked {
-    fn produce(&mut self, wanted: usize) -> Result<Bytes> {
-        let piece = self.bytes.next(wanted)?;
-        self.crc.update(&piece);
-        self.length += piece.len();
-        let is_as_described = self.length == self.entry.length && self.crc.sum() == self.entry.crc;
-        if self.length > self.entry.length || (piece.is_empty() && !is_as_described) {
-            return Err(damaged(&self.name, "zip", Damage::NotAsListed));
-        }
-        Ok(piece)
-    }
 }

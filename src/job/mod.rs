@@ -190,7 +190,7 @@ impl<'a> Job<'a> {
         engines.weigh(&sources, record_limit)?;
         let plan = context.trace.time("plan", || Plan::new(sources.clone(), options));
         // The remarks may say why a column is missing.
-        let plan = plan.inspect_err(|_| NoticeCounts::of_starts(&sources).tell(&sources, context))?;
+        let plan = plan.inspect_err(|_| NoticeCounts::of_starts(&sources).report(&sources, context))?;
         let policy = self.request.errors.policy(workload == Workload::Records, context.option_names);
         Ok(Driver { plan, engines, context, policy, record_limit, wanted_rows: self.wanted_rows })
     }

@@ -3,13 +3,12 @@
 //! Where a stream's footer starts is known only at its end, so the last lines are held back until more data follows.
 
 use super::excerpts::{Excerpts, LONG_STREAM_BYTES};
-use super::pieces::Pieces;
 use super::probe::START_BYTES;
 use super::{Source, inexact_cut};
 use crate::detect::{Notice, Tail};
 use crate::dialect::{LineEnd, TextOptions};
 use crate::error;
-use crate::input::Piece;
+use crate::input::{InflatedTexts, Opener, Piece, TextStream};
 use anyhow::Result;
 use bytes::Bytes;
 use indicatif::HumanBytes;
@@ -21,7 +20,7 @@ const MAX_HELD_BYTES: usize = 64 << 20;
 const FOOTER_MARGIN: usize = 4 << 20;
 /// Past this, the held text is searched again only when it has doubled.
 const CHEAP_SEARCH_BYTES: usize = 64 << 10;
-/// A footer is first looked for in so much of a piece's end, since the piece may have to be fetched.
+/// The bytes at a piece's end that are searched first for a footer. The piece may have to be fetched from a device.
 const FIRST_SEARCH_BYTES: usize = 4 << 10;
 
 /// Some of an input's data. Each input gives at least one.
@@ -44,6 +43,7 @@ pub struct Header {
 }
 
 /// What is known once an input has been read to its end.
+#[derive(Default)]
 pub struct Ending {
     pub notices: Vec<Notice>,
     /// If it is too long to be sampled from its start.
@@ -56,7 +56,42 @@ impl Part {
     }
 }
 
-/// One reading of one input.
+/// Where an input's text comes from: the host's decoders, or a device that inflates it.
+pub enum Pieces<'a> {
+    Decoded(Box<TextStream>),
+    /// `None` once the input has ended, since the next input's text follows.
+    Inflated(Option<&'a mut dyn InflatedTexts>),
+}
+
+impl Pieces<'_> {
+    pub fn open(source: &Source, opener: &mut Opener, keeps_originals: bool) -> Result<Self> {
+        let text = TextStream::new(opener.open(&source.input)?, source.encoding, opener, keeps_originals);
+        Ok(Pieces::Decoded(Box::new(text)))
+    }
+
+    pub fn next(&mut self) -> Result<Option<Piece>> {
+        match self {
+            Pieces::Decoded(text) => text.next(),
+            Pieces::Inflated(None) => Ok(None),
+            Pieces::Inflated(Some(texts)) => {
+                let text = texts.next()?;
+                if text.is_none() {
+                    *self = Pieces::Inflated(None);
+                }
+                Ok(text.map(Piece::from))
+            }
+        }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        match self {
+            Pieces::Decoded(text) => text.has_ended(),
+            Pieces::Inflated(texts) => texts.is_none(),
+        }
+    }
+}
+
+/// Reads one input once.
 pub struct Body<'a, 'p> {
     source: &'a Source,
     options: &'a TextOptions,
@@ -71,7 +106,8 @@ pub struct Body<'a, 'p> {
     has_sent: bool,
     /// To make room, lines were sent that would be left out if they were the last.
     may_have_sent_footer: bool,
-    excerpts: Option<Excerpts>,
+    /// Of what has been sent, if the input may be too long to sample from its start.
+    pub excerpts: Option<Excerpts>,
     /// Whether what is held is a slice that ends before the input does.
     is_cut: bool,
     has_ended: bool,
@@ -152,20 +188,12 @@ impl<'a, 'p> Body<'a, 'p> {
         Ok(Body { held_bytes: rest.text.len(), held: vec![rest], has_sent, is_cut, ..self })
     }
 
-    /// Keeps excerpts, however short the input seems.
-    pub fn with_excerpts(self) -> Self {
-        Body { excerpts: Some(Excerpts::default()), ..self }
-    }
-
     pub fn next(&mut self) -> Result<Option<Part>> {
         while !self.has_ended {
             if self.is_cut {
                 self.has_ended = true;
                 let pieces = std::mem::take(&mut self.held);
-                return Ok(Some(Part {
-                    ending: Some(Ending { notices: Vec::new(), excerpts: None }),
-                    ..self.part(pieces)?
-                }));
+                return Ok(Some(Part { ending: Some(Ending::default()), ..self.part(pieces)? }));
             }
             // A mapped file goes as one part.
             let pieces = if self.text.has_ended() { Vec::new() } else { self.take_data()? };
@@ -178,11 +206,6 @@ impl<'a, 'p> Body<'a, 'p> {
             self.held.push(piece);
         }
         Ok(None)
-    }
-
-    /// Of what has been read, for a reading that is given up.
-    pub fn into_excerpts(self) -> Result<Option<Box<Excerpts>>> {
-        self.excerpts.map(Excerpts::finish).transpose()
     }
 
     fn part(&mut self, pieces: Vec<Piece>) -> Result<Part> {
@@ -288,24 +311,17 @@ impl<'a, 'p> Body<'a, 'p> {
             }
             None => {
                 let most = if self.options.skip_footer > 0 { FOOTER_MARGIN } else { MAX_HELD_BYTES };
-                return Err(error::data(
-                    format!(
-                        "{} ends with more than {} that may be a footer, too much for a stream to hold back",
-                        self.source.input.name(),
-                        HumanBytes(most as u64)
-                    ),
-                    "import it as a plain UTF-8 file",
-                ));
+                let what = format!(
+                    "{} ends with more than {} that may be a footer, too much for a stream to hold back",
+                    self.source.input.name(),
+                    HumanBytes(most as u64)
+                );
+                return Err(error::data(what, "import it as a plain UTF-8 file"));
             }
         };
         let mut part = self.part(vec![rest.split_to(end)])?;
-        let excerpts = self
-            .excerpts
-            .take()
-            .filter(|excerpts| excerpts.seen > START_BYTES / 2)
-            .map(Excerpts::finish)
-            .transpose()?;
-        part.ending = Some(Ending { notices, excerpts });
+        let excerpts = self.excerpts.take().filter(|excerpts| excerpts.seen > START_BYTES / 2);
+        part.ending = Some(Ending { notices, excerpts: excerpts.map(Excerpts::finish).transpose()? });
         Ok(part)
     }
 }

@@ -1,29 +1,30 @@
 //! Opens every input before the first pass, to learn its columns.
 //!
-//! Inputs are taken in batches, side by side. The first of a batch is detected in full, and each of the others is only
+//! Inputs are taken in parallel batches. The first of a batch is detected in full, and each of the others is only
 //! checked against the one before it, unless it proves to differ. Batches do not depend on the number of threads.
 
 use super::probe::Probe;
-use super::{Source, Sources};
-use crate::detect::{Layout, Row};
+use super::{Source, Sources, parallel_map};
+use crate::detect::Layout;
 use crate::dialect::TextOptions;
 use crate::error;
-use crate::input::{self, Input, InputList, MemberFilter, NamedFile, Opener, Pipe, Retention, Unread};
+use crate::input::{
+    self, ArchiveSummary, Input, InputList, MemberFilter, NamedFile, Opener, PendingInput, Pipe, Retention,
+};
 use crate::messages::{counted, escaped};
 use crate::runtime::JobContext;
 use anyhow::Result;
 use foldhash::HashSet;
-use rayon::prelude::*;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-/// There are at least so many batches, so with fewer than twice as many inputs each is detected in full.
-const LEAST_BATCHES: usize = 32;
+/// The least number of batches. With fewer than twice as many inputs, each is detected in full.
+const MIN_BATCHES: usize = 32;
 const MAX_BATCH_INPUTS: usize = 512;
 /// The memory for the samples of several inputs.
 const SAMPLE_BYTES: usize = 24 << 20;
-/// So many files stay mapped from the start of the run to its end.
+/// Up to this number of files stay mapped from the start of the run to its end.
 const KEPT_MAPPINGS: usize = 64;
 
 /// Which files are read.
@@ -41,10 +42,10 @@ pub struct InputOptions {
 
 /// What some inputs turned out to be.
 #[derive(Default)]
-struct Found {
+struct OpenedInputs {
     sources: Vec<Arc<Source>>,
     pipes: Vec<Arc<Pipe>>,
-    /// The first input that was passed over for being empty, and their number.
+    /// The first input that was skipped for being empty, and the number of such inputs.
     first_empty: Option<String>,
     empty: u64,
     other_members: u64,
@@ -54,8 +55,8 @@ struct Found {
     file_bytes: usize,
 }
 
-impl Found {
-    fn extend(&mut self, later: Found) {
+impl OpenedInputs {
+    fn extend(&mut self, later: OpenedInputs) {
         self.sources.extend(later.sources);
         self.pipes.extend(later.pipes);
         self.first_empty = self.first_empty.take().or(later.first_empty);
@@ -66,10 +67,10 @@ impl Found {
         self.file_bytes += later.file_bytes;
     }
 
-    /// Tells what was passed over.
-    fn tell(&self, list: &InputList, options: &InputOptions, context: &JobContext) {
+    /// Reports what was skipped.
+    fn report(&self, list: &InputList, options: &InputOptions, context: &JobContext) {
         tell_passed_over(list, context);
-        tell_work_folders(&self.work_folders, context);
+        report_work_folders(&self.work_folders, context);
         if self.other_members > 0 {
             let members = counted(self.other_members, "archive member");
             context
@@ -85,7 +86,7 @@ impl Found {
     }
 }
 
-fn tell_work_folders(folders: &BTreeSet<PathBuf>, context: &JobContext) {
+fn report_work_folders(folders: &BTreeSet<PathBuf>, context: &JobContext) {
     if let Some(first) = folders.first() {
         context.note(format!(
             "skipped {} named with a leading _, such as {}; to read one, name it",
@@ -96,9 +97,9 @@ fn tell_work_folders(folders: &BTreeSet<PathBuf>, context: &JobContext) {
 }
 
 pub fn tell_passed_over(list: &InputList, context: &JobContext) {
-    tell_work_folders(&list.work_folders, context);
-    if list.passed_over > 0 {
-        let files = counted(list.passed_over, "file");
+    report_work_folders(&list.work_folders, context);
+    if list.skipped_files > 0 {
+        let files = counted(list.skipped_files, "file");
         context.note(format!("skipped {files} not named .csv, .tsv, .psv or .txt; a glob can name others"));
     }
 }
@@ -124,51 +125,46 @@ impl Sources {
         context: &JobContext,
     ) -> Result<Sources> {
         let pipes = list.files.iter().filter(|file| !file.is_regular).count();
-        let catalog =
-            Catalog { pipes, list, options, text, filter: MemberFilter::new(&options.members)?, context, retention };
-        let room = if list.files.len() == 1 { usize::MAX } else { SAMPLE_BYTES };
-        let found = catalog
-            .in_batches(list.files.iter().collect(), room, |batch, named, opener| batch.add_file(named, opener))?;
-        if found.sources.is_empty() {
-            let name = found.first_empty.unwrap_or_default();
-            let what = if found.empty == 1 {
-                format!("{name} is empty")
-            } else {
-                format!("all {} are empty", counted(found.empty, "input"))
+        let filter = MemberFilter::new(&options.members)?;
+        let catalog = Catalog { list, options, text, filter, context, retention, pipes };
+        let budget = if list.files.len() == 1 { usize::MAX } else { SAMPLE_BYTES };
+        let opened = catalog
+            .in_batches(list.files.iter().collect(), budget, |batch, named, opener| batch.add_file(named, opener))?;
+        if opened.sources.is_empty() {
+            let name = opened.first_empty.unwrap_or_default();
+            let what = match opened.empty {
+                1 => format!("{name} is empty"),
+                count => format!("all {} are empty", counted(count, "input")),
             };
             return Err(error::data(what, "check the step that made it"));
         }
 
-        found.tell(list, options, context);
-        Ok(Sources::new(found.sources, found.file_bytes, found.pipes))
+        opened.report(list, options, context);
+        Ok(Sources::new(opened.sources, opened.file_bytes, opened.pipes))
     }
 }
 
 impl Catalog<'_> {
-    /// Fails as the earliest item that fails does. Their samples may take `room` bytes.
+    /// Fails as the earliest item that fails does. Their samples may take `budget` bytes.
     fn in_batches<T: Send>(
         &self,
         items: Vec<T>,
-        room: usize,
+        budget: usize,
         add: impl Fn(&mut Batch, T, &mut Opener) -> Result<()> + Sync,
-    ) -> Result<Found> {
-        let length = (items.len() / LEAST_BATCHES).clamp(1, MAX_BATCH_INPUTS);
-        let room = room / items.len().div_ceil(length).max(1);
+    ) -> Result<OpenedInputs> {
+        let length = (items.len() / MIN_BATCHES).clamp(1, MAX_BATCH_INPUTS);
+        let budget = budget / items.len().div_ceil(length).max(1);
         let is_alone = items.len() == 1;
         let run = |items: Vec<T>| {
-            let mut batch = Batch {
-                catalog: self,
-                found: Found::default(),
-                layouts: HashSet::default(),
-                room,
-                is_single: items.len() == 1,
-            };
+            let is_single = items.len() == 1;
+            let opened = OpenedInputs::default();
+            let mut batch = Batch { catalog: self, opened, layouts: HashSet::default(), budget, is_single };
             let mut opener =
                 if is_alone { Opener::with_workers(self.context.workers.clone()) } else { Opener::default() };
             for item in items {
                 add(&mut batch, item, &mut opener)?;
             }
-            Ok(batch.found)
+            Ok(batch.opened)
         };
         if is_alone {
             return run(items);
@@ -179,15 +175,14 @@ impl Catalog<'_> {
             batches.push(items.by_ref().take(length).collect());
         }
         // One writer may fill several FIFOs in turn, so they must be opened in turn.
-        let mut all = Found::default();
-        if self.pipes > 1 {
-            for batch in batches {
-                all.extend(run(batch)?);
-            }
-            return Ok(all);
-        }
-        for found in self.context.workers.pool()?.install(|| batches.into_par_iter().map(run).collect::<Vec<_>>()) {
-            all.extend(found?);
+        let opened = if self.pipes > 1 {
+            batches.into_iter().map(run).collect()
+        } else {
+            parallel_map(&self.context.workers, batches, run)
+        };
+        let mut all = OpenedInputs::default();
+        for opened in opened? {
+            all.extend(opened);
         }
         Ok(all)
     }
@@ -196,10 +191,10 @@ impl Catalog<'_> {
 /// Some inputs, which one thread detects in order.
 struct Batch<'a> {
     catalog: &'a Catalog<'a>,
-    found: Found,
+    opened: OpenedInputs,
     layouts: HashSet<Arc<Layout>>,
     /// The memory that is left for samples.
-    room: usize,
+    budget: usize,
     is_single: bool,
 }
 
@@ -211,36 +206,37 @@ impl Batch<'_> {
         let pipe = file.pipe().cloned();
         let mut members = Vec::new();
         let mut count = 0usize;
-        let unpacked = input::unpack(file, filter, opener, &mut |unread, opener| {
-            if unread.is_member() && !unread.is_sequential() {
-                members.push(unread);
+        let archive = input::unpack(file, filter, opener, &mut |pending, opener| {
+            if pending.is_member() && !pending.input.is_sequential() {
+                members.push(pending);
                 return Ok(());
             }
             // How many members a compressed archive has is not known yet, so ever fewer are detected in full.
             count += 1;
-            let is_in_full = unread.is_sequential() && (count < 2 * LEAST_BATCHES || count.is_power_of_two());
-            self.add(unread, is_in_full, opener)
+            let detects_fully = pending.input.is_sequential() && (count < 2 * MIN_BATCHES || count.is_power_of_two());
+            self.add(pending, detects_fully, opener)
         })?;
         if members.len() > 1 {
-            let room = self.take_room(self.is_single).min(SAMPLE_BYTES);
-            self.found.extend(
-                self.catalog.in_batches(members, room, |batch, unread, opener| batch.add(unread, false, opener))?,
+            let budget = self.take_sample_budget(self.is_single).min(SAMPLE_BYTES);
+            self.opened.extend(
+                self.catalog.in_batches(members, budget, |batch, pending, opener| batch.add(pending, false, opener))?,
             );
         } else if let Some(only) = members.pop() {
             self.add(only, false, opener)?;
         }
 
-        self.found.other_members += unpacked.others;
-        self.found.has_archive |= unpacked.is_archive;
-        let has_others = unpacked.others > 0 || !unpacked.work_folders.is_empty();
-        self.found.work_folders.extend(unpacked.work_folders);
-        match unpacked.emptiness {
-            Some(error) if has_others => return Err(error),
-            Some(error) => self.add_empty(name, error)?,
-            None => {}
+        if let Some(ArchiveSummary { skipped, work_folders, empty_error }) = archive {
+            match empty_error {
+                Some(error) if skipped > 0 || !work_folders.is_empty() => return Err(error),
+                Some(error) => self.add_empty(name, error)?,
+                None => {}
+            }
+            self.opened.has_archive = true;
+            self.opened.other_members += skipped;
+            self.opened.work_folders.extend(work_folders);
         }
         let Some(pipe) = pipe else {
-            self.found.file_bytes += named.length;
+            self.opened.file_bytes += named.length;
             return Ok(());
         };
         // Its writer may not turn to the next pipe until this one is drained. Under a limit this one may be endless, so
@@ -253,26 +249,25 @@ impl Batch<'_> {
         {
             pipe.whole()?;
         }
-        self.found.pipes.push(pipe);
+        self.opened.pipes.push(pipe);
         Ok(())
     }
 
-    fn add(&mut self, unread: Unread, is_in_full: bool, opener: &mut Opener) -> Result<()> {
+    fn add(&mut self, pending: PendingInput, detects_fully: bool, opener: &mut Opener) -> Result<()> {
         self.catalog.context.cancel.check()?;
         let options = self.catalog.text;
-        let is_member = unread.is_member();
-        let is_last = self.is_single && !unread.is_sequential();
-        let (input, stream) = unread.open(opener)?;
+        let is_member = pending.is_member();
+        let is_last = self.is_single && !pending.input.is_sequential();
+        let (input, stream) = pending.open(opener)?;
         let name = input.name();
-        let mut probe = Probe { input, stream, options };
-        let encoding = probe.encoding()?;
-        let confirmed = match self.found.sources.last() {
-            Some(last) if !is_in_full => probe.confirm(encoding, last)?,
+        let mut probe = Probe::new(input, stream, options)?;
+        let confirmed = match self.opened.sources.last() {
+            Some(last) if !detects_fully => probe.confirm(last)?,
             _ => None,
         };
         let source = match confirmed {
             Some(source) => Some(source),
-            None => probe.detect(encoding)?,
+            None => probe.detect()?,
         };
         let Some(mut source) = source else {
             let error = if options.skip_rows.is_some_and(|rows| rows > 0) {
@@ -286,14 +281,14 @@ impl Batch<'_> {
         };
 
         let known = self.layouts.get(&source.detected.layout).cloned();
-        let room = if known.is_none() || is_in_full { self.take_room(is_last) } else { 0 };
-        source.detected.sample = thinned(source.detected.sample, room);
+        let budget = if known.is_none() || detects_fully { self.take_sample_budget(is_last) } else { 0 };
+        source.detected.thin_sample(budget);
         if let Some(layout) = known {
             source.detected.layout = layout;
         } else {
             self.layouts.insert(source.detected.layout.clone());
         }
-        self.found.sources.push(Arc::new(source));
+        self.opened.sources.push(Arc::new(source));
         Ok(())
     }
 
@@ -301,34 +296,19 @@ impl Batch<'_> {
         if !self.catalog.options.skip_empty {
             return Err(error);
         }
-        self.found.first_empty.get_or_insert(name);
-        self.found.empty += 1;
+        self.opened.first_empty.get_or_insert(name);
+        self.opened.empty += 1;
         Ok(())
     }
 
     /// Memory for one sample: all that is left if no other will need any, or else a share.
-    fn take_room(&mut self, is_last: bool) -> usize {
+    fn take_sample_budget(&mut self, is_last: bool) -> usize {
         if is_last {
-            return self.room;
+            return self.budget;
         }
-        self.room = self.room.min(SAMPLE_BYTES);
-        let share = self.room / 4;
-        self.room -= share;
+        self.budget = self.budget.min(SAMPLE_BYTES);
+        let share = self.budget / 4;
+        self.budget -= share;
         share
     }
-}
-
-/// Evenly spaced rows, the last among them, that take about so many bytes.
-pub(super) fn thinned(rows: Vec<Row>, room: usize) -> Vec<Row> {
-    const BYTES_PER_CELL: usize = 48;
-    let bytes: usize =
-        rows.iter().map(|row| row.scanned.next - row.scanned.start + BYTES_PER_CELL * row.cells.len()).sum();
-    let step = bytes.div_ceil(room.max(1));
-    if step > rows.len() {
-        return Vec::new();
-    }
-    let mut kept: Vec<Row> = rows.into_iter().rev().step_by(step.max(1)).collect();
-    kept.reverse();
-    kept.shrink_to_fit();
-    kept
 }

@@ -1,18 +1,18 @@
 //! A name for the inputs' contents, by which a dataset knows a load that it already has.
 
-use super::{Sources, batches};
+use super::{Sources, batches, parallel_map};
 use crate::input::{Input, Opener};
 use crate::runtime::{CancelToken, JobContext};
 use anyhow::Result;
-use rayon::prelude::*;
 
-/// The threads share so much of one input at a time.
+/// The bytes of a mapped input that are hashed between checks for cancellation.
 const STEP_BYTES: usize = 256 << 20;
 const DIGEST_DIGITS: usize = 32;
 
 /// BLAKE3 of an input's stored bytes.
 pub type InputHash = [u8; 32];
 
+/// Call it on a worker thread, or `update_rayon` would start rayon's global pool.
 fn hash(input: &Input, opener: &mut Opener, cancel: &CancelToken) -> Result<InputHash> {
     let mut stream = opener.open_stored(input)?;
     let mut hasher = blake3::Hasher::new();
@@ -29,23 +29,15 @@ fn hash(input: &Input, opener: &mut Opener, cancel: &CancelToken) -> Result<Inpu
 impl Sources {
     /// Reads all the inputs.
     pub fn hashes(&self, context: &JobContext) -> Result<Vec<InputHash>> {
-        let hash_batch = |batch: std::ops::Range<usize>| {
+        let hashes: Vec<Vec<_>> = parallel_map(&context.workers, batches(&self.all), |batch| {
             let mut opener = Opener::default();
-            self.all[batch]
-                .iter()
-                .map(|source| hash(&source.input, &mut opener, &context.cancel))
-                .collect::<Result<Vec<_>>>()
-        };
-        let batches = batches(self.all.iter().map(|source| &**source));
-        Ok(context
-            .workers
-            .pool()?
-            .install(|| batches.into_par_iter().map(hash_batch).collect::<Result<Vec<_>>>())?
-            .concat())
+            self.all[batch].iter().map(|source| hash(&source.input, &mut opener, &context.cancel)).collect()
+        })?;
+        Ok(hashes.concat())
     }
 }
 
-/// BLAKE3 of the sorted hashes, so the inputs' names and order have no say.
+/// BLAKE3 of the sorted hashes, so it does not depend on the inputs' names or order.
 /// Stored parts are named by it, so it must never change.
 pub fn digest_of(mut hashes: Vec<InputHash>) -> String {
     hashes.sort_unstable();

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 pub const LONG_STREAM_BYTES: usize = 64 << 20;
 const WINDOW_BYTES: usize = 32 << 10;
 const FIRST_STRIDE: usize = 256 << 10;
-/// At so many, every other one is dropped and the stride doubles.
+/// At this number of windows, every other one is dropped and the stride doubles.
 const MAX_WINDOWS: usize = 64;
 
 pub struct Excerpts {

@@ -1,11 +1,10 @@
 //! The data of all the inputs, in order. Threads open, decompress and decode the next ones while the engine works.
 
-use super::body::{Body, Part};
-use super::pieces::Pieces;
+use super::body::{Body, Part, Pieces};
 use super::prefetch::{Next, Prefetch, Task};
 use super::{Sources, batches};
 use crate::dialect::TextOptions;
-use crate::input::{InflatedTexts, Inflater, Opener};
+use crate::input::{Inflater, Opener};
 use crate::runtime::JobContext;
 use anyhow::{Result, anyhow};
 use std::ops::Range;
@@ -16,13 +15,14 @@ use std::time::Instant;
 const BYTES_PER_THREAD: usize = 8 << 20;
 const MAX_BYTES: usize = 128 << 20;
 /// Smaller parts are sent together.
-const PARCEL_BYTES: usize = 256 << 10;
+const GROUP_BYTES: usize = 256 << 10;
 /// What a part costs besides its text.
 const PART_OVERHEAD: usize = 1 << 10;
 /// A mapped file takes no memory, and counts only so that not too many are open.
 const MAX_PART_WEIGHT: usize = 16 << 20;
 
-type Parcel = Result<Vec<Part>>;
+/// Parts that are sent together, or the error that ended their batch.
+type PartGroup = Result<Vec<Part>>;
 
 #[derive(Clone, Copy)]
 pub struct FeedOptions<'a> {
@@ -35,7 +35,7 @@ pub struct FeedOptions<'a> {
 }
 
 pub struct Feed<'a> {
-    prefetch: &'a Prefetch<Parcel>,
+    prefetch: &'a Prefetch<PartGroup>,
     parts: std::vec::IntoIter<Part>,
     inputs_left: usize,
 }
@@ -51,7 +51,7 @@ impl Feed<'_> {
             for _ in 0..threads.min(batches.len()) {
                 scope.spawn(|| {
                     while let Some(task) = prefetch.start_task() {
-                        let reader = BatchReader { sources, options, task: &task, parcel: Vec::new(), bytes: 0 };
+                        let reader = BatchReader { sources, options, task: &task, group: Vec::new(), bytes: 0 };
                         reader.read(&batches[task.number], &prefetch);
                     }
                 });
@@ -66,8 +66,8 @@ impl Feed<'_> {
                 self.inputs_left -= usize::from(part.ending.is_some());
                 return Ok(Next::Item(part));
             }
-            match self.prefetch.next(Some(deadline)) {
-                Next::Item(parcel) => self.parts = parcel?.into_iter(),
+            match self.prefetch.next(deadline) {
+                Next::Item(group) => self.parts = group?.into_iter(),
                 Next::Pending => return Ok(Next::Pending),
                 Next::End => return Err(anyhow!("a thread that reads the inputs has stopped")),
             }
@@ -95,7 +95,7 @@ struct Batch<'a> {
 
 fn plan_batches<'a>(sources: &Sources, inflater: Option<&'a dyn Inflater>) -> Vec<Batch<'a>> {
     let decoded = |inputs: Range<usize>| {
-        let batches = batches(sources.all[inputs.clone()].iter().map(|source| &**source)).into_iter();
+        let batches = batches(&sources.all[inputs.clone()]).into_iter();
         batches.map(move |batch| Batch { inputs: inputs.start + batch.start..inputs.start + batch.end, inflater: None })
     };
     let runs = if inflater.is_some() { sources.inflatable_runs() } else { Vec::new() };
@@ -113,31 +113,38 @@ fn plan_batches<'a>(sources: &Sources, inflater: Option<&'a dyn Inflater>) -> Ve
 struct BatchReader<'a> {
     sources: &'a Sources,
     options: FeedOptions<'a>,
-    task: &'a Task<'a, Parcel>,
+    task: &'a Task<'a, PartGroup>,
     /// The parts that have yet to be sent, and their weight.
-    parcel: Vec<Part>,
+    group: Vec<Part>,
     bytes: usize,
 }
 
 impl BatchReader<'_> {
     /// Sends the parts of some inputs, and then the error that stopped it, if one did.
-    fn read(mut self, batch: &Batch, prefetch: &Prefetch<Parcel>) {
+    fn read(mut self, batch: &Batch, prefetch: &Prefetch<PartGroup>) {
         let inputs = batch.inputs.clone();
         let result = match batch.inflater {
             None => {
                 let FeedOptions { piece_bytes, context, .. } = self.options;
-                let is_due = self.task.is_first.clone();
-                self.decode(inputs, Opener::new(piece_bytes, context.workers.clone(), is_due, prefetch.cancel.clone()))
+                let (is_first, cancel) = (self.task.is_first.clone(), prefetch.cancel.clone());
+                self.decode(inputs, Opener::new(piece_bytes, context.workers.clone(), is_first, cancel))
             }
             // The device has memory for one batch at a time.
             Some(_) if !self.task.wait_until_first() => Ok(()),
             Some(inflater) => {
                 let inflated: Vec<_> = self.sources.all[inputs.clone()].iter().map(|source| &source.input).collect();
-                inflater.inflate(&inflated, &mut |texts| self.take_inflated(inputs.clone(), texts))
+                inflater.inflate(&inflated, &mut |texts| {
+                    for input in inputs.clone() {
+                        if !self.send_parts(input, Pieces::Inflated(Some(texts)))? {
+                            break;
+                        }
+                    }
+                    Ok(())
+                })
             }
         };
-        if !self.parcel.is_empty() {
-            self.task.send(Ok(self.parcel), self.bytes);
+        if !self.group.is_empty() {
+            self.task.send(Ok(self.group), self.bytes);
         }
         if let Err(error) = result {
             self.task.send(Err(error), PART_OVERHEAD);
@@ -155,26 +162,17 @@ impl BatchReader<'_> {
         Ok(())
     }
 
-    fn take_inflated(&mut self, inputs: Range<usize>, texts: &mut dyn InflatedTexts) -> Result<()> {
-        for input in inputs {
-            if !self.send_parts(input, Pieces::Inflated(Some(texts)))? {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    /// Tells whether more are wanted.
+    /// Returns whether more are wanted.
     fn send_parts(&mut self, input: usize, pieces: Pieces) -> Result<bool> {
         let FeedOptions { text, keeps_originals, context: JobContext { trace, .. }, .. } = self.options;
         let source = &self.sources.all[input];
         let mut body = trace.time("decode", || Body::open(source, input, text, pieces, keeps_originals)?.sliced())?;
         while let Some(part) = trace.time("decode", || body.next())? {
             self.bytes += part.bytes().min(MAX_PART_WEIGHT) + PART_OVERHEAD;
-            self.parcel.push(part);
+            self.group.push(part);
             // What a pipe has sent must not wait for more.
-            let is_due = self.bytes >= PARCEL_BYTES || source.input.pipe().is_some();
-            if is_due && !self.task.send(Ok(std::mem::take(&mut self.parcel)), std::mem::take(&mut self.bytes)) {
+            let is_due = self.bytes >= GROUP_BYTES || source.input.pipe().is_some();
+            if is_due && !self.task.send(Ok(std::mem::take(&mut self.group)), std::mem::take(&mut self.bytes)) {
                 return Ok(false);
             }
         }

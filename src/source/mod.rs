@@ -6,7 +6,6 @@ mod digest;
 mod excerpts;
 mod feed;
 mod notices;
-mod pieces;
 mod prefetch;
 mod probe;
 mod revise;
@@ -32,14 +31,14 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-/// One thread takes so many small inputs together, or as many as have so many bytes.
+/// The most inputs, and the most bytes, in one thread's batch of small inputs.
 const BATCH_INPUTS: usize = 64;
 const BATCH_BYTES: usize = 1 << 20;
 /// A device takes one run of inputs at a time, and one thread looks at the ends of them all. So the host's threads are
 /// quicker on a short run among other inputs, and on many tiny inputs. These sizes are before inflating.
-const LEAST_RUN_BYTES: usize = 4 << 20;
+const MIN_RUN_BYTES: usize = 4 << 20;
 const TINY_INPUT_BYTES: usize = 64 << 10;
-/// So much text is decompressed for the sake of its checksum alone.
+/// The most text that is decompressed only to verify its checksum.
 const VERIFIED_BYTES: usize = 64 << 20;
 
 /// An input, and what is known of its text.
@@ -54,8 +53,8 @@ pub struct Source {
     text_bytes: Option<usize>,
     /// Whether detection drew on all of the text, and not on its start alone.
     is_sampled_throughout: bool,
-    /// Each input is thought about again only once.
-    is_reconsidered: AtomicBool,
+    /// Each input is detected again only once.
+    is_redetected: AtomicBool,
 }
 
 impl Source {
@@ -69,7 +68,7 @@ impl Source {
         if is_transcoded { self.text_bytes } else { self.text_bytes.or(self.input.exact_bytes()) }
     }
 
-    /// For an input of which only the start is wanted: checks the rest if that is quick, and tells whether all is checked.
+    /// For an input that is read only in part: verifies its checksum if that is quick. Returns whether all is verified.
     pub fn verify(&self) -> Result<bool> {
         if !self.input.has_checksum() || self.text_bytes.is_some() {
             return Ok(true);
@@ -152,7 +151,7 @@ impl Sources {
         let mut start = 0;
         for run in self.all.chunk_by(|a, b| a.is_inflatable() == b.is_inflatable()) {
             let bytes: usize = run.iter().map(|source| source.input.stored_bytes()).sum();
-            let is_long = bytes >= LEAST_RUN_BYTES || run.len() == self.all.len();
+            let is_long = bytes >= MIN_RUN_BYTES || run.len() == self.all.len();
             let are_tiny = run.len() > BATCH_INPUTS && bytes / run.len() < TINY_INPUT_BYTES;
             if run[0].is_inflatable() && is_long && !are_tiny {
                 runs.push(start..start + run.len());
@@ -184,12 +183,22 @@ impl Sources {
     }
 }
 
+/// Maps items on the workers. Fails as the earliest item that fails does.
+fn parallel_map<T: Send, U: Send>(
+    workers: &Workers,
+    items: Vec<T>,
+    map: impl Fn(T) -> Result<U> + Send + Sync,
+) -> Result<Vec<U>> {
+    let results: Vec<_> = workers.pool()?.install(|| items.into_par_iter().map(map).collect());
+    results.into_iter().collect()
+}
+
 /// Cuts a list of inputs into runs, each for one thread to read in order.
-fn batches<'a>(sources: impl Iterator<Item = &'a Source>) -> Vec<Range<usize>> {
+fn batches<'a>(sources: impl IntoIterator<Item = &'a Arc<Source>>) -> Vec<Range<usize>> {
     let mut batches: Vec<Range<usize>> = Vec::new();
     let mut bytes = 0;
     let mut previous: Option<&Input> = None;
-    for (index, source) in sources.enumerate() {
+    for (index, source) in sources.into_iter().enumerate() {
         let input = &source.input;
         let is_tied = previous.is_some_and(|previous| previous.shares_decoder_with(input));
         let weight = if input.pipe().is_some() { BATCH_BYTES } else { source.likely_bytes().min(BATCH_BYTES) };

@@ -1,4 +1,4 @@
-//! Tells once what many inputs have in common.
+//! Reports a notice once, however many inputs have it.
 
 use super::Sources;
 use crate::detect::{CUTS_EVERY_INPUT, Notice, Topic};
@@ -10,7 +10,7 @@ pub fn and_others(first: &str, count: u64) -> String {
     if count == 1 { first.into() } else { format!("{first} and {}", counted(count - 1, "other input")) }
 }
 
-/// The first remark on each topic, with its input and the number of inputs that have one.
+/// The first notice on each topic, with its input and the number of inputs that have one.
 #[derive(Clone, Default)]
 pub struct NoticeCounts(Vec<(Notice, usize, u64)>);
 
@@ -24,7 +24,7 @@ impl NoticeCounts {
         }
     }
 
-    /// What detection has to say of the inputs' starts.
+    /// The notices from detecting the inputs' layouts.
     pub fn of_starts(sources: &Sources) -> NoticeCounts {
         let mut counts = NoticeCounts::default();
         for (input, source) in sources.all.iter().enumerate() {
@@ -33,13 +33,12 @@ impl NoticeCounts {
         counts
     }
 
-    pub fn tell(&self, sources: &Sources, context: &JobContext) {
+    pub fn report(&self, sources: &Sources, context: &JobContext) {
         for (Notice { topic, is_warning, text }, input, count) in &self.0 {
             let name = sources.all[*input].input.name();
-            let others = if *count == 1 {
-                String::new()
-            } else {
-                format!(" (and likewise {})", counted(count - 1, "other input"))
+            let others = match count - 1 {
+                0 => String::new(),
+                others => format!(" (and likewise {})", counted(others, "other input")),
             };
             let has_footers_in_part = *topic == Topic::TotalRow && *count < sources.all.len() as u64;
             let reach = if has_footers_in_part { CUTS_EVERY_INPUT } else { "" };

@@ -1,4 +1,4 @@
-//! Runs tasks side by side, and gives their items in the tasks' order, in bounded memory.
+//! Runs tasks in parallel, and gives their items in the tasks' order, in bounded memory.
 
 use crate::runtime::CancelToken;
 use std::collections::VecDeque;
@@ -19,14 +19,14 @@ pub enum Next<T> {
 pub struct Prefetch<T> {
     tasks: usize,
     budget: usize,
-    state: Mutex<State<T>>,
+    state: Mutex<QueueSet<T>>,
     has_item: Condvar,
     has_room: Condvar,
     has_new_first: Condvar,
     pub cancel: CancelToken,
 }
 
-struct State<T> {
+struct QueueSet<T> {
     /// One for each task that has started and is not used up, from `first`.
     queues: VecDeque<Queue<T>>,
     first: usize,
@@ -43,7 +43,7 @@ struct Queue<T> {
 
 impl<T> Prefetch<T> {
     pub fn new(tasks: usize, budget: usize) -> Self {
-        let state = State { queues: VecDeque::new(), first: 0, bytes: 0, is_sender_waiting: false };
+        let state = QueueSet { queues: VecDeque::new(), first: 0, bytes: 0, is_sender_waiting: false };
         Prefetch {
             tasks,
             budget,
@@ -55,7 +55,7 @@ impl<T> Prefetch<T> {
         }
     }
 
-    fn state(&self) -> MutexGuard<'_, State<T>> {
+    fn state(&self) -> MutexGuard<'_, QueueSet<T>> {
         self.state.lock().expect("no holder panics")
     }
 
@@ -71,8 +71,7 @@ impl<T> Prefetch<T> {
         Some(Task { prefetch: self, number, is_first })
     }
 
-    /// With no deadline, it waits as long as it must.
-    pub fn next(&self, deadline: Option<Instant>) -> Next<T> {
+    pub fn next(&self, deadline: Instant) -> Next<T> {
         let mut state = self.state();
         while state.first < self.tasks {
             if let Some(queue) = state.queues.front_mut() {
@@ -93,21 +92,16 @@ impl<T> Prefetch<T> {
                     continue;
                 }
             }
-            state = match deadline.map(|deadline| deadline.checked_duration_since(Instant::now())) {
-                None => self.has_item.wait(state).expect("no holder panics"),
-                Some(Some(left)) => self.has_item.wait_timeout(state, left).expect("no holder panics").0,
-                Some(None) => return Next::Pending,
-            };
+            let Some(left) = deadline.checked_duration_since(Instant::now()) else { return Next::Pending };
+            state = self.has_item.wait_timeout(state, left).expect("no holder panics").0;
         }
         Next::End
     }
 
     /// Waking them costs the taker's time, so it is put off until there is a good deal of room.
-    fn wake_senders(&self, state: &mut State<T>) {
-        let is_first_short = state
-            .queues
-            .front()
-            .is_some_and(|queue| !queue.is_done && queue.bytes <= self.budget / FIRST_TASK_SHARE / 2);
+    fn wake_senders(&self, state: &mut QueueSet<T>) {
+        let low_water = self.budget / FIRST_TASK_SHARE / 2;
+        let is_first_short = state.queues.front().is_some_and(|queue| !queue.is_done && queue.bytes <= low_water);
         let has_room_for_others = state.queues.len() > 1 && state.bytes <= self.budget / 8 * 7;
         if state.is_sender_waiting && (is_first_short || has_room_for_others) {
             state.is_sender_waiting = false;
@@ -133,7 +127,7 @@ pub struct Task<'a, T> {
 }
 
 impl<T> Task<'_, T> {
-    /// Waits until all earlier tasks' items have been taken. Tells whether items are still wanted.
+    /// Waits until all earlier tasks' items have been taken. Returns whether items are still wanted.
     pub fn wait_until_first(&self) -> bool {
         let prefetch = self.prefetch;
         let is_wanted = || !prefetch.cancel.is_cancelled();
@@ -143,7 +137,7 @@ impl<T> Task<'_, T> {
         is_wanted()
     }
 
-    /// Waits for room for an item of so many bytes. Tells whether items are still wanted.
+    /// Waits for room, and queues an item that takes `bytes` of the budget. Returns whether items are still wanted.
     pub fn send(&self, item: T, bytes: usize) -> bool {
         let prefetch = self.prefetch;
         let mut state = prefetch.state();
@@ -185,26 +179,27 @@ impl<T> Drop for Task<'_, T> {
 mod tests {
     use super::*;
     use std::sync::atomic::AtomicUsize;
+    use std::time::Duration;
 
     #[test]
     fn items_keep_their_order_and_the_budget() {
         let prefetch = Prefetch::new(200, 40);
-        let unread = AtomicUsize::new(0);
+        let pending = AtomicUsize::new(0);
         std::thread::scope(|scope| {
             for _ in 0..6 {
                 scope.spawn(|| {
                     while let Some(task) = prefetch.start_task() {
                         for item in 0..task.number % 70 {
-                            unread.fetch_add(1, Ordering::SeqCst);
+                            pending.fetch_add(1, Ordering::SeqCst);
                             assert!(task.send((task.number, item), 1));
                         }
                     }
                 });
             }
             let mut items = Vec::new();
-            while let Next::Item(item) = prefetch.next(None) {
+            while let Next::Item(item) = prefetch.next(Instant::now() + Duration::from_secs(600)) {
                 // The budget, the first task's share, and one in each thread's hands.
-                assert!(unread.fetch_sub(1, Ordering::SeqCst) <= 40 + 10 + 7);
+                assert!(pending.fetch_sub(1, Ordering::SeqCst) <= 40 + 10 + 7);
                 items.push(item);
             }
             let expected: Vec<_> = (0..200).flat_map(|task| (0..task % 70).map(move |item| (task, item))).collect();

@@ -1,18 +1,15 @@
-//! Thinks again about the inputs in which a pass has found errors, since the error may be in how they were read.
+//! Detects again the inputs in which a pass has found errors, since the cause may be a wrong layout.
 
-use super::body::{Body, Ending};
-use super::catalog::thinned;
+use super::body::{Body, Ending, Pieces};
 use super::excerpts::{Excerpts, LONG_STREAM_BYTES};
-use super::pieces::Pieces;
 use super::probe::{Probe, START_BYTES};
-use super::{Source, Sources, batches};
+use super::{Source, Sources, batches, parallel_map};
 use crate::detect::Detected;
 use crate::dialect::TextOptions;
 use crate::input::Opener;
 use crate::runtime::Workers;
 use anyhow::Result;
 use bytes::Bytes;
-use rayon::prelude::*;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -51,46 +48,45 @@ impl Sources {
         options: &TextOptions,
         workers: &Arc<Workers>,
     ) -> Result<Option<Sources>> {
-        let batches = batches(suspects.iter().map(|suspect| &*self.all[suspect.input]));
-        let redetect = |batch: &std::ops::Range<usize>| {
-            let mut opener = if batches.len() > 1 { Opener::default() } else { Opener::with_workers(workers.clone()) };
+        let batches = batches(suspects.iter().map(|suspect| &self.all[suspect.input]));
+        let is_parallel = batches.len() > 1;
+        let redetect = |batch: std::ops::Range<usize>| {
+            let mut opener = if is_parallel { Opener::default() } else { Opener::with_workers(workers.clone()) };
             let mut revised = Vec::new();
-            for (place, suspect) in batch.clone().zip(&suspects[batch.clone()]) {
+            for (place, suspect) in batch.clone().zip(&suspects[batch]) {
                 if let Some(mut source) = self.all[suspect.input].redetect(suspect, options, &mut opener)? {
-                    let room = if place < RESAMPLED_INPUTS { SAMPLE_BYTES } else { 0 };
-                    source.detected.sample = thinned(source.detected.sample, room);
+                    source.detected.thin_sample(if place < RESAMPLED_INPUTS { SAMPLE_BYTES } else { 0 });
                     revised.push((suspect.input, source));
                 }
             }
             Ok(revised)
         };
-        let revised: Result<Vec<Vec<_>>> = if batches.len() > 1 {
-            workers.pool()?.install(|| batches.par_iter().map(redetect).collect::<Vec<_>>()).into_iter().collect()
+        let revised = if is_parallel {
+            parallel_map(workers, batches, redetect)
         } else {
-            batches.iter().map(redetect).collect()
-        };
-        let mut all = self.all.clone();
-        let mut is_revised = false;
-        for (input, source) in revised?.into_iter().flatten() {
-            all[input] = Arc::new(source);
-            is_revised = true;
+            batches.into_iter().map(redetect).collect()
+        }?;
+        if revised.iter().all(Vec::is_empty) {
+            return Ok(None);
         }
-        if is_revised && self.slice().is_some() {
+        if self.slice().is_some() {
             return Err(super::inexact_cut());
         }
-        Ok(is_revised.then(|| Sources::new(all, self.file_bytes, self.pipes.clone())))
+        let mut all = self.all.clone();
+        for (input, source) in revised.into_iter().flatten() {
+            all[input] = Arc::new(source);
+        }
+        Ok(Some(Sources::new(all, self.file_bytes, self.pipes.clone())))
     }
 }
 
 impl Source {
     fn redetect(&self, suspect: &Suspect, options: &TextOptions, opener: &mut Opener) -> Result<Option<Source>> {
-        if self.is_reconsidered.swap(true, Ordering::Relaxed) {
+        if self.is_redetected.swap(true, Ordering::Relaxed) {
             return Ok(None);
         }
-        let mut probe = Probe { stream: opener.open(&self.input)?, input: self.input.clone(), options };
-        probe.read_start(self.encoding)?;
-        let (start, _) = probe.settle(self.encoding)?;
-        drop(probe);
+        let stream = opener.open(&self.input)?;
+        let (start, _) = Probe { input: self.input.clone(), stream, encoding: self.encoding, options }.read_start()?;
         let reread;
         let excerpts = match &suspect.excerpts {
             _ if start.is_whole || options.limit.is_some() => None,
@@ -105,9 +101,9 @@ impl Source {
             |detected: &Detected| detected.layout != self.detected.layout || detected.data != self.detected.data;
         let revised = |detected: Detected, is_final: bool| {
             let source = Source::new(self.input.clone(), self.encoding, &start, detected);
-            Source { is_sampled_throughout: true, is_reconsidered: is_final.into(), ..source }
+            Source { is_sampled_throughout: true, is_redetected: is_final.into(), ..source }
         };
-        // This is the layout that a plain file would have had from the first, so its errors get a hearing too.
+        // A plain file would have had this layout from the start, so its errors may lead to one more revision.
         if !self.is_sampled_throughout && differs(&sampled) {
             return Ok(Some(revised(sampled, false)));
         }
@@ -123,7 +119,8 @@ impl Source {
 
     /// Reading to the end also shows whether the stream is damaged, which would be the true cause of its errors.
     fn read_excerpts(&self, options: &TextOptions, opener: &mut Opener) -> Result<Option<Box<Excerpts>>> {
-        let mut body = Body::open(self, 0, options, Pieces::open(self, opener, false)?, false)?.with_excerpts();
+        let mut body = Body::open(self, 0, options, Pieces::open(self, opener, false)?, false)?;
+        body.excerpts = Some(Excerpts::default());
         let most = self.input.pipe().map_or(usize::MAX, |pipe| pipe.received() + PIPED_BYTES);
         while let Some(part) = body.next()? {
             if let Some(ending) = part.ending {
@@ -133,6 +130,6 @@ impl Source {
                 break;
             }
         }
-        body.into_excerpts()
+        body.excerpts.map(Excerpts::finish).transpose()
     }
 }

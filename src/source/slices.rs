@@ -1,19 +1,18 @@
 //! Cuts one large plain file, so that several machines can each read a slice of it.
 //!
 //! A cut is a guess at a record's start. The first slice starts at a true one. If a slice that does so has no unclosed
-//! quote, it ends at a true one too. So the slices have exactly the file's records unless one of them has such an error.
+//! quote, it ends at a true one too. So the slices have exactly the file's records unless one has such an error.
 
 use super::{Source, Sources};
 use crate::detect::{self, Tail};
-use crate::dialect::Position;
-use crate::dialect::TextOptions;
 use crate::dialect::charset::Encoding;
+use crate::dialect::{Position, TextOptions};
 use crate::error;
 use crate::input::Opener;
 use anyhow::Result;
 use std::sync::Arc;
 
-/// A cut is looked for in so much text, at so many line starts, and must have so many good records after it.
+/// The bytes and the line starts that are searched for a cut, and the number of good records that must follow it.
 const SEARCHED_BYTES: usize = 1 << 20;
 const SEARCHED_LINES: usize = 256;
 const GOOD_RECORDS: usize = 8;
@@ -32,7 +31,7 @@ pub fn inexact_cut() -> anyhow::Error {
 }
 
 impl Source {
-    /// Offsets that part the data into about so many slices. Only a plain UTF-8 file has any.
+    /// Offsets that divide the data into at most `slices` slices. Only a plain UTF-8 file has any.
     pub fn cuts(&self, slices: usize, options: &TextOptions) -> Result<Vec<usize>> {
         let grammar = &self.layout().grammar;
         // An escaped line end would carry a record over a cut, and leave no error to show it.

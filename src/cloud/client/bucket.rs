@@ -56,7 +56,7 @@ async fn read(store: Arc<dyn ObjectStore>, scheme: Scheme, entry: Entry, range: 
     let range = Some((range.start as u64..range.end as u64).into());
     let options = GetOptions { if_match: entry.etag.clone(), range, ..GetOptions::default() };
     let reply = store.get_opts(&path_of(&entry.key)?, options).await.map_err(failed)?;
-    // Some servers pay no heed to If-Match. Azure quotes an ETag in a reply, but not in a listing.
+    // Some servers ignore If-Match. Azure quotes an ETag in a reply, but not in a listing.
     let is_other = |(own, known): (&String, &String)| own.trim_matches('"') != known.trim_matches('"');
     if reply.meta.size != entry.length as u64
         || reply.meta.e_tag.as_ref().zip(entry.etag.as_ref()).is_some_and(is_other)

@@ -9,9 +9,9 @@ use super::{Bucket, Download, Url};
 use anyhow::{Context, Result};
 use bucket::Client;
 use failure::explain;
-use object_store::aws::AmazonS3Builder;
-use object_store::azure::MicrosoftAzureBuilder;
-use object_store::gcp::GoogleCloudStorageBuilder;
+use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
+use object_store::azure::{AzureConfigKey, MicrosoftAzureBuilder};
+use object_store::gcp::{GoogleCloudStorageBuilder, GoogleConfigKey};
 use object_store::http::HttpBuilder;
 use object_store::{ClientConfigKey, ObjectStore};
 use std::collections::BTreeMap;
@@ -21,7 +21,7 @@ use tokio::runtime::{Builder, Runtime};
 use upload::Uploads;
 
 const MAX_THREADS: usize = 8;
-/// The crate allows a request 30 seconds, in which a slow line cannot carry several parts side by side.
+/// The crate's default is 30 seconds, in which a slow line cannot carry several parts at once.
 const TIMEOUT: Duration = Duration::from_secs(300);
 
 /// The clients of one importer. The objects of one bucket share their connections.
@@ -74,7 +74,6 @@ fn settings(prefix: &str) -> impl Iterator<Item = (ClientConfigKey, String)> {
 }
 
 fn build(url: &Url) -> object_store::Result<Arc<dyn ObjectStore>> {
-    use object_store::{aws::AmazonS3ConfigKey, azure::AzureConfigKey, gcp::GoogleConfigKey};
     Ok(match url.scheme {
         Scheme::S3 => {
             let mut builder = AmazonS3Builder::from_env().with_url(url.root());

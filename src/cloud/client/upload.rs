@@ -18,7 +18,7 @@ use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 
 const PART_BYTES: usize = 16 << 20;
-/// So many parts, which are 125 GiB, have that size. The rest are larger.
+/// The number of parts of that size, which make 125 GiB. Later parts are larger.
 const USUAL_PARTS: usize = 8000;
 const LATE_PART_BYTES: usize = 128 << 20;
 const MAX_PARTS: usize = 10_000;
@@ -74,15 +74,8 @@ pub struct PartUpload {
 
 impl PartUpload {
     pub fn new(client: Client, path: Path) -> Self {
-        PartUpload {
-            client,
-            path,
-            slot: Arc::default(),
-            pieces: Vec::new(),
-            bytes: 0,
-            parts: 0,
-            sending: VecDeque::new(),
-        }
+        let slot = Arc::default();
+        PartUpload { client, path, slot, pieces: Vec::new(), bytes: 0, parts: 0, sending: VecDeque::new() }
     }
 
     fn take_payload(&mut self) -> PutPayload {
@@ -159,7 +152,7 @@ impl Upload for PartUpload {
 }
 
 impl Drop for PartUpload {
-    /// The run has its own error to report, so these are passed over.
+    /// The run has its own error to report, so errors here are ignored.
     fn drop(&mut self) {
         // A part that arrived after the abort might stay.
         self.sending.iter().for_each(JoinHandle::abort);

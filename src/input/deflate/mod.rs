@@ -1,7 +1,7 @@
 //! Deflate (RFC 1951), decoded from the middle of a stream, so that many threads or a GPU can share one.
 //!
-//! A decoder that starts at a block in the middle lacks the 32 KiB of text before it. So it writes 16-bit symbols: a byte,
-//! or a marker that names a position in that window. The markers are replaced once the text before is known.
+//! A decoder that starts at a block in the middle lacks the 32 KiB of text before it. So it writes 16-bit symbols: a
+//! byte, or a marker that names a position in that window. The markers are replaced once the text before is known.
 //!
 //! zlib cannot do that.
 

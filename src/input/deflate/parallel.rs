@@ -9,7 +9,7 @@ use super::cursor::Cursor;
 use super::find::likely_blocks;
 use super::framing::Deflated;
 use super::symbols::{ResolvedText, Symbols, Window};
-use crate::input::opener::Turn;
+use crate::input::opener::WorkerLease;
 use crate::input::stream::Producer;
 use crate::runtime::{Pending, Workers};
 use anyhow::Result;
@@ -24,6 +24,7 @@ const PIECES_PER_SEGMENT: usize = 2;
 const MAX_THREADS: usize = 24;
 /// The number of candidate block starts that a task tries.
 const GUESSES: usize = 4;
+/// The most segments that are skipped between two tasks.
 const MAX_GAP: usize = 64;
 
 /// A task's work: the bit at which it began, its text, and the position after that text.
@@ -44,7 +45,7 @@ fn guess(stream: &Deflated, segment: Range<usize>, room: usize) -> Option<Specul
 
 pub struct ParallelInflater {
     stream: Arc<Deflated>,
-    turn: Turn,
+    lease: WorkerLease,
     piece_bytes: usize,
     /// The cursor and the window after all the text that is being resolved.
     cursor: Cursor,
@@ -64,12 +65,12 @@ pub struct ParallelInflater {
 }
 
 impl ParallelInflater {
-    pub fn new(stream: Deflated, turn: Turn, piece_bytes: usize) -> Result<Self> {
+    pub fn new(stream: Deflated, lease: WorkerLease, piece_bytes: usize) -> Result<Self> {
         Ok(ParallelInflater {
             cursor: Cursor::at_start(&stream).map_err(|damage| stream.error(damage))?,
             checker: ChecksumVerifier::new(&stream),
             stream: Arc::new(stream),
-            turn,
+            lease,
             piece_bytes,
             window: Window::default(),
             tasks: VecDeque::new(),
@@ -142,12 +143,12 @@ impl ParallelInflater {
 
 impl Producer for ParallelInflater {
     fn produce(&mut self, _wanted: usize) -> Result<Bytes> {
-        let turn = self.turn.clone();
+        let lease = self.lease.clone();
         loop {
             if let Some(failure) = self.failure.take() {
                 return Err(failure);
             }
-            let workers = turn.workers();
+            let workers = lease.workers();
             let most = workers.map_or(1, |workers| workers.threads.min(MAX_THREADS));
             while self.resolving.len() < most
                 && !self.cursor.has_ended()

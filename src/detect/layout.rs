@@ -6,13 +6,12 @@ use super::footer_lines::is_row_count;
 use super::header::{self, Evidence};
 use super::names::ColumnNames;
 use super::sample::{Row, Sample, rows, usual_width};
-use super::{Detected, Layout, MAX_COLUMNS, Notice, Topic, Unreadable, suspicions, titles, underline};
-use crate::abi::*;
-use crate::dialect::Position;
-use crate::dialect::{Grammar, TextOptions};
+use super::{DetectError, Detected, Layout, MAX_COLUMNS, Notice, Topic, titles, underline, warnings};
+use crate::abi::{MARK_INVALID_UTF8, RecordShape, VERDICT_ROW};
+use crate::dialect::{Grammar, Position, TextOptions};
 use crate::messages::{counted, listed, quoted};
 
-pub struct Finder<'a> {
+pub struct LayoutDetector<'a> {
     /// The start of the text.
     pub text: &'a [u8],
     pub is_whole: bool,
@@ -31,7 +30,7 @@ struct HeaderPlace {
     is_comment: bool,
 }
 
-impl Finder<'_> {
+impl LayoutDetector<'_> {
     pub fn note(&mut self, topic: Topic, text: impl Into<String>) {
         self.notices.push(Notice::note(topic, text));
     }
@@ -40,7 +39,7 @@ impl Finder<'_> {
         Position { offset, line: 1 + self.grammar.dialect.line_end.count(&self.text[..offset]), record: record as u64 }
     }
 
-    pub fn lay_out(mut self, mut sample: Sample) -> Result<Detected, Unreadable> {
+    pub fn detect(mut self, mut sample: Sample) -> Result<Detected, DetectError> {
         let (HeaderPlace { start, rows: header_rows, is_comment }, is_underlined) =
             self.find_underlined_header(&mut sample)?;
         let head = &sample.head[start..];
@@ -51,7 +50,7 @@ impl Finder<'_> {
             |row: &Row| row.scanned.too_long || row.has_quote_error() || row.scanned.marks & MARK_INVALID_UTF8 != 0;
         if let Some(at) = header.iter().position(is_bad).or(head[0].scanned.too_long.then_some(0)) {
             let position = self.position(header.get(at).unwrap_or(&head[0]).scanned.start, at + 1);
-            return Err(Unreadable::BadRecord(self.grammar.into(), position));
+            return Err(DetectError::BadRecord(self.grammar.into(), position));
         }
         let mut names = header::joined(&header);
         if is_comment && names[0] != "#" {
@@ -68,7 +67,7 @@ impl Finder<'_> {
         }
         let data = self.position(data.offset, data.record as usize);
         if is_header_cut && !self.is_whole {
-            return Err(Unreadable::Empty);
+            return Err(DetectError::Empty);
         }
         let end = self.find_end(data.offset);
         let Sample { head, later, is_short } = sample;
@@ -97,16 +96,12 @@ impl Finder<'_> {
             context::second_table(self.text, self.grammar.dialect.line_end, &header, &sample[..in_head], fits);
         sample.retain(fits);
         let typed_columns = sample.first().map_or(0, context::typed_columns);
-        let context = ErrorContext {
-            second_table,
-            typed_columns,
-            skipped_footer: self.options.skip_footer,
-            has_other_inputs: false,
-        };
-        self.add_suspicions(&header, &sample, first.line);
+        let skipped_footer = self.options.skip_footer;
+        let context = ErrorContext { second_table, typed_columns, skipped_footer, has_other_inputs: false };
+        self.add_warnings(&header, &sample, first.line);
         if let Some(given) = &self.options.names {
             if given.len() > names.len() || names[given.len()..].iter().any(|name| !name.is_empty()) {
-                return Err(Unreadable::Names { columns: names.len() });
+                return Err(DetectError::Names { columns: names.len() });
             }
             names[..given.len()].clone_from_slice(given);
         }
@@ -118,30 +113,30 @@ impl Finder<'_> {
             );
             self.notices.push(Notice::warning(Topic::SharedName, text));
         }
-        let Finder { grammar, notices, .. } = self;
+        let LayoutDetector { grammar, notices, .. } = self;
         let layout = Layout { grammar, shape, has_header: header_rows > 0, names, repeated_header }.into();
         Ok(Detected { layout, first, data, sample, notices, context, is_short })
     }
 
-    fn add_suspicions(&mut self, header: &[Row], data: &[Row], line: u64) {
+    fn add_warnings(&mut self, header: &[Row], data: &[Row], line: u64) {
         let options = self.options;
-        self.notices.extend(suspicions::quoted_records(header, data));
+        self.notices.extend(warnings::quoted_records(header, data));
         if let [header] = header
             && options.header_rows.is_none()
             && options.skip_after_header == 0
         {
-            self.notices.extend(suspicions::second_header(header, data, line));
+            self.notices.extend(warnings::second_header(header, data, line));
         }
         if options.quote.is_none() && self.grammar.dialect.quote == Some(b'"') {
-            self.notices.extend(suspicions::single_quotes(data));
+            self.notices.extend(warnings::single_quotes(data));
         }
         if options.escape.is_none() && !options.unescape {
-            self.notices.extend(suspicions::database_escapes(data, &self.grammar.dialect));
+            self.notices.extend(warnings::database_escapes(data, &self.grammar.dialect));
         }
     }
 
-    /// Also tells whether dashes underline the header. They, and a last count of rows, are taken out of the sample.
-    fn find_underlined_header(&mut self, sample: &mut Sample) -> Result<(HeaderPlace, bool), Unreadable> {
+    /// Also returns whether dashes underline the header. They, and a last count of rows, are taken out of the sample.
+    fn find_underlined_header(&mut self, sample: &mut Sample) -> Result<(HeaderPlace, bool), DetectError> {
         if self.options.keep_empty {
             return Ok((self.find_header(sample)?, false));
         }
@@ -151,30 +146,28 @@ impl Finder<'_> {
             && sample.head.pop_if(|last| is_row_count(last.source(text))).is_some();
         if self.options.skip_after_header == 0 {
             for at in underline::candidates(text, &self.grammar.dialect, &sample.head, has_row_count) {
-                let told = self.notices.len();
+                let notice_count = self.notices.len();
                 let dashes = sample.head.remove(at);
                 let header = self.find_header(sample)?;
                 if header.rows > 0 && header.start + header.rows == at {
                     let dashes = quoted(dashes.source(text));
-                    self.note(
-                        Topic::Underline,
-                        format!("dropped the dashes below the header, {dashes}; ⟨keep_empty⟩ keeps them"),
-                    );
+                    let note = format!("dropped the dashes below the header, {dashes}; ⟨keep_empty⟩ keeps them");
+                    self.note(Topic::Underline, note);
                     return Ok((header, true));
                 }
-                self.notices.truncate(told);
+                self.notices.truncate(notice_count);
                 sample.head.insert(at, dashes);
             }
         }
         Ok((self.find_header(sample)?, false))
     }
 
-    fn find_header(&mut self, sample: &Sample) -> Result<HeaderPlace, Unreadable> {
+    fn find_header(&mut self, sample: &Sample) -> Result<HeaderPlace, DetectError> {
         let options = self.options;
         let head = &sample.head;
         let is_headless = options.has_header == Some(false);
         if head.is_empty() {
-            return Err(Unreadable::Empty);
+            return Err(DetectError::Empty);
         }
         let mut start = if options.skip_rows.is_some() || options.header_rows.is_some_and(|rows| rows > 1) {
             0
@@ -202,14 +195,9 @@ impl Finder<'_> {
         if start > 0 {
             let title = &head[0].scanned;
             let lines = self.grammar.dialect.line_end.count(&self.text[title.start..head[start].scanned.start]);
-            self.note(
-                Topic::Titles,
-                format!(
-                    "skipped {} above the table, from {}; ⟨skip_rows=N⟩ overrides this",
-                    counted(lines, "line"),
-                    quoted(&self.text[title.start..title.end])
-                ),
-            );
+            let (lines, title) = (counted(lines, "line"), quoted(&self.text[title.start..title.end]));
+            let text = format!("skipped {lines} above the table, from {title}; ⟨skip_rows=N⟩ overrides this");
+            self.note(Topic::Titles, text);
         }
         // Given names, a row of text above text is more likely data, and taking it for a header would lose it.
         let is_likely = is_comment
@@ -218,23 +206,19 @@ impl Finder<'_> {
                 && options.names.as_ref().is_none_or(|names| *names == header::joined(&head[start..=start])));
         let has_header = options.has_header.unwrap_or(is_likely);
         if options.has_header.is_none() && !has_header && options.names.is_none() {
-            self.note(
-                Topic::NoHeader,
-                "the first row looks like data, so the columns are numbered; if it holds names, pass ⟨header⟩",
-            );
+            let text = "the first row looks like data, so the columns are numbered; if it holds names, pass ⟨header⟩";
+            self.note(Topic::NoHeader, text);
         } else if options.has_header.is_none() && has_header && evidence == Evidence::None && head.len() > start + 1 {
             let names = listed(head[start].cells.iter().map(|cell| quoted(cell.text())), 5);
-            self.note(
-                Topic::TextHeader,
-                format!("took the first row as names ({names}); if it is data, pass ⟨header=false⟩"),
-            );
+            let text = format!("took the first row as names ({names}); if it is data, pass ⟨header=false⟩");
+            self.note(Topic::TextHeader, text);
         }
         let rows = if has_header { options.header_rows.map_or(1, usize::from) } else { 0 };
         Ok(HeaderPlace { start, rows, is_comment })
     }
 
     /// Settles the column count, and makes the names as many.
-    fn find_shape(&mut self, names: &mut Vec<String>, rows: &[Row], line: u64) -> Result<RecordShape, Unreadable> {
+    fn find_shape(&mut self, names: &mut Vec<String>, rows: &[Row], line: u64) -> Result<RecordShape, DetectError> {
         let options = self.options;
         let usual = if options.pad_short && names.is_empty() {
             rows.iter().map(|row| row.width).max()
@@ -267,13 +251,11 @@ impl Finder<'_> {
             }
         }
         if columns > MAX_COLUMNS {
-            return Err(Unreadable::TooWide { line, columns });
+            return Err(DetectError::TooWide { line, columns });
         }
         if trailing_delimiter && !options.keep_empty {
-            self.note(
-                Topic::TrailingDelimiter,
-                "ignored the delimiter that ends each line; ⟨keep_empty⟩ makes a column of it",
-            );
+            let text = "ignored the delimiter that ends each line; ⟨keep_empty⟩ makes a column of it";
+            self.note(Topic::TrailingDelimiter, text);
         }
         names.resize(columns + usize::from(trailing_delimiter && options.keep_empty), String::new());
         Ok(RecordShape {

@@ -1,4 +1,4 @@
-//! A text as one dialect reads it, and the measures that the rules take of that reading.
+//! A candidate dialect, with a sample of the text as it reads it, and measures of that sample.
 
 use super::sample::{Cell, Row, Sample, Sampler, usual_width};
 use super::{footer_lines, titles, underline};
@@ -9,7 +9,7 @@ const WINDOWS: usize = 4;
 const BYTES_JUDGED: usize = 4 << 20;
 const CELLS_JUDGED: usize = 2000;
 
-pub struct Trial<'a> {
+pub struct Candidate<'a> {
     pub text: &'a [u8],
     pub dialect: Dialect,
     /// The sampled records, comments and decoration aside.
@@ -20,7 +20,7 @@ pub struct Trial<'a> {
     pub skipped: usize,
 }
 
-impl<'a> Trial<'a> {
+impl<'a> Candidate<'a> {
     pub fn new(sampler: &Sampler<'a>, dialect: Dialect) -> Self {
         let text = sampler.known.bytes;
         let sampler = Sampler { limit: sampler.limit.min(BYTES_JUDGED), ..*sampler };
@@ -30,7 +30,7 @@ impl<'a> Trial<'a> {
         drop_decoration(text, &dialect, &mut rows);
         let width = usual_width(rows.iter().filter(|row| row.width > 1)).unwrap_or(1);
         let skipped = rows.iter().take_while(|row| row.width == 1).count();
-        Trial { text, dialect, rows, width, skipped }
+        Candidate { text, dialect, rows, width, skipped }
     }
 
     pub fn count(&self, is: impl Fn(&Row) -> bool) -> usize {
@@ -57,11 +57,11 @@ impl<'a> Trial<'a> {
 
     /// The share of cells that are numbers, times or truth values.
     pub fn typed_share(&self) -> f64 {
-        mean(self.cells().map(|cell| f64::from(cell.look().is_typed())))
+        mean(self.cells().map(|cell| f64::from(cell.kind().is_typed())))
     }
 }
 
-/// The headings of a table's sections, and what query tools print around it, have no say.
+/// Removes the headings of a table's sections, and what query tools print around it.
 fn drop_decoration(text: &[u8], dialect: &Dialect, rows: &mut Vec<Row>) {
     if rows.len() > 1 {
         rows.pop_if(|last| footer_lines::is_row_count(last.source(text)));
@@ -79,9 +79,9 @@ pub fn mean(values: impl Iterator<Item = f64>) -> f64 {
     sum / f64::from(count.max(1))
 }
 
-/// The trial of a whole text, with `"` for quotes.
+/// The candidate of a whole text, with `"` for quotes.
 #[cfg(test)]
-pub fn trial_of<'a>(text: &'a str, delimiter: &str) -> Trial<'a> {
+pub fn candidate_of<'a>(text: &'a str, delimiter: &str) -> Candidate<'a> {
     let sampler = Sampler { known: super::KnownText::of_start(text.as_bytes(), true), start: 0, limit: usize::MAX };
-    Trial::new(&sampler, Dialect { delimiter: delimiter.into(), ..Dialect::default() })
+    Candidate::new(&sampler, Dialect { delimiter: delimiter.into(), ..Dialect::default() })
 }

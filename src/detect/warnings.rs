@@ -1,7 +1,7 @@
-//! Signs that a table, although it can be read, was meant to be read another way. Each gives a remark, and no more.
+//! Signs that a table, although it can be read, was meant to be read another way. Each only gives a notice.
 
 use super::header::{Evidence, evidence, is_year};
-use super::sample::{Cell, Look, Row, rows};
+use super::sample::{Cell, CellKind, Row, rows};
 use super::{Notice, Topic};
 use crate::dialect::{Dialect, ESCAPED_LETTERS, Grammar};
 use crate::messages::quoted;
@@ -21,7 +21,7 @@ pub fn quoted_records(header: &[Row], data: &[Row]) -> Option<Notice> {
         let width = records[0].width;
         // As in: "Smith, J" and "12,5"
         let is_value = records.iter().all(|record| record.cells.iter().skip(1).all(|cell| cell.after_space))
-            || lines().all(|row| row.cells[0].look().is_typed());
+            || lines().all(|row| row.cells[0].kind().is_typed());
         if is_value || records.iter().any(|record| record.width != width) {
             return None;
         }
@@ -41,7 +41,7 @@ pub fn second_header(header: &Row, data: &[Row], line: u64) -> Option<Notice> {
     let is_filled = |row: &Row, column: usize| row.cells.get(column).is_some_and(|cell| !cell.text().is_empty());
     let is_spanned = |column: usize| name(column).is_empty() || name(column) == name(column - 1);
     let has_subheading = (1..header.cells.len()).any(|column| is_spanned(column) && is_filled(second, column));
-    if !has_subheading || below.is_empty() || second.cells.iter().any(|cell| cell.look().is_typed() && !is_year(cell)) {
+    if !has_subheading || below.is_empty() || second.cells.iter().any(|cell| cell.kind().is_typed() && !is_year(cell)) {
         return None;
     }
     let has_gap = |column: usize| !is_filled(second, column) && below.iter().all(|row| is_filled(row, column));
@@ -99,7 +99,7 @@ pub fn single_quotes(data: &[Row]) -> Option<Notice> {
     let is_wrapped = |cell: &Cell| matches!(cell.text(), [b'\'', .., b'\'']);
     let is_wrapped_column = |column: usize| {
         let mut cells = data.iter().filter_map(|row| row.cells.get(column));
-        cells.all(|cell| is_wrapped(cell) || matches!(cell.look(), Look::Empty | Look::Null))
+        cells.all(|cell| is_wrapped(cell) || matches!(cell.kind(), CellKind::Empty | CellKind::Null))
     };
     let first = data.iter().take(ROWS_EXAMINED).find(|row| row.cells.iter().any(is_wrapped))?;
     let (_, example) =
