@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// The files whose types and constants the kernels share.
-const SHARED_SOURCES: [&str; 13] = [
-    "src/abi/deflate.rs",
+const SHARED_SOURCES: [&str; 12] = [
     "src/abi/text.rs",
     "src/abi/values.rs",
     "src/abi/pages.rs",

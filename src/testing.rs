@@ -2,7 +2,7 @@
 
 pub use crate::stats::hash_bytes;
 
-use crate::engine::gpu::{self, Device, Emulator, GpuEngine};
+use crate::engine::gpu::{self, Emulator, GpuEngine};
 use crate::engine::{Engine, Settings};
 use crate::exec::DeviceCache;
 use crate::importer::Importer;
@@ -24,27 +24,33 @@ pub enum Gpu {
 }
 
 impl Gpu {
-    fn substitute(self) -> Option<&'static dyn Device> {
-        match self {
-            Gpu::Hardware => None,
-            Gpu::Emulated => Some(Emulator { backwards: false, broken_kernel: None }.open()),
-            Gpu::EmulatedBackwards => Some(Emulator { backwards: true, broken_kernel: None }.open()),
-            Gpu::Failing => Some(Emulator { backwards: false, broken_kernel: Some(c"WriteSnappy") }.open()),
-            Gpu::FailingToInflate => Some(Emulator { backwards: false, broken_kernel: Some(c"WriteTokens") }.open()),
-        }
+    /// All share the hardware, so that CUDA need only start once.
+    fn devices(self) -> Arc<DeviceCache> {
+        static HARDWARE: LazyLock<Arc<DeviceCache>> = LazyLock::new(Arc::default);
+        let emulator = match self {
+            Gpu::Hardware => return HARDWARE.clone(),
+            Gpu::Emulated => Emulator::new(false, None),
+            Gpu::EmulatedBackwards => Emulator::new(true, None),
+            Gpu::Failing => Emulator::new(false, Some("WriteSnappy")),
+            Gpu::FailingToInflate => Emulator::new(false, Some("WriteTokens")),
+        };
+        Arc::new(DeviceCache::with_substitute(Arc::new(emulator)))
     }
 
-    /// An importer that has this for its GPU. All share the hardware, so that CUDA need only start once.
+    /// An importer that has this for its GPU.
     pub fn lend_to(self, mut importer: Importer) -> Importer {
-        static HARDWARE: LazyLock<Arc<DeviceCache>> = LazyLock::new(Arc::default);
-        importer.0.devices =
-            self.substitute().map_or_else(|| HARDWARE.clone(), |device| DeviceCache::with_substitute(device).into());
+        importer.0.devices = self.devices();
         importer
     }
 
-    fn engine(self, chunk_bytes: Option<usize>, trace: &Trace) -> Result<GpuEngine<'_>> {
-        let device = self.substitute().map_or_else(|| gpu::open(0), Ok)?;
-        GpuEngine::new(device, &Settings { threads: 4, chunk_bytes, ..Settings::default() }, trace)
+    fn with_engine<T>(
+        self,
+        chunk_bytes: Option<usize>,
+        trace: &Trace,
+        work: impl FnOnce(&GpuEngine) -> Result<T>,
+    ) -> Result<T> {
+        let settings = Settings { threads: 4, chunk_bytes, ..Settings::default() };
+        work(&GpuEngine::new(self.devices().open(0)?, &settings, &Workers::new(settings.threads), trace)?)
     }
 }
 
@@ -73,14 +79,15 @@ pub fn inflate(decoder: Decoder, gzip: &[u8]) -> Inflated {
         Decoder::Threads { piece_bytes } => {
             read(Opener::new(piece_bytes, Arc::new(Workers::new(3)), Arc::new(true.into()), Default::default()))
         }
-        Decoder::Kernels { gpu, chunk_bytes } => inflate_in_kernels(&input, gpu, chunk_bytes, &trace),
+        Decoder::Kernels { gpu, chunk_bytes } => {
+            gpu.with_engine(chunk_bytes, &trace, |engine| inflate_in_kernels(engine, &input))
+        }
     };
     let by_kernels = trace.counts().get(gpu::INFLATED_ON_GPU).copied().unwrap_or(0);
     Inflated { result: result.map_err(|error| error.to_string()), by_kernels }
 }
 
-fn inflate_in_kernels(input: &Input, gpu: Gpu, chunk_bytes: Option<usize>, trace: &Trace) -> Result<Vec<u8>> {
-    let engine = gpu.engine(chunk_bytes, trace)?;
+fn inflate_in_kernels(engine: &GpuEngine, input: &Input) -> Result<Vec<u8>> {
     let mut text = Vec::new();
     engine.inflater().expect("the GPU engine has one").inflate(&[input], &mut |texts| {
         while let Some(piece) = texts.next()? {
@@ -93,7 +100,7 @@ fn inflate_in_kernels(input: &Input, gpu: Gpu, chunk_bytes: Option<usize>, trace
 
 /// Has the kernels compress each run of bytes, by a codec that `--compression` could name.
 pub fn compress(gpu: Gpu, codec: &str, raw: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
-    let trace = Trace::new(None);
-    let bodies = gpu.engine(None, &trace)?.compress(raw, codec.parse().map_err(anyhow::Error::msg)?)?;
+    let codec = codec.parse().map_err(anyhow::Error::msg)?;
+    let bodies = gpu.with_engine(None, &Trace::new(None), |engine| engine.compress(raw, codec))?;
     Ok(bodies.into_iter().map(|body| body.bytes.into()).collect())
 }

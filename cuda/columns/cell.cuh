@@ -29,7 +29,7 @@ DEVICE_RARE uint32_t loose_bool(Bytes text) {
     return NONE;
 }
 
-// Whether a field is like ="0041", with no more quotes inside. Mirrors src/values/formula.rs.
+// Whether a field is like ="0041", with no more quotes inside.
 DEVICE bool is_formula(Bytes field) {
     if (field.length < 3 || field[0] != '=' || field[1] != '"') return false;
     uint32_t end = 2;

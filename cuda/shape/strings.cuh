@@ -122,7 +122,7 @@ DEVICE void put_in_other_case(StringWriter& out, Bytes text, uint32_t first_lett
 }
 
 DEVICE_RARE Cell parsed(const RuleTables* rules, uint32_t index, Bytes text, Cell error) {
-    CellReader<false> reader{*rules, rules->columns[index], no_evidence(), 0, false, 0};
+    CellReader<false> reader{*rules, rules->columns[index], no_evidence(), 0, false, 0, 0, 0};
     if (text.length > 0) reader.read_value(text, 0);
     if (!reader.converted) return error;
     Cell cell = exact_cell(reader.cell);

@@ -1,4 +1,4 @@
-//! The grammar as a table, and the records that it finds.
+//! The grammar as a table, and the records that it finds, and the symbols of inflated text.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -123,3 +123,8 @@ pub struct Record {
     /// Values that break a constraint.
     pub violations: u16,
 }
+
+/// How far back a deflate match can reach.
+pub const WINDOW_BYTES: usize = 32768;
+/// A symbol is a byte, or this plus a position in the window before its text.
+pub const MARKER: u16 = 0x8000;

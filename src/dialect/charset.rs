@@ -66,19 +66,19 @@ impl Encoding {
 
 /// What the start of an input that is read as UTF-8 shows. It chooses hints, and never how the input is read.
 #[derive(Clone, Copy, Default)]
-pub struct CharsetSigns {
+pub struct EncodingHints {
     pub has_utf8_line: bool,
     /// The likeliest legacy encoding, if the start is not UTF-8.
     pub guess: Option<&'static encoding_rs::Encoding>,
 }
 
-impl CharsetSigns {
+impl EncodingHints {
     const EXAMINED_BYTES: usize = 8 << 10;
 
-    pub fn of(start: &[u8]) -> CharsetSigns {
+    pub fn of(start: &[u8]) -> EncodingHints {
         let start = &start[..start.len().min(Self::EXAMINED_BYTES)];
         let is_invalid = str::from_utf8(start).is_err_and(|error| error.error_len().is_some());
-        CharsetSigns { has_utf8_line: has_utf8_line(start), guess: is_invalid.then(|| guess_encoding(start)) }
+        EncodingHints { has_utf8_line: has_utf8_line(start), guess: is_invalid.then(|| guess_encoding(start)) }
     }
 }
 

@@ -10,8 +10,7 @@ pub use marks::{LineSet, Marks};
 pub use sorting::{SpillError, allow_partitions};
 
 use crate::abi::*;
-use crate::dialect::Extent;
-use crate::dialect::Grammar;
+use crate::dialect::{Extent, Grammar};
 use crate::expr::Program;
 use crate::input::Inflater;
 use crate::pages::{Body, Codec, ColumnPages};
@@ -165,10 +164,10 @@ pub struct PhysicalPlan {
     /// How the rows are sorted, if at all, and whether that is the whole table or each row group.
     pub order: Vec<SortKey>,
     pub sorts_table: bool,
-    /// So many of the sort keys are those of partitions, of which there may be so many. No row group spans two.
+    /// The number of leading sort keys that are partition keys, and the most partitions. No row group spans two.
     pub partition_keys: usize,
     pub max_partitions: u64,
-    /// So many of the columns go on to the sink. The rest are there to sort by.
+    /// The number of leading columns that go on to the sink. The rest are there to sort by.
     pub written: usize,
 }
 
@@ -207,11 +206,8 @@ impl Target<'_> {
 
     /// A row's Arrow data apart from its strings' bytes, with a bool counted as one byte.
     pub fn fixed_row_bytes(&self) -> usize {
-        self.physical
-            .grouped()
-            .iter()
-            .map(|column| if column.kind == Kind::Text { 4 } else { usize::from(column.width) })
-            .sum()
+        let bytes = |column: &Storage| if column.kind == Kind::Text { 4 } else { usize::from(column.width) };
+        self.physical.grouped().iter().map(bytes).sum()
     }
 
     /// Takes the next place in the output, to be filled through the sender. Fails if the sink has.
@@ -220,7 +216,7 @@ impl Target<'_> {
         self.groups.send(receiver).map(|()| sender).map_err(|_| output_stopped())
     }
 
-    /// Passes on the repeats among so many sorted rows.
+    /// Passes on the repeats that were found among `rows` sorted rows.
     pub fn send_repeats(&self, rows: usize, repeats: Vec<Repeat>) -> Result<()> {
         let group = Group { rows, partition: Partition::default(), columns: GroupColumns::Repeats(repeats) };
         self.reserve()?.send(Ok(group)).map_err(|_| output_stopped())

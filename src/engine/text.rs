@@ -69,11 +69,8 @@ impl Text {
     pub fn parts(&self, range: Range<usize>) -> Vec<TextBytes> {
         let first = self.pieces.partition_point(|(offset, piece)| offset + piece.len() <= range.start);
         let pieces = self.pieces.range(first..).take_while(|(offset, _)| *offset < range.end);
-        pieces
-            .map(|(offset, piece)| {
-                piece.slice(range.start.saturating_sub(*offset)..piece.len().min(range.end - offset))
-            })
-            .collect()
+        let within = |offset: usize, length: usize| range.start.saturating_sub(offset)..length.min(range.end - offset);
+        pieces.map(|(offset, piece)| piece.slice(within(*offset, piece.len()))).collect()
     }
 
     /// Like `parts`, in one piece on the host.

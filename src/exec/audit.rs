@@ -5,7 +5,7 @@ use super::pack::{Pack, RecordPlace};
 use super::repeats::Repeats;
 use super::{ErrorLog, ErrorPolicy, Outcome};
 use crate::abi::*;
-use crate::detect::diagnosis::{BadRecord, Check};
+use crate::detect::diagnosis::{BadRecord, ColumnCheck};
 use crate::detect::{self, Cell, ErrorContext, MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES, Row, looks_like_footer};
 use crate::dialect::Scanner;
 use crate::dialect::charset::Encoding;
@@ -15,7 +15,7 @@ use crate::infer::{Evidence, FirstMismatch, Formats, PassResult};
 use crate::input::Opener;
 use crate::plan::{ColumnRead, OutputTable, Scans};
 use crate::schema::Column;
-use crate::source::{Ending, Sources, Suspect};
+use crate::source::{InputEnd, Sources, Suspect};
 use anyhow::Result;
 use foldhash::HashMap;
 use std::collections::hash_map::Entry;
@@ -30,7 +30,7 @@ const POLLED_ROWS: usize = 1024;
 pub struct Auditor<'a> {
     sources: &'a Sources,
     scans: &'a Scans<'a>,
-    checks: Vec<Option<Check<'a>>>,
+    checks: Vec<Option<ColumnCheck<'a>>>,
     /// The table that is being made, if one is, and the repeats that its program is told of.
     table: Option<(&'a OutputTable, &'a Repeats)>,
     /// Whether every value so far has fitted the table's types.
@@ -233,7 +233,7 @@ impl Observer for Auditor<'_> {
         Ok(if self.fits_table { Verdict::Write } else { Verdict::Read })
     }
 
-    fn ending(&mut self, input: usize, ending: Ending) {
+    fn ending(&mut self, input: usize, ending: InputEnd) {
         if let Ok(index) = self.suspects.binary_search_by_key(&input, |suspect| suspect.input) {
             self.suspects[index].add_ending(ending);
         }
@@ -246,7 +246,7 @@ fn explain(
     record: &Record,
     sources: &Sources,
     table: Option<(&OutputTable, &Repeats)>,
-    checks: &[Option<Check>],
+    checks: &[Option<ColumnCheck>],
 ) -> Result<Vec<DataError>> {
     let source = &sources.all[place.input];
     let text = pack.record_text(place, record)?;
@@ -261,7 +261,7 @@ fn explain(
         rest: pack.is_last(place, rest.len()).then_some(&rest),
         context: ErrorContext { has_other_inputs: sources.all.len() > 1, ..source.detected.context },
         encoding: source.encoding,
-        charset_signs: source.charset_signs,
+        encoding_hints: source.encoding_hints,
     };
     Ok(match (table, record.verdict) {
         (Some((table, _)), VERDICT_OVERFLOW) => {

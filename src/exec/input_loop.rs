@@ -8,7 +8,7 @@ use crate::engine::text::Text;
 use crate::engine::{ChunkSource, Findings, Flow, Pass, Scan};
 use crate::plan::Scans;
 use crate::runtime::{CANCEL_POLL, Event, JobContext};
-use crate::source::{Ending, Feed, Header, Next, NoticeCounts, Part, Sources};
+use crate::source::{Feed, Header, InputEnd, Next, NoticeCounts, Part, Sources};
 use anyhow::Result;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -40,7 +40,7 @@ pub trait Observer {
     fn chunk(&mut self, chunk: ChunkReport) -> Result<Verdict>;
 
     /// An input has been read to its end.
-    fn ending(&mut self, _input: usize, _ending: Ending) {}
+    fn ending(&mut self, _input: usize, _ending: InputEnd) {}
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use crate::dialect::{Extent, Position};
 use crate::engine::text::{self, FENCE_BYTES, Text};
 use crate::engine::{Findings, Scan};
 use crate::input::{Piece, TextBytes};
-use crate::source::{Ending, Header, Part, Source};
+use crate::source::{Header, InputEnd, Part, Source};
 use anyhow::Result;
 use bytes::Bytes;
 use std::collections::VecDeque;
@@ -21,7 +21,7 @@ struct PackedInput {
     /// Where its own bytes end, once they have all arrived.
     end: Option<usize>,
     header: Header,
-    ending: Option<Ending>,
+    ending: Option<InputEnd>,
     /// If it was transcoded and its own bytes are wanted, its pieces from an offset in the pack on.
     originals: VecDeque<Piece>,
     originals_at: usize,
@@ -237,7 +237,7 @@ impl Pack {
     }
 
     /// What is known of the inputs that end by an offset. Each is given once.
-    pub fn take_endings(&mut self, offset: usize) -> impl Iterator<Item = (usize, Ending)> {
+    pub fn take_endings(&mut self, offset: usize) -> impl Iterator<Item = (usize, InputEnd)> {
         let ended = self.members.iter_mut().take_while(move |member| member.end.is_some_and(|end| end <= offset));
         ended.filter_map(|member| Some((member.input, member.ending.take()?)))
     }

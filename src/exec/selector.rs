@@ -2,7 +2,7 @@
 
 use super::costs::{Costs, Load, Workload};
 use crate::engine::cpu::CpuEngine;
-use crate::engine::gpu::{self, Device, GpuEngine};
+use crate::engine::gpu::{self, Cuda, Device, GpuEngine};
 use crate::engine::{Engine, Settings};
 use crate::error::Error;
 use crate::input::PIECE_BYTES;
@@ -60,25 +60,25 @@ impl EngineOptions {
     }
 }
 
-/// An importer's GPU, from when a job first opens it.
+/// An importer's GPU, from when a job first opens it. It is closed once the importer and all its buffers are gone.
 #[derive(Default)]
 pub struct DeviceCache {
-    device: Mutex<Option<&'static dyn Device>>,
+    device: Mutex<Option<Arc<dyn Device>>>,
     /// It stands in for a GPU in tests, and is always worth using.
     is_substitute: bool,
 }
 
 impl DeviceCache {
     #[cfg(feature = "emulator")]
-    pub fn with_substitute(device: &'static dyn Device) -> DeviceCache {
+    pub fn with_substitute(device: Arc<dyn Device>) -> DeviceCache {
         DeviceCache { device: Mutex::new(Some(device)), is_substitute: true }
     }
 
-    fn open(&self, index: u32) -> Result<&'static dyn Device> {
+    pub fn open(&self, index: u32) -> Result<Arc<dyn Device>> {
         let mut cached = self.device.lock().expect("no holder panics");
-        match *cached {
-            Some(device) => Ok(device),
-            None => Ok(*cached.insert(gpu::open(index)?)),
+        match &*cached {
+            Some(device) => Ok(device.clone()),
+            None => Ok(cached.insert(Arc::new(Cuda::open(index)?)).clone()),
         }
     }
 }
@@ -92,7 +92,7 @@ pub struct EngineSelector<'a> {
     expected: (f64, f64),
     /// `Auto` must be able to finish on the CPU, and so takes no GPU for an input that cannot be read again.
     pub is_single_pass: bool,
-    opening: Option<JoinHandle<Result<&'static dyn Device>>>,
+    opening: Option<JoinHandle<Result<Arc<dyn Device>>>>,
     has_started: bool,
     gpu: Option<GpuEngine<'a>>,
     cpu: CpuEngine<'a>,
@@ -124,7 +124,7 @@ impl<'a> EngineSelector<'a> {
             opening: None,
             has_started: false,
             gpu: None,
-            cpu: CpuEngine { settings, trace: &context.trace },
+            cpu: CpuEngine { settings, workers: &context.workers, trace: &context.trace },
         }
     }
 
@@ -184,7 +184,7 @@ impl<'a> EngineSelector<'a> {
         let trace = &self.context.trace;
         let device =
             trace.time("wait for CUDA", || opening.join().unwrap_or_else(|_| Err(anyhow!("CUDA failed to start"))));
-        match device.and_then(|device| GpuEngine::new(device, &self.cpu.settings, trace)) {
+        match device.and_then(|device| GpuEngine::new(device, &self.cpu.settings, self.cpu.workers, trace)) {
             Ok(engine) => self.gpu = Some(engine),
             Err(error) => self.warn_or_fail(error)?,
         }

@@ -48,18 +48,13 @@ impl ProgramBuilder {
         if kind.kind() == Kind::Decimal && operator == Operator::Multiply {
             let scales = [left, right].map(Term::scale);
             if scales[0] + scales[1] > MAX_DIGITS {
-                return Err(ExprError::new(
-                    &at,
-                    format!("the product has over {MAX_DIGITS} decimal places"),
-                    "round a factor first",
-                ));
+                let what = format!("the product has over {MAX_DIGITS} decimal places");
+                return Err(ExprError::new(&at, what, "round a factor first"));
             }
             kinds = scales.map(decimal);
             result = decimal(scales[0] + scales[1]);
         }
-        let operands = [0, 1].map(|side| {
-            let term = &terms[side];
-            let kind = kinds[side];
+        let operands = [(left, kinds[0]), (right, kinds[1])].map(|(term, kind)| {
             let operand = self.cast(term, kind);
             if operand == term.operand { operand } else { self.fitted(operand, Some(kind), &at).operand }
         });
@@ -83,11 +78,8 @@ impl ProgramBuilder {
             };
         }
         let (kind, operands) = self.unify(&terms)?;
-        Ok(Term::of(
-            self.order(kind, orders, operands[0], operands[1]),
-            Type::Bool,
-            &(terms[0].at.start..terms[1].at.end),
-        ))
+        let at = terms[0].at.start..terms[1].at.end;
+        Ok(Term::of(self.order(kind, orders, operands[0], operands[1]), Type::Bool, &at))
     }
 
     /// Compares two operands of one type.

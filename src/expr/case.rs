@@ -12,13 +12,6 @@ pub enum Case {
 }
 
 impl Case {
-    pub fn first_changed_letter(self) -> u8 {
-        match self {
-            Case::Lower => b'A',
-            Case::Upper => b'a',
-        }
-    }
-
     /// Each character past ASCII that changes, in order, and what it becomes.
     pub fn pairs(self) -> Vec<[u32; 2]> {
         // Only İ has a longer lower case, which is i and a dot.

@@ -17,15 +17,11 @@ impl ProgramBuilder {
         at: &Range<usize>,
     ) -> Result<Term, ExprError> {
         let first = self.len();
+        let hint = "cast it to string first, if its text would do";
+        let refusal = |own| ExprError::new(at, format!("cannot cast {own} to {kind}"), hint);
         let mut operand = match term.kind {
             None => NULL,
-            Some(own) => self.converted(term, own, kind).ok_or_else(|| {
-                ExprError::new(
-                    at,
-                    format!("cannot cast {own} to {kind}"),
-                    "cast it to string first, if its text would do",
-                )
-            })?,
+            Some(own) => self.converted(term, own, kind).ok_or_else(|| refusal(own))?,
         };
         self.set_cause(first, ErrorCause::Cast(kind));
         if is_try_cast {
@@ -59,7 +55,7 @@ impl ProgramBuilder {
                 self.checked_by(check, text)
             }
             (Type::String | Type::Varchar(_), _) => {
-                // Text is read as the widest of its kind, which then shows whether the type would around it.
+                // Text is read as the widest of its kind, which then shows whether the type would round it.
                 let widest = match kind {
                     Type::Float(_) => Type::Float(8),
                     Type::Timestamp { zoned, unit: TimestampUnit::Millis } => {

@@ -28,30 +28,22 @@ impl ProgramBuilder {
 
     /// A literal, of the narrowest type from `kind` on that holds it.
     pub(super) fn datetime(&mut self, kind: Type, text: &str, at: &Range<usize>) -> Result<Term, ExprError> {
-        let rules = Rules::plain();
-        let stamp = |zoned, unit| Type::Timestamp { zoned, unit };
-        let (kinds, pattern, example) = match kind {
-            Type::Date => (vec![kind], ISO_PATTERN, "2024-01-31"),
-            Type::Time => (vec![kind], CLOCK_PATTERN as u8, "18:30:00"),
-            _ => (
-                vec![
-                    kind,
-                    stamp(matches!(kind, Type::Timestamp { zoned: true, .. }), TimestampUnit::Nanos),
-                    stamp(true, TimestampUnit::Micros),
-                    stamp(true, TimestampUnit::Nanos),
-                ],
-                ISO_PATTERN,
-                "2024-01-31 18:30:00",
-            ),
+        let rules = Rules::default();
+        let mut kinds = vec![kind];
+        if let Type::Timestamp { zoned, .. } = kind {
+            let wider = [(zoned, TimestampUnit::Nanos), (true, TimestampUnit::Micros), (true, TimestampUnit::Nanos)];
+            kinds.extend(wider.map(|(zoned, unit)| Type::Timestamp { zoned, unit }));
+        }
+        let (pattern, example) = match kind {
+            Type::Date => (ISO_PATTERN, "2024-01-31"),
+            Type::Time => (CLOCK_PATTERN as u8, "18:30:00"),
+            _ => (ISO_PATTERN, "2024-01-31 18:30:00"),
         };
         let read =
             |kind| Some((ColumnFormat { pattern, ..ColumnFormat::of(kind) }.cell(&rules, text.as_bytes())?, kind));
         let Some((cell, kind)) = kinds.into_iter().find_map(read) else {
-            return Err(ExprError::new(
-                at,
-                format!("{} is not a {kind}", quoted(text)),
-                format!("write it like '{example}'"),
-            ));
+            let what = format!("{} is not a {kind}", quoted(text));
+            return Err(ExprError::new(at, what, format!("write it like '{example}'")));
         };
         Ok(Term { literal: Some(text.into()), ..Term::of(self.exact(cell), kind, at) })
     }

@@ -6,9 +6,8 @@ use super::string_functions::StringFunction;
 use super::terms::{FLOAT, INT, MAX_DIGITS, Term, decimal, widened};
 use super::time_functions::TimeFunction;
 use super::tree::{ExprError, Operator};
-use super::unknown::unknown_function;
 use crate::abi::*;
-use crate::messages::counted;
+use crate::messages::{counted, nearest, quoted};
 use crate::schema::Type;
 use std::ops::{Range, RangeInclusive};
 
@@ -76,9 +75,52 @@ const FUNCTIONS: [(&str, RangeInclusive<usize>, Function); 42] = [
     ("random", 0..=0, Function::Random),
 ];
 
+/// Other databases' names for functions that do exist here.
+const SYNONYMS: [(&str, &str); 11] = [
+    ("substring", "substr"),
+    ("lcase", "lower"),
+    ("ucase", "upper"),
+    ("regexp_like", "regexp_matches"),
+    ("ceiling", "ceil"),
+    ("char_length", "length"),
+    ("character_length", "length"),
+    ("len", "length"),
+    ("ifnull", "coalesce"),
+    ("nvl", "coalesce"),
+    ("dayofmonth", "day"),
+];
+
+/// Well-known functions of SQL that are missing here. A call of one is no typo, however near its name is to another.
+const MISSING: &str = "\
+    acos acosh asinh atan atanh cbrt cosh cot degrees even expm1 factorial gcd isfinite isinf isnan lcm log log10 \
+    log1p log2 mod pi rand sign sinh tan tanh trunc \
+    ascii chr concat_ws format hash hex initcap instr lpad md5 octet_length position printf regexp_extract \
+    regexp_replace repeat reverse rpad sha256 strlen strpos translate \
+    age date date_add date_diff date_part dateadd datediff datepart dayname dayofweek dayofyear epoch extract \
+    make_date monthname now quarter strftime strptime time to_char to_date to_timestamp today week weekday \
+    convert if iif isnull typeof uuid \
+    avg count first lag last lead max mean median min mode rank row_number stddev sum variance";
+
+/// What to tell a user who calls a function that does not exist here.
+fn unknown_function(name: &str, at: &Range<usize>) -> ExprError {
+    let names = FUNCTIONS.map(|(name, ..)| name);
+    let unknown = format!("there is no function {}", quoted(name));
+    let list = format!("the functions are {}", names.join(", "));
+    if let Some((_, own)) = SYNONYMS.iter().find(|(other, _)| *other == name) {
+        return ExprError::new(at, unknown, format!("it is called {own} here"));
+    }
+    if MISSING.split(' ').any(|missing| missing == name) {
+        return ExprError::new(at, format!("csvgpu does not have the SQL function {}", quoted(name)), list);
+    }
+    match nearest(name, names.iter().copied().chain(MISSING.split(' '))) {
+        Some(meant) if names.contains(&meant) => ExprError::new(at, unknown, format!("did you mean {meant}?")),
+        _ => ExprError::new(at, unknown, list),
+    }
+}
+
 fn find(name: &str, arguments: usize, at: &Range<usize>) -> Result<Function, ExprError> {
     let Some((_, counts, function)) = FUNCTIONS.into_iter().find(|(known, ..)| *known == name) else {
-        return Err(unknown_function(name, &FUNCTIONS.map(|(name, ..)| name), at));
+        return Err(unknown_function(name, at));
     };
     if counts.contains(&arguments) {
         return Ok(function);
@@ -88,11 +130,8 @@ fn find(name: &str, arguments: usize, at: &Range<usize>) -> Result<Function, Exp
         (true, _) => ("at least ", counts.start()),
         (false, _) => ("at most ", counts.end()),
     };
-    Err(ExprError::new(
-        at,
-        format!("{name} takes {bound}{}, not {arguments}", counted(*count as u64, "argument")),
-        "check its commas and parentheses",
-    ))
+    let what = format!("{name} takes {bound}{}, not {arguments}", counted(*count as u64, "argument"));
+    Err(ExprError::new(at, what, "check its commas and parentheses"))
 }
 
 impl ProgramBuilder {
@@ -170,11 +209,8 @@ impl ProgramBuilder {
         let scale = i32::from(kind.scale());
         let sign = if op == Op::Ceil { -1 } else { 1 };
         let signed = self.by_constant(Op::Multiply, operand, sign);
-        let steps = self.by_constant(
-            if op == Op::Round { Op::DivideToNearest } else { Op::DivideDown },
-            signed,
-            power(scale - places),
-        );
+        let divide = if op == Op::Round { Op::DivideToNearest } else { Op::DivideDown };
+        let steps = self.by_constant(divide, signed, power(scale - places));
         let rounded = self.by_constant(Op::Multiply, steps, sign * power(-places));
         Ok(self.fitted(rounded, Some(if kind == INT { INT } else { decimal(places.clamp(0, scale) as u8) }), at))
     }

@@ -1,6 +1,6 @@
 //! Checks expressions' types, and turns them into one program.
 
-use super::program::{ErrorCause, Program, ProgramBuilder};
+use super::program::{ErrorCause, Program, ProgramBuilder, SAMPLE_STREAM};
 use super::terms::{INT, Term, widened};
 use super::tree::{ExprError, Expression, Form, Node, Operator};
 use crate::abi::*;
@@ -31,13 +31,8 @@ pub struct Lowerer<'a> {
 
 impl<'a> Lowerer<'a> {
     pub fn new(resolve: &'a dyn Fn(&str, bool, usize) -> ResolvedColumn, seed: u64) -> Self {
-        Lowerer {
-            code: ProgramBuilder::new(seed),
-            resolve,
-            loaded: HashMap::default(),
-            derived: Vec::new(),
-            required: None,
-        }
+        let code = ProgramBuilder::new(seed);
+        Lowerer { code, resolve, loaded: HashMap::default(), derived: Vec::new(), required: None }
     }
 
     /// The number of instructions so far.
@@ -66,7 +61,7 @@ impl<'a> Lowerer<'a> {
     }
 
     pub fn sample(&mut self, fraction: f64) {
-        let operands = [self.code.sampling_random(), self.code.float(fraction)];
+        let operands = [self.code.random(SAMPLE_STREAM), self.code.float(fraction)];
         let is_picked = self.code.emit_with(Op::CompareFloats, ORDER_LESS, &operands);
         self.code.emit(Op::Require, &[is_picked]);
     }

@@ -19,12 +19,11 @@ mod strings;
 mod terms;
 mod time_functions;
 mod tree;
-mod unknown;
 
 pub use format::format_value;
 pub use lower::{Lowerer, ResolvedColumn};
 pub use operations::{Cell, apply, comparable, float_key, float_of_key};
 pub use parse::{parse, parse_definition};
 pub use program::{ErrorCause, Program};
-pub use strings::{TextResult, apply_to_text};
+pub use strings::apply_to_text;
 pub use tree::{ExprError, Expression, Form};

@@ -12,15 +12,9 @@ pub struct Cell {
     pub status: Status,
 }
 
-impl From<Cell> for Value {
-    fn from(cell: Cell) -> Value {
+impl From<&Cell> for Value {
+    fn from(cell: &Cell) -> Value {
         Value { bits: cell.bits.into(), status: cell.status }
-    }
-}
-
-impl From<Value> for Cell {
-    fn from(value: Value) -> Cell {
-        Cell { bits: value.bits.into(), status: value.status }
     }
 }
 
@@ -107,7 +101,7 @@ pub fn apply<'t>(
     (place, instruction): (usize, &Instruction),
     [a, b, c]: [Cell; 3],
     record: u64,
-    constants: &[Value],
+    constants: &[Cell],
     text: impl Fn(Cell) -> &'t [u8],
 ) -> Cell {
     let overflow = Cell::error(place);
@@ -130,13 +124,8 @@ pub fn apply<'t>(
         Op::DivideToNearest => {
             Cell::exact((m.unsigned_abs().saturating_add(n as u128 / 2) / n as u128) as i128 * m.signum())
         }
-        Op::Fit => {
-            if (n..=c.bits).contains(&m) {
-                a
-            } else {
-                overflow
-            }
-        }
+        Op::Fit if (n..=c.bits).contains(&m) => a,
+        Op::Fit => overflow,
         Op::ToFloat => Cell::float(quotient(m.unsigned_abs(), n as u128).copysign(m.signum() as i8 as f64)),
         Op::FloatAdd => Cell::float(x + y),
         Op::FloatSubtract => Cell::float(x - y),
@@ -165,9 +154,8 @@ pub fn apply<'t>(
         Op::CompareFloats => accepts(float_key(x).cmp(&float_key(y))),
         Op::CompareTexts => accepts(text(a).cmp(text(b))),
         Op::Among => {
-            let order = |&item: &Value| {
-                if instruction.detail == 1 { text(item.into()).cmp(text(a)) } else { i128::from(item.bits).cmp(&m) }
-            };
+            let order =
+                |&item: &Cell| if instruction.detail == 1 { text(item).cmp(text(a)) } else { item.bits.cmp(&m) };
             Cell::exact(constants[n as usize..][..c.bits as usize].binary_search_by(order).is_ok())
         }
         Op::Like => Cell::exact(is_like(text(a), text(b), instruction.detail)),
@@ -183,22 +171,11 @@ pub fn apply<'t>(
         }
         Op::IsNull | Op::Choose if a.status == Status::Mismatch => a,
         Op::IsNull => Cell::exact(a.status == Status::Null),
-        Op::Choose => {
-            if a.is(true) {
-                b
-            } else {
-                c
-            }
-        }
-        Op::Coalesce => {
-            if a.status == Status::Null {
-                b
-            } else {
-                a
-            }
-        }
+        Op::Choose if a.is(true) => b,
+        Op::Choose => c,
+        Op::Coalesce if a.status == Status::Null => b,
         Op::Try if a.status == Status::Mismatch && b.status != Status::Mismatch => Cell::NULL,
-        Op::Try => a,
+        Op::Coalesce | Op::Try => a,
         _ => unreachable!("the engines run the others elsewhere"),
     }
 }

@@ -57,10 +57,8 @@ fn read(flag: &'static str, text: &str, is_named: bool) -> Result<(String, Expre
         thread.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
     let parsed = parsed.map_err(|error| {
-        error::system(
-            format!("cannot start a thread to read {flag}: {error}"),
-            "raise the limit on memory or processes (ulimit -d, -v, -u)",
-        )
+        let hint = "raise the limit on memory or processes (ulimit -d, -v, -u)";
+        error::system(format!("cannot start a thread to read {flag}: {error}"), hint)
     })?;
     let (name, root) = parsed.map_err(|error| error.within(flag, text))?;
     Ok((name, Expression { flag, text: text.into(), root }))
@@ -149,11 +147,8 @@ impl<'a> TreeBuilder<'a> {
         let dialect = PlainDialect;
         let mut tokens = Tokenizer::new(&dialect, self.text).tokenize_with_location().map_err(|error| {
             let at = self.offset(error.location);
-            ExprError::new(
-                &(at..at),
-                escaped(&error.message),
-                "text goes in 'single quotes', and a name in \"double quotes\"",
-            )
+            let hint = "text goes in 'single quotes', and a name in \"double quotes\"";
+            ExprError::new(&(at..at), escaped(&error.message), hint)
         })?;
         free_keywords(&mut tokens);
         let mut parser = Parser::new(&dialect).with_recursion_limit(PARSER_DEPTH).with_tokens_with_locations(tokens);
@@ -194,11 +189,8 @@ impl<'a> TreeBuilder<'a> {
     }
 
     fn too_deep(&self) -> ExprError {
-        ExprError::new(
-            &(0..0),
-            format!("the expression is nested over {MAX_DEPTH} deep"),
-            "name its parts with ⟨derive⟩",
-        )
+        let what = format!("the expression is nested over {MAX_DEPTH} deep");
+        ExprError::new(&(0..0), what, "name its parts with ⟨derive⟩")
     }
 
     fn unsupported(&self, span: Span) -> ExprError {
@@ -309,14 +301,11 @@ impl<'a> TreeBuilder<'a> {
         for (op, right) in links.into_iter().rev() {
             let after = operands[operands.len() - 1].at.end;
             let right = self.node(right, depth)?;
-            let unknown = || {
-                ExprError::new(
-                    &(after..right.at.start),
-                    format!("there is no operator {}", escaped(op.to_string())),
-                    LANGUAGE,
-                )
+            let Some(operator) = operator(op) else {
+                let what = format!("there is no operator {}", escaped(op.to_string()));
+                return Err(ExprError::new(&(after..right.at.start), what, LANGUAGE));
             };
-            operators.push(operator(op).ok_or_else(unknown)?);
+            operators.push(operator);
             operands.push(right);
         }
         Ok(Self::over(Form::Chain(operators), operands))

@@ -8,11 +8,12 @@ use crate::schema::Type;
 use crate::values::Rules;
 use std::ops::Range;
 
+#[derive(Default)]
 pub struct Program {
     pub instructions: Vec<Instruction>,
     /// Each instruction's index before dead code was removed.
     pub origins: Vec<usize>,
-    pub constants: Vec<Value>,
+    pub constants: Vec<Cell>,
     /// The bytes of the literal strings.
     pub text: Vec<u8>,
     pub longest_text: usize,
@@ -52,10 +53,8 @@ impl Program {
             return ErrorCause::LongString;
         }
         let origin = self.origins[instruction as usize];
-        self.causes
-            .iter()
-            .find(|(origins, _)| origins.contains(&origin))
-            .map_or(ErrorCause::Overflow, |&(_, cause)| cause)
+        let found = self.causes.iter().find(|(origins, _)| origins.contains(&origin));
+        found.map_or(ErrorCause::Overflow, |&(_, cause)| cause)
     }
 
     /// The number of instructions that create a string.
@@ -79,11 +78,11 @@ const UNUSED: u32 = OPERAND_CONSTANT;
 pub const NULL: u32 = OPERAND_CONSTANT + 1;
 
 /// The stream of random numbers that samples. Those of `random()` follow, in the order of its calls.
-const SAMPLE_STREAM: u64 = 0;
+pub const SAMPLE_STREAM: u64 = 0;
 
 /// A program under construction, in which each instruction has its own register.
 pub struct ProgramBuilder {
-    program: Program,
+    pub program: Program,
     seed: u64,
     last_stream: u64,
     /// The span of the tables that changes text to lower case, and to upper, once it is there.
@@ -92,18 +91,7 @@ pub struct ProgramBuilder {
 
 impl ProgramBuilder {
     pub fn new(seed: u64) -> Self {
-        let program = Program {
-            instructions: Vec::new(),
-            origins: Vec::new(),
-            constants: vec![Cell::exact(0).into(), Cell::NULL.into()],
-            text: Vec::new(),
-            longest_text: 0,
-            registers: 0,
-            derived: Vec::new(),
-            rules: Rules::plain(),
-            max_string_bytes: 0,
-            causes: Vec::new(),
-        };
+        let program = Program { constants: vec![Cell::exact(0), Cell::NULL], ..Program::default() };
         ProgramBuilder { program, seed, last_stream: SAMPLE_STREAM, case_maps: [None; 2] }
     }
 
@@ -112,7 +100,7 @@ impl ProgramBuilder {
     }
 
     fn constant(&mut self, cell: Cell) -> u32 {
-        self.program.constants.push(cell.into());
+        self.program.constants.push(cell);
         (self.program.constants.len() - 1) as u32 | OPERAND_CONSTANT
     }
 
@@ -153,35 +141,27 @@ impl ProgramBuilder {
         self.program.rules.columns.len() as u32 - 1
     }
 
-    /// Adds a table, and returns its offset.
-    pub fn table(&mut self, table: &[u32]) -> u32 {
-        self.program.rules.add_table(table)
-    }
-
     pub fn change_case(&mut self, case: Case, operand: u32) -> u32 {
         let rules = &mut self.program.rules;
         let map = *self.case_maps[case as usize].get_or_insert_with(|| {
             let pairs = case.pairs();
             Span { start: rules.add_table(pairs.as_flattened()), length: pairs.len() as u32 }
         });
+        let first_letter = if let Case::Lower = case { b'A' } else { b'a' };
         let operands = [operand, self.exact(map.start.into()), self.exact(map.length.into())];
-        self.emit_with(Op::ChangeCase, case.first_changed_letter().into(), &operands)
+        self.emit_with(Op::ChangeCase, first_letter.into(), &operands)
     }
 
-    /// The random number that decides whether a row is in the sample.
-    pub fn sampling_random(&mut self) -> u32 {
-        self.random(SAMPLE_STREAM)
+    /// The random number of a stream.
+    pub fn random(&mut self, stream: u64) -> u32 {
+        let key = self.exact(threefry(self.seed, stream).into());
+        self.emit(Op::Random, &[key])
     }
 
     /// A random number that is independent of all the others.
     pub fn next_random(&mut self) -> u32 {
         self.last_stream += 1;
         self.random(self.last_stream)
-    }
-
-    fn random(&mut self, stream: u64) -> u32 {
-        let key = self.exact(threefry(self.seed, stream).into());
-        self.emit(Op::Random, &[key])
     }
 
     pub fn store(&mut self, operand: u32, storage: Storage) {
@@ -197,8 +177,16 @@ impl ProgramBuilder {
     }
 }
 
-fn is_register(operand: &u32) -> bool {
-    operand & OPERAND_CONSTANT == 0
+impl Instruction {
+    /// The registers that it reads.
+    fn sources(&self) -> impl Iterator<Item = usize> {
+        self.operands.into_iter().filter(|operand| operand & OPERAND_CONSTANT == 0).map(|register| register as usize)
+    }
+
+    /// The registers that it reads, and the one that it writes.
+    fn registers_mut(&mut self) -> impl Iterator<Item = &mut u32> {
+        self.operands.iter_mut().filter(|operand| **operand & OPERAND_CONSTANT == 0).chain([&mut self.to])
+    }
 }
 
 impl Program {
@@ -207,18 +195,14 @@ impl Program {
         let mut is_used: Vec<bool> =
             self.instructions.iter().map(|one| matches!(one.op, Op::Store | Op::Require)).collect();
         for (index, instruction) in self.instructions.iter().enumerate().rev() {
-            for operand in instruction.operands.into_iter().filter(is_register) {
-                is_used[operand as usize] |= is_used[index];
+            for source in instruction.sources() {
+                is_used[source] |= is_used[index];
             }
         }
         self.origins = (0..is_used.len()).filter(|&index| is_used[index]).collect();
         self.instructions.retain(|instruction| is_used[instruction.to as usize]);
-        for instruction in &mut self.instructions {
-            for register in
-                instruction.operands.iter_mut().chain([&mut instruction.to]).filter(|operand| is_register(operand))
-            {
-                *register = self.origins.partition_point(|&origin| origin < *register as usize) as u32;
-            }
+        for register in self.instructions.iter_mut().flat_map(Instruction::registers_mut) {
+            *register = self.origins.partition_point(|&origin| origin < *register as usize) as u32;
         }
     }
 
@@ -226,22 +210,17 @@ impl Program {
     fn share_registers(&mut self) {
         let mut last_use: Vec<usize> = (0..self.instructions.len()).collect();
         for (index, instruction) in self.instructions.iter().enumerate() {
-            for operand in instruction.operands.into_iter().filter(is_register) {
-                last_use[operand as usize] = index;
+            for source in instruction.sources() {
+                last_use[source] = index;
             }
         }
         let mut assigned = Vec::new();
         let mut free = Vec::new();
         for (index, instruction) in self.instructions.iter_mut().enumerate() {
-            if let Some(register) = free.pop() {
-                assigned.push(register);
-            } else {
-                assigned.push(self.registers as u32);
-                self.registers += 1;
-            }
-            for operand in
-                instruction.operands.iter_mut().chain([&mut instruction.to]).filter(|operand| is_register(operand))
-            {
+            let register = free.pop().unwrap_or(self.registers as u32);
+            self.registers = self.registers.max(register as usize + 1);
+            assigned.push(register);
+            for operand in instruction.registers_mut() {
                 let source = std::mem::replace(operand, assigned[*operand as usize]) as usize;
                 if last_use[source] == index {
                     last_use[source] = usize::MAX;

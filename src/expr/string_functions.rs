@@ -61,7 +61,7 @@ impl ProgramBuilder {
             StringFunction::Test(op) => self.emit(op, &[text()?, terms[1].string()?]),
             StringFunction::Matches => {
                 let operand = text()?;
-                let table = self.table(&regex_of(&terms[1], terms.get(2))?.table);
+                let table = self.program.rules.add_table(&regex_of(&terms[1], terms.get(2))?.table);
                 self.emit_with(Op::Matches, table, &[operand])
             }
         };
@@ -89,13 +89,10 @@ fn with_backslash_escapes(pattern: &str, escape: char) -> String {
     let mut rewritten = String::new();
     let mut characters = pattern.chars();
     while let Some(character) = characters.next() {
-        if character == escape {
-            rewritten.push('\\');
-            rewritten.push(characters.next().unwrap_or(escape));
-        } else if character == '\\' {
-            rewritten.push_str("\\\\");
-        } else {
-            rewritten.push(character);
+        match character {
+            _ if character == escape => rewritten.extend(['\\', characters.next().unwrap_or(escape)]),
+            '\\' => rewritten.push_str("\\\\"),
+            _ => rewritten.push(character),
         }
     }
     rewritten

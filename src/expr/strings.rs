@@ -8,22 +8,17 @@ use crate::values::{CellReader, characters, matches, starts_character, trimmed};
 use memchr::memmem;
 use std::ops::Range;
 
-pub enum TextResult {
-    Cell(Cell),
-    /// The result is the string that was written.
-    Made,
-}
-
-/// The result of the instruction at `place`, which is on text. `made` is empty.
+/// The result of the instruction at `place`, which is on text. `None` if it is the string that was written to `made`,
+/// which starts empty.
 pub fn apply_to_text<'t>(
     (place, instruction): (usize, &Instruction),
     [a, b, c]: [Cell; 3],
     program: &Program,
     text: impl Fn(Cell) -> &'t [u8],
     made: &mut Vec<u8>,
-) -> TextResult {
+) -> Option<Cell> {
     if let Some(unknown) = first_unknown([a, b, c]) {
-        return TextResult::Cell(unknown);
+        return Some(unknown);
     }
     let error = Cell::error(place);
     let rules = &program.rules;
@@ -33,7 +28,7 @@ pub fn apply_to_text<'t>(
         Cell::text(buffer as u32, Span { start: span.start + range.start as u32, length: range.len() as u32 })
     };
     let length = || i128::from(characters(text(a)));
-    TextResult::Cell(match instruction.op {
+    Some(match instruction.op {
         Op::Substring => {
             let from = if b.bits < 0 { length() + b.bits } else { b.bits - 1 };
             part(between(text(a), from.min(from + c.bits), from.max(from + c.bits)))
@@ -66,10 +61,7 @@ pub fn apply_to_text<'t>(
                 Op::Concat => [a, b].into_iter().for_each(|cell| made.extend_from_slice(text(cell))),
                 _ => replace(text(a), text(b), text(c), most, made),
             }
-            if made.len() <= most {
-                return TextResult::Made;
-            }
-            error
+            return (made.len() > most).then_some(error);
         }
     })
 }

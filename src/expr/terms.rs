@@ -133,10 +133,9 @@ pub fn common_type(terms: &[Term]) -> Result<Option<Type>, ExprError> {
         return Ok(None);
     };
     let is_dated = |kind: Type| matches!(kind, Type::Date | Type::Timestamp { .. });
-    for term in
-        terms.iter().filter(|term| !(lead.is_temporal() && term.kind == Some(Type::String) && term.literal.is_some()))
-    {
-        let wanted = if lead.is_number() { "a number".into() } else { lead.to_string() };
+    let is_text_literal = |term: &Term| term.kind == Some(Type::String) && term.literal.is_some();
+    let wanted = if lead.is_number() { "a number".into() } else { lead.to_string() };
+    for term in terms.iter().filter(|term| !(lead.is_temporal() && is_text_literal(term))) {
         term.expect(&wanted, |kind| {
             widened(kind) == lead || (kind.is_number() && lead.is_number()) || (is_dated(kind) && is_dated(lead))
         })?;
@@ -150,20 +149,16 @@ pub fn common_type(terms: &[Term]) -> Result<Option<Type>, ExprError> {
         }
         return Ok(Some(if has(|kind| kind == FLOAT) { FLOAT } else { INT }));
     }
-    let stamps = || {
-        kinds().filter_map(|(kind, is_literal)| {
-            if let Type::Timestamp { zoned, unit } = kind { Some((zoned, unit, is_literal)) } else { None }
-        })
-    };
-    let zoned = stamps().any(|(zoned, ..)| zoned);
-    if zoned && stamps().any(|(zoned, _, is_literal)| !zoned && !is_literal) {
+    let stamps = kinds().filter_map(|(kind, is_literal)| match kind {
+        Type::Timestamp { zoned, unit } => Some((zoned, unit, is_literal)),
+        _ => None,
+    });
+    let zoned = stamps.clone().any(|(zoned, ..)| zoned);
+    if zoned && stamps.clone().any(|(zoned, _, is_literal)| !zoned && !is_literal) {
         let at = terms[0].at.start..terms[terms.len() - 1].at.end;
-        return Err(ExprError::new(
-            &at,
-            "one timestamp has a zone and another has none",
-            "⟨type=COL=timestamptz⟩ takes a column's times as UTC",
-        ));
+        let hint = "⟨type=COL=timestamptz⟩ takes a column's times as UTC";
+        return Err(ExprError::new(&at, "one timestamp has a zone and another has none", hint));
     }
-    let finest = stamps().map(|(_, unit, _)| unit).max();
+    let finest = stamps.map(|(_, unit, _)| unit).max();
     Ok(Some(finest.map_or(lead, |unit| Type::Timestamp { zoned, unit })))
 }

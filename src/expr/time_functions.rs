@@ -96,11 +96,9 @@ impl ProgramBuilder {
 fn period_of(term: &Term) -> Result<Period, ExprError> {
     let name = term.text_literal("date_trunc('month', pickup)")?.to_lowercase();
     let found = PERIODS.into_iter().find(|(own, _)| *own == name.strip_suffix('s').unwrap_or(&name));
-    found.map(|(_, period)| period).ok_or_else(|| {
-        ExprError::new(
-            &term.at,
-            "there is no such period",
-            format!("the periods are {}", PERIODS.map(|(name, _)| name).join(", ")),
-        )
-    })
+    let Some((_, period)) = found else {
+        let hint = format!("the periods are {}", PERIODS.map(|(name, _)| name).join(", "));
+        return Err(ExprError::new(&term.at, "there is no such period", hint));
+    };
+    Ok(period)
 }

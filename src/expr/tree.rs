@@ -1,8 +1,7 @@
 //! The syntax tree of an expression, and errors that point into it.
 
 use crate::dialect::LineEnd;
-use crate::error;
-use crate::error::Excerpt;
+use crate::error::{self, Excerpt};
 use crate::schema::Type;
 use std::ops::Range;
 
@@ -75,10 +74,7 @@ impl Node {
     /// Visits the node and all that is under it, from left to right.
     pub fn walk<E>(&self, visit: &mut impl FnMut(&Node) -> Result<(), E>) -> Result<(), E> {
         visit(self)?;
-        for operand in &self.operands {
-            operand.walk(visit)?;
-        }
-        Ok(())
+        self.operands.iter().try_for_each(|operand| operand.walk(visit))
     }
 }
 

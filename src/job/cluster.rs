@@ -77,7 +77,7 @@ impl Coordinator<'_> {
         let table = Job::new(job.resources, job.request, &silent).table_options(&job.request.shape, false)?;
         job.open(Some(&destination))?;
         let (mut sink, schema) = output::open_dataset(self.output, &destination, context)?;
-        source::tell_passed_over(&job.inputs, context);
+        source::report_skipped_files(&job.inputs, context);
 
         let task_bytes = self.task_size.unwrap_or_else(|| tasks::usual_task_bytes(&job.inputs, self.workers));
         let wants_hashes = sink.dataset.is_named_by_digest();

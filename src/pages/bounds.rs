@@ -83,28 +83,23 @@ impl Bounds {
         let filled = pages.filter(|page| page.values > 0);
         let min = filled.clone().map(|page| &page.min).min_by(|a, b| storage.compare(a, b))?;
         let max = filled.map(|page| &page.max).max_by(|a, b| storage.compare(a, b))?;
-        Some(match storage.kind {
-            Kind::Text => {
-                Bounds { min: text_extreme(min, |start| Some(start.to_owned()))?, max: text_extreme(max, rounded_up)? }
-            }
-            _ => Bounds { min: fixed_extreme(storage, min, true), max: fixed_extreme(storage, max, false) },
-        })
+        Some(Bounds { min: extreme(storage, min, true)?, max: extreme(storage, max, false)? })
     }
 }
 
-fn fixed_extreme(storage: Storage, bound: &Bound, is_min: bool) -> Extreme {
-    let is_zero = storage.kind == Kind::Float && storage.key(bound) == 0;
-    let cell = if is_zero { i128::from(is_min) << (8 * storage.width - 1) } else { storage.widen(bound.kept()) };
+fn extreme(storage: Storage, bound: &Bound, is_min: bool) -> Option<Extreme> {
     let mut bytes = Vec::new();
-    storage.push_plain(cell, &mut bytes);
-    Extreme { bytes, exact: true }
-}
-
-fn text_extreme(bound: &Bound, round: fn(&str) -> Option<String>) -> Option<Extreme> {
-    if !bound.is_cut() {
-        return Some(Extreme { bytes: bound.kept().to_vec(), exact: true });
+    match storage.kind {
+        Kind::Text if !bound.is_cut() => bytes.extend(bound.kept()),
+        Kind::Text if is_min => bytes.extend(bound.text().bytes()),
+        Kind::Text => bytes.extend(rounded_up(bound.text())?.bytes()),
+        // A range that ends at zero includes both zeros.
+        Kind::Float if storage.key(bound) == 0 => {
+            storage.push_plain(i128::from(is_min) << (8 * storage.width - 1), &mut bytes)
+        }
+        _ => storage.push_plain(storage.widen(bound.kept()), &mut bytes),
     }
-    Some(Extreme { bytes: round(bound.text())?.into_bytes(), exact: false })
+    Some(Extreme { bytes, exact: !bound.is_cut() })
 }
 
 /// A string greater than all that begin with `start`.

@@ -50,34 +50,11 @@ impl FromStr for Codec {
     }
 }
 
-/// The compressors' tables, and room for their output, which would cost more to make than a small page does to compress.
-struct Compressors {
-    snappy: snap::raw::Encoder,
-    zstd: zstd::bulk::Compressor<'static>,
-    room: Vec<u8>,
-}
-
 thread_local! {
-    static COMPRESSORS: RefCell<Compressors> =
-        RefCell::new(Compressors { snappy: snap::raw::Encoder::new(), zstd: Default::default(), room: Vec::new() });
-}
-
-impl Compressors {
-    fn snappy(&mut self, raw: &[u8]) -> Vec<u8> {
-        if raw.len() > KEPT_BYTES {
-            return self.snappy.compress_vec(raw).expect(FITS);
-        }
-        self.room.resize(self.room.len().max(snap::raw::max_compress_len(raw.len())), 0);
-        let length = self.snappy.compress(raw, &mut self.room).expect(FITS);
-        self.room[..length].to_vec()
-    }
-
-    fn zstd(&mut self, raw: &[u8], level: i32) -> Vec<u8> {
-        self.zstd.set_compression_level(level).expect("the level has been checked");
-        let mut compressed = self.zstd.compress(raw).expect(FITS);
-        compressed.shrink_to_fit();
-        compressed
-    }
+    /// The compressors' tables, and room for Snappy's output, which would cost more to make than a small page does to
+    /// compress.
+    static SNAPPY: RefCell<(snap::raw::Encoder, Vec<u8>)> = RefCell::new((snap::raw::Encoder::new(), Vec::new()));
+    static ZSTD: RefCell<zstd::bulk::Compressor<'static>> = RefCell::default();
 }
 
 impl Codec {
@@ -85,9 +62,21 @@ impl Codec {
     pub(crate) fn compress(self, raw: &[u8]) -> Vec<u8> {
         match self {
             Codec::None => raw.to_vec(),
-            Codec::Snappy => COMPRESSORS.with_borrow_mut(|compressors| compressors.snappy(raw)),
+            Codec::Snappy => SNAPPY.with_borrow_mut(|(encoder, room)| {
+                if raw.len() > KEPT_BYTES {
+                    return encoder.compress_vec(raw).expect(FITS);
+                }
+                room.resize(room.len().max(snap::raw::max_compress_len(raw.len())), 0);
+                let length = encoder.compress(raw, room).expect(FITS);
+                room[..length].to_vec()
+            }),
             Codec::Zstd => Codec::ZstdLevel(zstd::DEFAULT_COMPRESSION_LEVEL).compress(raw),
-            Codec::ZstdLevel(level) => COMPRESSORS.with_borrow_mut(|compressors| compressors.zstd(raw, level)),
+            Codec::ZstdLevel(level) => ZSTD.with_borrow_mut(|compressor| {
+                compressor.set_compression_level(level).expect("the level has been checked");
+                let mut compressed = compressor.compress(raw).expect(FITS);
+                compressed.shrink_to_fit();
+                compressed
+            }),
             Codec::Gzip => {
                 let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
                 encoder.write_all(raw).expect(FITS);

@@ -2,7 +2,7 @@
 
 use super::Plan;
 use crate::abi::*;
-use crate::detect::diagnosis::{Check, TypeSource};
+use crate::detect::diagnosis::{ColumnCheck, TypeSource};
 use crate::dialect::Spaces;
 use crate::engine::Scan;
 use crate::error;
@@ -220,10 +220,10 @@ impl Scans<'_> {
     }
 
     /// For each rule, what it checks its values against.
-    pub fn checks(&self) -> Vec<Option<Check<'_>>> {
+    pub fn checks(&self) -> Vec<Option<ColumnCheck<'_>>> {
         let checks = self.reads.iter().map(|(index, read)| {
             let ColumnRead::Checked { declaration, source, .. } = read else { return None };
-            Some(Check { name: &self.plan.columns.all[*index].name, declaration, source: *source })
+            Some(ColumnCheck { name: &self.plan.columns.all[*index].name, declaration, source: *source })
         });
         checks.collect()
     }

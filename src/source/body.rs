@@ -30,7 +30,7 @@ pub struct Part {
     /// With its first part, if the input's own bytes are wanted.
     pub header: Option<Header>,
     /// With its last part.
-    pub ending: Option<Ending>,
+    pub ending: Option<InputEnd>,
 }
 
 /// The lines from the table's first record to its data.
@@ -44,7 +44,7 @@ pub struct Header {
 
 /// What is known once an input has been read to its end.
 #[derive(Default)]
-pub struct Ending {
+pub struct InputEnd {
     pub notices: Vec<Notice>,
     /// If it is too long to be sampled from its start.
     pub(super) excerpts: Option<Box<Excerpts>>,
@@ -193,7 +193,7 @@ impl<'a, 'p> Body<'a, 'p> {
             if self.is_cut {
                 self.has_ended = true;
                 let pieces = std::mem::take(&mut self.held);
-                return Ok(Some(Part { ending: Some(Ending::default()), ..self.part(pieces)? }));
+                return Ok(Some(Part { ending: Some(InputEnd::default()), ..self.part(pieces)? }));
             }
             // A mapped file goes as one part.
             let pieces = if self.text.has_ended() { Vec::new() } else { self.take_data()? };
@@ -321,7 +321,7 @@ impl<'a, 'p> Body<'a, 'p> {
         };
         let mut part = self.part(vec![rest.split_to(end)])?;
         let excerpts = self.excerpts.take().filter(|excerpts| excerpts.seen > START_BYTES / 2);
-        part.ending = Some(Ending { notices, excerpts: excerpts.map(Excerpts::finish).transpose()? });
+        part.ending = Some(InputEnd { notices, excerpts: excerpts.map(Excerpts::finish).transpose()? });
         Ok(part)
     }
 }

@@ -69,7 +69,7 @@ impl OpenedInputs {
 
     /// Reports what was skipped.
     fn report(&self, list: &InputList, options: &InputOptions, context: &JobContext) {
-        tell_passed_over(list, context);
+        report_skipped_files(list, context);
         report_work_folders(&self.work_folders, context);
         if self.other_members > 0 {
             let members = counted(self.other_members, "archive member");
@@ -96,7 +96,7 @@ fn report_work_folders(folders: &BTreeSet<PathBuf>, context: &JobContext) {
     }
 }
 
-pub fn tell_passed_over(list: &InputList, context: &JobContext) {
+pub fn report_skipped_files(list: &InputList, context: &JobContext) {
     report_work_folders(&list.work_folders, context);
     if list.skipped_files > 0 {
         let files = counted(list.skipped_files, "file");

@@ -11,8 +11,8 @@ mod probe;
 mod revise;
 mod slices;
 
-pub use body::{Ending, Header, Part};
-pub use catalog::{InputOptions, tell_passed_over};
+pub use body::{Header, InputEnd, Part};
+pub use catalog::{InputOptions, report_skipped_files};
 pub use digest::{InputHash, digest_of};
 pub use feed::{Feed, FeedOptions};
 pub use notices::{NoticeCounts, and_others};
@@ -21,7 +21,7 @@ pub use revise::Suspect;
 pub use slices::{Slice, inexact_cut};
 
 use crate::detect::{Detected, Layout};
-use crate::dialect::charset::{CharsetSigns, Encoding, has_utf8_line};
+use crate::dialect::charset::{Encoding, EncodingHints, has_utf8_line};
 use crate::input::{Input, Opener, PIECE_BYTES, Pipe, Retention};
 use crate::runtime::Workers;
 use anyhow::Result;
@@ -45,7 +45,7 @@ const VERIFIED_BYTES: usize = 64 << 20;
 pub struct Source {
     pub input: Input,
     pub encoding: Encoding,
-    pub charset_signs: CharsetSigns,
+    pub encoding_hints: EncodingHints,
     /// Of many inputs, only some keep their sample.
     pub detected: Detected,
     slice: Option<Slice>,
@@ -82,8 +82,8 @@ impl Source {
 
     /// Whether some line is valid UTF-8 and not just ASCII. With `reads_on`, it reads as far as it must to find one.
     pub fn has_utf8_text(&self, reads_on: bool, opener: &mut Opener) -> Result<bool> {
-        if self.charset_signs.has_utf8_line || !reads_on {
-            return Ok(self.charset_signs.has_utf8_line);
+        if self.encoding_hints.has_utf8_line || !reads_on {
+            return Ok(self.encoding_hints.has_utf8_line);
         }
         let mut stream = opener.open(&self.input)?;
         loop {

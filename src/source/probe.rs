@@ -5,7 +5,7 @@ use super::excerpts::Excerpts;
 use crate::abi::RecordShape;
 use crate::detect::diagnosis::BadRecord;
 use crate::detect::{self, DetectError, Detected, KnownText, MAX_COLUMNS, Notice, Topic};
-use crate::dialect::charset::{CharsetSigns, Encoding, has_utf8_line};
+use crate::dialect::charset::{Encoding, EncodingHints, has_utf8_line};
 use crate::dialect::{Grammar, Position, TextOptions};
 use crate::error::{self, DataErrorKind, Error};
 use crate::input::{self, Input, PIECE_BYTES, Stream, TextStream};
@@ -206,7 +206,7 @@ impl<'a> Probe<'a> {
             rest: None,
             context: Default::default(),
             encoding: self.encoding,
-            charset_signs: CharsetSigns::of(text),
+            encoding_hints: EncodingHints::of(text),
         };
         let Some(mut error) = record.structure_error() else {
             let what = format!("{}, line {}: the header is malformed", self.input.name(), position.line);
@@ -225,7 +225,7 @@ impl Source {
         Source {
             input,
             encoding,
-            charset_signs: CharsetSigns::of(&start.text),
+            encoding_hints: EncodingHints::of(&start.text),
             detected,
             slice: None,
             text_bytes,

@@ -1,6 +1,6 @@
 //! Detects again the inputs in which a pass has found errors, since the cause may be a wrong layout.
 
-use super::body::{Body, Ending, Pieces};
+use super::body::{Body, InputEnd, Pieces};
 use super::excerpts::{Excerpts, LONG_STREAM_BYTES};
 use super::probe::{Probe, START_BYTES};
 use super::{Source, Sources, batches, parallel_map};
@@ -35,7 +35,7 @@ impl Suspect {
         Ok(Suspect { input, offset, text, excerpts: None })
     }
 
-    pub fn add_ending(&mut self, ending: Ending) {
+    pub fn add_ending(&mut self, ending: InputEnd) {
         self.excerpts = ending.excerpts.filter(|excerpts| excerpts.seen >= LONG_STREAM_BYTES);
     }
 }

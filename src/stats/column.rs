@@ -142,17 +142,15 @@ impl ColumnStats {
         let is_text = kind.kind() == Kind::Text;
         let unit = 10f64.powi(kind.scale().into());
         let when = |applies: bool, figure: Statistic| if applies && count > 0 { figure } else { Statistic::None };
-        let [least, greatest] = profile
-            .range()
-            .map_or([Statistic::None, Statistic::None], |range| range.map(|measure| value(kind, measure)));
+        let ends = profile.range().map(|range| range.map(|measure| value(kind, measure)));
+        let [least, greatest] = ends.unwrap_or([Statistic::None, Statistic::None]);
         let (min, max) = match &profile.strings {
             Some((min, max)) => (string(min), string(max)),
             None => ((least.clone(), false), (greatest.clone(), false)),
         };
-        let sum = if kind.kind() == Kind::Float {
-            Statistic::Float(profile.sum())
-        } else {
-            scaled(&profile.exact_sum, kind.scale())
+        let sum = match kind {
+            Type::Float(_) => Statistic::Float(profile.sum()),
+            _ => scaled(&profile.exact_sum, kind.scale()),
         };
         let mean = Statistic::Float(profile.mean() / unit);
         let deviation = profile.deviation().map_or(Statistic::None, |deviation| Statistic::Float(deviation / unit));
@@ -181,9 +179,7 @@ impl ColumnStats {
 
     /// A figure by its name in JSON, such as `mean`, and whether it is approximate.
     pub fn get(&self, name: &str) -> (&Statistic, bool) {
-        self.all
-            .iter()
-            .find(|(own, ..)| *own == name)
-            .map_or((&Statistic::None, false), |(_, figure, is_approximate)| (figure, *is_approximate))
+        let found = self.all.iter().find(|(own, ..)| *own == name);
+        found.map_or((&Statistic::None, false), |(_, figure, is_approximate)| (figure, *is_approximate))
     }
 }

@@ -33,6 +33,7 @@ impl DistinctCounter {
         }
     }
 
+    /// Adds what the GPU has gathered: a rank for each register, and a table of hashes with 0 in its empty slots.
     pub fn merge(&mut self, registers: &[u32], few: &[u64]) {
         let counter = self.counter();
         for (register, &rank) in registers.iter().enumerate() {

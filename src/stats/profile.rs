@@ -96,7 +96,7 @@ impl Profile {
         let mut mean = moments.sum / count;
         if self.storage.kind == Kind::Float {
             let sum = self.float_sum.0;
-            let total = self.float_sum.0 + moments.sum;
+            let total = sum + moments.sum;
             let lost =
                 if sum.abs() >= moments.sum.abs() { (sum - total) + moments.sum } else { (moments.sum - total) + sum };
             self.float_sum = (total, self.float_sum.1 + lost);
@@ -127,12 +127,9 @@ impl Profile {
     }
 
     pub fn range(&self) -> Option<[Measure; 2]> {
-        let measure = |key: i128| {
-            if self.storage.kind == Kind::Float {
-                Measure::Float(float_of_key(key as i64))
-            } else {
-                Measure::Exact(key)
-            }
+        let measure = |key: i128| match self.storage.kind {
+            Kind::Float => Measure::Float(float_of_key(key as i64)),
+            _ => Measure::Exact(key),
         };
         (self.count > 0).then(|| [measure(self.range.0), measure(self.range.1)])
     }

@@ -66,21 +66,12 @@ impl Sketch {
         self.level(self.values.fetch_add(values, Relaxed) + values)
     }
 
-    fn lock(&self) -> MutexGuard<'_, DistinctCounter> {
+    pub fn distinct(&self) -> MutexGuard<'_, DistinctCounter> {
         self.distinct.lock().expect("no holder panics")
-    }
-
-    pub fn add(&self, hashes: &[u64]) {
-        self.lock().add(hashes);
-    }
-
-    /// Adds what the GPU has gathered: a rank for each register, and a table of hashes with 0 in its empty slots.
-    pub fn merge(&self, registers: &[u32], few: &[u64]) {
-        self.lock().merge(registers, few);
     }
 
     /// The distinct values, and whether that is exact. It empties the sketch.
     pub fn take_distinct(&self) -> (u64, bool) {
-        std::mem::take(&mut *self.lock()).count(self.values.load(Relaxed))
+        std::mem::take(&mut *self.distinct()).count(self.values.load(Relaxed))
     }
 }

@@ -232,8 +232,9 @@ impl<'a> CellReader<'a> {
             Kind::Bool if rule.refused != 0 => parse_bool(text).map(i128::from),
             Kind::Bool => parse_declared_bool(text).map(i128::from),
             Kind::Date | Kind::Time | Kind::Timestamp => {
-                let datetime = self.datetime(text, rule.pattern.into())?;
-                if datetime.traits & rule.refused != 0 { None } else { self.temporal_cell(datetime) }
+                let datetime =
+                    self.datetime(text, rule.pattern.into()).filter(|read| read.traits & rule.refused == 0)?;
+                self.rules.temporal_cell(rule, datetime, &mut self.tally)
             }
             _ if rule.refused == 0 => number_cell(self.rule, Number::scan_declared(text, rule.style, rule.affix())?),
             _ => {
@@ -242,13 +243,6 @@ impl<'a> CellReader<'a> {
                 if is_refused { None } else { number_cell(self.rule, number) }
             }
         }
-    }
-
-    #[inline(always)]
-    fn temporal_cell(&mut self, datetime: DateTime) -> Option<i128> {
-        let converted = self.rules.temporal_cell(self.rule, datetime)?;
-        self.tally.cut += u32::from(converted.was_cut);
-        Some(converted.cell.into())
     }
 
     /// The value under one pattern.
@@ -334,10 +328,28 @@ impl<'a> CellReader<'a> {
                 candidates &= pattern.rivals;
                 self.tally.traits |= datetime.traits;
                 if index == own && matches!(self.rule.kind, Kind::Date | Kind::Time | Kind::Timestamp) {
-                    *cell = self.temporal_cell(datetime);
+                    *cell = self.rules.temporal_cell(self.rule, datetime, &mut self.tally);
                 }
             }
         }
         matched
+    }
+}
+
+/// The text in `="0041"`, which programs write so that a spreadsheet keeps a code's zeros.
+/// With more quotes inside, as in `="a"&"b"`, the field is no such formula.
+#[inline(always)]
+pub fn formula_text(field: &[u8]) -> Option<&[u8]> {
+    match field {
+        [b'=', b'"', text @ .., b'"'] if !text.contains(&b'"') => Some(text),
+        _ => None,
+    }
+}
+
+impl ColumnRule {
+    /// The text of a formula, if the field is one and this column reads such.
+    #[inline(always)]
+    pub fn formula_text<'a>(&self, field: &'a [u8]) -> Option<&'a [u8]> {
+        if self.flags & RULE_FORMULAS == 0 { None } else { formula_text(field) }
     }
 }

@@ -10,13 +10,6 @@ pub enum ClockChange {
     Repeated,
 }
 
-/// A date's, time's or timestamp's cell.
-pub(super) struct TemporalCell {
-    pub cell: i64,
-    /// Whether digits other than zeros were truncated.
-    pub was_cut: bool,
-}
-
 impl ColumnRule {
     /// The number of a timestamp's units in a second.
     pub fn units_per_second(&self) -> i64 {
@@ -32,16 +25,17 @@ impl ColumnRule {
 
 impl Rules {
     /// The cell that holds a date or time under a rule, if nothing is lost that the rule may not cut.
+    /// The tally counts it if digits other than zeros are cut.
     #[inline(always)]
-    pub(super) fn temporal_cell(&self, rule: &ColumnRule, datetime: DateTime) -> Option<TemporalCell> {
+    pub(super) fn temporal_cell(&self, rule: &ColumnRule, datetime: DateTime, tally: &mut Tally) -> Option<i128> {
         if rule.flags & RULE_ADJUSTS_TIME != 0 {
-            return self.adjusted_cell(rule, datetime);
+            return self.adjusted_cell(rule, datetime, tally);
         }
-        Some(TemporalCell { cell: datetime.to_cell(rule)?, was_cut: false })
+        datetime.to_cell(rule).map(i128::from)
     }
 
     #[inline(never)]
-    fn adjusted_cell(&self, rule: &ColumnRule, mut datetime: DateTime) -> Option<TemporalCell> {
+    fn adjusted_cell(&self, rule: &ColumnRule, mut datetime: DateTime, tally: &mut Tally) -> Option<i128> {
         // A bare date is a local midnight. Seconds since 1970 have a clock that is not local.
         let is_local = datetime.traits & TRAIT_LOCAL != 0 || datetime.traits & TRAIT_CLOCK == 0;
         if rule.flags & RULE_LOCAL_ZONE != 0 && is_local {
@@ -55,8 +49,8 @@ impl Rules {
         if loses_zone || is_out_of_reach || (was_cut && rule.flags & RULE_CUTS == 0) {
             return None;
         }
-        let cell = datetime.seconds * rule.units_per_second() + i64::from(datetime.nanos / unit_nanos);
-        Some(TemporalCell { cell, was_cut })
+        tally.cut += u32::from(was_cut);
+        Some((datetime.seconds * rule.units_per_second() + i64::from(datetime.nanos / unit_nanos)).into())
     }
 
     /// The last transition that starts by a local time, and whether the time is one that it skips or repeats.

@@ -10,51 +10,44 @@ impl DateTime {
     pub fn parse_extended(text: &[u8], spellings: &ParseOptions, index: u32, rule: &ColumnRule) -> Option<DateTime> {
         let ops = &spellings.patterns[index as usize].ops;
         let is_custom = spellings.custom_patterns >> index & 1 == 1;
-        let mut parser =
-            ExtendedParser { parts: DateTimeParser::new(text), names: &spellings.names, has_date: false, epoch: None };
+        let mut parser = ExtendedParser { parts: DateTimeParser::new(text), names: &spellings.names };
+        let mut has_date = false;
+        let mut epoch = None;
         for (at, &op) in ops.iter().enumerate().take_while(|&(_, &op)| op != OP_END) {
             match op {
                 OP_MONTH_NAME if is_custom => parser.month(ops[at + 1])?,
-                OP_EPOCH => parser.epoch()?,
+                OP_EPOCH => epoch = Some(parser.epoch()?),
                 OP_ZONE => parser.zone()?,
-                OP_ANY_TIME => parser.any_time()?,
+                OP_ANY_TIME if parser.parts.any_clock()? => parser.zone()?,
+                OP_ANY_TIME => {}
                 _ => parser.parts.run(op)?,
             }
-            parser.has_date |= op == OP_YEAR || op == OP_SHORT_YEAR;
+            has_date |= op == OP_YEAR || op == OP_SHORT_YEAR;
         }
-        match parser.epoch {
-            Some(epoch) if parser.parts.rest.is_empty() => epoch.datetime(parser.parts.nanos, rule),
+        let DateTimeParser { rest, nanos, .. } = parser.parts;
+        match epoch {
+            Some((negative, seconds)) if rest.is_empty() => epoch_datetime(negative, seconds, nanos, rule),
             Some(_) => None,
-            None => parser.finish(),
+            None => parser.finish(has_date),
         }
     }
 }
 
-/// Whole seconds from 1970.
-#[derive(Clone, Copy)]
-struct Epoch {
-    seconds: i64,
-    negative: bool,
-}
-
-impl Epoch {
-    fn datetime(self, nanos: u32, rule: &ColumnRule) -> Option<DateTime> {
-        let (seconds, nanos) = match (self.negative, nanos) {
-            (false, _) => (self.seconds, nanos),
-            (true, 0) => (-self.seconds, 0),
-            (true, _) => (-self.seconds - 1, 1_000_000_000 - nanos),
-        };
-        // It is in UTC, but names no zone that a declared `timestamp` would lose.
-        let zone = if rule.flags & RULE_DECLARED == 0 { TRAIT_ZONED } else { 0 };
-        (FIRST_SECOND..=LAST_SECOND).contains(&seconds).then(|| DateTime::new(seconds, nanos, TRAIT_CLOCK | zone))
-    }
+/// A time that is a magnitude of whole seconds and nanoseconds from 1970.
+fn epoch_datetime(negative: bool, seconds: i64, nanos: u32, rule: &ColumnRule) -> Option<DateTime> {
+    let (seconds, nanos) = match (negative, nanos) {
+        (false, _) => (seconds, nanos),
+        (true, 0) => (-seconds, 0),
+        (true, _) => (-seconds - 1, 1_000_000_000 - nanos),
+    };
+    // It is in UTC, but names no zone that a declared `timestamp` would lose.
+    let zone = if rule.flags & RULE_DECLARED == 0 { TRAIT_ZONED } else { 0 };
+    (FIRST_SECOND..=LAST_SECOND).contains(&seconds).then(|| DateTime::new(seconds, nanos, TRAIT_CLOCK | zone))
 }
 
 struct ExtendedParser<'a> {
     parts: DateTimeParser<'a>,
     names: &'a Names,
-    has_date: bool,
-    epoch: Option<Epoch>,
 }
 
 impl ExtendedParser<'_> {
@@ -74,7 +67,8 @@ impl ExtendedParser<'_> {
         Some(())
     }
 
-    fn epoch(&mut self) -> Option<()> {
+    /// Takes whole seconds, and returns whether they are negative, and their magnitude.
+    fn epoch(&mut self) -> Option<(bool, i64)> {
         let negative = self.parts.take_minus();
         let count = self.parts.rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
         if count == 0 || count > SAFE_DIGITS as usize {
@@ -83,8 +77,7 @@ impl ExtendedParser<'_> {
         let (digits, rest) = self.parts.rest.split_at(count);
         let seconds = digits.iter().fold(0, |seconds, digit| seconds * 10 + i64::from(digit - b'0'));
         self.parts.rest = rest;
-        self.epoch = Some(Epoch { seconds, negative });
-        Some(())
+        Some((negative, seconds))
     }
 
     fn zone(&mut self) -> Option<()> {
@@ -105,16 +98,9 @@ impl ExtendedParser<'_> {
         }
     }
 
-    fn any_time(&mut self) -> Option<()> {
-        if self.parts.any_clock()? {
-            self.zone()?;
-        }
-        Some(())
-    }
-
-    fn finish(self) -> Option<DateTime> {
+    fn finish(self, has_date: bool) -> Option<DateTime> {
         let mut parts = self.parts;
-        let ends_day = self.has_date && parts.hour == 24 && parts.minute == 0 && parts.second == 0 && parts.nanos == 0;
+        let ends_day = has_date && parts.hour == 24 && parts.minute == 0 && parts.second == 0 && parts.nanos == 0;
         if !ends_day {
             return parts.finish(0);
         }

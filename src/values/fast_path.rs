@@ -3,10 +3,9 @@
 //! A fast path accepts a value only if it can produce the same cell and tally as `CellReader::read`.
 //! `cuda/columns/fast_path.cuh` mirrors this file.
 
-use super::digits::Digits;
+use super::digits::{Digits, digit_pairs, non_digits, repeated};
 use super::number::EXACT_POWERS;
 use super::temporal::{DAY_SECONDS, days_since_1970};
-use super::words::{digit_pairs, non_digits, repeated};
 use super::{Padded, Patterns, Rules, parse_bool};
 use crate::abi::*;
 

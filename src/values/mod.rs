@@ -1,13 +1,11 @@
 //! Fields to values on the host. `cuda/columns/` does the same on the device, from the same rules.
 
-mod abi_methods;
 mod cell;
 mod clock;
 mod digits;
 mod extended_datetime;
 mod extended_number;
 mod fast_path;
-mod formula;
 mod names;
 mod nulls;
 mod number;
@@ -18,16 +16,14 @@ mod rules;
 mod standard;
 mod standard_number;
 mod temporal;
-mod words;
 
 pub use cell::{
-    CellReader, ConstraintViolation, NULL_WORDS, characters, is_null_word, order_key, parse_bool, parse_declared_bool,
-    starts_character, trimmed,
+    CellReader, ConstraintViolation, NULL_WORDS, characters, formula_text, is_null_word, order_key, parse_bool,
+    parse_declared_bool, starts_character, trimmed,
 };
 pub use clock::ClockChange;
 pub use extended_number::{affix_of, reads_if_declared};
 pub use fast_path::FastPath;
-pub use formula::formula_text;
 pub use number::Number;
 pub use padded::Padded;
 pub use pattern::Patterns;

@@ -14,12 +14,6 @@ pub(super) enum NullMatch {
 }
 
 impl Rules {
-    /// Adds null words for every column.
-    pub(super) fn add_nulls(&mut self, words: &[String]) {
-        self.spellings.null_words = self.extend_words(self.spellings.null_words, words);
-        self.spellings.null_numbers = self.extend_words(self.spellings.null_numbers, &self.numbers_among(words));
-    }
-
     /// Adds null words for one column.
     pub fn add_column_nulls(&mut self, rule: &mut ColumnRule, words: &[String]) {
         self.add_exact_column_nulls(rule, words);

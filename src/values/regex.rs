@@ -134,12 +134,11 @@ impl ast::Visitor for ClassRewriter<'_> {
     fn visit_pre(&mut self, tree: &Ast) -> Result<(), Infallible> {
         match tree {
             Ast::ClassPerl(class) => self.class(class),
-            Ast::Assertion(edge) if edge.kind == AssertionKind::WordBoundary => {
-                self.change(edge.span, r"(?-u:\b)".into())
-            }
-            Ast::Assertion(edge) if edge.kind == AssertionKind::NotWordBoundary => {
-                self.change(edge.span, r"(?-u:\B)".into())
-            }
+            Ast::Assertion(edge) => match edge.kind {
+                AssertionKind::WordBoundary => self.change(edge.span, r"(?-u:\b)".into()),
+                AssertionKind::NotWordBoundary => self.change(edge.span, r"(?-u:\B)".into()),
+                _ => {}
+            },
             _ => {}
         }
         Ok(())

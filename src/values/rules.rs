@@ -17,6 +17,13 @@ pub struct Rules {
     zones: Vec<Span>,
 }
 
+impl Default for Rules {
+    /// Rules without any of the user's formats or null words.
+    fn default() -> Self {
+        Rules::new(Patterns::default().spellings(Default::default(), false), &[])
+    }
+}
+
 impl Rules {
     /// Rules with no columns yet.
     pub fn new(spellings: ParseOptions, null_words: &[String]) -> Self {
@@ -29,13 +36,9 @@ impl Rules {
             tables: Vec::new(),
             zones: Vec::new(),
         };
-        rules.add_nulls(null_words);
+        rules.spellings.null_words = rules.add_words(null_words);
+        rules.spellings.null_numbers = rules.add_words(&rules.numbers_among(null_words));
         rules
-    }
-
-    /// Rules without any of the user's formats or null words.
-    pub fn plain() -> Self {
-        Rules::new(Patterns::default().spellings(Default::default(), false), &[])
     }
 
     /// Appends a table, and returns its offset in `tables`.
@@ -85,10 +88,8 @@ impl Rules {
 
     /// Whether a declared column refused a value.
     pub fn has_errors(&self, tallies: &[Tally]) -> bool {
-        self.columns
-            .iter()
-            .zip(tallies)
-            .any(|(rule, tally)| rule.flags & RULE_DECLARED != 0 && tally.traits & TRAIT_REFUSED != 0)
+        let mut columns = self.columns.iter().zip(tallies);
+        columns.any(|(rule, tally)| rule.flags & RULE_DECLARED != 0 && tally.traits & TRAIT_REFUSED != 0)
     }
 
     #[inline]

@@ -18,10 +18,7 @@ impl Rules {
             Kind::Bool if self.is_among(rule.true_words, field) => Some(1),
             Kind::Bool => self.is_among(rule.false_words, field).then_some(0),
             Kind::Date | Kind::Time | Kind::Timestamp => {
-                let converted =
-                    self.standard_datetime(rule, field).and_then(|datetime| self.temporal_cell(rule, datetime));
-                tally.cut += u32::from(converted.as_ref().is_some_and(|converted| converted.was_cut));
-                converted.map(|converted| converted.cell.into())
+                self.standard_datetime(rule, field).and_then(|datetime| self.temporal_cell(rule, datetime, tally))
             }
             _ => {
                 let group = &self.word_bytes[rule.group_char.range()];

@@ -3,11 +3,11 @@
 mod structure;
 mod values;
 
-pub use values::{Check, TypeSource};
+pub use values::{ColumnCheck, TypeSource};
 
 use crate::abi::RecordShape;
 use crate::detect::ErrorContext;
-use crate::dialect::charset::{CharsetSigns, Encoding};
+use crate::dialect::charset::{Encoding, EncodingHints};
 use crate::dialect::{Grammar, Position, ScannedRecord, Scanner};
 use crate::error::{DataError, DataErrorKind, Excerpt};
 use std::ops::Range;
@@ -29,7 +29,7 @@ pub struct BadRecord<'a> {
     pub rest: Option<&'a [u8]>,
     pub context: ErrorContext,
     pub encoding: Encoding,
-    pub charset_signs: CharsetSigns,
+    pub encoding_hints: EncodingHints,
 }
 
 /// What is wrong, and where in the text.

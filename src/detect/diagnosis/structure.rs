@@ -77,7 +77,7 @@ impl BadRecord<'_> {
         if self.encoding != Encoding::UTF_8 {
             return "fix them, or name the file's real encoding with ⟨encoding⟩".into();
         }
-        let guess = self.charset_signs.guess.unwrap_or_else(|| guess_encoding(&self.text[record.clone()]));
+        let guess = self.encoding_hints.guess.unwrap_or_else(|| guess_encoding(&self.text[record.clone()]));
         let mut encodings = vec![encoding_rs::WINDOWS_1252, guess];
         encodings.dedup();
         let before = &self.text[record.start..at];
@@ -92,7 +92,7 @@ impl BadRecord<'_> {
             format!("⟨encoding={}⟩ if the line should read {}", encoding.name().to_lowercase(), quoted(text))
         };
         let choices = encodings.iter().map(choice).collect::<Vec<_>>().join(", or ");
-        if self.charset_signs.has_utf8_line {
+        if self.encoding_hints.has_utf8_line {
             return format!("other lines are valid UTF-8, so fix this one, or pass {SKIP}; or pass {choices}");
         }
         format!("pass {choices}; or name another encoding")

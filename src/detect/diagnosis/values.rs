@@ -10,7 +10,7 @@ use crate::schema::{Declaration, Type};
 use crate::values::{CellReader, ClockChange, ConstraintViolation, Number, Rules, trimmed};
 
 /// What a column's values are checked against.
-pub struct Check<'a> {
+pub struct ColumnCheck<'a> {
     pub name: &'a str,
     pub declaration: &'a Declaration,
     pub source: TypeSource,
@@ -27,9 +27,9 @@ pub enum TypeSource {
 
 impl BadRecord<'_> {
     /// The errors of a sound record's values, in column order. `checks` has an entry for each rule.
-    pub fn value_errors(&self, rules: &Rules, checks: &[Option<Check>]) -> Vec<DataError> {
+    pub fn value_errors(&self, rules: &Rules, checks: &[Option<ColumnCheck>]) -> Vec<DataError> {
         let (scanner, scanned) = self.scan();
-        let error = |(rule, check): (&ColumnRule, &Option<Check>)| {
+        let error = |(rule, check): (&ColumnRule, &Option<ColumnCheck>)| {
             let check = check.as_ref()?;
             let finding = check_value(rules, rule, check, &scanner, &scanned)?;
             // A schema names the columns of an input that has no header.
@@ -80,7 +80,7 @@ impl BadRecord<'_> {
 fn check_value(
     rules: &Rules,
     rule: &ColumnRule,
-    check: &Check,
+    check: &ColumnCheck,
     scanner: &Scanner,
     record: &ScannedRecord,
 ) -> Option<Finding> {
@@ -119,7 +119,7 @@ fn cell_without(flags: u32, rules: &Rules, rule: &ColumnRule, value: &[u8]) -> O
 }
 
 /// The message and the hint, if the value is a local time that was skipped or repeated.
-fn changed_clocks(rules: &Rules, rule: &ColumnRule, check: &Check, value: &[u8]) -> Option<(String, String)> {
+fn changed_clocks(rules: &Rules, rule: &ColumnRule, check: &ColumnCheck, value: &[u8]) -> Option<(String, String)> {
     if rule.flags & RULE_LOCAL_ZONE == 0 {
         return None;
     }
@@ -133,7 +133,7 @@ fn changed_clocks(rules: &Rules, rule: &ColumnRule, check: &Check, value: &[u8])
 }
 
 /// The message and the hint, if the value is a number that is refused only because it would be rounded.
-fn rounding(rules: &Rules, rule: &ColumnRule, check: &Check, value: &[u8]) -> Option<(String, String)> {
+fn rounding(rules: &Rules, rule: &ColumnRule, check: &ColumnCheck, value: &[u8]) -> Option<(String, String)> {
     if rule.flags & RULE_UNROUNDED == 0 {
         return None;
     }
@@ -157,7 +157,7 @@ fn rounding(rules: &Rules, rule: &ColumnRule, check: &Check, value: &[u8]) -> Op
 }
 
 /// The message and the hint.
-fn mismatch(check: &Check, style: NumberStyle, value: &[u8]) -> (String, String) {
+fn mismatch(check: &ColumnCheck, style: NumberStyle, value: &[u8]) -> (String, String) {
     let kind = check.declaration.kind;
     let found = quoted(value);
     let is_inferred = check.source != TypeSource::User;

@@ -58,11 +58,8 @@ impl ChunkedColumn {
             while rest.valid.len() > room {
                 rest.take(room);
                 room = PAGE_ROWS;
-                cuts.push(PageBoundary {
-                    piece,
-                    rows: whole.valid.len() - rest.valid.len(),
-                    bytes: whole.values.len() - rest.values.len(),
-                });
+                let rows = whole.valid.len() - rest.valid.len();
+                cuts.push(PageBoundary { piece, rows, bytes: whole.values.len() - rest.values.len() });
             }
             room -= rest.valid.len();
         }
@@ -89,33 +86,21 @@ impl ChunkedColumn {
             }
             part
         };
-        (from.piece..=to.piece)
-            .zip(self.pieces[from.piece..].iter().map(|piece| piece.slice(self.storage)))
-            .map(part)
-            .collect()
+        let slices = self.pieces[from.piece..].iter().map(|piece| piece.slice(self.storage));
+        (from.piece..=to.piece).zip(slices).map(part).collect()
     }
 }
 
 /// Fills one row group after another.
 pub struct Grouper<'a> {
-    columns: &'a [Storage],
+    target: &'a Target<'a>,
     fixed_row_bytes: usize,
-    max_rows: usize,
-    max_bytes: usize,
-    limit: u64,
     open: RowGroup,
 }
 
 impl<'a> Grouper<'a> {
-    pub fn new(target: &Target<'a>) -> Self {
-        Grouper {
-            columns: target.physical.grouped(),
-            limit: target.physical.limit,
-            fixed_row_bytes: target.fixed_row_bytes(),
-            max_rows: target.group_rows,
-            max_bytes: target.group_bytes,
-            open: RowGroup::default(),
-        }
+    pub fn new(target: &'a Target<'a>) -> Self {
+        Grouper { target, fixed_row_bytes: target.fixed_row_bytes(), open: RowGroup::default() }
     }
 
     /// Appends rows of one partition, and emits each row group that they complete.
@@ -125,18 +110,16 @@ impl<'a> Grouper<'a> {
         partition: &Partition,
         mut emit: impl FnMut(RowGroup) -> Result<()>,
     ) -> Result<()> {
+        let Target { physical, group_rows, group_bytes, .. } = *self.target;
         if self.open.rows > 0 && self.open.partition != *partition {
             emit(self.close())?;
         }
         self.open.partition = partition.clone();
         let mut rest: Vec<ColumnSlice> =
-            batch.columns.iter().zip(self.columns).map(|(column, &storage)| column.slice(storage)).collect();
-        let wanted = (self.limit - self.open.first_row - self.open.rows as u64).min(batch.rows as u64) as usize;
+            batch.columns.iter().zip(physical.grouped()).map(|(column, &storage)| column.slice(storage)).collect();
+        let wanted = (physical.limit - self.open.first_row - self.open.rows as u64).min(batch.rows as u64) as usize;
         let bytes = batch.rows * self.fixed_row_bytes + rest.iter().map(|column| column.text_bytes()).sum::<usize>();
-        if wanted == batch.rows
-            && self.open.rows + batch.rows <= self.max_rows
-            && self.open.bytes + bytes <= self.max_bytes
-        {
+        if wanted == batch.rows && self.open.rows + batch.rows <= group_rows && self.open.bytes + bytes <= group_bytes {
             self.open.rows += batch.rows;
             self.open.bytes += bytes;
             if batch.rows > 0 {
@@ -158,7 +141,7 @@ impl<'a> Grouper<'a> {
         let mut waiting = 0;
         for bytes in row_bytes {
             // An empty group takes a row of any size.
-            if self.open.rows == self.max_rows || (self.open.rows > 0 && self.open.bytes + bytes > self.max_bytes) {
+            if self.open.rows == group_rows || (self.open.rows > 0 && self.open.bytes + bytes > group_bytes) {
                 self.open.batches.push(split_off(waiting));
                 waiting = 0;
                 emit(self.close())?;

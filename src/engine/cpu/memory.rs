@@ -7,24 +7,17 @@ use sysinfo::System;
 const BASE_BYTES: usize = 256 << 20;
 const BYTES_PER_THREAD: usize = 56 << 20;
 
-pub struct HostBudget {
-    pub threads: usize,
-    /// The bytes available for rows that are buffered for sorting.
-    pub room: usize,
-}
-
-impl HostBudget {
-    pub fn new(settings: &Settings, job: &Job) -> HostBudget {
-        let is_holding = job.holding().is_some();
-        let Some(memory) = settings.host_memory.or_else(|| is_holding.then(usual_memory)) else {
-            return HostBudget { threads: settings.threads, room: 0 };
-        };
-        let for_threads = if is_holding { memory / 8 * 5 } else { memory };
-        let threads = (for_threads.saturating_sub(BASE_BYTES) / BYTES_PER_THREAD).clamp(1, settings.threads);
-        let rest = memory.saturating_sub(BASE_BYTES + threads * BYTES_PER_THREAD).max(memory / 4);
-        // The allocator rounds sizes up, and is slow to give back what is freed.
-        HostBudget { threads, room: settings.hold_bytes.unwrap_or(rest / 4 * 3) }
-    }
+/// The threads for a job, and the bytes that are left for the rows that it buffers for sorting.
+pub fn threads_and_room(settings: &Settings, job: &Job) -> (usize, usize) {
+    let is_holding = job.holding().is_some();
+    let Some(memory) = settings.host_memory.or_else(|| is_holding.then(usual_memory)) else {
+        return (settings.threads, 0);
+    };
+    let for_threads = if is_holding { memory / 8 * 5 } else { memory };
+    let threads = (for_threads.saturating_sub(BASE_BYTES) / BYTES_PER_THREAD).clamp(1, settings.threads);
+    let rest = memory.saturating_sub(BASE_BYTES + threads * BYTES_PER_THREAD).max(memory / 4);
+    // The allocator rounds sizes up, and is slow to give back what is freed.
+    (threads, settings.hold_bytes.unwrap_or(rest / 4 * 3))
 }
 
 /// Half of what the machine has, or of what its container may use.

@@ -3,31 +3,32 @@
 mod column;
 mod convert;
 mod encode;
+mod evaluate;
 mod group;
 mod index;
 mod memory;
+mod profile;
 mod reader;
-mod shape;
 mod sort;
 mod summary;
 mod tasks;
 
 use crate::engine::sorting::SortKeys;
 use crate::engine::{Engine, Group, Job, Partition, Pass, Settings};
-use crate::runtime::Trace;
+use crate::runtime::{Trace, Workers};
 use anyhow::{Context, Result};
 use encode::Encoder;
 use group::{Grouper, RowGroup};
-use memory::HostBudget;
 use rayon::ScopeFifo;
 use reader::ChunkReader;
-use sort::TableSorter;
+use sort::{CpuBlockSorter, TableSorter};
 
 /// The least input, in bytes, that justifies another thread.
 const BYTES_PER_THREAD: usize = 256 << 10;
 
 pub struct CpuEngine<'a> {
     pub settings: Settings,
+    pub workers: &'a Workers,
     pub trace: &'a Trace,
 }
 
@@ -45,8 +46,8 @@ impl Engine for CpuEngine<'_> {
     }
 
     fn run(&self, job: &Job, pass: &mut dyn Pass) -> Result<()> {
-        let budget = HostBudget::new(&self.settings, job);
-        let settings = &Settings { threads: budget.threads, ..self.settings };
+        let (threads, room) = memory::threads_and_room(&self.settings, job);
+        let settings = &Settings { threads, ..self.settings };
         let threads = settings.threads.min(1 + job.max_bytes / BYTES_PER_THREAD);
         let trace = self.trace;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().context("cannot start threads")?;
@@ -67,7 +68,8 @@ impl Engine for CpuEngine<'_> {
                 grouper.as_mut().map_or(Ok(()), |grouper| grouper.append(batch, partition, emit))
             };
             let holding = job.holding().zip(keys.as_ref());
-            let mut sorter = holding.map(|(target, keys)| TableSorter::new(target, keys, budget.room, &pool, trace));
+            let work = holding.map(|(target, keys)| CpuBlockSorter { target, keys, pool: &pool, trace });
+            let mut sorter = work.map(|work| TableSorter::new(work, room, self.workers));
 
             let reader = ChunkReader { job, settings, trace };
             let is_whole = pass.for_each_text(&mut |source| {

@@ -4,13 +4,13 @@
 //! order, and one whose guess was wrong is read again.
 
 use super::column::Batch;
+use super::convert;
+use super::evaluate::{ChunkPosition, evaluate};
 use super::index::{Index, Window};
-use super::shape::ChunkPosition;
 use super::tasks::OrderedTasks;
-use super::{convert, shape};
 use crate::abi::*;
 use crate::engine::text::{self, Segment, Text, segment_at};
-use crate::engine::{ChunkSource, Findings, Flow, Job, Marks, PhysicalPlan, Scan, Settings, Target};
+use crate::engine::{ChunkSource, Findings, Flow, Job, Scan, Settings, Target};
 use crate::input::TextBytes;
 use crate::runtime::Trace;
 use anyhow::Result;
@@ -43,9 +43,9 @@ impl Chunk {
         self.findings.start..self.findings.start + self.findings.extent.bytes
     }
 
-    fn shaped(self, physical: &PhysicalPlan, marks: &Marks, place: ChunkPosition) -> Chunk {
+    fn shaped(self, target: &Target, place: ChunkPosition) -> Chunk {
         let Chunk { mut findings, batch, unshaped, numbers } = self;
-        let (batch, overflowed) = shape::evaluate(physical, marks, batch, &unshaped, &numbers, place);
+        let (batch, overflowed) = evaluate(target, batch, &unshaped, &numbers, place);
         findings.rows -= overflowed.len() as u64;
         findings.records.extend(overflowed);
         findings.records.sort_by_key(|record| record.ordinal);
@@ -90,19 +90,20 @@ impl<'s> ChunkReader<'s> {
         mut write: impl FnMut(Batch) -> Result<()>,
     ) -> Result<()> {
         let mut sequencer = ChunkSequencer::new(self, source);
-        let mut shaping = OrderedTasks::default();
+        let mut shaping = OrderedTasks::new();
         let mut records_before = source.records_before();
         let mut lines_before = source.lines_before();
         let shaped = self.job.program().and(self.job.target.as_ref());
         loop {
             // No finished chunk is kept waiting for text that has yet to arrive.
             let chunk = match (sequencer.next(scope, source, shaping.len() == 0)?, shaped) {
-                (Some(chunk), Some(&Target { physical, marks, .. })) => {
+                (Some(chunk), Some(target)) => {
                     // A program needs its records' numbers, which are known only once the chunks are joined.
-                    let place = ChunkPosition { record: physical.first_record + records_before, line: lines_before };
+                    let place =
+                        ChunkPosition { record: target.physical.first_record + records_before, line: lines_before };
                     lines_before += chunk.findings.extent.lines;
                     records_before += chunk.findings.extent.records - source.text().fences(chunk.range());
-                    shaping.start(scope, move || self.trace.time("evaluate", || chunk.shaped(physical, marks, place)));
+                    shaping.start(scope, move || self.trace.time("evaluate", || chunk.shaped(target, place)));
                     if shaping.len() <= AHEAD * self.settings.threads {
                         continue;
                     }
@@ -154,14 +155,9 @@ impl<'s> ChunkReader<'s> {
         let first = fences_before(0);
         let numbers =
             unshaped.iter().map(|record| record.ordinal + first - fences_before(record.start as usize)).collect();
-        let findings = Findings {
-            start: excerpt.offset + start,
-            extent: index.extent,
-            rows: batch.rows as u64,
-            records,
-            oddities: index.oddities,
-            tallies,
-        };
+        let Index { extent, oddities, .. } = index;
+        let start = excerpt.offset + start;
+        let findings = Findings { start, extent, rows: batch.rows as u64, records, oddities, tallies };
         Some(Chunk { findings, batch, unshaped, numbers })
     }
 }
@@ -188,16 +184,9 @@ impl<'s> ChunkSequencer<'s> {
         let usual = DEFAULT_CHUNK_BYTES * (scan.rules.columns.len() / 256).clamp(1, 4);
         let chunk_bytes = reader.settings.chunk_bytes.unwrap_or(usual);
         let at = source.text().start();
-        ChunkSequencer {
-            reader,
-            scan,
-            chunk_bytes,
-            overhang: FIRST_OVERHANG.min(chunk_bytes),
-            tasks: OrderedTasks::default(),
-            next_range: at,
-            at,
-            until: at,
-        }
+        let overhang = FIRST_OVERHANG.min(chunk_bytes);
+        let tasks = OrderedTasks::new();
+        ChunkSequencer { reader, scan, chunk_bytes, overhang, tasks, next_range: at, at, until: at }
     }
 
     /// `None` at the end of the text, or when it would have to wait for more and may not.

@@ -17,7 +17,7 @@ pub fn fan_out<'s, I: Send + 's, T: Send + 's>(
     scope: &ScopeFifo<'s>,
     items: Vec<I>,
     task: impl Fn(&ScopeFifo<'s>, I, Continuation<'s, T>) + Send + Sync + 's,
-    then: Continuation<'s, Vec<T>>,
+    then: impl FnOnce(&ScopeFifo<'s>, Vec<T>) + Send + 's,
 ) {
     let task = Arc::new(task);
     let shared = Arc::new(Mutex::new((Vec::new(), then)));
@@ -38,23 +38,19 @@ pub fn fan_out<'s, I: Send + 's, T: Send + 's>(
 /// Tasks whose results are taken in the order that they were started, by a thread outside the pool.
 pub struct OrderedTasks<T>(VecDeque<Receiver<T>>);
 
-impl<T> Default for OrderedTasks<T> {
-    fn default() -> Self {
+impl<'s, T: Send + 's> OrderedTasks<T> {
+    pub fn new() -> Self {
         OrderedTasks(VecDeque::new())
     }
-}
 
-impl<'s, T: Send + 's> OrderedTasks<T> {
     pub fn len(&self) -> usize {
         self.0.len()
     }
 
     pub fn start(&mut self, scope: &ScopeFifo<'s>, task: impl FnOnce() -> T + Send + 's) {
         let (sender, receiver) = crossbeam_channel::bounded(1);
-        scope.spawn_fifo(move |_| {
-            // The receiver is gone if the pass has stopped.
-            let _ = sender.send(task());
-        });
+        // The receiver is gone if the pass has stopped.
+        scope.spawn_fifo(move |_| drop(sender.send(task())));
         self.0.push_back(receiver);
     }
 

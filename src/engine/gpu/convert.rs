@@ -2,8 +2,7 @@
 
 use super::args::*;
 use super::index::Index;
-use super::memory::Buffer;
-use super::ptr::Ptr;
+use super::memory::{Buffer, Ptr};
 use super::queue::Queue;
 use super::rules::DeviceRules;
 use super::table::{Cells, Widths};
@@ -22,7 +21,9 @@ pub struct Converter<'a> {
 }
 
 /// A chunk's columns. Their text is in the index.
-pub struct Batch {
+pub struct Batch<'a> {
+    pub index: &'a Index,
+    pub rows: &'a Buffer<Row>,
     pub cells: Cells,
     pub tallies: Vec<Tally>,
     pub rules: Ptr<ColumnRule>,
@@ -35,7 +36,7 @@ pub struct InputLabels {
     /// Where each input's name is among the strings.
     names: Vec<Span>,
     /// The program's literals, and then the names if a column holds them.
-    strings: Vec<u8>,
+    pub strings: Vec<u8>,
 }
 
 impl<'a> Converter<'a> {
@@ -61,13 +62,14 @@ impl<'a> Converter<'a> {
         labels
     }
 
-    /// The bytes to reserve after an index's values, or `None` if no values are needed.
-    pub fn room_after_values(&self, labels: &InputLabels) -> Option<usize> {
-        (!self.rules.columns.is_empty()).then_some(labels.strings.len())
-    }
-
     /// Every row gets the first input's name, until `label` gives each its own.
-    pub fn convert(&self, queue: &mut Queue, index: &Index, rows: &Buffer<Row>, labels: &InputLabels) -> Result<Batch> {
+    pub fn convert<'b>(
+        &self,
+        queue: &mut Queue,
+        index: &'b Index,
+        rows: &'b Buffer<Row>,
+        labels: &InputLabels,
+    ) -> Result<Batch<'b>> {
         let columns = self.rules.columns.len();
         let added = if columns > 0 { &labels.strings[..] } else { &[] };
         let literals_at = (index.values.len() - added.len()) as u32;
@@ -79,7 +81,7 @@ impl<'a> Converter<'a> {
         let waiting = queue.pool.buffer(cells.tiles() * BLOCK)?;
         let conversion = Conversion {
             waiting: waiting.ptr(),
-            rules: self.on_device.as_argument(),
+            rules: self.on_device.tables,
             field_ends: index.field_ends.ptr(),
             rows: rows.ptr(),
             records: index.records.ptr(),
@@ -95,23 +97,12 @@ impl<'a> Converter<'a> {
                 queue.launch(cells.tiles(), ConvertRare { conversion })?;
             }
         }
-        Ok(Batch {
-            cells,
-            tallies: queue.read(&tallies, 0, columns)?,
-            rules: self.on_device.as_argument().columns,
-            literals_at,
-        })
+        let tallies = queue.read_all(&tallies)?;
+        Ok(Batch { index, rows, cells, tallies, rules: conversion.rules.columns, literals_at })
     }
 
     /// Where a chunk holds several inputs, gives each row its input's name, and its number without the fences.
-    pub fn label(
-        &self,
-        queue: &mut Queue,
-        index: &Index,
-        rows: &Buffer<Row>,
-        batch: &Batch,
-        labels: &InputLabels,
-    ) -> Result<()> {
+    pub fn label(&self, queue: &mut Queue, batch: &Batch, labels: &InputLabels) -> Result<()> {
         if labels.starts.len() == 1 {
             return Ok(());
         }
@@ -120,30 +111,26 @@ impl<'a> Converter<'a> {
         let names = queue.upload(&labels.names.iter().map(in_table).collect::<Vec<_>>())?;
         let label = LabelRows {
             table: batch.cells.table,
-            rows: rows.ptr(),
-            records: index.records.ptr(),
+            rows: batch.rows.ptr(),
+            records: batch.index.records.ptr(),
             starts: starts.ptr(),
             names: names.ptr(),
             inputs: starts.len() as u32,
             name_column: self.name_column.map_or(NONE, |column| column as u32),
         };
         // SAFETY: the batch was made from these rows, of this index, and each input has a start and a name.
-        unsafe { queue.launch(rows.len().div_ceil(BLOCK), label) }
+        unsafe { queue.launch(batch.rows.len().div_ceil(BLOCK), label) }
     }
 
     /// Marks as bad the records that have an invalid value in a declared column. Returns whether there were any.
-    pub fn reject_rows(&self, queue: &Queue, index: &Index, rows: &Buffer<Row>, batch: &Batch) -> Result<bool> {
-        let any = self.rules.has_errors(&batch.tallies);
-        if any {
-            let reject_rows = RejectRows {
-                table: batch.cells.table,
-                rules: self.on_device.as_argument().columns,
-                rows: rows.ptr(),
-                records: index.records.ptr(),
-            };
-            // SAFETY: the batch was made from these rows, of this index.
-            unsafe { queue.launch(rows.len().div_ceil(BLOCK), reject_rows) }?;
+    pub fn reject_rows(&self, queue: &Queue, batch: &Batch) -> Result<bool> {
+        if !self.rules.has_errors(&batch.tallies) {
+            return Ok(false);
         }
-        Ok(any)
+        let Batch { index, rows, rules, .. } = *batch;
+        let reject = RejectRows { table: batch.cells.table, rules, rows: rows.ptr(), records: index.records.ptr() };
+        // SAFETY: the batch was made from these rows, of this index.
+        unsafe { queue.launch(rows.len().div_ceil(BLOCK), reject) }?;
+        Ok(true)
     }
 }

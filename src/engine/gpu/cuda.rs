@@ -9,7 +9,8 @@ use cust::error::CudaResult;
 use cust::module::Module;
 use cust::stream::StreamFlags;
 use cust::sys::{self, CUresult};
-use std::sync::Mutex;
+
+const LEAST_CAPABILITY: (i32, i32) = (7, 5);
 
 /// The driver wants its images aligned.
 #[repr(C, align(8))]
@@ -17,20 +18,13 @@ struct Aligned<T: ?Sized>(T);
 
 static FATBIN: &Aligned<[u8]> = &Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/kernels.fatbin")));
 
-/// Open cards last as long as the process, whose exit releases them faster than the driver would.
-static OPEN: Mutex<Vec<&'static Cuda>> = Mutex::new(Vec::new());
-
+/// A share in a card's primary context, which the driver destroys when the last share is released.
 pub struct Cuda {
-    index: u32,
     name: String,
-    context: Context,
+    /// Declared before the context, so that it is unloaded first.
     module: Module,
+    context: Context,
 }
-
-// SAFETY: the driver's contexts and modules may be used from any thread, and at the same time.
-unsafe impl Send for Cuda {}
-// SAFETY: as above.
-unsafe impl Sync for Cuda {}
 
 fn failure(doing: &str, error: DriverError) -> anyhow::Error {
     match survey::diagnosed(error) {
@@ -48,11 +42,8 @@ fn checked(doing: &str, status: CUresult) -> Result<()> {
 }
 
 impl Cuda {
-    pub fn open(index: u32) -> Result<&'static Cuda> {
-        let mut open = OPEN.lock().expect("no holder panics");
-        if let Some(cuda) = open.iter().find(|cuda| cuda.index == index) {
-            return Ok(cuda);
-        }
+    /// Starts CUDA on a card, which takes a good part of a second.
+    pub fn open(index: u32) -> Result<Cuda> {
         if let Some(missing) = survey::missing_parts().into_iter().next() {
             return Err(missing.into());
         }
@@ -60,12 +51,9 @@ impl Cuda {
         let card = card.ok_or_else(|| {
             unavailable(format!("there is no GPU {index}"), "csvgpu devices lists the values for ⟨device⟩")
         })?;
-        if !card.is_supported() {
-            return Err(unavailable(
-                format!("{} is older than compute capability 7.5", card.name),
-                "pass ⟨engine=cpu⟩",
-            )
-            .into());
+        if card.capability < LEAST_CAPABILITY {
+            let problem = format!("{} is older than compute capability 7.5", card.name);
+            return Err(unavailable(problem, "pass ⟨engine=cpu⟩").into());
         }
         let context = explained("starting", cust::device::Device::get_device(index).and_then(Context::new))?;
         let module = Module::from_fatbin(&FATBIN.0, &[]).map_err(|error| match DriverError::from(error) {
@@ -74,11 +62,10 @@ impl Cuda {
             }
             other => unavailable(format!("the NVIDIA driver cannot load the kernels ({other})"), UPDATE_DRIVER),
         })?;
-        let cuda = Box::leak(Box::new(Cuda { index, name: card.name, context, module }));
-        open.push(cuda);
-        Ok(cuda)
+        Ok(Cuda { name: card.name, module, context })
     }
 
+    /// Makes the context current. The thread may be new, or may have used another importer's card since its last call.
     fn enter(&self) -> Result<()> {
         explained("taking a new thread", CurrentContext::set_current(&self.context))
     }
@@ -88,6 +75,13 @@ impl Cuda {
         if self.enter().is_ok() {
             let _ = CurrentContext::synchronize();
         }
+    }
+}
+
+impl Drop for Cuda {
+    /// The module is unloaded from the current context. No kernel is running, since every buffer has been freed.
+    fn drop(&mut self) {
+        let _ = self.enter();
     }
 }
 
@@ -117,13 +111,12 @@ impl Device for Cuda {
     unsafe fn pin(&self, memory: *mut u8, bytes: usize) -> Result<Address> {
         self.enter()?;
         let mut address = 0;
-        // SAFETY: the caller keeps the memory mapped.
+        // SAFETY: the caller keeps the memory mapped, and after a failure it is not left pinned.
         unsafe {
-            checked(
-                "pinning host memory",
-                sys::cuMemHostRegister_v2(memory.cast(), bytes, sys::CU_MEMHOSTREGISTER_DEVICEMAP),
-            )?;
-            checked("mapping host memory", sys::cuMemHostGetDevicePointer_v2(&mut address, memory.cast(), 0))?;
+            let flags = sys::CU_MEMHOSTREGISTER_DEVICEMAP;
+            checked("pinning host memory", sys::cuMemHostRegister_v2(memory.cast(), bytes, flags))?;
+            checked("mapping host memory", sys::cuMemHostGetDevicePointer_v2(&mut address, memory.cast(), 0))
+                .inspect_err(|_| self.unpin(memory))?;
         }
         Ok(address)
     }
@@ -143,12 +136,12 @@ impl Device for Cuda {
     fn stream(&self) -> Result<Box<dyn Stream + '_>> {
         self.enter()?;
         let stream = explained("making a stream", cust::stream::Stream::new(StreamFlags::NON_BLOCKING, None))?;
-        Ok(Box::new(CudaStream { module: &self.module, stream }))
+        Ok(Box::new(CudaStream { cuda: self, stream }))
     }
 }
 
 struct CudaStream<'a> {
-    module: &'a Module,
+    cuda: &'a Cuda,
     stream: cust::stream::Stream,
 }
 
@@ -158,8 +151,8 @@ impl Stream for CudaStream<'_> {
     }
 
     unsafe fn launch(&self, launch: &Launch) -> Result<()> {
-        let function =
-            explained("finding a kernel", self.module.get_function(format!("run{}", launch.name.to_string_lossy())))?;
+        self.cuda.enter()?;
+        let function = explained("finding a kernel", self.cuda.module.get_function(format!("run{}", launch.name)))?;
         // SAFETY: the caller guarantees the argument, which the driver only reads.
         let result = unsafe {
             self.stream.launch(&function, launch.blocks, launch.threads, 0, &[launch.argument.cast_mut().cast()])
@@ -168,6 +161,7 @@ impl Stream for CudaStream<'_> {
     }
 
     unsafe fn send(&self, to: Address, from: &[u8]) -> Result<()> {
+        self.cuda.enter()?;
         // SAFETY: the caller guarantees both ends.
         checked("uploading", unsafe {
             sys::cuMemcpyHtoDAsync_v2(to, from.as_ptr().cast(), from.len(), self.stream.as_inner())
@@ -175,6 +169,7 @@ impl Stream for CudaStream<'_> {
     }
 
     unsafe fn receive(&self, to: &mut [u8], from: Address) -> Result<()> {
+        self.cuda.enter()?;
         // SAFETY: the caller guarantees `from`, and `to` outlives the copy, which is waited for.
         checked("downloading", unsafe {
             sys::cuMemcpyDtoHAsync_v2(to.as_mut_ptr().cast(), from, to.len(), self.stream.as_inner())
@@ -183,6 +178,7 @@ impl Stream for CudaStream<'_> {
     }
 
     fn finish(&self) -> Result<()> {
+        self.cuda.enter()?;
         explained("running kernels", self.stream.synchronize())
     }
 }

@@ -1,7 +1,6 @@
 //! The engine's interface to a GPU, which tests implement with an emulator.
 
 use anyhow::Result;
-use std::ffi::CStr;
 
 /// A device address.
 pub type Address = u64;
@@ -9,6 +8,7 @@ pub type Address = u64;
 /// Tells a device's live streams apart.
 pub type StreamId = usize;
 
+/// Any number of jobs may use it at once, each with its own streams and memory.
 pub trait Device: Send + Sync {
     fn name(&self) -> String;
 
@@ -52,7 +52,7 @@ pub trait Device: Send + Sync {
 
 /// A kernel launch, with the type of its argument erased.
 pub struct Launch {
-    pub name: &'static CStr,
+    pub name: &'static str,
     pub blocks: u32,
     pub threads: u32,
     pub argument: *const u8,

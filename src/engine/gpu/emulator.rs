@@ -7,15 +7,15 @@ use super::device::{Address, Device, Launch, Stream, StreamId};
 use anyhow::{Result, bail};
 use foldhash::HashMap;
 use std::alloc::{self, Layout};
-use std::ffi::{CStr, c_char};
-use std::mem::{self, MaybeUninit};
+use std::ffi::{CStr, CString, c_char};
+use std::mem;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 const POISON: u8 = 0xcd;
 const MEMORY_BYTES: usize = 8 << 30;
 
-/// The scheduler runs one launch at a time.
+/// The scheduler's state is in C++ globals, so it runs one launch at a time, whichever device that is for.
 static SCHEDULER: Mutex<()> = Mutex::new(());
 
 unsafe extern "C" {
@@ -29,24 +29,12 @@ unsafe extern "C" {
     ) -> *const c_char;
 }
 
-/// The settings of an emulated GPU.
-#[derive(Clone, Copy)]
+/// An emulated GPU. Each has its own streams, so one test's waits do not run another's work.
 pub struct Emulator {
     /// Whether blocks, warps and lanes run from the last to the first.
-    pub backwards: bool,
+    backwards: bool,
     /// A kernel whose launch fails, for tests of what follows.
-    pub broken_kernel: Option<&'static CStr>,
-}
-
-impl Emulator {
-    /// Makes a separate device, so that one test's waits do not run another's work. It is never closed.
-    pub fn open(self) -> &'static dyn Device {
-        Box::leak(Box::new(EmulatedDevice { settings: self, streams: AtomicUsize::new(0), pending: Mutex::default() }))
-    }
-}
-
-struct EmulatedDevice {
-    settings: Emulator,
+    broken_kernel: Option<&'static str>,
     /// The number of streams made so far.
     streams: AtomicUsize,
     /// Locked while work runs, so a wait cannot return while another thread is running that stream's work.
@@ -62,47 +50,7 @@ struct Pending {
 }
 
 /// Queued work, whose addresses are valid until it has run.
-enum Operation {
-    Launch(QueuedLaunch),
-    Send { to: Address, from: Address, bytes: usize },
-    Retire { address: Address, bytes: usize },
-}
-
-struct QueuedLaunch {
-    name: &'static CStr,
-    blocks: u32,
-    threads: u32,
-    /// A copy of the argument, padding included, aligned as strictly as any kernel needs.
-    argument: Box<[MaybeUninit<u128>]>,
-    argument_bytes: usize,
-}
-
-impl Operation {
-    fn run(self, backwards: bool) -> Result<()> {
-        match self {
-            Operation::Launch(QueuedLaunch { name, blocks, threads, argument, argument_bytes }) => {
-                let argument = argument.as_ptr().cast();
-                let _turn = SCHEDULER.lock().expect("no holder panics");
-                // SAFETY: the caller of `launch` guaranteed the argument, the lock keeps launches apart, and an error
-                // is a static string.
-                unsafe {
-                    let error = csvgpu_emulate(name.as_ptr(), blocks, threads, argument, argument_bytes, backwards);
-                    if !error.is_null() {
-                        bail!("kernel {name:?}: {}", CStr::from_ptr(error).to_string_lossy());
-                    }
-                }
-            }
-            Operation::Send { to, from, bytes } => {
-                // SAFETY: the caller of `send` guaranteed both ends, and `free` and `unpin` run this before either
-                // goes.
-                unsafe { (to as *mut u8).copy_from_nonoverlapping(from as *const u8, bytes) };
-            }
-            // SAFETY: the caller of `retire` guaranteed the range, and `free` runs this before it goes.
-            Operation::Retire { address, bytes } => unsafe { check_and_poison(address, bytes) },
-        }
-        Ok(())
-    }
-}
+type Operation = Box<dyn FnOnce() -> Result<()> + Send>;
 
 /// Checks that a buffer's slack is untouched, and poisons the rest for its next user.
 ///
@@ -120,14 +68,18 @@ fn layout(bytes: usize) -> Layout {
     Layout::from_size_align(bytes, 256).expect("sizes are within the memory budget")
 }
 
-impl EmulatedDevice {
+impl Emulator {
+    pub fn new(backwards: bool, broken_kernel: Option<&'static str>) -> Emulator {
+        Emulator { backwards, broken_kernel, streams: AtomicUsize::new(0), pending: Mutex::default() }
+    }
+
     /// Ignores the lock's poison, since buffers are still dropped while a failed check unwinds.
     fn pending(&self) -> MutexGuard<'_, Pending> {
         self.pending.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn enqueue(&self, stream: StreamId, operation: Operation) {
-        self.pending().operations.push((stream, operation));
+    fn enqueue(&self, stream: StreamId, operation: impl FnOnce() -> Result<()> + Send + 'static) {
+        self.pending().operations.push((stream, Box::new(operation)));
     }
 
     /// Runs the work of the chosen streams, a whole stream at a time, and leaves the rest queued.
@@ -139,7 +91,7 @@ impl EmulatedDevice {
         due.sort_by_key(|&(stream, _)| stream);
         for (stream, operation) in due {
             if !pending.errors.contains_key(&stream)
-                && let Err(error) = operation.run(self.settings.backwards)
+                && let Err(error) = operation()
             {
                 pending.errors.insert(stream, error.to_string());
             }
@@ -147,7 +99,7 @@ impl EmulatedDevice {
     }
 }
 
-impl Device for EmulatedDevice {
+impl Device for Emulator {
     fn name(&self) -> String {
         "emulated GPU".into()
     }
@@ -170,11 +122,13 @@ impl Device for EmulatedDevice {
     }
 
     unsafe fn retire(&self, address: Address, bytes: usize, stream: Option<StreamId>) {
-        match stream {
-            Some(stream) => self.enqueue(stream, Operation::Retire { address, bytes }),
-            // SAFETY: the caller guarantees the range, which no stream is using.
-            None => unsafe { check_and_poison(address, bytes) },
-        }
+        // SAFETY: the caller guarantees the range. Its stream's work comes first, and `free` runs this before it goes.
+        let poison = move || unsafe { check_and_poison(address, bytes) };
+        let Some(stream) = stream else { return poison() };
+        self.enqueue(stream, move || {
+            poison();
+            Ok(())
+        });
     }
 
     unsafe fn free(&self, address: Address, bytes: usize) {
@@ -204,7 +158,7 @@ impl Device for EmulatedDevice {
 
 /// As in CUDA, dropping a stream neither waits for its work nor cancels it.
 struct EmulatedStream<'a> {
-    device: &'a EmulatedDevice,
+    device: &'a Emulator,
     id: StreamId,
 }
 
@@ -215,19 +169,37 @@ impl Stream for EmulatedStream<'_> {
 
     unsafe fn launch(&self, launch: &Launch) -> Result<()> {
         let Launch { name, blocks, threads, argument_bytes, .. } = *launch;
-        if self.device.settings.broken_kernel == Some(name) {
+        if self.device.broken_kernel == Some(name) {
             bail!("the GPU failed while launching {name:?}");
         }
+        // A copy of the argument, padding included, aligned as strictly as any kernel needs.
         let mut argument = Box::<[u128]>::new_uninit_slice(argument_bytes.div_ceil(size_of::<u128>()));
         // SAFETY: the caller guarantees the argument's size, and the copy is at least as large.
         unsafe { argument.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(launch.argument, argument_bytes) };
-        let launch = QueuedLaunch { name, blocks, threads, argument, argument_bytes };
-        self.device.enqueue(self.id, Operation::Launch(launch));
+        let symbol = CString::new(name)?;
+        let backwards = self.device.backwards;
+        self.device.enqueue(self.id, move || {
+            let argument = argument.as_ptr().cast();
+            let _turn = SCHEDULER.lock().expect("no holder panics");
+            // SAFETY: the caller guaranteed the argument, the lock keeps launches apart, and an error is a static string.
+            unsafe {
+                let error = csvgpu_emulate(symbol.as_ptr(), blocks, threads, argument, argument_bytes, backwards);
+                if !error.is_null() {
+                    bail!("kernel {name:?}: {}", CStr::from_ptr(error).to_string_lossy());
+                }
+            }
+            Ok(())
+        });
         Ok(())
     }
 
     unsafe fn send(&self, to: Address, from: &[u8]) -> Result<()> {
-        self.device.enqueue(self.id, Operation::Send { to, from: from.as_ptr() as Address, bytes: from.len() });
+        let (from, bytes) = (from.as_ptr() as Address, from.len());
+        self.device.enqueue(self.id, move || {
+            // SAFETY: the caller guaranteed both ends, and `free` and `unpin` run this before either goes.
+            unsafe { (to as *mut u8).copy_from_nonoverlapping(from as *const u8, bytes) };
+            Ok(())
+        });
         Ok(())
     }
 
@@ -253,25 +225,27 @@ mod tests {
     use crate::engine::gpu::memory::Memory;
     use crate::engine::gpu::pinned::Pinned;
     use crate::engine::gpu::queue::Queue;
-    use crate::runtime::Trace;
+    use crate::runtime::{Trace, Workers};
+    use std::sync::Arc;
 
     const POISONED: u32 = u32::from_ne_bytes([POISON; 4]);
 
-    fn device() -> &'static dyn Device {
-        Emulator { backwards: false, broken_kernel: None }.open()
+    fn with_memory<T>(budget: usize, test: impl FnOnce(&Memory) -> T) -> T {
+        test(&Memory::new(Arc::new(Emulator::new(false, None)), budget, &Workers::new(1), &Trace::new(None)))
     }
 
     fn with_two_queues(test: impl FnOnce(&mut Queue, &mut Queue)) {
-        let trace = Trace::new(None);
-        let memory = Memory::new(device(), 1 << 20, &trace);
-        test(&mut Queue::new(&memory, 4096).unwrap(), &mut Queue::new(&memory, 4096).unwrap());
+        with_memory(1 << 20, |memory| {
+            test(&mut Queue::new(memory, 4096).unwrap(), &mut Queue::new(memory, 4096).unwrap())
+        });
     }
 
-    fn rotate(name: &'static CStr, backwards: bool, argument_bytes: usize) -> Result<Vec<u32>> {
+    fn rotate(name: &'static str, backwards: bool, argument_bytes: usize) -> Result<Vec<u32>> {
         let mut out = vec![0u32; 256];
         let argument = [out.as_mut_ptr(); 2];
         let launch = Launch { name, blocks: 1, threads: 256, argument: argument.as_ptr().cast(), argument_bytes };
-        let stream = Emulator { backwards, broken_kernel: None }.open().stream()?;
+        let device = Emulator::new(backwards, None);
+        let stream = device.stream()?;
         // SAFETY: these kernels take one pointer, and write a word for each thread.
         unsafe { stream.launch(&launch) }?;
         stream.finish()?;
@@ -282,20 +256,20 @@ mod tests {
     fn a_planted_missing_barrier_gives_wrong_results() {
         let rotated: Vec<u32> = (0..256).map(|thread| (thread + 255) % 256).collect();
         for backwards in [false, true] {
-            assert_eq!(rotate(c"Rotate", backwards, 8).unwrap(), rotated);
-            assert_ne!(rotate(c"RotateWithoutBarrier", backwards, 8).unwrap(), rotated);
+            assert_eq!(rotate("Rotate", backwards, 8).unwrap(), rotated);
+            assert_ne!(rotate("RotateWithoutBarrier", backwards, 8).unwrap(), rotated);
         }
     }
 
     #[test]
     fn leaving_before_a_barrier_fails_the_launch() {
-        let error = rotate(c"LeaveBeforeBarrier", false, 8).unwrap_err();
+        let error = rotate("LeaveBeforeBarrier", false, 8).unwrap_err();
         assert!(error.to_string().contains("missed a barrier"), "{error}");
     }
 
     #[test]
     fn an_argument_of_another_layout_fails_the_launch() {
-        let error = rotate(c"Rotate", false, 16).unwrap_err();
+        let error = rotate("Rotate", false, 16).unwrap_err();
         assert!(error.to_string().contains("does not match"), "{error}");
     }
 
@@ -358,29 +332,37 @@ mod tests {
 
     #[test]
     fn a_send_reads_its_source_late_and_only_a_wait_runs_it() {
-        let device = device();
-        let trace = Trace::new(None);
-        let memory = Memory::new(device, 1 << 20, &trace);
-        let buffer = memory.pool(None).buffer::<u8>(1).unwrap();
-        let mut source = Pinned::new(device, 1).unwrap();
-        source.memory[0] = 7;
-        // SAFETY: the buffer has room, and the emulator does not read the source while it is being changed.
-        unsafe { device.stream().unwrap().send(buffer.ptr().0, &source.memory) }.unwrap();
-        source.memory[0] = 8;
-        assert_eq!(buffer.download(0..1).unwrap()[..], [POISON]);
-        // Unpinning waits for every stream.
-        drop(source);
-        assert_eq!(buffer.download(0..1).unwrap()[..], [8]);
+        with_memory(1 << 20, |memory| {
+            let buffer = memory.pool(None).buffer::<u8>(1).unwrap();
+            let mut source = Pinned::new(memory, 1).unwrap();
+            source.memory[0] = 7;
+            // SAFETY: the buffer has room, and the emulator does not read the source while it is being changed.
+            unsafe { memory.device.stream().unwrap().send(buffer.ptr().0, &source.memory) }.unwrap();
+            source.memory[0] = 8;
+            assert_eq!(buffer.download(0..1).unwrap()[..], [POISON]);
+            // Unpinning waits for every stream.
+            drop(source);
+            assert_eq!(buffer.download(0..1).unwrap()[..], [8]);
+        });
+    }
+
+    #[test]
+    fn a_device_lasts_as_long_as_its_last_buffer() {
+        let (device, pinned) =
+            with_memory(1 << 20, |memory| (Arc::downgrade(&memory.device), Pinned::new(memory, 1).unwrap()));
+        assert!(device.upgrade().is_some());
+        drop(pinned);
+        assert!(device.upgrade().is_none());
     }
 
     #[test]
     fn a_failed_allocation_is_not_charged_to_the_budget() {
-        let trace = Trace::new(None);
-        let memory = Memory::new(device(), 2 * MEMORY_BYTES, &trace);
-        // The budget has room for one of these, and the device for none.
-        for _ in 0..2 {
-            let error = memory.pool(None).buffer::<u8>(MEMORY_BYTES).err().expect("the device is too small");
-            assert_eq!(error.to_string(), "the GPU failed while allocating memory");
-        }
+        with_memory(2 * MEMORY_BYTES, |memory| {
+            // The budget has room for one of these, and the device for none.
+            for _ in 0..2 {
+                let error = memory.pool(None).buffer::<u8>(MEMORY_BYTES).err().expect("the device is too small");
+                assert_eq!(error.to_string(), "the GPU failed while allocating memory");
+            }
+        });
     }
 }

@@ -1,9 +1,8 @@
 //! Gathers chunks' rows into row groups, on the device.
 
 use super::args::*;
-use super::memory::Buffer;
+use super::memory::{Buffer, Ptr};
 use super::packing::{FreeSpace, MeasuredRows};
-use super::ptr::Ptr;
 use super::queue::Queue;
 use super::table::{Cells, ColumnStorage};
 use crate::engine::{Job, Partition, Target};
@@ -22,18 +21,17 @@ pub struct RowGroup {
 /// Fills one row group after another.
 pub struct Grouper<'a> {
     layout: &'a ColumnStorage<'a>,
+    target: &'a Target<'a>,
     fixed_row_bytes: usize,
     max_rows: usize,
-    max_bytes: usize,
     max_text: usize,
-    limit: u64,
     /// The number of rows appended so far.
     taken: u64,
     open: Option<RowGroup>,
 }
 
 impl<'a> Grouper<'a> {
-    pub fn new(layout: &'a ColumnStorage<'a>, job: &Job, target: &Target) -> Self {
+    pub fn new(layout: &'a ColumnStorage<'a>, job: &Job, target: &'a Target<'a>) -> Self {
         // A small input cannot fill a row group, so it need not pay for one.
         let fixed_row_bytes = target.fixed_row_bytes();
         let makes_strings = target.physical.program.made_strings() > 0;
@@ -41,16 +39,7 @@ impl<'a> Grouper<'a> {
         let most_text = job.max_bytes.saturating_mul(growth);
         let max_rows = target.group_rows.min(target.group_bytes / fixed_row_bytes).min(job.max_bytes).max(1);
         let max_text = if layout.text_columns.len() == 0 { 0 } else { most_text.min(target.group_bytes) };
-        Grouper {
-            layout,
-            fixed_row_bytes,
-            max_rows,
-            max_bytes: target.group_bytes,
-            max_text,
-            limit: target.physical.limit,
-            taken: 0,
-            open: None,
-        }
+        Grouper { layout, target, fixed_row_bytes, max_rows, max_text, taken: 0, open: None }
     }
 
     /// Appends a chunk's rows, and emits each row group that they complete.
@@ -60,7 +49,7 @@ impl<'a> Grouper<'a> {
         mut from: Table,
         emit: impl FnMut(&mut Queue, RowGroup) -> Result<()>,
     ) -> Result<()> {
-        from.rows = (self.limit - self.taken).min(from.rows.into()) as u32;
+        from.rows = (self.target.physical.limit - self.taken).min(from.rows.into()) as u32;
         let measured = MeasuredRows::new(queue, self.layout, from, Ptr::NULL)?;
         self.append_measured(queue, &measured, &Partition::default(), emit)
     }
@@ -77,7 +66,7 @@ impl<'a> Grouper<'a> {
             emit(queue, group)?;
         }
         let mut first_row = 0;
-        while first_row < from.rows() {
+        while first_row < from.table.rows {
             let cut = from.cut(queue, first_row, self.room())?;
             let mut group = match self.open.take() {
                 Some(group) => group,
@@ -90,7 +79,7 @@ impl<'a> Grouper<'a> {
             group.text_used += cut.text_bytes as usize;
             first_row += cut.rows;
             self.taken += u64::from(cut.rows);
-            if first_row < from.rows() {
+            if first_row < from.table.rows {
                 emit(queue, group)?;
             } else {
                 self.open = Some(group);
@@ -111,19 +100,14 @@ impl<'a> Grouper<'a> {
         FreeSpace {
             least_rows: (rows == 0).into(),
             most_rows: self.max_rows - rows,
-            bytes: self.max_bytes.saturating_sub(rows * self.fixed_row_bytes + text_used),
+            bytes: self.target.group_bytes.saturating_sub(rows * self.fixed_row_bytes + text_used),
             fixed_row_bytes: self.fixed_row_bytes,
         }
     }
 
     fn new_group(&self, queue: &Queue, first: Cut, partition: &Partition) -> Result<RowGroup> {
         let text = queue.pool.buffer(self.max_text.max(first.text_bytes as usize))?;
-        Ok(RowGroup {
-            cells: Cells::new(queue, &self.layout.widths, self.max_rows, text.ptr())?,
-            text,
-            text_used: 0,
-            first_row: self.taken,
-            partition: partition.clone(),
-        })
+        let cells = Cells::new(queue, &self.layout.widths, self.max_rows, text.ptr())?;
+        Ok(RowGroup { cells, text, text_used: 0, first_row: self.taken, partition: partition.clone() })
     }
 }

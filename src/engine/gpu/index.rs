@@ -1,27 +1,26 @@
 //! Finds a chunk's fields and records. The kernels are in `cuda/index/`.
 
 use super::args::*;
-use super::memory::Buffer;
-use super::ptr::Ptr;
+use super::memory::{Buffer, Ptr};
 use super::queue::Queue;
 use super::upload::DeviceChunk;
 use crate::abi::*;
-use crate::dialect::Extent;
-use crate::dialect::{ClosingAutomaton, ParserState};
+use crate::dialect::{ClosingAutomaton, Extent, ParserState};
 use crate::engine::Scan;
 use anyhow::Result;
 
-/// A scan's grammar and header, on the device.
+/// A scan's grammar and header, on the device, and the shape of its rows.
 pub struct Automata {
     /// The forward one, and the backward one.
     both: Buffer<Automaton>,
     header: Buffer<u8>,
+    shape: RecordShape,
 }
 
 impl Automata {
     pub fn upload(queue: &mut Queue, scan: &Scan) -> Result<Self> {
         let both = queue.upload(&[scan.grammar.automaton, ClosingAutomaton::of(&scan.grammar).0])?;
-        Ok(Automata { both, header: queue.upload(&scan.header)? })
+        Ok(Automata { both, header: queue.upload(&scan.header)?, shape: scan.shape })
     }
 }
 
@@ -55,12 +54,12 @@ struct CountedRun {
     segment_counts: Buffer<u64>,
     tile_counts: Buffer<Counts>,
     total: Counts,
-    has_stray: bool,
-    ends_in_quotes: bool,
+    /// Whether some quoted field might be one that never closes properly.
+    has_quote_error: bool,
 }
 
 impl CountedRun {
-    fn find(queue: &mut Queue, automata: &Automata, chunk: Chunk) -> Result<Self> {
+    fn find(queue: &mut Queue, automata: &Automata, chunk: Chunk, is_last: bool) -> Result<Self> {
         let states = SegmentStates::find(queue, automata, chunk, false, ParserState::RecordStart as u32)?;
         let tiles = states.tile_count;
         let segment_counts = queue.pool.buffer(tiles * BLOCK)?;
@@ -77,43 +76,20 @@ impl CountedRun {
         queue.scan(&tile_counts)?;
         let (total, last_state, stray) =
             queue.read_three((&tile_counts, tiles), (&states.tiles, tiles), (&stray, 0))?;
-        Ok(CountedRun {
-            states,
-            segment_counts,
-            tile_counts,
-            total,
-            has_stray: stray != 0,
-            ends_in_quotes: last_state == ParserState::Quoted as u64,
-        })
-    }
-
-    /// Whether some quoted field might be one that never closes properly.
-    fn has_quote_error(&self, is_last: bool) -> bool {
-        self.has_stray || (is_last && self.ends_in_quotes)
+        let ends_in_quotes = last_state == ParserState::Quoted as u64;
+        let has_quote_error = stray != 0 || (is_last && ends_in_quotes);
+        Ok(CountedRun { states, segment_counts, tile_counts, total, has_quote_error })
     }
 }
 
 /// Marks the line ends at which an open quoted field is given up.
 fn find_doomed(queue: &Queue, automata: &Automata, text: &DeviceChunk) -> Result<Buffer<u64>> {
-    let states = SegmentStates::find(
-        queue,
-        automata,
-        text.chunk,
-        true,
-        if text.is_last { ClosingAutomaton::AT_END } else { ClosingAutomaton::UNDECIDED },
-    )?;
+    let first_state = if text.is_last { ClosingAutomaton::AT_END } else { ClosingAutomaton::UNDECIDED };
+    let states = SegmentStates::find(queue, automata, text.chunk, true, first_state)?;
     let doomed = queue.pool.buffer(states.tile_count * BLOCK)?;
     // SAFETY: there is a word for each thread.
     unsafe { queue.launch(states.tile_count, MarkDoomed { run: states.run, doomed: doomed.ptr() }) }?;
     Ok(doomed)
-}
-
-/// The options of `Index::build`.
-pub struct IndexOptions {
-    pub shape: RecordShape,
-    pub max_records: usize,
-    /// The bytes to reserve after the fields' values, or `None` if the values are not needed.
-    pub room_after_values: Option<usize>,
 }
 
 /// A chunk's whole records.
@@ -138,17 +114,24 @@ pub struct Selection {
 }
 
 impl Index {
-    pub fn build(queue: &mut Queue, automata: &Automata, text: &DeviceChunk, request: &IndexOptions) -> Result<Self> {
-        let mut counted = CountedRun::find(queue, automata, text.chunk)?;
-        let doomed = counted.has_quote_error(text.is_last).then(|| find_doomed(queue, automata, text)).transpose()?;
+    /// `room` is the bytes to reserve after the fields' values, or `None` if the values are not needed.
+    pub fn build(
+        queue: &mut Queue,
+        automata: &Automata,
+        text: &DeviceChunk,
+        max_records: usize,
+        room: Option<usize>,
+    ) -> Result<Self> {
+        let mut counted = CountedRun::find(queue, automata, text.chunk, text.is_last)?;
+        let doomed = counted.has_quote_error.then(|| find_doomed(queue, automata, text)).transpose()?;
         if let Some(doomed) = &doomed {
-            counted = CountedRun::find(queue, automata, Chunk { doomed: doomed.ptr(), ..text.chunk })?;
+            counted = CountedRun::find(queue, automata, Chunk { doomed: doomed.ptr(), ..text.chunk }, text.is_last)?;
         }
 
         let total = |which: usize| counted.total.of[which] as usize;
-        let record_count = total(COUNT_RECORDS).min(request.max_records);
+        let record_count = total(COUNT_RECORDS).min(max_records);
         let index = Index {
-            values: queue.pool.buffer(request.room_after_values.map_or(0, |room| total(COUNT_BYTES) + room))?,
+            values: queue.pool.buffer(room.map_or(0, |room| total(COUNT_BYTES) + room))?,
             field_ends: queue.pool.buffer(total(COUNT_FIELDS))?,
             records: queue.pool.buffer(record_count + 1)?,
             firsts: queue.filled(1, record_count as u32)?,
@@ -167,7 +150,7 @@ impl Index {
             run: counted.states.run,
             segment_counts: counted.segment_counts.ptr(),
             tile_counts: counted.tile_counts.ptr(),
-            values: if request.room_after_values.is_some() { index.values.ptr() } else { Ptr::NULL },
+            values: if room.is_some() { index.values.ptr() } else { Ptr::NULL },
             ends,
         };
         let measure = MeasureRecords {
@@ -176,8 +159,8 @@ impl Index {
             header: automata.header.ptr(),
             header_length: automata.header.len() as u32,
             ends,
-            shape: request.shape,
-            records: index.table(),
+            shape: automata.shape,
+            records: Records { all: index.records.ptr(), firsts: index.firsts.ptr() },
         };
         // SAFETY: the buffers have room for what the same run counted, and the kernels stop at `record_count`.
         unsafe {
@@ -187,15 +170,12 @@ impl Index {
         Ok(index)
     }
 
-    fn table(&self) -> Records {
-        Records { all: self.records.ptr(), firsts: self.firsts.ptr() }
-    }
-
     /// Lists the good and the bad records by their current verdicts, up to the first that is too long.
     pub fn select(&self, queue: &mut Queue, list_all: bool) -> Result<Selection> {
         let tiles = self.record_count.div_ceil(TILE_ROWS);
         let tile_counts = queue.pool.buffer(tiles + 1)?;
-        let counted = CountVerdicts { records: self.table(), list_all, tile_counts: tile_counts.ptr() };
+        let records = Records { all: self.records.ptr(), firsts: self.firsts.ptr() };
+        let counted = CountVerdicts { records, list_all, tile_counts: tile_counts.ptr() };
         // SAFETY: there are counts for each tile.
         unsafe { queue.launch(tiles, counted) }?;
         queue.scan(&tile_counts)?;
@@ -220,15 +200,8 @@ impl Index {
         let listed = queue.pool.buffer(total[COUNT_LISTED] as usize)?;
         // SAFETY: both lists have room for what was counted.
         unsafe { queue.launch(tiles, SelectRecords { counted, rows: rows.ptr(), listed: listed.ptr() }) }?;
-        Ok(Selection {
-            rows,
-            listed,
-            oddities,
-            extent: Extent {
-                bytes: next.start as usize,
-                lines: next.line.into(),
-                records: total[COUNT_RECORDS].into(),
-            },
-        })
+        let extent =
+            Extent { bytes: next.start as usize, lines: next.line.into(), records: total[COUNT_RECORDS].into() };
+        Ok(Selection { rows, listed, oddities, extent })
     }
 }

@@ -2,12 +2,14 @@
 
 use super::args::SLACK_BYTES;
 use super::device::{Address, Device, StreamId};
-use super::ptr::Ptr;
+use super::pinned::Pinned;
 use crate::error;
-use crate::runtime::Trace;
+use crate::runtime::{Trace, Workers};
 use anyhow::Result;
 use bytes::Bytes;
 use indicatif::HumanBytes;
+use std::fmt;
+use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -15,14 +17,18 @@ use std::sync::{Arc, Mutex, MutexGuard};
 /// The driver gives whole pages to a buffer of more than half of one.
 const PAGE_BYTES: usize = 2 << 20;
 
+/// One engine's memory on a device, and what else its queues share.
 pub struct Memory<'a> {
+    pub device: Arc<dyn Device>,
     heap: Arc<Heap>,
+    pub idle_pinned: Arc<Mutex<Vec<Pinned>>>,
+    pub workers: &'a Workers,
     pub trace: &'a Trace,
     pools: AtomicUsize,
 }
 
 struct Heap {
-    device: &'static dyn Device,
+    device: Arc<dyn Device>,
     budget: usize,
     state: Mutex<HeapState>,
 }
@@ -50,17 +56,13 @@ impl HeapState {
 
 #[derive(Clone, Copy)]
 struct Allocation {
-    pool: PoolId,
+    /// Its pool's number, and that pool's stream.
+    pool: usize,
+    stream: Option<StreamId>,
     address: Address,
     bytes: usize,
     /// The bytes that its latest buffer asked for, slack included.
     needed: usize,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-struct PoolId {
-    number: usize,
-    stream: Option<StreamId>,
 }
 
 fn mapped_bytes(bytes: usize) -> usize {
@@ -68,17 +70,14 @@ fn mapped_bytes(bytes: usize) -> usize {
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(device: &'static dyn Device, budget: usize, trace: &'a Trace) -> Self {
-        Memory { heap: Arc::new(Heap { device, budget, state: Mutex::default() }), trace, pools: AtomicUsize::new(0) }
-    }
-
-    pub fn device(&self) -> &'static dyn Device {
-        self.heap.device
+    pub fn new(device: Arc<dyn Device>, budget: usize, workers: &'a Workers, trace: &'a Trace) -> Self {
+        let heap = Arc::new(Heap { device: device.clone(), budget, state: Mutex::default() });
+        Memory { device, heap, idle_pinned: Arc::default(), workers, trace, pools: AtomicUsize::new(0) }
     }
 
     /// A pool for the buffers that `stream` fills, or with `None` for buffers that any stream may fill.
     pub fn pool(&'a self, stream: Option<StreamId>) -> Pool<'a> {
-        Pool { memory: self, id: PoolId { number: self.pools.fetch_add(1, Ordering::Relaxed), stream } }
+        Pool { memory: self, number: self.pools.fetch_add(1, Ordering::Relaxed), stream }
     }
 }
 
@@ -93,13 +92,12 @@ impl Heap {
         unsafe { self.device.free(allocation.address, allocation.bytes) };
     }
 
-    fn take(&self, pool: PoolId, needed: usize, trace: &Trace) -> Result<Allocation> {
+    fn take(&self, pool: &Pool, needed: usize) -> Result<Allocation> {
         let mut state = self.state();
         let suits =
-            |spare: &Allocation| spare.pool == pool && (needed..=needed.max(1 << 19) * 2).contains(&spare.bytes);
-        if let Some((index, _)) =
-            state.spare.iter().enumerate().filter(|(_, spare)| suits(spare)).min_by_key(|(_, spare)| spare.bytes)
-        {
+            |spare: &Allocation| spare.pool == pool.number && (needed..=needed.max(1 << 19) * 2).contains(&spare.bytes);
+        let suitable = state.spare.iter().enumerate().filter(|(_, spare)| suits(spare));
+        if let Some((index, _)) = suitable.min_by_key(|(_, spare)| spare.bytes) {
             return Ok(Allocation { needed, ..state.spare.swap_remove(index) });
         }
         // A little extra lets the buffer serve the next chunk, which will be much the same size.
@@ -117,15 +115,9 @@ impl Heap {
         // The budget is charged first, so that other threads can use the heap during the slow allocation.
         state.charge(bytes);
         drop(state);
-        let address =
-            trace.time("allocate", || self.device.allocate(bytes)).inspect_err(|_| self.state().refund(bytes))?;
-        Ok(Allocation { pool, address, bytes, needed })
-    }
-
-    fn give_back(&self, allocation: Allocation) {
-        // SAFETY: the range is the dropped buffer's, and only its pool's stream may have work queued on it.
-        unsafe { self.device.retire(allocation.address, allocation.needed, allocation.pool.stream) };
-        self.state().spare.push(allocation);
+        let address = pool.memory.trace.time("allocate", || self.device.allocate(bytes));
+        let address = address.inspect_err(|_| self.state().refund(bytes))?;
+        Ok(Allocation { pool: pool.number, stream: pool.stream, address, bytes, needed })
     }
 }
 
@@ -142,29 +134,50 @@ impl Drop for Heap {
 /// stream must have finished with a buffer before it is dropped.
 #[derive(Clone, Copy)]
 pub struct Pool<'a> {
-    memory: &'a Memory<'a>,
-    id: PoolId,
+    pub memory: &'a Memory<'a>,
+    number: usize,
+    stream: Option<StreamId>,
 }
 
 impl Pool<'_> {
     /// Room for `length` items, with nothing in it yet.
     pub fn buffer<T>(&self, length: usize) -> Result<Buffer<T>> {
-        let Memory { heap, trace, .. } = self.memory;
-        let allocation = heap.take(self.id, length * size_of::<T>() + SLACK_BYTES, trace)?;
-        Ok(Buffer { heap: heap.clone(), allocation, ptr: Ptr::at(allocation.address), length })
+        let heap = &self.memory.heap;
+        let allocation = heap.take(self, length * size_of::<T>() + SLACK_BYTES)?;
+        Ok(Buffer { lease: Lease { heap: heap.clone(), allocation }, ptr: Ptr::at(allocation.address), length })
     }
 }
 
-/// An owned device array, which returns to its pool when it is dropped.
-pub struct Buffer<T> {
+/// An allocation that is in use, which returns to its pool when it is dropped.
+pub struct Lease {
     heap: Arc<Heap>,
     allocation: Allocation,
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let Allocation { address, needed, stream, .. } = self.allocation;
+        // SAFETY: the range is the dropped buffer's, and only its pool's stream may have work queued on it.
+        unsafe { self.heap.device.retire(address, needed, stream) };
+        self.heap.state().spare.push(self.allocation);
+    }
+}
+
+/// An owned device array.
+pub struct Buffer<T> {
+    lease: Lease,
     ptr: Ptr<T>,
     length: usize,
 }
 
-impl<T> Buffer<T> {
+impl<T: Copy> Buffer<T> {
     pub fn ptr(&self) -> Ptr<T> {
+        self.ptr
+    }
+
+    /// The buffer's address, which is valid for as long as `leases` is kept.
+    pub fn keep_in(self, leases: &mut Vec<Lease>) -> Ptr<T> {
+        leases.push(self.lease);
         self.ptr
     }
 
@@ -180,7 +193,7 @@ impl<T> Buffer<T> {
 
     /// The bytes that it takes of the budget.
     pub fn footprint(&self) -> usize {
-        self.allocation.bytes
+        self.lease.allocation.bytes
     }
 }
 
@@ -189,13 +202,34 @@ impl Buffer<u8> {
     pub fn download(&self, range: Range<usize>) -> Result<Bytes> {
         let mut bytes = vec![0; range.len()];
         // SAFETY: `part` checks the source.
-        unsafe { self.heap.device.read(&mut bytes, self.part(range.start, range.len()).0) }?;
+        unsafe { self.lease.heap.device.read(&mut bytes, self.part(range.start, range.len()).0) }?;
         Ok(bytes.into())
     }
 }
 
-impl<T> Drop for Buffer<T> {
-    fn drop(&mut self) {
-        self.heap.give_back(self.allocation);
+/// A `T*` in the kernels.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub struct Ptr<T>(pub Address, PhantomData<fn() -> T>);
+
+impl<T> Ptr<T> {
+    pub const NULL: Self = Self::at(0);
+
+    pub const fn at(address: Address) -> Self {
+        Ptr(address, PhantomData)
+    }
+
+    pub fn offset(self, items: usize) -> Self {
+        Self::at(self.0 + (items * size_of::<T>()) as Address)
+    }
+
+    pub fn cast<U>(self) -> Ptr<U> {
+        Ptr::at(self.0)
+    }
+}
+
+impl<T> fmt::Debug for Ptr<T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:#x}", self.0)
     }
 }

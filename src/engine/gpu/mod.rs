@@ -5,48 +5,47 @@ mod args;
 mod convert;
 mod cuda;
 mod device;
-mod download;
 mod driver;
 #[cfg(feature = "emulator")]
 mod emulator;
 mod encode;
+mod evaluate;
 mod group;
 mod index;
 mod inflate;
 mod memory;
 mod packing;
 mod pinned;
-mod ptr;
+mod profile;
 mod queue;
 mod reader;
 mod rules;
-mod shape;
 mod sort;
 pub mod survey;
 mod table;
 mod upload;
 
+pub use cuda::Cuda;
 pub use device::Device;
 pub use driver::has_driver;
 #[cfg(feature = "emulator")]
 pub use {emulator::Emulator, inflate::INFLATED_ON_GPU};
 
-use crate::engine::sorting::SortKeys;
 use crate::engine::{Engine, GROUP_BYTES, Group, Job, MAX_PROFILED_COLUMNS, Pass, Settings};
 use crate::input::Inflater;
-use crate::runtime::Trace;
+use crate::runtime::{Trace, Workers};
 use anyhow::{Result, anyhow};
 use crossbeam_channel::Sender;
-use download::PinnedPool;
 use encode::Encoder;
+use evaluate::Evaluator;
 use group::{Grouper, RowGroup};
 use inflate::GpuInflater;
 use memory::Memory;
 use pinned::Pinned;
 use queue::Queue;
 use reader::ChunkReader;
-use shape::Evaluator;
-use sort::{DeviceKeys, SortBudget, TableSorter};
+use sort::{SortContext, TableSorter};
+use std::sync::Arc;
 use std::thread::{self, Scope};
 use table::ColumnStorage;
 use upload::Uploader;
@@ -67,48 +66,33 @@ const MAX_UPLOAD_THREADS: usize = 6;
 const MAX_ENCODERS: usize = 2;
 const STAGING_BYTES: usize = 2 << 20;
 
-/// Starts CUDA on a card, which takes a good part of a second.
-pub fn open(index: u32) -> Result<&'static dyn Device> {
-    Ok(cuda::Cuda::open(index)?)
-}
-
 pub struct GpuEngine<'a> {
-    device: &'static dyn Device,
     memory: Memory<'a>,
-    pinned_pool: PinnedPool,
     settings: Settings,
     /// The memory for rows in flight, and for the rows that a sort buffers.
     budget: usize,
-    sort_budget: SortBudget,
-    upload_threads: usize,
+    sort_room: usize,
     encoders: usize,
 }
 
 type Task = (RowGroup, Sender<Result<Group>>);
 
 impl<'a> GpuEngine<'a> {
-    pub fn new(device: &'static dyn Device, settings: &Settings, trace: &'a Trace) -> Result<Self> {
+    pub fn new(device: Arc<dyn Device>, settings: &Settings, workers: &'a Workers, trace: &'a Trace) -> Result<Self> {
         let usual = if settings.holds_rows { usize::MAX } else { DEFAULT_BUDGET };
         let all = settings.gpu_memory.unwrap_or(usual).min(device.free_bytes()? / 8 * 7);
         let budget = if settings.holds_rows { DEFAULT_BUDGET.min(all / 2) } else { all };
         // Buffers are a little larger than what they hold.
-        let room = settings.hold_bytes.unwrap_or((all - budget) / 8 * 7);
-        Ok(GpuEngine {
-            device,
-            memory: Memory::new(device, all, trace),
-            pinned_pool: PinnedPool::new(device),
-            settings: *settings,
-            budget,
-            sort_budget: SortBudget { room, batch_bytes: budget / BUDGET_PER_GATHERED_BYTE },
-            upload_threads: settings.threads.div_ceil(2).min(MAX_UPLOAD_THREADS),
-            encoders: (budget / BUDGET_PER_ENCODER).min(MAX_ENCODERS),
-        })
+        let sort_room = settings.hold_bytes.unwrap_or((all - budget) / 8 * 7);
+        let memory = Memory::new(device, all, workers, trace);
+        let encoders = (budget / BUDGET_PER_ENCODER).min(MAX_ENCODERS);
+        Ok(GpuEngine { memory, settings: *settings, budget, sort_room, encoders })
     }
 
     /// Compresses bytes of any kind, as it does pages.
     #[cfg(feature = "emulator")]
     pub fn compress(&self, raw: &[&[u8]], codec: crate::pages::Codec) -> Result<Vec<crate::pages::Body>> {
-        encode::compress_each(&mut Queue::new(&self.memory, STAGING_BYTES)?, &self.pinned_pool, raw, codec)
+        encode::compress_each(&mut Queue::new(&self.memory, STAGING_BYTES)?, raw, codec)
     }
 
     fn chunk_bytes(&self, job: &Job) -> usize {
@@ -135,13 +119,9 @@ impl<'a> GpuEngine<'a> {
             scope.spawn(move || {
                 let mut queue = self.queue(job);
                 for (group, place) in tasks {
+                    let queue = queue.as_mut().map_err(|error| anyhow!("{error}"));
                     // A sink that has gone away has its own error to report.
-                    let _ = place.send(
-                        queue
-                            .as_mut()
-                            .map_err(|error| anyhow!("{error}"))
-                            .and_then(|queue| encoder.encode(queue, group)),
-                    );
+                    let _ = place.send(queue.and_then(|queue| encoder.encode(queue, group)));
                 }
             });
         }
@@ -155,7 +135,7 @@ impl Engine for GpuEngine<'_> {
     }
 
     fn hardware(&self) -> String {
-        self.device.name()
+        self.memory.device.name()
     }
 
     fn groups_in_flight(&self) -> usize {
@@ -174,18 +154,16 @@ impl Engine for GpuEngine<'_> {
         let mut queue = self.queue(job)?;
         let target = job.target.as_ref();
         let layout = ColumnStorage::upload(&mut queue, target.map_or(&[], |target| target.physical.grouped()))?;
-        let keys = job.holding().map(SortKeys::of);
-        let device_keys = job.holding().map(|target| DeviceKeys::upload(&mut queue, target)).transpose()?;
-        let encoder = job
-            .grouping()
-            .map(|(target, form)| Encoder::new(&mut queue, target, form, &self.pinned_pool))
-            .transpose()?;
+        let batch_bytes = self.budget / BUDGET_PER_GATHERED_BYTE;
+        let sorting = job.holding().map(|target| SortContext::upload(&mut queue, target, self.sort_room, batch_bytes));
+        let sorting = sorting.transpose()?;
+        let encoder = job.grouping().map(|(target, form)| Encoder::new(&mut queue, target, form)).transpose()?;
         let chunk_bytes = self.chunk_bytes(job);
         let shaped = job.program().and(target);
         let mut evaluator = shaped.map(|target| Evaluator::upload(&mut queue, target, chunk_bytes)).transpose()?;
         let trace = self.memory.trace;
-        let mut slots =
-            trace.time("pin", || Pinned::new(self.device, upload::slot_bytes(self.upload_threads, job.max_bytes)))?;
+        let slot_bytes = upload::slot_bytes(self.settings.threads.div_ceil(2).min(MAX_UPLOAD_THREADS), job.max_bytes);
+        let mut slots = trace.time("pin", || Pinned::new(&self.memory, slot_bytes))?;
         let mut queue = thread::scope(|scope| {
             let mut queue = queue;
             let transfers = upload::start_upload_threads(scope, &self.memory, &mut slots.memory);
@@ -204,9 +182,7 @@ impl Engine for GpuEngine<'_> {
             };
 
             let mut grouper = job.grouping().map(|(target, _)| Grouper::new(&layout, job, target));
-            let mut sorter = target.zip(keys.as_ref()).zip(device_keys.as_ref()).map(|((target, keys), on_device)| {
-                TableSorter::new(target, keys, on_device, &self.pinned_pool, self.sort_budget)
-            });
+            let mut sorter = sorting.as_ref().map(|context| TableSorter::new(&queue, context));
             let blocks = self.memory.pool(None);
             let mut reader = ChunkReader { job, queue: &mut queue, chunk_bytes, evaluator: evaluator.as_mut() };
             let is_whole = pass.for_each_text(&mut |source| {

@@ -1,8 +1,7 @@
 //! Copies rows to another table, which takes their strings with them, row by row.
 
 use super::args::*;
-use super::memory::Buffer;
-use super::ptr::Ptr;
+use super::memory::{Buffer, Lease, Ptr};
 use super::queue::Queue;
 use super::table::ColumnStorage;
 use anyhow::Result;
@@ -10,11 +9,11 @@ use anyhow::Result;
 /// The first columns of a table, with the position that each string will have.
 pub struct MeasuredRows<'a> {
     columns: &'a ColumnStorage<'a>,
-    table: Table,
+    pub table: Table,
     texts: Ptr<Ptr<u8>>,
-    in_row: Buffer<u32>,
-    in_block: Buffer<u32>,
+    layout: TextLayout,
     block_counts: Buffer<Counts>,
+    _buffers: Vec<Lease>,
 }
 
 /// The space left in a table.
@@ -34,28 +33,17 @@ impl<'a> MeasuredRows<'a> {
         let text_columns = &columns.text_columns;
         let cells = if text_columns.len() == 0 { 0 } else { columns.columns.len() * table.capacity as usize };
         let blocks = (rows + 1).div_ceil(BLOCK);
-        let measured = MeasuredRows {
-            columns,
-            table,
-            texts,
-            in_row: queue.pool.buffer(cells)?,
-            in_block: queue.pool.buffer(rows + 1)?,
-            block_counts: queue.pool.buffer(blocks + 1)?,
-        };
-        let measure = MeasureRows {
-            table,
-            text_columns: text_columns.ptr(),
-            text_column_count: text_columns.len() as u32,
-            layout: measured.layout(),
-        };
+        let mut buffers = Vec::new();
+        let in_row = queue.pool.buffer(cells)?.keep_in(&mut buffers);
+        let in_block = queue.pool.buffer(rows + 1)?.keep_in(&mut buffers);
+        let block_counts = queue.pool.buffer(blocks + 1)?;
+        let layout = TextLayout { in_row, in_block, block_counts: block_counts.ptr() };
+        let text_column_count = text_columns.len() as u32;
+        let measure = MeasureRows { table, text_columns: text_columns.ptr(), text_column_count, layout };
         // SAFETY: the layout has room for each cell, row and block.
         unsafe { queue.launch(blocks, measure) }?;
-        queue.scan(&measured.block_counts)?;
-        Ok(measured)
-    }
-
-    pub fn rows(&self) -> u32 {
-        self.table.rows
+        queue.scan(&block_counts)?;
+        Ok(MeasuredRows { columns, table, texts, layout, block_counts, _buffers: buffers })
     }
 
     /// The approximate total of their text. The other methods need it to be under 4 GiB.
@@ -67,7 +55,7 @@ impl<'a> MeasuredRows<'a> {
     pub fn cut(&self, queue: &mut Queue, first_row: u32, room: FreeSpace) -> Result<Cut> {
         let cut = queue.pool.buffer(1)?;
         let find = FindCut {
-            layout: self.layout(),
+            layout: self.layout,
             first_row,
             least_rows: room.least_rows,
             most_rows: room.most_rows.min((self.table.rows - first_row) as usize) as u32,
@@ -95,7 +83,7 @@ impl<'a> MeasuredRows<'a> {
             texts: self.texts,
             to: *to,
             storages: self.columns.storages.ptr(),
-            layout: self.layout(),
+            layout: self.layout,
             first_row,
             rows: cut.rows,
             text_used: text_used as u32,
@@ -103,9 +91,5 @@ impl<'a> MeasuredRows<'a> {
         to.rows += cut.rows;
         // SAFETY: the caller guarantees the room.
         unsafe { queue.launch((cut.rows as usize).div_ceil(BLOCK) * to.columns as usize, append) }
-    }
-
-    fn layout(&self) -> TextLayout {
-        TextLayout { in_row: self.in_row.ptr(), in_block: self.in_block.ptr(), block_counts: self.block_counts.ptr() }
     }
 }

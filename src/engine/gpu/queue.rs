@@ -2,28 +2,23 @@
 
 use super::args::*;
 use super::device::{Launch, Stream};
-use super::memory::{Buffer, Memory, Pool};
-use super::pinned::Pinned;
-use super::ptr::Ptr;
+use super::memory::{Buffer, Memory, Pool, Ptr};
+use super::pinned::{Pinned, PinnedBuffer};
 use crate::runtime::Trace;
 use anyhow::Result;
 use bytemuck::{Pod, pod_read_unaligned};
-use std::ffi::CStr;
 use std::fmt::Debug;
 use std::time::Instant;
 
 /// A kernel, identified by the type of its argument.
 pub trait Kernel: Debug + Copy {
-    const NAME: &'static CStr;
+    const NAME: &'static str;
 }
 
 macro_rules! kernels {
     ($($name:ident)*) => {$(
         impl Kernel for $name {
-            const NAME: &'static CStr = match CStr::from_bytes_with_nul(concat!(stringify!($name), "\0").as_bytes()) {
-                Ok(name) => name,
-                Err(_) => unreachable!(),
-            };
+            const NAME: &'static str = stringify!($name);
         }
     )*};
 }
@@ -49,8 +44,8 @@ pub struct Queue<'a> {
 
 impl<'a> Queue<'a> {
     pub fn new(memory: &'a Memory<'a>, staging_bytes: usize) -> Result<Self> {
-        let staging = Pinned::new(memory.device(), staging_bytes)?;
-        let stream = memory.device().stream()?;
+        let staging = Pinned::new(memory, staging_bytes)?;
+        let stream = memory.device.stream()?;
         let pool = memory.pool(Some(stream.id()));
         Ok(Queue { stream, pool, trace: memory.trace, staging, staged: 0 })
     }
@@ -73,7 +68,7 @@ impl<'a> Queue<'a> {
         let run = || unsafe { self.stream.launch(&launch) };
         let Some(log) = &self.trace.launch_log else { return run() };
         let began = Instant::now();
-        let result = self.trace.time(K::NAME.to_str()?, || run().and_then(|()| self.stream.finish()));
+        let result = self.trace.time(K::NAME, || run().and_then(|()| self.stream.finish()));
         log(&format!("launch {blocks} x {BLOCK}, {:.1?}: {argument:?}", began.elapsed()));
         result
     }
@@ -91,16 +86,12 @@ impl<'a> Queue<'a> {
     }
 
     /// Allocates a buffer, and sets each of its 32-bit words to `value`.
-    pub fn filled<T>(&self, items: usize, value: u32) -> Result<Buffer<T>> {
+    pub fn filled<T: Copy>(&self, items: usize, value: u32) -> Result<Buffer<T>> {
         let buffer = self.pool.buffer::<T>(items)?;
         let length = items * size_of::<T>() / 4;
+        let fill = FillWords { to: buffer.ptr().cast(), count: length.try_into()?, value };
         // SAFETY: the kernel writes `length` words, which the items have between them.
-        unsafe {
-            self.launch(
-                (4 * length).div_ceil(COPY_BYTES),
-                FillWords { to: buffer.ptr().cast(), count: length.try_into()?, value },
-            )
-        }?;
+        unsafe { self.launch((4 * length).div_ceil(COPY_BYTES), fill) }?;
         Ok(buffer)
     }
 
@@ -116,23 +107,25 @@ impl<'a> Queue<'a> {
         Ok(buffer)
     }
 
+    /// Takes room in the staging buffer that no queued work reads, and returns its offset.
+    fn stage(&mut self, bytes: usize) -> Result<usize> {
+        if self.staged + bytes > self.staging.memory.len() {
+            self.finish()?;
+        }
+        let offset = self.staged;
+        self.staged += bytes.next_multiple_of(16);
+        Ok(offset)
+    }
+
     pub fn write<T: Copy>(&mut self, buffer: &Buffer<T>, mut start: usize, items: &[T]) -> Result<()> {
         for part in items.chunks(self.staging.memory.len() / size_of::<T>()) {
             let bytes = size_of_val(part);
-            if self.staged + bytes > self.staging.memory.len() {
-                self.finish()?;
-            }
-            // SAFETY: the staging buffer has room at `staged`, which no queued kernel reads, and `part` checks the
-            // other end.
+            let offset = self.stage(bytes)?;
+            // SAFETY: `stage` found the room, and `part` checks the other end.
             unsafe {
-                self.staging.memory.as_mut_ptr().add(self.staged).copy_from_nonoverlapping(part.as_ptr().cast(), bytes);
-                self.copy(
-                    buffer.part(start, part.len()).cast(),
-                    Ptr::at(self.staging.address).offset(self.staged),
-                    bytes,
-                )?;
+                self.staging.memory.as_mut_ptr().add(offset).copy_from_nonoverlapping(part.as_ptr().cast(), bytes);
+                self.copy(buffer.part(start, part.len()).cast(), Ptr::at(self.staging.address).offset(offset), bytes)?;
             }
-            self.staged += bytes.next_multiple_of(16);
             start += part.len();
         }
         Ok(())
@@ -141,14 +134,11 @@ impl<'a> Queue<'a> {
     /// A bulk transfer, which takes the staging buffer a quarter at a time so that filling and sending overlap.
     pub fn send(&mut self, buffer: &Buffer<u8>, mut start: usize, bytes: &[u8]) -> Result<()> {
         for part in bytes.chunks(self.staging.memory.len() / 4) {
-            if self.staged + part.len() > self.staging.memory.len() {
-                self.finish()?;
-            }
-            let slot = &mut self.staging.memory[self.staged..][..part.len()];
+            let offset = self.stage(part.len())?;
+            let slot = &mut self.staging.memory[offset..][..part.len()];
             slot.copy_from_slice(part);
             // SAFETY: `part` checks the target, and the slot is next filled after `finish`.
             unsafe { self.stream.send(buffer.part(start, part.len()).0, slot) }?;
-            self.staged += part.len().next_multiple_of(16);
             start += part.len();
         }
         Ok(())
@@ -173,6 +163,10 @@ impl<'a> Queue<'a> {
             start += part.len();
         }
         Ok(items)
+    }
+
+    pub fn read_all<T: Pod>(&mut self, buffer: &Buffer<T>) -> Result<Vec<T>> {
+        self.read(buffer, 0, buffer.len())
     }
 
     pub fn read_one<T: Pod>(&mut self, buffer: &Buffer<T>, index: usize) -> Result<T> {
@@ -202,11 +196,13 @@ impl<'a> Queue<'a> {
         Ok((pod_read_unaligned(item(0)), pod_read_unaligned(item(1)), pod_read_unaligned(item(2))))
     }
 
-    /// A bulk transfer, best made to pinned memory. Waits for the queue.
-    pub fn download(&mut self, to: &mut [u8], buffer: &Buffer<u8>) -> Result<()> {
+    /// A bulk transfer to pinned memory. Waits for the queue.
+    pub fn download(&mut self, buffer: &Buffer<u8>) -> Result<PinnedBuffer> {
+        let mut pinned = self.trace.time("pin", || PinnedBuffer::take(self.pool.memory, buffer.len()))?;
         // A copy that is queued early would hold up other streams' copies while it waits for its kernels.
         self.finish()?;
-        // SAFETY: `part` checks the source.
-        self.trace.time("download", || unsafe { self.stream.receive(to, buffer.part(0, to.len()).0) })
+        // SAFETY: the two buffers have the same length.
+        self.trace.time("download", || unsafe { self.stream.receive(pinned.bytes_mut(), buffer.ptr().0) })?;
+        Ok(pinned)
     }
 }

@@ -1,14 +1,13 @@
 //! Indexes, converts and evaluates a text, a chunk at a time.
 
 use super::args::Table;
-use super::convert::Converter;
-use super::index::{Automata, Index, IndexOptions};
+use super::convert::{Batch, Converter};
+use super::evaluate::{ConvertedChunk, Evaluator};
+use super::index::{Automata, Index};
 use super::queue::Queue;
-use super::shape::{ConvertedChunk, Evaluator};
 use super::upload::Uploader;
 use crate::abi::*;
-use crate::dialect::Extent;
-use crate::dialect::Scanner;
+use crate::dialect::{Extent, Scanner};
 use crate::engine::{ChunkSource, Findings, Flow, Job, Scan};
 use anyhow::Result;
 
@@ -52,12 +51,8 @@ impl<'a> ChunkReader<'a, '_> {
             let Some(text) = uploader.fetch(queue, source, searched + 1, window)? else { return Ok(()) };
             let length = text.chunk.length as usize;
             let labels = converter.labels(source.text().segments(start..start + length));
-            let request = IndexOptions {
-                shape: scan.shape,
-                max_records,
-                room_after_values: converter.room_after_values(&labels),
-            };
-            let index = trace.time("index", || Index::build(queue, &automata, &text, &request))?;
+            let room = (!scan.rules.columns.is_empty()).then_some(labels.strings.len());
+            let index = trace.time("index", || Index::build(queue, &automata, &text, max_records, room))?;
             drop(text);
             let mut selection = trace.time("select", || index.select(queue, self.job.list_all))?;
             let extent = selection.extent;
@@ -78,44 +73,34 @@ impl<'a> ChunkReader<'a, '_> {
             searched = 0;
 
             let mut batch = trace.time("convert", || converter.convert(queue, &index, &selection.rows, &labels))?;
-            if converter.reject_rows(queue, &index, &selection.rows, &batch)? {
+            if converter.reject_rows(queue, &batch)? {
                 // Bad records must leave no trace in the columns or the tallies.
                 drop(batch);
                 selection = index.select(queue, self.job.list_all)?;
                 batch = trace.time("convert", || converter.convert(queue, &index, &selection.rows, &labels))?;
             }
             if self.job.target.is_some() {
-                converter.label(queue, &index, &selection.rows, &batch, &labels)?;
+                converter.label(queue, &batch, &labels)?;
             }
             let mut shaped = None;
             if let Some(evaluator) = &mut self.evaluator {
-                let chunk = ConvertedChunk {
-                    index: &index,
-                    rows: &selection.rows,
-                    batch: &batch,
-                    records_before: source.records_before(),
-                    lines: source.lines_before()..source.lines_before() + extent.lines,
-                };
+                let lines = source.lines_before()..source.lines_before() + extent.lines;
+                let chunk = ConvertedChunk { batch: &batch, records_before: source.records_before(), lines };
                 let Some(kept) = trace.time("evaluate", || evaluator.evaluate(queue, &chunk))? else {
                     max_records = index.record_count / 2;
                     continue;
                 };
-                if kept.has_overflow {
-                    selection = index.select(queue, self.job.list_all)?;
-                }
                 shaped = Some(kept);
             }
-            let records = queue.read(&selection.listed, 0, selection.listed.len())?;
-            let findings = Findings {
-                start,
-                extent,
-                rows: selection.rows.len() as u64,
-                records,
-                oddities: selection.oddities,
-                tallies: batch.tallies,
-            };
+            let Batch { cells, tallies, .. } = batch;
+            if shaped.as_ref().is_some_and(|kept| kept.has_overflow) {
+                selection = index.select(queue, self.job.list_all)?;
+            }
+            let records = queue.read_all(&selection.listed)?;
+            let rows = selection.rows.len() as u64;
+            let findings = Findings { start, extent, rows, records, oddities: selection.oddities, tallies };
             match trace.time("report", || source.report(findings)) {
-                Flow::Write => write(queue, shaped.as_ref().map_or(&batch.cells, |kept| &kept.cells).table)?,
+                Flow::Write => write(queue, shaped.as_ref().map_or(&cells, |kept| &kept.cells).table)?,
                 Flow::Read => {}
                 Flow::Stop => return Ok(()),
             }
@@ -135,12 +120,6 @@ fn past_the_limit(scan: &Scan, source: &dyn ChunkSource) -> Result<Findings> {
     let scanned = scanner.scan(&source.text().slice(start..start + limit + 1 + LOOKAHEAD)?, 0);
     let extent = Extent { bytes: scanned.next, lines: scanned.lines.into(), records: 1 };
     let tallies = vec![Tally::EMPTY; scan.rules.columns.len()];
-    Ok(Findings {
-        start,
-        extent,
-        rows: 0,
-        records: vec![scanner.judge(&scan.shape, &scanned)],
-        oddities: [None; WARNING_KINDS],
-        tallies,
-    })
+    let records = vec![scanner.judge(&scan.shape, &scanned)];
+    Ok(Findings { start, extent, rows: 0, records, oddities: [None; WARNING_KINDS], tallies })
 }

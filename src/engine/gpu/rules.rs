@@ -1,7 +1,7 @@
 //! Rules on the device.
 
 use super::args::*;
-use super::memory::Buffer;
+use super::memory::Lease;
 use super::queue::Queue;
 use crate::abi::*;
 use crate::values::{FastPath, Rules};
@@ -21,42 +21,25 @@ static POWERS: LazyLock<Vec<Wide>> = LazyLock::new(|| {
 });
 
 pub struct DeviceRules {
-    columns: Buffer<ColumnRule>,
-    has_fast_path: Buffer<bool>,
-    spellings: Buffer<ParseOptions>,
-    words: Buffer<Span>,
-    word_bytes: Buffer<u8>,
-    transitions: Buffer<Transition>,
-    tables: Buffer<u32>,
-    powers: Buffer<Wide>,
+    pub tables: RuleTables,
+    _buffers: Vec<Lease>,
 }
 
 impl DeviceRules {
     pub fn upload(queue: &mut Queue, rules: &Rules) -> Result<Self> {
         let has_fast_path: Vec<_> =
             rules.columns.iter().map(|rule| FastPath::new(rules, rule).kind.is_some()).collect();
-        Ok(DeviceRules {
-            columns: queue.upload(&rules.columns)?,
-            has_fast_path: queue.upload(&has_fast_path)?,
-            spellings: queue.upload(&[rules.spellings])?,
-            words: queue.upload(&rules.words)?,
-            word_bytes: queue.upload(&rules.word_bytes)?,
-            transitions: queue.upload(&rules.transitions)?,
-            tables: queue.upload(&rules.tables)?,
-            powers: queue.upload(&POWERS)?,
-        })
-    }
-
-    pub fn as_argument(&self) -> RuleTables {
-        RuleTables {
-            columns: self.columns.ptr(),
-            has_fast_path: self.has_fast_path.ptr(),
-            spellings: self.spellings.ptr(),
-            words: self.words.ptr(),
-            word_bytes: self.word_bytes.ptr(),
-            transitions: self.transitions.ptr(),
-            tables: self.tables.ptr(),
-            powers: self.powers.ptr(),
-        }
+        let mut buffers = Vec::new();
+        let tables = RuleTables {
+            columns: queue.upload(&rules.columns)?.keep_in(&mut buffers),
+            has_fast_path: queue.upload(&has_fast_path)?.keep_in(&mut buffers),
+            spellings: queue.upload(&[rules.spellings])?.keep_in(&mut buffers),
+            words: queue.upload(&rules.words)?.keep_in(&mut buffers),
+            word_bytes: queue.upload(&rules.word_bytes)?.keep_in(&mut buffers),
+            transitions: queue.upload(&rules.transitions)?.keep_in(&mut buffers),
+            tables: queue.upload(&rules.tables)?.keep_in(&mut buffers),
+            powers: queue.upload(&POWERS)?.keep_in(&mut buffers),
+        };
+        Ok(DeviceRules { tables, _buffers: buffers })
     }
 }

@@ -1,5 +1,6 @@
 //! Which GPUs there are, or why none can be used.
 
+use super::cuda::Cuda;
 use super::driver::{self, DriverError};
 use crate::error::{Error, ErrorKind};
 use crate::messages::OptionNames;
@@ -11,7 +12,6 @@ use std::fmt::Display;
 
 /// The architectures that this build has kernels for, or `none`.
 pub const KERNELS: &str = env!("CSVGPU_KERNELS");
-const LEAST_CAPABILITY: (i32, i32) = (7, 5);
 
 pub(super) const UPDATE_DRIVER: &str =
     "update the NVIDIA driver, or build csvgpu with an nvcc no newer than the driver's CUDA version";
@@ -23,15 +23,10 @@ pub struct GpuInfo {
     pub capability: (i32, i32),
 }
 
-impl GpuInfo {
-    pub fn is_supported(&self) -> bool {
-        self.capability >= LEAST_CAPABILITY
-    }
-}
-
 /// All that `csvgpu devices` shows.
 #[doc(hidden)]
 pub struct Devices {
+    /// The newest CUDA that the driver runs, as `13.0`.
     pub driver: Option<String>,
     /// Each with whether it can be used.
     pub cards: Vec<(GpuInfo, bool)>,
@@ -41,21 +36,18 @@ pub struct Devices {
 impl Devices {
     pub fn find(option_names: OptionNames) -> Devices {
         let mut problems = missing_parts();
-        let driver = driver_version();
+        let driver = CudaApiVersion::get().ok().map(|version| format!("{}.{}", version.major(), version.minor()));
         let found = if driver.is_some() { cards().map_err(|problem| problems.push(problem)).ok() } else { None };
         let has_kernels = problems.is_empty();
         // Only loading the kernels shows whether the driver is new enough for them.
-        let mut opens = |index| super::open(index).map_err(|error| problems.push(Error::of(&error))).is_ok();
+        let mut opens = |index| Cuda::open(index).map_err(|error| problems.push(Error::of(&error))).is_ok();
         let with_use = |card: GpuInfo| {
             let is_usable = has_kernels && opens(card.index);
             (card, is_usable)
         };
         let cards = found.into_iter().flatten().map(with_use).collect();
-        Devices {
-            driver,
-            cards,
-            problems: problems.into_iter().map(|problem| problem.rendered(option_names)).collect(),
-        }
+        let problems = problems.into_iter().map(|problem| problem.rendered(option_names)).collect();
+        Devices { driver, cards, problems }
     }
 }
 
@@ -90,18 +82,10 @@ pub fn missing_parts() -> Vec<Error> {
     missing
 }
 
-/// The newest CUDA that the driver runs, as `13.0`.
-pub fn driver_version() -> Option<String> {
-    CudaApiVersion::get().ok().map(|version| format!("{}.{}", version.major(), version.minor()))
-}
-
 /// Starts CUDA, and lists at least one card.
 pub fn cards() -> Result<Vec<GpuInfo>, Error> {
-    match list_cards() {
-        Ok(cards) if cards.is_empty() => Err(does_not_start(DriverError::NO_DEVICE)),
-        Ok(cards) => Ok(cards),
-        Err(error) => Err(does_not_start(error.into())),
-    }
+    let cards = list_cards().map_err(|error| does_not_start(error.into()))?;
+    if cards.is_empty() { Err(does_not_start(DriverError::NO_DEVICE)) } else { Ok(cards) }
 }
 
 fn list_cards() -> CudaResult<Vec<GpuInfo>> {
@@ -117,10 +101,6 @@ fn list_cards() -> CudaResult<Vec<GpuInfo>> {
 }
 
 fn does_not_start(error: DriverError) -> Error {
-    diagnosed(error).unwrap_or_else(|| {
-        unavailable(
-            format!("the NVIDIA driver does not start ({error})"),
-            "check nvidia-smi; after a driver update, restart the machine",
-        )
-    })
+    let remedy = "check nvidia-smi; after a driver update, restart the machine";
+    diagnosed(error).unwrap_or_else(|| unavailable(format!("the NVIDIA driver does not start ({error})"), remedy))
 }

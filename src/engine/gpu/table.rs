@@ -1,10 +1,9 @@
 //! Columns of cells on the device.
 
-use super::args::{PagedGroup, TILE_ROWS, Table};
-use super::memory::Buffer;
-use super::ptr::Ptr;
+use super::args::*;
+use super::memory::{Buffer, Ptr};
 use super::queue::Queue;
-use crate::abi::*;
+use crate::abi::{Kind, Status, Storage};
 use crate::engine::sorting::Block;
 use anyhow::Result;
 
@@ -27,16 +26,8 @@ impl Widths {
 
     /// A table with room for `capacity` rows, none of them in use.
     pub fn table(&self, capacity: usize, cells: Ptr<u8>, statuses: Ptr<Status>, text: Ptr<u8>) -> Result<Table> {
-        let columns = self.before.len() as u32;
-        Ok(Table {
-            cells,
-            statuses,
-            text,
-            widths_before: self.before.ptr(),
-            capacity: capacity.try_into()?,
-            rows: 0,
-            columns,
-        })
+        let (capacity, columns) = (capacity.try_into()?, self.before.len() as u32);
+        Ok(Table { cells, statuses, text, widths_before: self.before.ptr(), capacity, rows: 0, columns })
     }
 }
 
@@ -65,10 +56,6 @@ impl Cells {
 }
 
 impl PagedGroup {
-    pub fn new(table: Table, layout: &ColumnStorage) -> Self {
-        PagedGroup { table, storages: layout.storages.ptr(), pages: table.rows.div_ceil(PAGE_ROWS as u32) }
-    }
-
     pub fn cell_count(self) -> usize {
         self.table.columns as usize * self.table.rows as usize
     }
@@ -87,11 +74,33 @@ impl<'a> ColumnStorage<'a> {
         let text_columns: Vec<u32> =
             (0..).zip(columns).filter(|(_, column)| column.kind == Kind::Text).map(|(index, _)| index).collect();
         let widths = Widths::upload(queue, columns.iter().map(|column| column.width))?;
-        Ok(ColumnStorage {
-            columns,
-            storages: queue.upload(columns)?,
-            widths,
-            text_columns: queue.upload(&text_columns)?,
-        })
+        let storages = queue.upload(columns)?;
+        Ok(ColumnStorage { columns, storages, widths, text_columns: queue.upload(&text_columns)? })
+    }
+}
+
+/// Where a kernel marks the rows that it keeps: a rank for each row, and counts for each block of rows.
+pub struct KeptRows {
+    pub ranks: Buffer<u32>,
+    pub tile_counts: Buffer<Counts>,
+}
+
+impl KeptRows {
+    pub fn new(queue: &Queue, rows: usize) -> Result<Self> {
+        Ok(KeptRows { ranks: queue.pool.buffer(rows)?, tile_counts: queue.pool.buffer(rows.div_ceil(BLOCK) + 1)? })
+    }
+
+    /// The kept rows' positions, and the total counts. A kernel must have marked every row.
+    pub fn list(&self, queue: &mut Queue) -> Result<(Buffer<u32>, Counts)> {
+        let tiles = self.tile_counts.len() - 1;
+        queue.scan(&self.tile_counts)?;
+        let total = queue.read_one(&self.tile_counts, tiles)?;
+        // Room for every row costs nothing more, and lets each chunk reuse the last one's buffers.
+        let positions = queue.pool.buffer(self.ranks.len())?;
+        let (ranks, tile_counts) = (self.ranks.ptr(), self.tile_counts.ptr());
+        let list = ListKept { ranks, tile_counts, rows: self.ranks.len() as u32, positions: positions.ptr() };
+        // SAFETY: there is a position for each row.
+        unsafe { queue.launch(tiles, list) }?;
+        Ok((positions, total))
     }
 }

@@ -5,8 +5,7 @@
 
 use super::args::Chunk;
 use super::device::Address;
-use super::memory::{Buffer, Memory, Pool};
-use super::ptr::Ptr;
+use super::memory::{Buffer, Memory, Pool, Ptr};
 use super::queue::Queue;
 use crate::abi::LOOKAHEAD;
 use crate::engine::ChunkSource;
@@ -62,7 +61,7 @@ fn upload_slices(
     slices: &Receiver<Transfer>,
     in_flight: &mut Vec<Transfer>,
 ) -> Result<()> {
-    let stream = memory.device().stream()?;
+    let stream = memory.device.stream()?;
     for turn in 0.. {
         // With no more work queued, complete the last slice now instead of after the next.
         let waiting = slices.try_recv().ok();
@@ -166,14 +165,9 @@ impl<'a> Uploader<'a> {
             queue.trace.time("wait for upload", || block.errors.recv().map_or(Ok(()), Err))?;
             let from = start.max(block.start);
             let to = end.min(block.start + block.bytes.len());
+            let source = block.bytes.part(from - block.start, to - from);
             // SAFETY: `part` checks both ranges, and the block is kept until the next fetch has waited for the queue.
-            unsafe {
-                queue.copy(
-                    bytes.part(from - start, to - from),
-                    block.bytes.part(from - block.start, to - from),
-                    to - from,
-                )
-            }?;
+            unsafe { queue.copy(bytes.part(from - start, to - from), source, to - from) }?;
         }
         let is_last = text.is_complete() && end == text.end();
         if is_last {
@@ -208,11 +202,8 @@ impl<'a> Uploader<'a> {
                 TextBytes::Host(mut rest) => {
                     while !rest.is_empty() {
                         if room == 0 {
-                            slices.push(Transfer {
-                                parts: Vec::new(),
-                                to: bytes.part(offset, 0).0,
-                                done: done.clone(),
-                            });
+                            let to = bytes.part(offset, 0).0;
+                            slices.push(Transfer { parts: Vec::new(), to, done: done.clone() });
                             room = SLOT_BYTES;
                         }
                         let taken = rest.split_to(room.min(rest.len()));

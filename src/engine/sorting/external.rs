@@ -2,11 +2,11 @@
 //! order.
 
 use super::keys::{OwnedKey, SortKeys};
-use super::partitions::{self, PartitionSink, PartitionSplitter};
-use super::sorter::{BlockSorter, BufferedBlock, SortedRange};
+use super::partitions::{PartitionSink, PartitionSplitter, allow_partitions};
 use super::spill::SpillFiles;
+use super::{BlockSorter, SortedRange};
 use crate::engine::Pass;
-use crate::runtime::Event;
+use crate::runtime::{Event, Workers};
 use anyhow::Result;
 use std::ops::Range;
 
@@ -19,8 +19,7 @@ const STEP_ROWS: usize = 1 << 20;
 const ROWS_PER_PARTITION: u64 = 16;
 
 /// Receives each range of sorted rows in turn.
-type SortedSink<'t, S> =
-    dyn FnMut(&mut S, SortedRange<<S as BlockSorter>::Block, <S as BlockSorter>::Permutation>) -> Result<()> + 't;
+type SortedSink<'t, S> = dyn FnMut(&mut S, SortedRange<S>) -> Result<()> + 't;
 
 struct SpilledBlock {
     place: u64,
@@ -29,59 +28,53 @@ struct SpilledBlock {
     first: OwnedKey,
 }
 
-/// Sorted runs of blocks, in the order that their rows came.
-struct SpilledRuns {
-    spill: SpillFiles,
-    all: Vec<Vec<SpilledBlock>>,
-}
+/// Blocks whose rows are in order.
+type Run = Vec<SpilledBlock>;
 
 pub struct ExternalSorter<'a, B> {
-    context: MergeContext<'a>,
+    keys: &'a SortKeys,
+    room: usize,
+    /// They read and write the temporary files.
+    workers: &'a Workers,
     held: Vec<B>,
     /// The bytes in the buffered blocks, plus the overhead of sorting them.
     footprint: usize,
     /// The total rows and bytes pushed so far.
     rows: usize,
     bytes: usize,
-    runs: Option<SpilledRuns>,
+    /// The runs, in the order that their rows came, and the files that hold them.
+    spilled: Option<(Vec<Run>, SpillFiles<'a>)>,
 }
 
-#[derive(Clone, Copy)]
-struct MergeContext<'a> {
-    keys: &'a SortKeys,
-    room: usize,
-}
-
-fn footprint<S: BlockSorter>(rows: usize, bytes: usize) -> usize {
+fn footprint<S: BlockSorter>((rows, bytes): (usize, usize)) -> usize {
     bytes + rows * S::BYTES_PER_ROW
 }
 
-impl<'a, B: BufferedBlock> ExternalSorter<'a, B> {
+fn total_rows<S: BlockSorter>(blocks: &[S::Block]) -> usize {
+    blocks.iter().map(|block| S::size(block).0).sum()
+}
+
+impl<'a, B> ExternalSorter<'a, B> {
     /// It keeps within `room` bytes of the engine's memory, unless a few rows need more.
-    pub fn new(keys: &'a SortKeys, room: usize) -> Self {
-        ExternalSorter {
-            context: MergeContext { keys, room },
-            held: Vec::new(),
-            footprint: 0,
-            rows: 0,
-            bytes: 0,
-            runs: None,
-        }
+    pub fn new(keys: &'a SortKeys, room: usize, workers: &'a Workers) -> Self {
+        ExternalSorter { keys, room, workers, held: Vec::new(), footprint: 0, rows: 0, bytes: 0, spilled: None }
     }
 
     pub fn push<S: BlockSorter<Block = B>>(&mut self, sorter: &mut S, block: B) -> Result<()> {
-        let own = footprint::<S>(block.rows(), block.bytes());
-        if !self.held.is_empty() && (self.footprint + own > self.context.room || self.held.len() == S::MAX_BLOCKS) {
+        let (rows, bytes) = S::size(&block);
+        let own = footprint::<S>((rows, bytes));
+        if !self.held.is_empty() && (self.footprint + own > self.room || self.held.len() == S::MAX_BLOCKS) {
             self.spill_run(sorter)?;
         }
-        let keys = self.context.keys;
-        let rows = self.rows as u64..(self.rows + block.rows()) as u64;
+        let numbers = self.rows as u64..(self.rows + rows) as u64;
         self.footprint += own;
-        self.rows += block.rows();
-        self.bytes += block.bytes();
+        self.rows += rows;
+        self.bytes += bytes;
         self.held.push(block);
-        if keys.partition_keys > 0 && rows.contains(&keys.max_partitions.saturating_mul(ROWS_PER_PARTITION)) {
-            self.context.sort(sorter, &self.held)?;
+        if self.keys.partition_keys > 0
+            && numbers.contains(&self.keys.max_partitions.saturating_mul(ROWS_PER_PARTITION))
+        {
+            self.sort(sorter, &self.held)?;
         }
         Ok(())
     }
@@ -96,108 +89,101 @@ impl<'a, B: BufferedBlock> ExternalSorter<'a, B> {
         if self.held.is_empty() {
             return Ok(());
         }
-        let ExternalSorter { context, rows, bytes, .. } = self;
+        let ExternalSorter { keys, rows, bytes, .. } = self;
         let start = |activity| pass.emit(Event::PassStarted { activity, bytes: Some(bytes) });
         let advance =
             |count: usize| pass.emit(Event::Progress((bytes as u128 * count as u128 / rows as u128) as usize));
-        let mut splitter = PartitionSplitter::new(context.keys);
-        let mut take_in_steps =
-            |sorter: &mut S, SortedRange { blocks, order, range }: SortedRange<B, S::Permutation>| {
-                for first in range.clone().step_by(STEP_ROWS) {
-                    let step = first..range.end.min(first + STEP_ROWS);
-                    splitter.split(sorter, SortedRange { blocks, order, range: step.clone() }, take)?;
-                    advance(step.len());
-                }
-                Ok(())
-            };
+        let mut splitter = PartitionSplitter::default();
+        let mut take_in_steps = |sorter: &mut S, SortedRange { blocks, order, range }: SortedRange<S>| {
+            for first in range.clone().step_by(STEP_ROWS) {
+                let step = first..range.end.min(first + STEP_ROWS);
+                splitter.split(keys, sorter, SortedRange { blocks, order, range: step.clone() }, take)?;
+                advance(step.len());
+            }
+            Ok(())
+        };
 
         start("sorting");
-        if self.runs.is_some() {
+        if self.spilled.is_some() {
             self.spill_run(sorter)?;
         }
-        let Some(mut runs) = self.runs else {
-            let order = context.sort(sorter, &self.held)?;
+        let Some((mut runs, mut spill)) = self.spilled.take() else {
+            let order = self.sort(sorter, &self.held)?;
             return take_in_steps(sorter, SortedRange { blocks: &self.held, order: &order, range: 0..rows });
         };
         pass.emit(Event::Detail(format!(
             "the rows did not fit in memory, and were written to temporary files in {} sorted runs",
-            runs.all.len()
+            runs.len()
         )));
         loop {
             start("merging");
             // Half of the memory holds one block of each run, and the rest holds the blocks that are loaded next.
-            let largest = runs.all.iter().flatten().map(|block| footprint::<S>(block.rows, block.bytes)).max();
-            let most = (context.room / 2 / largest.unwrap_or(1)).clamp(2, S::MAX_BLOCKS / 2);
-            if runs.all.len() <= most {
-                return context.merge(sorter, &runs.spill, &runs.all, &mut take_in_steps);
+            let largest = runs.iter().flatten().map(|block| footprint::<S>((block.rows, block.bytes))).max();
+            let most = (self.room / 2 / largest.unwrap_or(1)).clamp(2, S::MAX_BLOCKS / 2);
+            if runs.len() <= most {
+                return self.merge(sorter, &spill, &runs, &mut take_in_steps);
             }
-            let mut longer = SpilledRuns { spill: SpillFiles::new()?, all: Vec::new() };
-            for some in runs.all.chunks(most) {
+            let mut longer_spill = SpillFiles::new(self.workers.pool()?)?;
+            let mut longer = Vec::new();
+            for some in runs.chunks(most) {
                 let mut run = Vec::new();
-                context.merge(sorter, &runs.spill, some, &mut |sorter, sorted| {
+                self.merge(sorter, &spill, some, &mut |sorter, sorted| {
                     advance(sorted.range.len());
-                    context.save(sorter, sorted, &mut longer.spill, &mut run)
+                    self.save(sorter, sorted, &mut longer_spill).map(|blocks| run.extend(blocks))
                 })?;
-                longer.all.push(run);
+                longer.push(run);
             }
-            runs = longer;
+            (runs, spill) = (longer, longer_spill);
         }
     }
 
     /// Sorts the buffered rows, and spills them as a run.
     fn spill_run<S: BlockSorter<Block = B>>(&mut self, sorter: &mut S) -> Result<()> {
-        let runs = match &mut self.runs {
-            Some(runs) => runs,
-            none => none.insert(SpilledRuns { spill: SpillFiles::new()?, all: Vec::new() }),
+        let (mut runs, mut spill) = match self.spilled.take() {
+            Some(spilled) => spilled,
+            None => (Vec::new(), SpillFiles::new(self.workers.pool()?)?),
         };
         let blocks = &std::mem::take(&mut self.held);
         self.footprint = 0;
-        let order = &self.context.sort(sorter, blocks)?;
-        let range = 0..blocks.iter().map(BufferedBlock::rows).sum();
-        let mut run = Vec::new();
-        self.context.save(sorter, SortedRange { blocks, order, range }, &mut runs.spill, &mut run)?;
-        runs.all.push(run);
+        let order = &self.sort(sorter, blocks)?;
+        runs.push(self.save(sorter, SortedRange { blocks, order, range: 0..total_rows::<S>(blocks) }, &mut spill)?);
+        self.spilled = Some((runs, spill));
         Ok(())
     }
-}
 
-impl MergeContext<'_> {
     /// Fails if these rows alone have too many partitions.
-    fn sort<S: BlockSorter>(self, sorter: &mut S, blocks: &[S::Block]) -> Result<S::Permutation> {
+    fn sort<S: BlockSorter>(&self, sorter: &mut S, blocks: &[S::Block]) -> Result<S::Permutation> {
         let order = sorter.sort(blocks)?;
-        let range = 0..blocks.iter().map(BufferedBlock::rows).sum();
-        partitions::check_count(self.keys, sorter, SortedRange { blocks, order: &order, range })?;
+        let mut range = 0..total_rows::<S>(blocks);
+        let mut partitions = 0;
+        while self.keys.partition_keys > 0 && !range.is_empty() {
+            partitions += 1;
+            allow_partitions(partitions, self.keys.max_partitions)?;
+            range.start += sorter.partition_rows(SortedRange { blocks, order: &order, range: range.clone() })?;
+        }
         Ok(order)
     }
 
-    fn save<S: BlockSorter>(
-        self,
-        sorter: &mut S,
-        sorted: SortedRange<S::Block, S::Permutation>,
-        spill: &mut SpillFiles,
-        run: &mut Vec<SpilledBlock>,
-    ) -> Result<()> {
+    fn save<S: BlockSorter>(&self, sorter: &mut S, sorted: SortedRange<S>, spill: &mut SpillFiles) -> Result<Run> {
         let block_bytes = (self.room / BLOCKS_IN_MEMORY).clamp(BLOCK_BYTES.start, BLOCK_BYTES.end);
+        let mut run = Vec::new();
         sorter.save(sorted, block_bytes, &mut |block| {
             let place = spill.append(&block.bytes)?;
-            run.push(SpilledBlock {
-                place,
-                rows: block.rows,
-                bytes: block.bytes.len(),
-                first: self.keys.of_first_row(&block),
-            });
+            let first = self.keys.of_first_row(&block);
+            run.push(SpilledBlock { place, rows: block.rows, bytes: block.bytes.len(), first });
             Ok(())
-        })
+        })?;
+        Ok(run)
     }
 
     /// Loads the blocks in the order of their first rows, as many at a time as fit, and sorts those in memory. No
     /// unloaded row precedes the newest block's first row, so the rows before that one are output. Only each run's
     /// newest block can have rows after it.
     fn merge<S: BlockSorter>(
-        self,
+        &self,
         sorter: &mut S,
         spill: &SpillFiles,
-        runs: &[Vec<SpilledBlock>],
+        runs: &[Run],
         take: &mut SortedSink<S>,
     ) -> Result<()> {
         let mut waiting: Vec<(usize, &SpilledBlock)> =
@@ -210,31 +196,29 @@ impl MergeContext<'_> {
         // The number of their rows that have been output.
         let mut emitted = 0;
         while waiting.peek().is_some() {
-            let mut used: usize = blocks.iter().map(|block| footprint::<S>(block.rows(), block.bytes())).sum();
+            let mut used: usize = blocks.iter().map(|block| footprint::<S>(S::size(block))).sum();
             let mut newest = None;
             while let Some((run, stored)) = waiting.next_if(|(_, next)| {
-                used += footprint::<S>(next.rows, next.bytes);
+                used += footprint::<S>((next.rows, next.bytes));
                 newest.is_none() || (used <= self.room && blocks.len() < S::MAX_BLOCKS)
             }) {
                 let place = *newest.insert(run_of.partition_point(|&other| other <= run));
-                blocks.insert(
-                    place,
-                    sorter.load(stored.rows, stored.bytes, &|bytes| Ok(spill.read(stored.place, bytes)?))?,
-                );
+                let read = |bytes: &mut [u8]| Ok(spill.read(stored.place, bytes)?);
+                blocks.insert(place, sorter.load(stored.rows, stored.bytes, &read)?);
                 run_of.insert(place, run);
             }
 
             let order = sorter.sort(&blocks)?;
             let end = match newest {
                 Some(newest) if waiting.peek().is_some() => sorter.position(&order, newest)?,
-                _ => blocks.iter().map(BufferedBlock::rows).sum(),
+                _ => total_rows::<S>(&blocks),
             };
             take(sorter, SortedRange { blocks: &blocks, order: &order, range: emitted..end })?;
             emitted = end;
             for place in (1..blocks.len()).rev() {
                 if run_of[place - 1] == run_of[place] {
                     run_of.remove(place - 1);
-                    emitted -= blocks.remove(place - 1).rows();
+                    emitted -= S::size(&blocks.remove(place - 1)).0;
                 }
             }
         }

@@ -2,7 +2,7 @@
 
 use super::block::{Block, BlockColumn, BlockLayout};
 use crate::abi::*;
-use crate::engine::{Partition, PhysicalPlan, Target};
+use crate::engine::{PhysicalPlan, Target};
 use crate::expr::comparable;
 use crate::stats::{hash_bytes, hash_cell};
 use std::cmp::Ordering;
@@ -22,7 +22,7 @@ pub struct SortKeys {
 /// The key of a row that is no longer in memory.
 pub struct OwnedKey {
     hash: u64,
-    values: Vec<Option<Vec<u8>>>,
+    pub values: Vec<Option<Vec<u8>>>,
 }
 
 impl SortKeys {
@@ -32,11 +32,6 @@ impl SortKeys {
             target.physical.order.iter().map(|key| (layout.columns[key.column as usize], key.descending)).collect();
         let PhysicalPlan { partition_keys, max_partitions, .. } = *target.physical;
         SortKeys { layout, columns, by_hash: target.wants_repeats(), partition_keys, max_partitions }
-    }
-
-    /// The partition of a block's first row.
-    pub fn partition_of(&self, block: &Block) -> Partition {
-        self.columns[..self.partition_keys].iter().map(|&(column, _)| block.value(column, 0).map(Vec::from)).collect()
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 
 use crate::error;
 use crate::messages::escaped;
+use rayon::ThreadPool;
 use rayon::prelude::*;
 use std::fs::File;
 use std::io;
@@ -23,7 +24,8 @@ fn failure(cause: io::Error) -> SpillError {
     ))
 }
 
-pub struct SpillFiles {
+pub struct SpillFiles<'a> {
+    pool: &'a ThreadPool,
     files: Vec<File>,
     /// The length of each file.
     end: u64,
@@ -33,28 +35,24 @@ fn share(length: usize) -> usize {
     length.div_ceil(FILES).max(1)
 }
 
-impl SpillFiles {
-    pub fn new() -> Result<SpillFiles, SpillError> {
+impl<'a> SpillFiles<'a> {
+    pub fn new(pool: &'a ThreadPool) -> Result<Self, SpillError> {
         let files = (0..FILES).map(|_| tempfile::tempfile()).collect::<io::Result<_>>().map_err(failure)?;
-        Ok(SpillFiles { files, end: 0 })
+        Ok(SpillFiles { pool, files, end: 0 })
     }
 
     /// Returns the offset from which to read the bytes back.
     pub fn append(&mut self, bytes: &[u8]) -> Result<u64, SpillError> {
         let place = self.end;
         let parts = bytes.par_chunks(share(bytes.len())).zip(&self.files);
-        parts.try_for_each(|(part, file)| file.write_all_at(part, place)).map_err(failure)?;
+        self.pool.install(|| parts.try_for_each(|(part, file)| file.write_all_at(part, place))).map_err(failure)?;
         self.end += share(bytes.len()) as u64;
         Ok(place)
     }
 
     /// `bytes` is as long as what was appended there.
     pub fn read(&self, place: u64, bytes: &mut [u8]) -> Result<(), SpillError> {
-        let share = share(bytes.len());
-        bytes
-            .par_chunks_mut(share)
-            .zip(&self.files)
-            .try_for_each(|(part, file)| file.read_exact_at(part, place))
-            .map_err(failure)
+        let parts = bytes.par_chunks_mut(share(bytes.len())).zip(&self.files);
+        self.pool.install(|| parts.try_for_each(|(part, file)| file.read_exact_at(part, place))).map_err(failure)
     }
 }

@@ -39,13 +39,12 @@ pub fn encode(
 ) -> Option<DictionaryEncoded> {
     let is_integer = !matches!(storage.kind, Kind::Text | Kind::Float) && storage.width <= 8;
     let dense = if is_integer { dense_table(storage, summaries, limit) } else { None };
-    let encoder = DictionaryEncoder { kind: storage.kind, pages, summaries, limit };
     match (storage.kind, storage.width, dense) {
         (Kind::Bool, ..) => None,
-        (Kind::Text, ..) => encoder.run(ColumnSlice::strings, HashInterner::<StringKey>::new(limit)),
-        (_, 4 | 8, Some(dense)) => encoder.run(cells, dense),
-        (_, 8, _) => encoder.run(cells, HashInterner::<u64>::new(limit)),
-        _ => encoder.run(cells, HashInterner::<StringKey>::new(limit)),
+        (Kind::Text, ..) => build(pages, summaries, limit, ColumnSlice::strings, HashInterner::<StringKey>::new(limit)),
+        (_, 4 | 8, Some(dense)) => build(pages, summaries, limit, cells, dense),
+        (_, 8, _) => build(pages, summaries, limit, cells, HashInterner::<u64>::new(limit)),
+        _ => build(pages, summaries, limit, cells, HashInterner::<StringKey>::new(limit)),
     }
 }
 
@@ -63,50 +62,44 @@ fn cells(slice: ColumnSlice<'_>) -> impl Iterator<Item = Padded<'_>> + Clone {
     slice.cells().map(Padded::from)
 }
 
-struct DictionaryEncoder<'a, 'b> {
-    kind: Kind,
-    pages: &'b [Vec<ColumnSlice<'a>>],
-    summaries: &'b mut [PageSummary],
+#[inline(never)]
+fn build<'a, I: Iterator<Item = Padded<'a>> + Clone>(
+    pages: &[Vec<ColumnSlice<'a>>],
+    summaries: &mut [PageSummary],
     limit: usize,
-}
-
-impl<'a> DictionaryEncoder<'a, '_> {
-    #[inline(never)]
-    fn run<I: Iterator<Item = Padded<'a>> + Clone>(
-        self,
-        values_of: impl Fn(ColumnSlice<'a>) -> I,
-        mut interner: impl Interner<'a>,
-    ) -> Option<DictionaryEncoded> {
-        let mut encoded = DictionaryEncoded { entries: Column::default(), indices: Vec::new() };
-        let mut next = 0;
-        for (parts, summary) in self.pages.iter().zip(self.summaries) {
-            let mut indices = vec![0; summary.values as usize];
-            let mut rest = &mut indices[..];
-            for &part in parts {
-                let mut values = values_of(part);
-                for batch in rest.split_off_mut(..part.count())?.chunks_mut(BATCH) {
-                    interner.prefetch(values.clone().take(batch.len()));
-                    for (index, value) in batch.iter_mut().zip(&mut values) {
-                        *index = interner.intern(value, next);
-                        if *index < next {
-                            continue;
-                        }
-                        next += 1;
-                        encoded.entries.push(self.kind, Some(value.bytes()));
-                        summary.new_values += 1;
-                        summary.new_text_bytes += if self.kind == Kind::Text { value.length as u32 } else { 0 };
-                        if next as usize > self.limit
-                            || value.length > MAX_DICTIONARY_STRING
-                            || encoded.entries.values.len() > MAX_DICTIONARY_BYTES
-                        {
-                            return None;
-                        }
+    values_of: impl Fn(ColumnSlice<'a>) -> I,
+    mut interner: impl Interner<'a>,
+) -> Option<DictionaryEncoded> {
+    let mut encoded = DictionaryEncoded { entries: Column::default(), indices: Vec::new() };
+    let mut next = 0;
+    for (parts, summary) in pages.iter().zip(summaries) {
+        let mut indices = vec![0; summary.values as usize];
+        let mut rest = &mut indices[..];
+        for &part in parts {
+            let kind = part.storage.kind;
+            let mut values = values_of(part);
+            for batch in rest.split_off_mut(..part.count())?.chunks_mut(BATCH) {
+                interner.prefetch(values.clone().take(batch.len()));
+                for (index, value) in batch.iter_mut().zip(&mut values) {
+                    *index = interner.intern(value, next);
+                    if *index < next {
+                        continue;
+                    }
+                    next += 1;
+                    encoded.entries.push(kind, Some(value.bytes()));
+                    summary.new_values += 1;
+                    summary.new_text_bytes += if kind == Kind::Text { value.length as u32 } else { 0 };
+                    if next as usize > limit
+                        || value.length > MAX_DICTIONARY_STRING
+                        || encoded.entries.values.len() > MAX_DICTIONARY_BYTES
+                    {
+                        return None;
                     }
                 }
             }
-            summary.has_dictionary = 1;
-            encoded.indices.push(indices);
         }
-        Some(encoded)
+        summary.has_dictionary = 1;
+        encoded.indices.push(indices);
     }
+    Some(encoded)
 }

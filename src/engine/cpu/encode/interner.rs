@@ -130,12 +130,8 @@ impl<'a, K: Key<'a>> HashInterner<K> {
     pub fn new(limit: usize) -> Self {
         assert!(limit < NUMBER as usize);
         let most_slots = 2 * (limit + 1);
-        HashInterner {
-            slots: vec![UNSEEN; most_slots.min(SMALL / 16)],
-            keys: Vec::new(),
-            most_slots,
-            hasher: RandomState::default(),
-        }
+        let slots = vec![UNSEEN; most_slots.min(SMALL / 16)];
+        HashInterner { slots, keys: Vec::new(), most_slots, hasher: RandomState::default() }
     }
 
     /// A key's first slot to probe, and its hash tag.

@@ -7,7 +7,7 @@ mod parquet;
 mod runs;
 
 use super::group::{ChunkedColumn, RowGroup};
-use super::shape;
+use super::profile;
 use super::sort::{HostBlock, Permutation};
 use super::tasks::{Continuation, fan_out};
 use crate::abi::PAGE_ROWS;
@@ -34,22 +34,20 @@ impl<'s> Encoder<'s> {
         }
         scope.spawn_fifo(move |scope| {
             let parts: Vec<Vec<_>> = columns.iter().map(|column| column.slices().collect()).collect();
-            let block = HostBlock::pack(&keys.layout, rows, &parts).expect("a row group has under 4 GiB of text");
+            let block = HostBlock::pack(&keys.layout, &[], rows, &parts).expect("a row group has under 4 GiB of text");
             drop(columns);
             let blocks = [HostBlock::new(&keys.layout, block)];
             let order = trace.time("sort", || Permutation::new(keys, &blocks));
             let gather = move |index: usize| {
                 let page = |first: usize| order.gather(keys, &blocks, index, first..rows.min(first + PAGE_ROWS));
-                ChunkedColumn {
-                    storage: physical.columns[index],
-                    pieces: (0..rows).step_by(PAGE_ROWS).map(page).collect(),
-                }
+                let pieces = (0..rows).step_by(PAGE_ROWS).map(page).collect();
+                ChunkedColumn { storage: physical.columns[index], pieces }
             };
             fan_out(
                 scope,
                 (0..physical.written).collect(),
                 move |scope, index, then| then(scope, trace.time("gather", || gather(index))),
-                Box::new(move |scope, columns| self.encode(scope, first_row, columns, then)),
+                move |scope, columns| self.encode(scope, first_row, columns, then),
             );
         });
     }
@@ -68,21 +66,21 @@ impl<'s> Encoder<'s> {
                 scope,
                 columns,
                 move |scope, column, then| then(scope, trace.time("encode", || arrow::encode(&column, codec))),
-                Box::new(|scope, columns| then(scope, GroupColumns::Arrow(columns))),
+                |scope, columns| then(scope, GroupColumns::Arrow(columns)),
             ),
             Form::Pages(codec) => fan_out(
                 scope,
                 columns,
                 move |scope, column, then| parquet::encode(scope, column, codec, trace, then),
-                Box::new(|scope, columns| then(scope, GroupColumns::Pages(columns))),
+                |scope, columns| then(scope, GroupColumns::Pages(columns)),
             ),
             Form::Measures(sketches) => fan_out(
                 scope,
                 columns.into_iter().zip(&sketches.columns).collect(),
                 move |scope, (column, sketch), then| {
-                    then(scope, trace.time("measure", || shape::measure(&column, first_row, sketch)))
+                    then(scope, trace.time("measure", || profile::measure(&column, first_row, sketch)))
                 },
-                Box::new(|scope, columns| then(scope, GroupColumns::Measures(columns))),
+                |scope, columns| then(scope, GroupColumns::Measures(columns)),
             ),
         }
     }

@@ -50,7 +50,7 @@ pub fn encode<'s>(
         scope,
         (0..count).step_by(each).collect(),
         move |scope, first, then| then(scope, trace.time("pages", || write(first))),
-        Box::new(|scope, pages| then(scope, ColumnPages { dictionary, pages: pages.into_iter().flatten().collect() })),
+        |scope, pages| then(scope, ColumnPages { dictionary, pages: pages.into_iter().flatten().collect() }),
     );
 }
 

@@ -4,8 +4,7 @@ mod masks;
 mod split;
 
 use crate::abi::*;
-use crate::dialect::Extent;
-use crate::dialect::{BlankLineOptions, ScannedRecord, Scanner, Spaces, verdict};
+use crate::dialect::{BlankLineOptions, Extent, ScannedRecord, Scanner, Spaces, verdict};
 use crate::engine::Scan;
 use crate::engine::text::{Segment, segment_at};
 use crate::values::Padded;

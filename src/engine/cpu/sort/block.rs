@@ -2,7 +2,7 @@
 
 use crate::abi::*;
 use crate::engine::cpu::column::ColumnSlice;
-use crate::engine::sorting::{Block, BlockColumn, BlockLayout, BufferedBlock};
+use crate::engine::sorting::{Block, BlockColumn, BlockLayout};
 use anyhow::{Result, ensure};
 use foldhash::HashMap;
 
@@ -28,49 +28,31 @@ impl HostBlock {
     }
 
     /// `columns` has the slices of each column in the layout.
-    pub fn pack(layout: &BlockLayout, rows: usize, columns: &[Vec<ColumnSlice>]) -> Result<Block> {
-        HostBlock::filled(layout, rows, columns.iter().flatten(), |packer| {
-            for (parts, &column) in columns.iter().zip(&layout.columns) {
-                let mut first_row = 0;
-                for &slice in parts {
-                    packer.put(column, first_row, slice);
-                    first_row += slice.valid.len();
-                }
-            }
-        })
-    }
-
-    /// Packs the rows of each partition together, in their order. That is quick while they are in the cache, and they can
-    /// then be sorted and gathered as runs.
-    pub fn pack_by_partition(
-        layout: &BlockLayout,
-        keys: &[SortKey],
-        rows: usize,
-        columns: &[ColumnSlice],
-    ) -> Result<Block> {
-        let places = grouped_places(rows, keys.iter().map(|key| columns[key.column as usize]));
-        HostBlock::filled(layout, rows, columns.iter(), |packer| {
-            for (&slice, &column) in columns.iter().zip(&layout.columns) {
-                packer.scatter(column, &places, slice);
-            }
-        })
-    }
-
-    fn filled<'a>(
-        layout: &BlockLayout,
-        rows: usize,
-        parts: impl Iterator<Item = &'a ColumnSlice<'a>>,
-        fill: impl FnOnce(&mut Packer),
-    ) -> Result<Block> {
+    ///
+    /// With partition keys, each column is one slice, and the rows of each partition are packed together, in their
+    /// order. That is quick while they are in the cache, and they can then be sorted and gathered as runs.
+    pub fn pack(layout: &BlockLayout, keys: &[SortKey], rows: usize, columns: &[Vec<ColumnSlice>]) -> Result<Block> {
         let capacity = Block::capacity(rows);
-        let text_bytes: usize = parts.map(|part| part.text_bytes()).sum();
+        let text_bytes: usize = columns.iter().flatten().map(|slice| slice.text_bytes()).sum();
         ensure!(
             text_bytes <= u32::MAX as usize,
             crate::error::system("one chunk of the input makes over 4 GiB of text", "pass a smaller ⟨chunk_size⟩")
         );
+        let key_columns = keys.iter().map(|key| columns[key.column as usize][0]);
+        let places = (!keys.is_empty()).then(|| grouped_places(rows, key_columns));
         let mut bytes = vec![0; layout.fixed_bytes * capacity + text_bytes];
         let (fixed, text) = bytes.split_at_mut(layout.fixed_bytes * capacity);
-        fill(&mut Packer { fixed, text, capacity, text_used: 0 });
+        let mut packer = Packer { fixed, text, capacity, text_used: 0 };
+        for (slices, &column) in columns.iter().zip(&layout.columns) {
+            let mut first_row = 0;
+            for &slice in slices {
+                match &places {
+                    Some(places) => packer.scatter(column, places, slice),
+                    None => packer.put(column, first_row, slice),
+                }
+                first_row += slice.valid.len();
+            }
+        }
         Ok(Block { rows, bytes: bytes.into() })
     }
 }
@@ -98,16 +80,6 @@ fn grouped_places<'a>(rows: usize, keys: impl Iterator<Item = ColumnSlice<'a>>) 
         next[group as usize] - 1
     };
     groups.into_iter().map(place).collect()
-}
-
-impl BufferedBlock for HostBlock {
-    fn rows(&self) -> usize {
-        self.block.rows
-    }
-
-    fn bytes(&self) -> usize {
-        self.block.bytes.len()
-    }
 }
 
 struct Packer<'a> {

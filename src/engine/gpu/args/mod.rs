@@ -17,7 +17,7 @@ pub use pages::*;
 pub use shape::*;
 pub use sort::*;
 
-use super::ptr::Ptr;
+use super::memory::Ptr;
 use bytemuck::{Pod, Zeroable};
 
 /// Threads in a block.

@@ -75,28 +75,22 @@ impl<'a> Encoder<'a> {
         }
         Ok(RawBuffers { bytes: out, columns: placed })
     }
+}
 
-    pub(super) fn finished_buffers(
-        &self,
-        queue: &mut Queue,
-        raw: RawBuffers,
-        codec: Codec,
-    ) -> Result<Vec<ArrowColumn>> {
-        let spans: Vec<Span> = raw.columns.iter().flat_map(|column| &column.buffers).copied().collect();
+impl RawBuffers {
+    pub fn finish(self, queue: &mut Queue, codec: Codec) -> Result<Vec<ArrowColumn>> {
+        let spans: Vec<Span> = self.columns.iter().flat_map(|column| &column.buffers).copied().collect();
         let bodies: Vec<Body> = if codec == Codec::None {
-            let bytes = self.pinned_pool.download(queue, &raw.bytes)?.into_bytes();
-            spans
-                .iter()
-                .map(|span| Body { bytes: bytes.slice(span.range()), raw_length: span.length as usize })
-                .collect()
+            let bytes = queue.download(&self.bytes)?.into_bytes();
+            spans.iter().map(|span| Body::new(bytes.slice(span.range()), codec)).collect()
         } else {
-            compress_spans(queue, self.pinned_pool, raw.bytes, spans, codec)?
+            compress_spans(queue, self.bytes, spans, codec)?
         };
         let mut bodies = bodies.into_iter();
         let column = |placed: &ColumnSpans| ArrowColumn {
             nulls: placed.nulls,
             buffers: bodies.by_ref().take(placed.buffers.len()).collect(),
         };
-        Ok(raw.columns.iter().map(column).collect())
+        Ok(self.columns.iter().map(column).collect())
     }
 }

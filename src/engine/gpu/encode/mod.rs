@@ -9,17 +9,15 @@ mod parquet;
 pub use compress::compress_each;
 
 use super::args::*;
-use super::download::PinnedPool;
 use super::group::RowGroup;
-use super::ptr::Ptr;
+use super::memory::Ptr;
+use super::profile::Profiler;
 use super::queue::Queue;
-use super::shape::Profiler;
 use super::sort::{DeviceKeys, Permutation};
 use super::table::{Cells, ColumnStorage};
 use crate::abi::*;
 use crate::engine::{Form, Group, GroupColumns, Target};
 use crate::pages::Codec;
-use crate::stats::ColumnMeasures;
 use anyhow::Result;
 
 const NO_DICTIONARIES: Dictionaries =
@@ -31,7 +29,6 @@ pub struct Encoder<'a> {
     /// The sort keys, if each row group is sorted.
     keys: Option<DeviceKeys<'a>>,
     output: OutputKind<'a>,
-    pinned_pool: &'a PinnedPool,
 }
 
 enum OutputKind<'a> {
@@ -40,15 +37,8 @@ enum OutputKind<'a> {
     Measures(Profiler<'a>),
 }
 
-/// A row group's columns before compression.
-enum RawColumns {
-    Arrow(arrow::RawBuffers, Codec),
-    Pages(parquet::RawPages, Codec),
-    Measures(Vec<ColumnMeasures>),
-}
-
 impl<'a> Encoder<'a> {
-    pub fn new(queue: &mut Queue, target: &Target<'a>, form: Form<'a>, pinned_pool: &'a PinnedPool) -> Result<Self> {
+    pub fn new(queue: &mut Queue, target: &Target<'a>, form: Form<'a>) -> Result<Self> {
         let physical = target.physical;
         let output = match form {
             Form::Arrow(codec) => OutputKind::Arrow(codec),
@@ -56,53 +46,52 @@ impl<'a> Encoder<'a> {
             Form::Measures(sketches) => OutputKind::Measures(Profiler::new(queue, sketches)?),
         };
         let keys = physical.sorts_groups().then(|| DeviceKeys::upload(queue, target)).transpose()?;
-        Ok(Encoder {
-            layout: ColumnStorage::upload(queue, &physical.columns[..physical.written])?,
-            keys,
-            output,
-            pinned_pool,
-        })
+        Ok(Encoder { layout: ColumnStorage::upload(queue, &physical.columns[..physical.written])?, keys, output })
     }
 
     pub fn encode(&self, queue: &mut Queue, group: RowGroup) -> Result<Group> {
         let rows = group.cells.table.rows as usize;
         let partition = group.partition.clone();
-        let raw = self.raw_columns(queue, &group);
-        // Another stream reuses the group's buffers, so this wait comes first even after an error.
-        queue.trace.time("encode", || queue.finish())?;
-        drop(group);
-        let columns = match raw? {
-            RawColumns::Arrow(buffers, codec) => GroupColumns::Arrow(self.finished_buffers(queue, buffers, codec)?),
-            RawColumns::Pages(pages, codec) => GroupColumns::Pages(self.finished_pages(queue, pages, codec)?),
-            RawColumns::Measures(measures) => GroupColumns::Measures(measures),
+        let (trace, first_row) = (queue.trace, group.first_row);
+        let columns = match &self.output {
+            OutputKind::Arrow(codec) => {
+                let encode = |queue: &mut Queue, paged| trace.time("encode", || self.raw_buffers(queue, paged));
+                GroupColumns::Arrow(self.consume(queue, group, encode)?.finish(queue, *codec)?)
+            }
+            OutputKind::Pages(codec) => {
+                let encode = |queue: &mut Queue, paged| trace.time("encode", || self.raw_pages(queue, paged));
+                GroupColumns::Pages(self.consume(queue, group, encode)?.finish(queue, *codec)?)
+            }
+            OutputKind::Measures(profiler) => GroupColumns::Measures(self.consume(queue, group, |queue, paged| {
+                let summaries = self.summarize(queue, paged, NO_DICTIONARIES)?;
+                trace.time("measure", || profiler.measure(queue, paged, first_row, &summaries))
+            })?),
         };
         Ok(Group { rows, partition, columns })
     }
 
-    /// Queues all the work that reads the row group.
-    fn raw_columns(&self, queue: &mut Queue, group: &RowGroup) -> Result<RawColumns> {
-        let trace = queue.trace;
-        let sorted = self.keys.as_ref().map(|keys| self.sorted(queue, keys, group.cells.table)).transpose()?;
-        let paged = PagedGroup::new(sorted.as_ref().unwrap_or(&group.cells).table, &self.layout);
-        Ok(match &self.output {
-            OutputKind::Arrow(codec) => {
-                RawColumns::Arrow(trace.time("encode", || self.raw_buffers(queue, paged))?, *codec)
-            }
-            OutputKind::Pages(codec) => {
-                RawColumns::Pages(trace.time("encode", || self.raw_pages(queue, paged))?, *codec)
-            }
-            OutputKind::Measures(profiler) => {
-                let summaries = self.summarize(queue, paged, NO_DICTIONARIES)?;
-                let measures = trace.time("measure", || profiler.measure(queue, paged, group.first_row, &summaries))?;
-                RawColumns::Measures(measures)
-            }
-        })
+    /// Runs all the work that reads the row group, and frees the group.
+    fn consume<T>(
+        &self,
+        queue: &mut Queue,
+        group: RowGroup,
+        work: impl FnOnce(&mut Queue, PagedGroup) -> Result<T>,
+    ) -> Result<T> {
+        let sorted = self.keys.as_ref().map(|keys| self.sorted(queue, keys, group.cells.table)).transpose();
+        let result = sorted.and_then(|sorted| {
+            let table = sorted.as_ref().unwrap_or(&group.cells).table;
+            let pages = table.rows.div_ceil(PAGE_ROWS as u32);
+            work(queue, PagedGroup { table, storages: self.layout.storages.ptr(), pages })
+        });
+        // Another stream reuses the group's buffers, so this wait comes first even after an error.
+        queue.trace.time("encode", || queue.finish())?;
+        result
     }
 
     /// The written columns, in order. Their strings stay in the group's text.
     fn sorted(&self, queue: &mut Queue, keys: &DeviceKeys, group: Table) -> Result<Cells> {
         let order = Permutation::new(queue, keys, &[group])?;
-        let mut cells = order.gather(queue, &self.layout, 0..group.rows as usize, group.capacity as usize)?.cells;
+        let (mut cells, _) = order.gather(queue, &self.layout, 0..group.rows as usize, group.capacity as usize)?;
         cells.table.text = group.text;
         Ok(cells)
     }
@@ -117,11 +106,10 @@ impl<'a> Encoder<'a> {
         let pages = self.layout.columns.len() * group.pages as usize;
         let summaries = queue.pool.buffer(pages)?;
         let wants_bounds = !matches!(self.output, OutputKind::Arrow(_));
+        let summarize = SummarizePages { group, dictionaries, wants_bounds, summaries: summaries.ptr() };
         // SAFETY: there is a summary for each page, and the dictionaries are null or this group's.
-        unsafe {
-            queue.launch(pages, SummarizePages { group, dictionaries, wants_bounds, summaries: summaries.ptr() })
-        }?;
-        queue.read(&summaries, 0, pages)
+        unsafe { queue.launch(pages, summarize) }?;
+        queue.read_all(&summaries)
     }
 
     /// # Safety

@@ -89,25 +89,7 @@ impl<'a> Encoder<'a> {
         Ok(RawPages { sections: Sections { bytes, spans: sections, lengths }, summaries, dictionaries })
     }
 
-    pub(super) fn finished_pages(&self, queue: &mut Queue, raw: RawPages, codec: Codec) -> Result<Vec<ColumnPages>> {
-        let RawPages { sections, summaries, dictionaries } = raw;
-        let pages = summaries.len() / dictionaries.len();
-        let mut bodies = Vec::new();
-        for (column, dictionary) in dictionaries.iter().enumerate() {
-            let section = 2 * summaries.len() + column;
-            bodies.extend(dictionary.map(|_| section..section + 1));
-            bodies.extend((column * pages..(column + 1) * pages).map(|page| 2 * page..2 * page + 2));
-        }
-        let mut bodies = compress(queue, self.pinned_pool, &sections, &bodies, codec)?.into_iter();
-        let columns =
-            dictionaries.into_iter().zip(summaries.chunks(pages)).map(|(dictionary, summaries)| ColumnPages {
-                dictionary: dictionary.and_then(|dictionary| Some((dictionary, bodies.next()?))),
-                pages: summaries.iter().copied().zip(&mut bodies).collect(),
-            });
-        Ok(columns.collect())
-    }
-
-    /// Returns each cell the first row with its value, and summarises the pages.
+    /// Gives each cell the first row with its value, and summarises the pages.
     fn find_leaders(&self, queue: &mut Queue, group: PagedGroup, leaders: &Buffer<u32>) -> Result<Vec<PageSummary>> {
         let rows = group.table.rows as usize;
         let columns = self.layout.columns.len();
@@ -124,14 +106,30 @@ impl<'a> Encoder<'a> {
             leaders: leaders.ptr(),
         };
         for (first_row, count) in [(0, SEED_ROWS), (SEED_ROWS, rows.saturating_sub(SEED_ROWS))] {
+            let insert = InsertValues { group, dictionaries, first_row: first_row as u32 };
             // SAFETY: each column has its slots and size, and each cell its leader.
-            unsafe {
-                queue.launch(
-                    count.div_ceil(TILE_ROWS) * columns,
-                    InsertValues { group, dictionaries, first_row: first_row as u32 },
-                )
-            }?;
+            unsafe { queue.launch(count.div_ceil(TILE_ROWS) * columns, insert) }?;
         }
         self.summarize(queue, group, dictionaries)
+    }
+}
+
+impl RawPages {
+    pub fn finish(self, queue: &mut Queue, codec: Codec) -> Result<Vec<ColumnPages>> {
+        let RawPages { sections, summaries, dictionaries } = self;
+        let pages = summaries.len() / dictionaries.len();
+        let mut bodies = Vec::new();
+        for (column, dictionary) in dictionaries.iter().enumerate() {
+            let section = 2 * summaries.len() + column;
+            bodies.extend(dictionary.map(|_| section..section + 1));
+            bodies.extend((column * pages..(column + 1) * pages).map(|page| 2 * page..2 * page + 2));
+        }
+        let mut bodies = compress(queue, &sections, &bodies, codec)?.into_iter();
+        let columns =
+            dictionaries.into_iter().zip(summaries.chunks(pages)).map(|(dictionary, summaries)| ColumnPages {
+                dictionary: dictionary.and_then(|dictionary| Some((dictionary, bodies.next()?))),
+                pages: summaries.iter().copied().zip(&mut bodies).collect(),
+            });
+        Ok(columns.collect())
     }
 }

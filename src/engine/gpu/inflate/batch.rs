@@ -1,8 +1,8 @@
 //! Writes the text of a batch of spans, and computes its checksums.
 
-use super::text::TextBuffer;
 use crate::abi::{Span, WINDOW_BYTES};
 use crate::engine::gpu::args::*;
+use crate::engine::gpu::memory::Ptr;
 use crate::engine::gpu::queue::Queue;
 use anyhow::Result;
 
@@ -41,7 +41,7 @@ impl SpanBatch {
         queue: &mut Queue,
         input: DeflateInput,
         window: &[u8],
-        text: &TextBuffer,
+        text: Ptr<u8>,
     ) -> Result<Vec<u32>> {
         let tiles = self.text_bytes.div_ceil(TILE_SYMBOLS);
         let stretches = self.text_bytes.div_ceil(STRETCH_SYMBOLS);
@@ -64,10 +64,10 @@ impl SpanBatch {
                 let join = JoinWindows { symbols, first: first as u32, step: step as u32 };
                 queue.launch(windows * (WINDOW_BYTES / TILE_SYMBOLS), join)?;
             }
-            queue.launch(tiles, WriteText { symbols, text: text.ptr() })?;
-            queue.launch(parts.len(), SumText { text: text.ptr(), parts: parts.ptr(), crcs: crcs.ptr() })?;
+            queue.launch(tiles, WriteText { symbols, text })?;
+            queue.launch(parts.len(), SumText { text, parts: parts.ptr(), crcs: crcs.ptr() })?;
         }
-        let crcs = queue.read(&crcs, 0, crcs.len())?;
+        let crcs = queue.read_all(&crcs)?;
         queue.finish()?;
         Ok(crcs)
     }

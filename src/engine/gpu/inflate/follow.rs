@@ -6,7 +6,7 @@
 use super::batch::SpanBatch;
 use super::slab::{LoadedSlab, Slab, SlabPart, SlabRange};
 use super::text::TextBuffer;
-use super::{GpuInflater, INFLATED_ON_CPU, INFLATED_ON_GPU};
+use super::{GpuInflater, INFLATED_ON_CPU, INFLATED_ON_GPU, TEXT_PER_BATCH_BYTE};
 use crate::abi::WINDOW_BYTES;
 use crate::engine::gpu::args::BlockSpan;
 use crate::engine::gpu::queue::Queue;
@@ -16,6 +16,7 @@ use anyhow::{Result, anyhow};
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 /// The largest piece of text to yield, which keeps the accounting of queued text accurate.
 const MAX_PIECE_BYTES: usize = 16 << 20;
@@ -142,7 +143,7 @@ impl<'a, 'b> BlockFollower<'a, 'b> {
             let start = batch.text_bytes;
             let mut has_moved = false;
             while let Some(span) = current.next_span(slab)
-                && batch.text_bytes + span.text_bytes as usize <= self.inflater.sizes.batch_bytes
+                && batch.text_bytes + span.text_bytes as usize <= self.inflater.batch_bytes
             {
                 has_moved = true;
                 batch.add(span);
@@ -169,34 +170,34 @@ impl<'a, 'b> BlockFollower<'a, 'b> {
         self.window.push(&text.last(history).fetch()?, history);
 
         let mut crcs = crcs.into_iter();
-        let mut damage = None;
+        // A wrong checksum is reported after the text that it covers.
+        let mut checked = Ok(());
         for event in events {
-            let sum = match event {
+            match event {
+                BatchEvent::Start(stream) => self.checking = Some((stream.clone(), ChecksumVerifier::new(&stream))),
                 BatchEvent::Part(length) => {
-                    PartChecksum { crc: crcs.next().expect("each part has a CRC"), length, end: None }
+                    let crc = crcs.next().expect("each part has a CRC");
+                    checked = checked.and_then(|()| self.check(PartChecksum { crc, length, end: None }));
                 }
-                BatchEvent::MemberEnd(end) => PartChecksum { crc: 0, length: 0, end: Some(end) },
-                BatchEvent::Start(stream) => {
-                    self.checking = Some((stream.clone(), ChecksumVerifier::new(&stream)));
-                    continue;
+                BatchEvent::MemberEnd(end) => {
+                    checked = checked.and_then(|()| self.check(PartChecksum { crc: 0, length: 0, end: Some(end) }));
                 }
                 BatchEvent::Text(range) => {
-                    let pieces = range.clone().step_by(MAX_PIECE_BYTES);
-                    self.ready
-                        .extend(pieces.map(|start| Ok(Some(text.slice(start..range.end).first(MAX_PIECE_BYTES)))));
-                    damage.take().map_or(Ok(()), Err)?;
-                    continue;
+                    for start in range.clone().step_by(MAX_PIECE_BYTES) {
+                        self.ready.push_back(Ok(Some(text.slice(start..range.end).first(MAX_PIECE_BYTES))));
+                    }
+                    std::mem::replace(&mut checked, Ok(()))?;
                 }
-                BatchEvent::End => {
-                    self.ready.push_back(Ok(None));
-                    continue;
-                }
+                BatchEvent::End => self.ready.push_back(Ok(None)),
                 BatchEvent::Failure(error) => return Err(error),
-            };
-            let (stream, checker) = self.checking.as_mut().expect("an input has been started");
-            damage = damage.or_else(|| checker.add(sum).err().map(|damage| stream.error(damage)));
+            }
         }
         Ok(())
+    }
+
+    fn check(&mut self, sum: PartChecksum) -> Result<()> {
+        let (stream, checker) = self.checking.as_mut().expect("an input has been started");
+        checker.add(sum).map_err(|damage| stream.error(damage))
     }
 
     /// The batch's text, and the CRC of each of its parts.
@@ -205,15 +206,15 @@ impl<'a, 'b> BlockFollower<'a, 'b> {
             Some(slab) if batch.text_bytes > 0 => slab,
             _ => return Ok((TextBytes::default(), Vec::new())),
         };
-        let text_budget = &self.inflater.text_buffers;
-        let buffer = TextBuffer::new(self.queue.pool, batch.text_bytes, text_budget)?;
+        let GpuInflater { text_held, batch_bytes, .. } = self.inflater;
+        let buffer = TextBuffer::new(self.queue.pool, batch.text_bytes, text_held)?;
         // SAFETY: the spans are this slab's, and the buffer is as long as their text.
-        let crcs = unsafe { batch.write(&mut self.queue, slab.compressed(), self.window.bytes(), &buffer) }?;
+        let crcs = unsafe { batch.write(&mut self.queue, slab.compressed(), self.window.bytes(), buffer.bytes.ptr()) }?;
         self.queue.trace.count(INFLATED_ON_GPU, batch.text_bytes);
         let text = TextBytes::Remote(Arc::new(buffer), 0..batch.text_bytes);
         // Waiting for memory could wait for ever, since the engine may need more text before it frees any.
-        let text = if text_budget.is_exceeded() { text.fetch()?.into() } else { text };
-        Ok((text, crcs))
+        let is_over_budget = text_held.load(Ordering::Relaxed) > (TEXT_PER_BATCH_BYTE - 1) * batch_bytes;
+        Ok((if is_over_budget { text.fetch()?.into() } else { text }, crcs))
     }
 
     fn decode_on_host(&mut self) -> Result<()> {
@@ -221,7 +222,7 @@ impl<'a, 'b> BlockFollower<'a, 'b> {
         else {
             unreachable!("a batch is empty only within an input");
         };
-        let least_bytes = self.inflater.sizes.batch_bytes / HOST_SHARE;
+        let least_bytes = self.inflater.batch_bytes / HOST_SHARE;
         let place = &current.place;
         let symbols = current.cursor.decode(stream, PIECE_BYTES, |position, text_bytes| {
             text_bytes >= least_bytes && (position >= 8 * place.searched.end || slab.span_at(place, position).is_some())

@@ -8,7 +8,6 @@ mod follow;
 mod slab;
 mod text;
 
-use super::args::MAX_SPAN_BYTES;
 use super::memory::Memory;
 use super::queue::Queue;
 use crate::engine::Settings;
@@ -16,6 +15,7 @@ use crate::input::{DeviceFailure, InflatedTexts, Inflater, Input};
 use anyhow::Result;
 use follow::BlockFollower;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::thread;
 
 /// What the trace calls the text, by who inflated it.
@@ -33,21 +33,15 @@ const BATCH_BYTES_PER_SLAB_BYTE: usize = 4;
 const MAX_UPLOADERS: usize = 4;
 const STAGING_BYTES: usize = 4 << 20;
 
-/// How the work is cut up. None of it changes the result.
-#[derive(Clone, Copy)]
-struct BatchSizes {
-    /// The most text that is written at once.
-    batch_bytes: usize,
-    /// Compressed bytes that are searched at once, and those after them that their last blocks may need.
-    slab_bytes: usize,
-    overlap_bytes: usize,
-}
-
 pub struct GpuInflater<'a> {
     memory: &'a Memory<'a>,
-    sizes: BatchSizes,
+    /// The most text that is written at once. Neither size changes the result.
+    batch_bytes: usize,
+    /// Compressed bytes that are searched at once.
+    slab_bytes: usize,
     uploaders: usize,
-    text_buffers: Arc<text::TextBudget>,
+    /// The device memory in text buffers.
+    text_held: Arc<AtomicUsize>,
 }
 
 impl<'a> GpuInflater<'a> {
@@ -56,12 +50,8 @@ impl<'a> GpuInflater<'a> {
         let for_chunks = settings.chunk_bytes.map_or(usize::MAX, |bytes| (8 * bytes).max(1 << 18));
         let batch_bytes = (budget / BUDGET_PER_BATCH_BYTE).min(for_chunks).clamp(MIN_BATCH_BYTES, MAX_BATCH_BYTES);
         let slab_bytes = batch_bytes / BATCH_BYTES_PER_SLAB_BYTE;
-        GpuInflater {
-            memory,
-            sizes: BatchSizes { batch_bytes, slab_bytes, overlap_bytes: MAX_SPAN_BYTES.min(slab_bytes / 2) },
-            uploaders: (settings.threads / 2).clamp(1, MAX_UPLOADERS),
-            text_buffers: Arc::new(text::TextBudget::new((TEXT_PER_BATCH_BYTE - 1) * batch_bytes)),
-        }
+        let uploaders = (settings.threads / 2).clamp(1, MAX_UPLOADERS);
+        GpuInflater { memory, batch_bytes, slab_bytes, uploaders, text_held: Arc::default() }
     }
 
     fn queue(&self, stored_bytes: usize) -> Result<Queue<'a>, DeviceFailure> {
@@ -71,7 +61,7 @@ impl<'a> GpuInflater<'a> {
 
 impl Inflater for GpuInflater<'_> {
     fn inflate(&self, inputs: &[&Input], read: &mut dyn FnMut(&mut dyn InflatedTexts) -> Result<()>) -> Result<()> {
-        let plans = slab::plan(inputs, self.sizes.slab_bytes);
+        let plans = slab::plan(inputs, self.slab_bytes);
         let stored_bytes = inputs.iter().map(|input| input.stored_bytes()).sum();
         let uploaders = self.uploaders.min(plans.len());
         thread::scope(|scope| {
@@ -82,7 +72,7 @@ impl Inflater for GpuInflater<'_> {
                 let plans = plans[first..].iter().step_by(uploaders);
                 scope.spawn(move || match self.queue(stored_bytes) {
                     Ok(mut queue) => {
-                        let mut slabs = plans.map(|plan| slab::load(&mut queue, inputs, plan, self.sizes));
+                        let mut slabs = plans.map(|plan| slab::load(&mut queue, inputs, plan, self));
                         // The receiver is gone once reading has stopped.
                         let _ = slabs.try_for_each(|slab| sender.send(slab));
                     }

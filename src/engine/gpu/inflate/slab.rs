@@ -1,6 +1,6 @@
 //! A slab is compressed bytes on the device, from one input or several, with the spans of blocks that start in them.
 
-use super::BatchSizes;
+use super::GpuInflater;
 use crate::engine::gpu::args::*;
 use crate::engine::gpu::memory::Buffer;
 use crate::engine::gpu::queue::Queue;
@@ -23,21 +23,14 @@ pub fn plan(inputs: &[&Input], slab_bytes: usize) -> Vec<SlabPlan> {
     for (index, input) in inputs.iter().enumerate() {
         let length = input.stored_bytes();
         // An input is cut only if no slab could hold it.
-        if length > room || plans.is_empty() {
-            plans.push(Vec::new());
-            room = slab_bytes;
-        }
-        let mut start = 0;
-        loop {
-            let end = length.min(start + room);
+        for start in (0..length.max(1)).step_by(slab_bytes) {
+            if length - start > room || plans.is_empty() {
+                plans.push(Vec::new());
+                room = slab_bytes;
+            }
+            let end = length.min(start + slab_bytes);
             room -= end - start;
             plans.last_mut().expect("one was added above").push((index, start..end));
-            if end == length {
-                break;
-            }
-            plans.push(Vec::new());
-            room = slab_bytes;
-            start = end;
         }
     }
     plans
@@ -73,14 +66,13 @@ impl SlabRange {
 
 pub struct Slab {
     bytes: Buffer<u8>,
-    length: usize,
     /// In the order of their starts.
     spans: Vec<BlockSpan>,
 }
 
 impl Slab {
     pub fn compressed(&self) -> DeflateInput {
-        DeflateInput { bytes: self.bytes.ptr(), length: self.length as u32 }
+        DeflateInput { bytes: self.bytes.ptr(), length: self.bytes.len() as u32 }
     }
 
     /// The whole blocks that start at a bit of an input, if the kernels can decode any.
@@ -95,21 +87,24 @@ impl Slab {
 pub type LoadedSlab = Result<(Slab, Vec<SlabPart>), DeviceFailure>;
 
 /// The queue has finished when this returns.
-pub fn load(queue: &mut Queue, inputs: &[&Input], plan: &SlabPlan, sizes: BatchSizes) -> LoadedSlab {
+pub fn load(queue: &mut Queue, inputs: &[&Input], plan: &SlabPlan, inflater: &GpuInflater) -> LoadedSlab {
     let trace = queue.trace;
+    let GpuInflater { batch_bytes, slab_bytes, .. } = *inflater;
+    // The last blocks that are found may need these bytes after those that are searched.
+    let overlap_bytes = MAX_SPAN_BYTES.min(slab_bytes / 2);
     let mut shares = Vec::new();
     let mut length = 0;
     for (index, searched) in plan {
         let input = inputs[*index];
         let framing = input.deflate_framing().expect("only such inputs are inflated");
-        let loaded_end = input.stored_bytes().min(searched.end + sizes.overlap_bytes);
+        let loaded_end = input.stored_bytes().min(searched.end + overlap_bytes);
         let stream = trace.time("read input", || Opener::default().open_deflated(input, framing)).map(Arc::new);
         shares.push(SlabPart { stream, place: SlabRange { searched: searched.clone(), loaded_end, offset: length } });
         length += loaded_end - searched.start;
     }
     let bytes = trace.time("upload", || upload(queue, &shares, length)).map_err(DeviceFailure)?;
-    let mut slab = Slab { bytes, length, spans: Vec::new() };
-    slab.spans = trace.time("find blocks", || find_spans(queue, &slab, &shares, sizes)).map_err(DeviceFailure)?;
+    let mut slab = Slab { bytes, spans: Vec::new() };
+    slab.spans = trace.time("find blocks", || find_spans(queue, &slab, &shares, batch_bytes)).map_err(DeviceFailure)?;
     Ok((slab, shares))
 }
 
@@ -123,7 +118,7 @@ fn upload(queue: &mut Queue, shares: &[SlabPart], length: usize) -> Result<Buffe
     Ok(bytes)
 }
 
-fn find_spans(queue: &mut Queue, slab: &Slab, shares: &[SlabPart], sizes: BatchSizes) -> Result<Vec<BlockSpan>> {
+fn find_spans(queue: &mut Queue, slab: &Slab, shares: &[SlabPart], batch_bytes: usize) -> Result<Vec<BlockSpan>> {
     let input = slab.compressed();
     let searched = shares.last().map_or(0, |share| share.place.offset + share.place.searched.len());
     let room = searched / BYTES_PER_START + LEAST_STARTS;
@@ -150,14 +145,9 @@ fn find_spans(queue: &mut Queue, slab: &Slab, shares: &[SlabPart], sizes: BatchS
 
     let starts = queue.upload(&starts)?;
     let spans = queue.pool.buffer(starts.len())?;
-    let measure = MeasureSpans {
-        input,
-        starts: starts.ptr(),
-        count: starts.len() as u32,
-        max_text_bytes: sizes.batch_bytes as u32,
-        spans: spans.ptr(),
-    };
+    let (count, max_text_bytes) = (starts.len() as u32, batch_bytes as u32);
+    let measure = MeasureSpans { input, starts: starts.ptr(), count, max_text_bytes, spans: spans.ptr() };
     // SAFETY: there is a span for each start, and the kernel checks every position against the input's end.
     unsafe { queue.launch(starts.len().div_ceil(SPANS_PER_BLOCK), measure) }?;
-    queue.read(&spans, 0, spans.len())
+    queue.read_all(&spans)
 }

@@ -1,7 +1,6 @@
 //! Inflated text on the device, which lives for as long as any piece of it is wanted.
 
 use crate::engine::gpu::memory::{Buffer, Pool};
-use crate::engine::gpu::ptr::Ptr;
 use crate::input::{DeviceFailure, RemoteBuffer};
 use anyhow::Result;
 use bytes::Bytes;
@@ -13,37 +12,18 @@ use std::sync::{Arc, Mutex};
 /// The host fetches whole pages and keeps them, since where it looks once it mostly looks again.
 const PAGE_BYTES: usize = 32 << 10;
 
-/// Tracks the device memory in text buffers against a limit.
-pub struct TextBudget {
-    limit: usize,
-    held: AtomicUsize,
-}
-
-impl TextBudget {
-    pub fn new(limit: usize) -> TextBudget {
-        TextBudget { limit, held: AtomicUsize::new(0) }
-    }
-
-    pub fn is_exceeded(&self) -> bool {
-        self.held.load(Ordering::Relaxed) > self.limit
-    }
-}
-
 pub struct TextBuffer {
-    bytes: Buffer<u8>,
+    pub bytes: Buffer<u8>,
     pages: Mutex<HashMap<usize, Bytes>>,
-    text_budget: Arc<TextBudget>,
+    /// The device memory in all the text buffers.
+    held: Arc<AtomicUsize>,
 }
 
 impl TextBuffer {
-    pub fn new(pool: Pool, length: usize, text_budget: &Arc<TextBudget>) -> Result<TextBuffer> {
+    pub fn new(pool: Pool, length: usize, held: &Arc<AtomicUsize>) -> Result<TextBuffer> {
         let bytes = pool.buffer(length)?;
-        text_budget.held.fetch_add(bytes.footprint(), Ordering::Relaxed);
-        Ok(TextBuffer { bytes, pages: Mutex::default(), text_budget: text_budget.clone() })
-    }
-
-    pub fn ptr(&self) -> Ptr<u8> {
-        self.bytes.ptr()
+        held.fetch_add(bytes.footprint(), Ordering::Relaxed);
+        Ok(TextBuffer { bytes, pages: Mutex::default(), held: held.clone() })
     }
 
     fn page(&self, page: usize) -> Result<Bytes> {
@@ -71,13 +51,13 @@ impl TextBuffer {
 
 impl Drop for TextBuffer {
     fn drop(&mut self) {
-        self.text_budget.held.fetch_sub(self.bytes.footprint(), Ordering::Relaxed);
+        self.held.fetch_sub(self.bytes.footprint(), Ordering::Relaxed);
     }
 }
 
 impl RemoteBuffer for TextBuffer {
     fn address(&self) -> u64 {
-        self.ptr().0
+        self.bytes.ptr().0
     }
 
     fn fetch(&self, range: Range<usize>) -> Result<Bytes, DeviceFailure> {

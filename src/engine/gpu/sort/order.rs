@@ -3,10 +3,9 @@
 use crate::abi::*;
 use crate::engine::Target;
 use crate::engine::gpu::args::*;
-use crate::engine::gpu::memory::Buffer;
-use crate::engine::gpu::ptr::Ptr;
+use crate::engine::gpu::memory::{Buffer, Ptr};
 use crate::engine::gpu::queue::Queue;
-use crate::engine::gpu::table::{Cells, ColumnStorage};
+use crate::engine::gpu::table::{Cells, ColumnStorage, KeptRows};
 use anyhow::Result;
 use std::ops::Range;
 
@@ -22,11 +21,8 @@ pub struct DeviceKeys<'a> {
 
 impl<'a> DeviceKeys<'a> {
     pub fn upload(queue: &mut Queue, target: &Target<'a>) -> Result<Self> {
-        Ok(DeviceKeys {
-            columns: ColumnStorage::upload(queue, &target.physical.columns)?,
-            keys: queue.upload(&target.physical.order)?,
-            by_hash: target.wants_repeats(),
-        })
+        let columns = ColumnStorage::upload(queue, &target.physical.columns)?;
+        Ok(DeviceKeys { columns, keys: queue.upload(&target.physical.order)?, by_hash: target.wants_repeats() })
     }
 }
 
@@ -53,12 +49,6 @@ pub struct Permutation {
     sorted: EntryBuffers,
     line_column: u32,
     _tables: Buffer<Table>,
-}
-
-/// Sorted rows, whose strings are still in their own tables' text.
-pub struct GatheredRows {
-    pub cells: Cells,
-    pub texts: Buffer<Ptr<u8>>,
 }
 
 impl Permutation {
@@ -91,12 +81,8 @@ impl Permutation {
         let splits = queue.pool.buffer(tiles)?;
         let mut sorted = EntryBuffers::new(queue, rows)?;
         let mut spare = EntryBuffers::new(queue, rows)?;
-        let sort = SortTiles {
-            sorting,
-            rows_before: rows_before.ptr(),
-            table_count: tables.len() as u32,
-            to: sorted.entries(),
-        };
+        let table_count = tables.len() as u32;
+        let sort = SortTiles { sorting, rows_before: rows_before.ptr(), table_count, to: sorted.entries() };
         // SAFETY: there is an entry for each row.
         unsafe { queue.launch(tiles, sort) }?;
         for run in (0..).map(|pass| TILE_ROWS << pass).take_while(|&run| run < rows) {
@@ -137,27 +123,24 @@ impl Permutation {
         Ok(queue.read_one(&equal, 0)? as usize)
     }
 
-    /// `columns` are the first of the tables'. The result has room for `capacity` rows.
+    /// `columns` are the first of the tables'. The result has room for `capacity` rows. Strings stay in their own
+    /// tables' text, so each row's is returned too.
     pub fn gather(
         &self,
         queue: &Queue,
         columns: &ColumnStorage,
         range: Range<usize>,
         capacity: usize,
-    ) -> Result<GatheredRows> {
+    ) -> Result<(Cells, Buffer<Ptr<u8>>)> {
         assert!(range.len() <= capacity);
         let mut cells = Cells::new(queue, &columns.widths, capacity, Ptr::NULL)?;
         cells.table.rows = range.len() as u32;
         let texts = queue.pool.buffer(capacity)?;
         let rows = self.sorted.rows.part(range.start, range.len());
+        let gather = GatherSorted { sorting: self.sorting, rows, texts: texts.ptr(), to: cells.table };
         // SAFETY: `part` checks the range, and each of its rows has its cells and its text.
-        unsafe {
-            queue.launch(
-                cells.tiles(),
-                GatherSorted { sorting: self.sorting, rows, texts: texts.ptr(), to: cells.table },
-            )
-        }?;
-        Ok(GatheredRows { cells, texts })
+        unsafe { queue.launch(cells.tiles(), gather) }?;
+        Ok((cells, texts))
     }
 
     /// Pairs each row in a range with the next, where their keys are equal. The last column holds the line numbers.
@@ -165,30 +148,20 @@ impl Permutation {
         let sorting = self.sorting;
         let count = range.end.min(self.sorted.rows.len() - 1) - range.start;
         let rows = self.sorted.rows.part(range.start, count + 1);
-        let tiles = count.div_ceil(BLOCK);
-        let ranks = queue.pool.buffer(count)?;
-        let tile_counts = queue.pool.buffer(tiles + 1)?;
+        let kept = KeptRows::new(queue, count)?;
         let mark = MarkRepeats {
             sorting,
             entries: self.sorted.entries(),
             first: range.start as u32,
             count: count as u32,
-            ranks: ranks.ptr(),
-            tile_counts: tile_counts.ptr(),
+            ranks: kept.ranks.ptr(),
+            tile_counts: kept.tile_counts.ptr(),
         };
         // SAFETY: `part` has checked that each of these rows has a next one.
-        unsafe { queue.launch(tiles, mark) }?;
-        queue.scan(&tile_counts)?;
-        let found = queue.read_one(&tile_counts, tiles)?.of[COUNT_ROWS];
-
-        let positions = queue.pool.buffer(count)?;
+        unsafe { queue.launch(count.div_ceil(BLOCK), mark) }?;
+        let (positions, total) = kept.list(queue)?;
+        let found = total.of[COUNT_ROWS];
         let repeats = queue.pool.buffer(count)?;
-        let keep = ListKept {
-            ranks: ranks.ptr(),
-            tile_counts: tile_counts.ptr(),
-            rows: count as u32,
-            positions: positions.ptr(),
-        };
         let list = ListRepeats {
             sorting,
             line_column: self.line_column,
@@ -197,11 +170,8 @@ impl Permutation {
             count: found,
             repeats: repeats.ptr(),
         };
-        // SAFETY: both lists have room for every row.
-        unsafe {
-            queue.launch(tiles, keep)?;
-            queue.launch((found as usize).div_ceil(BLOCK), list)?;
-        }
+        // SAFETY: the list has room for every row.
+        unsafe { queue.launch((found as usize).div_ceil(BLOCK), list) }?;
         queue.read(&repeats, 0, found as usize)
     }
 }

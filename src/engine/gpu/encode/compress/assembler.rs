@@ -2,7 +2,6 @@
 
 use crate::abi::Span;
 use crate::engine::gpu::args::*;
-use crate::engine::gpu::download::PinnedPool;
 use crate::engine::gpu::memory::Buffer;
 use crate::engine::gpu::queue::Queue;
 use crate::pages::Body;
@@ -18,6 +17,8 @@ pub struct BodyAssembler {
     /// Where each body ends, and its raw length.
     bodies: Vec<(usize, usize)>,
     used: usize,
+    /// The kernels' compressed output, if they ran.
+    pub output: Option<Buffer<u8>>,
 }
 
 impl BodyAssembler {
@@ -43,28 +44,17 @@ impl BodyAssembler {
     }
 
     /// Runs the copies, and downloads the bodies.
-    pub fn finish(
-        self,
-        queue: &mut Queue,
-        pinned_pool: &PinnedPool,
-        raw: &Buffer<u8>,
-        compressed: Option<&Buffer<u8>>,
-    ) -> Result<Vec<Body>> {
+    pub fn finish(self, queue: &mut Queue, raw: &Buffer<u8>) -> Result<Vec<Body>> {
         let joined = queue.pool.buffer(self.used)?;
-        for (from, moves) in [(Some(raw), &self.raw), (compressed, &self.compressed)] {
-            let Some(from) = from else { continue };
-            if moves.is_empty() {
-                continue;
-            }
-            assert!(
-                moves.iter().all(|one| (one.from + one.length) as usize <= from.len()),
-                "a move outside its buffer"
-            );
+        for (from, moves) in [(Some(raw), &self.raw), (self.output.as_ref(), &self.compressed)] {
+            let Some(from) = from.filter(|_| !moves.is_empty()) else { continue };
+            let is_inside = |one: &Move| (one.from + one.length) as usize <= from.len();
+            assert!(moves.iter().all(is_inside), "a move outside its buffer");
             let moves = queue.upload(moves)?;
             // SAFETY: each move is from inside its buffer, as checked, to a position of its own below `used`.
             unsafe { queue.launch(moves.len(), Gather { from: from.ptr(), to: joined.ptr(), moves: moves.ptr() }) }?;
         }
-        let mut pinned = pinned_pool.download(queue, &joined)?;
+        let mut pinned = queue.download(&joined)?;
         let bytes = pinned.bytes_mut();
         for (place, byte) in self.headers {
             bytes[place] = byte;

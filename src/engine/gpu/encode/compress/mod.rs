@@ -8,7 +8,6 @@ mod zstd;
 use super::OffsetAllocator;
 use crate::abi::Span;
 use crate::engine::gpu::args::*;
-use crate::engine::gpu::download::PinnedPool;
 use crate::engine::gpu::memory::Buffer;
 use crate::engine::gpu::queue::Queue;
 use crate::pages::{Body, Codec};
@@ -40,7 +39,7 @@ struct SectionPieces<'a> {
 impl<'a> SectionPieces<'a> {
     /// `room_for` maps a piece's length to the output space that it needs.
     fn cut(queue: &mut Queue, sections: &'a Sections, room_for: fn(usize) -> usize) -> Result<Self> {
-        let section_lengths = queue.read(&sections.lengths, 0, sections.spans.len())?;
+        let section_lengths = queue.read_all(&sections.lengths)?;
         let mut offsets = OffsetAllocator::default();
         let mut list = Vec::new();
         let mut firsts = vec![0];
@@ -79,65 +78,50 @@ impl<'a> SectionPieces<'a> {
 }
 
 /// Returns a body for each run of sections.
-pub fn compress(
-    queue: &mut Queue,
-    pinned_pool: &PinnedPool,
-    sections: &Sections,
-    bodies: &[Range<usize>],
-    codec: Codec,
-) -> Result<Vec<Body>> {
+pub fn compress(queue: &mut Queue, sections: &Sections, bodies: &[Range<usize>], codec: Codec) -> Result<Vec<Body>> {
     let trace = queue.trace;
-    let mut assembler = BodyAssembler::default();
-    let compressed = trace.time("compress", || match codec {
-        Codec::Snappy => snappy::compress(queue, sections, bodies, &mut assembler).map(Some),
-        Codec::Zstd => zstd::compress(queue, sections, bodies, &mut assembler).map(Some),
-        _ => copy_uncompressed(queue, sections, bodies, &mut assembler).map(|()| None),
+    let assembler = trace.time("compress", || match codec {
+        Codec::Snappy => snappy::compress(queue, sections, bodies),
+        Codec::Zstd => zstd::compress(queue, sections, bodies),
+        _ => copy_uncompressed(queue, sections, bodies),
     })?;
-    let mut bodies = assembler.finish(queue, pinned_pool, &sections.bytes, compressed.as_ref())?;
-    if compressed.is_none() && codec != Codec::None {
+    let is_left_to_host = assembler.output.is_none() && codec != Codec::None;
+    let mut bodies = assembler.finish(queue, &sections.bytes)?;
+    if is_left_to_host {
         let compress = |body: &mut Body| body.bytes = codec.compress(&body.bytes).into();
-        trace.time("compress on the host", || bodies.par_iter_mut().for_each(compress));
+        let pool = queue.pool.memory.workers.pool()?;
+        trace.time("compress on the host", || pool.install(|| bodies.par_iter_mut().for_each(compress)));
     }
     Ok(bodies)
 }
 
 /// Compresses each slice of host bytes as one body.
 #[cfg(feature = "emulator")]
-pub fn compress_each(queue: &mut Queue, pinned_pool: &PinnedPool, raw: &[&[u8]], codec: Codec) -> Result<Vec<Body>> {
+pub fn compress_each(queue: &mut Queue, raw: &[&[u8]], codec: Codec) -> Result<Vec<Body>> {
     let mut offsets = OffsetAllocator::default();
     let spans: Vec<Span> = raw.iter().map(|bytes| offsets.place(bytes.len())).collect();
     let bytes = queue.pool.buffer(offsets.used)?;
     for (span, raw) in spans.iter().zip(raw) {
         queue.write(&bytes, span.start as usize, raw)?;
     }
-    compress_spans(queue, pinned_pool, bytes, spans, codec)
+    compress_spans(queue, bytes, spans, codec)
 }
 
 /// Compresses each whole span as one body.
-pub fn compress_spans(
-    queue: &mut Queue,
-    pinned_pool: &PinnedPool,
-    bytes: Buffer<u8>,
-    spans: Vec<Span>,
-    codec: Codec,
-) -> Result<Vec<Body>> {
+pub fn compress_spans(queue: &mut Queue, bytes: Buffer<u8>, spans: Vec<Span>, codec: Codec) -> Result<Vec<Body>> {
     let lengths = queue.upload(&spans.iter().map(|span| span.length).collect::<Vec<_>>())?;
     let bodies: Vec<_> = (0..spans.len()).map(|section| section..section + 1).collect();
-    compress(queue, pinned_pool, &Sections { bytes, spans, lengths }, &bodies, codec)
+    compress(queue, &Sections { bytes, spans, lengths }, &bodies, codec)
 }
 
-fn copy_uncompressed(
-    queue: &mut Queue,
-    sections: &Sections,
-    bodies: &[Range<usize>],
-    assembler: &mut BodyAssembler,
-) -> Result<()> {
+fn copy_uncompressed(queue: &mut Queue, sections: &Sections, bodies: &[Range<usize>]) -> Result<BodyAssembler> {
     let pieces = SectionPieces::cut(queue, sections, |_| 0)?;
+    let mut assembler = BodyAssembler::default();
     for body in bodies {
         for piece in pieces.of(body) {
             assembler.add_raw(pieces.raw(piece));
         }
         assembler.end_body(pieces.raw_length(body));
     }
-    Ok(())
+    Ok(assembler)
 }

@@ -4,25 +4,20 @@ use super::assembler::BodyAssembler;
 use super::{SectionPieces, Sections};
 use crate::abi::Span;
 use crate::engine::gpu::args::*;
-use crate::engine::gpu::memory::Buffer;
 use crate::engine::gpu::queue::Queue;
 use crate::pages::varint;
 use anyhow::Result;
 use std::ops::Range;
 
-pub fn compress(
-    queue: &mut Queue,
-    sections: &Sections,
-    bodies: &[Range<usize>],
-    assembler: &mut BodyAssembler,
-) -> Result<Buffer<u8>> {
+pub fn compress(queue: &mut Queue, sections: &Sections, bodies: &[Range<usize>]) -> Result<BodyAssembler> {
     let pieces = SectionPieces::cut(queue, sections, snap::raw::max_compress_len)?;
     let (list, input) = pieces.upload(queue)?;
     let bytes = queue.pool.buffer(pieces.room)?;
     let lengths = queue.pool.buffer(list.len())?;
     // SAFETY: each piece lies in its section, and has room for Snappy's worst case.
     unsafe { queue.launch(list.len(), WriteSnappy { input, to: bytes.ptr(), compressed_lengths: lengths.ptr() }) }?;
-    let lengths = queue.read(&lengths, 0, list.len())?;
+    let lengths = queue.read_all(&lengths)?;
+    let mut assembler = BodyAssembler::default();
     for body in bodies {
         let raw_length = pieces.raw_length(body);
         assembler.add_header(varint(raw_length));
@@ -31,5 +26,6 @@ pub fn compress(
         }
         assembler.end_body(raw_length);
     }
-    Ok(bytes)
+    assembler.output = Some(bytes);
+    Ok(assembler)
 }

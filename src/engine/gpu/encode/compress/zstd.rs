@@ -18,14 +18,10 @@ fn block_header(kind: u32, length: u32, is_last: bool) -> impl Iterator<Item = u
     (length << 3 | kind << 1 | u32::from(is_last)).to_le_bytes().into_iter().take(3)
 }
 
-pub fn compress(
-    queue: &mut Queue,
-    sections: &Sections,
-    bodies: &[Range<usize>],
-    assembler: &mut BodyAssembler,
-) -> Result<Buffer<u8>> {
+pub fn compress(queue: &mut Queue, sections: &Sections, bodies: &[Range<usize>]) -> Result<BodyAssembler> {
     let pieces = SectionPieces::cut(queue, sections, |length| length + ZSTD_SPARE_BYTES)?;
     let (bytes, sizes) = write_blocks(queue, &pieces)?;
+    let mut assembler = BodyAssembler::default();
     for body in bodies {
         let raw_length = pieces.raw_length(body);
         assembler.add_header(FRAME_START.into_iter().chain((raw_length as u32).to_le_bytes()));
@@ -49,7 +45,8 @@ pub fn compress(
         }
         assembler.end_body(raw_length);
     }
-    Ok(bytes)
+    assembler.output = Some(bytes);
+    Ok(assembler)
 }
 
 /// Returns the blocks' sections, and the sizes of each block's two.
@@ -75,5 +72,5 @@ fn write_blocks(queue: &mut Queue, pieces: &SectionPieces) -> Result<(Buffer<u8>
         queue.launch(list.len(), FindSequences { input, parsed })?;
         queue.launch(sizes.len().div_ceil(SECTIONS_PER_BLOCK), write)?;
     }
-    Ok((bytes, queue.read(&sizes, 0, sizes.len())?))
+    Ok((bytes, queue.read_all(&sizes)?))
 }

@@ -1,9 +1,9 @@
 //! Reduces each page of a column to its moments, and feeds the column's sketch.
 
+use super::column::ColumnSlice;
+use super::group::ChunkedColumn;
+use super::summary::{bound_strings, count};
 use crate::abi::*;
-use crate::engine::cpu::column::ColumnSlice;
-use crate::engine::cpu::group::ChunkedColumn;
-use crate::engine::cpu::summary::{bound_strings, count};
 use crate::expr::{comparable, float_of_key};
 use crate::stats::{ColumnMeasures, Sketch, hash_bytes, hash_cell, level_of};
 use crate::values::characters;
@@ -37,7 +37,7 @@ pub fn measure(column: &ChunkedColumn, first_row: u64, sketch: &Sketch) -> Colum
                 }
             }
         }
-        sketch.add(&hashes);
+        sketch.distinct().add(&hashes);
         if storage.kind == Kind::Text {
             bound_strings(parts.iter().copied().flat_map(ColumnSlice::strings), &mut summary);
         }

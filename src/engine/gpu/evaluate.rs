@@ -1,14 +1,14 @@
 //! Runs a physical plan's program over a chunk's rows, and gathers those that it keeps.
+//! The kernels are in `cuda/shape/`.
 
+use super::args::*;
+use super::convert::Batch;
+use super::memory::Buffer;
+use super::queue::Queue;
+use super::rules::DeviceRules;
+use super::table::{Cells, ColumnStorage, KeptRows};
 use crate::abi::*;
-use crate::engine::gpu::args::*;
-use crate::engine::gpu::convert::Batch;
-use crate::engine::gpu::index::Index;
-use crate::engine::gpu::memory::Buffer;
-use crate::engine::gpu::queue::Queue;
-use crate::engine::gpu::rules::DeviceRules;
-use crate::engine::gpu::table::{Cells, ColumnStorage};
-use crate::engine::{Marks, PhysicalPlan, Target};
+use crate::engine::Target;
 use anyhow::Result;
 use std::ops::Range;
 
@@ -20,8 +20,7 @@ const ARENA_PER_CHUNK_BYTE: usize = 4;
 const LEAST_ARENA_BYTES: usize = 1 << 12;
 
 pub struct Evaluator<'a> {
-    physical: &'a PhysicalPlan,
-    marks: &'a Marks,
+    target: &'a Target<'a>,
     instructions: Buffer<Instruction>,
     constants: Buffer<Value>,
     rules: DeviceRules,
@@ -33,11 +32,9 @@ pub struct Evaluator<'a> {
     max_arena_bytes: usize,
 }
 
-/// A converted batch, with the index and the rows that it came from.
+/// A converted batch, and its place in the pass.
 pub struct ConvertedChunk<'a> {
-    pub index: &'a Index,
-    pub rows: &'a Buffer<Row>,
-    pub batch: &'a Batch,
+    pub batch: &'a Batch<'a>,
     /// The records before the chunk, and its lines in the pass.
     pub records_before: u64,
     pub lines: Range<u64>,
@@ -55,21 +52,19 @@ pub struct FilteredRows {
 struct ProgramOutput {
     read: Table,
     derived: Cells,
-    ranks: Buffer<u32>,
-    tile_counts: Buffer<Counts>,
+    kept: KeptRows,
     /// The chunk's text and the arena, if the program makes strings.
     text: Option<Buffer<u8>>,
     arena_used: Buffer<u64>,
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn upload(queue: &mut Queue, target: &Target<'a>, chunk_bytes: usize) -> Result<Self> {
-        let Target { physical, marks, .. } = *target;
+    pub fn upload(queue: &mut Queue, target: &'a Target<'a>, chunk_bytes: usize) -> Result<Self> {
+        let physical = target.physical;
         Ok(Evaluator {
-            physical,
-            marks,
+            target,
             instructions: queue.upload(&physical.program.instructions)?,
-            constants: queue.upload(&physical.program.constants)?,
+            constants: queue.upload(&physical.program.constants.iter().map(Value::from).collect::<Vec<_>>())?,
             rules: DeviceRules::upload(queue, &physical.program.rules)?,
             sources: queue.upload(&physical.sources)?,
             derived: ColumnStorage::upload(queue, &physical.program.derived)?,
@@ -81,9 +76,9 @@ impl<'a> Evaluator<'a> {
 
     /// `None` if the new strings need too much room, so that fewer records must be taken at a time.
     pub fn evaluate(&mut self, queue: &mut Queue, chunk: &ConvertedChunk) -> Result<Option<FilteredRows>> {
-        let rows = chunk.rows.len();
+        let rows = chunk.batch.rows.len();
         let mut arena_bytes = self.arena_bytes;
-        let ProgramOutput { read, derived, ranks, tile_counts, text, .. } = loop {
+        let ProgramOutput { read, derived, kept, text, .. } = loop {
             let evaluated = self.run(queue, chunk, arena_bytes)?;
             let used = if evaluated.text.is_some() { queue.read_one(&evaluated.arena_used, 0)? as usize } else { 0 };
             if used <= arena_bytes {
@@ -95,20 +90,9 @@ impl<'a> Evaluator<'a> {
             arena_bytes = used + used / 4;
             self.arena_bytes = arena_bytes.min(self.max_arena_bytes);
         };
-        let tiles = tile_counts.len() - 1;
-        queue.scan(&tile_counts)?;
-        let total = queue.read_one(&tile_counts, tiles)?.of;
-
-        // Room for every row costs nothing more, and lets each chunk reuse the last one's buffers.
-        let positions = queue.pool.buffer(rows)?;
+        let (positions, Counts { of: total }) = kept.list(queue)?;
         let mut cells = Cells::new(queue, &self.result.widths, rows, read.text)?;
         cells.table.rows = total[COUNT_ROWS];
-        let list = ListKept {
-            ranks: ranks.ptr(),
-            tile_counts: tile_counts.ptr(),
-            rows: read.rows,
-            positions: positions.ptr(),
-        };
         let gather = GatherRows {
             from: read,
             derived: derived.table,
@@ -118,18 +102,16 @@ impl<'a> Evaluator<'a> {
             positions: positions.ptr(),
         };
         // SAFETY: there is a position for each kept row, and the result's columns are as wide as their sources.
-        unsafe {
-            queue.launch(tiles, list)?;
-            queue.launch(cells.tiles(), gather)?;
-        }
+        unsafe { queue.launch(cells.tiles(), gather) }?;
         Ok(Some(FilteredRows { cells, has_overflow: total[COUNT_LISTED] > 0, _text: text }))
     }
 
     /// A row that finds the arena full is left as it was.
     fn run(&self, queue: &mut Queue, chunk: &ConvertedChunk, arena_bytes: usize) -> Result<ProgramOutput> {
-        let ConvertedChunk { index, rows, batch, .. } = *chunk;
-        let program = &self.physical.program;
-        let mut read = Table { columns: self.physical.read.len() as u32, ..batch.cells.table };
+        let batch @ Batch { index, rows, .. } = chunk.batch;
+        let Target { physical, marks, .. } = *self.target;
+        let program = &physical.program;
+        let mut read = Table { columns: physical.read.len() as u32, ..batch.cells.table };
         let arena_at = index.values.len().next_multiple_of(size_of::<u64>());
         let text = (program.made_strings() > 0).then(|| queue.pool.buffer(arena_at + arena_bytes)).transpose()?;
         if let Some(text) = &text {
@@ -139,14 +121,14 @@ impl<'a> Evaluator<'a> {
         }
         let arena_used = queue.filled(1, 0)?;
         let arena = queue.upload(&[StringArena {
-            rules: self.rules.as_argument(),
+            rules: self.rules.tables,
             arena_at: arena_at as u64,
             arena_end: (arena_at + arena_bytes) as u64,
             used: arena_used.ptr(),
             max_string_bytes: program.max_string_bytes,
         }])?;
         let has_marks = program.instructions.iter().any(|instruction| instruction.op == Op::IsMarked);
-        let marks = queue.upload(&if has_marks { self.marks.words(chunk.lines.clone()) } else { Vec::new() })?;
+        let marks = queue.upload(&if has_marks { marks.words(chunk.lines.clone()) } else { Vec::new() })?;
 
         let registers = program.registers;
         let tiles = rows.len().div_ceil(BLOCK);
@@ -154,8 +136,7 @@ impl<'a> Evaluator<'a> {
         let bits = queue.pool.buffer(blocks * BLOCK * registers)?;
         let statuses = queue.pool.buffer(blocks * BLOCK * registers)?;
         let derived = Cells::new(queue, &self.derived.widths, rows.len(), read.text)?;
-        let ranks = queue.pool.buffer(rows.len())?;
-        let tile_counts = queue.pool.buffer(tiles + 1)?;
+        let kept = KeptRows::new(queue, rows.len())?;
         let evaluate = Evaluate {
             instructions: self.instructions.ptr(),
             length: self.instructions.len() as u32,
@@ -171,15 +152,15 @@ impl<'a> Evaluator<'a> {
             derived_storages: self.derived.storages.ptr(),
             rows: rows.ptr(),
             records: index.records.ptr(),
-            first_record: self.physical.first_record + chunk.records_before,
+            first_record: physical.first_record + chunk.records_before,
             first_line: chunk.lines.start,
             marks: marks.ptr().cast(),
-            ranks: ranks.ptr(),
-            tile_counts: tile_counts.ptr(),
+            ranks: kept.ranks.ptr(),
+            tile_counts: kept.tile_counts.ptr(),
         };
         // SAFETY: each thread has its registers, each row its rank and derived cells, and each line its marks. The program
         // names only these columns, and makes strings only if there is an arena.
         unsafe { queue.launch(blocks, evaluate) }?;
-        Ok(ProgramOutput { read, derived, ranks, tile_counts, text, arena_used })
+        Ok(ProgramOutput { read, derived, kept, text, arena_used })
     }
 }

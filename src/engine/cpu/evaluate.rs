@@ -1,9 +1,9 @@
 //! Runs a program over a chunk's rows, an instruction at a time over a block of them.
 
+use super::column::{Batch, Column, ColumnSlice};
 use crate::abi::*;
-use crate::engine::cpu::column::{Batch, Column, ColumnSlice};
-use crate::engine::{Marks, PhysicalPlan};
-use crate::expr::{Cell, TextResult, apply, apply_to_text};
+use crate::engine::Target;
+use crate::expr::{Cell, apply, apply_to_text};
 
 const BLOCK_ROWS: usize = 128;
 
@@ -19,17 +19,16 @@ pub struct ChunkPosition {
 /// Returns the rows that are kept, and the records that overflowed. `records` are the batch's, and `numbers` has each
 /// one's number in the chunk.
 pub fn evaluate(
-    physical: &PhysicalPlan,
-    marks: &Marks,
+    target: &Target,
     mut batch: Batch,
     records: &[Record],
     numbers: &[u32],
     start: ChunkPosition,
 ) -> (Batch, Vec<Record>) {
+    let physical = target.physical;
     let program = &physical.program;
     let mut interpreter = Interpreter {
-        physical,
-        marks,
+        target,
         start,
         strings: StringBuffers { literals: &program.text, columns: &batch.columns, made: Vec::new(), used: 0 },
         rest: batch.columns.iter().zip(&physical.read).map(|(column, &storage)| column.slice(storage)).collect(),
@@ -99,8 +98,7 @@ impl StringBuffers<'_> {
 }
 
 struct Interpreter<'a> {
-    physical: &'a PhysicalPlan,
-    marks: &'a Marks,
+    target: &'a Target<'a>,
     start: ChunkPosition,
     strings: StringBuffers<'a>,
     /// The rows of each column that are yet to be loaded.
@@ -112,7 +110,7 @@ struct Interpreter<'a> {
 
 impl Interpreter<'_> {
     fn run(&mut self, records: &[Record], numbers: &[u32], is_kept: &mut [bool]) {
-        let program = &self.physical.program;
+        let program = &self.target.physical.program;
         let strings = &mut self.strings;
         let columns = strings.columns;
         let rows = records.len();
@@ -123,7 +121,7 @@ impl Interpreter<'_> {
             let (before, rest) = self.registers.split_at_mut(instruction.to as usize);
             let (to, after) = rest.split_first_mut().expect("the program counts its registers");
             let constants = instruction.operands.map(|operand| {
-                program.constants.get((operand ^ OPERAND_CONSTANT) as usize).map(|&constant| [Cell::from(constant)])
+                program.constants.get((operand ^ OPERAND_CONSTANT) as usize).map(|&constant| [constant])
             });
             // A constant is one cell, which a mask of 0 gives to every row.
             let [a, b, c] = std::array::from_fn(|index| {
@@ -150,10 +148,10 @@ impl Interpreter<'_> {
                 }
                 Op::Line => to.iter_mut().zip(lines.clone()).for_each(|(cell, line)| *cell = Cell::exact(line)),
                 Op::IsMarked => {
-                    let marked = self.marks.set(instruction.detail);
-                    to.iter_mut()
-                        .zip(lines.clone())
-                        .for_each(|(cell, line)| *cell = Cell::exact(marked.contains(line)));
+                    let marked = self.target.marks.set(instruction.detail);
+                    for (cell, line) in to.iter_mut().zip(lines.clone()) {
+                        *cell = Cell::exact(marked.contains(line));
+                    }
                 }
                 Op::Store => {
                     let storage = program.derived[detail];
@@ -173,27 +171,16 @@ impl Interpreter<'_> {
                     for (row, cell) in to[..rows].iter_mut().enumerate() {
                         made.clear();
                         let operands = [a(row), b(row), c(row)];
-                        *cell = match apply_to_text(
-                            (place, instruction),
-                            operands,
-                            program,
-                            |cell| strings.get(cell),
-                            &mut made,
-                        ) {
-                            TextResult::Cell(cell) => cell,
-                            TextResult::Made => strings.keep(&mut made),
-                        };
+                        let text = |cell| strings.get(cell);
+                        let result = apply_to_text((place, instruction), operands, program, text, &mut made);
+                        *cell = result.unwrap_or_else(|| strings.keep(&mut made));
                     }
                 }
                 _ => {
                     for (row, (cell, &number)) in to.iter_mut().zip(numbers).enumerate() {
-                        *cell = apply(
-                            (place, instruction),
-                            [a(row), b(row), c(row)],
-                            self.start.record + u64::from(number),
-                            &program.constants,
-                            |cell| strings.get(cell),
-                        );
+                        let record = self.start.record + u64::from(number);
+                        let text = |cell| strings.get(cell);
+                        *cell = apply((place, instruction), [a(row), b(row), c(row)], record, &program.constants, text);
                     }
                 }
             }

@@ -1,7 +1,0 @@
-//! Programs and profiles.
-
-mod evaluate;
-mod profile;
-
-pub use evaluate::{ChunkPosition, evaluate};
-pub use profile::measure;
