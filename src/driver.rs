@@ -13,7 +13,7 @@ use anyhow::Result;
 const SEARCH_GROWTH: u64 = 32;
 
 pub struct Driver<'a> {
-    pub plan: Plan<'a>,
+    pub plan: Plan,
     pub engines: EngineSelector<'a>,
     pub context: &'a JobContext,
     pub policy: ErrorPolicy,
@@ -37,11 +37,11 @@ impl Driver<'_> {
         let sources = &self.plan.sources;
         self.plan.columns.warnings.iter().for_each(|warning| self.context.warn(warning));
         NoticeCounts::of_starts(sources).report(sources, self.context);
-        notices.tell(sources, self.context);
+        notices.report(sources, self.context);
         result
     }
 
-    /// `remarks` become those of the latest pass.
+    /// `notices` become those of the latest pass.
     fn converge(&mut self, product: &mut Product, notices: &mut PassNotices) -> Result<Accepted> {
         let goal = self.goal(product);
         let mut formats = self.first_formats(product, goal)?;
@@ -77,7 +77,7 @@ impl Driver<'_> {
     }
 
     fn goal(&self, product: &Product) -> Goal {
-        let options = self.plan.options;
+        let options = &self.plan.options;
         let needs_types_first = match product {
             // A local time can be an error in an inferred column.
             Product::Errors => options.types.times.zone.is_some(),
@@ -155,7 +155,7 @@ impl Driver<'_> {
             return Err(source::inexact_cut());
         }
         self.context.detail("its errors show that an input was misread, so the input is read again");
-        self.plan = Plan::new(revised, options)?;
+        self.plan = Plan::new(revised, options.clone())?;
         Ok(true)
     }
 

@@ -3,7 +3,7 @@
 use crate::commit::{Format, Mode};
 use crate::dialect::TextOptions;
 use crate::error;
-use crate::exec::{ErrorOptions, OnError};
+use crate::exec::{EngineOptions, ErrorOptions, OnError};
 use crate::messages::quoted;
 use crate::pages::Codec;
 use crate::plan::ShapeOptions;
@@ -95,7 +95,7 @@ impl Request {
         Request { inputs, ..Request::default() }
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self, engine: &EngineOptions) -> Result<()> {
         let Request { text, types, shape, errors, .. } = self;
         for (index, (old, _)) in text.renames.iter().enumerate() {
             if text.renames[..index].iter().any(|(earlier, _)| earlier == old) {
@@ -105,31 +105,26 @@ impl Request {
                 ));
             }
         }
-        let is_outside = |size: Option<usize>| size.is_some_and(|bytes| !(1..=512 << 20).contains(&bytes));
+        let lacks_header = text.has_header == Some(false);
+        let has_bad_size = text.max_record_size.is_some_and(|bytes| !(1..=512 << 20).contains(&bytes));
+        let has_bad_thousands = types.thousands.is_some_and(|mark| !b",.'_ ".contains(&mark));
+        let has_two_orders = shape.sort_by.is_some() && shape.cluster_by.is_some();
+        let skips_and_fails = errors.implies_skip() && errors.on_error == Some(OnError::Fail);
         check(&[
+            (!(1..=1024).contains(&engine.threads.unwrap_or(1)), "⟨threads⟩ is out of range", "pass 1 to 1,024"),
+            (engine.chunk_size.is_some_and(|bytes| bytes < 64), "⟨chunk_size⟩ is too small", "pass 64 bytes or more"),
+            (engine.memory.is_some_and(|bytes| bytes < 1 << 20), "⟨memory⟩ is too small", "pass 1 MiB or more"),
             (text.header_rows == Some(0), "⟨header_rows⟩ is 0", AT_LEAST_ONE),
             (text.columns == Some(0), "⟨columns⟩ is 0", AT_LEAST_ONE),
             (text.infer_rows == Some(0), "⟨infer_rows⟩ is 0", AT_LEAST_ONE),
             (text.names.as_ref().is_some_and(Vec::is_empty), "⟨names⟩ is empty", AT_LEAST_ONE),
-            (
-                text.header_rows.is_some() && text.has_header == Some(false),
-                "⟨header_rows⟩ needs a header",
-                "leave it out",
-            ),
-            (is_outside(text.max_record_size), "⟨max_record_size⟩ is out of range", "pass 1 byte to 512 MiB"),
-            (
-                types.thousands.is_some_and(|mark| !b",.'_ ".contains(&mark)),
-                "⟨thousands⟩ is no separator",
-                "pass one of , . ' _ or a space",
-            ),
             (shape.sample.is_some_and(|share| !(0.0..=1.0).contains(&share)), "⟨sample⟩ is no fraction", "pass 0 to 1"),
+            (text.header_rows.is_some() && lacks_header, "⟨header_rows⟩ needs a header", "leave it out"),
+            (has_bad_size, "⟨max_record_size⟩ is out of range", "pass 1 byte to 512 MiB"),
+            (has_bad_thousands, "⟨thousands⟩ is no separator", "pass one of , . ' _ or a space"),
+            (has_two_orders, "⟨sort_by⟩ and ⟨cluster_by⟩ are two orders", "leave one out"),
             (
-                shape.sort_by.is_some() && shape.cluster_by.is_some(),
-                "⟨sort_by⟩ and ⟨cluster_by⟩ are two orders",
-                "leave one out",
-            ),
-            (
-                errors.implies_skip() && errors.on_error == Some(OnError::Fail),
+                skips_and_fails,
                 "⟨rejects⟩ and ⟨max_errors⟩ skip bad records, which ⟨on_error=fail⟩ forbids",
                 "leave one out",
             ),
@@ -155,17 +150,15 @@ impl OutputOptions {
                 (self.batch.is_some(), "⟨batch⟩ adds to a folder of part files", add_slash),
             ])?;
         }
+        let has_bad_batch = self.batch.as_ref().is_some_and(|name| !(1..=MAX_BATCH_BYTES).contains(&name.len()));
+        let is_no_append = self.mode.is_some_and(|mode| mode != Mode::Append);
         check(&[
             (self.row_group_rows == Some(0), "⟨row_group_rows⟩ is 0", AT_LEAST_ONE),
             (self.max_partitions == Some(0), "⟨max_partitions⟩ is 0", AT_LEAST_ONE),
             (self.max_file_size == Some(0), "⟨max_file_size⟩ is 0", AT_LEAST_ONE),
+            (has_bad_batch, "⟨batch⟩ is empty or too long", "pass a name of 1 to 64 bytes"),
             (
-                self.batch.as_ref().is_some_and(|name| !(1..=MAX_BATCH_BYTES).contains(&name.len())),
-                "⟨batch⟩ is empty or too long",
-                "pass a name of 1 to 64 bytes",
-            ),
-            (
-                self.batch.is_some() && self.mode.is_some_and(|mode| mode != Mode::Append),
+                self.batch.is_some() && is_no_append,
                 "⟨batch⟩ names an append",
                 "pass ⟨mode=append⟩, or leave out ⟨batch⟩",
             ),

@@ -67,7 +67,7 @@ def test_validate_returns_the_report_either_way():
     assert csvgpu.validate("good.csv")["valid"]
     [error] = csvgpu.validate("bad.csv")["errors"]
     assert (error["line"], error["kind"]) == (3, "too_few_columns")
-    assert error.keys() == csvgpu.DataError.__annotations__.keys()
+    assert error.keys() == csvgpu.Fault.__annotations__.keys()
 
 
 @pytest.mark.parametrize(

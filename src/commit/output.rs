@@ -80,10 +80,8 @@ impl Output {
     /// Fails if anything has already gone to a pipe or device.
     pub fn rewind(&mut self) -> Result<()> {
         if !self.can_rewind() && self.batch.offset > 0 {
-            return Err(error::system(
-                format!("cannot start again, since part of the output has gone to {}", self.name),
-                "pass ⟨engine=cpu⟩",
-            ));
+            let what = format!("cannot start again, since part of the output has gone to {}", self.name);
+            return Err(error::system(what, "pass ⟨engine=cpu⟩"));
         }
         self.batch = WriteBatch { offset: 0, parts: Vec::new() };
         self.position = 0;

@@ -1,6 +1,5 @@
 //! Observes a pass: logs each bad record, and adds up the evidence.
 
-use super::input_loop::{ChunkReport, Finished, Observer, Verdict};
 use super::pack::{Pack, RecordPlace};
 use super::repeats::Repeats;
 use super::{ErrorLog, ErrorPolicy, Outcome};
@@ -9,13 +8,15 @@ use crate::detect::diagnosis::{BadRecord, ColumnCheck};
 use crate::detect::{self, Cell, ErrorContext, MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES, Row, looks_like_footer};
 use crate::dialect::Scanner;
 use crate::dialect::charset::Encoding;
+use crate::engine::Findings;
 use crate::error::{DataError, DataErrorKind};
 use crate::expr::ErrorCause;
 use crate::infer::{Evidence, FirstMismatch, Formats, PassResult};
 use crate::input::Opener;
 use crate::plan::{ColumnRead, OutputTable, Scans};
 use crate::schema::Column;
-use crate::source::{InputEnd, Sources, Suspect};
+use crate::source::{Sources, Suspect};
+use crate::write::RecordWriter;
 use anyhow::Result;
 use foldhash::HashMap;
 use std::collections::hash_map::Entry;
@@ -27,82 +28,103 @@ const SHOWN_BYTES: usize = 256;
 /// Rejected records vote on formats in batches of this many.
 const POLLED_ROWS: usize = 1024;
 
+/// The table that is being made, and the repeats that its program is told of.
+type TableAndRepeats<'a> = (&'a OutputTable, &'a Repeats);
+type Stop = Option<(RecordPlace, usize)>;
+
 pub struct Auditor<'a> {
-    sources: &'a Sources,
-    scans: &'a Scans<'a>,
+    pub sources: &'a Sources,
+    pub scans: &'a Scans<'a>,
     checks: Vec<Option<ColumnCheck<'a>>>,
-    /// The table that is being made, if one is, and the repeats that its program is told of.
-    table: Option<(&'a OutputTable, &'a Repeats)>,
-    /// Whether every value so far has fitted the table's types.
-    fits_table: bool,
+    table: Option<TableAndRepeats<'a>>,
+    /// What takes every record, if the pass lists them.
+    pub listing: Option<RecordWriter<'a>>,
+    pub outcome: Outcome,
     /// The latest input that was found to have UTF-8 text beside its invalid bytes, and what opened it.
     utf8_input: Option<usize>,
     opener: Opener,
-    log: ErrorLog,
-    evidence: Evidence,
     /// The input of the latest chunk, if inputs are kept apart.
     latest_input: Option<usize>,
     /// The chunk's records that were rejected for their values, if they have a say in a declared column's format.
     rejected_rows: Option<Vec<Row>>,
-    suspects: Vec<Suspect>,
 }
 
 impl<'a> Auditor<'a> {
     pub fn new(
         scans: &'a Scans<'a>,
         formats: &Formats,
-        table: Option<(&'a OutputTable, &'a Repeats)>,
-        log: ErrorLog,
+        table: Option<TableAndRepeats<'a>>,
+        policy: ErrorPolicy,
     ) -> Self {
         let columns = &scans.plan.columns.all;
+        let result = PassResult { evidence: Evidence::new(columns.len()), ..PassResult::default() };
         Auditor {
             sources: &scans.plan.sources,
             scans,
             checks: scans.checks(),
             table,
-            fits_table: true,
+            listing: None,
+            outcome: Outcome { log: ErrorLog::new(policy), result, ..Outcome::default() },
             utf8_input: None,
             opener: Opener::default(),
-            log,
-            evidence: Evidence::new(columns.len()),
             latest_input: None,
             rejected_rows: (!formats.is_polled && columns.iter().any(Column::has_open_format)).then(Vec::new),
-            suspects: Vec::new(),
         }
     }
 
-    pub fn is_table_whole(&self) -> bool {
-        self.fits_table && self.log.fatal.is_none()
+    pub fn finish(self) -> Result<Outcome> {
+        let mut outcome = self.outcome;
+        outcome.result.good_records = outcome.log.good_records();
+        outcome.result.has_failed = outcome.log.fatal.is_some();
+        self.listing.filter(|_| !outcome.result.has_failed).map_or(Ok(()), RecordWriter::finish)?;
+        Ok(outcome)
     }
 
-    pub fn finish(mut self, finished: Finished) -> Outcome {
-        self.log.rejects.first_header = finished.first_header;
-        let result = PassResult {
-            evidence: self.evidence,
-            good_records: self.log.good_records(),
-            has_failed: self.log.fatal.is_some(),
-            has_overflow: self.log.has_overflow,
-            has_misfit: !self.fits_table,
-            only: None,
-        };
-        Outcome {
-            log: self.log,
-            result,
-            suspects: self.suspects,
-            notices: finished.notices,
-            rows: None,
-            duplicates: None,
+    /// `records` are the listed ones that are no fences or headers, each with the number of good records before it in the
+    /// chunk. Gives the place and the length of a record that ends the pass.
+    pub fn add_chunk(&mut self, pack: &mut Pack, findings: &Findings, records: &[(Record, u64)]) -> Result<Stop> {
+        if let Some(writer) = &mut self.listing {
+            // A listing cannot be taken back, so only a record that is too long is an error.
+            let listed = records.iter().take_while(|(record, _)| record.verdict != VERDICT_TOO_LONG);
+            let listed: Vec<_> = listed.map(|(record, _)| (pack.place_of(record).position, *record)).collect();
+            writer.write(&listed, pack.scan.shape.columns)?;
+            return records.get(listed.len()).map_or(Ok(None), |(too_long, _)| self.enter(pack, too_long));
+        }
+        let good_records = self.outcome.log.good_records();
+        for (record, good_before) in records {
+            self.outcome.log.set_good_records(good_records + good_before);
+            if let Some(stop) = self.enter(pack, record)? {
+                self.poll_rejected(pack.layout);
+                return Ok(Some(stop));
+            }
+        }
+        self.poll_rejected(pack.layout);
+        self.outcome.log.set_good_records(good_records + findings.rows);
+        self.add_tallies(pack, findings)?;
+        let written = &findings.tallies[..self.table.map_or(0, |(table, _)| table.read.len())];
+        self.outcome.result.has_misfit |= written.iter().any(|tally| tally.traits & TRAIT_REFUSED != 0);
+        Ok(None)
+    }
+
+    /// Takes in what is known of the inputs that end by an offset in the pack.
+    pub fn take_endings(&mut self, pack: &mut Pack, offset: usize) {
+        let Outcome { notices, suspects, .. } = &mut self.outcome;
+        for (input, ending) in pack.take_endings(offset) {
+            notices.footers.add(input, &ending.notices);
+            if let Ok(index) = suspects.binary_search_by_key(&input, |suspect| suspect.input) {
+                suspects[index].add_ending(ending);
+            }
         }
     }
 
     /// Enters a bad record, and tells whether it ends the pass.
-    pub fn enter(&mut self, pack: &mut Pack, record: &Record) -> Result<Option<Verdict>> {
+    fn enter(&mut self, pack: &mut Pack, record: &Record) -> Result<Stop> {
         let place = pack.place_of(record);
         let source = &self.sources.all[place.input];
         let table = self.table;
         let record = &self.as_repeat(place, record).unwrap_or(*record);
         let must_stop = record.verdict == VERDICT_INVALID_UTF8 && self.would_drop_all_accents(place.input)?;
-        self.log.enter(record, must_stop, || {
+        self.outcome.log.enter(record, must_stop, || {
             let mut errors = explain(pack, place, record, self.sources, table, &self.checks)?;
             if must_stop && let Some(error) = errors.first_mut() {
                 error.message += ", nor is any other line beyond ASCII, so none is skipped";
@@ -110,22 +132,23 @@ impl<'a> Auditor<'a> {
             }
             Ok(errors)
         })?;
+        self.outcome.result.has_overflow |= record.verdict == VERDICT_OVERFLOW;
         self.examine(pack, place, record)?;
-        if self.log.fatal.is_some() {
-            return Ok(Some(Verdict::StopAt(place, pack.record_text(place, record)?.len())));
+        if self.outcome.log.fatal.is_some() {
+            return Ok(Some((place, pack.record_text(place, record)?.len())));
         }
-        if self.log.policy.keeps_rejects {
+        if self.outcome.log.policy.keeps_rejects {
             let text = pack.record_text(place, record)?;
             let has_line_end = text.len() > record.length as usize;
             let original = pack.original(place, text)?;
-            self.log.rejects.add(&source.detected.layout, pack.header(place), &original, has_line_end)?;
+            self.outcome.log.rejects.add(&source.detected.layout, pack.header(place), &original, has_line_end)?;
         }
         Ok(None)
     }
 
     /// Whether skipping invalid bytes would leave out all the rows with accents, of an input that is in another encoding.
     fn would_drop_all_accents(&mut self, input: usize) -> Result<bool> {
-        let ErrorPolicy { tolerated, drops_records, .. } = self.log.policy;
+        let ErrorPolicy { tolerated, drops_records, .. } = self.outcome.log.policy;
         let source = &self.sources.all[input];
         let options = &self.scans.plan.options.text;
         let is_assumed = source.encoding == Encoding::UTF_8 && options.encoding.is_none();
@@ -154,9 +177,9 @@ impl<'a> Auditor<'a> {
     fn examine(&mut self, pack: &Pack, place: RecordPlace, record: &Record) -> Result<()> {
         let is_malformed =
             DataErrorKind::of_structure(record.verdict).is_some_and(|kind| kind != DataErrorKind::RecordTooLong);
-        if is_malformed && self.suspects.last().is_none_or(|suspect| suspect.input != place.input) {
+        if is_malformed && self.outcome.suspects.last().is_none_or(|suspect| suspect.input != place.input) {
             let text = || pack.text_from(place, record.length as usize + CONTEXT_BYTES);
-            self.suspects.push(Suspect::new(place.input, place.position.offset, text)?);
+            self.outcome.suspects.push(Suspect::new(place.input, place.position.offset, text)?);
         }
         if let (VERDICT_BAD_VALUES, Some(rows)) = (record.verdict, &mut self.rejected_rows) {
             rows.extend(detect::rows(&pack.record_text(place, record)?, &pack.scan.grammar, 0, usize::MAX).next());
@@ -172,26 +195,24 @@ impl<'a> Auditor<'a> {
         let plan = self.scans.plan;
         for (index, field) in plan.columns.fields_in(layout).into_iter().enumerate() {
             let cells = rows.iter().filter_map(|row| row.cells.get(field as usize));
-            self.evidence.columns[index].rejected.merge(&plan.poll(index, cells));
+            self.outcome.result.evidence.columns[index].rejected.merge(&plan.poll(index, cells));
         }
         rows.clear();
     }
 
-    fn add_tallies(&mut self, chunk: &ChunkReport) -> Result<()> {
-        let scan = &chunk.pack.scan;
-        let input = Some(chunk.pack.input_at(chunk.findings.start));
+    fn add_tallies(&mut self, pack: &Pack, findings: &Findings) -> Result<()> {
+        let scan = &pack.scan;
+        let input = Some(pack.input_at(findings.start));
         if self.scans.keeps_inputs_apart && std::mem::replace(&mut self.latest_input, input) != input {
-            self.evidence.start_input(scan.grammar.dialect.delimiter == b"," && scan.shape.columns > 1);
+            self.outcome.result.evidence.start_input(scan.grammar.dialect.delimiter == b"," && scan.shape.columns > 1);
         }
         let mut records = HashMap::default();
-        for (((index, read), rule), tally) in
-            self.scans.reads.iter().zip(&scan.rules.columns).zip(&chunk.findings.tallies)
-        {
-            let column = &mut self.evidence.columns[*index];
+        for (((index, read), rule), tally) in self.scans.reads.iter().zip(&scan.rules.columns).zip(&findings.tallies) {
+            let column = &mut self.outcome.result.evidence.columns[*index];
             let mismatch = |at| {
                 let (mismatch, values) = match records.entry(at) {
                     Entry::Occupied(known) => known.into_mut(),
-                    Entry::Vacant(room) => room.insert(mismatch_record(chunk, at, self.sources)?),
+                    Entry::Vacant(room) => room.insert(mismatch_record(pack, findings, at, self.sources)?),
                 };
                 Ok(FirstMismatch {
                     value: values.get(rule.source as usize).cloned().unwrap_or_default(),
@@ -204,7 +225,7 @@ impl<'a> Auditor<'a> {
                 _ => column.summary.add(tally, mismatch)?,
             }
             if let (Some(input), ColumnRead::Inferred(_) | ColumnRead::Weighed(_)) =
-                (self.evidence.inputs.last_mut(), read)
+                (self.outcome.result.evidence.inputs.last_mut(), read)
             {
                 input.traits[*index] |= tally.traits;
             }
@@ -213,39 +234,12 @@ impl<'a> Auditor<'a> {
     }
 }
 
-impl Observer for Auditor<'_> {
-    fn chunk(&mut self, chunk: ChunkReport) -> Result<Verdict> {
-        self.log.extent += chunk.extent;
-        let good_records = self.log.good_records();
-        for (record, good_before) in chunk.records {
-            self.log.set_good_records(good_records + good_before);
-            if let Some(verdict) = self.enter(chunk.pack, record)? {
-                self.poll_rejected(chunk.pack.layout);
-                return Ok(verdict);
-            }
-        }
-        self.poll_rejected(chunk.pack.layout);
-        self.log.set_good_records(good_records + chunk.findings.rows);
-        self.add_tallies(&chunk)?;
-        // Once the table's types have failed, the rest of the pass can only tally.
-        let written = self.table.map_or(0, |(table, _)| table.read.len());
-        self.fits_table &= chunk.findings.tallies[..written].iter().all(|tally| tally.traits & TRAIT_REFUSED == 0);
-        Ok(if self.fits_table { Verdict::Write } else { Verdict::Read })
-    }
-
-    fn ending(&mut self, input: usize, ending: InputEnd) {
-        if let Ok(index) = self.suspects.binary_search_by_key(&input, |suspect| suspect.input) {
-            self.suspects[index].add_ending(ending);
-        }
-    }
-}
-
 fn explain(
     pack: &Pack,
     place: RecordPlace,
     record: &Record,
     sources: &Sources,
-    table: Option<(&OutputTable, &Repeats)>,
+    table: Option<TableAndRepeats>,
     checks: &[Option<ColumnCheck>],
 ) -> Result<Vec<DataError>> {
     let source = &sources.all[place.input];
@@ -285,11 +279,15 @@ fn explain(
 }
 
 /// The good record at one of a tally's places, and the start of each of its values.
-fn mismatch_record(chunk: &ChunkReport, at: u64, sources: &Sources) -> Result<(FirstMismatch, Vec<String>)> {
-    let pack = &*chunk.pack;
+fn mismatch_record(
+    pack: &Pack,
+    findings: &Findings,
+    at: u64,
+    sources: &Sources,
+) -> Result<(FirstMismatch, Vec<String>)> {
     let start = (at >> 32) as u32;
     let place = pack.place_of(&Record { start, line: at as u32, ..Record::default() });
-    let rest_of_chunk = chunk.findings.extent.bytes - start as usize;
+    let rest_of_chunk = findings.extent.bytes - start as usize;
     let mut scanner = Scanner::new(&pack.scan.grammar, pack.scan.shape.max_record_bytes as usize);
     let mut length = CONTEXT_BYTES.min(rest_of_chunk);
     let scanned = loop {

@@ -54,12 +54,17 @@ impl Executor<'_> {
 
     fn find_repeats(&self, policy: ErrorPolicy) -> Result<KeyPasses> {
         let columns = &self.plan.columns;
+        // One pass, which gives each record that has a key with the next that has the same.
+        let pair = |key, repeats: &Repeats, take: &mut (dyn FnMut(Repeat) + Send)| {
+            let table = OutputTable::of_key(self.plan, self.formats, key)?;
+            self.key_pass(TablePassOptions::new("finding repeats", &table, repeats, policy), take)
+        };
         let mut repeats = Repeats::default();
         let mut last = None;
         for (place, picks) in columns.unique.iter().enumerate() {
             let names = picks.iter().map(|&pick| columns.name(pick).into()).collect();
             let mut found = KeyRepeats::new(names, self.policy.explained());
-            let outcome = self.pair(Key::Unique(place), &Repeats::default(), policy, |repeat| found.add(repeat))?;
+            let outcome = pair(Key::Unique(place), &Repeats::default(), &mut |repeat| found.add(repeat))?;
             if outcome.rows.is_none() {
                 return Ok(KeyPasses::Stopped(outcome));
             }
@@ -69,26 +74,14 @@ impl Executor<'_> {
         if !columns.dedupe.is_empty() {
             let keeps_last = self.plan.options.shaping.options.keep_last;
             let mut dropped = LineSet::default();
-            let drop = |repeat: Repeat| dropped.insert(if keeps_last { repeat.earlier } else { repeat.later });
-            let outcome = self.pair(Key::Duplicates, &repeats, policy, drop)?;
+            let mut drop = |repeat: Repeat| dropped.insert(if keeps_last { repeat.earlier } else { repeat.later });
+            let outcome = pair(Key::Duplicates, &repeats, &mut drop)?;
             if outcome.rows.is_none() {
                 return Ok(KeyPasses::Stopped(outcome));
             }
             repeats.marks.dropped = dropped;
         }
         Ok(KeyPasses::Found(repeats, last))
-    }
-
-    /// One pass, which gives each record that has a key with the next that has the same.
-    fn pair(
-        &self,
-        key: Key,
-        repeats: &Repeats,
-        policy: ErrorPolicy,
-        take: impl FnMut(Repeat) + Send,
-    ) -> Result<Outcome> {
-        let table = OutputTable::of_key(self.plan, self.formats, key)?;
-        self.key_pass(TablePassOptions::new("finding repeats", &table, repeats, policy), take)
     }
 
     /// A pass that only logs the errors, once the repeats are known.

@@ -2,13 +2,14 @@
 
 use super::rejects::Rejects;
 use super::{ErrorPolicy, Report};
-use crate::abi::{Record, VERDICT_OVERFLOW};
+use crate::abi::Record;
 use crate::dialect::Extent;
 use crate::error;
 use crate::error::{DataError, DataErrorKind};
 use crate::messages::counted;
 use anyhow::Result;
 
+#[derive(Default)]
 pub struct ErrorLog {
     pub policy: ErrorPolicy,
     pub report: Report,
@@ -16,8 +17,6 @@ pub struct ErrorLog {
     pub extent: Extent,
     /// The error that ended the pass.
     pub fatal: Option<DataError>,
-    /// Whether an expression overflowed in some record.
-    pub has_overflow: bool,
     pub rejects: Rejects,
     first_place: Option<String>,
     listed: u64,
@@ -25,16 +24,7 @@ pub struct ErrorLog {
 
 impl ErrorLog {
     pub fn new(policy: ErrorPolicy) -> Self {
-        ErrorLog {
-            policy,
-            report: Report::default(),
-            extent: Extent::default(),
-            fatal: None,
-            has_overflow: false,
-            rejects: Rejects::default(),
-            first_place: None,
-            listed: 0,
-        }
+        ErrorLog { policy, ..ErrorLog::default() }
     }
 
     pub fn good_records(&self) -> u64 {
@@ -57,7 +47,6 @@ impl ErrorLog {
         }
         self.report.records += 1;
         self.report.rejected += 1;
-        self.has_overflow |= record.verdict == VERDICT_OVERFLOW;
         let is_past_limit = self.report.rejected > self.policy.tolerated;
         let is_fatal = must_stop
             || is_past_limit

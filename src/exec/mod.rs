@@ -7,6 +7,7 @@ mod costs;
 mod input_loop;
 mod keys;
 mod log;
+mod notices;
 mod pack;
 mod pass;
 mod policy;
@@ -17,11 +18,10 @@ mod report;
 mod selector;
 mod spool;
 mod table;
-mod warnings;
 
 pub use costs::{Costs, Workload};
-pub use input_loop::PassNotices;
 pub use log::ErrorLog;
+pub use notices::PassNotices;
 pub use policy::{ErrorOptions, ErrorPolicy, OnError};
 pub use report::{Report, RunSummary};
 pub use selector::{DeviceCache, EngineChoice, EngineOptions, EngineSelector};
@@ -50,6 +50,7 @@ pub enum Product<'a> {
 }
 
 /// What a step found.
+#[derive(Default)]
 pub struct Outcome {
     pub log: ErrorLog,
     pub result: PassResult,
@@ -63,7 +64,7 @@ pub struct Outcome {
 }
 
 pub struct Executor<'a> {
-    pub plan: &'a Plan<'a>,
+    pub plan: &'a Plan,
     pub formats: &'a Formats,
     pub engine: &'a dyn Engine,
     pub context: &'a JobContext,

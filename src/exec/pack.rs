@@ -5,6 +5,7 @@ use crate::dialect::{Extent, Position};
 use crate::engine::text::{self, FENCE_BYTES, Text};
 use crate::engine::{Findings, Scan};
 use crate::input::{Piece, TextBytes};
+use crate::plan::Scans;
 use crate::source::{Header, InputEnd, Part, Source};
 use anyhow::Result;
 use bytes::Bytes;
@@ -99,13 +100,13 @@ impl Pack {
     }
 
     /// Whether a part can follow what is here.
-    pub fn takes(&self, part: &Part, layout: usize, keeps_inputs_apart: bool) -> bool {
+    pub fn takes(&self, part: &Part, layout: usize, scans: &Scans) -> bool {
         if self.members.back().is_none_or(|last| last.input == part.input) {
             return true;
         }
         // An escape at the end of an input would carry its last record over the fence.
         let may_escape = self.scan.grammar.dialect.escape.is_some_and(|escape| self.last_bytes.contains(&escape));
-        !keeps_inputs_apart
+        !scans.keeps_inputs_apart
             && layout == self.layout
             && !may_escape
             && self.scan.shape.max_record_bytes as usize >= FENCE_BYTES

@@ -62,6 +62,12 @@ pub struct ErrorPolicy {
     pub option_names: OptionNames,
 }
 
+impl Default for ErrorPolicy {
+    fn default() -> Self {
+        ErrorPolicy::TOLERANT
+    }
+}
+
 impl ErrorPolicy {
     /// Reads to the end, and keeps nothing.
     pub const TOLERANT: ErrorPolicy = ErrorPolicy {

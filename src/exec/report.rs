@@ -5,7 +5,6 @@ use super::spool::Spool;
 use crate::error::{DataError, DataErrorKind, Error};
 use crate::messages::json;
 use indicatif::HumanCount;
-use serde::Serialize;
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, Write};
 
@@ -28,26 +27,22 @@ pub struct Report {
 }
 
 /// How much work a job was.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct RunSummary {
     /// The size of the inputs, before they were decompressed.
     pub input_bytes: u64,
     /// The rows of the table, if one was written.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub rows_written: Option<u64>,
     /// The rows that were dropped as duplicates, if that was asked for.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub duplicates_dropped: Option<u64>,
     /// The size of what was written.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub output_bytes: Option<u64>,
     /// The time that it took.
     pub seconds: f64,
     /// `gpu` or `cpu`.
     pub engine: &'static str,
     /// The card, or the number of threads.
-    #[serde(skip)]
     pub hardware: String,
 }
 

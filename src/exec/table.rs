@@ -2,9 +2,8 @@
 
 use super::audit::Auditor;
 use super::keys::KeyPasses;
-use super::pass::PassOptions;
 use super::repeats::Repeats;
-use super::{ErrorLog, ErrorPolicy, Executor, Outcome};
+use super::{ErrorPolicy, Executor, Outcome};
 use crate::engine::{Form, Group, Target};
 use crate::input::DeviceFailure;
 use crate::plan::OutputTable;
@@ -59,12 +58,10 @@ impl Executor<'_> {
         let WriteOptions { group_rows, group_bytes, .. } = writing;
         let mut scans = self.plan.scans(self.formats, Some(&table.read));
         scans.max_record_bytes = table.physical.program.max_record_bytes();
-        let mut auditor = Auditor::new(&scans, self.formats, Some((table, repeats)), ErrorLog::new(policy));
+        let auditor = Auditor::new(&scans, self.formats, Some((table, repeats)), policy);
         let in_flight = self.engine.groups_in_flight() * (TINY_GROUP_ROWS / group_rows).max(1);
         let (groups, places) = crossbeam_channel::bounded(in_flight);
-        let target =
-            Some(Target { physical: &table.physical, marks: &repeats.marks, form, group_rows, group_bytes, groups });
-        let pass = PassOptions { activity, limit: self.record_limit, keeps_originals: policy.keeps_rejects, target };
+        let target = Target { physical: &table.physical, marks: &repeats.marks, form, group_rows, group_bytes, groups };
 
         let (confirm, confirmation) = crossbeam_channel::bounded(1);
         let mut stream =
@@ -78,8 +75,8 @@ impl Executor<'_> {
                     Some(End::Whole) | None => taken.map(|()| Some(stream.rows)),
                 }
             });
-            let finished = self.run(&scans, pass, &mut auditor);
-            if finished.is_ok() && auditor.is_table_whole() {
+            let finished = self.run(activity, auditor, self.record_limit, Some(target));
+            if finished.as_ref().is_ok_and(|Outcome { result, .. }| !result.has_failed && !result.has_misfit) {
                 // A sink that has gone away has its own error to report.
                 let _ = confirm.send(());
             }
@@ -89,7 +86,7 @@ impl Executor<'_> {
         // When the sink fails, the engine only knows that it has stopped. So the sink's error comes first.
         let rows = rows?;
         let duplicates = self.plan.options.shaping.options.dedupe.as_ref().map(|_| repeats.marks.dropped.count());
-        Ok(Outcome { rows, duplicates, ..auditor.finish(finished?) })
+        Ok(Outcome { rows, duplicates, ..finished? })
     }
 }
 

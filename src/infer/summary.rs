@@ -34,13 +34,7 @@ pub struct Summary {
 impl Summary {
     /// Adds the tally of the next chunk. `mismatch` describes the value at one of the tally's places.
     pub fn add(&mut self, tally: &Tally, mut mismatch: impl FnMut(u64) -> Result<FirstMismatch>) -> Result<()> {
-        let mut first_mismatch: [Option<FirstMismatch>; FAMILIES] = Default::default();
-        for (family, &place) in tally.first_mismatch.iter().enumerate() {
-            if place != NO_MISMATCH && self.first_mismatch[family].is_none() {
-                first_mismatch[family] = Some(mismatch(place)?);
-            }
-        }
-        let summary = Summary {
+        let mut later = Summary {
             traits: tally.traits,
             pattern_mismatches: tally.pattern_mismatches,
             whole_digits: tally.whole_digits,
@@ -48,9 +42,14 @@ impl Summary {
             values: tally.values.into(),
             fits: tally.fits.map(u64::from),
             cut: tally.cut.into(),
-            first_mismatch,
+            first_mismatch: Default::default(),
         };
-        self.merge(&summary);
+        for (family, &place) in tally.first_mismatch.iter().enumerate() {
+            if place != NO_MISMATCH && self.first_mismatch[family].is_none() {
+                later.first_mismatch[family] = Some(mismatch(place)?);
+            }
+        }
+        self.merge(&later);
         Ok(())
     }
 

@@ -68,14 +68,15 @@ pub struct Coordinator<'a> {
 }
 
 impl Coordinator<'_> {
-    pub(crate) fn run(mut self, job: &mut Job) -> Result<()> {
+    pub(crate) fn run(mut self, job: &Job) -> Result<()> {
         let context = job.context;
         let destination = Destination::new(self.output.path.as_deref())?;
         output::write_options(self.output, &destination, None)?;
-        // The tasks will give the same warnings.
-        let silent = job.resources.context(&Request::default());
-        let table = Job::new(job.resources, job.request, &silent).table_options(&job.request.shape, false)?;
-        job.open(Some(&destination))?;
+        // The tasks give the warnings, and write the reports.
+        let request = Request { errors: Default::default(), on_event: None, ..job.request.clone() };
+        let silent = job.resources.context(&request);
+        let mut job = Job::new(job.resources, &request, &silent);
+        let table = job.open(Some(&destination), &job.request.shape, false)?;
         let (mut sink, schema) = output::open_dataset(self.output, &destination, context)?;
         source::report_skipped_files(&job.inputs, context);
 
@@ -94,7 +95,10 @@ impl Coordinator<'_> {
         let mut surveys = surveys.into_iter().map(Survey::parse);
         let mut survey = surveys.next().context("there are no surveys")??;
         surveys.try_for_each(|next| survey.merge(next?))?;
-        if wants_hashes && !sink.dataset.lacks(&source::digest_of(std::mem::take(&mut survey.hashes))) {
+        if wants_hashes {
+            sink.dataset.name_by_digest(source::digest_of(std::mem::take(&mut survey.hashes)));
+        }
+        if sink.dataset.has_load() {
             output::warn_of_repeated_load(&destination, context);
             return self.send(&None::<TaskSpec>);
         }

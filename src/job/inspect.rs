@@ -1,6 +1,7 @@
 //! The jobs that describe the inputs.
 
 use super::Job;
+use super::import::make;
 use crate::commit::{Destination, Format, Output};
 use crate::driver::{Accepted, Driver};
 use crate::error;
@@ -13,12 +14,11 @@ use std::path::Path;
 
 pub fn validate(job: &mut Job) -> Result<Report> {
     let shape = ShapeOptions { unique: job.request.shape.unique.clone(), ..ShapeOptions::default() };
-    job.open(None)?;
-    let table = job.table_options(&shape, true)?;
-    let mut driver = job.driver(&table, Workload::Records)?;
+    let table = job.open(None, &shape, true)?;
+    let mut driver = job.driver(table, Workload::Records)?;
     let mut accepted = driver.run(Product::Errors)?;
-    job.side_files.commit(&mut accepted.outcome.log, false)?;
-    Ok(job.finish(driver, accepted))
+    job.side_files.commit(&mut accepted.outcome.log)?;
+    Ok(job.finish(driver, accepted, None))
 }
 
 pub fn schema(job: &mut Job) -> Result<TableSchema> {
@@ -32,30 +32,26 @@ pub fn schema(job: &mut Job) -> Result<TableSchema> {
 
 /// Types the whole input, deals with its errors, and gives what `describe` makes of it.
 pub(super) fn infer<T>(job: &mut Job, describe: impl FnOnce(&Driver, &Accepted) -> Result<T>) -> Result<T> {
-    job.open(None)?;
-    let mut table = job.table_options(&ShapeOptions::default(), false)?;
+    let mut table = job.open(None, &ShapeOptions::default(), false)?;
     table.text.limit = table.text.horizon();
-    let mut driver = job.driver(&table, Workload::Values)?;
-    let mut accepted = driver.run(Product::Schema)?;
-    job.stop_if_fatal(&mut accepted, false)?;
-    job.side_files.commit(&mut accepted.outcome.log, false)?;
+    let mut driver = job.driver(table, Workload::Values)?;
+    let mut accepted = job.complete(&mut driver, Product::Schema)?;
+    job.side_files.commit(&mut accepted.outcome.log)?;
     let description = describe(&driver, &accepted)?;
-    job.finish(driver, accepted);
+    job.finish(driver, accepted, None);
     Ok(description)
 }
 
 pub fn stats(job: &mut Job) -> Result<TableStats> {
-    job.open(None)?;
-    let table = job.table_options(&job.request.shape, true)?;
+    let table = job.open(None, &job.request.shape, true)?;
     let mut columns = Vec::new();
-    let report = job.make(&table, Product::Profile(&mut columns))?;
+    let report = make(job, table, Product::Profile(&mut columns))?;
     Ok(TableStats { rows: report.summary.and_then(|summary| summary.rows_written).unwrap_or(0), columns })
 }
 
 pub fn head(job: &mut Job, mut rows: u64, width: Option<usize>) -> Result<String> {
     let shape = &job.request.shape;
-    job.open(None)?;
-    let mut table = job.table_options(shape, true)?;
+    let mut table = job.open(None, shape, true)?;
     if shape.sort_by.is_none() {
         let drops_rows = table.shaping.drops_rows();
         let limit = if drops_rows { &mut table.row_limit } else { &mut table.text.limit };
@@ -65,24 +61,22 @@ pub fn head(job: &mut Job, mut rows: u64, width: Option<usize>) -> Result<String
         job.wanted_rows = (drops_rows && !shape.keep_last).then_some(rows);
     }
     let mut first = FirstRows { wanted: rows as usize, ..FirstRows::default() };
-    job.make(&table, Product::Table(&mut first))?;
+    make(job, table, Product::Table(&mut first))?;
     report::preview(&first, width, job.context.option_names)
 }
 
 pub fn records(job: &mut Job, path: Option<&Path>) -> Result<()> {
     let destination = Destination::new(path)?;
-    job.open(Some(&destination))?;
-    let table = job.table_options(&ShapeOptions::default(), false)?;
+    let table = job.open(Some(&destination), &ShapeOptions::default(), false)?;
     let mut output = Output::create(&destination, job.context)?;
-    let mut driver = job.driver(&table, Workload::Records)?;
+    let mut driver = job.driver(table, Workload::Records)?;
     if let inputs @ 2.. = driver.plan.sources.all.len() {
         let what = format!("records takes one input, and these are {inputs}");
         return Err(error::usage(what, "name one file, or pick one from an archive with ⟨member⟩"));
     }
-    let mut accepted =
-        driver.run(Product::Records(&mut output, path.and_then(Format::of_path).unwrap_or(Format::Csv)))?;
-    job.stop_if_fatal(&mut accepted, false)?;
+    let format = path.and_then(Format::of_path).unwrap_or(Format::Csv);
+    let accepted = job.complete(&mut driver, Product::Records(&mut output, format))?;
     output.commit(false)?;
-    job.finish(driver, accepted);
+    job.finish(driver, accepted, None);
     Ok(())
 }

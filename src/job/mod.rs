@@ -16,7 +16,7 @@ use crate::cloud::{Stores, Url};
 use crate::commit::Destination;
 use crate::driver::{Accepted, Driver};
 use crate::error::{self, Error, ErrorKind};
-use crate::exec::{DeviceCache, EngineOptions, EngineSelector, Report, RunSummary, Workload};
+use crate::exec::{DeviceCache, EngineOptions, EngineSelector, Product, Report, RunSummary, Workload};
 use crate::input::{InputList, Retention};
 use crate::messages::{OptionNames, escaped, listed};
 use crate::plan::{Plan, ShapeOptions, Shaping, TableOptions};
@@ -43,15 +43,14 @@ pub struct Resources {
 
 impl Resources {
     fn context(&self, request: &Request) -> JobContext {
-        let launch_log = request.on_event.clone().filter(|_| self.engine.log_launches);
+        let on_launch = request.on_event.clone().filter(|_| self.engine.log_launches);
+        let launch_log = on_launch.map(|emit| Box::new(move |line: &str| emit(Event::Detail(line.into()))) as Log);
         JobContext {
             workers: self.workers.clone(),
             stores: self.stores.clone(),
             cleanup: self.cleanup.clone(),
             cancel: request.cancel.clone(),
-            trace: Trace::new(
-                launch_log.map(|emit| Box::new(move |line: &str| emit(Event::Detail(line.into()))) as Log),
-            ),
+            trace: Trace::new(launch_log),
             on_event: request.on_event.clone(),
             option_names: self.option_names,
         }
@@ -88,19 +87,9 @@ impl<'a> Job<'a> {
     ) -> Result<T, Error> {
         let context = resources.context(request);
         let mut job = Job::new(resources, request, &context);
-        let result = job.check().and_then(|()| work(&mut job)).map_err(|error| job.fail(&error));
+        let result = request.check(&resources.engine).and_then(|()| work(&mut job)).map_err(|error| job.fail(&error));
         context.detail(report::stage_table(&context.trace));
         result
-    }
-
-    fn check(&self) -> Result<()> {
-        let engine = &self.resources.engine;
-        request::check(&[
-            (!(1..=1024).contains(&engine.threads.unwrap_or(1)), "⟨threads⟩ is out of range", "pass 1 to 1,024"),
-            (engine.chunk_size.is_some_and(|bytes| bytes < 64), "⟨chunk_size⟩ is too small", "pass 64 bytes or more"),
-            (engine.memory.is_some_and(|bytes| bytes < 1 << 20), "⟨memory⟩ is too small", "pass 1 MiB or more"),
-        ])?;
-        self.request.check()
     }
 
     fn fail(&mut self, error: &anyhow::Error) -> Error {
@@ -110,24 +99,22 @@ impl<'a> Job<'a> {
             return error;
         }
         let report = Report::of_error(&error, &self.request.errors).map_err(Into::into);
-        match report.and_then(|mut report| self.side_files.write_report(&mut report, false)) {
+        match report.and_then(|mut report| self.side_files.write_report(&mut report)) {
             Ok(()) => error,
             Err(other) => Error::of(&other).rendered(self.context.option_names),
         }
     }
 
     /// Lists the inputs, and opens the side files early, so that a wrong path costs no work.
-    fn open(&mut self, main: Option<&Destination>) -> Result<()> {
-        let Request { inputs, types, errors, .. } = self.request;
+    fn open(&mut self, main: Option<&Destination>, shape: &ShapeOptions, checks_keys: bool) -> Result<TableOptions> {
+        let inputs = &self.request.inputs;
         let listed = InputList::expand(&inputs.paths, inputs.files_from.as_deref(), &self.context.stores);
         let listed = listed.map(|list| self.inputs = list);
         // An error that is the data's needs a report, even this early.
         if listed.as_ref().err().is_none_or(|error| Error::of(error).kind() == ErrorKind::Data) {
-            let other_inputs: Vec<&Path> =
-                [&inputs.files_from, &types.schema].into_iter().filter_map(Option::as_deref).collect();
-            self.side_files = SideFiles::open(errors, main, &self.inputs.files, &other_inputs, self.context)?;
+            self.side_files = SideFiles::open(self.request, main, &self.inputs.files, self.context)?;
         }
-        listed
+        listed.and_then(|()| self.table_options(shape, checks_keys))
     }
 
     /// The request's options, with those that its saved schema fills in.
@@ -139,12 +126,8 @@ impl<'a> Job<'a> {
             Url::refuse("⟨schema⟩", path)?;
             let name = escaped(path.as_os_str().as_encoded_bytes());
             let bytes = saved::read_bytes(path).with_context(|| format!("cannot read {name}"))?;
-            let invalid = |reason| {
-                error::usage(
-                    format!("{name} is not a usable Table Schema: {reason}"),
-                    "csvgpu schema ⟨format=json⟩ prints one",
-                )
-            };
+            let hint = "csvgpu schema ⟨format=json⟩ prints one";
+            let invalid = |reason| error::usage(format!("{name} is not a usable Table Schema: {reason}"), hint);
             saved = SavedSchema::parse(&bytes, path.parent().unwrap_or(Path::new(""))).map_err(invalid)?;
             text.fill_from(&saved).map_err(invalid)?;
             types.allow_missing |= saved.allows_missing_columns;
@@ -166,10 +149,8 @@ impl<'a> Job<'a> {
     }
 
     /// Detects the inputs' layouts and plans the table, while CUDA starts.
-    fn driver<'d>(&self, options: &'d TableOptions, workload: Workload) -> Result<Driver<'d>>
-    where
-        'a: 'd,
-    {
+    fn driver(&self, options: TableOptions, workload: Workload) -> Result<Driver<'a>> {
+        let options = Arc::new(options);
         let (Job { resources, context, inputs, .. }, text) = (self, &options.text);
         let record_limit = text.limit.or(self.wanted_rows.map(|rows| rows.max(FIRST_SEARCHED_RECORDS)));
         let slice = options.share.as_ref().and_then(|share| share.slice());
@@ -188,35 +169,30 @@ impl<'a> Job<'a> {
             sources.keep_slice(slice);
         }
         engines.weigh(&sources, record_limit)?;
-        let plan = context.trace.time("plan", || Plan::new(sources.clone(), options));
-        // The remarks may say why a column is missing.
+        let plan = context.trace.time("plan", || Plan::new(sources.clone(), options.clone()));
+        // The notices may say why a column is missing.
         let plan = plan.inspect_err(|_| NoticeCounts::of_starts(&sources).report(&sources, context))?;
         let policy = self.request.errors.policy(workload == Workload::Records, context.option_names);
         Ok(Driver { plan, engines, context, policy, record_limit, wanted_rows: self.wanted_rows })
     }
 
-    /// If an error ended the pass, writes the report and fails with that error.
-    fn stop_if_fatal(&mut self, accepted: &mut Accepted, durable: bool) -> Result<()> {
+    /// Runs the driver. If an error ends its pass, writes the report and fails with that error.
+    fn complete(&mut self, driver: &mut Driver, product: Product) -> Result<Accepted> {
+        let mut accepted = driver.run(product)?;
         let log = &mut accepted.outcome.log;
-        let Some(fatal) = log.fatal.take() else { return Ok(()) };
-        self.side_files.write_report(&mut log.report, durable)?;
+        let Some(fatal) = log.fatal.take() else { return Ok(accepted) };
+        self.side_files.write_report(&mut log.report)?;
         Err(Error::from(fatal).into())
     }
 
-    /// Says what the user should know of a table that is safely made.
-    fn advise(&self, driver: &Driver, accepted: &Accepted) {
-        report::advise(&driver.findings(accepted), self.context);
-        accepted.outcome.log.skipped().into_iter().for_each(|warning| self.context.warn(warning));
-    }
-
-    fn finish(&self, driver: Driver, Accepted { outcome, .. }: Accepted) -> Report {
+    fn finish(&self, driver: Driver, Accepted { outcome, .. }: Accepted, output_bytes: Option<usize>) -> Report {
         let engine = driver.engines.current();
         let mut report = outcome.log.report;
         report.summary = Some(RunSummary {
             input_bytes: driver.plan.sources.stored_bytes() as u64,
             rows_written: outcome.rows,
             duplicates_dropped: outcome.duplicates,
-            output_bytes: None,
+            output_bytes: output_bytes.map(|bytes| bytes as u64),
             seconds: self.context.trace.elapsed().as_secs_f64(),
             engine: engine.name(),
             hardware: engine.hardware(),

@@ -7,20 +7,18 @@ use crate::input::NamedFile;
 use anyhow::Result;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::PathBuf;
 
 /// `other_inputs` are those that options name, such as the schema.
-pub fn refuse(destinations: &[&Destination], inputs: &[NamedFile], other_inputs: &[&Path]) -> Result<()> {
+pub fn refuse(destinations: &[&Destination], inputs: &[NamedFile], other_inputs: &[&PathBuf]) -> Result<()> {
     for (index, destination) in destinations.iter().enumerate() {
         let name = destination.name();
         if overwrites(destination, inputs, other_inputs) {
             return Err(error::usage(format!("{name} is an input, and would be overwritten"), "write somewhere else"));
         }
         if holds_other_file(destination, destinations, inputs) {
-            return Err(error::usage(
-                format!("{name} will be replaced, and another file of this run is in it"),
-                "keep the folder for the table alone",
-            ));
+            let what = format!("{name} will be replaced, and another file of this run is in it");
+            return Err(error::usage(what, "keep the folder for the table alone"));
         }
         if destinations[..index].iter().any(|other| is_same(destination, other)) {
             return Err(error::usage(format!("two outputs would go to {name}"), "give each its own file"));
@@ -37,7 +35,7 @@ fn covers(destination: &Destination, other: Option<&Url>) -> bool {
     destination.url().zip(other).is_some_and(|(own, other)| own.covers(other))
 }
 
-fn overwrites(destination: &Destination, inputs: &[NamedFile], other_inputs: &[&Path]) -> bool {
+fn overwrites(destination: &Destination, inputs: &[NamedFile], other_inputs: &[&PathBuf]) -> bool {
     let Some(written) = destination.metadata().and_then(identity) else {
         return !destination.is_folder() && inputs.iter().any(|file| covers(destination, file.url.as_deref()));
     };

@@ -3,34 +3,36 @@
 use super::overlap;
 use crate::commit::{Destination, Output};
 use crate::error::{Error, ErrorKind};
-use crate::exec::{ErrorLog, ErrorOptions, Report};
+use crate::exec::{ErrorLog, Report};
 use crate::input::NamedFile;
+use crate::request::Request;
 use crate::runtime::JobContext;
 use anyhow::Result;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// Each is taken when it is written.
 #[derive(Default)]
 pub struct SideFiles {
     rejects: Option<(Destination, Output)>,
     report: Option<(Destination, Output)>,
+    pub durable: bool,
 }
 
 impl SideFiles {
     /// Refuses any destination, `main` included, that is an input or another destination.
     pub fn open(
-        options: &ErrorOptions,
+        request: &Request,
         main: Option<&Destination>,
         inputs: &[NamedFile],
-        other_inputs: &[&Path],
         context: &JobContext,
-    ) -> Result<SideFiles> {
+    ) -> Result<Self> {
+        let others: Vec<_> = [&request.inputs.files_from, &request.types.schema].into_iter().flatten().collect();
         let named = |path: &Option<PathBuf>| path.as_deref().map(|path| Destination::new(Some(path))).transpose();
-        let (rejects, report) = (named(&options.rejects)?, named(&options.report)?);
+        let (rejects, report) = (named(&request.errors.rejects)?, named(&request.errors.report)?);
         let destinations: Vec<_> = [main, rejects.as_ref(), report.as_ref()].into_iter().flatten().collect();
-        overlap::refuse(&destinations, inputs, other_inputs)?;
+        overlap::refuse(&destinations, inputs, &others)?;
         let open = |destination| Output::create(&destination, context).map(|output| (destination, output));
-        Ok(SideFiles { rejects: rejects.map(open).transpose()?, report: report.map(open).transpose()? })
+        Ok(SideFiles { rejects: rejects.map(open).transpose()?, report: report.map(open).transpose()?, durable: false })
     }
 
     /// For a job that loads nothing: the files that an earlier one wrote will not be touched.
@@ -50,15 +52,15 @@ impl SideFiles {
     }
 
     /// Writes the rejects if the pass went to the end, and the report in any case.
-    pub fn commit(&mut self, log: &mut ErrorLog, durable: bool) -> Result<()> {
+    pub fn commit(&mut self, log: &mut ErrorLog) -> Result<()> {
         if let Some((_, rejects)) = self.rejects.take().filter(|_| log.fatal.is_none()) {
-            fill(rejects, durable, |out| log.rejects.write(out))?;
+            fill(rejects, self.durable, |out| log.rejects.write(out))?;
         }
-        self.write_report(&mut log.report, durable)
+        self.write_report(&mut log.report)
     }
 
-    pub fn write_report(&mut self, report: &mut Report, durable: bool) -> Result<()> {
-        self.report.take().map_or(Ok(()), |(_, output)| fill(output, durable, |out| report.write_json(out)))
+    pub fn write_report(&mut self, report: &mut Report) -> Result<()> {
+        self.report.take().map_or(Ok(()), |(_, output)| fill(output, self.durable, |out| report.write_json(out)))
     }
 }
 

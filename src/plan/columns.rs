@@ -93,13 +93,10 @@ impl Columns {
             column.list_formats(styles, &columns.patterns);
             if let (Some(Declaration { kind, .. }), []) = (&column.declaration, &column.formats[..]) {
                 let example = if *kind == Type::Time { "%H:%M" } else { "%Y-%m-%d" };
-                return Err(error::usage(
-                    format!("column {} is declared {kind}, and its format reads no {kind}", quoted(&column.name)),
-                    format!(
-                        "give a format that suits a {kind}, as in {}",
-                        column_option("date_format", &column.name, example)
-                    ),
-                ));
+                let example = column_option("date_format", &column.name, example);
+                let what =
+                    format!("column {} is declared {kind}, and its format reads no {kind}", quoted(&column.name));
+                return Err(error::usage(what, format!("give a format that suits a {kind}, as in {example}")));
             }
         }
         Ok(columns)
@@ -270,11 +267,8 @@ impl Columns {
     }
 
     fn pattern(&mut self, flag: &str, format: &str) -> Result<u8> {
-        self.patterns.add(format).map_err(|reason| {
-            error::usage(
-                format!("{flag}: cannot use {}: {reason}", quoted(format)),
-                "formats look like %d/%m/%Y or %Y-%m-%d %H:%M:%S%.f",
-            )
-        })
+        let hint = "formats look like %d/%m/%Y or %Y-%m-%d %H:%M:%S%.f";
+        let refuse = |reason| error::usage(format!("{flag}: cannot use {}: {reason}", quoted(format)), hint);
+        self.patterns.add(format).map_err(refuse)
     }
 }

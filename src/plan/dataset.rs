@@ -59,10 +59,8 @@ impl Columns {
         self.written.retain(|pick| !keys.contains(pick));
         self.partition_keys = keys.len();
         if !keys.is_empty() && !self.writes_some_column(options) {
-            return Err(error::usage(
-                "the partition keys are left out of the files, which leaves no column",
-                "partition by fewer columns, or copy one with ⟨derive⟩",
-            ));
+            let what = "the partition keys are left out of the files, which leaves no column";
+            return Err(error::usage(what, "partition by fewer columns, or copy one with ⟨derive⟩"));
         }
         Ok(())
     }
@@ -74,10 +72,8 @@ impl Columns {
             _ => format!("{} is partitioned by {}", dataset.name, listed(names().map(quoted), usize::MAX)),
         };
         if flagged.is_some_and(|picks| !picks.iter().map(|&pick| self.name(pick)).eq(names())) {
-            return Err(error::usage(
-                format!("{layout}, and ⟨partition_by⟩ says otherwise"),
-                "leave out ⟨partition_by⟩, or write to another folder",
-            ));
+            let what = format!("{layout}, and ⟨partition_by⟩ says otherwise");
+            return Err(error::usage(what, "leave out ⟨partition_by⟩, or write to another folder"));
         }
         let find = |name| {
             self.pick(name).ok_or_else(|| {

@@ -26,6 +26,7 @@ use crate::source::Sources;
 use crate::values::Rules;
 use anyhow::Result;
 use columns::Columns;
+use std::sync::Arc;
 
 /// All that is said of the table: by the user, a saved schema, and the dataset that it is added to.
 pub struct TableOptions {
@@ -67,10 +68,10 @@ impl TableOptions {
     }
 }
 
-pub struct Plan<'a> {
+pub struct Plan {
     pub sources: Sources,
     pub columns: Columns,
-    pub options: &'a TableOptions,
+    pub options: Arc<TableOptions>,
     delimiters: Delimiters,
     /// Rules with no columns.
     blank: Rules,
@@ -78,8 +79,8 @@ pub struct Plan<'a> {
     samples: Vec<(usize, Vec<u32>)>,
 }
 
-impl<'a> Plan<'a> {
-    pub fn new(sources: Sources, options: &'a TableOptions) -> Result<Self> {
+impl Plan {
+    pub fn new(sources: Sources, options: Arc<TableOptions>) -> Result<Self> {
         let layouts =
             || sources.layouts.iter().map(|layout| (&layout.grammar.dialect.delimiter[..], layout.names.all.len()));
         let own_delimiters = Delimiters {
@@ -89,7 +90,7 @@ impl<'a> Plan<'a> {
         };
         let delimiters = options.survey().map_or(own_delimiters, |survey| survey.delimiters);
         let styles = options.types.styles(delimiters.are_all_commas);
-        let columns = Columns::new(&sources, options, styles)?;
+        let columns = Columns::new(&sources, &options, styles)?;
         let mut spellings = columns.patterns.spellings(styles, false);
         spellings.has_thousands_flag = options.types.thousands.is_some();
         let blank = Rules::new(spellings, &columns.null_words);

@@ -28,7 +28,7 @@ impl Columns {
     }
 }
 
-impl Plan<'_> {
+impl Plan {
     /// A schema's null words for a column. A standard field's own list takes the place of the schema's.
     fn schema_nulls(&self, index: usize) -> NullWords {
         let declaration = self.columns.all[index].declaration.as_ref();

@@ -7,7 +7,7 @@ use crate::infer::{Candidate, Evidence, FirstMismatch, FormatVotes, may_be_addre
 use crate::schema::{ColumnFormat, Declaration};
 use crate::values::{CellReader, affix_of, formula_text};
 
-impl Plan<'_> {
+impl Plan {
     /// A column's cells in the samples.
     pub fn sample(&self, index: usize) -> impl Iterator<Item = &Cell> + Clone {
         self.samples.iter().flat_map(move |(input, fields)| {

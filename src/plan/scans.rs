@@ -13,7 +13,7 @@ use crate::values::{Regex, RegexUse, Rules};
 use anyhow::Result;
 
 pub struct Scans<'a> {
-    pub plan: &'a Plan<'a>,
+    pub plan: &'a Plan,
     /// For each rule, its column and how it reads that. A column may have several.
     pub reads: Vec<(usize, ColumnRead)>,
     pub max_record_bytes: u32,
@@ -36,10 +36,10 @@ pub enum ColumnRead {
     Addresses,
 }
 
-impl<'a> Plan<'a> {
+impl Plan {
     /// The columns that a pass converts come first. It also reads those that can refuse a value or bear on a type.
     /// With `None`, it needs no inferred types.
-    pub fn scans(&'a self, formats: &Formats, converted: Option<&[usize]>) -> Scans<'a> {
+    pub fn scans(&self, formats: &Formats, converted: Option<&[usize]>) -> Scans<'_> {
         let columns = &self.columns.all;
         let written = converted.unwrap_or_default();
         let mut reads: Vec<_> = written.iter().map(|&index| (index, self.read_of(index, formats))).collect();
@@ -80,7 +80,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Scans that read no values.
-    pub fn listing(&'a self) -> Scans<'a> {
+    pub fn listing(&self) -> Scans<'_> {
         Scans { plan: self, reads: Vec::new(), max_record_bytes: u32::MAX, is_listing: true, keeps_inputs_apart: false }
     }
 

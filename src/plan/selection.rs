@@ -51,14 +51,9 @@ impl Columns {
     /// Refuses a name that a column already has.
     pub(super) fn require_new(&self, flag: &str, name: &str) -> Result<()> {
         if self.pick(name).is_some() {
-            return Err(error::usage(
-                format!("{flag}: there is already a column {}", quoted(name)),
-                if flag == "⟨derive⟩" {
-                    "choose another name, or replace the column with ⟨set⟩"
-                } else {
-                    "choose another name"
-                },
-            ));
+            let other_way = if flag == "⟨derive⟩" { ", or replace the column with ⟨set⟩" } else { "" };
+            let what = format!("{flag}: there is already a column {}", quoted(name));
+            return Err(error::usage(what, format!("choose another name{other_way}")));
         }
         Ok(())
     }
@@ -194,11 +189,8 @@ impl Columns {
             let Form::Column { name, is_quoted } = &node.form else { return Ok(()) };
             let pick = self.in_expression(name, *is_quoted, self.derived.len()).ok_or_else(|| {
                 let (what, hint) = self.unknown(name);
-                ExprError::new(
-                    &node.at,
-                    what,
-                    if *is_quoted { format!("text goes in 'single quotes'; {hint}") } else { hint },
-                )
+                let quoting = if *is_quoted { "text goes in 'single quotes'; " } else { "" };
+                ExprError::new(&node.at, what, format!("{quoting}{hint}"))
             });
             pick.map(|pick| used.push(pick))
         });
@@ -224,10 +216,8 @@ impl Columns {
             let longest = (1..=parts.len().min(MAX_COMMAS + 1)).rev().find_map(joined);
             let (count, (pick, mark)) = longest.ok_or_else(|| self.not_found(flag, split(parts[0]).0))?;
             if found.iter().any(|&(other, _)| other == pick) {
-                return Err(error::usage(
-                    format!("{flag} names {} twice", quoted(self.name(pick))),
-                    "name each column once",
-                ));
+                let what = format!("{flag} names {} twice", quoted(self.name(pick)));
+                return Err(error::usage(what, "name each column once"));
             }
             found.push((pick, mark));
             parts = &parts[count..];

@@ -131,7 +131,7 @@ impl Survey {
     }
 }
 
-impl Plan<'_> {
+impl Plan {
     /// A merged survey's evidence, for this plan's columns.
     pub fn surveyed_evidence(&self, survey: &Survey) -> Evidence {
         let places: Vec<usize> = survey.columns.iter().map(|(name, _)| self.columns.by_name[name]).collect();

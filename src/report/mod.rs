@@ -21,7 +21,7 @@ use crate::plan::Plan;
 /// A table's types, and what they were decided from.
 #[derive(Clone, Copy)]
 pub struct Findings<'a> {
-    pub plan: &'a Plan<'a>,
+    pub plan: &'a Plan,
     pub inferred: &'a InferredSchema,
     pub evidence: &'a Evidence,
 }

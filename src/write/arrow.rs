@@ -9,10 +9,7 @@ use crate::pages::{Body, Codec};
 use anyhow::Result;
 use arrow::datatypes::{Schema, SchemaRef};
 use arrow::ipc::convert::IpcSchemaEncoder;
-use arrow::ipc::{
-    Block, BodyCompressionBuilder, Buffer, CompressionType, FieldNode, FooterBuilder, MessageBuilder, MessageHeader,
-    MetadataVersion, RecordBatchBuilder,
-};
+use arrow::ipc::{self, Block, Buffer, CompressionType, FieldNode, MessageHeader, MetadataVersion};
 use flatbuffers::{FlatBufferBuilder, UnionWIPOffset, WIPOffset};
 use std::io::{self, Write};
 
@@ -63,7 +60,16 @@ impl<'a> Writer<'a> {
 
         let start = self.output.position();
         let mut builder = FlatBufferBuilder::new();
-        let header = self.batch_header(&mut builder, rows, &nodes, &buffers);
+        let batch = ipc::RecordBatchArgs {
+            length: rows as i64,
+            nodes: Some(builder.create_vector(&nodes)),
+            buffers: Some(builder.create_vector(&buffers)),
+            compression: self.compression.map(|codec| {
+                ipc::BodyCompression::create(&mut builder, &ipc::BodyCompressionArgs { codec, ..Default::default() })
+            }),
+            variadicBufferCounts: None,
+        };
+        let header = ipc::RecordBatch::create(&mut builder, &batch).as_union_value();
         write_metadata(self.output, builder, MessageHeader::RecordBatch, header, body_bytes)?;
         if !self.is_stream {
             self.blocks.push(Block::new(start as i64, (self.output.position() - start) as i32, body_bytes as i64));
@@ -95,30 +101,6 @@ impl<'a> Writer<'a> {
             None => body.bytes.len(),
         }
     }
-
-    fn batch_header(
-        &self,
-        builder: &mut FlatBufferBuilder,
-        rows: usize,
-        nodes: &[FieldNode],
-        buffers: &[Buffer],
-    ) -> WIPOffset<UnionWIPOffset> {
-        let nodes = builder.create_vector(nodes);
-        let buffers = builder.create_vector(buffers);
-        let compression = self.compression.map(|codec| {
-            let mut compression = BodyCompressionBuilder::new(builder);
-            compression.add_codec(codec);
-            compression.finish()
-        });
-        let mut batch = RecordBatchBuilder::new(builder);
-        batch.add_length(rows as i64);
-        batch.add_nodes(nodes);
-        batch.add_buffers(buffers);
-        if let Some(compression) = compression {
-            batch.add_compression(compression);
-        }
-        batch.finish().as_union_value()
-    }
 }
 
 fn align(output: &mut Output) -> io::Result<()> {
@@ -134,7 +116,7 @@ fn write_metadata(
     header: WIPOffset<UnionWIPOffset>,
     body_bytes: usize,
 ) -> io::Result<()> {
-    let mut message = MessageBuilder::new(&mut builder);
+    let mut message = ipc::MessageBuilder::new(&mut builder);
     message.add_version(MetadataVersion::V5);
     message.add_header_type(kind);
     message.add_header(header);
@@ -155,7 +137,7 @@ fn write_footer(output: &mut Output, schema: &Schema, blocks: &[Block]) -> io::R
     let dictionaries = builder.create_vector::<Block>(&[]);
     let record_batches = builder.create_vector(blocks);
     let schema = IpcSchemaEncoder::new().schema_to_fb_offset(&mut builder, schema);
-    let mut footer = FooterBuilder::new(&mut builder);
+    let mut footer = ipc::FooterBuilder::new(&mut builder);
     footer.add_version(MetadataVersion::V5);
     footer.add_schema(schema);
     footer.add_dictionaries(dictionaries);

@@ -2,7 +2,6 @@
 
 mod arrow;
 mod batches;
-mod metadata;
 mod parquet;
 mod parts;
 mod records;
@@ -10,9 +9,8 @@ mod sink;
 mod text;
 
 pub use batches::{ChannelSink, FirstRows, Streamed};
-pub use metadata::{TableMetadata, WriteOptions};
 pub use records::RecordWriter;
-pub use sink::{DatasetSink, FileSink, TableSink};
+pub use sink::{DatasetSink, FileSink, TableMetadata, TableSink, WriteOptions};
 
 use crate::commit::{Format, Output};
 use crate::engine::{Group, GroupColumns};

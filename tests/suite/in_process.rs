@@ -6,7 +6,9 @@ mod cli;
 
 use csvgpu::Importer;
 use csvgpu::testing::Gpu;
+use rustix::fs::{MemfdFlags, memfd_create};
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::{self, Seek};
 
 #[derive(Debug)]
@@ -18,7 +20,7 @@ pub struct Run {
 
 /// `arguments` start with the subcommand. Tables and record lists must go to files.
 pub fn run(gpu: Gpu, arguments: &[OsString]) -> Run {
-    let streams = [(); 2].map(|()| tempfile::tempfile().unwrap());
+    let streams = [(); 2].map(|()| File::from(memfd_create("stream", MemfdFlags::CLOEXEC).unwrap()));
     let [out, err] = streams.each_ref().map(|file| Box::new(file.try_clone().unwrap()));
     let arguments = [&["csvgpu".into()], arguments].concat();
     let status = cli::run(&arguments, cli::Console::new(out, err), &|engine| gpu.lend_to(Importer::new(engine)));

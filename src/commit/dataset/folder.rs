@@ -58,10 +58,8 @@ impl<'a> Folder<'a> {
         let is_current =
             folder.canonicalize().is_ok_and(|folder| std::env::current_dir().is_ok_and(|current| current == folder));
         if replaces_all && is_current {
-            return Err(error::usage(
-                format!("{name} is the current folder, and would be replaced"),
-                "name a new folder in it, or a file",
-            ));
+            let what = format!("{name} is the current folder, and would be replaced");
+            return Err(error::usage(what, "name a new folder in it, or a file"));
         }
         let cannot_write = || format!("cannot write {name}");
         let mut made = NewFolders::default();

@@ -120,10 +120,8 @@ impl<'a> Dataset<'a> {
                 (Kind::File, None) if !self.options.mode.writes_whole() && file_name.starts_with(['.', '_']) => {}
                 (Kind::Folder, _) if names::is_partition(&entry.path) => {}
                 _ => {
-                    return Err(error::usage(
-                        format!("{} holds {}, which is not a part file", self.name, quoted(&entry.path)),
-                        "name a new or empty folder, or a file",
-                    ));
+                    let what = format!("{} holds {}, which is not a part file", self.name, quoted(&entry.path));
+                    return Err(error::usage(what, "name a new or empty folder, or a file"));
                 }
             }
         }
@@ -146,15 +144,18 @@ impl<'a> Dataset<'a> {
         schema::read(&*self.committer, &self.earlier, &self.name, may_grow).map(Some)
     }
 
-    /// Whether `lacks` must be called before anything is written.
+    /// Whether `name_by_digest` must be called before anything is written.
     pub fn is_named_by_digest(&self) -> bool {
         self.options.mode == Mode::Append && self.options.batch.is_none()
     }
 
-    /// Names an append, and tells whether the dataset lacks it, or some of it.
-    pub fn lacks(&mut self, digest: &str) -> bool {
-        self.load = Load::Digest(digest.into());
-        !self.earlier.iter().any(|part| self.load.is_sealed_by(&part.name))
+    pub fn name_by_digest(&mut self, digest: String) {
+        self.load = Load::Digest(digest);
+    }
+
+    /// Whether it already has all of the append that has been named.
+    pub fn has_load(&self) -> bool {
+        self.earlier.iter().any(|part| self.load.is_sealed_by(&part.name))
     }
 
     /// Whether the dataset will have no parts but this load's.

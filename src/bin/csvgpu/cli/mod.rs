@@ -4,15 +4,14 @@ mod console;
 mod devices;
 mod flags;
 mod manual;
-mod summary;
-mod validate;
+mod report;
 
 pub use console::{Console, Level, Message};
 pub use flags::asks_for_json;
 
 use csvgpu::program::{Coordinator, escaped, json, without_secrets};
-use csvgpu::{EngineOptions, Error, ErrorKind, Importer, Request};
-use flags::{Cli, Command, ReadFlags, ReportFormat};
+use csvgpu::{EngineOptions, Error, ErrorKind, Importer, Request, ShapeOptions};
+use flags::{Cli, Command, ReadFlags, ReportFormat, TableFlags};
 use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
@@ -32,7 +31,7 @@ pub fn run(arguments: &[OsString], mut console: Console, new_importer: &dyn Fn(E
     let result = match Cli::parse_arguments(arguments) {
         Ok(cli) => {
             (console.quiet, console.verbose) = (cli.quiet, cli.verbose > 0);
-            Runner { console: &console, new_importer, logs_launches: cli.verbose > 1 }.run(&cli.command)
+            Runner { console: &console, new_importer, logs_launches: cli.verbose > 1 }.run(cli.command)
         }
         Err(error) if error.use_stderr() => {
             console.usage_error(&without_passwords(&error, arguments));
@@ -73,82 +72,69 @@ struct Runner<'a> {
 }
 
 impl Runner<'_> {
-    fn start(&self, inputs: &[PathBuf], read: &ReadFlags) -> (Importer, Request) {
+    fn start_reading(&self, inputs: &[PathBuf], read: &ReadFlags) -> (Importer, Request) {
         let engine = EngineOptions { log_launches: self.logs_launches, ..read.engine() };
         let mut request = read.request(inputs);
         request.on_event = Some(self.console.event_handler());
         ((self.new_importer)(engine).with_option_names(flags::flag_for), request)
     }
 
-    fn start_import(&self, flags: &flags::Import) -> (Importer, Request) {
-        let (importer, mut request) = self.start(&flags.inputs, &flags.read);
-        (request.shape, request.errors) = (flags.shape(), flags.errors.options());
+    fn start(&self, table: &TableFlags, shape: ShapeOptions) -> (Importer, Request) {
+        let (importer, mut request) = self.start_reading(&table.inputs, &table.read);
+        (request.shape, request.errors) = (shape, table.errors.options());
         (importer, request)
     }
 
-    fn start_inspection(&self, flags: &flags::Inspect) -> (Importer, Request) {
-        let (importer, mut request) = self.start(&flags.inputs, &flags.read);
-        request.errors = flags.errors.options();
-        (importer, request)
-    }
-
-    fn run(&self, command: &Command) -> Result<u8, Failure> {
+    fn run(&self, command: Command) -> Result<u8, Failure> {
         let console = self.console;
         match command {
-            Command::Import(flags) => {
-                let (importer, request) = self.start_import(flags);
-                summary::print(&importer.import(&request, &flags.output())?, console);
+            Command::Import(import) => {
+                let (importer, request) = self.start(&import.table, import.shape());
+                report::print_summary(&importer.import(&request, &import.output())?, console);
             }
-            Command::Validate(flags) => {
-                let (importer, mut request) = self.start_inspection(&flags.inspect);
-                request.shape.unique = flags.keys.unique.clone();
-                return validate::print(importer.validate(&request), &flags.inspect, console);
+            Command::Validate { inspect, keys } => {
+                let shape = ShapeOptions { unique: keys.unique, ..ShapeOptions::default() };
+                let (importer, request) = self.start(&inspect.table, shape);
+                return report::print_validation(importer.validate(&request), &inspect, console);
             }
-            Command::Schema(flags) => {
-                let (importer, request) = self.start_inspection(flags);
+            Command::Schema(inspect) => {
+                let (importer, request) = self.start(&inspect.table, ShapeOptions::default());
                 let schema = importer.schema(&request)?;
-                match flags.format {
+                match inspect.format {
                     ReportFormat::Text => console.print_prose(|out| writeln!(out, "{schema}"))?,
                     ReportFormat::Json => console.print(|out| writeln!(out, "{}", schema.json))?,
                 }
             }
-            Command::Stats(flags) => {
-                let (importer, mut request) = self.start_inspection(&flags.inspect);
-                request.shape = flags.shape.options();
+            Command::Stats { inspect, shape } => {
+                let (importer, request) = self.start(&inspect.table, shape.options());
                 let stats = importer.stats(&request)?;
-                let text =
-                    if flags.inspect.format == ReportFormat::Json { json(&stats, true) } else { stats.to_string() };
+                let text = if inspect.format == ReportFormat::Json { json(&stats, true) } else { stats.to_string() };
                 console.print(|out| writeln!(out, "{text}"))?;
             }
-            Command::Head(flags) => {
-                let (importer, mut request) = self.start(&flags.inputs, &flags.read);
-                (request.shape, request.errors) = (flags.shape.options(), flags.errors.options());
-                request.shape.sort_by = flags.sort_by.clone();
-                let text = importer.head(&request, flags.rows, console.width())?;
+            Command::Head { rows, shape, sort_by, table } => {
+                let (importer, request) = self.start(&table, ShapeOptions { sort_by, ..shape.options() });
+                let text = importer.head(&request, rows, console.width())?;
                 console.print_prose(|out| writeln!(out, "{text}"))?;
             }
-            Command::Records(flags) => {
-                let (importer, request) = self.start(flags.input.as_slice(), &flags.read);
-                importer.records(&request, flags.output.as_deref())?;
+            Command::Records { input, output, read } => {
+                let (importer, request) = self.start_reading(input.as_slice(), &read);
+                importer.records(&request, output.as_deref())?;
             }
-            Command::Survey(flags) => {
-                let (importer, request) = self.start_inspection(flags);
+            Command::Survey(table) => {
+                let (importer, request) = self.start(&table, ShapeOptions::default());
                 let survey = importer.survey(&request)?;
                 console.print(|out| writeln!(out, "{survey}"))?;
             }
-            &Command::Coordinate(flags::Coordinate { ref import, workers, task_size }) => {
-                let (importer, request) = self.start_import(import);
-                let (from_driver, to_driver) = (&mut io::stdin().lock(), &mut io::stdout());
-                importer.coordinate(
-                    &request,
-                    Coordinator { output: &import.output(), workers, task_size, from_driver, to_driver },
-                )?;
+            Command::Coordinate { import, workers, task_size } => {
+                let (importer, request) = self.start(&import.table, import.shape());
+                let (output, from_driver, to_driver) = (&import.output(), &mut io::stdin().lock(), &mut io::stdout());
+                importer.coordinate(&request, Coordinator { output, workers, task_size, from_driver, to_driver })?;
             }
-            Command::Devices { format } => devices::print(*format, console)?,
+            Command::Devices { format } => devices::print(format, console)?,
             Command::Manual => console.print(manual::write)?,
             Command::Completions { shell } => {
                 let mut script = Vec::new();
-                clap_complete::generate(*shell, &mut Cli::public(), "csvgpu", &mut script);
+                clap_complete::generate(shell, &mut Cli::public(), "csvgpu", &mut script);
                 console.print(|out| out.write_all(&script))?;
             }
         }

@@ -1,8 +1,8 @@
 //! The flags of `import`.
 
+use super::TableFlags;
 use super::shape::{KeyFlags, ShapeFlags};
 use super::values::{choice, size};
-use super::{ErrorFlags, ReadFlags};
 use clap::Args;
 use csvgpu::{Codec, Format, Mode, OutputOptions, ShapeOptions};
 use std::path::PathBuf;
@@ -24,9 +24,6 @@ const MODES: [(&str, &str, Mode); 4] = [
 
 #[derive(Args)]
 pub struct Import {
-    /// CSV files, plain or compressed, archives, folders, globs or URLs; - or none for stdin
-    #[arg(value_name = "INPUT")]
-    pub inputs: Vec<PathBuf>,
     /// A file or a folder/ for part files, here or in a bucket; - or none for stdout
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
@@ -61,9 +58,7 @@ pub struct Import {
     #[command(flatten)]
     keys: KeyFlags,
     #[command(flatten)]
-    pub errors: ErrorFlags,
-    #[command(flatten)]
-    pub read: ReadFlags,
+    pub table: TableFlags,
 }
 
 #[derive(Args)]

@@ -60,19 +60,48 @@ pub enum Command {
     Import(Import),
     /// Show the first rows as a table, with their types
     #[command(after_help = "Example:\n  csvgpu head trips.csv -n 5 --where 'fare > 20'")]
-    Head(Head),
+    Head {
+        /// How many rows to show
+        #[arg(short = 'n', long, value_name = "N", default_value_t = 10)]
+        rows: u64,
+        #[command(flatten)]
+        shape: ShapeFlags,
+        /// Read the whole table, and show the rows that sort first
+        #[arg(long, value_name = "COL[:desc],...", help_heading = "Shaping rows")]
+        sort_by: Option<String>,
+        #[command(flatten)]
+        table: TableFlags,
+    },
     /// Report every error
     #[command(after_help = "Example:\n  csvgpu validate orders.csv --type qty=int32 --show 10")]
-    Validate(Validate),
+    Validate {
+        #[command(flatten)]
+        inspect: Inspect,
+        #[command(flatten)]
+        keys: KeyFlags,
+    },
     /// List each record's place, length and column count
     #[command(after_help = "Example:\n  csvgpu records ragged.csv | grep true")]
-    Records(Records),
+    Records {
+        /// A CSV file, plain or compressed; - or none for stdin
+        input: Option<PathBuf>,
+        /// Parquet or Arrow by its extension, else CSV; - or none for stdout
+        #[arg(short, long, value_name = "OUT")]
+        output: Option<PathBuf>,
+        #[command(flatten)]
+        read: ReadFlags,
+    },
     /// Show the dialect and the types that import would use; as JSON, a Table Schema for --schema
     #[command(after_help = "Example:\n  csvgpu schema orders.csv --format json > orders.schema.json")]
     Schema(Inspect),
     /// Profile each column: counts, range, mean, quartiles, distinct values
     #[command(after_help = "Example:\n  csvgpu stats trips.csv --derive 'rate = tip / fare' --where 'fare > 0'")]
-    Stats(Stats),
+    Stats {
+        #[command(flatten)]
+        inspect: Inspect,
+        #[command(flatten)]
+        shape: ShapeFlags,
+    },
     /// List the GPUs, or say why none can be used
     Devices {
         /// How the list is printed
@@ -85,9 +114,16 @@ pub enum Command {
     #[command(hide = true)]
     Manual,
     #[command(hide = true)]
-    Survey(Inspect),
+    Survey(TableFlags),
     #[command(hide = true)]
-    Coordinate(Coordinate),
+    Coordinate {
+        #[command(flatten)]
+        import: Import,
+        #[arg(long)]
+        workers: usize,
+        #[arg(long, value_parser = values::size(1, 1 << 50))]
+        task_size: Option<usize>,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -128,31 +164,12 @@ impl ErrorFlags {
     }
 }
 
+// What every command that makes or checks a table takes.
 #[derive(Args)]
-pub struct Coordinate {
-    #[command(flatten)]
-    pub import: Import,
-    /// How many tasks can run at once
-    #[arg(long)]
-    pub workers: usize,
-    /// About how much input a task gets
-    #[arg(long, value_parser = values::size(1, 1 << 50))]
-    pub task_size: Option<usize>,
-}
-
-#[derive(Args)]
-pub struct Head {
+pub struct TableFlags {
     /// CSV files, plain or compressed, archives, folders, globs or URLs; - or none for stdin
-    #[arg(value_name = "INPUT")]
+    #[arg(value_name = "INPUT", help_heading = None::<&str>)]
     pub inputs: Vec<PathBuf>,
-    /// How many rows to show
-    #[arg(short = 'n', long, value_name = "N", default_value_t = 10)]
-    pub rows: u64,
-    #[command(flatten)]
-    pub shape: ShapeFlags,
-    /// Read the whole table, and show the rows that sort first
-    #[arg(long, value_name = "COL[:desc],...", help_heading = "Shaping rows")]
-    pub sort_by: Option<String>,
     #[command(flatten)]
     pub errors: ErrorFlags,
     #[command(flatten)]
@@ -161,41 +178,9 @@ pub struct Head {
 
 #[derive(Args)]
 pub struct Inspect {
-    /// CSV files, plain or compressed, archives, folders, globs or URLs; - or none for stdin
-    #[arg(value_name = "INPUT")]
-    pub inputs: Vec<PathBuf>,
     /// How the result is printed
     #[arg(long, value_enum, default_value_t = ReportFormat::Text)]
     pub format: ReportFormat,
     #[command(flatten)]
-    pub errors: ErrorFlags,
-    #[command(flatten)]
-    pub read: ReadFlags,
-}
-
-#[derive(Args)]
-pub struct Validate {
-    #[command(flatten)]
-    pub inspect: Inspect,
-    #[command(flatten)]
-    pub keys: KeyFlags,
-}
-
-#[derive(Args)]
-pub struct Stats {
-    #[command(flatten)]
-    pub inspect: Inspect,
-    #[command(flatten)]
-    pub shape: ShapeFlags,
-}
-
-#[derive(Args)]
-pub struct Records {
-    /// A CSV file, plain or compressed; - or none for stdin
-    pub input: Option<PathBuf>,
-    /// Parquet or Arrow by its extension, else CSV; - or none for stdout
-    #[arg(short, long, value_name = "OUT")]
-    pub output: Option<PathBuf>,
-    #[command(flatten)]
-    pub read: ReadFlags,
+    pub table: TableFlags,
 }

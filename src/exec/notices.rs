@@ -1,22 +1,25 @@
-//! What a pass drops that is no error: repeated headers, NULs before a record, and empty fields past the header's.
+//! What a pass has to say of the inputs, apart from their errors.
 
 use super::pack::{Pack, RecordPlace};
 use crate::abi::*;
 use crate::engine::Findings;
 use crate::messages::counted;
 use crate::runtime::JobContext;
-use crate::source::Sources;
+use crate::source::{NoticeCounts, Sources};
 
 #[derive(Default)]
-pub struct ParseWarnings {
+pub struct PassNotices {
     first_header: Option<RecordPlace>,
     headers: u64,
     first: [Option<RecordPlace>; WARNING_KINDS],
+    pub footers: NoticeCounts,
+    /// The input in which the limit was reached, if its checksum has not been checked.
+    pub unverified: Option<usize>,
 }
 
-impl ParseWarnings {
+impl PassNotices {
     /// Takes in those of a chunk that come before an offset in its pack.
-    pub fn add(&mut self, pack: &Pack, findings: &Findings, end: usize) {
+    pub fn add_chunk(&mut self, pack: &Pack, findings: &Findings, end: usize) {
         let place_of = |record: &Record| Some(pack.place_of(record)).filter(|place| place.offset < end);
         for place in findings.records.iter().filter(|record| record.verdict == VERDICT_HEADER).filter_map(place_of) {
             self.first_header.get_or_insert(place);
@@ -27,7 +30,7 @@ impl ParseWarnings {
         }
     }
 
-    pub fn tell(&self, sources: &Sources, context: &JobContext) {
+    pub fn report(&self, sources: &Sources, context: &JobContext) {
         let at =
             |place: RecordPlace| format!("{}, line {}", sources.all[place.input].input.name(), place.position.line);
         if let Some(place) = self.first_header {
@@ -45,6 +48,12 @@ impl ParseWarnings {
             context.warn(format!(
                 "dropped empty fields past the header's, the first at {}; check that no field there holds the delimiter, or pass ⟨columns={columns}⟩ to make such records errors",
                 at(place)
+            ));
+        }
+        self.footers.report(sources, context);
+        if let Some(name) = self.unverified.map(|input| sources.all[input].input.name()) {
+            context.warn(format!(
+                "{name} was not read to its end, so its checksum was not checked; csvgpu validate checks it"
             ));
         }
     }

@@ -1,17 +1,45 @@
-//! Prints what a validation found.
+//! Prints a job's report: the closing line, and what a validation found.
 
 use super::flags::{Inspect, ReportFormat};
-use super::{Console, Failure, summary};
+use super::{Console, Failure};
 use csvgpu::program::counted;
 use csvgpu::{Error, ErrorKind, Report};
+use indicatif::{DecimalBytes, HumanCount};
+use serde_json::json;
 use std::io::{self, Write};
 
+pub fn print_summary(report: &Report, console: &Console) {
+    let Some(run) = &report.summary else { return };
+    let input = DecimalBytes(run.input_bytes);
+    let mut work = format!("{input} checked");
+    if let (Some(rows), Some(bytes)) = (run.rows_written.map(HumanCount), run.output_bytes.map(DecimalBytes)) {
+        let (read, skipped) = (counted(report.records, "row"), HumanCount(report.rejected));
+        let dropped = run.duplicates_dropped.map(|count| format!(", {} dropped", counted(count, "duplicate")));
+        work = format!(
+            "{read} read, {rows} written, {skipped} skipped{}; {input} to {bytes}",
+            dropped.unwrap_or_default()
+        );
+    }
+    let text = format!("{work} in {:.2} s on {} ({})", run.seconds, run.engine, run.hardware);
+    let mut figures = json!({
+        "rows_read": report.records, "rows_skipped": report.rejected, "input_bytes": run.input_bytes,
+        "rows_written": run.rows_written, "duplicates_dropped": run.duplicates_dropped, "output_bytes": run.output_bytes,
+        "seconds": run.seconds, "engine": run.engine,
+    });
+    figures.as_object_mut().expect("it is one").retain(|_, value| !value.is_null());
+    console.summary(&text, figures);
+}
+
 /// Gives the exit status.
-pub(super) fn print(result: Result<Report, Error>, flags: &Inspect, console: &Console) -> Result<u8, Failure> {
+pub(super) fn print_validation(
+    result: Result<Report, Error>,
+    flags: &Inspect,
+    console: &Console,
+) -> Result<u8, Failure> {
     let mut report = match result {
         Ok(report) => report,
         Err(error) if error.kind() == ErrorKind::Data => {
-            let report = Report::of_error(&error, &flags.errors.options())?;
+            let report = Report::of_error(&error, &flags.table.errors.options())?;
             // A bad header is listed as any bad record is.
             match (report.stopped_at, flags.format) {
                 (Some(_), _) => {}
@@ -28,7 +56,7 @@ pub(super) fn print(result: Result<Report, Error>, flags: &Inspect, console: &Co
     };
     // A reader that leaves early does not make the input valid.
     printed.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })?;
-    summary::print(&report, console);
+    print_summary(&report, console);
     Ok((report.error_count() > 0).into())
 }
 
