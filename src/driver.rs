@@ -1,5 +1,6 @@
 //! The course of every job: plan, execute and review, until a pass stands.
 
+use crate::error::{Error, ErrorKind};
 use crate::exec::{EngineSelector, ErrorPolicy, Executor, Outcome, PassNotices, Product};
 use crate::infer::{Formats, Goal, InferredSchema, Review, Step, review};
 use crate::input::DeviceFailure;
@@ -7,7 +8,7 @@ use crate::plan::{OutputTable, Plan};
 use crate::report::{self, Findings};
 use crate::runtime::JobContext;
 use crate::source::{self, NoticeCounts};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 /// Each search for a filter's first rows reads this many times the records of the one before.
 const SEARCH_GROWTH: u64 = 32;
@@ -53,6 +54,11 @@ impl Driver<'_> {
                     self.engines.fall_back(error)?;
                     continue;
                 }
+                // Which partitions there are depends on their keys' types.
+                Err(error) if !formats.is_settled && is_partitions_error(&error, table.as_ref()) => {
+                    formats.step = Step::Infer;
+                    continue;
+                }
                 outcome => outcome?,
             };
             *notices = std::mem::take(&mut outcome.notices);
@@ -65,7 +71,11 @@ impl Driver<'_> {
             }
             formats = match review(&self.plan.inference(), &formats, &outcome.result, goal)? {
                 Review::Accept(_) if self.widen_search(&outcome) => self.first_formats(product, goal)?,
-                Review::Accept(inferred) => return Ok(Accepted { outcome, formats, inferred }),
+                Review::Accept(inferred) => {
+                    let is_whole = table.is_none() || outcome.rows.is_some() || outcome.log.fatal.is_some();
+                    ensure!(is_whole, "the table is not whole, though no error was found");
+                    return Ok(Accepted { outcome, formats, inferred });
+                }
                 Review::Revise(better) => {
                     if formats.step == Step::Job {
                         self.context.detail("the whole input has other types than its samples, so it is read again");
@@ -175,4 +185,9 @@ impl Driver<'_> {
     pub fn findings<'f>(&'f self, accepted: &'f Accepted) -> Findings<'f> {
         Findings { plan: &self.plan, inferred: &accepted.inferred, evidence: &accepted.outcome.result.evidence }
     }
+}
+
+fn is_partitions_error(error: &anyhow::Error, table: Option<&OutputTable>) -> bool {
+    let is_partitioned = table.is_some_and(|table| !table.partition_keys.is_empty());
+    is_partitioned && matches!(Error::of(error).kind(), ErrorKind::Data | ErrorKind::Usage)
 }

@@ -34,6 +34,7 @@ def row(n):
 
 
 ROWS = [row(n) for n in range(50_000)]
+REPRS = [repr(each) for each in ROWS]
 FILTERS = [
     ("real", "==", 0.0),
     ("real", "<", 1.0),
@@ -88,7 +89,7 @@ def assert_same(found, expected):
     """By repr, so that NaN and the sign of zero count."""
     assert len(found) == len(expected)
     for mine, theirs in zip(found, expected, strict=True):
-        assert repr(mine) == repr(theirs)
+        assert repr(mine) == REPRS[theirs["n"]]
 
 
 READERS = pytest.mark.parametrize("read", [read_pyarrow, read_polars, read_duckdb])

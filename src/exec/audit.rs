@@ -68,7 +68,7 @@ impl<'a> Auditor<'a> {
             utf8_input: None,
             opener: Opener::default(),
             latest_input: None,
-            rejected_rows: (!formats.is_polled && columns.iter().any(Column::has_open_format)).then(Vec::new),
+            rejected_rows: (!formats.is_settled && columns.iter().any(Column::has_open_format)).then(Vec::new),
         }
     }
 
@@ -132,7 +132,7 @@ impl<'a> Auditor<'a> {
             }
             Ok(errors)
         })?;
-        self.outcome.result.has_overflow |= record.verdict == VERDICT_OVERFLOW;
+        self.outcome.result.has_typed_error |= matches!(record.verdict, VERDICT_OVERFLOW | VERDICT_REPEAT);
         self.examine(pack, place, record)?;
         if self.outcome.log.fatal.is_some() {
             return Ok(Some((place, pack.record_text(place, record)?.len())));

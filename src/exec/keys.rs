@@ -36,7 +36,8 @@ impl Executor<'_> {
         match self.find_repeats(ErrorPolicy::TOLERANT)? {
             // The error that stopped a tolerant pass may not be the first.
             KeyPasses::Stopped(outcome) if outcome.result.has_failed => {
-                Ok(KeyPasses::Stopped(self.audit("checking", None, self.policy, self.record_limit)?))
+                let checked = self.audit("checking", None, self.policy, self.record_limit)?;
+                Ok(KeyPasses::Stopped(if checked.result.has_failed { checked } else { outcome }))
             }
             KeyPasses::Found(repeats, last)
                 if !can_rewind && !repeats.marks.invalid.is_empty() && self.policy.tolerated != u64::MAX =>

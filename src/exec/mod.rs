@@ -89,9 +89,13 @@ impl Executor<'_> {
                 self.audit("comparing formats", None, tolerant, text.infer_rows.or(bound))
             }
             (Step::Infer, product, _) => {
-                // Under fixed types the job's own pass finds more errors, and so must find them all.
-                let is_early = text.infer_rows.is_some() || matches!(product, Product::Errors);
-                let is_tolerant = is_early && !matches!(product, Product::Schema);
+                // The job's own pass may find earlier errors, under fixed types or among keys, and so must find them all.
+                let is_tolerant = match product {
+                    Product::Schema => false,
+                    Product::Errors => true,
+                    Product::Table(sink) if !sink.can_rewind() => text.infer_rows.is_some(),
+                    _ => text.infer_rows.is_some() || self.plan.columns.has_keys(),
+                };
                 let policy = if is_tolerant { tolerant } else { self.policy };
                 let limit = self.record_limit.into_iter().chain(text.infer_rows).min();
                 let mut outcome = self.audit("typing", Some(&self.plan.columns.needed), policy, limit)?;

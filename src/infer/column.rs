@@ -21,7 +21,7 @@ pub enum TypeWarning {
     PointOrThousands,
     /// Some inputs have decimal commas and some decimal points, so no one style reads the numbers.
     InputsDiffer,
-    /// The points could be for thousands, but the values are IP addresses.
+    /// The points could be for thousands, but at least half of the values are IP addresses.
     Addresses,
     /// Groups of digits with spaces between them might be codes.
     SpacedDigits,
@@ -96,7 +96,7 @@ impl Inference<'_> {
         if (0..STYLES).any(|style| has(style, NUMBER_CODE)) {
             return Decision::sure(ColumnFormat::TEXT);
         }
-        if evidence.addresses == summary.values {
+        if 2 * evidence.addresses >= summary.values {
             return Decision::text(TypeWarning::Addresses);
         }
         let has_mark = [POINT, COMMA].map(|style| has(style, NUMBER_FRACTION));

@@ -15,10 +15,10 @@ pub const ADDRESS_PATTERN: &str = concat!(
     r"\.(00[1-9]|0[1-9][0-9]|1[0-9]{2}|2[0-4][0-9]|25[0-5]))[ \t]*"
 );
 
-/// Whether a column would be read as whole numbers of four groups, which addresses also are.
+/// Whether a column would be read as numbers, some of which have four groups as addresses do.
 pub fn may_be_addresses(summary: &Summary) -> bool {
-    let traits = summary.number_traits(COMMA) & (NUMBER_MISMATCH | NUMBER_FRACTION | NUMBER_GROUPED | NUMBER_SPACED);
-    summary.is_all_numbers() && traits == NUMBER_GROUPED && (10..=12).contains(&summary.whole_digits[COMMA])
+    let traits = summary.number_traits(COMMA) & (NUMBER_MISMATCH | NUMBER_GROUPED);
+    summary.is_all_numbers() && traits == NUMBER_GROUPED && summary.whole_digits[COMMA] >= 10
 }
 
 fn has(traits: u32, style: usize, wanted: u32) -> bool {

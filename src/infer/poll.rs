@@ -110,6 +110,15 @@ impl FormatVotes {
         has_other_affix || !self.leaders(column).iter().any(is_own)
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn has_sign_not_in(&self, tried: &FormatVotes) -> bool {
+        let is_tried = |sign| tried.0.iter().any(|(candidate, _)| candidate.affix == Some(sign));
+        !self.0.iter().filter_map(|(candidate, _)| candidate.affix).all(is_tried)
+    }
+
     /// Whether the choice of a format matters to any of the values.
     pub(super) fn is_telling(&self) -> bool {
         self.0.iter().any(|(_, count)| count.ambiguous > 0 || *count != self.0[0].1)

@@ -5,6 +5,7 @@
 
 use super::marks::may_be_addresses;
 use super::{Evidence, FormatVotes, Inference, InferredSchema};
+use crate::abi::Tally;
 use crate::error;
 use anyhow::Result;
 use std::collections::BTreeSet;
@@ -65,8 +66,8 @@ pub struct PassResult {
     pub good_records: u64,
     /// An error ended it early, under the job's own policy.
     pub has_failed: bool,
-    /// An expression overflowed, which it might not under other types.
-    pub has_overflow: bool,
+    /// An expression overflowed or a key was repeated, which might not happen under other types.
+    pub has_typed_error: bool,
     /// A value did not fit its guessed type, so the table is not whole.
     pub has_misfit: bool,
     /// If it read only some of the columns that the table needs, those that it converted.
@@ -131,13 +132,16 @@ fn implied_poll(inference: &Inference, formats: &Formats, pass: &PassResult, ind
     let column = &inference.columns[index];
     let (sampled, seen) = (&formats.evidence.columns[index].poll, &pass.evidence.columns[index]);
     if formats.is_polled || !column.has_open_format() {
-        return Some(sampled.clone());
+        let is_sign_new = seen.rejected.has_sign_not_in(formats.polls.get(index).unwrap_or(sampled));
+        return (!is_sign_new).then(|| sampled.clone());
     }
     if seen.rejected.beats(column, &formats.inferred.decisions[index].reading) {
         return None;
     }
-    // The guess reads every value that any format does, and the samples have one that the others do not.
-    if sampled.is_clear(column, inference.patterns) {
+    // The guess reads every value that any format does, and the samples have one that the others do not. If that one is
+    // in a rejected record, another there may cancel it.
+    let may_tie = seen.rejected.is_telling() && !seen.rejected.is_clear(column, inference.patterns);
+    if sampled.is_clear(column, inference.patterns) && (pass.has_failed || !may_tie) {
         return Some(sampled.clone());
     }
     if seen.rejected.is_telling() {
@@ -146,7 +150,9 @@ fn implied_poll(inference: &Inference, formats: &Formats, pass: &PassResult, ind
     if pass.has_failed {
         return Some(sampled.clone());
     }
-    if column.formats[0].kind.is_number() { FormatVotes::of_numbers(&seen.summary) } else { None }
+    // Other columns break a tie, and this pass has not weighed their values in the rejected records.
+    let votes = FormatVotes::of_numbers(&seen.summary).filter(|_| column.formats[0].kind.is_number())?;
+    (seen.rejected.is_empty() || !votes.is_telling()).then_some(votes)
 }
 
 pub fn review(inference: &Inference, formats: &Formats, pass: &PassResult, goal: Goal) -> Result<Review> {
@@ -158,7 +164,11 @@ pub fn review(inference: &Inference, formats: &Formats, pass: &PassResult, goal:
         Step::Poll => {
             let inferred = inference.decide(&pass.evidence);
             require_formats(&inferred)?;
-            let polls = pass.evidence.columns.iter().map(|column| column.poll.clone()).collect();
+            let mut polls: Vec<_> = pass.evidence.columns.iter().map(|column| column.poll.clone()).collect();
+            // Each candidate counts as tried, even if an error ended the pass before any vote.
+            for ((poll, column), tried) in polls.iter_mut().zip(inference.columns).zip(&formats.evidence.columns) {
+                tried.poll.candidates(column).into_iter().for_each(|candidate| poll.add(candidate, &Tally::EMPTY));
+            }
             let next = Formats { step: goal.first_step(), polls, ..formats.clone() };
             return Ok(Review::Revise(next.with_formats_of(inference, &inferred)));
         }
@@ -172,15 +182,16 @@ pub fn review(inference: &Inference, formats: &Formats, pass: &PassResult, goal:
         let Some(poll) = implied_poll(inference, formats, pass, index) else {
             // The poll must try every sign that has been seen.
             let mut next = Formats { step: Step::Poll, ..formats.clone() };
-            for (own, seen) in next.evidence.columns.iter_mut().zip(&pass.evidence.columns) {
-                own.poll.merge(&seen.rejected);
+            for (index, own) in next.evidence.columns.iter_mut().enumerate() {
+                own.poll.merge(&pass.evidence.columns[index].rejected);
+                formats.polls.get(index).inspect(|earlier| own.poll.merge(earlier));
             }
             return Ok(Review::Revise(next));
         };
         evidence.columns[index].poll = poll;
     }
     if pass.has_failed {
-        let may_be_the_guess = pass.has_overflow && formats.step == Step::Job;
+        let may_be_the_guess = pass.has_typed_error && formats.step == Step::Job;
         return if may_be_the_guess { revise(Step::Infer) } else { Ok(Review::Accept(formats.inferred.clone())) };
     }
     let probes = probes_for(inference, &evidence, &formats.probes);

@@ -68,7 +68,7 @@ fn a_pass_stands_only_if_it_confirms_its_guess() {
         assert!(matches!(after(&better, pass("1 2 2.5")), Ok(Review::Accept(_))));
         assert!(after(&better, PassResult { has_misfit: true, ..pass("x") }).is_err(), "the input has changed");
 
-        let overflowed = after(&guess, PassResult { has_failed: true, has_overflow: true, ..pass("1") });
+        let overflowed = after(&guess, PassResult { has_failed: true, has_typed_error: true, ..pass("1") });
         assert!(matches!(overflowed, Ok(Review::Revise(Formats { step: Step::Infer, .. }))));
     });
 }

@@ -73,15 +73,15 @@ const KINDS: [(&str, &[&str]); 7] = [
 
 #[test]
 fn no_value_changes_when_rows_move_or_are_split_or_another_column_is_dropped_or_declared() {
-    let cases = std::env::var("CSVGPU_TEST_CASES").map_or(60, |cases| cases.parse().unwrap());
+    let cases = std::env::var("CSVGPU_TEST_CASES").map_or(160, |cases| cases.parse().unwrap());
     let mut types_seen = BTreeMap::new();
     for seed in 0..cases {
         let mut roll = dice(seed);
         let mut roll = |bound: usize| roll(bound as u64) as usize;
         let delimiter = [";", ";", "\t", ","][roll(4)];
         // Most rows of a long table are in no sample. The emulator takes only the short ones.
-        let (count, setup) = if seed % 6 == 0 { (40_000, roll(3)) } else { (4 + roll(150), roll(6)) };
-        let mut rows: Vec<Vec<String>> = (0..count).map(|id| vec![id.to_string(), "p".repeat(40)]).collect();
+        let (count, setup) = if seed % 8 == 0 { (4 + roll(30), roll(6)) } else { (260 + roll(400), roll(3)) };
+        let mut rows: Vec<Vec<String>> = (0..count).map(|id| vec![id.to_string(), "p".repeat(PAD)]).collect();
         for _ in 0..3 {
             // The kinds that bear on one another come more often.
             let (usual, others) = KINDS[roll(KINDS.len()).min(roll(KINDS.len()))];
@@ -143,4 +143,56 @@ fn no_value_changes_when_rows_move_or_are_split_or_another_column_is_dropped_or_
         }
     }
     assert!(["Float64", "Int64", "Utf8"].iter().all(|kind| types_seen[*kind] > 5), "{types_seen:?}");
+}
+
+/// What an import gives, which must be the same whether the odd rows are in the samples or not. Each row is `id;pad;` and
+/// then `usual` or an odd one. `late` rows are never in the samples.
+fn wherever(usual: &str, odd: &[&str], late: &[&str], flags: &[&str]) -> Table {
+    let [first, second] = [3, 160].map(|place| {
+        let mut rows: Vec<_> = (0..260).map(|id| (id, usual.replace('#', &id.to_string()))).collect();
+        rows.splice(165..165, (2000..).zip(late.iter().map(|row| row.to_string())));
+        rows.splice(place..place, (1000..).zip(odd.iter().map(|row| row.to_string())));
+        let line = |(id, row): &(usize, String)| format!("{id};{};{row}\n", "p".repeat(PAD));
+        import(&[format!("id;pad;a;b\n{}", rows.iter().map(line).collect::<String>())], flags, 0)
+    });
+    assert!(first == second, "{usual} with {odd:?}: {:?}, then {:?}", cell(first, "a", "9"), cell(second, "a", "9"));
+    first
+}
+
+/// With rows this long, the samples have few.
+const PAD: usize = 300;
+
+#[test]
+fn a_few_numbers_do_not_make_numbers_of_addresses() {
+    for odd in ["0;x", "2,5;x", "1.000.000.000.000;x"] {
+        assert_eq!(cell(wherever("192.168.100.200;x", &[odd], &[], &[]), "a", "9"), Ok("Utf8 192.168.100.200".into()));
+    }
+}
+
+#[test]
+fn keys_are_compared_under_the_whole_inputs_types() {
+    assert_eq!(cell(wherever("#;x", &["007;x"], &[], &["--unique=a"]), "a", "1000"), Ok("Utf8 007".into()));
+    assert_eq!(wherever("#;x", &["7;x"], &[], &["--unique=a"]), Err(1));
+}
+
+#[test]
+fn skipped_records_vote_wherever_they_are() {
+    let dates = ["--type=a=date", "--type=b=int64", "--on-error=skip"];
+    assert_eq!(wherever("05/06/2021;1", &["13/01/2021;x"], &["01/13/2021;x"], &dates), Err(2));
+    assert_eq!(
+        wherever("1.250;2.5", &["7;x"], &[], &["--type=a=float64", "--type=b=float64", "--on-error=skip"]),
+        Err(2)
+    );
+    let signs = wherever("05/06/2021;1", &["13/01/2021;2"], &["05/06/2021;$5"], &["--type=a=date", "--type=b=float64"]);
+    assert_eq!(cell(signs, "b", "2000"), Ok("Float64 5.0".into()));
+}
+
+#[test]
+fn partitions_are_named_under_the_whole_inputs_types() {
+    let row = |id: usize| {
+        format!("{id};{};{}\n", "p".repeat(PAD), if id == 160 { "1" } else { ["NA", "NULL", "\"\""][id % 3] })
+    };
+    let folder = Folder::with(&[("in.csv", format!("id;pad;k\n{}", (0..260).map(row).collect::<String>()).as_bytes())]);
+    let run = folder.run(setups(0)[0], &["import", "@in.csv", "-o", "@out/", "--partition-by=k", "--max-partitions=2"]);
+    assert_eq!(folder.files_in("out").len(), 2, "{run:?}");
 }

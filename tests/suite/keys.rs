@@ -194,3 +194,15 @@ fn a_key_or_a_pattern_that_cannot_be_used_is_refused() {
     }
     import("a\nx\n", &["--unique=b"]).fails(2, "--unique: there is no column \"b\"");
 }
+
+#[test]
+fn a_record_too_long_for_its_expressions_stops_a_run_with_keys() {
+    let folder =
+        Folder::with(&[("in.csv", format!("id,s\n1,a\n2,{}\n", "x".repeat(12 << 20)).as_bytes()), ("out.csv", b"old")]);
+    let derived: Vec<_> = (0..100).map(|n| format!("--derive=z{n} = s || '{n}'")).collect();
+    let mut arguments = vec!["import", "@in.csv", "-o", "@out.csv", "--unique=id"];
+    arguments.extend(derived.iter().map(String::as_str));
+    let run = folder.run(setups(0)[0], &arguments);
+    assert!(run.status == 1 && run.stderr.contains("line 3"), "{run:?}");
+    assert_eq!(std::fs::read(folder.path("out.csv")).unwrap(), b"old");
+}

@@ -229,85 +229,37 @@ mod tests {
     use crate::values::Patterns;
 
     #[test]
-    fn a_shortcut_finds_what_the_full_reader_does() {
-        let parts = [
-            "",
-            "-",
-            "0",
-            "7",
-            "12",
-            "250",
-            "1234567",
-            "-0",
-            "-73.",
-            "0.",
-            ".",
-            ",",
-            " ",
-            "e",
-            "N",
-            "A",
-            "May 1 2024",
-            "+",
-            "inf",
-            "inity",
-            "True",
-            "\\",
-            "/",
-            "=\"a\"",
-            "123456789",
-            "1800-00-01",
-            "2024-02-29",
-            "2023-02-29",
-            "1066-10-14",
-            " 23:59:59",
-            "T24:00:00",
-        ];
-        let kinds = [
-            Type::String,
-            Type::Bool,
-            Type::Int(8),
-            Type::Float(8),
-            Type::Date,
-            Type::Timestamp { zoned: false, unit: TimestampUnit::Micros },
-        ];
+    fn the_fast_path_finds_what_the_full_reader_does() {
+        let parts = "|-|0|7|12|250|1234567|-0|-73.|0.|.|,| |e|N|A|May 1 2024|+|inf|inity|True|\\|/|=\"a\"|123456789|\
+            1800-00-01|2024-02-29|2023-02-29|1066-10-14| 23:59:59|T24:00:00";
+        let parts: Vec<_> = parts.split('|').collect();
+        // Each field is four parts, and has each of three texts after it.
+        let mut fields = Vec::new();
+        for number in 0..parts.len().pow(4) {
+            let field: String = (0..4).map(|digit| parts[number / parts.len().pow(digit) % parts.len()]).collect();
+            fields.extend(["", "1", ".5"].map(|next| (field.len(), field.clone() + &next.repeat(32))));
+        }
+        let timestamp = Type::Timestamp { zoned: false, unit: TimestampUnit::Micros };
+        let kinds = [Type::String, Type::Bool, Type::Int(8), Type::Float(8), Type::Date, timestamp];
         for (is_comma_delimited, style) in [(true, 0), (false, 0), (false, 1)] {
-            let rules = Rules::new(
-                Patterns::default().spellings(TypeOptions::default().styles(is_comma_delimited), false),
-                &[],
-            );
-            for (kind, flags) in
-                kinds.into_iter().flat_map(|kind| [(kind, RULE_FORMULAS), (kind, RULE_FORMULAS | RULE_DECLARED)])
-            {
-                let rule = ColumnFormat {
-                    style: rules.spellings.styles[style],
-                    pattern: ISO_PATTERN,
-                    ..ColumnFormat::of(kind)
-                }
-                .rule(0, Patterns::BUILT_IN);
-                let rule = ColumnRule { flags, ..rule };
+            let styles = TypeOptions::default().styles(is_comma_delimited);
+            let rules = Rules::new(Patterns::default().spellings(styles, false), &[]);
+            for (kind, flags) in kinds.into_iter().flat_map(|kind| [(kind, 0), (kind, RULE_DECLARED)]) {
+                let format = ColumnFormat { style: styles[style], pattern: ISO_PATTERN, ..ColumnFormat::of(kind) };
+                let rule = ColumnRule { flags: flags | RULE_FORMULAS, ..format.rule(0, Patterns::BUILT_IN) };
                 let mut taken = 0;
-                for number in 0..parts.len().pow(4) * 3 {
-                    let field: String =
-                        (0..4).map(|digit| parts[number / 3 / parts.len().pow(digit) % parts.len()]).collect();
-                    let followed = format!("{field}{}", ["", "1", ".5"][number % 3].repeat(32));
+                for (length, text) in &fields {
                     let mut fast_path = FastPath::new(&rules, &rule);
-                    let Some(cell) = fast_path.read(rule.kind, Padded::new(followed.as_bytes(), field.len())) else {
-                        continue;
-                    };
+                    let Some(cell) = fast_path.read(rule.kind, Padded::new(text.as_bytes(), *length)) else { continue };
                     fast_path.count(1, 5);
                     let mut reader = CellReader::new(&rules, &rule);
                     let mut tally = Tally::EMPTY;
-                    let (status, full) = reader.read(field.as_bytes(), false, 5);
+                    let (status, full) = reader.read(&text.as_bytes()[..*length], false, 5);
                     fast_path.add_to(&mut tally, &rules.spellings);
                     if is_comma_delimited {
                         reader.tally.whole_digits[1] = 0; // of a style that is not in use
                     }
-                    assert_eq!(
-                        (Status::Valid, cell, tally),
-                        (status, full as i64, reader.tally),
-                        "{field:?} as {kind}"
-                    );
+                    assert_eq!((Status::Valid, cell, tally), (status, full as i64, reader.tally), "{text:?} as {kind}");
                     taken += 1;
                 }
                 assert!(taken > 0, "{kind}");
