@@ -12,13 +12,6 @@ use std::ops::Range;
 /// The longest last line that is looked at for a label such as Total.
 const MAX_LABELLED_LINE: usize = 1 << 16;
 
-/// What follows the data.
-pub struct Footer {
-    /// Where it starts in the tail.
-    pub start: usize,
-    pub notices: Vec<Notice>,
-}
-
 /// The end of an input, from the start of a line.
 #[derive(Clone, Copy)]
 pub struct Tail<'a> {
@@ -58,11 +51,11 @@ pub fn unpadded<'a>(mut text: &'a [u8], options: &TextOptions) -> &'a [u8] {
 }
 
 impl Tail<'_> {
-    /// `None` if the footer may start before the tail does.
-    pub fn footer(self, options: &TextOptions) -> Option<Footer> {
+    /// Where the footer starts, and the notices about it. `None` if it may start before the tail does.
+    pub fn footer(self, options: &TextOptions) -> Option<(usize, Vec<Notice>)> {
         // A dump has no footer, and its last empty line may be a row.
         if options.unescape && options.skip_footer == 0 {
-            return Some(Footer { start: self.text.len(), notices: Vec::new() });
+            return Some((self.text.len(), Vec::new()));
         }
         let text = unpadded(self.text, options);
         let tail = Tail { text, ..self };
@@ -99,7 +92,7 @@ impl Tail<'_> {
             let message = format!("dropped {rows} of bare delimiters at the end; ⟨keep_empty⟩ keeps such rows");
             notices.push(Notice::note(Topic::BareRows, message));
         }
-        let Some(last) = last else { return self.is_all_data.then_some(Footer { start: 0, notices }) };
+        let Some(last) = last else { return self.is_all_data.then_some((0, notices)) };
 
         let first_row = rows(&text[..last.end], self.grammar, last.start, MAX_LABELLED_LINE).next();
         let label = first_row.and_then(|row| row.cells.into_iter().find(|cell| !cell.text().is_empty()));
@@ -115,7 +108,7 @@ impl Tail<'_> {
                 format!("the last row is labelled {label} and is kept; to leave it out, pass ⟨skip_footer={skip}⟩");
             notices.push(Notice::warning(Topic::TotalRow, message));
         }
-        Some(Footer { start: self.grammar.dialect.line_end.after(text, last.end), notices })
+        Some((self.grammar.dialect.line_end.after(text, last.end), notices))
     }
 
     /// The start of the `count`th line from the end that holds data, not counting last lines that may be a footer.

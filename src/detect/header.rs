@@ -21,18 +21,6 @@ fn is_numbered(cell: &Cell) -> bool {
     cell.text().strip_prefix(b"#").is_some_and(|digits| digits.len() >= 3 && digits.iter().all(u8::is_ascii_digit))
 }
 
-/// What one column says of its first cell.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Vote {
-    /// The column has a type, and the cell has another. One such column decides.
-    Unlike,
-    /// The cell has the column's type. This outweighs any years.
-    Alike,
-    /// A year over numbers that are not years, as in a table with a column for each year.
-    YearOverNumbers,
-    Abstains,
-}
-
 /// The type of more than half of a column's values, unless that is text.
 fn usual_kind<'a>(column: impl Iterator<Item = &'a Cell>) -> Option<CellKind> {
     let kinds: Vec<CellKind> =
@@ -40,17 +28,6 @@ fn usual_kind<'a>(column: impl Iterator<Item = &'a Cell>) -> Option<CellKind> {
     [CellKind::Number, CellKind::DateTime, CellKind::Bool]
         .into_iter()
         .find(|usual| 2 * kinds.iter().filter(|kind| *kind == usual).count() > kinds.len())
-}
-
-fn vote(cell: &Cell, index: usize, below: &[Row]) -> Vote {
-    let column = || below.iter().filter_map(|row| row.cells.get(index));
-    match (usual_kind(column()), cell.kind()) {
-        (None, _) | (_, CellKind::Empty | CellKind::Null) => Vote::Abstains,
-        (Some(CellKind::Number), _) if index == 0 && is_numbered(cell) => Vote::Alike,
-        (Some(usual), kind) if kind != usual => Vote::Unlike,
-        _ if is_year(cell) && !column().any(is_year) => Vote::YearOverNumbers,
-        _ => Vote::Alike,
-    }
 }
 
 /// A lone row of values has nothing to be the header of.
@@ -64,12 +41,17 @@ pub fn evidence(rows: &[Row]) -> Evidence {
     let below = &below[..below.len().min(ROWS_COMPARED)];
     let mut found = if is_lone_data(rows) { Evidence::Data } else { Evidence::None };
     for (index, cell) in first.cells.iter().enumerate() {
-        match vote(cell, index, below) {
-            Vote::Unlike => return Evidence::Header,
-            Vote::Alike => found = Evidence::Data,
-            Vote::YearOverNumbers if found == Evidence::None => found = Evidence::Header,
-            Vote::YearOverNumbers | Vote::Abstains => {}
-        }
+        let column = || below.iter().filter_map(|row| row.cells.get(index));
+        found = match (usual_kind(column()), cell.kind()) {
+            (None, _) | (_, CellKind::Empty | CellKind::Null) => found,
+            (Some(CellKind::Number), _) if index == 0 && is_numbered(cell) => Evidence::Data,
+            // One column decides, if it has a type and its first cell has another.
+            (Some(usual), kind) if kind != usual => return Evidence::Header,
+            // A year over numbers that are not years, as in a table with a column for each year.
+            _ if found != Evidence::Data && is_year(cell) && !column().any(is_year) => Evidence::Header,
+            // The cell has its column's type, which outweighs any years.
+            _ => Evidence::Data,
+        };
     }
     found
 }

@@ -6,7 +6,7 @@ use super::footer_lines::is_row_count;
 use super::header::{self, Evidence};
 use super::names::ColumnNames;
 use super::sample::{Row, Sample, rows, usual_width};
-use super::{DetectError, Detected, Layout, MAX_COLUMNS, Notice, Topic, titles, underline, warnings};
+use super::{DetectError, Detected, Layout, MAX_COLUMNS, Notice, Topic, notice, titles, underline};
 use crate::abi::{MARK_INVALID_UTF8, RecordShape, VERDICT_ROW};
 use crate::dialect::{Grammar, Position, TextOptions};
 use crate::messages::{counted, listed, quoted};
@@ -120,18 +120,18 @@ impl LayoutDetector<'_> {
 
     fn add_warnings(&mut self, header: &[Row], data: &[Row], line: u64) {
         let options = self.options;
-        self.notices.extend(warnings::quoted_records(header, data));
+        self.notices.extend(notice::quoted_records(header, data));
         if let [header] = header
             && options.header_rows.is_none()
             && options.skip_after_header == 0
         {
-            self.notices.extend(warnings::second_header(header, data, line));
+            self.notices.extend(notice::second_header(header, data, line));
         }
         if options.quote.is_none() && self.grammar.dialect.quote == Some(b'"') {
-            self.notices.extend(warnings::single_quotes(data));
+            self.notices.extend(notice::single_quotes(data));
         }
         if options.escape.is_none() && !options.unescape {
-            self.notices.extend(warnings::database_escapes(data, &self.grammar.dialect));
+            self.notices.extend(notice::database_escapes(data, &self.grammar.dialect));
         }
     }
 
@@ -274,6 +274,6 @@ impl LayoutDetector<'_> {
             return usize::MAX;
         }
         let tail = Tail { text: &self.text[start..], is_all_data: true, grammar: &self.grammar };
-        tail.footer(self.options).map_or(usize::MAX, |footer| start + footer.start)
+        tail.footer(self.options).map_or(usize::MAX, |(length, _)| start + length)
     }
 }

@@ -16,7 +16,6 @@ mod sample;
 mod score;
 mod titles;
 mod underline;
-mod warnings;
 
 pub use context::ErrorContext;
 pub use footer::Tail;
@@ -161,7 +160,7 @@ fn detect_within(
     let stated = options.delimiter.as_ref().map(String::as_bytes).or(announced).or(likely);
     let (dialect, is_whole_lines) = dialect::detect(&sampler, options, stated);
     if options.line_end.is_none()
-        && let Some(byte) = warnings::own_line_end(text, known.is_whole, &dialect.delimiter)
+        && let Some(byte) = notice::own_line_end(text, known.is_whole, &dialect.delimiter)
     {
         return Err(DetectError::NoLineEnd(byte));
     }

@@ -1,6 +1,5 @@
 //! The CSV grammar, written once for both engines.
 
-mod blank;
 pub mod charset;
 mod closing;
 pub mod column_names;
@@ -10,9 +9,8 @@ pub mod options;
 mod position;
 mod scanner;
 
-pub use blank::BlankLineOptions;
 pub use closing::ClosingAutomaton;
-pub use grammar::{BYTE_ORDER_MARK, ESCAPED_LETTERS, Grammar, ParserState};
+pub use grammar::{BYTE_ORDER_MARK, BlankLineOptions, ESCAPED_LETTERS, Grammar, ParserState};
 pub use line_end::LineEnd;
 pub use options::{Character, TextOptions};
 pub use position::{Extent, Position};

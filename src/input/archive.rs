@@ -16,30 +16,21 @@ use std::path::{Path, PathBuf};
 /// The number of an archive's files that are named when none of them is wanted.
 const NAMES_SHOWN: usize = 5;
 
-/// Which members of an archive are read.
-pub struct MemberFilter {
-    /// With none, those that a folder would give.
-    globs: Vec<GlobMatcher>,
+/// The globs that pick an archive's members. With none, those that a folder would give are read.
+pub fn member_globs(patterns: &[String]) -> Result<Vec<GlobMatcher>> {
+    let invalid = |pattern, reason| {
+        error::usage(format!("⟨member⟩ {}: {reason}", quoted(pattern)), "a glob looks like 2024/*.csv")
+    };
+    patterns.iter().map(|pattern| compile_glob(pattern).map_err(|reason| invalid(pattern, reason))).collect()
 }
 
-impl MemberFilter {
-    pub fn new(patterns: &[String]) -> Result<MemberFilter> {
-        let compile = |pattern: &String| {
-            compile_glob(pattern).map_err(|reason| {
-                error::usage(format!("⟨member⟩ {}: {reason}", quoted(pattern)), "a glob looks like 2024/*.csv")
-            })
-        };
-        Ok(MemberFilter { globs: patterns.iter().map(compile).collect::<Result<_>>()? })
+/// A glob may match a member's whole path, or its last part unless it is in a work folder.
+fn is_wanted(path: &str, globs: &[GlobMatcher]) -> bool {
+    if globs.is_empty() {
+        return !is_hidden(path) && work_folder(path).is_none() && is_csv_name(Path::new(path));
     }
-
-    /// A glob may match a member's whole path, or its last part unless it is in a work folder.
-    fn wants(&self, path: &str) -> bool {
-        if self.globs.is_empty() {
-            return !is_hidden(path) && work_folder(path).is_none() && is_csv_name(Path::new(path));
-        }
-        let name = if work_folder(path).is_some() { path } else { last_part(path) };
-        self.globs.iter().any(|glob| glob.is_match(path) || glob.is_match(name))
-    }
+    let name = if work_folder(path).is_some() { path } else { last_part(path) };
+    globs.iter().any(|glob| glob.is_match(path) || glob.is_match(name))
 }
 
 fn last_part(path: &str) -> &str {
@@ -116,7 +107,7 @@ pub struct ArchiveSummary {
 /// Returns `None` if the file is not an archive.
 pub fn unpack(
     mut file: Input,
-    filter: &MemberFilter,
+    globs: &[GlobMatcher],
     opener: &mut Opener,
     each: &mut dyn FnMut(PendingInput, &mut Opener) -> Result<()>,
 ) -> Result<Option<ArchiveSummary>> {
@@ -135,7 +126,7 @@ pub fn unpack(
     }
 
     let mut selection = Selection::default();
-    let mut offer = |member, opener: &mut Opener| match selection.offer(member, filter, &file)? {
+    let mut offer = |member, opener: &mut Opener| match selection.offer(member, globs, &file)? {
         Some(input) => each(PendingInput { input, stream: None }, opener),
         None => Ok(()),
     };
@@ -146,7 +137,7 @@ pub fn unpack(
         }
         members.retain(|member| !is_macos_metadata(&member.path));
         // A zip of one file is only a way to compress that file, so the input keeps the zip's name.
-        let is_wrapper = members.len() == 1 && filter.globs.is_empty();
+        let is_wrapper = members.len() == 1 && globs.is_empty();
         for mut member in members {
             if is_wrapper && let Ok(input) = &mut member.input {
                 input.path = file.path.clone();
@@ -159,13 +150,13 @@ pub fn unpack(
 
     // An archive's only file is read whatever its name.
     if selection.files == 1
-        && filter.globs.is_empty()
+        && globs.is_empty()
         && let Some(only) = selection.first_skipped
     {
         each(PendingInput { input: only.input?, stream: None }, opener)?;
         return Ok(Some(ArchiveSummary::default()));
     }
-    let empty_error = selection.taken.is_empty().then(|| selection.empty_error(filter, &file.name()));
+    let empty_error = selection.taken.is_empty().then(|| selection.empty_error(globs, &file.name()));
     Ok(Some(ArchiveSummary { empty_error, ..selection.summary }))
 }
 
@@ -182,13 +173,13 @@ struct Selection {
 
 impl Selection {
     /// Returns the member's input if it is wanted.
-    fn offer(&mut self, member: Member, filter: &MemberFilter, archive: &Input) -> Result<Option<Input>> {
+    fn offer(&mut self, member: Member, globs: &[GlobMatcher], archive: &Input) -> Result<Option<Input>> {
         let path = &member.path;
         if is_macos_metadata(path) {
             return Ok(None);
         }
         self.files += 1;
-        if filter.wants(path) {
+        if is_wanted(path, globs) {
             // Updating an archive adds a file's new version after its old one.
             if !self.taken.insert(path.trim_start_matches("./").into()) {
                 let what = format!("{} holds {} twice, so its rows may be there twice", archive.name(), quoted(path));
@@ -197,7 +188,7 @@ impl Selection {
             return member.input.map(Some);
         }
         match work_folder(path) {
-            _ if !filter.globs.is_empty() || is_hidden(path) => {}
+            _ if !globs.is_empty() || is_hidden(path) => {}
             Some(folder) => drop(self.summary.work_folders.insert(format!("{}/{folder}", archive.path).into())),
             None => self.summary.skipped += 1,
         }
@@ -208,11 +199,11 @@ impl Selection {
         Ok(None)
     }
 
-    fn empty_error(&self, filter: &MemberFilter, name: &str) -> anyhow::Error {
+    fn empty_error(&self, globs: &[GlobMatcher], name: &str) -> anyhow::Error {
         if self.files == 0 {
             return error::data(format!("{name} is an empty archive"), "check the step that made it");
         }
-        let wanted = if filter.globs.is_empty() { "is named like CSV" } else { "matches ⟨member⟩" };
+        let wanted = if globs.is_empty() { "is named like CSV" } else { "matches ⟨member⟩" };
         let unnamed = (self.skipped_names.len() as u64..self.files).map(|_| String::new());
         let names = listed(self.skipped_names.iter().cloned().chain(unnamed), NAMES_SHOWN);
         error::data(format!("no file in {name} {wanted}; it holds {names}"), "pick the files with ⟨member=GLOB⟩")

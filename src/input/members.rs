@@ -155,18 +155,14 @@ impl ParallelDecompressor {
     /// The work of a task that began at `position`, where a member is known to start.
     fn take_guess(&mut self, position: usize) -> Result<Option<SpeculativeDecode>> {
         self.start_tasks(position)?;
-        loop {
-            self.ahead.take_if(|guess| guess.start < position);
-            if self.ahead.is_some() {
-                return Ok(self.ahead.take_if(|guess| guess.start == position));
-            }
-            if self.tasks.front().is_none_or(|&(segment, _)| segment > position) {
-                return Ok(None);
-            }
-            if let Some((_, task)) = self.tasks.pop_front() {
-                self.ahead = task.wait()?;
-            }
+        self.ahead.take_if(|guess| guess.start < position);
+        while self.ahead.is_none()
+            && self.tasks.front().is_some_and(|&(segment, _)| segment <= position)
+            && let Some((_, task)) = self.tasks.pop_front()
+        {
+            self.ahead = task.wait()?.filter(|guess| guess.start >= position);
         }
+        Ok(self.ahead.take_if(|guess| guess.start == position))
     }
 }
 

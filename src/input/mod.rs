@@ -17,7 +17,7 @@ mod tar;
 mod transcode;
 mod zip;
 
-pub use archive::{ArchiveSummary, MemberFilter, PendingInput, unpack};
+pub use archive::{ArchiveSummary, PendingInput, member_globs, unpack};
 pub use binary::{is_utf8, refuse_binary};
 pub use names::{InputList, NamedFile, has_compressed_extension};
 pub use opener::Opener;
@@ -74,7 +74,7 @@ impl Input {
     pub fn new(named: &NamedFile, retention: Retention, keeps_mapping: bool, cancel: &CancelToken) -> Result<Input> {
         let path: Arc<str> = named.path.to_string_lossy().into();
         let name = input_name(&*path);
-        let pipe = |file| Pipe::start(file, &name, retention, cancel).map(Store::Pipe);
+        let pipe = |file| Pipe::start(pipe::reads_of(file), &name, retention, cancel).map(Store::Pipe);
         let store = if named.is_stdin() {
             if io::stdin().is_terminal() {
                 let what = "no input was named, and stdin is a terminal";
@@ -85,7 +85,7 @@ impl Input {
             Ok(Store::Object(object.clone()))
         } else if let Some(bucket) = &named.bucket {
             let download = bucket.download().with_context(|| format!("cannot read {name}"))?;
-            Pipe::of_reads(download, &name, retention, cancel).map(Store::Pipe)
+            Pipe::start(download, &name, retention, cancel).map(Store::Pipe)
         } else if named.is_regular && named.length > 0 {
             Ok(Store::File(Arc::new(StoredFile::new(named, keeps_mapping))))
         } else {

@@ -93,10 +93,8 @@ impl InputList {
             Ok(metadata) if metadata.is_dir() => {
                 self.add_folder(&word)?;
                 if self.files.len() == before {
-                    return Err(error::system(
-                        format!("cannot read {}: the folder has no .csv, .tsv, .psv or .txt file", shown(&word)),
-                        "name other files by a glob, as in 'folder/*.dat'",
-                    ));
+                    let what = format!("cannot read {}: the folder has no .csv, .tsv, .psv or .txt file", shown(&word));
+                    return Err(error::system(what, "name other files by a glob, as in 'folder/*.dat'"));
                 }
             }
             Ok(metadata) => self.files.push(NamedFile::new(word, &metadata)),

@@ -47,15 +47,8 @@ struct PipeState {
 }
 
 impl Pipe {
-    pub fn start(file: File, name: &str, retention: Retention, cancel: &CancelToken) -> io::Result<Arc<Pipe>> {
-        // A larger buffer halves the waits. It is refused for what is no pipe, or past the user's quota.
-        let _ = rustix::pipe::fcntl_setpipe_size(&file, PIECE_BYTES);
-        let mut buffer = Vec::new();
-        Pipe::of_reads(move || Ok(read_some(&file, &mut buffer)?), name, retention, cancel)
-    }
-
     /// `read` gives the next bytes, and none at the end.
-    pub fn of_reads(
+    pub fn start(
         read: impl FnMut() -> Result<Bytes> + Send + 'static,
         name: &str,
         retention: Retention,
@@ -145,11 +138,17 @@ impl Pipe {
     }
 }
 
-fn read_some(file: &File, buffer: &mut Vec<u8>) -> io::Result<Bytes> {
-    buffer.clear();
-    buffer.reserve(PIECE_BYTES);
-    let length = rustix::io::retry_on_intr(|| rustix::io::read(file, spare_capacity(buffer)))?;
-    Ok(if length < PIECE_BYTES / 2 { Bytes::copy_from_slice(buffer) } else { std::mem::take(buffer).into() })
+/// The reads of a file, for `Pipe::start`.
+pub fn reads_of(file: File) -> impl FnMut() -> Result<Bytes> {
+    // A larger buffer halves the waits. It is refused for what is no pipe, or past the user's quota.
+    let _ = rustix::pipe::fcntl_setpipe_size(&file, PIECE_BYTES);
+    let mut buffer = Vec::new();
+    move || {
+        buffer.clear();
+        buffer.reserve(PIECE_BYTES);
+        let length = rustix::io::retry_on_intr(|| rustix::io::read(&file, spare_capacity(&mut buffer)))?;
+        Ok(if length < PIECE_BYTES / 2 { Bytes::copy_from_slice(&buffer) } else { std::mem::take(&mut buffer).into() })
+    }
 }
 
 fn drain(mut read: impl FnMut() -> Result<Bytes>, reads: &Sender<Result<Bytes>>) {

@@ -140,10 +140,8 @@ pub fn members(
             return Ok(());
         }
         if bytes.iter().any(|&byte| byte != 0) {
-            return Err(error::data(
-                format!("{} has more data after the end of its archive", archive.name()),
-                "if several archives were joined, unpack them with tar --ignore-zeros",
-            ));
+            let what = format!("{} has more data after the end of its archive", archive.name());
+            return Err(error::data(what, "if several archives were joined, unpack them with tar --ignore-zeros"));
         }
     }
 }

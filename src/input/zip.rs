@@ -58,16 +58,13 @@ struct ArchiveReader<'a> {
     archive: &'a Input,
     /// All of them, unless the archive is an object.
     mapped: Bytes,
+    length: usize,
 }
 
 impl ArchiveReader<'_> {
-    fn length(&self) -> usize {
-        if let Store::Object(object) = &self.archive.store { object.length() } else { self.mapped.len() }
-    }
-
     /// As much of a range as there is.
     fn read(&self, start: usize, length: usize) -> Result<Bytes> {
-        let range = start.min(self.length())..start.saturating_add(length).min(self.length());
+        let range = start.min(self.length)..start.saturating_add(length).min(self.length);
         match &self.archive.store {
             _ if range.is_empty() => Ok(Bytes::new()),
             Store::Object(object) => object.read(range),
@@ -106,14 +103,14 @@ impl ReaderAt for ArchiveReader<'_> {
 
 /// The archive's files, in the order of its directory. Two may have one name.
 pub fn members(archive: &Input, opener: &mut Opener) -> Result<Vec<Member>> {
-    let mapped = if let Store::Object(_) = archive.store {
-        Bytes::new()
+    let reader = if let Store::Object(object) = &archive.store {
+        ArchiveReader { archive, length: object.length(), mapped: Bytes::new() }
     } else {
-        opener.open_stored(archive)?.peek(usize::MAX)?.clone()
+        let mapped = opener.open_stored(archive)?.peek(usize::MAX)?.clone();
+        ArchiveReader { archive, length: mapped.len(), mapped }
     };
-    let reader = ArchiveReader { archive, mapped };
     let mut buffer = vec![0; rawzip::MAX_CENTRAL_DIRECTORY_RECORD_SIZE];
-    let located = ZipLocator::new().locate_in_reader(&reader, &mut buffer, reader.length() as u64);
+    let located = ZipLocator::new().locate_in_reader(&reader, &mut buffer, reader.length as u64);
     let zip = located.map_err(|(_, cause)| reader.explain(cause))?;
     let mut members = Vec::new();
     let mut start = zip.directory_offset();
@@ -126,7 +123,7 @@ pub fn members(archive: &Input, opener: &mut Opener) -> Result<Vec<Member>> {
             members.push(Member { input: member(&zip, &header, &path), path });
         }
     }
-    if reader.has_directory_before(reader.length().min(start as usize))? {
+    if reader.has_directory_before(reader.length.min(start as usize))? {
         let what = format!("{} is several zip archives joined together", archive.name());
         return Err(error::data(what, "name each one as an input"));
     }
@@ -157,7 +154,7 @@ fn member(zip: &ZipArchive<&ArchiveReader>, header: &ZipFileHeaderRecord, path: 
     };
     let data = zip.get_entry(header.wayfinder()).map_err(|cause| reader.explain(cause))?;
     let (start, end) = data.compressed_data_range();
-    if end > reader.length() as u64 {
+    if end > reader.length as u64 {
         return Err(damaged(&archive.name(), "zip", Damage::Cut));
     }
     let entry = Entry { codec, crc: header.crc32(), length: header.uncompressed_size_hint() as usize };

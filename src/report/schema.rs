@@ -9,7 +9,7 @@ use crate::dialect::Spaces;
 use crate::messages::{OptionNames, counted, escaped, json, quoted, render, shortened};
 use crate::plan::Plan;
 use crate::schema::Type;
-use crate::schema::saved::{ColumnFacts, SavedField, SchemaFile};
+use crate::schema::saved::{ColumnFacts, SavedField, to_json};
 use crate::source::{Source, Sources, and_others};
 use arrow::datatypes::{Field, Schema};
 use std::fmt;
@@ -132,7 +132,7 @@ fn examples(plan: &Plan, index: usize) -> String {
 }
 
 /// The dialect is the first input's.
-fn saved(findings: &Findings, option_names: OptionNames) -> SchemaFile {
+fn saved(findings: &Findings, option_names: OptionNames) -> serde_json::Value {
     let Findings { plan, inferred, evidence } = *findings;
     let shared_nulls = &[&plan.columns.null_words[..], &plan.options.saved.missing_values].concat();
     let fields = inferred.formats().map(|(index, reading)| {
@@ -161,7 +161,7 @@ fn saved(findings: &Findings, option_names: OptionNames) -> SchemaFile {
     let names: Vec<&str> = inferred.output.iter().map(|&index| plan.columns.all[index].name.as_str()).collect();
     let first = &plan.sources.all[0];
     let layout = first.layout();
-    SchemaFile::new(
+    to_json(
         &layout.grammar.dialect,
         layout.has_header,
         first.encoding.name(),

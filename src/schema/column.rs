@@ -82,21 +82,17 @@ impl ColumnFormat {
         let Storage { kind, width, .. } = self.kind.storage();
         let (precision, scale) =
             if let Type::Decimal { precision, scale } = self.kind { (precision, scale) } else { (0, 0) };
-        let flags = if let Type::Timestamp { zoned, unit } = self.kind {
-            let unit_flag = match unit {
-                TimestampUnit::Millis => RULE_MILLIS,
-                TimestampUnit::Micros => 0,
-                TimestampUnit::Nanos => RULE_NANOS,
-            };
-            u32::from(zoned) * RULE_ZONED + unit_flag
-        } else {
-            0
+        let zone_flag = if let Type::Timestamp { zoned: true, .. } = self.kind { RULE_ZONED } else { 0 };
+        let unit_flag = match self.kind {
+            Type::Timestamp { unit: TimestampUnit::Millis, .. } => RULE_MILLIS,
+            Type::Timestamp { unit: TimestampUnit::Nanos, .. } => RULE_NANOS,
+            _ => 0,
         };
         let mut affix = [0; 4];
         let affix_length = self.affix.map_or(0, |sign| sign.encode_utf8(&mut affix).len() as u8);
         ColumnRule {
             source,
-            flags,
+            flags: zone_flag | unit_flag,
             kind,
             width,
             precision,
@@ -131,7 +127,7 @@ impl ColumnFormat {
 }
 
 /// The cell of a value, under a rule that is taken to be declared.
-pub(super) fn declared_cell(rules: &Rules, mut rule: ColumnRule, text: &[u8]) -> Option<i128> {
+fn declared_cell(rules: &Rules, mut rule: ColumnRule, text: &[u8]) -> Option<i128> {
     rule.flags |= RULE_DECLARED;
     let (status, cell) = CellReader::new(rules, &rule).without_null_numbers().read(text, true, 0);
     (status == Status::Valid).then_some(cell)
@@ -200,8 +196,8 @@ impl Declaration {
             cell.ok_or_else(|| format!("{} is not a value of type {}", quoted(text), self.kind))
         };
         let key = |text| cell(text).map(|cell| Wide::from(order_key(rule.kind, rule.width, cell)));
-        let minimum = limits.minimum.as_ref().map(key).transpose()?;
-        let maximum = limits.maximum.as_ref().map(key).transpose()?;
+        rule.minimum = limits.minimum.as_ref().map_or(Ok(rule.minimum), key)?;
+        rule.maximum = limits.maximum.as_ref().map_or(Ok(rule.maximum), key)?;
         let bytes = |text: &String| {
             if rule.kind == Kind::Text {
                 Ok(text.clone().into_bytes())
@@ -210,13 +206,9 @@ impl Declaration {
             }
         };
         let allowed = limits.allowed.iter().map(bytes).collect::<Result<Vec<_>, _>>()?;
-        Ok(ColumnRule {
-            minimum: minimum.unwrap_or(rule.minimum),
-            maximum: maximum.unwrap_or(rule.maximum),
-            allowed: rules.add_words(&allowed),
-            regex: limits.pattern.as_ref().map_or(NO_REGEX, |regex| rules.add_table(&regex.table)),
-            ..rule
-        })
+        rule.allowed = rules.add_words(&allowed);
+        rule.regex = limits.pattern.as_ref().map_or(NO_REGEX, |regex| rules.add_table(&regex.table));
+        Ok(rule)
     }
 }
 

@@ -5,16 +5,17 @@ use crate::abi::*;
 use crate::values::Rules;
 
 /// How a field's dates and times are spelled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum TimeFormat {
     /// ISO 8601.
+    #[default]
     Default,
     Any,
     /// The declaration has the format.
     Given,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Standard {
     /// The only fields that are null.
     pub missing: Vec<String>,

@@ -4,6 +4,7 @@ use super::{ColumnFormat, Declaration, Standard, TimeFormat};
 use crate::abi::*;
 use crate::values::Patterns;
 
+#[derive(Default)]
 pub struct Column {
     pub name: String,
     pub declaration: Option<Declaration>,
@@ -23,16 +24,7 @@ pub struct Column {
 
 impl Column {
     pub fn new(name: &str) -> Column {
-        Column {
-            name: name.into(),
-            declaration: None,
-            formats: Vec::new(),
-            candidates: Patterns::BUILT_IN,
-            null_words: Vec::new(),
-            is_spare: true,
-            is_source: false,
-            is_bound: false,
-        }
+        Column { name: name.into(), candidates: Patterns::BUILT_IN, is_spare: true, ..Column::default() }
     }
 
     /// Whether a currency or percent sign may stand beside its values.
@@ -65,9 +57,7 @@ impl Column {
 
     /// Whether its schema lets each of its values have another format.
     pub fn has_any_format(&self) -> bool {
-        matches!(
-            &self.declaration,
-            Some(Declaration { kind, standard: Some(standard), .. }) if kind.is_temporal() && standard.time_format == TimeFormat::Any
-        )
+        let Some(Declaration { kind, standard: Some(standard), .. }) = &self.declaration else { return false };
+        kind.is_temporal() && standard.time_format == TimeFormat::Any
     }
 }

@@ -163,11 +163,8 @@ impl Type {
     }
 
     pub(crate) fn from_arrow_name(name: &str) -> Option<Type> {
-        NAMED
-            .iter()
-            .map(|&(_, named)| named)
-            .find(|named| named.arrow_name() == name)
-            .or_else(|| name.replace("decimal128", "decimal").parse().ok())
+        let named = NAMED.iter().map(|&(_, named)| named).find(|named| named.arrow_name() == name);
+        named.or_else(|| name.replace("decimal128", "decimal").parse().ok())
     }
 }
 

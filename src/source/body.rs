@@ -304,7 +304,7 @@ impl<'a, 'p> Body<'a, 'p> {
         let mut rest = Piece::joined(&std::mem::take(&mut self.held))?;
         let text = rest.text.fetch()?;
         let (end, notices) = match self.tail(&text).footer(self.options) {
-            Some(footer) => (footer.start, footer.notices),
+            Some(footer) => footer,
             // The rest holds no data, but may end a line that was sent in part to make room.
             None if self.options.skip_footer == 0 && !self.may_have_sent_footer => {
                 (self.line_end().next_line(&text, 0), Vec::new())

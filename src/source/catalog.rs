@@ -8,13 +8,12 @@ use super::{Source, Sources, parallel_map};
 use crate::detect::Layout;
 use crate::dialect::TextOptions;
 use crate::error;
-use crate::input::{
-    self, ArchiveSummary, Input, InputList, MemberFilter, NamedFile, Opener, PendingInput, Pipe, Retention,
-};
+use crate::input::{self, ArchiveSummary, Input, InputList, NamedFile, Opener, PendingInput, Pipe, Retention};
 use crate::messages::{counted, escaped};
 use crate::runtime::JobContext;
 use anyhow::Result;
 use foldhash::HashSet;
+use globset::GlobMatcher;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -45,9 +44,8 @@ pub struct InputOptions {
 struct OpenedInputs {
     sources: Vec<Arc<Source>>,
     pipes: Vec<Arc<Pipe>>,
-    /// The first input that was skipped for being empty, and the number of such inputs.
-    first_empty: Option<String>,
-    empty: u64,
+    /// The names of the inputs that were skipped for being empty.
+    empty: Vec<String>,
     other_members: u64,
     work_folders: BTreeSet<PathBuf>,
     has_archive: bool,
@@ -59,8 +57,7 @@ impl OpenedInputs {
     fn extend(&mut self, later: OpenedInputs) {
         self.sources.extend(later.sources);
         self.pipes.extend(later.pipes);
-        self.first_empty = self.first_empty.take().or(later.first_empty);
-        self.empty += later.empty;
+        self.empty.extend(later.empty);
         self.other_members += later.other_members;
         self.work_folders.extend(later.work_folders);
         self.has_archive |= later.has_archive;
@@ -76,9 +73,9 @@ impl OpenedInputs {
             context
                 .note(format!("skipped {members} not named .csv, .tsv, .psv or .txt; ⟨member=GLOB⟩ can name others"));
         }
-        if let Some(first) = &self.first_empty {
-            let from = if self.empty == 1 { "" } else { "the first is " };
-            context.note(format!("skipped {}: {from}{first}", counted(self.empty, "empty input")));
+        if let Some(first) = self.empty.first() {
+            let from = if self.empty.len() == 1 { "" } else { "the first is " };
+            context.note(format!("skipped {}: {from}{first}", counted(self.empty.len() as u64, "empty input")));
         }
         if !options.members.is_empty() && !self.has_archive {
             context.warn("⟨member⟩ has no effect, since no input is an archive");
@@ -88,11 +85,9 @@ impl OpenedInputs {
 
 fn report_work_folders(folders: &BTreeSet<PathBuf>, context: &JobContext) {
     if let Some(first) = folders.first() {
-        context.note(format!(
-            "skipped {} named with a leading _, such as {}; to read one, name it",
-            counted(folders.len() as u64, "folder"),
-            escaped(first.as_os_str().as_encoded_bytes())
-        ));
+        let count = counted(folders.len() as u64, "folder");
+        let first = escaped(first.as_os_str().as_encoded_bytes());
+        context.note(format!("skipped {count} named with a leading _, such as {first}; to read one, name it"));
     }
 }
 
@@ -108,7 +103,7 @@ struct Catalog<'a> {
     list: &'a InputList,
     options: &'a InputOptions,
     text: &'a TextOptions,
-    filter: MemberFilter,
+    member_globs: Vec<GlobMatcher>,
     context: &'a JobContext,
     /// Where pipes' bytes are kept for a later pass.
     retention: Retention,
@@ -125,16 +120,15 @@ impl Sources {
         context: &JobContext,
     ) -> Result<Sources> {
         let pipes = list.files.iter().filter(|file| !file.is_regular).count();
-        let filter = MemberFilter::new(&options.members)?;
-        let catalog = Catalog { list, options, text, filter, context, retention, pipes };
+        let member_globs = input::member_globs(&options.members)?;
+        let catalog = Catalog { list, options, text, member_globs, context, retention, pipes };
         let budget = if list.files.len() == 1 { usize::MAX } else { SAMPLE_BYTES };
         let opened = catalog
             .in_batches(list.files.iter().collect(), budget, |batch, named, opener| batch.add_file(named, opener))?;
         if opened.sources.is_empty() {
-            let name = opened.first_empty.unwrap_or_default();
-            let what = match opened.empty {
-                1 => format!("{name} is empty"),
-                count => format!("all {} are empty", counted(count, "input")),
+            let what = match &opened.empty[..] {
+                [name] => format!("{name} is empty"),
+                names => format!("all {} are empty", counted(names.len() as u64, "input")),
             };
             return Err(error::data(what, "check the step that made it"));
         }
@@ -200,13 +194,13 @@ struct Batch<'a> {
 
 impl Batch<'_> {
     fn add_file(&mut self, named: &NamedFile, opener: &mut Opener) -> Result<()> {
-        let &Catalog { list, text, ref filter, retention, context, .. } = self.catalog;
+        let &Catalog { list, text, ref member_globs, retention, context, .. } = self.catalog;
         let file = Input::new(named, retention, list.files.len() <= KEPT_MAPPINGS, &context.cancel)?;
         let name = file.name();
         let pipe = file.pipe().cloned();
         let mut members = Vec::new();
         let mut count = 0usize;
-        let archive = input::unpack(file, filter, opener, &mut |pending, opener| {
+        let archive = input::unpack(file, member_globs, opener, &mut |pending, opener| {
             if pending.is_member() && !pending.input.is_sequential() {
                 members.push(pending);
                 return Ok(());
@@ -265,10 +259,7 @@ impl Batch<'_> {
             Some(last) if !detects_fully => probe.confirm(last)?,
             _ => None,
         };
-        let source = match confirmed {
-            Some(source) => Some(source),
-            None => probe.detect()?,
-        };
+        let source = if confirmed.is_some() { confirmed } else { probe.detect()? };
         let Some(mut source) = source else {
             let error = if options.skip_rows.is_some_and(|rows| rows > 0) {
                 error::data(format!("{name} is empty after the skipped lines"), "lower ⟨skip_rows⟩")
@@ -296,8 +287,7 @@ impl Batch<'_> {
         if !self.catalog.options.skip_empty {
             return Err(error);
         }
-        self.opened.first_empty.get_or_insert(name);
-        self.opened.empty += 1;
+        self.opened.empty.push(name);
         Ok(())
     }
 

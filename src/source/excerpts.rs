@@ -12,20 +12,15 @@ const FIRST_STRIDE: usize = 256 << 10;
 /// At this number of windows, every other one is dropped and the stride doubles.
 const MAX_WINDOWS: usize = 64;
 
+#[derive(Default)]
 pub struct Excerpts {
     /// Once it is finished, the last is the end of the text.
     pub windows: Vec<Bytes>,
     /// The length of the text so far.
     pub seen: usize,
-    stride: usize,
+    stride_doublings: u32,
     tail: VecDeque<TextBytes>,
     tail_bytes: usize,
-}
-
-impl Default for Excerpts {
-    fn default() -> Excerpts {
-        Excerpts { windows: Vec::new(), seen: 0, stride: FIRST_STRIDE, tail: VecDeque::new(), tail_bytes: 0 }
-    }
 }
 
 impl Excerpts {
@@ -39,12 +34,12 @@ impl Excerpts {
             self.tail_bytes -= first.len();
             self.tail.pop_front();
         }
-        if self.seen >= (self.windows.len() + 1) * self.stride {
+        if self.seen >= (self.windows.len() + 1) * (FIRST_STRIDE << self.stride_doublings) {
             self.windows.push(self.last_window()?);
         }
         if self.windows.len() == MAX_WINDOWS {
             self.windows = self.windows.iter().skip(1).step_by(2).cloned().collect();
-            self.stride *= 2;
+            self.stride_doublings += 1;
         }
         Ok(())
     }

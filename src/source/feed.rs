@@ -52,7 +52,7 @@ impl Feed<'_> {
                 scope.spawn(|| {
                     while let Some(task) = prefetch.start_task() {
                         let reader = BatchReader { sources, options, task: &task, group: Vec::new(), bytes: 0 };
-                        reader.read(&batches[task.number], &prefetch);
+                        reader.read(&batches[task.number]);
                     }
                 });
             }
@@ -121,14 +121,10 @@ struct BatchReader<'a> {
 
 impl BatchReader<'_> {
     /// Sends the parts of some inputs, and then the error that stopped it, if one did.
-    fn read(mut self, batch: &Batch, prefetch: &Prefetch<PartGroup>) {
+    fn read(mut self, batch: &Batch) {
         let inputs = batch.inputs.clone();
         let result = match batch.inflater {
-            None => {
-                let FeedOptions { piece_bytes, context, .. } = self.options;
-                let (is_first, cancel) = (self.task.is_first.clone(), prefetch.cancel.clone());
-                self.decode(inputs, Opener::new(piece_bytes, context.workers.clone(), is_first, cancel))
-            }
+            None => self.decode(inputs),
             // The device has memory for one batch at a time.
             Some(_) if !self.task.wait_until_first() => Ok(()),
             Some(inflater) => {
@@ -151,8 +147,10 @@ impl BatchReader<'_> {
         }
     }
 
-    fn decode(&mut self, inputs: Range<usize>, mut opener: Opener) -> Result<()> {
-        let FeedOptions { keeps_originals, context: JobContext { trace, .. }, .. } = self.options;
+    fn decode(&mut self, inputs: Range<usize>) -> Result<()> {
+        let FeedOptions { piece_bytes, keeps_originals, context: JobContext { workers, trace, .. }, .. } = self.options;
+        let cancel = self.task.prefetch.cancel.clone();
+        let mut opener = Opener::new(piece_bytes, workers.clone(), self.task.is_first.clone(), cancel);
         for input in inputs {
             let pieces = trace.time("open", || Pieces::open(&self.sources.all[input], &mut opener, keeps_originals))?;
             if !self.send_parts(input, pieces)? {

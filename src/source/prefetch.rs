@@ -120,7 +120,7 @@ impl<T> Prefetch<T> {
 
 /// Dropping it says that the task has no more items.
 pub struct Task<'a, T> {
-    prefetch: &'a Prefetch<T>,
+    pub prefetch: &'a Prefetch<T>,
     pub number: usize,
     /// Set once all earlier tasks' items have been taken.
     pub is_first: Arc<AtomicBool>,

@@ -1,5 +1,6 @@
 //! Finds, reads and deletes objects. The crate retries each request, and follows the pages of a listing.
 
+use super::TIMEOUT;
 use super::failure::explain;
 use super::upload::{PartUpload, Uploads};
 use crate::cloud::url::Scheme;
@@ -96,8 +97,23 @@ impl Bucket for Client {
         Fetch(receiver)
     }
 
+    /// `object_store` would need to be told a length.
     fn download(&self) -> Result<Download> {
-        super::download(&self.url, self.runtime.clone())
+        let failed = |error: reqwest::Error| explain(Scheme::Http, &error.without_url());
+        let request = async {
+            let client = reqwest::Client::builder().user_agent("csvgpu").read_timeout(TIMEOUT).build()?;
+            client.get(self.url.root()).send().await?.error_for_status()
+        };
+        let runtime = self.runtime.clone();
+        let mut response = runtime.block_on(request).map_err(failed)?;
+        Ok(Box::new(move || {
+            loop {
+                match runtime.block_on(response.chunk()).map_err(failed)? {
+                    Some(bytes) if bytes.is_empty() => {}
+                    chunk => return Ok(chunk.unwrap_or_default()),
+                }
+            }
+        }))
     }
 
     fn upload(&self, key: &str) -> Result<Box<dyn Upload>> {

@@ -5,7 +5,7 @@ mod failure;
 mod upload;
 
 use super::url::Scheme;
-use super::{Bucket, Download, Url};
+use super::{Bucket, Url};
 use anyhow::{Context, Result};
 use bucket::Client;
 use failure::explain;
@@ -101,22 +101,4 @@ fn build(url: &Url) -> object_store::Result<Arc<dyn ObjectStore>> {
             Arc::new(HttpBuilder::new().with_url(url.root()).with_client_options(options).build()?)
         }
     })
-}
-
-/// `object_store` would need to be told a length.
-fn download(url: &Url, runtime: Arc<Runtime>) -> Result<Download> {
-    let failed = |error: reqwest::Error| explain(Scheme::Http, &error.without_url());
-    let request = async {
-        let client = reqwest::Client::builder().user_agent("csvgpu").read_timeout(TIMEOUT).build()?;
-        client.get(url.root()).send().await?.error_for_status()
-    };
-    let mut response = runtime.block_on(request).map_err(failed)?;
-    Ok(Box::new(move || {
-        loop {
-            match runtime.block_on(response.chunk()).map_err(failed)? {
-                Some(bytes) if bytes.is_empty() => {}
-                chunk => return Ok(chunk.unwrap_or_default()),
-            }
-        }
-    }))
 }

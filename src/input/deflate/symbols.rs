@@ -104,10 +104,6 @@ impl Symbols {
         self.floor = self.end;
     }
 
-    fn fits(&self, window: &Window) -> bool {
-        WINDOW_BYTES - self.earliest <= window.0.len()
-    }
-
     /// The window after this text, given the one before it.
     pub fn window_after(&self, before: &Window) -> Window {
         let table = before.table();
@@ -116,7 +112,8 @@ impl Symbols {
     }
 
     pub fn resolve(self, before: &Window) -> ResolvedText {
-        if !self.fits(before) {
+        // A match reached back further than there is text.
+        if WINDOW_BYTES - self.earliest > before.0.len() {
             return ResolvedText { text: Bytes::new(), sums: Vec::new(), damage: Some(Damage::Corrupt) };
         }
         let table = before.table();

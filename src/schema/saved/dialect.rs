@@ -6,48 +6,35 @@ use crate::dialect::charset::Encoding;
 use crate::dialect::options::{Character, parse_delimiter};
 use crate::dialect::{LineEnd, Spaces, TextOptions};
 use crate::messages::quoted;
-use serde::Serialize;
 
 /// The keys that say nothing of how to read the text.
 const DESCRIPTIVE: [&str; 6] = ["$schema", "name", "title", "description", "type", "csvddfVersion"];
 
-#[derive(Debug, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Default)]
 pub struct SavedDialect {
-    pub delimiter: Option<String>,
+    delimiter: Option<String>,
     /// Empty for no quoting.
-    pub quote_char: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub escape_char: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub comment_char: Option<String>,
-    pub skip_initial_space: Option<bool>,
-    pub trim: Option<bool>,
-    pub header: Option<bool>,
+    quote_char: Option<String>,
+    escape_char: Option<String>,
+    comment_char: Option<String>,
+    skip_initial_space: Option<bool>,
+    trim: Option<bool>,
+    header: Option<bool>,
     /// As `--line-end` takes it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub line_end: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub unescape: Option<bool>,
-    #[serde(skip)]
+    line_end: Option<String>,
+    unescape: Option<bool>,
     pub null_sequence: Option<String>,
-    #[serde(skip)]
-    pub rows: Option<LeadingRows>,
-}
-
-/// How many rows there are before the header, in it, and between it and the data.
-#[derive(Clone, Copy, Debug)]
-pub struct LeadingRows {
-    before: usize,
-    header: u8,
-    after: usize,
+    /// How many rows there are before the header, in it, and between it and the data.
+    skip_rows: Option<usize>,
+    header_rows: Option<u8>,
+    skip_after_header: usize,
 }
 
 impl SavedDialect {
     pub fn read(mut keys: Keys, unhonoured: &mut Vec<String>) -> Result<SavedDialect, String> {
-        // The frictionless package nests these keys.
+        // The frictionless package nests these keys, which then win.
         if let Some(nested) = keys.object("csv")? {
-            keys.merge(nested);
+            keys.0.extend(nested.0);
         }
         let mut dialect = SavedDialect {
             delimiter: keys.text("delimiter")?,
@@ -60,7 +47,7 @@ impl SavedDialect {
             line_end: keys.text("lineEnd")?,
             unescape: keys.flag("unescape")?,
             null_sequence: keys.text("nullSequence")?,
-            rows: None,
+            ..SavedDialect::default()
         };
         let mut ignored = Vec::new();
         dialect.read_rows(&mut keys, &mut ignored)?;
@@ -115,10 +102,13 @@ impl SavedDialect {
             ignored.push("commentRows");
         }
         self.header = Some(header > 0);
-        self.rows = Some(match header {
-            0 => LeadingRows { before: after, header, after: 0 },
-            _ => LeadingRows { before: first as usize - 1, header, after },
-        });
+        if header == 0 {
+            self.skip_rows = Some(after);
+        } else {
+            self.skip_rows = Some(first as usize - 1);
+            self.header_rows = Some(header);
+            self.skip_after_header = after;
+        }
         Ok(())
     }
 
@@ -155,14 +145,12 @@ impl TextOptions {
         let saved_spaces = if dialect.trim == Some(true) { Some(Spaces::Trimmed) } else { after_delimiter };
         self.spaces = self.spaces.or(saved_spaces);
         self.has_header = self.has_header.or(dialect.header);
-        if let Some(rows) = dialect.rows {
-            self.skip_rows.get_or_insert(rows.before);
-            if rows.header > 0 && self.has_header == Some(true) {
-                self.header_rows.get_or_insert(rows.header);
-            }
-            if self.skip_after_header == 0 {
-                self.skip_after_header = rows.after;
-            }
+        self.skip_rows = self.skip_rows.or(dialect.skip_rows);
+        if self.has_header == Some(true) {
+            self.header_rows = self.header_rows.or(dialect.header_rows);
+        }
+        if self.skip_after_header == 0 {
+            self.skip_after_header = dialect.skip_after_header;
         }
         Ok(())
     }

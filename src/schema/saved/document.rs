@@ -89,18 +89,13 @@ fn parse_yaml(bytes: &[u8]) -> Result<Value, String> {
     serde_saphyr::from_slice_with_options(bytes, options).map_err(|error| escaped(error.to_string()))
 }
 
-fn only_table(resources: Vec<Value>) -> Result<Keys, String> {
-    let mut tables: Vec<Keys> = resources
-        .into_iter()
-        .filter_map(|resource| Keys::new(resource).ok())
-        .filter(|keys| keys.has("schema"))
-        .collect();
-    match tables.len() {
-        1 => Ok(tables.remove(0)),
-        count => {
-            Err(format!("it is a package of {count} tables; save the resource that you want in a file of its own"))
-        }
+fn only_table(mut resources: Vec<Value>) -> Result<Keys, String> {
+    resources.retain(|resource| resource.get("schema").is_some());
+    let count = resources.len();
+    if count != 1 {
+        return Err(format!("it is a package of {count} tables; save the resource that you want in a file of its own"));
     }
+    Keys::new(resources.remove(0))
 }
 
 /// An object that is given in place, or by the path of its file.

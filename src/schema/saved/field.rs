@@ -61,17 +61,8 @@ pub fn read(mut keys: Keys, defaults: &FieldDefaults, ignored: &mut Vec<String>)
     let own_missing = keys.missing_values()?;
     let mut missing = own_missing.clone().unwrap_or_else(|| defaults.missing_values.clone());
     missing.extend(defaults.null_sequence.clone());
-    let mut standard = Standard {
-        missing,
-        decimal_char: None,
-        group_char: None,
-        is_integer: type_name(kind) == "integer",
-        is_bare: true,
-        may_round: false,
-        true_words: Vec::new(),
-        false_words: Vec::new(),
-        time_format,
-    };
+    let is_integer = type_name(kind) == "integer";
+    let mut standard = Standard { missing, is_integer, is_bare: true, time_format, ..Standard::default() };
     // A saved field keeps these keys when someone edits its type.
     if kind.is_number() || defaults.version.is_some() {
         read_number_keys(&mut keys, &mut standard)?;
@@ -112,10 +103,8 @@ fn read_type(keys: &mut Keys, format: Option<&str>, ignored: &mut Vec<String>) -
         "datetime" => {
             // In Table Schema, a datetime is in UTC unless it says otherwise.
             let has_zone = |format: &str| format.to_lowercase().contains("%z") || format.ends_with('Z');
-            Type::Timestamp {
-                zoned: format.is_none_or(|format| !format.contains('%') || has_zone(format)),
-                unit: TimestampUnit::Micros,
-            }
+            let zoned = format.is_none_or(|format| !format.contains('%') || has_zone(format));
+            Type::Timestamp { zoned, unit: TimestampUnit::Micros }
         }
         other => {
             ignored.push(format!("type {}", shortened(other)));

@@ -4,7 +4,7 @@ use crate::messages::shortened;
 use serde_json::{Map, Value};
 
 #[derive(Default)]
-pub struct Keys(Map<String, Value>);
+pub struct Keys(pub Map<String, Value>);
 
 pub fn wrong(key: &str, expected: &str, found: &Value) -> String {
     format!("{key} must be {expected}, not {}", shortened(found.to_string()))
@@ -12,10 +12,7 @@ pub fn wrong(key: &str, expected: &str, found: &Value) -> String {
 
 /// An item of `missingValues` or `categories` may be an object that also has a label.
 pub fn without_label(item: Value) -> Value {
-    match item.get("value") {
-        Some(value) => value.clone(),
-        None => item,
-    }
+    item.get("value").cloned().unwrap_or(item)
 }
 
 /// Other values are refused, since YAML has by now turned `1.50` into 1.5 and `NULL` into null.
@@ -33,15 +30,6 @@ impl Keys {
             Value::Object(map) => Ok(Keys(map)),
             other => Err(wrong("it", "an object", &other)),
         }
-    }
-
-    pub fn has(&self, key: &str) -> bool {
-        self.0.contains_key(key)
-    }
-
-    /// Adds another object's keys, which win.
-    pub fn merge(&mut self, other: Keys) {
-        self.0.extend(other.0);
     }
 
     /// A null is as good as no key.

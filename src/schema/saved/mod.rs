@@ -10,12 +10,10 @@ mod keys;
 mod strptime;
 mod table_keys;
 mod write;
-mod write_field;
 
 pub use document::read_bytes;
 pub use table_keys::TableKeys;
-pub use write::SchemaFile;
-pub use write_field::{ColumnFacts, SavedField};
+pub use write::{ColumnFacts, SavedField, to_json};
 
 use super::Declaration;
 use crate::dialect::column_names;
@@ -51,63 +49,48 @@ pub struct SavedSchema {
 impl SavedSchema {
     /// A resource may keep its schema and its dialect in other files, which are looked for in `folder`.
     pub fn parse(bytes: &[u8], folder: &Path) -> Result<SavedSchema, String> {
-        let mut unhonoured = Vec::new();
-        let Document { mut schema, dialect, encoding, is_tsv } = Document::parse(bytes, folder, &mut unhonoured)?;
+        let mut saved = SavedSchema::default();
+        let Document { mut schema, dialect, encoding, is_tsv } = Document::parse(bytes, folder, &mut saved.unhonoured)?;
+        saved.encoding = encoding;
         let version = schema.count("csvgpuVersion")?;
         if version > Some(VERSION) {
             return Err("it was saved by a newer csvgpu".into());
         }
-        let mut dialect_read = SavedDialect::default();
         if let Some(keys) = dialect {
-            dialect_read = SavedDialect::read(keys, &mut unhonoured).map_err(|reason| format!("dialect: {reason}"))?;
+            let dialect = SavedDialect::read(keys, &mut saved.unhonoured);
+            saved.dialect = dialect.map_err(|reason| format!("dialect: {reason}"))?;
             if version.is_none() {
-                dialect_read.fill_defaults(is_tsv);
+                saved.dialect.fill_defaults(is_tsv);
             }
         }
-        let defaults = FieldDefaults {
-            version,
-            missing_values: schema.missing_values()?.unwrap_or(vec![String::new()]),
-            null_sequence: dialect_read.null_sequence.clone(),
-        };
+        let missing_values = schema.missing_values()?.unwrap_or(vec![String::new()]);
+        let defaults = FieldDefaults { version, missing_values, null_sequence: saved.dialect.null_sequence.clone() };
         let fields = schema.list("fields")?.ok_or("it has no fields")?;
-        let (allows_missing_columns, forbids_other_columns) = read_fields_match(&mut schema)?;
-        let keys = TableKeys::read(&mut schema)?;
-        unhonoured.extend(schema.rest(&DESCRIPTIVE));
-        let mut fields = read_fields(fields, &defaults, &mut unhonoured)?;
-        keys.apply(&mut fields)?;
+        (saved.allows_missing_columns, saved.forbids_other_columns) = read_fields_match(&mut schema)?;
+        saved.keys = TableKeys::read(&mut schema)?;
+        saved.unhonoured.extend(schema.rest(&DESCRIPTIVE));
+        saved.read_fields(fields, &defaults)?;
         let missing_values = defaults.missing_values.into_iter().chain(defaults.null_sequence);
-        Ok(SavedSchema {
-            fields,
-            missing_values: missing_values.filter(|word| !word.is_empty()).collect(),
-            keys,
-            allows_missing_columns,
-            forbids_other_columns,
-            unhonoured,
-            dialect: dialect_read,
-            encoding,
-        })
+        saved.missing_values = missing_values.filter(|word| !word.is_empty()).collect();
+        Ok(saved)
     }
-}
 
-fn read_fields(
-    listed: Vec<Value>,
-    defaults: &FieldDefaults,
-    unhonoured: &mut Vec<String>,
-) -> Result<Vec<(String, Declaration)>, String> {
-    let mut names = Vec::new();
-    let mut declarations = Vec::new();
-    for (index, field) in listed.into_iter().enumerate() {
-        let numbered = |reason| format!("field {}: {reason}", index + 1);
-        let mut keys = Keys::new(field).map_err(numbered)?;
-        let name = keys.text("name").and_then(|name| name.ok_or("it has no name".into())).map_err(numbered)?;
-        let mut ignored = Vec::new();
-        let declaration = field::read(keys, defaults, &mut ignored);
-        let declaration = declaration.map_err(|reason| format!("field {}: {reason}", quoted(&name)))?;
-        unhonoured.extend(ignored.iter().map(|key| format!("{key} of {}", quoted(&name))));
-        names.push(name);
-        declarations.push(declaration);
+    fn read_fields(&mut self, listed: Vec<Value>, defaults: &FieldDefaults) -> Result<(), String> {
+        let mut names = Vec::new();
+        let mut declarations = Vec::new();
+        for (index, field) in listed.into_iter().enumerate() {
+            let numbered = |reason| format!("field {}: {reason}", index + 1);
+            let mut keys = Keys::new(field).map_err(numbered)?;
+            let name = keys.text("name").and_then(|name| name.ok_or("it has no name".into())).map_err(numbered)?;
+            let mut ignored = Vec::new();
+            let declaration = field::read(keys, defaults, &mut ignored);
+            declarations.push(declaration.map_err(|reason| format!("field {}: {reason}", quoted(&name)))?);
+            self.unhonoured.extend(ignored.iter().map(|key| format!("{key} of {}", quoted(&name))));
+            names.push(name);
+        }
+        self.fields = column_names::distinct(&names).into_iter().zip(declarations).collect();
+        self.keys.apply(&mut self.fields)
     }
-    Ok(column_names::distinct(&names).into_iter().zip(declarations).collect())
 }
 
 /// Whether the input may lack fields, and whether it may have no others.

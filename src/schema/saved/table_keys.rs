@@ -3,30 +3,21 @@
 use super::keys::{Keys, wrong};
 use crate::messages::quoted;
 use crate::schema::Declaration;
-use serde::Serialize;
 use serde_json::Value;
 
 /// Each key is the names of its fields.
-#[derive(Clone, Debug, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, Default)]
 pub struct TableKeys {
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    primary_key: Vec<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    unique_keys: Vec<Vec<String>>,
+    pub(super) primary_key: Vec<String>,
+    pub(super) unique_keys: Vec<Vec<String>>,
 }
 
 impl TableKeys {
     pub(super) fn read(schema: &mut Keys) -> Result<TableKeys, String> {
         let primary_key = schema.take("primaryKey").map(|key| names("primaryKey", key)).transpose()?;
-        let unique_keys = schema.list("uniqueKeys")?.unwrap_or_default();
-        Ok(TableKeys {
-            primary_key: primary_key.unwrap_or_default(),
-            unique_keys: unique_keys
-                .into_iter()
-                .map(|key| names("each of uniqueKeys", key))
-                .collect::<Result<_, _>>()?,
-        })
+        let listed = schema.list("uniqueKeys")?.unwrap_or_default();
+        let unique_keys = listed.into_iter().map(|key| names("each of uniqueKeys", key)).collect::<Result<_, _>>()?;
+        Ok(TableKeys { primary_key: primary_key.unwrap_or_default(), unique_keys })
     }
 
     /// Checks the names, and makes the primary key's fields required, as the standard says.
