@@ -99,10 +99,8 @@ impl Request {
         let Request { text, types, shape, errors, .. } = self;
         for (index, (old, _)) in text.renames.iter().enumerate() {
             if text.renames[..index].iter().any(|(earlier, _)| earlier == old) {
-                return Err(error::usage(
-                    format!("⟨rename⟩ names {} twice", quoted(old)),
-                    "give each column one new name",
-                ));
+                let what = format!("⟨rename⟩ names {} twice", quoted(old));
+                return Err(error::usage(what, "give each column one new name"));
             }
         }
         let lacks_header = text.has_header == Some(false);

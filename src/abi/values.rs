@@ -12,10 +12,10 @@ pub struct Span {
 
 /// What a cell holds.
 #[repr(u8)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Zeroable)]
 pub enum Kind {
     /// On the device, a `Span` of bytes.
-    Text,
+    Text = 0,
     Bool,
     Signed,
     Unsigned,
@@ -38,7 +38,7 @@ pub enum Status {
 
 /// How numbers are written.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Zeroable)]
 pub struct NumberStyle {
     /// The decimal mark; 0 for a style that is not in use.
     pub mark: u8,
@@ -193,7 +193,7 @@ pub struct Wide {
 
 /// How to read one column.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Zeroable)]
 pub struct ColumnRule {
     /// The index of its field in a record.
     pub source: u32,

@@ -1,7 +1,7 @@
 //! What the user's word for an output stands for.
 
 use crate::cloud::{Stores, Url};
-use crate::messages::escaped;
+use crate::messages::{escaped, path_name};
 use anyhow::Result;
 use std::fs::{self, File, Metadata};
 use std::io;
@@ -36,7 +36,7 @@ impl Destination {
     pub fn name(&self) -> String {
         match self {
             Self::Stdout => "stdout".into(),
-            Self::Path(path) => escaped(path.as_os_str().as_encoded_bytes()),
+            Self::Path(path) => path_name(path),
             Self::Url(url) => escaped(url.to_string()),
         }
     }

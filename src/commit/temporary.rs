@@ -74,11 +74,7 @@ pub fn close(file: File) -> io::Result<()> {
 
 impl TemporaryFile {
     /// `target` is no symbolic link, and `access` is that of the file that is being replaced.
-    pub fn create(
-        target: PathBuf,
-        access: Option<Access>,
-        cleanup: &Arc<Cleanup>,
-    ) -> io::Result<(TemporaryFile, File)> {
+    pub fn create(target: PathBuf, access: Option<Access>, cleanup: &Arc<Cleanup>) -> io::Result<(Self, File)> {
         let folder = folder_of(&target);
         let mut options = OpenOptions::new();
         options.read(true).write(true);

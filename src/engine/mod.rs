@@ -266,7 +266,7 @@ pub struct Findings {
     /// The bad records, or all of them, in order. Nothing follows a record that is too long.
     pub records: Vec<Record>,
     /// The first record that has each oddity. Only its start and its line are given.
-    pub oddities: [Option<Record>; WARNING_KINDS],
+    pub warnings: [Option<Record>; WARNING_KINDS],
     /// One for each rule, over the good records.
     pub tallies: Vec<Tally>,
 }

@@ -1,7 +1,7 @@
 //! Observes a pass: logs each bad record, and adds up the evidence.
 
+use super::keys::Repeats;
 use super::pack::{Pack, RecordPlace};
-use super::repeats::Repeats;
 use super::{ErrorLog, ErrorPolicy, Outcome};
 use crate::abi::*;
 use crate::detect::diagnosis::{BadRecord, ColumnCheck};
@@ -29,14 +29,14 @@ const SHOWN_BYTES: usize = 256;
 const POLLED_ROWS: usize = 1024;
 
 /// The table that is being made, and the repeats that its program is told of.
-type TableAndRepeats<'a> = (&'a OutputTable, &'a Repeats);
+type TableContext<'a> = (&'a OutputTable, &'a Repeats);
 type Stop = Option<(RecordPlace, usize)>;
 
 pub struct Auditor<'a> {
     pub sources: &'a Sources,
     pub scans: &'a Scans<'a>,
     checks: Vec<Option<ColumnCheck<'a>>>,
-    table: Option<TableAndRepeats<'a>>,
+    table: Option<TableContext<'a>>,
     /// What takes every record, if the pass lists them.
     pub listing: Option<RecordWriter<'a>>,
     pub outcome: Outcome,
@@ -50,12 +50,7 @@ pub struct Auditor<'a> {
 }
 
 impl<'a> Auditor<'a> {
-    pub fn new(
-        scans: &'a Scans<'a>,
-        formats: &Formats,
-        table: Option<TableAndRepeats<'a>>,
-        policy: ErrorPolicy,
-    ) -> Self {
+    pub fn new(scans: &'a Scans<'a>, formats: &Formats, table: Option<TableContext<'a>>, policy: ErrorPolicy) -> Self {
         let columns = &scans.plan.columns.all;
         let result = PassResult { evidence: Evidence::new(columns.len()), ..PassResult::default() };
         Auditor {
@@ -239,7 +234,7 @@ fn explain(
     place: RecordPlace,
     record: &Record,
     sources: &Sources,
-    table: Option<TableAndRepeats>,
+    table: Option<TableContext>,
     checks: &[Option<ColumnCheck>],
 ) -> Result<Vec<DataError>> {
     let source = &sources.all[place.input];
@@ -260,11 +255,8 @@ fn explain(
     Ok(match (table, record.verdict) {
         (Some((table, _)), VERDICT_OVERFLOW) => {
             let instruction = record.first_field;
-            vec![bad.expression_error(
-                record,
-                table.origin_of(instruction),
-                table.physical.program.cause_of(instruction),
-            )]
+            let cause = table.physical.program.cause_of(instruction);
+            vec![bad.expression_error(record, table.origin_of(instruction), cause)]
         }
         (Some((_, repeats)), VERDICT_REPEAT) => {
             let in_input = |line| {

@@ -2,10 +2,9 @@
 
 use super::rejects::Rejects;
 use super::{ErrorPolicy, Report};
-use crate::abi::Record;
+use crate::abi::{Record, VERDICT_TOO_LONG};
 use crate::dialect::Extent;
-use crate::error;
-use crate::error::{DataError, DataErrorKind};
+use crate::error::{self, DataError, DataErrorKind};
 use crate::messages::counted;
 use anyhow::Result;
 
@@ -48,9 +47,7 @@ impl ErrorLog {
         self.report.records += 1;
         self.report.rejected += 1;
         let is_past_limit = self.report.rejected > self.policy.tolerated;
-        let is_fatal = must_stop
-            || is_past_limit
-            || DataErrorKind::of_structure(record.verdict) == Some(DataErrorKind::RecordTooLong);
+        let is_fatal = must_stop || is_past_limit || record.verdict == VERDICT_TOO_LONG;
         if !is_fatal && self.first_place.is_some() && self.listed >= self.policy.listed {
             return Ok(());
         }

@@ -13,7 +13,6 @@ mod pass;
 mod policy;
 mod profile;
 mod rejects;
-mod repeats;
 mod report;
 mod selector;
 mod spool;

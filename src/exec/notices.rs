@@ -25,7 +25,7 @@ impl PassNotices {
             self.first_header.get_or_insert(place);
             self.headers += 1;
         }
-        for (first, record) in self.first.iter_mut().zip(&findings.oddities) {
+        for (first, record) in self.first.iter_mut().zip(&findings.warnings) {
             *first = first.or(record.as_ref().and_then(place_of));
         }
     }
@@ -33,22 +33,18 @@ impl PassNotices {
     pub fn report(&self, sources: &Sources, context: &JobContext) {
         let at =
             |place: RecordPlace| format!("{}, line {}", sources.all[place.input].input.name(), place.position.line);
-        if let Some(place) = self.first_header {
-            let repeats = counted(self.headers, "repeat");
-            context.note(format!(
-                "dropped {repeats} of the header, the first at {}; ⟨keep_repeated_headers⟩ keeps them",
-                at(place)
-            ));
+        if let Some(first) = self.first_header.map(at) {
+            let what = format!("dropped {} of the header, the first at {first}", counted(self.headers, "repeat"));
+            context.note(format!("{what}; ⟨keep_repeated_headers⟩ keeps them"));
         }
-        if let Some(place) = self.first[WARNING_NUL] {
-            context.note(format!("dropped the NUL bytes at the starts of lines, the first at {}", at(place)));
+        if let Some(first) = self.first[WARNING_NUL].map(at) {
+            context.note(format!("dropped the NUL bytes at the starts of lines, the first at {first}"));
         }
         if let Some(place) = self.first[WARNING_EXTRA_FIELDS] {
             let columns = sources.all[place.input].layout().shape.columns;
-            context.warn(format!(
-                "dropped empty fields past the header's, the first at {}; check that no field there holds the delimiter, or pass ⟨columns={columns}⟩ to make such records errors",
-                at(place)
-            ));
+            let what = format!("dropped empty fields past the header's, the first at {}", at(place));
+            let remedy = format!("pass ⟨columns={columns}⟩ to make such records errors");
+            context.warn(format!("{what}; check that no field there holds the delimiter, or {remedy}"));
         }
         self.footers.report(sources, context);
         if let Some(name) = self.unverified.map(|input| sources.all[input].input.name()) {

@@ -93,7 +93,6 @@ pub struct EngineSelector<'a> {
     /// `Auto` must be able to finish on the CPU, and so takes no GPU for an input that cannot be read again.
     pub is_single_pass: bool,
     opening: Option<JoinHandle<Result<Arc<dyn Device>>>>,
-    has_started: bool,
     gpu: Option<GpuEngine<'a>>,
     cpu: CpuEngine<'a>,
 }
@@ -122,7 +121,6 @@ impl<'a> EngineSelector<'a> {
             expected: (0.0, 0.0),
             is_single_pass: false,
             opening: None,
-            has_started: false,
             gpu: None,
             cpu: CpuEngine { settings, workers: &context.workers, trace: &context.trace },
         }
@@ -175,9 +173,9 @@ impl<'a> EngineSelector<'a> {
         Ok(())
     }
 
-    /// The first call waits for CUDA, if that has been started.
+    /// Waits for CUDA, if that has been started.
     pub fn start(&mut self) -> Result<()> {
-        if !std::mem::replace(&mut self.has_started, true) && self.options.engine == EngineChoice::Auto {
+        if self.options.engine == EngineChoice::Auto {
             self.context.detail(format!("auto: {}", self.reason()));
         }
         let Some(opening) = self.opening.take() else { return Ok(()) };
@@ -202,12 +200,7 @@ impl<'a> EngineSelector<'a> {
 
     /// Gives the GPU up, if there is one and the user allows it. Otherwise it gives the error back.
     pub fn fall_back(&mut self, error: anyhow::Error) -> Result<()> {
-        if self.gpu.is_none() {
-            return Err(error);
-        }
-        self.warn_or_fail(error)?;
-        self.gpu = None;
-        Ok(())
+        if self.gpu.take().is_some() { self.warn_or_fail(error) } else { Err(error) }
     }
 
     fn warn_or_fail(&self, error: anyhow::Error) -> Result<()> {
@@ -222,15 +215,12 @@ impl<'a> EngineSelector<'a> {
         if self.is_single_pass {
             return "cpu, since a pipe that is read only once could not be read again if a GPU failed".into();
         }
-        let engine = if self.opening.is_some() { "gpu" } else { "cpu" };
-        let (cpu, gpu) = self.expected;
+        let ((cpu, gpu), threads) = (self.expected, counted(self.costs.threads as u64, "thread"));
         if self.opening.is_none() && gpu < cpu {
             return "cpu, since there is no NVIDIA driver".into();
         }
-        format!(
-            "{engine}, expecting {cpu:.2} s on {} and {gpu:.2} s on a GPU",
-            counted(self.costs.threads as u64, "thread")
-        )
+        let engine = if self.opening.is_some() { "gpu" } else { "cpu" };
+        format!("{engine}, expecting {cpu:.2} s on {threads} and {gpu:.2} s on a GPU")
     }
 }
 

@@ -1,14 +1,13 @@
 //! A pass that makes a table, whose row groups go to another thread as they are finished.
 
 use super::audit::Auditor;
-use super::keys::KeyPasses;
-use super::repeats::Repeats;
+use super::keys::{KeyPasses, Repeats};
 use super::{ErrorPolicy, Executor, Outcome};
 use crate::engine::{Form, Group, Target};
 use crate::input::DeviceFailure;
 use crate::plan::OutputTable;
 use crate::runtime::CancelToken;
-use crate::write::{TableMetadata, TableSink, WriteOptions};
+use crate::write::{RowGroups, TableMetadata, TableSink, WriteOptions};
 use anyhow::{Context, Result, anyhow};
 use crossbeam_channel::Receiver;
 use std::thread;
@@ -52,7 +51,7 @@ impl Executor<'_> {
     pub(super) fn make(
         &self,
         options: TablePassOptions,
-        take: impl FnOnce(&mut dyn Iterator<Item = Result<Group>>) -> Result<()> + Send,
+        take: impl FnOnce(RowGroups) -> Result<()> + Send,
     ) -> Result<Outcome> {
         let TablePassOptions { activity, table, repeats, policy, form, writing } = options;
         let WriteOptions { group_rows, group_bytes, .. } = writing;

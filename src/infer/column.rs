@@ -41,17 +41,17 @@ pub enum TypeWarning {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Decision {
-    pub reading: ColumnFormat,
+    pub format: ColumnFormat,
     pub warning: Option<TypeWarning>,
 }
 
 impl Decision {
-    fn sure(reading: ColumnFormat) -> Self {
-        Decision { reading, warning: None }
+    fn sure(format: ColumnFormat) -> Self {
+        Decision { format, warning: None }
     }
 
     fn text(warning: TypeWarning) -> Self {
-        Decision { reading: ColumnFormat::TEXT, warning: Some(warning) }
+        Decision { format: ColumnFormat::TEXT, warning: Some(warning) }
     }
 }
 
@@ -139,7 +139,7 @@ impl Inference<'_> {
         } else {
             (Type::Float(8), Some(TypeWarning::Rounded))
         };
-        Decision { reading: ColumnFormat { style: self.styles[style], ..ColumnFormat::of(kind) }, warning }
+        Decision { format: ColumnFormat { style: self.styles[style], ..ColumnFormat::of(kind) }, warning }
     }
 
     fn moment(&self, summary: &Summary, matching: u32) -> Decision {

@@ -44,7 +44,7 @@ pub struct InferredSchema {
 
 impl InferredSchema {
     pub fn formats(&self) -> impl Iterator<Item = (usize, &ColumnFormat)> {
-        self.output.iter().map(|&index| (index, &self.decisions[index].reading))
+        self.output.iter().map(|&index| (index, &self.decisions[index].format))
     }
 }
 

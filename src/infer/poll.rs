@@ -17,7 +17,7 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    pub fn reading(self, column: &Column) -> ColumnFormat {
+    pub fn format(self, column: &Column) -> ColumnFormat {
         ColumnFormat { affix: self.affix, ..column.formats[self.format].clone() }
     }
 }
@@ -35,9 +35,9 @@ pub struct FormatVotes(Vec<(Candidate, Count)>);
 
 impl FormatVotes {
     /// A poll that has one winner, whatever else is known.
-    pub fn won_by(column: &Column, reading: &ColumnFormat) -> FormatVotes {
-        let format = column.formats.iter().position(|own| (own.style, own.pattern) == (reading.style, reading.pattern));
-        let winner = Candidate { affix: reading.affix, format: format.unwrap_or(0) };
+    pub fn won_by(column: &Column, format: &ColumnFormat) -> FormatVotes {
+        let index = column.formats.iter().position(|own| (own.style, own.pattern) == (format.style, format.pattern));
+        let winner = Candidate { affix: format.affix, format: index.unwrap_or(0) };
         FormatVotes(vec![(winner, Count { votes: 1, ambiguous: 0 })])
     }
 
@@ -97,16 +97,16 @@ impl FormatVotes {
 
     /// Whether the leader would win however many more values all the leaders read.
     pub(super) fn is_clear(&self, column: &Column, patterns: &Patterns) -> bool {
-        let leaders: Vec<_> = self.leaders(column).iter().map(|leader| leader.reading(column)).collect();
+        let leaders: Vec<_> = self.leaders(column).iter().map(|leader| leader.format(column)).collect();
         let rivals = rivals_in_a_tie(leaders[0].pattern, patterns);
         leaders.iter().all(|other| other.style == leaders[0].style && rivals >> other.pattern & 1 == 0)
     }
 
-    /// Whether another format reads more values than this reading's does, or a value has another sign.
-    pub(super) fn beats(&self, column: &Column, reading: &ColumnFormat) -> bool {
-        let is_own = |leader: &Candidate| ColumnFormat { affix: reading.affix, ..leader.reading(column) } == *reading;
+    /// Whether another format reads more values than the chosen one, or a value has another sign.
+    pub(super) fn beats(&self, column: &Column, format: &ColumnFormat) -> bool {
+        let is_own = |leader: &Candidate| ColumnFormat { affix: format.affix, ..leader.format(column) } == *format;
         let has_other_affix =
-            self.0.iter().any(|(candidate, _)| candidate.affix.is_some_and(|affix| Some(affix) != reading.affix));
+            self.0.iter().any(|(candidate, _)| candidate.affix.is_some_and(|affix| Some(affix) != format.affix));
         has_other_affix || !self.leaders(column).iter().any(is_own)
     }
 
@@ -137,7 +137,7 @@ impl Inference<'_> {
         let affix = leaders[0].affix;
         leaders.retain(|leader| leader.affix == affix);
         let is_ambiguous = |&candidate: &Candidate| poll.count(candidate).ambiguous > 0;
-        let first = leaders[0].reading(column);
+        let first = leaders[0].format(column);
         if first.kind.is_number() {
             let choice = match &leaders[..] {
                 [point, comma] => marks.choose([is_ambiguous(point), is_ambiguous(comma)]).map(|style| leaders[style]),
@@ -146,12 +146,12 @@ impl Inference<'_> {
             let winner = *choice.as_ref().unwrap_or(&leaders[0]);
             let inputs_differ = column.formats.len() == STYLES && marks.changes_an_input(index, winner.format);
             let warning = choice.err().or(inputs_differ.then_some(TypeWarning::InputsDiffer));
-            return Decision { reading: winner.reading(column), warning };
+            return Decision { format: winner.format(column), warning };
         }
         let rivals = rivals_in_a_tie(first.pattern, self.patterns);
         let mut patterns =
-            leaders.iter().filter(|leader| is_ambiguous(leader)).map(|leader| leader.reading(column).pattern);
+            leaders.iter().filter(|leader| is_ambiguous(leader)).map(|leader| leader.format(column).pattern);
         let rival = patterns.find(|pattern| rivals >> pattern & 1 == 1);
-        Decision { warning: rival.map(|rival| TypeWarning::DateOrder(first.pattern, rival)), reading: first }
+        Decision { warning: rival.map(|rival| TypeWarning::DateOrder(first.pattern, rival)), format: first }
     }
 }

@@ -109,7 +109,7 @@ impl Formats {
     /// the evidence on which records are rejected, so deciding them again could go round in circles.
     fn with_formats_of(mut self, inference: &Inference, inferred: &InferredSchema) -> Formats {
         for (index, column) in inference.columns.iter().enumerate().filter(|(_, column)| column.has_open_format()) {
-            self.evidence.columns[index].poll = FormatVotes::won_by(column, &inferred.decisions[index].reading);
+            self.evidence.columns[index].poll = FormatVotes::won_by(column, &inferred.decisions[index].format);
         }
         Formats { inferred: inference.decide(&self.evidence), is_polled: true, ..self }
     }
@@ -135,7 +135,7 @@ fn implied_poll(inference: &Inference, formats: &Formats, pass: &PassResult, ind
         let is_sign_new = seen.rejected.has_sign_not_in(formats.polls.get(index).unwrap_or(sampled));
         return (!is_sign_new).then(|| sampled.clone());
     }
-    if seen.rejected.beats(column, &formats.inferred.decisions[index].reading) {
+    if seen.rejected.beats(column, &formats.inferred.decisions[index].format) {
         return None;
     }
     // The guess reads every value that any format does, and the samples have one that the others do not. If that one is
@@ -202,7 +202,7 @@ pub fn review(inference: &Inference, formats: &Formats, pass: &PassResult, goal:
 
     let mut inferred = inference.decide(&evidence);
     require_formats(&inferred)?;
-    let is_as_guessed = |index: usize| inferred.decisions[index].reading == formats.inferred.decisions[index].reading;
+    let is_as_guessed = |index: usize| inferred.decisions[index].format == formats.inferred.decisions[index].format;
     let mut declared = (0..inference.columns.len()).filter(|&index| inference.columns[index].declaration.is_some());
     // A style that no value of the column shows has made no difference to it.
     let is_idle = |index: usize| !evidence.columns[index].poll.is_telling();

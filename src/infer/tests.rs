@@ -50,7 +50,7 @@ fn a_mark_before_three_digits_needs_evidence() {
         (',', "1.250|2,5", decimal),
     ] {
         with_columns(delimiter, 3, |inference, tally| {
-            assert_eq!(inference.decide(&tally(values)).decisions[0].reading.kind, expected, "{delimiter:?} {values}");
+            assert_eq!(inference.decide(&tally(values)).decisions[0].format.kind, expected, "{delimiter:?} {values}");
         });
     }
 }
@@ -64,7 +64,7 @@ fn a_pass_stands_only_if_it_confirms_its_guess() {
         assert!(matches!(after(&guess, pass("1 2 3")), Ok(Review::Accept(_))));
 
         let Ok(Review::Revise(better)) = after(&guess, pass("1 2 2.5")) else { panic!("the guess stood") };
-        assert_eq!((better.step, better.inferred.decisions[0].reading.kind), (Step::Job, Type::Float(8)));
+        assert_eq!((better.step, better.inferred.decisions[0].format.kind), (Step::Job, Type::Float(8)));
         assert!(matches!(after(&better, pass("1 2 2.5")), Ok(Review::Accept(_))));
         assert!(after(&better, PassResult { has_misfit: true, ..pass("x") }).is_err(), "the input has changed");
 

@@ -18,7 +18,7 @@ use crate::driver::{Accepted, Driver};
 use crate::error::{self, Error, ErrorKind};
 use crate::exec::{DeviceCache, EngineOptions, EngineSelector, Product, Report, RunSummary, Workload};
 use crate::input::{InputList, Retention};
-use crate::messages::{OptionNames, escaped, listed};
+use crate::messages::{OptionNames, listed, path_name};
 use crate::plan::{Plan, ShapeOptions, Shaping, TableOptions};
 use crate::report;
 use crate::request::{self, Request};
@@ -124,7 +124,7 @@ impl<'a> Job<'a> {
         let mut saved = SavedSchema::default();
         if let Some(path) = &types.schema {
             Url::refuse("⟨schema⟩", path)?;
-            let name = escaped(path.as_os_str().as_encoded_bytes());
+            let name = path_name(path);
             let bytes = saved::read_bytes(path).with_context(|| format!("cannot read {name}"))?;
             let hint = "csvgpu schema ⟨format=json⟩ prints one";
             let invalid = |reason| error::usage(format!("{name} is not a usable Table Schema: {reason}"), hint);

@@ -29,6 +29,10 @@ pub fn escaped(text: impl AsRef<[u8]>) -> String {
     shown
 }
 
+pub fn path_name(path: &std::path::Path) -> String {
+    escaped(path.as_os_str().as_encoded_bytes())
+}
+
 /// An input's path as messages show it.
 pub fn input_name(path: impl AsRef<[u8]>) -> String {
     if path.as_ref() == b"-" { "stdin".into() } else { escaped(path) }

@@ -78,10 +78,8 @@ impl Columns {
         let find = |name| {
             self.pick(name).ok_or_else(|| {
                 let (what, hint) = self.unknown(name);
-                error::data(
-                    format!("{layout}, and {what}"),
-                    format!("{hint}; pass any ⟨derive⟩ that earlier loads had"),
-                )
+                let hint = format!("{hint}; pass any ⟨derive⟩ that earlier loads had");
+                error::data(format!("{layout}, and {what}"), hint)
             })
         };
         names().map(find).collect()
@@ -99,11 +97,8 @@ impl Columns {
             let pick = own.get(name).copied().unwrap_or(Pick::Read(self.all.len()));
             if !own.contains_key(name) {
                 self.all.push(Column { declaration: Some((*kind).into()), is_spare: false, ..Column::new(name) });
-                self.warnings.push(format!(
-                    "{} is left out, so it is null in the rows that {} gains",
-                    quoted(name),
-                    dataset.name
-                ));
+                let (column, name) = (quoted(name), &dataset.name);
+                self.warnings.push(format!("{column} is left out, so it is null in the rows that {name} gains"));
             }
             self.written.push(pick);
         }
@@ -113,13 +108,9 @@ impl Columns {
 
 /// Equal floats, such as 0.0 and -0.0, could not share a folder's name.
 pub(super) fn check_key_types(keys: &[(String, Type)]) -> Result<()> {
-    match keys.iter().find(|(_, kind)| matches!(kind, Type::Float(_))) {
-        None => Ok(()),
-        Some((name, kind)) => Err(error::usage(
-            format!("⟨partition_by⟩: {} is {kind}, and a folder cannot be named by a float", quoted(name)),
-            "make it a string or a decimal, with ⟨type⟩ or CAST",
-        )),
-    }
+    let Some((name, kind)) = keys.iter().find(|(_, kind)| matches!(kind, Type::Float(_))) else { return Ok(()) };
+    let what = format!("⟨partition_by⟩: {} is {kind}, and a folder cannot be named by a float", quoted(name));
+    Err(error::usage(what, "make it a string or a decimal, with ⟨type⟩ or CAST"))
 }
 
 /// Fails if some of a table's fields are new to the dataset, or have other types there.

@@ -61,10 +61,8 @@ impl Columns {
             }
         }
         if !pairs.is_empty() {
-            self.warnings.push(format!(
-                "some names differ only in case, and DuckDB and Spark cannot tell such columns apart: {}; see ⟨clean_names⟩ and ⟨rename⟩",
-                listed(pairs, SHOWN)
-            ));
+            let what = "some names differ only in case, and DuckDB and Spark cannot tell such columns apart";
+            self.warnings.push(format!("{what}: {}; see ⟨clean_names⟩ and ⟨rename⟩", listed(pairs, SHOWN)));
         }
     }
 

@@ -47,10 +47,10 @@ impl Plan {
         rules.add_column_nulls(rule, &self.columns.all[index].null_words);
     }
 
-    /// Tells whether a field, quoted or not, is null in a column that has the reading.
-    pub fn null_test(&self, index: usize, reading: ColumnFormat) -> impl Fn(&[u8], bool) -> bool {
+    /// Tells whether a field, quoted or not, is null in a column that has the format.
+    pub fn null_test(&self, index: usize, format: ColumnFormat) -> impl Fn(&[u8], bool) -> bool {
         let declaration = self.columns.all[index].declaration.as_ref();
-        let (mut rules, mut rule) = (self.blank.clone(), reading.rule(0, 0));
+        let (mut rules, mut rule) = (self.blank.clone(), format.rule(0, 0));
         self.add_own_nulls(index, &mut rule, &mut rules);
         if let Some(declaration) = declaration {
             declaration.format_value(&mut rule, &mut rules);

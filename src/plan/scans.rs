@@ -25,10 +25,10 @@ pub struct Scans<'a> {
 
 pub enum ColumnRead {
     /// A value that does not fit is an error, and so is one that has any of the `refused` traits.
-    Checked { declaration: Box<Declaration>, source: TypeSource, reading: ColumnFormat, refused: u32 },
+    Checked { declaration: Box<Declaration>, source: TypeSource, format: ColumnFormat, refused: u32 },
     /// The values are converted, and weighed against every type.
     Inferred(ColumnFormat),
-    /// They are only weighed. The reading is one that is likely to take the shortcut.
+    /// They are only weighed. The format is one that is likely to take the shortcut.
     Weighed(ColumnFormat),
     /// Counts those that one format of a declared column reads.
     Trial(Candidate),
@@ -67,7 +67,7 @@ impl Plan {
             let is_inferred = is_written[index] && column.declaration.is_none();
             let is_weighed = weighs_all || (column.is_spare && infers && !formats.is_settled);
             if is_weighed && !is_inferred {
-                let guess = &formats.inferred.decisions[index].reading;
+                let guess = &formats.inferred.decisions[index].format;
                 let kind = if guess.kind.is_number() { Type::Float(8) } else { Type::String };
                 reads.push((index, ColumnRead::Weighed(ColumnFormat { style: guess.style, ..ColumnFormat::of(kind) })));
             }
@@ -92,38 +92,38 @@ impl Plan {
 
     fn read_of(&self, index: usize, formats: &Formats) -> ColumnRead {
         let column = &self.columns.all[index];
-        let mut reading = formats.inferred.decisions[index].reading.clone();
+        let mut format = formats.inferred.decisions[index].format.clone();
         if let Some(declaration) = &column.declaration {
             let (source, refused) = if column.is_bound {
-                (TypeSource::Dataset, self.lossy_traits(reading.kind))
+                (TypeSource::Dataset, self.lossy_traits(format.kind))
             } else {
                 (TypeSource::User, 0)
             };
-            return ColumnRead::Checked { declaration: Box::new(declaration.clone()), source, reading, refused };
+            return ColumnRead::Checked { declaration: Box::new(declaration.clone()), source, format, refused };
         }
         if !self.has_fixed_types(formats) {
-            return ColumnRead::Inferred(reading);
+            return ColumnRead::Inferred(format);
         }
         // A column that was dropped for having no values must go on having none.
         if column.is_spare && !formats.inferred.output.contains(&index) {
-            reading = ColumnFormat::of(Type::Varchar(0));
+            format = ColumnFormat::of(Type::Varchar(0));
         }
         let declaration = Box::new(Declaration {
             // A formula would have made any other column text.
-            reads_formulas: reading.kind == Type::String,
+            reads_formulas: format.kind == Type::String,
             times: self.options.types.times.clone(),
-            ..reading.kind.into()
+            ..format.kind.into()
         });
-        let refused = self.refused_traits(&reading, &formats.evidence.columns[index].summary);
-        ColumnRead::Checked { declaration, source: TypeSource::FirstRecords, reading, refused }
+        let refused = self.refused_traits(&format, &formats.evidence.columns[index].summary);
+        ColumnRead::Checked { declaration, source: TypeSource::FirstRecords, format, refused }
     }
 
     /// The rule that reads a column from a field. It adds any words and tables that it needs to `rules`.
     pub(super) fn rule(&self, index: usize, read: &ColumnRead, field: u32, rules: &mut Rules) -> Result<ColumnRule> {
         let column = &self.columns.all[index];
         let mut rule = match read {
-            ColumnRead::Checked { declaration, reading, refused, .. } => {
-                let mut rule = declaration.rule(reading, field, rules).map_err(|reason| {
+            ColumnRead::Checked { declaration, format, refused, .. } => {
+                let mut rule = declaration.rule(format, field, rules).map_err(|reason| {
                     error::usage(format!("⟨schema⟩: field {}: {reason}", quoted(&column.name)), "fix the constraint")
                 })?;
                 if column.has_any_format() {
@@ -131,17 +131,17 @@ impl Plan {
                 }
                 ColumnRule { refused: *refused, ..rule }
             }
-            ColumnRead::Inferred(reading) | ColumnRead::Weighed(reading) => {
-                let mut rule = reading.rule(field, column.candidates);
+            ColumnRead::Inferred(format) | ColumnRead::Weighed(format) => {
+                let mut rule = format.rule(field, column.candidates);
                 rule.flags |= RULE_FORMULAS;
                 self.options.types.times.apply(&mut rule, rules);
                 rule
             }
             ColumnRead::Trial(candidate) => {
                 // Whether 1.250 fits an integer says nothing of what it means. Nor do digits too fine for a time's unit.
-                let reading = candidate.reading(column);
-                let kind = if reading.kind.is_number() { Type::Float(8) } else { reading.kind };
-                let mut rule = ColumnFormat { kind, ..reading }.rule(field, 0);
+                let format = candidate.format(column);
+                let kind = if format.kind.is_number() { Type::Float(8) } else { format.kind };
+                let mut rule = ColumnFormat { kind, ..format }.rule(field, 0);
                 rule.flags |= RULE_DECLARED | RULE_TRIAL | RULE_FORMULAS;
                 if rule.kind == Kind::Timestamp {
                     rule.flags |= RULE_CUTS;
@@ -163,17 +163,17 @@ impl Plan {
     }
 
     /// The traits that a declared column takes, but that would have given this one another type.
-    fn refused_traits(&self, reading: &ColumnFormat, first_records: &Summary) -> u32 {
-        let seen = first_records.number_traits(usize::from(reading.style.mark == b','));
+    fn refused_traits(&self, format: &ColumnFormat, first_records: &Summary) -> u32 {
+        let seen = first_records.number_traits(usize::from(format.style.mark == b','));
         // Until a fraction has shown which mark is which, 1,250 may be one.
         let is_style_open = self.inference().has_two_styles() && seen & NUMBER_FRACTION == 0;
         let grouping = NUMBER_SPACED | if is_style_open { NUMBER_GROUPED } else { 0 };
-        let traits = match reading.kind {
+        let traits = match format.kind {
             Type::Int(_) => grouping | NUMBER_FRACTION | NUMBER_SCIENTIFIC,
             Type::Float(_) => grouping | NUMBER_PAST_FLOAT,
             Type::Decimal { .. } => grouping,
             Type::Date => return TRAIT_CLOCK | NUMBER_CODE,
-            _ => return self.lossy_traits(reading.kind),
+            _ => return self.lossy_traits(format.kind),
         };
         traits & !seen | NUMBER_CODE
     }

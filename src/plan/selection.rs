@@ -136,10 +136,8 @@ impl Columns {
     /// A schema's keys are of the columns as they are read, and a flag's of the columns as they are set.
     fn find_keys(&mut self, options: &TableOptions) -> Result<()> {
         if options.share.is_some() && options.saved_keys().next().is_some() {
-            return Err(error::usage(
-                "the schema's unique keys cannot be checked across a cluster",
-                "use csvgpu.convert, or check them with csvgpu.validate and then take them out of the schema",
-            ));
+            let hint = "use csvgpu.convert, or check them with csvgpu.validate and then take them out of the schema";
+            return Err(error::usage("the schema's unique keys cannot be checked across a cluster", hint));
         }
         let shape = &options.shaping.options;
         let read = |name: &String| self.pick_among(name, 0).ok_or_else(|| self.not_found("⟨schema⟩", name));

@@ -74,7 +74,7 @@ impl OutputTable {
         };
 
         let places: HashMap<usize, u32> = inferred.output.iter().copied().zip(0..).collect();
-        let kind_of = |index: usize| inferred.decisions[index].reading.kind;
+        let kind_of = |index: usize| inferred.decisions[index].format.kind;
         let named = |pick| match pick {
             Pick::Read(index) => ResolvedColumn::Read {
                 place: places[&index],
@@ -118,7 +118,7 @@ impl OutputTable {
         let field = |pick: Pick| (columns.name(pick).to_string(), describe(pick).1);
         let partitioned = if key.is_some() { &[] } else { &columns.order[..columns.partition_keys] };
         let physical = PhysicalPlan {
-            read: inferred.formats().map(|(_, reading)| reading.kind.storage()).collect(),
+            read: inferred.formats().map(|(_, format)| format.kind.storage()).collect(),
             program: lowerer.finish(columns.has_keys(), plan.options.text.max_record_bytes() as u32),
             first_record: 1 + plan.options.share.as_ref().map_or(0, TaskShare::records_before),
             sources: described.iter().map(|&(source, _)| source).collect(),

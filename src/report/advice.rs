@@ -26,37 +26,29 @@ pub fn advice(&Findings { plan, inferred, evidence }: &Findings, index: usize) -
     let summary = &evidence.columns[index].summary;
     if summary.traits & TRAIT_FORMULA != 0 {
         let remedy = if column.declaration.is_none() { "; ⟨all_strings⟩ keeps them whole" } else { "" };
-        return Some(Advice::Note(format!(
-            "has spreadsheet formulas (=\"...\"), and the text inside each is read{remedy}"
-        )));
+        let text = format!("has spreadsheet formulas (=\"...\"), and the text inside each is read{remedy}");
+        return Some(Advice::Note(text));
     }
     if column.declaration.is_some() {
         return None;
     }
     let mut values = sampled_values(plan, index).peekable();
     let name = column.name.as_str();
-    match (&decision.warning, decision.reading.kind) {
+    match (&decision.warning, decision.format.kind) {
         (None, Type::String) => {
-            let numbers: Option<Vec<_>> =
-                values.map(|value| (may_be_number(value) && !looks::is_address(value)).then_some(value)).collect();
+            let numbers: Option<Vec<_>> = values.map(|value| may_be_number(value).then_some(value)).collect();
             spelling_note(plan, name, &numbers?).map(Advice::Note)
         }
-        (None, Type::Float(_)) if decision.reading.style.mark == b'.' => {
+        (None, Type::Float(_)) if decision.format.style.mark == b'.' => {
             let (short, long) = looks::colliding_codes(values)?;
-            Some(Advice::Warning(format!(
-                "is float64, so {} and {} are one number; if they are codes, pass {}",
-                quoted(short),
-                quoted(long),
-                column_option("type", name, "string")
-            )))
+            let (short, long, flag) = (quoted(short), quoted(long), column_option("type", name, "string"));
+            let text = format!("is float64, so {short} and {long} are one number; if they are codes, pass {flag}");
+            Some(Advice::Warning(text))
         }
         (None, Type::Int(_)) => {
-            let example = *values.peek()?;
-            let are_dates = values.all(looks::is_compact_date);
-            are_dates.then(|| {
-                let flag = column_option("date_format", name, "%Y%m%d");
-                Advice::Note(format!("is int64; if {} is a date, pass {flag}", quoted(example)))
-            })
+            let (example, flag) = (quoted(values.peek()?), column_option("date_format", name, "%Y%m%d"));
+            let note = || Advice::Note(format!("is int64; if {example} is a date, pass {flag}"));
+            values.all(looks::is_compact_date).then(note)
         }
         (None, _) => None,
         (Some(warning), _) => {
@@ -73,7 +65,7 @@ pub fn advice(&Findings { plan, inferred, evidence }: &Findings, index: usize) -
 }
 
 /// A column's sampled values, but for those that would be null in a typed column.
-fn sampled_values<'a>(plan: &'a Plan, index: usize) -> impl Iterator<Item = &'a [u8]> {
+fn sampled_values(plan: &Plan, index: usize) -> impl Iterator<Item = &[u8]> {
     // The full test reads each value, which only the user's null words need.
     let has_named_nulls = plan.named_nulls(index) != NullWords::default();
     let is_null = plan.null_test(index, ColumnFormat::of(Type::Bool));
@@ -87,33 +79,22 @@ fn sampled_values<'a>(plan: &'a Plan, index: usize) -> impl Iterator<Item = &'a 
 
 /// Whether some flag would have it read as one.
 fn may_be_number(value: &[u8]) -> bool {
-    looks::is_plain_number(value) || reads_if_declared(value)
+    (looks::is_plain_number(value) || reads_if_declared(value)) && !looks::is_address(value)
 }
 
 /// For text whose values are all numbers, some in a spelling that needs a flag.
 fn spelling_note(plan: &Plan, name: &str, values: &[&[u8]]) -> Option<String> {
-    match looks::decimal_comma_example(values) {
-        Some(example) if !plan.reads_decimal_commas() && !example.contains(&b',') => Some(format!(
-            "stays text because of the points in {}; if they are for thousands, pass ⟨thousands=.⟩",
-            quoted(example)
-        )),
-        Some(example) if !plan.reads_decimal_commas() => Some(format!(
-            "stays text because of the comma in {}; if it is a decimal comma, pass ⟨decimal_comma⟩",
-            quoted(example)
-        )),
-        _ => declarable_note(name, values),
-    }
-}
-
-/// For spellings that only a declared column reads.
-fn declarable_note(name: &str, values: &[&[u8]]) -> Option<String> {
-    if !values.iter().all(|value| reads_if_declared(value)) {
-        return None;
-    }
-    let example = values.iter().find(|value| !looks::is_plain_number(value))?;
-    let cause = if affix_of(example).is_some() { "the sign in" } else { "the format of" };
-    let flag = column_option("type", name, "float64");
-    Some(format!("stays text because of {cause} {}; to read the numbers, pass {flag}", quoted(example)))
+    let (example, cause, remedy) = match looks::decimal_comma_example(values).filter(|_| !plan.reads_decimal_commas()) {
+        Some(one) if one.contains(&b',') => (one, "comma in", "if it is a decimal comma, pass ⟨decimal_comma⟩".into()),
+        Some(one) => (one, "points in", "if they are for thousands, pass ⟨thousands=.⟩".into()),
+        None if values.iter().all(|value| reads_if_declared(value)) => {
+            let one = *values.iter().find(|value| !looks::is_plain_number(value))?;
+            let cause = if affix_of(one).is_some() { "sign in" } else { "format of" };
+            (one, cause, format!("to read the numbers, pass {}", column_option("type", name, "float64")))
+        }
+        None => return None,
+    };
+    Some(format!("stays text because of the {cause} {}; {remedy}", quoted(example)))
 }
 
 /// What to do about a mismatch. A flag that drops data is offered only for what looks like no data.
@@ -127,90 +108,82 @@ fn mismatch_remedy(plan: &Plan, name: &str, family: usize, first: &FirstMismatch
     } else if count == 1 && first.may_be_heading {
         "pass ⟨skip_after_header=1⟩ if that row holds units, or ⟨header_rows=2⟩ if names".into()
     } else {
-        format!(
-            "pass {} if text is right, or validate with {} to list such values",
-            column_option("type", name, "string"),
-            column_option("type", name, FAMILY_TYPES[family])
-        )
+        let [as_text, as_family] = ["string", FAMILY_TYPES[family]].map(|kind| column_option("type", name, kind));
+        format!("pass {as_text} if text is right, or validate with {as_family} to list such values")
     }
 }
 
 /// `values` are those of the samples.
 fn explain(plan: &Plan, name: &str, warning: &TypeWarning, values: &[&[u8]]) -> String {
-    let flag = |flag: &str, value: &str| column_option(flag, name, value);
-    let date_format = |pattern: &u8| flag("date_format", plan.columns.patterns.format(*pattern));
+    let typed = |kind: &str| column_option("type", name, kind);
+    let dated = |pattern: u8| column_option("date_format", name, plan.columns.patterns.format(pattern));
     let example = values.iter().find(|text| !text.iter().all(u8::is_ascii_digit)).map_or("its values".into(), quoted);
-    match warning {
-        TypeWarning::Mismatch { family, first, count } => {
-            let file = if plan.has_several_inputs() {
-                format!("{}, ", first.file)
-            } else {
-                String::new()
-            };
-            let others = if *count > 1 { format!(" and {}", counted(count - 1, "other value")) } else { String::new() };
-            format!(
-                "holds {}, but stays text because of {} ({file}line {}){others}; {}",
-                FAMILY_NAMES[*family],
-                quoted(&first.value),
-                first.line,
-                mismatch_remedy(plan, name, *family, first, *count)
-            )
+    let (cause, remedy) = match *warning {
+        TypeWarning::Mismatch { family, ref first, count } => {
+            let file = if plan.has_several_inputs() { format!("{}, ", first.file) } else { String::new() };
+            let others = if count > 1 { format!(" and {}", counted(count - 1, "other value")) } else { String::new() };
+            let cause = format!("{} ({file}line {}){others}", quoted(&first.value), first.line);
+            let remedy = mismatch_remedy(plan, name, family, first, count);
+            return format!("holds {}, but stays text because of {cause}; {remedy}", FAMILY_NAMES[family]);
         }
-        TypeWarning::PointOrThousands => format!(
-            "stays text, since the point in {example} could be for thousands; if it is, pass ⟨thousands=.⟩ and if not, ⟨thousands=,⟩"
-),
-        TypeWarning::NumberStyle => format!(
-            "stays text, since the mark in {example} could be decimal or for thousands; pass ⟨decimal_comma⟩, or ⟨thousands=,⟩"
+        TypeWarning::Rounded => {
+            let cause = "rounds some of its values, since no decimal holds them all";
+            return format!("is float64, which {cause}; to keep every digit, pass {}", typed("string"));
+        }
+        TypeWarning::PointOrThousands => (
+            format!("the point in {example} could be for thousands"),
+            "if it is, pass ⟨thousands=.⟩ and if not, ⟨thousands=,⟩".into(),
         ),
-        TypeWarning::InputsDiffer => format!("stays text, since {INPUTS_DIFFER}; {READ_APART}"),
+        TypeWarning::NumberStyle => (
+            format!("the mark in {example} could be decimal or for thousands"),
+            "pass ⟨decimal_comma⟩, or ⟨thousands=,⟩".into(),
+        ),
+        TypeWarning::InputsDiffer => (INPUTS_DIFFER.into(), READ_APART.into()),
         TypeWarning::Addresses => {
-            format!("stays text, since {example} looks like an IP address; for numbers, pass {}", flag("type", "int64"))
+            (format!("{example} looks like an IP address"), format!("for numbers, pass {}", typed("int64")))
         }
         TypeWarning::SpacedDigits => {
-            format!("stays text, since {example} could be a code; for numbers, pass ⟨thousands=space⟩")
+            (format!("{example} could be a code"), "for numbers, pass ⟨thousands=space⟩".into())
         }
-        TypeWarning::DateOrder(one, other) => format!(
-            "stays text, since {example} could be day or month first; pass {} or {}",
-            date_format(one),
-            date_format(other)
-        ),
+        TypeWarning::DateOrder(one, other) => {
+            (format!("{example} could be day or month first"), format!("pass {} or {}", dated(one), dated(other)))
+        }
         TypeWarning::ShortYears(patterns) => {
-            let fitting = (0..MAX_PATTERNS as u8).filter(|pattern| patterns >> pattern & 1 == 1);
-            let flags: Vec<String> = fitting.map(|pattern| date_format(&pattern)).collect();
+            let flags: Vec<_> = (0..MAX_PATTERNS as u8).filter(|index| patterns >> index & 1 == 1).map(dated).collect();
             let order = if flags.len() > 1 { ", and could be day or month first" } else { "" };
-            format!("stays text, since {example} has no century{order}; for 1969 to 2068, pass {}", flags.join(" or "))
+            (format!("{example} has no century{order}"), format!("for 1969 to 2068, pass {}", flags.join(" or ")))
         }
-        TypeWarning::MixedSpellings { family } => {
+        TypeWarning::MixedSpellings { family } => (
+            format!("its {} have several formats", FAMILY_NAMES[family]),
+            format!("validate with {} to find the odd ones", typed(FAMILY_TYPES[family])),
+        ),
+        TypeWarning::MixedZones => (
+            "only some of its times have a zone".into(),
             format!(
-                "stays text, since its {} have several formats; validate with {} to find the odd ones",
-                FAMILY_NAMES[*family],
-                flag("type", FAMILY_TYPES[*family])
-            )
-        }
-        TypeWarning::MixedZones => format!(
-            "stays text, since only some of its times have a zone; pass ⟨timezone⟩ to say where the rest were taken, or {} to take them as UTC",
-            flag("type", "timestamptz")
+                "pass ⟨timezone⟩ to say where the rest were taken, or {} to take them as UTC",
+                typed("timestamptz")
+            ),
         ),
-        TypeWarning::NanosOutOfRange => "stays text, since it needs nanoseconds, which only reach from 1677 to 2262; to cut them, pass ⟨timestamp_unit=us⟩".into(),
-        TypeWarning::Rounded => format!(
-            "is float64, which rounds some of its values, since no decimal holds them all; to keep every digit, pass {}",
-            flag("type", "string")
+        TypeWarning::NanosOutOfRange => (
+            "it needs nanoseconds, which only reach from 1677 to 2262".into(),
+            "to cut them, pass ⟨timestamp_unit=us⟩".into(),
         ),
-    }
+    };
+    format!("stays text, since {cause}; {remedy}")
 }
 
 /// One warning and one note at most of the written columns' types, and what the options did or failed to do.
 pub fn advise(findings: &Findings, context: &JobContext) {
     let Findings { plan, inferred, evidence } = *findings;
     let (mut warnings, mut notes, mut cuts) = (Vec::new(), Vec::new(), Vec::new());
-    for (index, reading) in inferred.formats() {
+    for (index, format) in inferred.formats() {
         let name = quoted(&plan.columns.all[index].name);
         match advice(findings, index) {
             Some(Advice::Warning(text)) => warnings.push(format!("column {name} {text}")),
             Some(Advice::Note(text)) => notes.push(format!("column {name} {text}")),
             None => {}
         }
-        if let (Type::Timestamp { unit, .. }, cut @ 1..) = (reading.kind, evidence.columns[index].summary.cut) {
+        if let (Type::Timestamp { unit, .. }, cut @ 1..) = (format.kind, evidence.columns[index].summary.cut) {
             cuts.push(format!("cut {} of column {name} to whole {}", counted(cut, "value"), unit.name()));
         }
     }

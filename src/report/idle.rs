@@ -14,16 +14,16 @@ pub fn idle_options(&Findings { plan, inferred, .. }: &Findings) -> Vec<String> 
     }
     // A column that is not written may not have been read, so there the samples speak.
     let guess = plan.inference().decide(&plan.sampled_evidence());
-    let mut readings: Vec<ColumnFormat> = guess.decisions.into_iter().map(|decision| decision.reading).collect();
-    for (index, reading) in inferred.formats() {
-        readings[index] = reading.clone();
+    let mut formats: Vec<ColumnFormat> = guess.decisions.into_iter().map(|decision| decision.format).collect();
+    for (index, format) in inferred.formats() {
+        formats[index] = format.clone();
     }
 
     let mut warnings = Vec::new();
-    for format in &plan.columns.format_flags {
-        let has_format = |reading: &ColumnFormat| reading.kind.is_temporal() && reading.pattern == format.pattern;
-        let reason = match format.column {
-            Some(index) if !has_format(&readings[index]) => {
+    for option in &plan.columns.format_flags {
+        let has_format = |format: &ColumnFormat| format.kind.is_temporal() && format.pattern == option.pattern;
+        let reason = match option.column {
+            Some(index) if !has_format(&formats[index]) => {
                 let column = &plan.columns.all[index];
                 match &column.declaration {
                     Some(declared) if !declared.kind.is_temporal() => {
@@ -32,23 +32,23 @@ pub fn idle_options(&Findings { plan, inferred, .. }: &Findings) -> Vec<String> 
                     _ => format!("it does not fit the values of column {}", quoted(&column.name)),
                 }
             }
-            None if !readings.iter().any(has_format) => "no column of dates or times has that format".into(),
+            None if !formats.iter().any(has_format) => "no column of dates or times has that format".into(),
             _ => continue,
         };
-        warnings.push(format!("⟨{}={}⟩ was not used, since {reason}", format.option, escaped(&format.argument)));
+        warnings.push(format!("⟨{}={}⟩ was not used, since {reason}", option.option, escaped(&option.argument)));
     }
 
-    let has_zone = |(index, reading): (usize, &ColumnFormat)| {
-        matches!(reading.kind, Type::Timestamp { zoned: true, .. }) && plan.times_of(index).zone.is_some()
+    let has_zone = |(index, format): (usize, &ColumnFormat)| {
+        matches!(format.kind, Type::Timestamp { zoned: true, .. }) && plan.times_of(index).zone.is_some()
     };
-    if !readings.iter().enumerate().any(has_zone) {
+    if !formats.iter().enumerate().any(has_zone) {
         if times.zone.is_some() {
             warnings.push("⟨timezone⟩ was not used, since no column is a timestamp that can have a zone".into());
         } else if times.dst.is_some() {
             warnings.push("⟨dst⟩ was not used, since no column has a time zone; pass ⟨timezone⟩ too".into());
         }
     }
-    if times.unit.is_some() && !readings.iter().any(|reading| reading.kind.kind() == Kind::Timestamp) {
+    if times.unit.is_some() && !formats.iter().any(|format| format.kind.kind() == Kind::Timestamp) {
         warnings.push("⟨timestamp_unit⟩ was not used, since no column is a timestamp".into());
     }
     warnings

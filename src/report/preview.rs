@@ -1,6 +1,6 @@
 //! A table's first rows, for people to read.
 
-use super::tables::plain_table;
+use super::plain_table;
 use crate::messages::{OptionNames, counted, listed, shortened};
 use crate::write::FirstRows;
 use anyhow::Result;

@@ -1,6 +1,6 @@
 //! Profiles for people to read: a few narrow tables, each with the columns that it suits.
 
-use super::tables::plain_table;
+use super::plain_table;
 use crate::abi::Kind;
 use crate::messages::{counted, escaped, shortened};
 use crate::stats::{ColumnStats, Statistic};
@@ -23,24 +23,18 @@ impl fmt::Display for TableStats {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let TableStats { rows, ref columns } = *self;
         let is_text = |column: &ColumnStats| column.kind.kind() == Kind::Text;
+        let adds_up = |column: &ColumnStats| column.kind.is_number() || column.kind.kind() == Kind::Bool;
         let tables = [
             table(columns, |_| true, &["type", "count", "nulls", "distinct", "histogram"]),
             table(columns, |column| column.kind.is_number(), &["min", "p25", "median", "p75", "max"]),
-            table(
-                columns,
-                |column| column.kind.is_number() || column.kind.kind() == Kind::Bool,
-                &["sum", "mean", "stddev"],
-            ),
+            table(columns, adds_up, &["sum", "mean", "stddev"]),
             table(columns, |column| column.kind.is_temporal(), &["min", "median", "max"]),
             table(columns, is_text, &["min", "max"]),
             table(columns, is_text, &["min_length", "mean_length", "max_length"]),
         ];
-        let size = format!("{}, {}", counted(rows, "row"), counted(columns.len() as u64, "column"));
-        let key = "~ marks an approximate figure. The histogram of a string is of its length.".to_string();
-        let mut sections = vec![size];
-        sections.extend(tables.into_iter().flatten());
-        sections.push(key);
-        f.write_str(&sections.join("\n\n"))
+        writeln!(f, "{}, {}\n", counted(rows, "row"), counted(columns.len() as u64, "column"))?;
+        tables.iter().flatten().try_for_each(|table| writeln!(f, "{table}\n"))?;
+        write!(f, "~ marks an approximate figure. The histogram of a string is of its length.")
     }
 }
 

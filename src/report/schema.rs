@@ -1,8 +1,7 @@
 //! The types that an import would give: for programs, for people, and as a Table Schema.
 
-use super::Findings;
 use super::advice::{Advice, advice};
-use super::tables::plain_table;
+use super::{Findings, plain_table};
 use crate::abi::*;
 use crate::detect::Topic;
 use crate::dialect::Spaces;
@@ -36,10 +35,10 @@ impl TableSchema {
         let mut table = plain_table(&["column", "type", "why", "examples"]);
         let mut notes = String::new();
         let mut fields = Vec::new();
-        for (index, reading) in inferred.formats() {
+        for (index, format) in inferred.formats() {
             let name = &plan.columns.all[index].name;
-            fields.push(Field::new(name, reading.kind.arrow(), true));
-            table.add_row([shortened(name), reading.kind.arrow_name(), reason(findings, index), examples(plan, index)]);
+            fields.push(Field::new(name, format.kind.arrow(), true));
+            table.add_row([shortened(name), format.kind.arrow_name(), reason(findings, index), examples(plan, index)]);
             notes.extend(note(findings, index, option_names).map(|text| format!("\n\n{} {text}", quoted(name))));
         }
         let size = format!("{}, {}", counted(rows, "row"), counted(fields.len() as u64, "column"));
@@ -99,10 +98,10 @@ fn dialect_lines(sources: &Sources) -> Vec<String> {
 fn reason(&Findings { plan, inferred, evidence }: &Findings, index: usize) -> String {
     let decision = &inferred.decisions[index];
     let summary = &evidence.columns[index].summary;
-    let reading = &decision.reading;
-    let style = usize::from(decision.reading.style.mark == b',');
+    let format = &decision.format;
+    let style = usize::from(decision.format.style.mark == b',');
     let has = |traits: u32| summary.number_traits(style) & traits != 0;
-    match reading.kind {
+    match format.kind {
         _ if plan.columns.all[index].declaration.is_some() => "declared".into(),
         _ if decision.warning.is_some() => "see below".into(),
         Type::String if summary.traits & TRAIT_FORMULA != 0 => "formulas".into(),
@@ -111,7 +110,7 @@ fn reason(&Findings { plan, inferred, evidence }: &Findings, index: usize) -> St
             if has(NUMBER_CODE) { "codes" } else { "too many digits" }.into()
         }
         Type::Decimal { .. } => "too exact for 64 bits".into(),
-        Type::Date | Type::Timestamp { .. } => escaped(plan.columns.patterns.format(reading.pattern)),
+        Type::Date | Type::Timestamp { .. } => escaped(plan.columns.patterns.format(format.pattern)),
         Type::Float(_) if style == 1 => "decimal comma".into(),
         Type::Int(_) | Type::Float(_) if has(NUMBER_GROUPED) => "grouped digits".into(),
         _ => String::new(),
@@ -135,21 +134,21 @@ fn examples(plan: &Plan, index: usize) -> String {
 fn saved(findings: &Findings, option_names: OptionNames) -> serde_json::Value {
     let Findings { plan, inferred, evidence } = *findings;
     let shared_nulls = &[&plan.columns.null_words[..], &plan.options.saved.missing_values].concat();
-    let fields = inferred.formats().map(|(index, reading)| {
+    let fields = inferred.formats().map(|(index, format)| {
         let column = &plan.columns.all[index];
         let mut facts = ColumnFacts {
             name: &column.name,
-            reading,
+            format,
             declaration: column.declaration.as_ref(),
             patterns: &plan.columns.patterns,
-            times: plan.times_of(index).for_type(reading.kind),
+            times: plan.times_of(index).for_type(format.kind),
             has_formulas: evidence.columns[index].summary.traits & TRAIT_FORMULA != 0,
             shared_nulls,
             nulls: plan.named_nulls(index),
             null_examples: Vec::new(),
             examples: Vec::new(),
         };
-        let is_null = plan.null_test(index, reading.clone());
+        let is_null = plan.null_test(index, format.clone());
         for cell in plan.sample(index) {
             let list = if is_null(&cell.value, cell.quoted) { &mut facts.null_examples } else { &mut facts.examples };
             list.extend(str::from_utf8(plan.value_of(index, cell)));
@@ -161,12 +160,6 @@ fn saved(findings: &Findings, option_names: OptionNames) -> serde_json::Value {
     let names: Vec<&str> = inferred.output.iter().map(|&index| plan.columns.all[index].name.as_str()).collect();
     let first = &plan.sources.all[0];
     let layout = first.layout();
-    to_json(
-        &layout.grammar.dialect,
-        layout.has_header,
-        first.encoding.name(),
-        shared_nulls,
-        fields.collect(),
-        plan.options.saved.keys.among(&names),
-    )
+    let keys = plan.options.saved.keys.among(&names);
+    to_json(&layout.grammar.dialect, layout.has_header, first.encoding.name(), shared_nulls, fields.collect(), keys)
 }

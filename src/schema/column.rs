@@ -4,6 +4,7 @@ use super::{Standard, TimeOptions, TimestampUnit, Type};
 use crate::abi::*;
 use crate::messages::quoted;
 use crate::values::{CellReader, Regex, Rules, order_key};
+use bytemuck::Zeroable;
 
 /// A type, and the spelling of its values.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -102,21 +103,12 @@ impl ColumnFormat {
             affix_length,
             affix,
             candidates,
-            refused: 0,
             capacity: if let Type::Varchar(length) = self.kind { length } else { u32::MAX },
-            min_length: 0,
             max_length: u32::MAX,
             regex: NO_REGEX,
-            allowed: Span::default(),
-            nulls: Span::default(),
-            null_numbers: Span::default(),
-            missing: Span::default(),
-            true_words: Span::default(),
-            false_words: Span::default(),
-            group_char: Span::default(),
-            zone: Span::default(),
             minimum: i128::MIN.into(),
             maximum: i128::MAX.into(),
+            ..ColumnRule::zeroed()
         }
     }
 
@@ -170,9 +162,9 @@ impl Declaration {
     }
 
     /// Fails, with the reason, if a constraint's value is not of the column's type.
-    pub fn rule(&self, reading: &ColumnFormat, source: u32, rules: &mut Rules) -> Result<ColumnRule, String> {
+    pub fn rule(&self, format: &ColumnFormat, source: u32, rules: &mut Rules) -> Result<ColumnRule, String> {
         let limits = &self.constraints;
-        let mut rule = reading.rule(source, 0);
+        let mut rule = format.rule(source, 0);
         let on_no_value = Constraints { required: limits.required, unique: limits.unique, ..Constraints::default() };
         let is_limited = rule.capacity != u32::MAX || *limits != on_no_value;
         self.format_value(&mut rule, rules);
@@ -228,9 +220,9 @@ mod tests {
         ];
         let rules = Rules::new(Patterns::default().spellings(TypeOptions::default().styles(true), false), &[]);
         for (kind, refused, inferred, only_declared) in cases {
-            let reading =
+            let format =
                 ColumnFormat { style: NumberStyle::DECIMAL_POINT, pattern: ISO_PATTERN, ..ColumnFormat::of(kind) };
-            let mut declared = reading.rule(0, 0);
+            let mut declared = format.rule(0, 0);
             declared.flags |= RULE_DECLARED;
             let fixed = ColumnRule { refused, ..declared };
             let status = |rule, text: &str| CellReader::new(&rules, rule).read(text.as_bytes(), false, 0).0;

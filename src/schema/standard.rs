@@ -85,9 +85,9 @@ mod tests {
         let saved = SavedSchema::parse(format!("fields: [{{name: v, {keys}}}]").as_bytes(), "".as_ref()).unwrap();
         let (_, declaration) = &saved.fields[0];
         let mut rules = Rules::new(Patterns::default().spellings(TypeOptions::default().styles(true), false), &[]);
-        let reading =
+        let format =
             ColumnFormat { style: NumberStyle::STANDARD, pattern: ISO_PATTERN, ..ColumnFormat::of(declaration.kind) };
-        let rule = declaration.rule(&reading, 0, &mut rules).unwrap();
+        let rule = declaration.rule(&format, 0, &mut rules).unwrap();
         FastPath::new(&rules, &rule).kind.is_some()
     }
 

@@ -9,7 +9,7 @@ use crate::detect::Layout;
 use crate::dialect::TextOptions;
 use crate::error;
 use crate::input::{self, ArchiveSummary, Input, InputList, NamedFile, Opener, PendingInput, Pipe, Retention};
-use crate::messages::{counted, escaped};
+use crate::messages::{counted, path_name};
 use crate::runtime::JobContext;
 use anyhow::Result;
 use foldhash::HashSet;
@@ -86,7 +86,7 @@ impl OpenedInputs {
 fn report_work_folders(folders: &BTreeSet<PathBuf>, context: &JobContext) {
     if let Some(first) = folders.first() {
         let count = counted(folders.len() as u64, "folder");
-        let first = escaped(first.as_os_str().as_encoded_bytes());
+        let first = path_name(first);
         context.note(format!("skipped {count} named with a leading _, such as {first}; to read one, name it"));
     }
 }

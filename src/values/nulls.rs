@@ -44,10 +44,10 @@ impl Rules {
     /// nor has a word such as `9.999` where it could mean two.
     fn value_of<'a>(&self, word: &'a [u8]) -> Option<Number<'a>> {
         let styles = self.spellings.styles.into_iter().chain([NumberStyle::STANDARD]).filter(|style| style.mark != 0);
-        let mut readings = styles.filter_map(|style| Number::scan_inferred(word, style, &self.spellings));
-        let first = readings.next()?;
+        let mut formats = styles.filter_map(|style| Number::scan_inferred(word, style, &self.spellings));
+        let first = formats.next()?;
         let is_number = first.traits & (NUMBER_CODE | NUMBER_SPECIAL) == 0;
-        (is_number && readings.all(|other| other.equals(first))).then_some(first)
+        (is_number && formats.all(|other| other.equals(first))).then_some(first)
     }
 
     #[inline(always)]

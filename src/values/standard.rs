@@ -42,9 +42,9 @@ impl Rules {
         }
         // Another format will do, unless it swaps the column's day and month, or the value could mean two things.
         let others = rule.candidates & !self.spellings.patterns[usize::from(rule.pattern)].rivals;
-        let mut readings = (0..MAX_PATTERNS as u32).filter(|index| others >> index & 1 == 1).filter_map(parse);
-        let first = readings.next()?;
-        readings.all(|other| other == first).then_some(first)
+        let mut formats = (0..MAX_PATTERNS as u32).filter(|index| others >> index & 1 == 1).filter_map(parse);
+        let first = formats.next()?;
+        formats.all(|other| other == first).then_some(first)
     }
 }
 

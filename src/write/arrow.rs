@@ -3,7 +3,8 @@
 //! Arrow's own writers would copy each buffer, and could not take one that an engine has compressed. So they make only
 //! the schema here.
 
-use crate::commit::Output;
+use super::TableMetadata;
+use crate::commit::{Format, Output};
 use crate::engine::ArrowColumn;
 use crate::pages::{Body, Codec};
 use anyhow::Result;
@@ -30,7 +31,8 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(output: &'a mut Output, is_stream: bool, codec: Codec, schema: SchemaRef) -> Result<Self> {
+    pub fn new(output: &'a mut Output, TableMetadata { writing, schema, .. }: &TableMetadata) -> Result<Self> {
+        let (is_stream, codec, schema) = (writing.format == Format::ArrowStream, writing.codec, schema.clone());
         if !is_stream {
             output.write_all(MAGIC)?;
             align(output)?;

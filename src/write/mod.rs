@@ -10,7 +10,7 @@ mod text;
 
 pub use batches::{ChannelSink, FirstRows, Streamed};
 pub use records::RecordWriter;
-pub use sink::{DatasetSink, FileSink, TableMetadata, TableSink, WriteOptions};
+pub use sink::{DatasetSink, FileSink, RowGroups, TableMetadata, TableSink, WriteOptions};
 
 use crate::commit::{Format, Output};
 use crate::engine::{Group, GroupColumns};
@@ -23,15 +23,9 @@ enum TableWriter<'a> {
 
 impl<'a> TableWriter<'a> {
     fn new(output: &'a mut Output, metadata: &TableMetadata) -> Result<Self> {
-        let WriteOptions { format, codec, .. } = metadata.writing;
-        Ok(match format {
+        Ok(match metadata.writing.format {
             Format::Parquet => Self::Parquet(Box::new(parquet::Writer::new(output, metadata)?)),
-            _ => Self::Arrow(Box::new(arrow::Writer::new(
-                output,
-                format == Format::ArrowStream,
-                codec,
-                metadata.schema.clone(),
-            )?)),
+            _ => Self::Arrow(Box::new(arrow::Writer::new(output, metadata)?)),
         })
     }
 

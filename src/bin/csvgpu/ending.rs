@@ -5,25 +5,17 @@ use crate::cli::{Level, Message};
 use csvgpu::Importer;
 use std::fmt;
 use std::io::{self, Write};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
 /// It is never dropped, since the process's exit releases a GPU faster than its driver would.
 pub static IMPORTER: OnceLock<Importer> = OnceLock::new();
-static IS_JSON: AtomicBool = AtomicBool::new(false);
-
-/// Has the importer's temporary files removed if the process ends early.
-pub fn watch(importer: Importer) -> Importer {
-    IMPORTER.get_or_init(|| importer).clone()
-}
-
-pub fn set_json(is_json: bool) {
-    IS_JSON.store(is_json, SeqCst);
-}
+pub static IS_JSON: AtomicBool = AtomicBool::new(false);
+pub static IS_SIGNALLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 pub fn remove_temporary_files() {
-    IMPORTER.get().map(Importer::remove_temporary_files);
+    IMPORTER.get().inspect(|importer| importer.remove_temporary_files());
 }
 
 /// For a thread that has nothing left to do, while another ends the process.
@@ -43,19 +35,20 @@ pub fn give_up(what: fmt::Arguments, hint: &str) -> ! {
     remove_temporary_files();
     // If stderr is closed, there is nowhere to say so.
     let _ = if IS_JSON.load(SeqCst) {
-        let message = Message { level: Level::Error, message: what, hint: Some(hint) };
-        serde_json::to_writer(UnlockedStderr, &message).map_err(io::Error::from).and_then(|()| writeln!(UnlockedStderr))
+        let message = Message { level: Level::Error, message: what, hint: Some(hint), figures: () };
+        serde_json::to_writer(Stderr, &message).map_err(io::Error::from).and_then(|()| writeln!(Stderr))
     } else {
-        writeln!(UnlockedStderr, "error: {what}\n  hint: {hint}")
+        writeln!(Stderr, "error: {what}\n  hint: {hint}")
     };
     signal_hook::low_level::exit(3)
 }
 
-struct UnlockedStderr;
+/// Says nothing once a signal has come, since the clean-up makes the job fail in ways that mean nothing.
+pub struct Stderr;
 
-impl Write for UnlockedStderr {
+impl Write for Stderr {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        Ok(rustix::io::write(rustix::stdio::stderr(), bytes)?)
+        if IS_SIGNALLED.load(SeqCst) { Ok(bytes.len()) } else { Ok(rustix::io::write(rustix::stdio::stderr(), bytes)?) }
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -8,6 +8,7 @@ mod signals;
 use cli::Console;
 use csvgpu::{EngineOptions, Importer};
 use std::process::ExitCode;
+use std::sync::atomic::Ordering::SeqCst;
 
 /// With one work queue in place of eight, CUDA starts and stops a tenth of a second sooner.
 const WORK_QUEUES: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
@@ -18,13 +19,14 @@ fn main() -> ExitCode {
         unsafe { std::env::set_var(WORK_QUEUES, "1") };
     }
     let arguments: Vec<_> = std::env::args_os().collect();
-    ending::set_json(cli::asks_for_json(&arguments));
-    exhaustion::install();
+    ending::IS_JSON.store(cli::asks_for_json(&arguments), SeqCst);
     signals::install();
-    let console = Console::of_process(Box::new(signals::Stderr));
-    let status = cli::run(&arguments, console, &|engine| {
-        ending::watch(Importer::new(EngineOptions { ends_process: true, ..engine }))
-    });
-    signals::wait_if_ending();
+    exhaustion::install();
+    let importer = |engine| Importer::new(EngineOptions { ends_process: true, ..engine });
+    let console = Console::of_process(Box::new(ending::Stderr));
+    let status = cli::run(&arguments, console, &|engine| ending::IMPORTER.get_or_init(|| importer(engine)).clone());
+    if ending::IS_SIGNALLED.load(SeqCst) {
+        ending::wait_for_exit();
+    }
     status.into()
 }

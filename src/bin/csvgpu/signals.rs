@@ -6,19 +6,15 @@ use libc::{SIGBUS, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ, c_int, c_void};
 use signal_hook::flag;
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
-use std::io::{self, Write};
+use std::io;
 use std::ptr::{null, null_mut};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, LazyLock};
-
-static IS_ENDING: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 pub fn install() {
     if let Err(error) = handle_requests_to_end() {
-        ending::give_up(
-            format_args!("cannot start a thread: {error}"),
-            "raise the limits on processes and open files (ulimit -u, -n)",
-        );
+        let hint = "raise the limits on processes and open files (ulimit -u, -n)";
+        ending::give_up(format_args!("cannot start a thread: {error}"), hint);
     }
     // SAFETY: all zeros is a valid `sigaction`. The handler runs on a thread that was reading a mapped file, and so is
     // not inside the allocator or holding a lock that the handler needs.
@@ -50,7 +46,7 @@ fn handle_requests_to_end() -> io::Result<()> {
     for &signal in &requests {
         // A second signal does not wait for the network.
         flag::register_conditional_default(signal, is_clean.clone())?;
-        flag::register(signal, IS_ENDING.clone())?;
+        flag::register(signal, ending::IS_SIGNALLED.clone())?;
     }
     let mut signals = Signals::new(requests)?;
     let wait = move || {
@@ -64,25 +60,6 @@ fn handle_requests_to_end() -> io::Result<()> {
         emulate_default_handler(signal).expect("these signals are known");
     };
     std::thread::Builder::new().spawn(wait).map(drop)
-}
-
-pub fn wait_if_ending() {
-    if IS_ENDING.load(SeqCst) {
-        ending::wait_for_exit();
-    }
-}
-
-/// Says nothing once a signal has come, since the clean-up makes the job fail in ways that mean nothing.
-pub struct Stderr;
-
-impl Write for Stderr {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if IS_ENDING.load(SeqCst) { Ok(bytes.len()) } else { io::stderr().write(bytes) }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }
 
 extern "C" fn on_bus_error(_: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {

@@ -12,7 +12,7 @@ use crate::commit::Output;
 use crate::commit::backend::StagedFile;
 use crate::commit::temporary::{HIDDEN_PREFIX, sync_folder};
 use crate::error;
-use crate::messages::{escaped, quoted};
+use crate::messages::{path_name, quoted};
 use crate::runtime::JobContext;
 use crate::sys::{Access, is_mount_point};
 use anyhow::{Context, Result};
@@ -243,10 +243,7 @@ impl Committer for Folder<'_> {
             }
             Failure::Stranded(error, backup) => error::system(
                 format!("cannot put {name} in place, or put the earlier dataset back: {error}"),
-                format!(
-                    "do not read {name} as it is; the earlier parts that it lacks are in {}",
-                    escaped(backup.as_os_str().as_encoded_bytes())
-                ),
+                format!("do not read {name} as it is; the earlier parts that it lacks are in {}", path_name(&backup)),
             ),
         })?;
         let mut unsynced = changed.into_iter().chain(self.made.parents());

@@ -1,10 +1,11 @@
 //! Takes into a dataset the parts that a cluster's tasks have written in its workspace.
 
 use super::Dataset;
-use super::committer::{DataFile, Kind, parallel_map};
+use super::committer::{DataFile, Kind, Listed, parallel_map};
 use super::names::PartName;
 use crate::engine::allow_partitions;
-use anyhow::{Context, Result, ensure};
+use crate::error;
+use anyhow::{Context, Result};
 use serde::Deserialize;
 use std::ffi::OsString;
 
@@ -52,17 +53,13 @@ impl Dataset<'_> {
     }
 
     fn parts_of(&self, output: &TaskOutput) -> Result<Vec<DataFile>> {
-        let files =
-            self.committer.list_in_workspace(&output.folder)?.into_iter().filter(|entry| entry.kind == Kind::File);
-        let mut parts: Vec<DataFile> =
-            files.filter_map(|file| Some(DataFile { name: PartName::parse(&file.path)?, bytes: file.bytes })).collect();
-        ensure!(
-            parts.iter().map(|part| part.bytes).sum::<usize>() == output.bytes,
-            crate::error::system(
-                format!("this machine does not see all that a worker wrote for {}", self.name),
-                "write to a file system or a bucket that all the machines share",
-            )
-        );
+        let files = self.committer.list_in_workspace(&output.folder)?;
+        let part = |file: Listed| Some(DataFile { name: PartName::parse(&file.path)?, bytes: file.bytes });
+        let mut parts: Vec<_> = files.into_iter().filter(|file| file.kind == Kind::File).filter_map(part).collect();
+        if parts.iter().map(|part| part.bytes).sum::<usize>() != output.bytes {
+            let what = format!("this machine does not see all that a worker wrote for {}", self.name);
+            return Err(error::system(what, "write to a file system or a bucket that all the machines share"));
+        }
         parts.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(parts)
     }

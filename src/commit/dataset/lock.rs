@@ -2,7 +2,7 @@
 
 use crate::commit::temporary::{HIDDEN_PREFIX, folder_of};
 use crate::error;
-use crate::messages::escaped;
+use crate::messages::path_name;
 use crate::runtime::{CANCEL_POLL, JobContext, TemporaryPath};
 use crate::sys::{is_mount_point, is_writable};
 use anyhow::{Context, Result};
@@ -87,10 +87,7 @@ pub fn lock(folder: &Path, made: &mut NewFolders, name: &str, context: &JobConte
             Instant::now()
         });
         if let Some(path) = marker.filter(|_| since.elapsed() > MARKER_PATIENCE) {
-            let hint = format!(
-                "run again later; if no other run is left, remove {}",
-                escaped(path.as_os_str().as_encoded_bytes())
-            );
+            let hint = format!("run again later; if no other run is left, remove {}", path_name(&path));
             return Err(error::system("another run is writing it, or was killed while it did", hint));
         }
         context.cancel.check()?;

@@ -49,15 +49,10 @@ impl PartitionFolders {
             }
             let level = self.level(key, value.clone());
             if level.len() > MAX_NAME_BYTES {
-                return Err(error::data(
-                    format!(
-                        "the partition where {} is {} needs a folder name of {} bytes, past the limit of {MAX_NAME_BYTES}",
-                        quoted(key),
-                        value.map_or("null".into(), quoted),
-                        level.len()
-                    ),
-                    "partition by a shorter column, such as one that ⟨derive⟩ makes with left()",
-                ));
+                let place = format!("the partition where {} is {}", quoted(key), value.map_or("null".into(), quoted));
+                let size = format!("a folder name of {} bytes, past the limit of {MAX_NAME_BYTES}", level.len());
+                let hint = "partition by a shorter column, such as one that ⟨derive⟩ makes with left()";
+                return Err(error::data(format!("{place} needs {size}"), hint));
             }
             folder += &(level + "/");
         }

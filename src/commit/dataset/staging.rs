@@ -141,11 +141,8 @@ impl StagingFolder {
     /// For file systems with no exchange, such as NFS. The target is missing for a moment, but is never partial.
     fn replace_in_two_steps(&self, durable: bool) -> Result<(), Failure> {
         let backup = backup_folder(self.parent())?;
-        rename_all(
-            &[(self.target.clone(), backup.clone()), (self.path().into(), self.target.clone())],
-            &backup,
-            durable,
-        )
+        let renames = [(self.target.clone(), backup.clone()), (self.path().into(), self.target.clone())];
+        rename_all(&renames, &backup, durable)
     }
 
     /// All the old files leave before any new one arrives, so the two are never mixed.

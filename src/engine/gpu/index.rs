@@ -109,7 +109,7 @@ pub struct Index {
 pub struct Selection {
     pub rows: Buffer<Row>,
     pub listed: Buffer<Record>,
-    pub oddities: [Option<Record>; WARNING_KINDS],
+    pub warnings: [Option<Record>; WARNING_KINDS],
     pub extent: Extent,
 }
 
@@ -182,8 +182,8 @@ impl Index {
         let (Counts { of: total }, firsts, last) =
             queue.read_three((&tile_counts, tiles), (&self.firsts, 0), (&self.records, self.record_count))?;
         let usable = firsts.too_long;
-        let mut oddities = [None; WARNING_KINDS];
-        for (oddity, first) in oddities.iter_mut().zip(firsts.odd).filter(|&(_, first)| first < usable) {
+        let mut warnings = [None; WARNING_KINDS];
+        for (oddity, first) in warnings.iter_mut().zip(firsts.odd).filter(|&(_, first)| first < usable) {
             *oddity = Some(queue.read_one(&self.records, first as usize)?);
         }
         let mut next =
@@ -202,6 +202,6 @@ impl Index {
         unsafe { queue.launch(tiles, SelectRecords { counted, rows: rows.ptr(), listed: listed.ptr() }) }?;
         let extent =
             Extent { bytes: next.start as usize, lines: next.line.into(), records: total[COUNT_RECORDS].into() };
-        Ok(Selection { rows, listed, oddities, extent })
+        Ok(Selection { rows, listed, warnings, extent })
     }
 }

@@ -98,7 +98,7 @@ impl<'a> ChunkReader<'a, '_> {
             }
             let records = queue.read_all(&selection.listed)?;
             let rows = selection.rows.len() as u64;
-            let findings = Findings { start, extent, rows, records, oddities: selection.oddities, tallies };
+            let findings = Findings { start, extent, rows, records, warnings: selection.warnings, tallies };
             match trace.time("report", || source.report(findings)) {
                 Flow::Write => write(queue, shaped.as_ref().map_or(&cells, |kept| &kept.cells).table)?,
                 Flow::Read => {}
@@ -121,5 +121,5 @@ fn past_the_limit(scan: &Scan, source: &dyn ChunkSource) -> Result<Findings> {
     let extent = Extent { bytes: scanned.next, lines: scanned.lines.into(), records: 1 };
     let tallies = vec![Tally::EMPTY; scan.rules.columns.len()];
     let records = vec![scanner.judge(&scan.shape, &scanned)];
-    Ok(Findings { start, extent, rows: 0, records, oddities: [None; WARNING_KINDS], tallies })
+    Ok(Findings { start, extent, rows: 0, records, warnings: [None; WARNING_KINDS], tallies })
 }

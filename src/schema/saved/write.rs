@@ -63,7 +63,7 @@ fn without_nulls(mut object: Value) -> Value {
 /// All that is known of a column.
 pub struct ColumnFacts<'a> {
     pub name: &'a str,
-    pub reading: &'a ColumnFormat,
+    pub format: &'a ColumnFormat,
     pub declaration: Option<&'a Declaration>,
     pub patterns: &'a Patterns,
     pub times: TimeOptions,
@@ -116,7 +116,7 @@ pub struct SavedField {
 
 impl SavedField {
     pub fn new(column: &ColumnFacts) -> Self {
-        let kind = column.reading.kind;
+        let kind = column.format.kind;
         let mut field = SavedField {
             name: column.name.into(),
             kind: field::type_name(kind),
@@ -159,7 +159,7 @@ impl SavedField {
     }
 
     fn describe_format(&mut self, column: &ColumnFacts) {
-        let ColumnFormat { kind, pattern, .. } = *column.reading;
+        let ColumnFormat { kind, pattern, .. } = *column.format;
         let own = column.patterns.format(pattern);
         let format = strptime::equivalent(own, &column.examples);
         let example = column.examples.iter().find(|example| example.contains(':')).map_or("", |example| example.trim());
@@ -178,7 +178,7 @@ impl SavedField {
     }
 
     fn describe_numbers(&mut self, column: &ColumnFacts) {
-        let ColumnFormat { style, affix, .. } = *column.reading;
+        let ColumnFormat { style, affix, .. } = *column.format;
         let is_used = |group: &char| column.examples.iter().any(|example| has_between_digits(example, *group));
         let own = (style.group != 0).then_some(char::from(style.group));
         let group = own.into_iter().chain(OTHER_GROUPS).find(is_used).or(own);
@@ -188,7 +188,7 @@ impl SavedField {
     }
 
     fn describe_nulls(&mut self, column: &ColumnFacts) {
-        let is_text = column.reading.kind.kind() == Kind::Text;
+        let is_text = column.format.kind.kind() == Kind::Text;
         let named = || column.nulls.exact.iter().map(String::as_str);
         let unquoted = if self.verbatim.is_some() { &UNQUOTED_NULLS[..1] } else { &UNQUOTED_NULLS };
         let typed: &[&str] = if is_text { &[] } else { &NULL_WORDS };
@@ -205,7 +205,7 @@ impl SavedField {
 
     /// The column came from another tool's schema, and keeps that meaning.
     fn describe_standard(&mut self, standard: &Standard, column: &ColumnFacts) {
-        let kind = column.reading.kind;
+        let kind = column.format.kind;
         let listed = standard.missing.iter().chain(&column.nulls.exact).map(String::as_str);
         self.standard = Some(true);
         self.missing_values = distinct(listed.chain(column.null_examples.iter().copied()));

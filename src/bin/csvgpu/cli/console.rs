@@ -24,19 +24,13 @@ pub enum Level {
 
 /// As `--messages json` prints it.
 #[derive(Serialize)]
-pub struct Message<'a> {
+pub struct Message<'a, F> {
     pub level: Level,
     pub message: fmt::Arguments<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<&'a str>,
-}
-
-#[derive(Serialize)]
-struct WithFigures<'a, F> {
     #[serde(flatten)]
-    message: Message<'a>,
-    #[serde(flatten)]
-    figures: F,
+    pub figures: F,
 }
 
 type Stream = Mutex<Box<dyn Write + Send>>;
@@ -58,9 +52,8 @@ impl Console {
     /// `err` writes to stderr.
     pub fn of_process(err: Box<dyn Write + Send>) -> Self {
         fn width(stream: impl IsTerminal + AsFd) -> Option<usize> {
-            stream
-                .is_terminal()
-                .then(|| terminal_size::terminal_size_of(stream).map_or(80, |(width, _)| width.0.into()))
+            let measure = || terminal_size::terminal_size_of(&stream).map_or(80, |(width, _)| width.0.into());
+            stream.is_terminal().then(measure)
         }
         let out_width = width(io::stdout());
         let err_width = width(io::stderr());
@@ -69,15 +62,8 @@ impl Console {
 
     /// Neither stream is a terminal.
     pub fn new(out: Box<dyn Write + Send>, err: Box<dyn Write + Send>) -> Self {
-        Console {
-            out: Arc::new(Mutex::new(out)),
-            err: Arc::new(Mutex::new(err)),
-            out_width: None,
-            err_width: None,
-            quiet: false,
-            verbose: false,
-            is_json: false,
-        }
+        let [out, err] = [out, err].map(|stream| Arc::new(Mutex::new(stream)));
+        Console { out, err, out_width: None, err_width: None, quiet: false, verbose: false, is_json: false }
     }
 
     /// Writes a command's result.
@@ -111,9 +97,7 @@ impl Console {
     /// A message on stderr. Only JSON has its figures.
     fn say(&self, level: Level, text: &str, hint: Option<&str>, figures: impl Serialize) {
         let line = match hint {
-            _ if self.is_json => {
-                json(&WithFigures { message: Message { level, message: format_args!("{text}"), hint }, figures }, false)
-            }
+            _ if self.is_json => json(&Message { level, message: format_args!("{text}"), hint, figures }, false),
             Some(hint) => self.for_people(level, &format!("{text}\n  hint: {hint}")),
             None => self.for_people(level, text),
         };
@@ -181,11 +165,8 @@ impl Console {
 
     /// A bar that clears itself when it is dropped.
     fn progress(&self, activity: &'static str, bytes: Option<usize>) -> ProgressBar {
-        let target = if self.err_width.is_some() && !self.quiet && !self.is_json {
-            ProgressDrawTarget::stderr()
-        } else {
-            ProgressDrawTarget::hidden()
-        };
+        let is_shown = self.err_width.is_some() && !self.quiet && !self.is_json;
+        let target = if is_shown { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
         let style = ProgressStyle::with_template(match bytes {
             Some(_) => "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes}, {decimal_bytes_per_sec}, {eta} left",
             None => "{msg} {decimal_bytes}, {decimal_bytes_per_sec}",

@@ -15,10 +15,8 @@ pub fn print_summary(report: &Report, console: &Console) {
     if let (Some(rows), Some(bytes)) = (run.rows_written.map(HumanCount), run.output_bytes.map(DecimalBytes)) {
         let (read, skipped) = (counted(report.records, "row"), HumanCount(report.rejected));
         let dropped = run.duplicates_dropped.map(|count| format!(", {} dropped", counted(count, "duplicate")));
-        work = format!(
-            "{read} read, {rows} written, {skipped} skipped{}; {input} to {bytes}",
-            dropped.unwrap_or_default()
-        );
+        let dropped = dropped.unwrap_or_default();
+        work = format!("{read} read, {rows} written, {skipped} skipped{dropped}; {input} to {bytes}");
     }
     let text = format!("{work} in {:.2} s on {} ({})", run.seconds, run.engine, run.hardware);
     let mut figures = json!({

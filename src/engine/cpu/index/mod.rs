@@ -52,7 +52,7 @@ pub struct Index<'a> {
     room: (usize, usize),
     /// Ignored lines are left out.
     pub records: Vec<Record>,
-    pub oddities: [Option<Record>; WARNING_KINDS],
+    pub warnings: [Option<Record>; WARNING_KINDS],
     pub extent: Extent,
 }
 
@@ -112,7 +112,7 @@ impl<'a> Index<'a> {
             utf8_until: 0,
             room: (0, 0),
             records: Vec::new(),
-            oddities: [None; WARNING_KINDS],
+            warnings: [None; WARNING_KINDS],
             extent: Extent::default(),
         }
     }
@@ -147,7 +147,7 @@ impl<'a> Index<'a> {
         self.next_separator = 0;
         self.utf8_until = 0;
         self.extent = Extent::default();
-        self.oddities = [None; WARNING_KINDS];
+        self.warnings = [None; WARNING_KINDS];
         self.listed.clear();
         self.rewritten.clear();
         self.records.clear();
@@ -209,13 +209,13 @@ impl<'a> Index<'a> {
         }
         let place = Record { start: scanned.start as u32, line: self.extent.lines as u32, ..Record::default() };
         if padding.contains(&0) {
-            self.oddities[WARNING_NUL].get_or_insert(place);
+            self.warnings[WARNING_NUL].get_or_insert(place);
         }
         if record.verdict == VERDICT_ROW
             && (record.columns as usize) < scanner.field_count()
             && !shape.trailing_delimiter
         {
-            self.oddities[WARNING_EXTRA_FIELDS].get_or_insert(place);
+            self.warnings[WARNING_EXTRA_FIELDS].get_or_insert(place);
         }
         record
     }
@@ -394,7 +394,7 @@ mod tests {
                 fields.map(|(value, quoted)| (value.bytes(), quoted)).collect::<Vec<_>>(),
             )
         };
-        format!("{:?} {:?} {:?}", index.extent, index.oddities, index.records.iter().map(describe).collect::<Vec<_>>())
+        format!("{:?} {:?} {:?}", index.extent, index.warnings, index.records.iter().map(describe).collect::<Vec<_>>())
     }
 
     proptest! {

@@ -34,7 +34,7 @@ pub struct Encoder<'a> {
 enum OutputKind<'a> {
     Arrow(Codec),
     Pages(Codec),
-    Measures(Profiler<'a>),
+    Measures(Box<Profiler<'a>>),
 }
 
 impl<'a> Encoder<'a> {
@@ -43,7 +43,7 @@ impl<'a> Encoder<'a> {
         let output = match form {
             Form::Arrow(codec) => OutputKind::Arrow(codec),
             Form::Pages(codec) => OutputKind::Pages(codec),
-            Form::Measures(sketches) => OutputKind::Measures(Profiler::new(queue, sketches)?),
+            Form::Measures(sketches) => OutputKind::Measures(Profiler::new(queue, sketches)?.into()),
         };
         let keys = physical.sorts_groups().then(|| DeviceKeys::upload(queue, target)).transpose()?;
         Ok(Encoder { layout: ColumnStorage::upload(queue, &physical.columns[..physical.written])?, keys, output })
