@@ -13,7 +13,6 @@
 #include "index/records.cu"
 
 #include "columns/convert.cu"
-#include "columns/label.cu"
 #include "columns/append.cu"
 
 #include "shape/evaluate.cu"

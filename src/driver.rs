@@ -1,12 +1,13 @@
 //! The course of every job: plan, execute and review, until a pass stands.
 
-use crate::error::{Error, ErrorKind};
+use crate::error::{self, Error, ErrorKind};
 use crate::exec::{EngineSelector, ErrorPolicy, Executor, Outcome, PassNotices, Product};
 use crate::infer::{Formats, Goal, InferredSchema, Review, Step, review};
 use crate::input::DeviceFailure;
 use crate::plan::{OutputTable, Plan};
 use crate::report::{self, Findings};
 use crate::runtime::JobContext;
+use crate::schema::Type;
 use crate::source::{self, NoticeCounts};
 use anyhow::{Result, ensure};
 
@@ -54,15 +55,14 @@ impl Driver<'_> {
                     self.engines.fall_back(error)?;
                     continue;
                 }
-                // Which partitions there are depends on their keys' types.
-                Err(error) if !formats.is_settled && is_partitions_error(&error, table.as_ref()) => {
+                Err(error) if !formats.is_settled && self.may_be_of_guessed_keys(&error, table.as_ref()) => {
                     formats.step = Step::Infer;
                     continue;
                 }
                 outcome => outcome?,
             };
             *notices = std::mem::take(&mut outcome.notices);
-            if self.revise_layouts(&outcome)? {
+            if self.refuse_extra_fields(&outcome, &formats)? || self.revise_layouts(&outcome)? {
                 formats = self.first_formats(product, goal)?;
                 if outcome.log.fatal.is_some() && self.plan.sources.all.len() > 1 {
                     formats.step = Step::Scout;
@@ -80,9 +80,21 @@ impl Driver<'_> {
                     if formats.step == Step::Job {
                         self.context.detail("the whole input has other types than its samples, so it is read again");
                     }
-                    better
+                    *better
                 }
             };
+        }
+    }
+
+    /// Which partitions there are depends on their keys' types. But keys that are guessed to be integers stay distinct
+    /// under any other type, so too many of those is no fault of the guess, unless a filter is.
+    fn may_be_of_guessed_keys(&self, error: &anyhow::Error, table: Option<&OutputTable>) -> bool {
+        let Some(table) = table.filter(|table| !table.partition_keys.is_empty()) else { return false };
+        let has_integer_keys = self.plan.options.shaping.filters.is_empty()
+            && table.partition_keys.iter().all(|(_, kind)| matches!(kind, Type::Int(_)));
+        match Error::of(error).kind() {
+            ErrorKind::Usage => !has_integer_keys,
+            kind => kind == ErrorKind::Data,
         }
     }
 
@@ -99,6 +111,8 @@ impl Driver<'_> {
             needs_types_first: needs_types_first || options.text.infer_rows.is_some(),
             first_records: options.text.infer_rows,
             is_survey: options.share.is_some() && options.survey().is_none(),
+            is_thorough: options.share.as_ref().is_some_and(|share| share.is_thorough),
+            orders_hours: options.orders_hours(),
         }
     }
 
@@ -109,11 +123,7 @@ impl Driver<'_> {
         }
         let guess = self.context.trace.time("guess", || Formats::guess(&inference, plan.sampled_evidence(), goal));
         let reads_no_values = matches!(product, Product::Records(..));
-        Ok(if reads_no_values {
-            Formats { step: Step::Job, is_polled: true, is_settled: true, ..guess }
-        } else {
-            guess
-        })
+        Ok(if reads_no_values { Formats::settled(guess.inferred, guess.evidence) } else { guess })
     }
 
     /// The table that the next pass makes, if it makes one. Where guessed types clash, that pass finds the real ones.
@@ -147,10 +157,30 @@ impl Driver<'_> {
             engine: engines.current(),
             context,
             policy: *policy,
+            is_thorough: self.goal(product).is_thorough,
             record_limit: *record_limit,
             piece_bytes: engines.piece_bytes(),
         };
         executor.execute(product, table)
+    }
+
+    /// Makes errors of the empty fields past the header's, where the pass shows that they may hide a shifted value. Tells
+    /// whether it did.
+    fn refuse_extra_fields(&mut self, outcome: &Outcome, formats: &Formats) -> Result<bool> {
+        let row_ends = &outcome.result.evidence.row_ends;
+        let families: Vec<u64> =
+            row_ends.iter().filter(|(_, ends)| ends.may_hide_shift()).map(|(&family, _)| family).collect();
+        if families.is_empty() {
+            return Ok(false);
+        }
+        if self.plan.options.text.infer_rows.is_some() && formats.step == Step::Job {
+            let what = "past the first records, some rows have an empty field too many and others end in an empty field, \
+                        so a value may have shifted";
+            return Err(error::data(what, "leave out ⟨infer_rows⟩, to see which"));
+        }
+        self.context.detail("empty fields past the header's may hide a shifted value, so the input is read again");
+        self.plan.strict_families.extend(families);
+        Ok(true)
     }
 
     /// Plans again if the errors show that some input was misread, and tells whether they do.
@@ -185,9 +215,4 @@ impl Driver<'_> {
     pub fn findings<'f>(&'f self, accepted: &'f Accepted) -> Findings<'f> {
         Findings { plan: &self.plan, inferred: &accepted.inferred, evidence: &accepted.outcome.result.evidence }
     }
-}
-
-fn is_partitions_error(error: &anyhow::Error, table: Option<&OutputTable>) -> bool {
-    let is_partitioned = table.is_some_and(|table| !table.partition_keys.is_empty());
-    is_partitioned && matches!(Error::of(error).kind(), ErrorKind::Data | ErrorKind::Usage)
 }

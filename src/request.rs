@@ -10,6 +10,7 @@ use crate::plan::ShapeOptions;
 use crate::runtime::{CancelToken, EventHandler};
 use crate::schema::TypeOptions;
 use crate::source::InputOptions;
+use crate::values::CENTURY_STARTS;
 use anyhow::Result;
 use std::path::PathBuf;
 
@@ -106,6 +107,7 @@ impl Request {
         let lacks_header = text.has_header == Some(false);
         let has_bad_size = text.max_record_size.is_some_and(|bytes| !(1..=512 << 20).contains(&bytes));
         let has_bad_thousands = types.thousands.is_some_and(|mark| !b",.'_ ".contains(&mark));
+        let has_bad_century = types.century_start.is_some_and(|year| !CENTURY_STARTS.contains(&year));
         let has_two_orders = shape.sort_by.is_some() && shape.cluster_by.is_some();
         let skips_and_fails = errors.implies_skip() && errors.on_error == Some(OnError::Fail);
         check(&[
@@ -120,6 +122,7 @@ impl Request {
             (text.header_rows.is_some() && lacks_header, "⟨header_rows⟩ needs a header", "leave it out"),
             (has_bad_size, "⟨max_record_size⟩ is out of range", "pass 1 byte to 512 MiB"),
             (has_bad_thousands, "⟨thousands⟩ is no separator", "pass one of , . ' _ or a space"),
+            (has_bad_century, "⟨century_start⟩ is out of range", "pass a year from 1 to 9900"),
             (has_two_orders, "⟨sort_by⟩ and ⟨cluster_by⟩ are two orders", "leave one out"),
             (
                 skips_and_fails,

@@ -12,6 +12,8 @@ from pyarrow import parquet
 
 EXPRESSIONS = """
 i + j * 2 - 1; -i; i % nullable; x / 4; i / 8; x * y - i; x % 2.5; m + i; m * m; m - 0.125; m % 7; abs(m); abs(i); abs(x)
+round(y, 3); round(j / 200, 2); round(j / 20, 1); round(y * 1e13, 2); round(y * 1e300, 20); round(y, -1); round(2.675, 2) + 0e0; round(j * 1.005, 2) + 0e0
+floor(j * 0.1 - 0.3) + 0e0
 round(x); round(x, 2); round(j, -2); round(m, 1); floor(x); ceil(y); floor(m); ceil(m)
 sqrt(abs(x)); exp(x / 50); ln(abs(y) + 1); pow(abs(x), 1.5); sin(y); cos(y * 1e15); asin(i / 10); atan2(x, y); radians(x)
 least(i, j, 3); greatest(x, y); least(s, u); greatest(d, DATE '2000-06-01'); coalesce(i, j, -1); coalesce(s, u)
@@ -24,6 +26,10 @@ lower(s); upper(s); trim(s); ltrim(s, 'a_'); rtrim(s, u); substr(s, i); substr(s
 split_part(s, 'b', i % 3); split_part(s, '', i); replace(s, 'b', u); s || u; concat(s, i, x, y, m, b, d, t); nullif(s, u)
 starts_with(s, u); ends_with(s, 'ij'); contains(s, u); s ILIKE 'z%'; s ILIKE u; minute(t); second(t); nullif(i, 0)
 regexp_matches(s, '^[a-z]+$'); regexp_matches(s, '\\w\\b\\W'); regexp_matches(s, 'É|z', 'i')
+regexp_extract(s, '[a-c]+'); regexp_extract(s, '(.)(b|c)+?', 2); regexp_extract(s, '(z|é)(\\w*)$', 1, 'i')
+regexp_extract(t::varchar, '(?:(\\d+)-)*', 1); regexp_extract(s, '\\b(x{3}|a)|(-)', 2); regexp_extract(s, '^|a')
+strptime(d::varchar, '%Y-%m-%d'); try_strptime(i || '/' || nullable || '/69', '%d/%m/%y'); try_strptime(t::varchar, '%Y-%m-%d')
+try_strptime(i || ':' || nullable, '%H:%M'); try_strptime(i || '  March', '%d %B')
 date_trunc('year', d); date_trunc('quarter', t); date_trunc('month', t); date_trunc('week', d); date_trunc('hour', t)
 CAST(j AS SMALLINT); TRY_CAST(j AS TINYINT); CAST(x AS DECIMAL(9,3)); CAST(m AS DOUBLE); CAST(t AS DATE); CAST(b AS INT)
 CAST(d AS TIMESTAMP); CAST(y * 1e15 AS VARCHAR); CAST(CAST(y AS VARCHAR) AS DOUBLE); TRY_CAST(s AS INTEGER)
@@ -75,6 +81,18 @@ def test_an_expression_has_duckdbs_values(run, source, expression):
     ours = imported(run, source, f"--derive=e = {expression}", "--select=e")
     for mine, theirs in zip(ours, queried(f"SELECT {expression} FROM rows ORDER BY id"), strict=True):
         assert mine == theirs or (isinstance(mine, float) and abs(mine - theirs) <= 4 * math.ulp(theirs))
+
+
+@pytest.mark.parametrize("zone", ["Asia/Kathmandu", "America/New_York", "Australia/Lord_Howe"])
+def test_expressions_have_duckdbs_values_in_a_zone(run, source, zone):
+    parts = ["z", "z::date", "z::timestamp", "hour(z)", "z > d", "z >= '2000-01-01'", "date_trunc('day', z)"]
+    parts += ["date_trunc('month', z)", "date_trunc('hour', z)", "d::timestamptz", "(t::varchar)::timestamptz"]
+    text = " || ' ' || ".join(parts).replace("z > d", "(z > d)").replace("z >= '2000-01-01'", "(z >= '2000-01-01')")
+    flags = ["--type=t=timestamp", f"--timezone={zone}", "--dst=later", "--derive=z = t::timestamptz"]
+    with duckdb.cursor() as zoned:
+        zoned.execute(f"SET TimeZone = '{zone}'")
+        theirs = zoned.execute(f"SELECT {text} FROM (SELECT *, t::timestamptz z FROM rows) ORDER BY id").fetchall()
+    assert imported(run, source, *flags, f"--derive=e = {text}", "--select=e") == [row[0] for row in theirs]
 
 
 @pytest.mark.parametrize("condition", ["b", "NOT (i > 0 OR s LIKE 'a%')", "i NOT IN (1, j)", "m > x AND d IS NULL"])

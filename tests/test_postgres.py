@@ -11,7 +11,7 @@ INPUT = """\
 s;x;n;price;day;at;ok
 "a, ""b""\tc";0,1;9223372036854775807;1.234,50;31.01.2024;2024-01-31T08:30:00.25+01:00;TRUE
 "two
-\\.x";1e-320;-1;-0,05;01.12.0001;1969-12-31T23:59:59Z;false
+\\.x";1e-320;-1;-0,05;01.12.1800;1969-12-31T23:59:59Z;false
 "";-inf;;;;;
 ;NaN;;;;;
 " \\N é";;;;;;
@@ -43,7 +43,7 @@ def loaded(psql, columns, text, kind, *flags):
 def test_every_type_arrives_whole(psql, kind):
     columns = "s text, x float8, n bigint, price numeric, day date, at timestamptz, ok bool"
     first = ['a, "b"\tc', 0.1, 2**63 - 1, 1234.5, "2024-01-31", "2024-01-31T07:30:00.25+00:00", True]
-    second = ["two\n\\.x", 1e-320, -1, -0.05, "0001-12-01", "1969-12-31T23:59:59+00:00", False]
+    second = ["two\n\\.x", 1e-320, -1, -0.05, "1800-12-01", "1969-12-31T23:59:59+00:00", False]
     assert loaded(psql, columns, INPUT, kind, "--type=price=decimal(8,2)") == [
         dict(zip(NULLS, first, strict=True)),
         dict(zip(NULLS, second, strict=True)),

@@ -8,6 +8,7 @@ import tempfile
 import threading
 import time
 import warnings
+from datetime import date
 from pathlib import Path
 
 import csvgpu
@@ -112,7 +113,7 @@ def outcome(function, folder):
 @pytest.mark.parametrize("step", ["survey", "import"])
 def test_a_cluster_that_loses_a_worker_gives_the_rows_of_a_single_run(convert, home, step):
     inputs = written(
-        first="n,day,code\n" + "".join(f"{n},01/02/2024,{n}\n" for n in range(3000)),
+        first="n,day,code\n" + "".join(f"{n},13/02/2024,{n}\n" for n in range(3000)),
         second="day,n,extra,code\n25/12/2024,0.5,7,#REF!\nshort\n" + "03/04/2024,2,8,9\n" * 20,
         empty="n,day\n",
         zipped="n,day\n" + "".join(f"{n},\n" for n in range(2000)) + "1,2,3\n",
@@ -158,8 +159,38 @@ def test_declared_columns_are_read_one_way_in_all_the_inputs(convert, first, sec
     assert outcome(lambda: convert(inputs, **options), "out") == single
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "values"),
+    [
+        ("v,n\n2.1,1\n", "v,n\n2.10,2\n", ["2.1", "2.10"]),
+        ("v;n\n1,5;1\n", "v,n\n1.250,2\n", [1.5, 1.25]),
+        ("v,n\n25/03/2024,1\n", "v,n\n3/4/2024,2\n", ["25/03/2024", "3/4/2024"]),
+        ("v,n\n25/03/2024,1\n", "v,n\n03/26/2024,2\n", [date(2024, 3, 25), date(2024, 3, 26)]),
+    ],
+)
+@pytest.mark.filterwarnings("ignore")
+def test_tasks_are_evidence_for_each_other_as_inputs_are(convert, first, second, values):
+    convert(written(first=first, second=second))
+    assert parquet.read_table("out")["v"].to_pylist() == values
+
+
+def test_a_shifted_value_is_seen_across_tasks(convert):
+    with pytest.raises(csvgpu.DataError, match="first.csv, line 3"):
+        convert(written(first="n,v\n1,a\n2,b,\n3,c\n", second="n,v\n4,\n5,d\n"))
+
+
+def test_tasks_know_which_folders_give_columns(convert):
+    for key in [1, 2]:
+        Path(f"top=0/k={key}").mkdir(parents=True)
+        Path(f"top=0/k={key}/a.csv").write_text("n\n7\n")
+    convert("top=0", task_size=4)
+    assert parquet.read_table("out").to_pydict() == {"n": [7, 7], "k": [1, 2]}
+
+
 def test_a_failure_leaves_no_output(convert):
-    good, bad, other = written(good="a,b\n1,2\n", bad="a,b\n1,2\n3,4\n5\n", other="a;b\n1;2\n")
+    good, bad, other = written(good="a,b\n1,2\n", bad="a,b\n1,2\n3,4\n5\n", other="c,d\n1,2\n3,4\n")
+    with pytest.raises(csvgpu.DataError, match="shares none"):
+        convert([good, other])
     with pytest.raises(csvgpu.DataError, match="bad.csv, line 4") as caught:
         convert([good, bad])
     assert caught.value.report["counts"] == {"too_few_columns": 1}
@@ -167,7 +198,7 @@ def test_a_failure_leaves_no_output(convert):
     keyed.write_text('{"primaryKey": "a", "fields": [{"name": "a"}, {"name": "b"}]}')
     for inputs, options, words in [
         ([good], {"where": "c > 0"}, "no column"),
-        ([good, other], {}, "--decimal-comma"),
+        ([good], {"timezone": "UTC", "dst": "in-order"}, "cluster"),
         ([good], {"limit": 1}, "cluster"),
         ([good], {"sort_by": "a"}, "cluster"),
         ([good], {"dedupe_rows": True}, "cluster"),

@@ -7,11 +7,11 @@
 
 // A Tally in registers, which locates records by row index.
 struct ThreadTally {
-    uint32_t traits, pattern_mismatches, whole_digits[STYLES], fraction_digits[STYLES], values, fits[FAMILIES],
-        first_mismatch[FAMILIES];
+    uint32_t traits, numbers[STYLES], pattern_mismatches, whole_digits[STYLES], fraction_digits[STYLES], values,
+        fits[FAMILIES], first_mismatch[FAMILIES];
 };
 
-DEVICE ThreadTally no_evidence() { return {0, 0, {}, {}, 0, {}, {NONE, NONE, NONE, NONE}}; }
+DEVICE ThreadTally no_evidence() { return {0, {}, 0, {}, {}, 0, {}, {NONE, NONE, NONE, NONE}}; }
 
 DEVICE bool is_null_word(Bytes text) {
     if (text.length == 0) return true;
@@ -83,14 +83,20 @@ template <bool IS_RARE> struct CellReader {
     DEVICE bool is_numeric() const { return is_numeric_kind(rule.kind); }
     DEVICE bool is_temporal() const { return rule.kind >= Kind::Date; }
 
-    DEVICE void note_number(const Number& number, uint32_t index, bool is_bare) {
+    // Notes a number's traits under one style or, if it is bare, under that and the later ones.
+    DEVICE void note_number(const Number& number, uint32_t traits, uint32_t index, bool is_bare) {
 #pragma unroll
         for (uint32_t style = 0; style < STYLES; style++) {
             if (style != index && !(is_bare && style > index)) continue;
-            seen.traits |= number.traits << style * NUMBER_TRAITS;
+            seen.numbers[style] |= traits;
             seen.whole_digits[style] = greater(seen.whole_digits[style], number.whole_digits);
             seen.fraction_digits[style] = greater(seen.fraction_digits[style], number.fraction_digits);
         }
+    }
+
+    // Whether it matters that a number is rounded: its rule refuses that, or no number so far has been.
+    DEVICE bool weighs_rounding() const {
+        return is_declared() ? rule.refused & NUMBER_ROUNDED : !(seen.numbers[0] & seen.numbers[1] & NUMBER_ROUNDED);
     }
 
     DEVICE bool scan(Bytes text, NumberStyle style, Number& number) const {
@@ -110,16 +116,23 @@ template <bool IS_RARE> struct CellReader {
             if (style.mark == 0) continue;
             Number number;
             bool may_underflow = accepts_extended_formats(rule);
-            if (!scan(text, style, number) || (number.traits & rule.refused) ||
-                !(may_underflow || is_in_float_range(number, rules.powers))) {
-                seen.traits |= NUMBER_MISMATCH << index * NUMBER_TRAITS;
+            bool is_read = scan(text, style, number) && (may_underflow || is_in_float_range(number, rules.powers));
+            if (is_read && may_be_rounded(number) && weighs_rounding() && is_rounded(number, rules.powers))
+                number.traits |= NUMBER_ROUNDED;
+            if (!is_read || (number.traits & rule.refused)) {
+                note_number({}, NUMBER_MISMATCH, index, false);
                 continue;
             }
             fits = true;
             // Bare digits read alike in every style.
             bool is_bare = !(number.traits & (NUMBER_FRACTION | NUMBER_GROUPED));
-            note_number(number, index, is_bare);
-            if (is_bare && number.whole_digits > 0) seen.traits |= TRAIT_BARE;
+            if (!is_declared()) {
+                note_number(number, number.traits | spelling_traits(number, text), index, is_bare);
+                if (is_bare && number.whole_digits > 0) seen.traits |= TRAIT_BARE;
+            } else if (!is_bare) {
+                bool has_three = (number.traits & NUMBER_GROUPED) || number.fraction_digits == 3;
+                seen.traits |= has_three ? TRAIT_MARKED | TRAIT_THREE_DIGITS : TRAIT_MARKED;
+            }
             if (is_numeric() && (is_bare || (style.mark == rule.style.mark && style.group == rule.style.group)))
                 converted = number_cell(number, rule, rules.powers, cell);
             if (is_bare) break;
@@ -147,10 +160,14 @@ template <bool IS_RARE> struct CellReader {
 
     // The value under one pattern.
     DEVICE bool parse(Bytes text, uint32_t index, DateTime& datetime) const {
-        if (parse_datetime(text, rules.spellings->patterns[index], datetime)) return true;
-        if (!accepts_extended_formats(rule) && !(rules.spellings->custom_patterns >> index & 1)) return false;
-        datetime = parse_extended_datetime(text, rules.spellings, index, is_declared());
-        return !(datetime.traits & TRAIT_REFUSED);
+        bool is_custom = rules.spellings->custom_patterns >> index & 1;
+        if (!parse_datetime(text, rules.spellings->patterns[index], datetime)) {
+            if (!is_custom && !accepts_extended_formats(rule)) return false;
+            datetime = parse_extended_datetime(text, rules.spellings, index, is_declared());
+            if (datetime.traits & TRAIT_REFUSED) return false;
+        }
+        if (!is_custom && index > ISO_PATTERN) datetime.traits |= spelling_traits(datetime, text, index);
+        return true;
     }
 
     DEVICE bool convert_datetime(const DateTime& datetime) {
@@ -175,7 +192,7 @@ template <bool IS_RARE> struct CellReader {
             if (!parse(text, index, datetime) || (datetime.traits & rule.refused)) continue;
             matched |= 1u << index;
             candidates &= pattern.rivals;
-            seen.traits |= datetime.traits;
+            seen.traits |= is_declared() ? datetime.traits & TRAIT_PADDINGS : datetime.traits;
             if (index == rule.pattern && is_temporal()) converted = convert_datetime(datetime);
         }
         return matched;
@@ -208,7 +225,7 @@ template <bool IS_RARE> struct CellReader {
                              : NullMatch::No;
         converted = false;
         if (null == NullMatch::Certain)
-            seen.traits |= NUMBER_NULL;
+            seen.traits |= is_declared() ? 0 : TRAIT_NULL_NUMBER;
         else if (has_value)
             read_value(text, row);
         if (null != NullMatch::No) {
@@ -217,6 +234,15 @@ template <bool IS_RARE> struct CellReader {
         }
         if (rule.kind == Kind::Text ? !is_null : converted) return Status::Valid;
         return has_value ? Status::Mismatch : Status::Null;
+    }
+
+    // Counts a value that a trial rule has read.
+    DEVICE void vote(Bytes text) {
+        votes++;
+        if (is_ambiguous(&rule, text))
+            ambiguous++;
+        else if (is_numeric() && order_key(rule.kind, rule.width, cell) != 0)
+            seen.traits |= TRAIT_BARE;
     }
 
     // Leaves the value in `cell`, unless the column is text.
@@ -234,8 +260,7 @@ template <bool IS_RARE> struct CellReader {
         if (status == Status::Null && (rule.flags & RULE_NOT_NULL)) status = Status::Violation;
         if (status == Status::Valid && (rule.flags & RULE_LIMITED)) status = within_limits(rules, &rule, field, cell);
         if (IS_RARE && (rule.flags & RULE_TRIAL)) {
-            votes += status == Status::Valid;
-            ambiguous += status == Status::Valid && is_ambiguous(&rule, trimmed(field));
+            if (status == Status::Valid) vote(trimmed(field));
             return Status::Null;
         }
         if (status > Status::Valid) seen.traits |= TRAIT_REFUSED;

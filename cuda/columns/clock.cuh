@@ -10,21 +10,34 @@ struct TemporalCell {
     bool was_cut; // it lost digits that were not zeros
 };
 
+// The last transition that has begun by a time, or else the first. The time becomes the one that the table has for it.
+DEVICE Transition transition_by(const Transition* transitions, const ColumnRule& rule, int64_t& time, bool is_local) {
+    if (time >= TRANSITIONS_END) time = TRANSITIONS_END - CALENDAR_CYCLE + (time - TRANSITIONS_END) % CALENDAR_CYCLE;
+    auto has_begun = [&](uint32_t index) {
+        Transition transition = transitions[index];
+        return transition.start - (is_local ? 0 : lesser(transition.before, transition.after)) <= time;
+    };
+    return transitions[partition_point(rule.zone.start + 1, rule.zone.start + rule.zone.length, has_begun) - 1];
+}
+
 // Finds the seconds east of UTC, unless the local time has no one offset and the rule chooses none.
 DEVICE bool offset_at(const Transition* transitions, const ColumnRule& rule, int64_t local, int32_t& offset) {
     if (rule.zone.length == 0) return false;
-    if (local >= TRANSITIONS_END) local = TRANSITIONS_END - CALENDAR_CYCLE + (local - TRANSITIONS_END) % CALENDAR_CYCLE;
-    // The last transition that starts by then, or else the first.
-    auto has_begun = [&](uint32_t index) { return transitions[index].start <= local; };
-    uint32_t next = partition_point(rule.zone.start + 1, rule.zone.start + rule.zone.length, has_begun);
-    Transition transition = transitions[next - 1];
+    Transition transition = transition_by(transitions, rule, local, true);
     int32_t least = lesser(transition.before, transition.after), most = greater(transition.before, transition.after);
     if (local >= transition.start + (most - least)) {
         offset = transition.after;
         return true;
     }
-    offset = rule.flags & RULE_DST_EARLIER ? most : least;
-    return rule.flags & (RULE_DST_EARLIER | RULE_DST_LATER);
+    bool is_skipped = transition.after > transition.before;
+    bool is_earlier = rule.flags & (is_skipped ? RULE_SKIPPED_EARLIER : RULE_REPEATED_EARLIER);
+    offset = is_earlier ? most : least;
+    return is_earlier || (rule.flags & (is_skipped ? RULE_SKIPPED_LATER : RULE_REPEATED_LATER));
+}
+
+// Seconds east of UTC at an instant.
+DEVICE int32_t offset_at_instant(const Transition* transitions, const ColumnRule& rule, int64_t instant) {
+    return transition_by(transitions, rule, instant, false).after;
 }
 
 // For a rule with any of RULE_ADJUSTS_TIME.

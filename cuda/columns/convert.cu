@@ -29,7 +29,6 @@ struct Field {
 };
 
 DEVICE Field locate(const Conversion& args, uint32_t source, uint32_t index) {
-    if (source == SOURCE_NAME) return {args.name, true};
     Row row = args.rows[index];
     if (source >= row.columns) return {{0, 0}, false};
     uint32_t field = row.first_field + source, end = args.field_ends[field];
@@ -40,6 +39,15 @@ DEVICE Field locate(const Conversion& args, uint32_t source, uint32_t index) {
     return found;
 }
 
+DEVICE uint32_t input_of(const InputStarts& inputs, const Record& record) {
+    return partition_point(1, inputs.count, [&](uint32_t input) { return inputs.starts[input] <= record.start; }) - 1;
+}
+
+DEVICE Field locate_label(const Conversion& args, uint32_t label, uint32_t index) {
+    uint32_t input = input_of(args.inputs, args.records[args.rows[index].record]);
+    return {args.labels[label * args.inputs.count + input], false};
+}
+
 // Adds the warp's evidence to the block's.
 DEVICE void pool_evidence(ThreadTally& block, const ThreadTally& mine) {
     ThreadTally all;
@@ -48,6 +56,7 @@ DEVICE void pool_evidence(ThreadTally& block, const ThreadTally& mine) {
     all.values = warp_sum(mine.values);
 #pragma unroll
     for (uint32_t i = 0; i < STYLES; i++) {
+        all.numbers[i] = warp_or(mine.numbers[i]);
         all.whole_digits[i] = warp_max(mine.whole_digits[i]);
         all.fraction_digits[i] = warp_max(mine.fraction_digits[i]);
     }
@@ -62,6 +71,7 @@ DEVICE void pool_evidence(ThreadTally& block, const ThreadTally& mine) {
     atomicAdd(&block.values, all.values);
 #pragma unroll
     for (uint32_t i = 0; i < STYLES; i++) {
+        atomicOr(&block.numbers[i], all.numbers[i]);
         atomicMax(&block.whole_digits[i], all.whole_digits[i]);
         atomicMax(&block.fraction_digits[i], all.fraction_digits[i]);
     }
@@ -75,14 +85,14 @@ DEVICE void pool_evidence(ThreadTally& block, const ThreadTally& mine) {
 // Adds the block's evidence to the column's tally, a thread for each family.
 DEVICE void add_to_tally(const Conversion& args, Tally& tally, const ThreadTally& block, bool is_declared) {
     uint32_t i = threadIdx.x;
-    constexpr uint32_t DECLARED_TRAITS = TRAIT_PRESENT | TRAIT_REFUSED | TRAIT_FORMULA;
-    if (i == 0) atomicOr(&tally.traits, is_declared ? block.traits & DECLARED_TRAITS : block.traits);
+    if (i == 0) atomicOr(&tally.traits, block.traits);
     if (i >= FAMILIES || is_declared) return;
     if (i == 0) {
         atomicOr(&tally.pattern_mismatches, block.pattern_mismatches);
         atomicAdd(&tally.values, block.values);
     }
     if (i < STYLES) {
+        atomicOr(&tally.numbers[i], block.numbers[i]);
         atomicMax(&tally.whole_digits[i], block.whole_digits[i]);
         atomicMax(&tally.fraction_digits[i], block.fraction_digits[i]);
     }
@@ -120,7 +130,7 @@ KERNEL_OF(ConvertFast, 5) {
         if (threadIdx.x == 0) block = no_evidence();
         __syncthreads();
         Column column(job.table, tile.index, rule.width);
-        FastPath fast_path(*job.rules.spellings, rule);
+        FastPath fast_path(rule);
         // Each field is three dependent loads away, so all are located before any is read.
         Span spans[ROWS_EACH];
 #pragma unroll
@@ -147,7 +157,8 @@ template <bool IS_RARE>
 DEVICE void convert_row(const Conversion& job, const Column& column, uint32_t row, CellReader<IS_RARE>& reader,
                         uint32_t* pad) {
     const ColumnRule& rule = reader.rule;
-    Field field = locate(job, rule.source, row);
+    bool is_label = rule.source >= SOURCE_LABELS && rule.source != SOURCE_ABSENT;
+    Field field = is_label ? locate_label(job, rule.source - SOURCE_LABELS, row) : locate(job, rule.source, row);
     Bytes text = nearby(bytes_at(job.table.text, field.span), pad);
     if ((rule.flags & RULE_FORMULAS) && is_formula(text)) {
         reader.seen.traits |= TRAIT_PRESENT | TRAIT_FORMULA;
@@ -215,4 +226,11 @@ KERNEL(RejectRows) {
     record.verdict = VERDICT_BAD_VALUES;
     record.mismatches = mismatches;
     record.violations = violations;
+}
+
+// A thread for each row. A fence ends each input but the last, and is no record of the user's.
+KERNEL(RenumberRows) {
+    if (grid_thread() >= args.count) return;
+    Row& row = args.rows[grid_thread()];
+    row.ordinal -= input_of(args.inputs, args.records[row.record]);
 }

@@ -81,11 +81,11 @@ struct ExtendedParser {
         if (end > 1 && parts.rest.peek(end) == ']') parts.rest = parts.rest.after(end + 1);
     }
 
-    DEVICE bool run(uint8_t op, uint8_t next_op, bool is_custom) {
+    DEVICE bool run(uint8_t op, uint8_t next_op, const Pattern& pattern, bool is_custom) {
         has_date |= op == OP_YEAR || op == OP_SHORT_YEAR;
         if (op == OP_MONTH_NAME && is_custom) return month(next_op);
         if (op == OP_EPOCH) return epoch();
-        if (op != OP_ZONE && op != OP_ANY_TIME) return parts.run(op);
+        if (op != OP_ZONE && op != OP_ANY_TIME) return parts.run(op, pattern);
         bool needs_zone = true;
         if (op == OP_ANY_TIME && !parts.any_clock(needs_zone)) return false;
         return !needs_zone || zone();
@@ -111,16 +111,20 @@ struct ExtendedParser {
     }
 };
 
-// Adds 24:00 and the names of zones and, in the user's own patterns, %s and months in other languages.
-// Text that does not match gives a date or time with TRAIT_REFUSED.
+// Adds 24:00 and the names of zones and, in the user's own patterns, %s, months in other languages, and the patterns
+// that follow in their list. Text that does not match gives a date or time with TRAIT_REFUSED.
 DEVICE_RARE DateTime parse_extended_datetime(Bytes text, const ParseOptions* spellings, uint32_t index,
                                              bool is_declared) {
-    const DateTime refused{0, 0, TRAIT_REFUSED};
     bool is_custom = spellings->custom_patterns >> index & 1;
-    ExtendedParser rare{DateTimeParser{text}, spellings->names};
-    for (const uint8_t* op = spellings->patterns[index].ops; *op != OP_END; op++)
-        if (!rare.run(op[0], op[1], is_custom)) return refused;
-    DateTime datetime;
-    bool is_read = rare.has_epoch ? rare.finish_epoch(is_declared, datetime) : rare.finish(datetime);
-    return is_read ? datetime : refused;
+    do {
+        const Pattern& pattern = spellings->patterns[index];
+        ExtendedParser rare{DateTimeParser{text}, spellings->names};
+        const uint8_t* op = pattern.ops;
+        while (*op != OP_END && rare.run(op[0], op[1], pattern, is_custom)) op++;
+        DateTime datetime;
+        if (*op == OP_END && (rare.has_epoch ? rare.finish_epoch(is_declared, datetime) : rare.finish(datetime)))
+            return datetime;
+        index = pattern.next;
+    } while (index != 0);
+    return {0, 0, TRAIT_REFUSED};
 }

@@ -39,26 +39,29 @@ struct FastPath {
     Kind kind;
     uint8_t mark;
     bool is_declared;
-    // The number of digits after the mark that could be a thousands group in the other style.
-    uint32_t ambiguous_digits;
-    uint32_t values = 0, first_row = NONE, bare_digits = 0, whole_digits = 0, fraction_digits = 0;
+    uint32_t values = 0, first_row = NONE;
+    // The counts of digits that have been seen, a bit for each: in numbers with no fraction, in all whole parts, and in
+    // fractions. A lone 0 counts as none.
+    uint32_t bare_digits = 0, whole_digits = 0, fraction_digits = 0;
+    // The same for the whole parts of numbers that have three places, and for fractions that end in zero.
+    uint32_t before_three_digits = 0, zero_ended_digits = 0;
 
-    DEVICE FastPath(const ParseOptions& spellings, const ColumnRule& rule)
-        : kind(rule.kind), mark(rule.style.mark), is_declared(rule.flags & RULE_DECLARED),
-          ambiguous_digits(!is_declared && spellings.styles[0].mark != 0 && spellings.styles[1].mark != 0 ? 3 : NONE) {}
+    DEVICE explicit FastPath(const ColumnRule& rule)
+        : kind(rule.kind), mark(rule.style.mark), is_declared(rule.flags & RULE_DECLARED) {}
 
     DEVICE bool number(const Window& text, uint32_t length, uint64_t& cell) {
         if (length > SAFE_DIGITS) return false;
         uint32_t start = text[0] == '-', end = length;
         uint64_t digits = 0;
         double scale = 1;
-        bool is_plain = true;
+        bool is_plain = true, ends_in_zero = false;
 #pragma unroll
         for (uint32_t at = 0; at < SAFE_DIGITS; at++) {
             if (at == length) break;
             if (is_digit(text[at])) {
                 digits = digits * 10 + (text[at] - '0');
                 scale *= end < at ? 10 : 1;
+                ends_in_zero = text[at] == '0';
             } else if (text[at] == mark && end == length) {
                 end = at;
             } else {
@@ -68,10 +71,13 @@ struct FastPath {
         bool is_zero = (start ? text[1] : text[0]) == '0', is_bare = end == length;
         uint32_t whole = end - start, places = is_bare ? 0 : length - end - 1;
         if (!is_plain || whole == 0 || (is_zero && whole > 1)) return false;
-        if (!is_bare && (kind != Kind::Float || places == 0 || places == ambiguous_digits)) return false;
-        whole_digits = greater(whole_digits, whole - is_zero);
-        bare_digits = greater(bare_digits, is_bare ? whole - is_zero : 0);
-        fraction_digits = greater(fraction_digits, places);
+        if (!is_bare && (kind != Kind::Float || places == 0)) return false;
+        uint32_t whole_bit = 1u << (whole - is_zero);
+        whole_digits |= whole_bit;
+        bare_digits |= is_bare ? whole_bit : 0;
+        before_three_digits |= places == 3 ? whole_bit : 0;
+        fraction_digits |= 1u << places;
+        zero_ended_digits |= uint32_t(ends_in_zero) << places;
         cell = kind == Kind::Float ? __double_as_longlong(double(digits) / scale) | uint64_t(start) << 63
                : start             ? -digits
                                    : digits;
@@ -115,7 +121,9 @@ struct FastPath {
         }
         if (!is_letter(text[0])) return text[0] > ' ' && text[0] != '=' && is_past_signed_words && !has_digit;
         bool may_be_word = length > 1 && !is_past_words && is_one_of(text[0], "tfni") && is_one_of(text[1], "raun/");
-        return !may_be_word && !(has_digit && is_one_of(text[0], "jfmasond"));
+        // The first two letters of a month or a weekday.
+        bool may_be_date = has_digit && is_one_of(text[0], "jfmasondtw") && is_one_of(text[1], "aepucorh");
+        return !may_be_word && !may_be_date;
     }
 
     // Leaves the value in `cell`, unless the column is text.
@@ -133,16 +141,44 @@ struct FastPath {
         return is_taken;
     }
 
+    // The greatest of some counts, which have a bit each.
+    DEVICE static uint32_t most(uint32_t counts) { return 31 - __clz(counts | 1); }
+
+    // Notes its numbers as the style at an index reads them.
+    DEVICE void note_numbers(ThreadTally& seen, uint32_t index, NumberStyle style) const {
+        constexpr uint32_t PLAIN = NUMBER_DIGITS | NUMBER_NO_PLUS, LEADING_DIGITS = 0b1110;
+        uint32_t fractions = fraction_digits & ~1u;
+        if (style.mark == mark) {
+            seen.numbers[index] =
+                PLAIN | (fractions ? NUMBER_FRACTION : 0) | place_traits(fractions, zero_ended_digits);
+            seen.whole_digits[index] = most(whole_digits);
+            seen.fraction_digits[index] = most(fractions);
+            return;
+        }
+        // The other style takes 1.250 for 1250.
+        uint32_t grouped = style.group == mark ? before_three_digits & LEADING_DIGITS : 0;
+        uint32_t wholes = bare_digits | grouped << 3;
+        bool has_mismatch = (fractions & ~(1u << 3)) || before_three_digits != grouped;
+        seen.numbers[index] =
+            (wholes ? PLAIN : 0) | (grouped ? NUMBER_GROUPED : 0) | (has_mismatch ? NUMBER_MISMATCH : 0);
+        seen.whole_digits[index] = most(wholes);
+    }
+
     DEVICE ThreadTally evidence(const ParseOptions& spellings) const {
         ThreadTally seen = no_evidence();
         if (values == 0) return seen;
+        if (is_declared) {
+            seen.traits = TRAIT_PRESENT | (fraction_digits > 1 ? TRAIT_MARKED : 0) |
+                          (before_three_digits ? TRAIT_THREE_DIGITS : 0);
+            return seen;
+        }
         uint32_t own = kind == Kind::Text   ? NONE
                        : kind == Kind::Bool ? FAMILY_BOOL
                        : kind >= Kind::Date ? FAMILY_DATE
                                             : FAMILY_NUMBER;
         seen.values = values;
         seen.traits = TRAIT_PRESENT | (kind == Kind::Timestamp ? TRAIT_CLOCK | TRAIT_LOCAL : 0);
-        seen.traits |= bare_digits > 0 ? TRAIT_BARE : 0;
+        seen.traits |= bare_digits > 1 ? TRAIT_BARE : 0;
         seen.pattern_mismatches = ~(uint32_t(own == FAMILY_DATE) << ISO_PATTERN);
 #pragma unroll
         for (uint32_t family = 0; family < FAMILIES; family++) {
@@ -152,13 +188,10 @@ struct FastPath {
 #pragma unroll
         for (uint32_t style = 0; style < STYLES; style++) {
             if (spellings.styles[style].mark == 0) continue;
-            bool is_own = spellings.styles[style].mark == mark;
-            seen.traits |= (fraction_digits == 0 ? (own == FAMILY_NUMBER ? 0 : NUMBER_MISMATCH)
-                            : is_own             ? NUMBER_FRACTION
-                                                 : NUMBER_MISMATCH)
-                           << style * NUMBER_TRAITS;
-            seen.whole_digits[style] = is_own ? whole_digits : bare_digits;
-            seen.fraction_digits[style] = is_own ? fraction_digits : 0;
+            if (own == FAMILY_NUMBER)
+                note_numbers(seen, style, spellings.styles[style]);
+            else
+                seen.numbers[style] = NUMBER_MISMATCH;
         }
         return seen;
     }

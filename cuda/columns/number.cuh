@@ -3,7 +3,7 @@
 
 #include "../primitives/bytes.cuh"
 
-constexpr uint32_t MANTISSA_DIGITS = 19, FLOAT_DIGITS = 17, PHONE_DIGITS = 7;
+constexpr uint32_t MANTISSA_DIGITS = 19, PHONE_DIGITS = 7;
 constexpr int64_t MAX_EXPONENT = int64_t(1) << 40;
 
 enum class Special : uint8_t { No, NotANumber, Infinite };
@@ -12,7 +12,7 @@ enum class Special : uint8_t { No, NotANumber, Infinite };
 enum class NumberSyntax : uint8_t {
     Usual,
     Lakhs,    // India's groups, as in 1,23,456
-    Declared, // apostrophes between thousands in any style, and D for an exponent's E
+    Declared, // apostrophes between thousands in any style, D for an exponent's E, and a space for its plus
 };
 
 // Its size is its digits, read as an integer, times ten to `exponent`.
@@ -122,7 +122,11 @@ DEVICE bool take_exponent(Number& number, Bytes rest, NumberSyntax syntax) {
     uint8_t letter = rest[0] | 0x20;
     if (letter != 'e' && !(letter == 'd' && syntax == NumberSyntax::Declared)) return false;
     Bytes digits = rest.after(1);
-    bool negative = take_sign(digits);
+    bool negative = false;
+    if (syntax == NumberSyntax::Declared && digits.peek(0) == ' ')
+        digits = digits.after(1);
+    else
+        negative = take_sign(digits);
     int64_t size = 0;
     for (uint32_t i = 0; i < digits.length; i++) {
         if (!is_digit(digits[i])) return false;
@@ -142,19 +146,25 @@ DEVICE bool take_special(Number& number, Bytes word) {
     return number.special != Special::No;
 }
 
-// Notes which types would damage a number that has no exponent.
+// Notes which types would damage an integer.
 DEVICE void note_size(Number& number, bool has_plus) {
-    if (!(number.traits & NUMBER_FRACTION)) {
-        bool huge = number.significant > MANTISSA_DIGITS;
-        if (has_plus) number.traits |= NUMBER_CODE;
-        if (huge || number.mantissa > uint64_t(1) << 53) number.traits |= NUMBER_PAST_FLOAT | NUMBER_LONG_INTEGER;
-        if (huge || number.mantissa > uint64_t(INT64_MAX) + number.negative) number.traits |= NUMBER_PAST_INT64;
-        if (number.significant > DECIMAL_DIGITS) number.traits |= NUMBER_PAST_DECIMAL;
-    } else if (number.significant > FLOAT_DIGITS) {
-        uint32_t idle_zeros = 0;
-        while (number.digits[number.digits.length - 1 - idle_zeros] == '0') idle_zeros++;
-        if (number.significant - idle_zeros > FLOAT_DIGITS) number.traits |= NUMBER_PAST_FLOAT;
-    }
+    bool huge = number.significant > MANTISSA_DIGITS;
+    if (has_plus) number.traits |= NUMBER_CODE;
+    if (huge || number.mantissa > uint64_t(1) << 53) number.traits |= NUMBER_LONG_INTEGER;
+    if (huge || number.mantissa > uint64_t(INT64_MAX) + number.negative) number.traits |= NUMBER_PAST_INT64;
+}
+
+// Each argument has a bit for each number of decimal places: of some numbers, and of those of them that end in zero.
+DEVICE uint32_t place_traits(uint32_t places, uint32_t zero_ended) {
+    return (places & VERSION_PLACES) * NUMBER_PLACES | (zero_ended & VERSION_PLACES) * NUMBER_LAST_ZERO;
+}
+
+// The traits that only tell numbers from codes. `text` is what the number was read from.
+DEVICE uint32_t spelling_traits(const Number& number, Bytes text) {
+    if (number.special != Special::No) return is_word(text, "NaN") || is_word(text, "nan") ? 0 : NUMBER_WORD;
+    uint32_t places = number.traits & NUMBER_SCIENTIFIC ? 0 : 1u << lesser(number.fraction_digits, 4u);
+    return NUMBER_DIGITS | (text[0] == '+' ? 0 : NUMBER_NO_PLUS) |
+           place_traits(places, text[text.length - 1] == '0' ? places : 0);
 }
 
 DEVICE bool scan_number(Bytes text, NumberStyle style, NumberSyntax syntax, Number& number) {
@@ -181,8 +191,11 @@ DEVICE bool scan_number(Bytes text, NumberStyle style, NumberSyntax syntax, Numb
         return false;
     }
     number.digits = body.first(at);
-    if (at < body.length) return take_exponent(number, body.after(at), syntax);
-    if (number.significant >= PHONE_DIGITS) note_size(number, has_plus);
+    if (at < body.length) {
+        if (at == leading && is_digit(text[0]) && is_digit(body.peek(at + 1))) number.traits |= NUMBER_BARE_EXPONENT;
+        return take_exponent(number, body.after(at), syntax);
+    }
+    if (number.significant >= PHONE_DIGITS && !(number.traits & NUMBER_FRACTION)) note_size(number, has_plus);
     return true;
 }
 

@@ -1,7 +1,7 @@
 // Numbers in the format of the Table Schema standard. Mirrors src/values/standard_number.rs.
 #pragma once
 
-#include "float.cuh"
+#include "rounding.cuh"
 #include "extended_number.cuh"
 
 DEVICE bool has_minus_at_an_end(Bytes text) {
@@ -32,19 +32,6 @@ DEVICE bool strip_text(Bytes& text, uint8_t mark, bool& negative) {
     return true;
 }
 
-// From the first digit that is not zero to the last.
-DEVICE uint32_t needed_digits(const Number& number) {
-    uint32_t needed = number.significant;
-    for (uint32_t at = number.digits.length; at > 0 && needed > 0; at--) {
-        uint8_t byte = number.digits[at - 1];
-        if (byte == '0')
-            needed--;
-        else if (is_digit(byte))
-            break;
-    }
-    return needed;
-}
-
 // `group` may stand between any two digits of the whole part. It is empty if nothing may.
 DEVICE bool scan_standard_number(Bytes body, const ColumnRule& rule, Bytes group, const Wide* powers, Number& number) {
     bool is_integer = rule.flags & RULE_INTEGER;
@@ -62,7 +49,6 @@ DEVICE bool scan_standard_number(Bytes body, const ColumnRule& rule, Bytes group
         number.traits |= NUMBER_GROUPED;
         at += group.length + count;
     }
-    bool is_long = number.mantissa > uint64_t(1) << 53;
     bool has_digits = at > 0;
     if (!is_integer && body.peek(at) == rule.style.mark) {
         uint32_t count = take_digits(number, body.after(at + 1));
@@ -73,10 +59,7 @@ DEVICE bool scan_standard_number(Bytes body, const ColumnRule& rule, Bytes group
     if (is_integer && (!has_digits || at < body.length)) return false;
     if (!has_digits) return take_special(number, body);
     number.digits = body.first(at);
-    bool has_exponent = at < body.length;
-    if (has_exponent && !take_exponent(number, body.after(at), NumberSyntax::Usual)) return false;
+    if (at < body.length && !take_exponent(number, body.after(at), NumberSyntax::Usual)) return false;
     if (!(rule.flags & RULE_UNROUNDED)) return true;
-    // Past 2^53, a float64 lacks some of the whole numbers that have as many digits as it does.
-    uint32_t most_digits = is_long && !has_exponent ? SAFE_DIGITS : FLOAT_DIGITS;
-    return needed_digits(number) <= most_digits && is_in_float_range(number, powers);
+    return is_in_float_range(number, powers) && !(may_be_rounded(number) && is_rounded(number, powers));
 }

@@ -24,6 +24,20 @@ DEVICE DateTime make_datetime(int64_t seconds, uint32_t nanos, uint32_t traits) 
     return {seconds, nanos, traits};
 }
 
+// The traits that tell what a date's writer meant, if a built-in pattern other than ISO's has read it from `text`.
+DEVICE uint32_t spelling_traits(const DateTime& datetime, Bytes text, uint32_t pattern) {
+    int64_t seconds = datetime.seconds;
+    bool is_near = (seconds >= START_OF_1800 && seconds < START_OF_2201) || seconds >= START_OF_9999;
+    bool is_version =
+        pattern == DOTTED_PATTERN && text.length < sizeof "2023.01.02" - 1 && text[text.length - 1] != '.';
+    uint32_t unlikely = is_version || !is_near ? TRAIT_UNLIKELY_DATE : 0;
+    if (!(DAY_MONTH_PATTERNS >> pattern & 1)) return unlikely;
+    auto padding = [&](uint32_t at) {
+        return text[at] == '0' ? TRAIT_PADDED : is_digit(text[at + 1]) ? 0 : TRAIT_UNPADDED;
+    };
+    return unlikely | padding(0) | padding(is_digit(text[1]) ? 3 : 2) << 1;
+}
+
 // The parts of a value that have been read, and the text that has not.
 struct DateTimeParser {
     Bytes rest;
@@ -82,6 +96,13 @@ struct DateTimeParser {
         return false;
     }
 
+    DEVICE bool any_weekday() {
+        uint32_t unused;
+        if ((rest.peek(3) != ' ' && rest.peek(3) != ',') || !name(12, 7, unused)) return true;
+        take(',');
+        return take_space();
+    }
+
     DEVICE bool month_name() {
         uint32_t before = rest.length;
         if (!name(0, 12, month)) return false;
@@ -115,10 +136,11 @@ struct DateTimeParser {
         return true;
     }
 
-    // Takes T or a space and a clock, if they are there. Finds whether a zone must follow.
+    // Takes a separator and a clock, if they are there. Finds whether a zone must follow.
     DEVICE bool any_clock(bool& needs_zone) {
         needs_zone = false;
-        if (!take('T') && !take_space()) return true;
+        bool has_comma = take(',');
+        if (!(!has_comma && take('T')) && !take_space()) return !has_comma;
         if (!clock()) return false;
         needs_zone = rest.length > 0;
         take_space();
@@ -128,16 +150,20 @@ struct DateTimeParser {
     DEVICE bool take_zone() {
         has_zone = true;
         zone = 0;
-        if (take('Z') || take_word("utc") || take_word("gmt")) return true;
+        if (take('Z')) return true;
+        bool is_named = take_word("utc") || take_word("gmt");
         int32_t sign = take('+') ? 1 : take_minus() ? -1 : 0;
+        if (sign == 0) return is_named;
         uint32_t hours, minutes = 0;
-        if (sign == 0 || !digits(2, 2, hours)) return false;
+        if (!digits(is_named ? 1 : 2, 2, hours)) return false;
         if ((take(':') || is_digit(rest.peek(0))) && !digits(2, 2, minutes)) return false;
         zone = sign * int32_t(hours * 3600 + minutes * 60);
+        // As JavaScript writes it: GMT+0100 (Central European Time)
+        if (is_named && starts_with(rest, " (") && rest[rest.length - 1] == ')') rest = rest.after(rest.length);
         return hours < 24 && minutes < 60;
     }
 
-    DEVICE bool run(uint8_t op) {
+    DEVICE bool run(uint8_t op, const Pattern& pattern) {
         if (op > ' ') return take(op);
         if (op == ' ') return take_space();
         uint32_t unused;
@@ -146,14 +172,16 @@ struct DateTimeParser {
         case OP_YEAR: return digits(4, 4, year);
         case OP_SHORT_YEAR:
             if (!digits(2, 2, year)) return false;
-            year += year < 69 ? 2000 : 1900;
+            year = pattern.century_start + (year + 100 - pattern.century_start % 100) % 100;
             return true;
         case OP_MONTH: return digits(1, 2, month);
         case OP_MONTH_NAME: return month_name();
         case OP_DAY: return digits(1, 2, day);
         case OP_HOUR: has_clock = true; return digits(1, 2, hour);
-        case OP_MINUTE: return digits(2, 2, minute);
-        case OP_SECOND: return digits(2, 2, second);
+        case OP_MINUTE:
+        case OP_SHORT_MINUTE: return digits(op == OP_MINUTE ? 2 : 1, 2, minute);
+        case OP_SECOND:
+        case OP_SHORT_SECOND: return digits(op == OP_SECOND ? 2 : 1, 2, second);
         case OP_FRACTION: return fraction();
         case OP_ANY_FRACTION: return !take('.') || fraction();
         case OP_MERIDIEM: return take_meridiem();
@@ -161,6 +189,9 @@ struct DateTimeParser {
         case OP_CLOCK: return clock();
         case OP_ANY_TIME: return any_clock(needs_zone) && (!needs_zone || take_zone());
         case OP_WEEKDAY: return name(12, 7, unused);
+        case OP_ANY_POINT: take('.'); return true;
+        case OP_ANY_SPACE: take_space(); return true;
+        case OP_ANY_WEEKDAY: return any_weekday();
         default: return false; // only parse_extended_datetime reads OP_EPOCH
         }
     }
@@ -194,7 +225,7 @@ struct DateTimeParser {
 DEVICE bool parse_datetime(Bytes text, const Pattern& pattern, DateTime& datetime) {
     DateTimeParser parts{text};
     for (const uint8_t* op = pattern.ops; *op != OP_END; op++)
-        if (!parts.run(*op)) return false;
+        if (!parts.run(*op, pattern)) return false;
     return parts.finish(0, datetime);
 }
 

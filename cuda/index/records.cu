@@ -40,6 +40,19 @@ DEVICE uint32_t verdict(const RecordShape& shape, uint32_t marks, uint32_t lengt
     return marks & MARK_INVALID_UTF8 ? VERDICT_INVALID_UTF8 : VERDICT_ROW;
 }
 
+// Mirrors Index::note_row.
+DEVICE void note_row(const MeasureRecords& args, uint32_t index, RecordEnd before, RecordEnd end) {
+    FirstRecords& firsts = *args.records.firsts;
+    uint32_t fields = end.fields - before.fields, columns = args.shape.columns;
+    if (args.shape.drops_empty_extras && fields >= greater(columns, 2u) &&
+        are_empty_fields(args.ends.fields, end.fields - 1, end.fields))
+        note_first(firsts.of_kind[fields > columns ? FIRST_EXTRA_FIELDS : FIRST_EMPTY_LAST], index);
+    if (end.lines - before.lines > 1) {
+        note_first(firsts.of_kind[FIRST_SPANNING], index);
+        atomicAdd(&firsts.spanning_records, 1u);
+    }
+}
+
 // A thread for each record, and one more. A record's figures are differences with its predecessor's
 // running totals. The firsts must hold the record count beforehand.
 KERNEL(MeasureRecords) {
@@ -73,13 +86,12 @@ KERNEL(MeasureRecords) {
                 bool has_nul = false;
                 uint32_t padding = padding_of(args.chunk, args.automaton, record.start, record.length, has_nul);
                 content = {content.data + padding, content.length - padding};
-                if (has_nul) note_first(firsts.odd[WARNING_NUL], index);
+                if (has_nul) note_first(firsts.of_kind[FIRST_NUL], index);
             }
             if (content.length > 0 && content.length == args.header_length &&
                 starts_with(content, {args.header, args.header_length}))
                 record.verdict = VERDICT_HEADER;
-            if (drops_extras && record.verdict == VERDICT_ROW && !args.shape.trailing_delimiter)
-                note_first(firsts.odd[WARNING_EXTRA_FIELDS], index);
+            if (record.verdict == VERDICT_ROW) note_row(args, index, before, mine);
         }
     }
     args.records.all[index] = record;

@@ -99,7 +99,15 @@ DEVICE void put_clock(FormatBuffer& out, uint64_t since_midnight, uint32_t place
     put_digits(out, seconds / 3600, 2);
 }
 
-DEVICE void format_value(FormatBuffer& out, const ColumnRule& rule, Cell cell, const Wide* powers) {
+DEVICE void put_offset(FormatBuffer& out, int32_t offset) {
+    uint32_t seconds = offset < 0 ? -offset : offset;
+    if (seconds % 60 != 0) put_digits(out, seconds % 60, 2), out.put(':');
+    if (seconds % 3600 != 0) put_digits(out, seconds / 60 % 60, 2), out.put(':');
+    put_digits(out, seconds / 3600, 2);
+    out.put(offset < 0 ? '-' : '+');
+}
+
+DEVICE void format_value(FormatBuffer& out, const ColumnRule& rule, Cell cell, int32_t offset, const Wide* powers) {
     uint32_t places = rule.flags & RULE_NANOS ? 9 : rule.flags & RULE_MILLIS ? 3 : 6;
     int64_t per_second = places == 9 ? 1000000000 : places == 3 ? 1000 : 1000000, per_day = 86400 * per_second;
     if (rule.kind == Kind::Bool) {
@@ -111,7 +119,7 @@ DEVICE void format_value(FormatBuffer& out, const ColumnRule& rule, Cell cell, c
         int128 days = rule.kind == Kind::Timestamp ? divide_down(cell.bits, per_day)
                       : rule.kind == Kind::Date    ? cell.bits
                                                    : 0;
-        if (rule.flags & RULE_ZONED) out.put_word("+00");
+        if (rule.flags & RULE_ZONED) put_offset(out, offset);
         if (rule.kind != Kind::Date) put_clock(out, uint64_t(cell.bits - days * per_day), places, per_second);
         if (rule.kind == Kind::Timestamp) out.put(' ');
         if (rule.kind != Kind::Time) put_date(out, int64_t(days));

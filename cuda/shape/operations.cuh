@@ -39,6 +39,14 @@ DEVICE_RARE double transcendental(Op op, double x, double y) {
     }
 }
 
+DEVICE double rounded(double value, double up, double down) {
+    double scaled = value * up / down;
+    if (fabs(scaled) >= WHOLE_FLOATS) return value;
+    double excess = up > 1 ? fma(value, up, -scaled) : fma(down, -scaled, value);
+    bool is_under_half = fabs(scaled - trunc(scaled)) == 0.5 && excess * scaled < 0;
+    return (is_under_half ? trunc(scaled) : round(scaled)) * down / up;
+}
+
 DEVICE Cell constant_cell(const Value& constant) { return {widened(constant.bits), constant.status}; }
 
 DEVICE bool is_among(Cell cell, const Value* items, uint32_t count, bool is_text, const Strings& text) {
@@ -91,10 +99,7 @@ DEVICE Cell apply(uint32_t place, const Instruction& instruction, Cell a, Cell b
     case Op::FloatDivide: return y == 0 ? null_cell() : float_cell(x / y);
     case Op::FloatRemainder: return y == 0 ? null_cell() : float_cell(fmod(x, y));
     case Op::FloatAbs: return float_cell(fabs(x));
-    case Op::Round: {
-        double scaled = x * y / c.as_float();
-        return fabs(scaled) < WHOLE_FLOATS ? float_cell(round(scaled) * c.as_float() / y) : a;
-    }
+    case Op::Round: return float_cell(rounded(x, y, c.as_float()));
     case Op::Floor: return float_cell(floor(x));
     case Op::Ceil: return float_cell(ceil(x));
     case Op::Sqrt: return float_cell(sqrt(x));
@@ -102,6 +107,10 @@ DEVICE Cell apply(uint32_t place, const Instruction& instruction, Cell a, Cell b
     case Op::CompareFloats: return accepts(order_of(float_key(a), float_key(b)));
     case Op::CompareTexts: return accepts(order_of_strings(text(a), text(b)));
     case Op::Among: return exact_cell(is_among(a, constants + uint32_t(n), uint32_t(c.bits), instruction.detail, text));
+    case Op::Rank: {
+        auto is_reached = [&](uint32_t index) { return constant_cell(constants[uint32_t(n) + index]).bits <= m; };
+        return exact_cell(partition_point(0, uint32_t(c.bits), is_reached));
+    }
     case Op::Like: return exact_cell(is_like(text(a), text(b), instruction.detail));
     case Op::Length: return exact_cell(characters(text(a)));
     case Op::Year:

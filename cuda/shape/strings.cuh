@@ -129,10 +129,10 @@ DEVICE_RARE Cell parsed(const RuleTables* rules, uint32_t index, Bytes text, Cel
     return reader.rule.kind == Kind::Float ? float_cell(cell.as_float()) : cell;
 }
 
-DEVICE_RARE Cell formatted(Strings text, uint32_t index, Cell cell, Cell error) {
+DEVICE_RARE Cell formatted(Strings text, uint32_t index, Cell cell, int32_t offset, Cell error) {
     const RuleTables& rules = text.arena->rules;
     FormatBuffer buffer;
-    format_value(buffer, rules.columns[index], cell, rules.powers);
+    format_value(buffer, rules.columns[index], cell, offset, rules.powers);
     return made_string(text, error, [&](StringWriter& out) { out.put(buffer.text()); });
 }
 
@@ -155,10 +155,18 @@ DEVICE_RARE Cell apply_to_text(Op op, uint32_t detail, Cell a, Cell b, Cell c, C
     case Op::EndsWith: return exact_cell(x.length >= y.length && starts_with(x.after(x.length - y.length), y));
     case Op::Contains: return exact_cell(y.length == 0 || find_word(x, y, 0) != NONE);
     case Op::Matches: return exact_cell(matches(rules.tables + detail, x));
+    case Op::Extract: return part(find_group(rules.tables + detail, x));
+    case Op::OffsetAtInstant:
+        return exact_cell(offset_at_instant(rules.transitions, rules.columns[detail], int64_t(a.bits)));
+    case Op::OffsetAtLocal: {
+        int32_t offset;
+        return offset_at(rules.transitions, rules.columns[detail], int64_t(a.bits), offset) ? exact_cell(offset)
+                                                                                            : error;
+    }
     case Op::Parse: return parsed(&rules, detail, trimmed(x), error);
     case Op::ToExact: return to_exact(a.as_float(), detail, int32_t(b.bits), rules.powers, n) ? exact_cell(n) : error;
     case Op::Narrow: return fits_float32(a.as_float(), rules.powers) ? float_cell(float(a.as_float())) : error;
-    case Op::Format: return formatted(text, detail, a, error);
+    case Op::Format: return formatted(text, detail, a, int32_t(n), error);
     case Op::ChangeCase:
         return made_string(text, error, [&](StringWriter& out) {
             put_in_other_case(out, x, detail, rules.tables + uint32_t(n), uint32_t(c.bits));

@@ -47,7 +47,7 @@ class Coordinator:
             self.tasks.append((whole, slices))
 
     def merge(self, surveys: list[bytes]) -> bytes | None:
-        """The brief for converting, or `None` if the dataset already has these inputs."""
+        """The brief for converting or for a closer survey, or `None` if the dataset already has these inputs."""
         self.tell(b"[" + b",".join(surveys) + b"]")
         brief = self.hear()
         if brief.strip() != b"null":

@@ -47,6 +47,7 @@ class ReadOptions(TypedDict, total=False):
     rename: Pairs | None
     select: Names | None
     source_column: str | None
+    no_folder_columns: bool | None
     type: Pairs | None
     schema: Path | Mapping[str, Any] | None
     allow_missing: bool | None
@@ -58,8 +59,9 @@ class ReadOptions(TypedDict, total=False):
     thousands: str | None
     date_format: Pairs | None
     timestamp_format: Pairs | None
+    century_start: int | None
     timezone: str | None
-    dst: Literal["earlier", "later"] | None
+    dst: Literal["earlier", "later", "in-order"] | None
     timestamp_unit: Literal["ms", "us"] | None
 
     on_error: Literal["fail", "skip"] | None

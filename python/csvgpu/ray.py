@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -55,8 +56,11 @@ def convert(
     folder = path_word(output).rstrip("/") + "/"
     with contextlib.closing(Coordinator(inputs, folder, planning, cluster.workers)) as coordinator:
         job = Job(cluster, coordinator, options)
-        tasks, surveys = job.survey()
+        tasks, surveys = job.survey(coordinator.survey_brief)
         brief = coordinator.merge(surveys)
+        if brief is not None and json.loads(brief)["survey"] is None:
+            tasks, surveys = job.survey(brief)
+            brief = coordinator.merge(surveys)
         if brief is None:
             return merged_reports([], 0)
         converted = job.convert(tasks, brief)
@@ -135,10 +139,10 @@ class Job:
         options = {**self.options, "engine": engine}
         return remote.options(num_gpus=int(engine != "cpu")).remote(task, brief, options, self.cwd, *more)
 
-    def survey(self) -> tuple[list[Task], list[bytes]]:
+    def survey(self, survey_brief: bytes) -> tuple[list[Task], list[bytes]]:
         """Gives the tasks and their surveys. If a slice fails, its file is read whole, which is always exact."""
         remote = self.cluster.remote(_tasks.survey)
-        brief = ray.put(self.coordinator.survey_brief)
+        brief = ray.put(survey_brief)
         tasks: list[Task] = []
         surveys: list[bytes] = []
         with stopped_on_failure() as started:

@@ -11,6 +11,12 @@ pub use shaping::*;
 pub use text::*;
 pub use values::*;
 
+/// The number of the label that stands in place of a field's index, if one does.
+#[inline]
+pub fn label_of(source: u32) -> Option<usize> {
+    (SOURCE_LABELS..SOURCE_ABSENT).contains(&source).then(|| (source - SOURCE_LABELS) as usize)
+}
+
 impl Kind {
     pub(crate) fn is_numeric(self) -> bool {
         matches!(self, Kind::Signed | Kind::Unsigned | Kind::Float | Kind::Decimal)
@@ -47,6 +53,7 @@ impl From<Wide> for i128 {
 impl Tally {
     pub const EMPTY: Tally = Tally {
         traits: 0,
+        numbers: [0; STYLES],
         pattern_mismatches: 0,
         whole_digits: [0; STYLES],
         fraction_digits: [0; STYLES],

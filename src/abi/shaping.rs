@@ -81,6 +81,8 @@ pub enum Op {
     CompareTexts,
     /// Whether a is among the c constants from number b on, which are in order. The detail is 1 for strings.
     Among,
+    /// How many of the c constants from number b on, which are in order, are at most a.
+    Rank,
     /// The detail is the escape character, or past any byte.
     Like,
     Length,
@@ -105,6 +107,12 @@ pub enum Op {
     Contains,
     /// The detail is a regular expression's position in the tables.
     Matches,
+    /// The part of a that a group matches. The detail is its position in the tables.
+    Extract,
+    /// Seconds east of UTC, at a seconds since 1970, in the zone of the rule that the detail names.
+    OffsetAtInstant,
+    /// The same, at a local time.
+    OffsetAtLocal,
     /// a, as the rule that the detail names reads it.
     Parse,
     /// A float's shortest digits as a decimal with b places. The detail is the float's width.
@@ -112,6 +120,7 @@ pub enum Op {
     /// The float32 that is a, or has its shortest digits.
     Narrow,
     /// From here up to `And`, operations make a new string. This one formats a value of the detail's rule.
+    /// A timestamp with a zone is b seconds east of UTC.
     Format,
     /// By the c pairs of characters at position b in the tables. The detail is the first ASCII letter that changes.
     ChangeCase,

@@ -27,6 +27,8 @@ pub enum Class {
     DoomedLf,
     /// A NUL, or a byte of a byte order mark. It is dropped at the start of a record, and is text elsewhere.
     Padding,
+    /// An equals sign, which may start a spreadsheet's `="text"`.
+    Equals,
 }
 
 /// A step is the next state, in these bits, and any of the flags below.
@@ -79,7 +81,7 @@ pub struct RecordShape {
     pub pad_short: bool,
     /// More fields are allowed if they are all empty.
     pub drops_empty_extras: bool,
-    /// The file has empty extra fields throughout, so engines need not report one.
+    /// The file has empty extra fields throughout.
     pub trailing_delimiter: bool,
 }
 
@@ -100,10 +102,16 @@ pub const VERDICT_HEADER: u32 = 10;
 /// It repeats a unique key. The engines report that as an overflow, and the host tells the two apart.
 pub const VERDICT_REPEAT: u32 = 11;
 
-/// Engines report a chunk's first record that starts with a NUL, and its first whose empty extra fields are dropped.
-pub const WARNING_KINDS: usize = 2;
-pub const WARNING_NUL: usize = 0;
-pub const WARNING_EXTRA_FIELDS: usize = 1;
+/// Engines report a chunk's first record of each of these kinds.
+pub const FIRST_KINDS: usize = 4;
+/// It starts with a NUL.
+pub const FIRST_NUL: usize = 0;
+/// A row whose empty extra fields are dropped.
+pub const FIRST_EXTRA_FIELDS: usize = 1;
+/// Where such fields would be dropped, a row of the right width whose last field is empty.
+pub const FIRST_EMPTY_LAST: usize = 2;
+/// A row with a line end inside it.
+pub const FIRST_SPANNING: usize = 3;
 
 /// One record. Positions count from 0 at the start of its chunk.
 #[repr(C)]

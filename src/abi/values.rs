@@ -73,15 +73,26 @@ pub const OP_MERIDIEM: u8 = 11;
 pub const OP_ZONE: u8 = 12;
 /// `H:MM[:SS[.f]]`, with AM or PM or without.
 pub const OP_CLOCK: u8 = 13;
-/// `T` or a space, a clock and perhaps a zone; or nothing.
+/// `T`, a space or a comma and a space, then a clock and perhaps a zone; or nothing.
 pub const OP_ANY_TIME: u8 = 14;
 pub const OP_WEEKDAY: u8 = 15;
 /// Seconds since 1970.
 pub const OP_EPOCH: u8 = 16;
+/// Each of these may be absent. The last is three letters, perhaps a comma, and a space.
+pub const OP_ANY_POINT: u8 = 17;
+pub const OP_ANY_SPACE: u8 = 18;
+pub const OP_ANY_WEEKDAY: u8 = 19;
+/// Of one digit or two.
+pub const OP_SHORT_MINUTE: u8 = 20;
+pub const OP_SHORT_SECOND: u8 = 21;
 
 /// The years 1 to 9999, in seconds since 1970.
 pub const FIRST_SECOND: i64 = -62_135_596_800;
 pub const LAST_SECOND: i64 = 253_402_300_799;
+/// The starts of the years 1800, 2201 and 9999.
+pub const START_OF_1800: i64 = -5_364_662_400;
+pub const START_OF_2201: i64 = 7_289_654_400;
+pub const START_OF_9999: i64 = 253_370_764_800;
 
 /// The calendar repeats, weekdays and all, after these 400 years of seconds.
 pub const CALENDAR_CYCLE: i64 = 12_622_780_800;
@@ -106,11 +117,16 @@ pub struct Pattern {
     pub ops: [u8; PATTERN_OPS],
     /// The other patterns that can match a value that this one matches.
     pub rivals: u32,
+    /// The first of the hundred years that two digits can stand for.
+    pub century_start: u16,
+    /// The user's pattern that is tried if this one fails, or 0.
+    pub next: u8,
 }
 
 pub const NAME_BYTES: usize = 10;
 pub const MONTH_NAMES: usize = 120;
-pub const ZONE_NAMES: usize = 36;
+/// The names that every run knows, and room for those of its own zone.
+pub const ZONE_NAMES: usize = 44;
 
 /// A word in lower-case UTF-8, and the number that it means.
 #[repr(C)]
@@ -132,8 +148,8 @@ pub struct Names {
 
 /// In place of a field's index: the input lacks the column.
 pub const SOURCE_ABSENT: u32 = 0xffff_ffff;
-/// In place of a field's index: the value is the input's name.
-pub const SOURCE_NAME: u32 = 0xffff_fffe;
+/// From here up, in place of a field's index: the value is one of the input's labels, such as its name.
+pub const SOURCE_LABELS: u32 = 0x8000_0000;
 
 /// The type is the user's, so a value that does not fit is an error and nothing is inferred.
 pub const RULE_DECLARED: u32 = 1;
@@ -164,11 +180,13 @@ pub const RULE_MILLIS: u32 = 8192;
 pub const RULE_CUTS: u32 = 16384;
 /// A time with no zone was taken in the rule's zone.
 pub const RULE_LOCAL_ZONE: u32 = 32768;
-/// Which instant is meant by a local time that was skipped or repeated. With neither, it is a mismatch.
-pub const RULE_DST_EARLIER: u32 = 65536;
-pub const RULE_DST_LATER: u32 = 131_072;
+/// Which instant is meant by a local time that was skipped, or repeated. With neither of a pair, it is a mismatch.
+pub const RULE_SKIPPED_EARLIER: u32 = 1 << 16;
+pub const RULE_SKIPPED_LATER: u32 = 1 << 17;
+pub const RULE_REPEATED_EARLIER: u32 = 1 << 18;
+pub const RULE_REPEATED_LATER: u32 = 1 << 19;
 /// A declared rule that only counts the values that it reads. It makes every cell null, and refuses none.
-pub const RULE_TRIAL: u32 = 262_144;
+pub const RULE_TRIAL: u32 = 1 << 20;
 pub const RULE_ADJUSTS_TIME: u32 = RULE_MILLIS | RULE_CUTS | RULE_LOCAL_ZONE;
 /// A column with any of these has a kernel of its own, so that it costs the others no registers.
 pub const RULE_RARE: u32 = RULE_STANDARD | RULE_ADJUSTS_TIME | RULE_TRIAL;
@@ -181,6 +199,15 @@ pub const REGEX_END_CLASS: usize = 256;
 pub const REGEX_START: usize = 257;
 pub const REGEX_FAILED: u32 = 0;
 pub const REGEX_MATCHED: u32 = 1;
+
+/// The table that finds a group's bounds starts in the same way, but its rows hold the positions of moves. A move has
+/// the next state, then the step that makes a match or `NO_STEP`, then a count and that many steps, one for each thread.
+pub const MAX_THREADS: usize = 64;
+/// A step is the thread that it goes on from, in these bits, and a flag for each bound that is at the current byte.
+pub const STEP_THREAD: u32 = 0xff;
+pub const STEP_OPENS: u32 = 0x100;
+pub const STEP_CLOSES: u32 = 0x200;
+pub const NO_STEP: u32 = 0xffff_ffff;
 pub const NO_REGEX: u32 = 0xffff_ffff;
 
 /// A 128-bit integer.
@@ -252,6 +279,8 @@ pub struct ParseOptions {
     pub names: Names,
     /// The user named the thousands separator, so inference reads `1,23,456` too.
     pub has_thousands_flag: bool,
+    /// Commas part the fields, so a null word such as `9.999` has a decimal point.
+    pub is_comma_delimited: bool,
     /// Spaces at the end of an unquoted field are dropped.
     pub trim: bool,
 }
@@ -266,42 +295,64 @@ pub const FAMILY_DATE: usize = 3;
 pub const CLOCK_PATTERN: u32 = 0;
 /// The one that reads `2024-01-31`.
 pub const ISO_PATTERN: u8 = 1;
+/// The one that reads `2024.01.31`.
+pub const DOTTED_PATTERN: u32 = 3;
+/// Those that read `01/02/2024` and `01-02-2024`, with the day or the month first.
+pub const DAY_MONTH_PATTERNS: u32 = 0b1111 << 5;
 
-/// Traits of a number, shifted left by `NUMBER_TRAITS` for the second style.
-pub const NUMBER_TRAITS: u32 = 12;
+/// Traits of a number, as one style reads it.
 pub const NUMBER_MISMATCH: u32 = 1;
-pub const NUMBER_FRACTION: u32 = 2;
+pub const NUMBER_FRACTION: u32 = 1 << 1;
 /// It has an exponent, or is NaN or infinite.
-pub const NUMBER_SCIENTIFIC: u32 = 4;
+pub const NUMBER_SCIENTIFIC: u32 = 1 << 2;
 /// It has a leading zero, or looks like a phone number.
-pub const NUMBER_CODE: u32 = 8;
-pub const NUMBER_PAST_INT64: u32 = 16;
-/// A float64 would damage it.
-pub const NUMBER_PAST_FLOAT: u32 = 32;
-pub const NUMBER_PAST_DECIMAL: u32 = 64;
-pub const NUMBER_GROUPED: u32 = 128;
+pub const NUMBER_CODE: u32 = 1 << 3;
+pub const NUMBER_PAST_INT64: u32 = 1 << 4;
+/// It does not come back from a float64 at its own number of digits.
+pub const NUMBER_ROUNDED: u32 = 1 << 5;
+pub const NUMBER_GROUPED: u32 = 1 << 6;
 /// Its digits are grouped by ordinary spaces, as in many codes.
-pub const NUMBER_SPACED: u32 = 256;
+pub const NUMBER_SPACED: u32 = 1 << 7;
 /// It is NaN or infinite.
-pub const NUMBER_SPECIAL: u32 = 512;
+pub const NUMBER_SPECIAL: u32 = 1 << 8;
 /// It is an integer past 2^53.
-pub const NUMBER_LONG_INTEGER: u32 = 1024;
-/// It has the value of a null word, and is not counted. Only the first style has this trait.
-pub const NUMBER_NULL: u32 = 2048;
+pub const NUMBER_LONG_INTEGER: u32 = 1 << 9;
+/// It has an exponent, and no point or sign, like the code `1E2`.
+pub const NUMBER_BARE_EXPONENT: u32 = 1 << 10;
+/// It has digits; and it has them with no plus before them.
+pub const NUMBER_DIGITS: u32 = 1 << 11;
+pub const NUMBER_NO_PLUS: u32 = 1 << 12;
+/// It has no digits, and is neither `NaN` nor `nan`.
+pub const NUMBER_WORD: u32 = 1 << 13;
+/// Shifted left by its number of decimal places, if `VERSION_PLACES` has that bit; and the same if the last is a zero.
+pub const NUMBER_PLACES: u32 = 1 << 16;
+pub const NUMBER_LAST_ZERO: u32 = 1 << 20;
+pub const VERSION_PLACES: u32 = 0b1110;
 
-/// Traits of other values. The first is of a number, other than zero, that has no decimal mark and no groups.
-pub const TRAIT_BARE: u32 = 0x0080_0000;
-pub const TRAIT_CLOCK: u32 = 0x0100_0000;
-pub const TRAIT_ZONED: u32 = 0x0200_0000;
+/// Traits that no style has a part in. A number, other than zero, that has no decimal mark and no groups.
+pub const TRAIT_BARE: u32 = 1 << 12;
+/// A number that has the value of a null word, and is not counted.
+pub const TRAIT_NULL_NUMBER: u32 = 1 << 13;
+/// A declared number that has a decimal mark or groups; and one that has groups or three places, as `1.250` has.
+pub const TRAIT_MARKED: u32 = 1 << 14;
+pub const TRAIT_THREE_DIGITS: u32 = 1 << 15;
+/// A date whose first number has a leading zero, or has one digit. For its second number, these are shifted left by 1.
+pub const TRAIT_PADDED: u32 = 1 << 16;
+pub const TRAIT_UNPADDED: u32 = 1 << 18;
+pub const TRAIT_PADDINGS: u32 = 15 << 16;
+/// A date that is more likely a code: `2023.1.2`, or one not in ISO form whose year is far from ours.
+pub const TRAIT_UNLIKELY_DATE: u32 = 1 << 23;
+pub const TRAIT_CLOCK: u32 = 1 << 24;
+pub const TRAIT_ZONED: u32 = 1 << 25;
 /// A time of day with no zone.
-pub const TRAIT_LOCAL: u32 = 0x0400_0000;
-pub const TRAIT_NANOS: u32 = 0x0800_0000;
+pub const TRAIT_LOCAL: u32 = 1 << 26;
+pub const TRAIT_NANOS: u32 = 1 << 27;
 /// Too early or late to count in nanoseconds.
-pub const TRAIT_PAST_NANOS: u32 = 0x1000_0000;
+pub const TRAIT_PAST_NANOS: u32 = 1 << 28;
 /// A field that is not empty, even if it means null.
-pub const TRAIT_PRESENT: u32 = 0x2000_0000;
+pub const TRAIT_PRESENT: u32 = 1 << 29;
 /// A value that the column's rule could not convert, or that broke a constraint.
-pub const TRAIT_REFUSED: u32 = 0x4000_0000;
+pub const TRAIT_REFUSED: u32 = 1 << 30;
 /// A field such as `="0041"`, in a column that reads the text inside it.
 pub const TRAIT_FORMULA: u32 = 0x8000_0000;
 
@@ -311,8 +362,9 @@ pub const NO_MISMATCH: u64 = 0xffff_ffff_ffff_ffff;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 pub struct Tally {
-    /// The union of the values' traits.
+    /// The union of the values' `TRAIT_` traits, and by style that of their `NUMBER_` traits.
     pub traits: u32,
+    pub numbers: [u32; STYLES],
     /// The patterns that some value does not match.
     pub pattern_mismatches: u32,
     /// The most digits before and after the decimal mark, by style.

@@ -28,6 +28,7 @@ const COUNTED_BYTES: usize = 16 << 10;
 const SEARCHED_BYTES: usize = 1 << 20;
 /// Below this score, a usual delimiter that does not split the first record gives way to a weak one.
 const CONVINCING_SCORE: f64 = 0.7;
+const ROWS_PER_BAD_ROW: usize = 10;
 
 /// Whether a delimiter other than this one occurs in a text.
 pub fn has_rival(text: &[u8], delimiter: &[u8]) -> bool {
@@ -47,7 +48,7 @@ pub fn detect(sampler: &Sampler, options: &TextOptions, stated: Option<&[u8]>) -
     }
     let head = &sampler.known.bytes[sampler.start..sampler.known.start_length.min(sampler.start + SEARCHED_BYTES)];
     let sniffer = Sniffer { sampler, options, head };
-    match sniffer.control().or_else(|| sniffer.best_rare_or(sniffer.best_common())) {
+    match sniffer.named_tabs().or_else(|| sniffer.control()).or_else(|| sniffer.best_rare_or(sniffer.best_common())) {
         Some(candidate) => (candidate.dialect, false),
         None => sniffer.one_column(),
     }
@@ -80,6 +81,12 @@ impl<'a> Sniffer<'a> {
         let start = &self.head[..self.head.len().min(COUNTED_BYTES)];
         let count = memmem::find_iter(start, delimiter).count();
         count > 0 && 2 * count >= self.options.line_end.unwrap_or_default().places(start).count()
+    }
+
+    /// A `.tsv` is split at its tabs if they give even rows, a few bad ones aside.
+    fn named_tabs(&self) -> Option<Candidate<'a>> {
+        let tabs: &[u8] = if self.sampler.known.is_tsv { b"\t" } else { b"" };
+        self.candidates(tabs).find(|tabs| admits_usual(tabs) && tabs.problems() <= tabs.rows.len() / ROWS_PER_BAD_ROW)
     }
 
     /// A control byte that splits the records is their delimiter, unless it is inside the values of a named column.

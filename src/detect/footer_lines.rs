@@ -74,8 +74,7 @@ pub fn looks_like_footer(cells: &[&[u8]]) -> bool {
 
 /// A count of rows is judged as a line, since its spaces may be delimiters.
 fn is_footer_row(text: &[u8], row: &Row) -> bool {
-    is_row_count(row.source(text))
-        || looks_like_footer(&row.cells.iter().map(|cell| &cell.value[..]).collect::<Vec<_>>())
+    is_row_count(row.source(text)) || looks_like_footer(&row.values())
 }
 
 /// Whether a record may be a footer's line. Below the first of them, any few words may be.
@@ -85,12 +84,14 @@ pub fn may_be_in_footer(text: &[u8], row: &Row) -> bool {
     is_one_line && (row.filled() == 0 || is_words || is_footer_row(text, row))
 }
 
-/// How many records a text has, if it is the end of an input and all of it looks like a footer.
-pub fn footer_length(text: &[u8], grammar: &Grammar) -> Option<usize> {
+/// How many records a text has, if it is the end of an input and all of it looks like a footer. `is_unlike_rows` tells of
+/// lines that are such by their table, whatever their words.
+pub fn footer_length(text: &[u8], grammar: &Grammar, is_unlike_rows: impl Fn(&[&[u8]]) -> bool) -> Option<usize> {
     let lines: Vec<Row> = rows(text, grammar, 0, MAX_FOOTER_LINE_BYTES).take(MAX_FOOTER_LINES + 1).collect();
-    let is_footer = is_footer_row(text, lines.first()?)
+    let is_unlike = |row: &Row| row.width > 1 && is_unlike_rows(&row.values());
+    let is_footer = lines.first().is_some_and(|first| is_footer_row(text, first) || is_unlike(first))
         && lines.len() <= MAX_FOOTER_LINES
-        && lines.iter().all(|row| may_be_in_footer(text, row));
+        && lines.iter().all(|row| may_be_in_footer(text, row) || is_unlike(row));
     is_footer.then_some(lines.len())
 }
 

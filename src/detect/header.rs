@@ -30,10 +30,12 @@ fn usual_kind<'a>(column: impl Iterator<Item = &'a Cell>) -> Option<CellKind> {
         .find(|usual| 2 * kinds.iter().filter(|kind| *kind == usual).count() > kinds.len())
 }
 
-/// A lone row of values has nothing to be the header of.
+/// A lone row that has a value has nothing to be the header of.
 fn is_lone_data(rows: &[Row]) -> bool {
     let [row] = rows else { return false };
-    row.filled() > 0 && row.cells.iter().all(|cell| cell.kind() != CellKind::Text && !is_year(cell))
+    let is_value = |cell: &Cell| cell.kind().is_typed() && !is_year(cell);
+    let has_no_name = row.cells.iter().all(|cell| cell.kind() != CellKind::Text && !is_year(cell));
+    (row.filled() > 0 && has_no_name) || row.cells.iter().any(is_value)
 }
 
 pub fn evidence(rows: &[Row]) -> Evidence {
@@ -54,6 +56,16 @@ pub fn evidence(rows: &[Row]) -> Evidence {
         };
     }
     found
+}
+
+/// The names in a line such as `#Fields: date time status`, which web servers and Zeek put above their logs.
+pub fn listed_fields(line: &[u8]) -> Option<Vec<String>> {
+    let mut words = str::from_utf8(line)
+        .ok()?
+        .trim_start_matches('\u{feff}')
+        .split([' ', '\t', ',', ';'])
+        .filter(|word| !word.is_empty());
+    words.next()?.trim_end_matches(':').eq_ignore_ascii_case("#fields").then(|| words.map(String::from).collect())
 }
 
 /// Each column's cells, top to bottom. A blank cell in an upper row repeats the one to its left.

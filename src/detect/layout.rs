@@ -1,6 +1,6 @@
 //! Finds a table's header and shape, once its dialect is known.
 
-use super::context::{self, ErrorContext};
+use super::context::{self, ColumnKinds, ErrorContext};
 use super::footer::Tail;
 use super::footer_lines::is_row_count;
 use super::header::{self, Evidence};
@@ -8,7 +8,7 @@ use super::names::ColumnNames;
 use super::sample::{Row, Sample, rows, usual_width};
 use super::{DetectError, Detected, Layout, MAX_COLUMNS, Notice, Topic, notice, titles, underline};
 use crate::abi::{MARK_INVALID_UTF8, RecordShape, VERDICT_ROW};
-use crate::dialect::{Grammar, Position, TextOptions};
+use crate::dialect::{BYTE_ORDER_MARK, Grammar, Position, TextOptions};
 use crate::messages::{counted, listed, quoted};
 
 pub struct LayoutDetector<'a> {
@@ -28,6 +28,10 @@ struct HeaderPlace {
     rows: usize,
     /// Whether the names are a `#` line.
     is_comment: bool,
+    /// The names, if a comment that is no record gives them.
+    commented_names: Option<Vec<String>>,
+    /// How many of its first records have one field, and could be titles if it had a header.
+    lone_records: usize,
 }
 
 impl LayoutDetector<'_> {
@@ -40,7 +44,7 @@ impl LayoutDetector<'_> {
     }
 
     pub fn detect(mut self, mut sample: Sample) -> Result<Detected, DetectError> {
-        let (HeaderPlace { start, rows: header_rows, is_comment }, is_underlined) =
+        let (HeaderPlace { start, rows: header_rows, is_comment, commented_names, lone_records }, is_underlined) =
             self.find_underlined_header(&mut sample)?;
         let head = &sample.head[start..];
         let first = self.position(head[0].scanned.start, 1);
@@ -52,7 +56,9 @@ impl LayoutDetector<'_> {
             let position = self.position(header.get(at).unwrap_or(&head[0]).scanned.start, at + 1);
             return Err(DetectError::BadRecord(self.grammar.into(), position));
         }
-        let mut names = header::joined(&header);
+        let lone_lines_end = self.position(head[lone_records].scanned.start, 0).line - 1;
+        let lone_lines_end = if lone_records > 0 { lone_lines_end } else { 0 };
+        let mut names = commented_names.unwrap_or_else(|| header::joined(&header));
         if is_comment && names[0] != "#" {
             names[0] = names[0].trim_start_matches(['#', ' ']).into();
         }
@@ -86,7 +92,10 @@ impl LayoutDetector<'_> {
             .filter(|row| (data.offset..end).contains(&row.scanned.start) && !is_bad(row) && !is_repeat(row))
             .collect();
 
-        let shape = self.find_shape(&mut names, &sample, first.line)?;
+        let header_width = names.len();
+        let table = if lone_records < sample.len() { &sample[lone_records..] } else { &sample };
+        let shape = self.find_shape(&mut names, table, first.line)?;
+        let has_trailing_name = shape.trailing_delimiter && header_width > shape.columns as usize;
         let fits = |row: &Row| {
             crate::dialect::verdict(&shape, 0, row.width as u32, row.is_empty_past(shape.columns as usize)).0
                 == VERDICT_ROW
@@ -95,9 +104,19 @@ impl LayoutDetector<'_> {
         let second_table =
             context::second_table(self.text, self.grammar.dialect.line_end, &header, &sample[..in_head], fits);
         sample.retain(fits);
-        let typed_columns = sample.first().map_or(0, context::typed_columns);
-        let skipped_footer = self.options.skip_footer;
-        let context = ErrorContext { second_table, typed_columns, skipped_footer, has_other_inputs: false };
+        let spanning_header = header.first().filter(|row| row.scanned.lines > 1);
+        let headings = context::headings(&sample);
+        let context = ErrorContext {
+            second_table,
+            kinds: ColumnKinds::of(&sample[headings.len()..]),
+            heading_rows: if header_rows > 0 { headings.len() as u64 } else { 0 },
+            heading_end: headings.last().map_or(0, |row| row.scanned.next),
+            lone_lines_end,
+            header_rows_if_unquoted: spanning_header
+                .and_then(|row| context::rows_if_unquoted(row.source(self.text), &self.grammar, shape)),
+            skipped_footer: self.options.skip_footer,
+            has_other_inputs: false,
+        };
         self.add_warnings(&header, &sample, first.line);
         if let Some(given) = &self.options.names {
             if given.len() > names.len() || names[given.len()..].iter().any(|name| !name.is_empty()) {
@@ -114,7 +133,8 @@ impl LayoutDetector<'_> {
             self.notices.push(Notice::warning(Topic::SharedName, text));
         }
         let LayoutDetector { grammar, notices, .. } = self;
-        let layout = Layout { grammar, shape, has_header: header_rows > 0, names, repeated_header }.into();
+        let layout =
+            Layout { grammar, shape, has_header: header_rows > 0, names, repeated_header, has_trailing_name }.into();
         Ok(Detected { layout, first, data, sample, notices, context, is_short })
     }
 
@@ -190,7 +210,14 @@ impl LayoutDetector<'_> {
                     && row.width == head[start].width
                     && (row.width > 1 || evidence == Evidence::Data)
             });
+        let commented_names = self.commented_names(&head[start..], evidence);
+        let is_comment = is_comment && commented_names.is_none();
         start -= usize::from(is_comment);
+        // With no header below them, nothing shows that they are not broken records.
+        let has_no_header = is_headless || (evidence == Evidence::Data && options.has_header.is_none());
+        let lone_records =
+            if has_no_header && !is_comment { titles::lone_records(self.text, &head[..=start]) } else { 0 };
+        start -= lone_records;
 
         if start > 0 {
             let title = &head[0].scanned;
@@ -198,6 +225,10 @@ impl LayoutDetector<'_> {
             let (lines, title) = (counted(lines, "line"), quoted(&self.text[title.start..title.end]));
             let text = format!("skipped {lines} above the table, from {title}; ⟨skip_rows=N⟩ overrides this");
             self.note(Topic::Titles, text);
+        }
+        if commented_names.is_some() {
+            self.note(Topic::CommentedNames, "took the names from a comment above the table; ⟨names⟩ overrides this");
+            return Ok(HeaderPlace { start, rows: 0, is_comment, commented_names, lone_records });
         }
         // Given names, a row of text above text is more likely data, and taking it for a header would lose it.
         let is_likely = is_comment
@@ -214,7 +245,35 @@ impl LayoutDetector<'_> {
             self.note(Topic::TextHeader, text);
         }
         let rows = if has_header { options.header_rows.map_or(1, usize::from) } else { 0 };
-        Ok(HeaderPlace { start, rows, is_comment })
+        Ok(HeaderPlace { start, rows, is_comment, commented_names, lone_records })
+    }
+
+    /// The names in a log's `#Fields:` line, or in the last comment above a table that has none of its own.
+    fn commented_names(&self, table: &[Row], evidence: Evidence) -> Option<Vec<String>> {
+        let TextOptions { has_header, names, header_rows, .. } = self.options;
+        let is_stated = *has_header == Some(false) || names.is_some() || header_rows.is_some();
+        if is_stated {
+            return None;
+        }
+        let dialect = &self.grammar.dialect;
+        let above = &self.text[..table[0].scanned.start];
+        let lines = || above.split(|byte| dialect.line_end.bytes().contains(byte) || *byte == b'\r').rev();
+        let has_width = |names: &Vec<String>| names.len() == table[0].width;
+        if let Some(names) = lines().find_map(header::listed_fields).filter(has_width) {
+            let has_own =
+                evidence != Evidence::Data && (*has_header == Some(true) || names == header::joined(&table[..1]));
+            return (!has_own).then_some(names);
+        }
+        if evidence != Evidence::Data {
+            return None;
+        }
+        let line = lines().find(|line| !line.is_empty())?;
+        let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).strip_prefix(&[dialect.comment?])?;
+        let line = &line[line.iter().take_while(|&&byte| Some(byte) == dialect.comment).count()..];
+        let row = rows(line, &self.grammar, 0, line.len())
+            .next()
+            .filter(|row| row.scanned.marks == 0 && row.is_all_text())?;
+        Some(header::joined(&[row])).filter(|names| names.len() > 1).filter(has_width)
     }
 
     /// Settles the column count, and makes the names as many.
@@ -239,7 +298,7 @@ impl LayoutDetector<'_> {
             } else if is_named && !rows.is_empty() && rows.iter().all(|row| row.width == named + 1) {
                 let text = "the header is one name short of every row, so the first column is column_1; \
                             ⟨names⟩ overrides this";
-                self.notices.push(Notice::warning(Topic::ShortHeader, text));
+                self.notices.extend(options.names.is_none().then(|| Notice::warning(Topic::ShortHeader, text)));
                 names.insert(0, String::new());
                 columns += 1;
             } else if names.last().is_some_and(String::is_empty)

@@ -7,6 +7,7 @@ pub mod diagnosis;
 mod dialect;
 mod footer;
 mod footer_lines;
+mod foreign;
 mod header;
 mod layout;
 mod names;
@@ -17,18 +18,18 @@ mod score;
 mod titles;
 mod underline;
 
-pub use context::ErrorContext;
+pub use context::{ErrorContext, rows_if_unquoted};
 pub use footer::Tail;
 pub use footer_lines::{CUTS_EVERY_INPUT, MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES, footer_length, looks_like_footer};
-pub use names::snake_case;
+pub use names::{ColumnNames, snake_case};
 pub use notice::{Notice, Topic};
 pub use sample::{Cell, KnownText, Row, rows};
 
 use crate::abi::RecordShape;
 use crate::dialect::{BYTE_ORDER_MARK, Grammar, Position, Spaces, TextOptions};
 use layout::LayoutDetector;
-use names::ColumnNames;
 use sample::Sampler;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 pub const MAX_COLUMNS: usize = 65_535;
@@ -51,12 +52,14 @@ pub enum DetectError {
     TooWide { line: u64, columns: usize },
     /// It is one line, and that control byte may be what ends its records.
     NoLineEnd(u8),
+    /// The text is in that other format.
+    Foreign(&'static str),
     /// `--names` has too few or too many.
     Names { columns: usize },
 }
 
 /// How records are read. Inputs that share a layout can share a chunk.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Layout {
     pub grammar: Grammar,
     pub shape: RecordShape,
@@ -64,6 +67,16 @@ pub struct Layout {
     pub names: ColumnNames,
     /// The header as it is written, if a record that repeats it is dropped.
     pub repeated_header: Vec<u8>,
+    /// Whether the header ends with a delimiter that some rows lack.
+    pub has_trailing_name: bool,
+}
+
+impl Layout {
+    /// The same for all inputs that have its names and its delimiter, on any machine. They are evidence for one another.
+    pub fn family(&self) -> u64 {
+        let delimiter = Some(&self.grammar.dialect.delimiter).filter(|_| self.shape.columns > 1);
+        BuildHasherDefault::<DefaultHasher>::default().hash_one((&self.names.all, delimiter))
+    }
 }
 
 /// What detection finds in one text.
@@ -100,6 +113,12 @@ pub fn detect(mut known: KnownText, options: &TextOptions) -> Result<Detected, D
     if known.is_whole {
         known.start_length = footer::unpadded(known.start(), options).len();
     }
+    if options.quote.is_none()
+        && !options.unescape
+        && let Some(format) = foreign::format_of(known.start())
+    {
+        return Err(DetectError::Foreign(format));
+    }
     let detected = detect_within(known, known.start_length, options, None)?;
     let Some(records) = options.horizon() else { return Ok(detected) };
 
@@ -116,16 +135,21 @@ pub fn detect(mut known: KnownText, options: &TextOptions) -> Result<Detected, D
 }
 
 /// What `detect` would find, if a few lines show that the text is laid out as `like` is. It tries only one delimiter.
-pub fn confirm(start: &[u8], is_whole: bool, options: &TextOptions, like: &Detected) -> Option<Detected> {
+pub fn confirm(known: KnownText, options: &TextOptions, like: &Detected) -> Option<Detected> {
+    let start = known.start();
     let lines = like.data.line as usize - 1 + CONFIRMING_LINES;
     let length = (0..lines).fold(0, |at, _| like.layout.grammar.dialect.line_end.next_line(start, at));
-    let known = KnownText::of_start(&start[..length], is_whole && length == start.len());
+    let known = KnownText {
+        is_tsv: known.is_tsv,
+        ..KnownText::of_start(&start[..length], known.is_whole && length == start.len())
+    };
     let Layout { grammar, shape, has_header, .. } = &*like.layout;
     // Without a header to compare, and in a file of one column, only the other delimiters' absence settles it.
     let delimiter = &grammar.dialect.delimiter;
     let is_ambiguous = options.delimiter.is_none()
         && (shape.columns == 1
             || dialect::is_rare(delimiter)
+            || (known.is_tsv && delimiter != b"\t" && known.bytes.contains(&b'\t'))
             || (!has_header && dialect::has_rival(known.bytes, delimiter)));
     if is_ambiguous || footer::unpadded(known.bytes, options).len() < length {
         return None;

@@ -15,6 +15,8 @@ pub struct ColumnNames {
     pub renames_used: Vec<usize>,
     /// A name that cleaning or renaming gave to two columns whose own names differ.
     pub shared: Option<String>,
+    /// Each column whose name the header has more than once, with that name.
+    pub repeats: Vec<(usize, String)>,
 }
 
 impl ColumnNames {
@@ -35,8 +37,16 @@ impl ColumnNames {
         let may_drop = !options.keep_empty && options.columns.is_none();
         let is_unnamed = |&place: &usize| may_drop && given[place].is_empty() && renamed[place] == before[place];
         let unnamed_last = (1..given.len()).rev().take_while(is_unnamed).count();
-        let shared = first_shared(given, &cleaned_names).or_else(|| first_shared(&before, &renamed));
-        ColumnNames { all: distinct(&renamed), unnamed_last, renames_used, shared }
+        let is_numbered = |name: &String| {
+            (0..given.len()).any(|at| cleaned_names[at] == *name && before[at] != *name && renamed[at] == before[at])
+        };
+        let shared =
+            first_shared(given, &cleaned_names).filter(is_numbered).or_else(|| first_shared(&before, &renamed));
+        let mut counts = HashMap::<&String, usize>::default();
+        cleaned_names.iter().for_each(|name| *counts.entry(name).or_default() += 1);
+        let is_repeated = |(_, name): &(usize, String)| !name.is_empty() && counts[name] > 1;
+        let repeats = cleaned_names.iter().cloned().enumerate().filter(is_repeated).collect();
+        ColumnNames { all: distinct(&renamed), unnamed_last, renames_used, shared, repeats }
     }
 }
 

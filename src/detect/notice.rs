@@ -16,6 +16,8 @@ pub enum Topic {
     Spaces,
     Titles,
     NoHeader,
+    CommentedNames,
+    BorrowedNames,
     TextHeader,
     ShortHeader,
     TrailingDelimiter,

@@ -1,7 +1,7 @@
 //! Chooses the quote, the escape, and the treatment of spaces and of a lone CR that suit one delimiter.
 
 use super::candidate::Candidate;
-use super::sample::{Row, Sampler};
+use super::sample::{Cell, Row, Sampler};
 use crate::dialect::{Dialect, LineEnd, Spaces, TextOptions};
 
 /// Other quoting must divide the errors by more than this. It need not end them, as a file may have a bad row too.
@@ -32,7 +32,20 @@ pub fn best_candidate<'a>(sampler: &Sampler<'a>, options: &TextOptions, delimite
     if options.line_end.is_none() {
         candidate = with_lone_returns_as_text(sampler, &candidate).unwrap_or(candidate);
     }
-    other_quoting(sampler, options, &candidate).unwrap_or(candidate)
+    let other = other_quoting(sampler, options, &candidate);
+    other.or_else(|| single_quoted_names(sampler, options, &candidate)).unwrap_or(candidate)
+}
+
+/// Single quotes, if all the names have them, and they read the rows no worse. Values may hold quotes of their own, but
+/// no one puts them in every name.
+fn single_quoted_names<'a>(sampler: &Sampler<'a>, options: &TextOptions, usual: &Candidate) -> Option<Candidate<'a>> {
+    let names = usual.table().first().filter(|_| options.quote.is_none() && options.has_header != Some(false))?;
+    let is_wrapped = |cell: &Cell| !cell.quoted && matches!(cell.text(), [b'\'', .., b'\'']);
+    if names.width < 2 || !names.cells.iter().all(is_wrapped) || usual.count(Row::has_quoted_cell) > 0 {
+        return None;
+    }
+    let single = Candidate::new(sampler, Dialect { quote: Some(b'\''), ..usual.dialect.clone() });
+    (single.problems() <= usual.problems()).then_some(single)
 }
 
 /// A lone CR is text, if the lines end otherwise, and the rows are even only if it ends none.

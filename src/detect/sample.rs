@@ -1,6 +1,6 @@
 //! Records from the start of a text and from places throughout it.
 
-use crate::abi::{MARK_TEXT_AFTER_QUOTE, MARK_UNCLOSED_QUOTE, NumberStyle, ParseOptions};
+use crate::abi::{MARK_TEXT_AFTER_QUOTE, MARK_UNCLOSED_QUOTE, NumberStyle, ParseOptions, label_of};
 use crate::dialect::{BlankLineOptions, Field, Grammar, ScannedRecord, Scanner};
 use crate::values::{DateTime, Number, Patterns, affix_of, trimmed};
 use std::ops::Range;
@@ -71,7 +71,7 @@ impl CellKind {
 }
 
 /// A record that is not blank.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Row {
     pub scanned: ScannedRecord,
     pub width: usize,
@@ -82,6 +82,15 @@ impl Row {
     /// The record as it is written, without its padding or its line end.
     pub fn source<'a>(&self, text: &'a [u8]) -> &'a [u8] {
         &text[self.scanned.start + self.scanned.padding..self.scanned.end]
+    }
+
+    /// The cell of one of its fields, or of one of its input's labels.
+    pub fn cell<'a>(&'a self, source: u32, labels: &'a [Cell]) -> Option<&'a Cell> {
+        label_of(source).map_or_else(|| self.cells.get(source as usize), |label| labels.get(label))
+    }
+
+    pub fn values(&self) -> Vec<&[u8]> {
+        self.cells.iter().map(|cell| &cell.value[..]).collect()
     }
 
     /// Whether it comes straight after another, with no blank line between them.
@@ -176,11 +185,21 @@ pub struct KnownText<'a> {
     pub excerpts: &'a [Range<usize>],
     /// Starts with a record that an earlier layout could not read.
     pub suspect: Option<&'a Range<usize>>,
+    /// Whether its name says that tabs part its fields.
+    pub is_tsv: bool,
 }
 
 impl<'a> KnownText<'a> {
     pub fn of_start(bytes: &'a [u8], is_whole: bool) -> Self {
-        KnownText { bytes, start_length: bytes.len(), length: bytes.len(), is_whole, excerpts: &[], suspect: None }
+        KnownText {
+            bytes,
+            start_length: bytes.len(),
+            length: bytes.len(),
+            is_whole,
+            excerpts: &[],
+            suspect: None,
+            is_tsv: false,
+        }
     }
 
     pub fn start(&self) -> &'a [u8] {

@@ -27,6 +27,17 @@ pub fn table_start(text: &[u8], sample: &Sample) -> usize {
     comments + first + padded_titles(&rows[first..])
 }
 
+/// How many records of one field stand directly above the last of `rows`, and are no comments or labelled details.
+pub fn lone_records(text: &[u8], rows: &[Row]) -> usize {
+    let is_lone = |pair: &&[Row]| {
+        let line = pair[0].source(text).trim_ascii();
+        let is_detail = line.ends_with(b":") || line.windows(2).any(|pair| pair == b": ") || line.contains(&b'=');
+        let is_remark = line.first().is_some_and(|first| b"#%!*/[;".contains(first));
+        pair[0].width == 1 && pair[1].follows(&pair[0]) && !is_detail && !is_remark
+    };
+    rows.windows(2).rev().take_while(is_lone).count()
+}
+
 /// How many of the first records are a saved HTTP response's headers, or `#` comments.
 pub fn comments(text: &[u8], rows: &[Row]) -> usize {
     let headers = http_headers(text, rows);

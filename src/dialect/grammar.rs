@@ -36,8 +36,13 @@ pub enum ParserState {
 use Class::*;
 use ParserState::*;
 
-pub(super) const ALL_CLASSES: [Class; 11] =
-    [Other, Delimiter, Quote, Space, Escape, Comment, Cr, Lf, DoomedCr, DoomedLf, Padding];
+/// A table has room for no more states, so a spreadsheet's `="a, b"` takes two that only the longest delimiters need.
+/// The first is after its equals sign or a closing quote, and the second is between its quotes.
+const FORMULA: ParserState = Rest2;
+const FORMULA_TEXT: ParserState = Rest3;
+
+pub(super) const ALL_CLASSES: [Class; 12] =
+    [Other, Delimiter, Quote, Space, Escape, Comment, Cr, Lf, DoomedCr, DoomedLf, Padding, Equals];
 /// The letters that PostgreSQL and MySQL put after a backslash, and what they stand for.
 pub const ESCAPED_LETTERS: [(u8, u8); 8] =
     [(b'n', b'\n'), (b't', b'\t'), (b'r', b'\r'), (b'0', 0), (b'b', 8), (b'v', 11), (b'f', 12), (b'Z', 26)];
@@ -54,8 +59,8 @@ fn step(dialect: &Dialect, state: ParserState, class: Class) -> (ParserState, u1
     let is_empty = matches!(state, RecordStart | AfterCr | FieldStart);
     let unquoted = if dialect.unescapes && is_empty { STEP_QUOTED } else { 0 };
     match (state, class) {
-        (Rest3, _) => (Rest2, 0),
-        (Rest2, _) => (Rest1, 0),
+        (Rest3, _) if !dialect.has_formulas() => (Rest2, 0),
+        (Rest2, _) if !dialect.has_formulas() => (Rest1, 0),
         (Rest1, _) => (FieldStart, 0),
         (UnquotedEscape, _) if dialect.unescapes => (Decoded, STEP_KEEP | STEP_ESCAPED),
         (QuotedEscape, _) if dialect.unescapes => (Quoted, STEP_KEEP | STEP_ESCAPED),
@@ -75,6 +80,11 @@ fn step(dialect: &Dialect, state: ParserState, class: Class) -> (ParserState, u1
             QuoteSeen | Closed | AfterQuote | Decoded => STEP_QUOTED,
             _ => unquoted,
         }),
+
+        // The value keeps its sign and its quotes, which tell that it is text.
+        (RecordStart | AfterCr | FieldStart, Equals) | (FORMULA_TEXT, Quote) => (FORMULA, STEP_KEEP),
+        (Indent, Equals) if trims => (FORMULA, STEP_KEEP),
+        (FORMULA, Quote) | (FORMULA_TEXT, _) => (FORMULA_TEXT, STEP_KEEP),
 
         (RecordStart | AfterCr, Padding) => (RecordStart, 0),
         (RecordStart | AfterCr, Comment) | (InComment, _) => (InComment, 0),
@@ -142,6 +152,7 @@ impl Grammar {
         let special = [
             (Some(0), Padding),
             (Some(b' '), Space),
+            (dialect.has_formulas().then_some(b'='), Equals),
             (dialect.comment, Comment),
             (dialect.escape, Escape),
             (dialect.quote, Quote),
@@ -180,7 +191,7 @@ impl Grammar {
             cr_needs_lf,
             looks_ahead: short_delimiter.is_none() || classes.contains(&Escape) || cr_needs_lf,
         };
-        let mut is_ordinary = classes.map(|class| matches!(class, Other | Space | Comment | Padding));
+        let mut is_ordinary = classes.map(|class| matches!(class, Other | Space | Comment | Padding | Equals));
         is_ordinary[usize::from(dialect.delimiter[0])] = false;
         Grammar { dialect, automaton, is_ordinary }
     }

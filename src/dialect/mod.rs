@@ -30,6 +30,13 @@ pub struct Dialect {
     pub unescapes: bool,
 }
 
+impl Dialect {
+    /// Whether `="a, b"` is one field.
+    pub fn has_formulas(&self) -> bool {
+        self.quote == Some(b'"') && self.delimiter.len() <= 2 && self.escape.is_none()
+    }
+}
+
 /// Which spaces outside quotes are dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Spaces {

@@ -108,6 +108,11 @@ impl<'a> Scanner<'a> {
         value
     }
 
+    /// Whether the last record's last field has no text.
+    pub fn ends_empty(&self) -> bool {
+        self.fields.last().is_some_and(|field| field.value.start == self.values.len())
+    }
+
     /// Classifies the last record, and describes it as if it were the first of a chunk.
     pub fn judge(&self, shape: &RecordShape, scanned: &ScannedRecord) -> Record {
         let first_extra = self.fields.get(shape.columns as usize);

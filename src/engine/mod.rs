@@ -98,8 +98,8 @@ pub struct Settings {
 pub struct Job<'a> {
     /// The texts together are no longer than this.
     pub max_bytes: usize,
-    /// The longest value of a `SOURCE_NAME` column.
-    pub max_name_bytes: usize,
+    /// The most bytes that one input's labels have.
+    pub max_label_bytes: usize,
     /// Whether findings list good records too.
     pub list_all: bool,
     /// Whether the engine's inflater is at work too.
@@ -131,12 +131,12 @@ impl<'a> Job<'a> {
         self.program().map_or(0, |physical| physical.program.derived_strings())
     }
 
-    /// The most that a row holds which is not from its record: its input's name, derived cells and literals.
+    /// The most that a row holds which is not from its record: its input's labels, derived cells and literals.
     pub fn added_row_bytes(&self) -> usize {
         let (cells, literals) =
             self.program().map_or((0, 0), |physical| (physical.program.derived.len(), physical.program.longest_text));
-        let name = self.max_name_bytes;
-        name + cells * size_of::<Wide>() + self.derived_strings() * name.max(literals)
+        let labels = self.max_label_bytes;
+        labels + cells * size_of::<Wide>() + self.derived_strings() * labels.max(literals)
     }
 }
 
@@ -265,8 +265,10 @@ pub struct Findings {
     pub rows: u64,
     /// The bad records, or all of them, in order. Nothing follows a record that is too long.
     pub records: Vec<Record>,
-    /// The first record that has each oddity. Only its start and its line are given.
-    pub warnings: [Option<Record>; WARNING_KINDS],
+    /// The first record of each `FIRST_` kind. Only its start and its line are given.
+    pub firsts: [Option<Record>; FIRST_KINDS],
+    /// The number of well-formed records that have a line end inside them.
+    pub spanning_records: u64,
     /// One for each rule, over the good records.
     pub tallies: Vec<Tally>,
 }

@@ -25,12 +25,14 @@ pub fn fence(dialect: &Dialect) -> Vec<u8> {
 /// The length of a fence, with its line end.
 pub const FENCE_BYTES: usize = 5;
 
+/// The values that all of an input's rows have, and that are not in its text. A rule's source can name one.
+pub type Labels = Arc<[String]>;
+
 /// One input's share of a text, its fence included.
 #[derive(Clone)]
 pub struct Segment {
     pub start: usize,
-    /// The value of a `SOURCE_NAME` column.
-    pub name: Arc<str>,
+    pub labels: Labels,
 }
 
 /// The index of the segment that holds an offset, which is also the number of fences between the first and there.
@@ -93,7 +95,7 @@ impl Text {
     pub fn segments(&self, range: Range<usize>) -> Vec<Segment> {
         let relative = |segment: &Segment| Segment {
             start: segment.start.saturating_sub(range.start),
-            name: segment.name.clone(),
+            labels: segment.labels.clone(),
         };
         self.segments.range(self.segment_range(range.clone())).map(relative).collect()
     }
@@ -112,8 +114,8 @@ impl Text {
     }
 
     /// What is pushed from now on is another input's.
-    pub fn start_segment(&mut self, name: Arc<str>) {
-        self.segments.push_back(Segment { start: self.end, name });
+    pub fn start_segment(&mut self, labels: Labels) {
+        self.segments.push_back(Segment { start: self.end, labels });
     }
 
     pub fn complete(&mut self) {

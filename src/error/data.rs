@@ -55,6 +55,11 @@ impl DataErrorKind {
         }
     }
 
+    /// Whether it is in a record as a whole, and not in one of its values.
+    pub(crate) fn is_of_structure(self) -> bool {
+        !matches!(self, Self::TypeMismatch | Self::Constraint | Self::SchemaMismatch | Self::UnreadableInput)
+    }
+
     /// Each kind that a record has, and how often.
     pub(crate) fn counts_in(record: &Record) -> impl Iterator<Item = (Self, u64)> {
         let values = [(Self::TypeMismatch, record.mismatches.into()), (Self::Constraint, record.violations.into())];

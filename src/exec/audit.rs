@@ -4,16 +4,15 @@ use super::keys::Repeats;
 use super::pack::{Pack, RecordPlace};
 use super::{ErrorLog, ErrorPolicy, Outcome};
 use crate::abi::*;
-use crate::detect::diagnosis::{BadRecord, ColumnCheck};
+use crate::detect::diagnosis::{BadRecord, ColumnCheck, broken_record_length};
 use crate::detect::{self, Cell, ErrorContext, MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES, Row, looks_like_footer};
-use crate::dialect::Scanner;
 use crate::dialect::charset::Encoding;
 use crate::engine::Findings;
 use crate::error::{DataError, DataErrorKind};
 use crate::expr::ErrorCause;
 use crate::infer::{Evidence, FirstMismatch, Formats, PassResult};
 use crate::input::Opener;
-use crate::plan::{ColumnRead, OutputTable, Scans};
+use crate::plan::{ColumnRead, OutputTable, Plan, Scans};
 use crate::schema::Column;
 use crate::source::{Sources, Suspect};
 use crate::write::RecordWriter;
@@ -43,16 +42,20 @@ pub struct Auditor<'a> {
     /// The latest input that was found to have UTF-8 text beside its invalid bytes, and what opened it.
     utf8_input: Option<usize>,
     opener: Opener,
-    /// The input of the latest chunk, if inputs are kept apart.
+    /// The input in which the latest chunk starts.
     latest_input: Option<usize>,
-    /// The chunk's records that were rejected for their values, if they have a say in a declared column's format.
-    rejected_rows: Option<Vec<Row>>,
+    /// The input and the offset up to which the records are parts of one that a line break has cut.
+    broken_until: (usize, usize),
+    /// The chunk's records that were rejected for their values, each with its input, if they have a say in a declared
+    /// column's format.
+    rejected_rows: Option<Vec<(usize, Row)>>,
 }
 
 impl<'a> Auditor<'a> {
     pub fn new(scans: &'a Scans<'a>, formats: &Formats, table: Option<TableContext<'a>>, policy: ErrorPolicy) -> Self {
         let columns = &scans.plan.columns.all;
-        let result = PassResult { evidence: Evidence::new(columns.len()), ..PassResult::default() };
+        let evidence = Evidence::new(columns.len());
+        let result = PassResult { evidence, has_weighed_all: scans.weighs_all(), ..PassResult::default() };
         Auditor {
             sources: &scans.plan.sources,
             scans,
@@ -63,6 +66,7 @@ impl<'a> Auditor<'a> {
             utf8_input: None,
             opener: Opener::default(),
             latest_input: None,
+            broken_until: (0, 0),
             rejected_rows: (!formats.is_settled && columns.iter().any(Column::has_open_format)).then(Vec::new),
         }
     }
@@ -96,9 +100,23 @@ impl<'a> Auditor<'a> {
         self.poll_rejected(pack.layout);
         self.outcome.log.set_good_records(good_records + findings.rows);
         self.add_tallies(pack, findings)?;
+        self.outcome.spanning.add_chunk(pack, findings)?;
         let written = &findings.tallies[..self.table.map_or(0, |(table, _)| table.read.len())];
         self.outcome.result.has_misfit |= written.iter().any(|tally| tally.traits & TRAIT_REFUSED != 0);
         Ok(None)
+    }
+
+    /// Takes in the oddities of a chunk's records that come before an offset in the pack.
+    pub fn add_oddities(&mut self, pack: &Pack, findings: &Findings, end: usize) {
+        self.outcome.notices.add_chunk(pack, findings, end);
+        let has =
+            |kind: usize| findings.firsts[kind].is_some_and(|record| findings.start + (record.start as usize) < end);
+        if !self.scans.is_listing && !self.sources.layouts[pack.layout].has_trailing_name {
+            let family = self.scans.plan.origins[pack.layout].family;
+            let ends = self.outcome.result.evidence.row_ends.entry(family).or_default();
+            ends.has_extras |= has(FIRST_EXTRA_FIELDS);
+            ends.has_empty_last |= has(FIRST_EMPTY_LAST);
+        }
     }
 
     /// Takes in what is known of the inputs that end by an offset in the pack.
@@ -120,7 +138,8 @@ impl<'a> Auditor<'a> {
         let record = &self.as_repeat(place, record).unwrap_or(*record);
         let must_stop = record.verdict == VERDICT_INVALID_UTF8 && self.would_drop_all_accents(place.input)?;
         self.outcome.log.enter(record, must_stop, || {
-            let mut errors = explain(pack, place, record, self.sources, table, &self.checks)?;
+            let mut errors =
+                explain(pack, place, record, self.scans.plan, table, &self.checks, &mut self.broken_until)?;
             if must_stop && let Some(error) = errors.first_mut() {
                 error.message += ", nor is any other line beyond ASCII, so none is skipped";
                 error.hint += "; if it is UTF-8, pass ⟨encoding=utf-8⟩ to skip such records";
@@ -177,7 +196,8 @@ impl<'a> Auditor<'a> {
             self.outcome.suspects.push(Suspect::new(place.input, place.position.offset, text)?);
         }
         if let (VERDICT_BAD_VALUES, Some(rows)) = (record.verdict, &mut self.rejected_rows) {
-            rows.extend(detect::rows(&pack.record_text(place, record)?, &pack.scan.grammar, 0, usize::MAX).next());
+            let row = detect::rows(&pack.record_text(place, record)?, &pack.scan.grammar, 0, usize::MAX).next();
+            rows.extend(row.map(|row| (place.input, row)));
             if rows.len() == POLLED_ROWS {
                 self.poll_rejected(pack.layout);
             }
@@ -188,66 +208,92 @@ impl<'a> Auditor<'a> {
     fn poll_rejected(&mut self, layout: usize) {
         let Some(rows) = self.rejected_rows.as_mut().filter(|rows| !rows.is_empty()) else { return };
         let plan = self.scans.plan;
-        for (index, field) in plan.columns.fields_in(layout).into_iter().enumerate() {
-            let cells = rows.iter().filter_map(|row| row.cells.get(field as usize));
-            self.outcome.result.evidence.columns[index].rejected.merge(&plan.poll(index, cells));
+        let fields = plan.columns.fields_in(layout);
+        for rows in rows.chunk_by(|(input, _), (next, _)| input == next) {
+            let labels = plan.label_cells(rows[0].0);
+            for (index, &field) in fields.iter().enumerate() {
+                let cells = rows.iter().filter_map(|(_, row)| row.cell(field, &labels));
+                self.outcome.result.evidence.columns[index].rejected.merge(&plan.poll(index, cells));
+            }
         }
         rows.clear();
     }
 
     fn add_tallies(&mut self, pack: &Pack, findings: &Findings) -> Result<()> {
-        let scan = &pack.scan;
-        let input = Some(pack.input_at(findings.start));
-        if self.scans.keeps_inputs_apart && std::mem::replace(&mut self.latest_input, input) != input {
-            self.outcome.result.evidence.start_input(scan.grammar.dialect.delimiter == b"," && scan.shape.columns > 1);
+        let (plan, evidence) = (self.scans.plan, &mut self.outcome.result.evidence);
+        let (input, origin) = (pack.input_at(findings.start), plan.origins[pack.layout]);
+        let is_next_input = self.latest_input.replace(input) != Some(input);
+        if evidence.runs.last().is_none_or(|run| run.origin != origin)
+            || (is_next_input && self.scans.keeps_inputs_apart)
+        {
+            evidence.start_run(input, origin);
         }
+        let run = evidence.runs.last_mut().expect("there is one now");
         let mut records = HashMap::default();
-        for (((index, read), rule), tally) in self.scans.reads.iter().zip(&scan.rules.columns).zip(&findings.tallies) {
-            let column = &mut self.outcome.result.evidence.columns[*index];
+        for (((index, read), rule), tally) in
+            self.scans.reads.iter().zip(&pack.scan.rules.columns).zip(&findings.tallies)
+        {
+            let column = &mut evidence.columns[*index];
             let mismatch = |at| {
-                let (mismatch, values) = match records.entry(at) {
+                let (mismatch, row, labels) = match records.entry(at) {
                     Entry::Occupied(known) => known.into_mut(),
-                    Entry::Vacant(room) => room.insert(mismatch_record(pack, findings, at, self.sources)?),
+                    Entry::Vacant(room) => room.insert(mismatch_record(pack, findings, at, plan)?),
                 };
-                Ok(FirstMismatch {
-                    value: values.get(rule.source as usize).cloned().unwrap_or_default(),
-                    ..mismatch.clone()
-                })
+                let value = row.cell(rule.source, labels).map_or(&[][..], |cell| &cell.value);
+                let value = String::from_utf8_lossy(&value[..value.len().min(SHOWN_BYTES)]).into();
+                Ok(FirstMismatch { value, ..mismatch.clone() })
             };
-            match read {
-                ColumnRead::Trial(candidate) => column.poll.add(*candidate, tally),
-                ColumnRead::Addresses => column.addresses += u64::from(tally.votes),
-                _ => column.summary.add(tally, mismatch)?,
-            }
-            if let (Some(input), ColumnRead::Inferred(_) | ColumnRead::Weighed(_)) =
-                (self.outcome.result.evidence.inputs.last_mut(), read)
-            {
-                input.traits[*index] |= tally.traits;
+            match *read {
+                ColumnRead::Trial(candidate) => {
+                    column.poll.add(candidate, tally.into());
+                    run.polls.entry(*index).or_default().add(candidate, tally.into());
+                    let flags = tally.traits & (TRAIT_PADDINGS | TRAIT_THREE_DIGITS);
+                    column.summary.traits.flags |= flags;
+                    run.traits[*index].flags |= flags;
+                }
+                ColumnRead::Look(look) => column.looks.add(look, tally.into()),
+                _ => {
+                    column.summary.add(tally, mismatch)?;
+                    run.traits[*index].merge(&tally.into());
+                }
             }
         }
         Ok(())
     }
 }
 
+/// `broken_until` is the auditor's.
 fn explain(
     pack: &Pack,
     place: RecordPlace,
     record: &Record,
-    sources: &Sources,
+    plan: &Plan,
     table: Option<TableContext>,
     checks: &[Option<ColumnCheck>],
+    broken_until: &mut (usize, usize),
 ) -> Result<Vec<DataError>> {
+    let sources = &plan.sources;
     let source = &sources.all[place.input];
     let text = pack.record_text(place, record)?;
     let rest = pack.text_from(place, text.len().max(MAX_FOOTER_LINES * MAX_FOOTER_LINE_BYTES))?;
+    let labels = plan.labels(place.input);
+    let here = (place.input, place.position.offset);
+    if record.verdict == VERDICT_TOO_FEW && here >= *broken_until {
+        *broken_until = (
+            here.0,
+            here.1 + broken_record_length(&rest, &pack.scan.grammar, pack.scan.shape, source.detected.context.kinds),
+        );
+    }
     let bad = BadRecord {
         file: &source.input.path,
         grammar: &pack.scan.grammar,
         shape: pack.scan.shape,
-        names: &source.layout().names.all,
+        names: &sources.layouts[pack.layout].names.all,
         position: place.position,
         text: &text,
         rest: pack.is_last(place, rest.len()).then_some(&rest),
+        is_broken: here < *broken_until,
+        labels: &labels,
         context: ErrorContext { has_other_inputs: sources.all.len() > 1, ..source.detected.context },
         encoding: source.encoding,
         encoding_hints: source.encoding_hints,
@@ -270,36 +316,20 @@ fn explain(
     })
 }
 
-/// The good record at one of a tally's places, and the start of each of its values.
-fn mismatch_record(
-    pack: &Pack,
-    findings: &Findings,
-    at: u64,
-    sources: &Sources,
-) -> Result<(FirstMismatch, Vec<String>)> {
-    let start = (at >> 32) as u32;
-    let place = pack.place_of(&Record { start, line: at as u32, ..Record::default() });
-    let rest_of_chunk = findings.extent.bytes - start as usize;
-    let mut scanner = Scanner::new(&pack.scan.grammar, pack.scan.shape.max_record_bytes as usize);
-    let mut length = CONTEXT_BYTES.min(rest_of_chunk);
-    let scanned = loop {
-        let scanned = scanner.scan(&pack.text_from(place, length)?, 0);
-        if !scanned.is_near_end || length == rest_of_chunk {
-            break scanned;
-        }
-        length = (8 * length).min(rest_of_chunk);
-    };
-    let shown = |value: &[u8]| String::from_utf8_lossy(&value[..value.len().min(SHOWN_BYTES)]).into_owned();
-    let cells: Vec<&[u8]> = scanner.fields().iter().map(|field| scanner.value(field)).collect();
-    let source = &sources.all[place.input];
-    let is_first = source.layout().has_header && place.position.offset == source.detected.data.offset;
-    let is_typed = |value: &&[u8]| Cell { value: value.to_vec(), quoted: false, after_space: false }.kind().is_typed();
+/// The good record at one of a tally's places, and its input's labels.
+fn mismatch_record(pack: &Pack, findings: &Findings, at: u64, plan: &Plan) -> Result<(FirstMismatch, Row, Vec<Cell>)> {
+    let place = pack.place_of(&Record { start: (at >> 32) as u32, line: at as u32, ..Record::default() });
+    let text = pack.good_record_text(place, findings)?;
+    // In a table of one column, a blank line is a record.
+    let row = detect::rows(&text, &pack.scan.grammar, 0, usize::MAX).next().unwrap_or_default();
+    let source = &plan.sources.all[place.input];
+    let context = &source.detected.context;
     let mismatch = FirstMismatch {
         file: source.input.name(),
         line: place.position.line,
-        may_be_heading: is_first && !cells.iter().any(is_typed),
-        may_be_footer: pack.is_last(place, scanned.next) && looks_like_footer(&cells),
+        heading_rows: if place.position.offset < context.heading_end { context.heading_rows } else { 0 },
+        may_be_footer: pack.is_last(place, text.len()) && looks_like_footer(&row.values()),
         ..FirstMismatch::default()
     };
-    Ok((mismatch, cells.into_iter().map(shown).collect()))
+    Ok((mismatch, row, plan.label_cells(place.input)))
 }

@@ -102,14 +102,14 @@ impl<'a, 'f> InputLoop<'a, 'f> {
             self.auditor.outcome.log.rejects.first_header = part.header.clone().unwrap_or_default();
         }
         let layout = self.auditor.sources.layout_of[part.input];
-        let mut pack = Pack::new(layout, self.auditor.scans.of_layout(layout)?, before);
+        let mut pack = Pack::new(layout, self.auditor.scans.of_input(part.input)?, before);
         self.push(&mut pack, part);
         Ok(Some(pack))
     }
 
     fn push(&mut self, pack: &mut Pack, part: Part) {
         let input = part.input;
-        if let Err(error) = pack.push(part, &self.auditor.sources.all[input], self.auditor.scans.is_listing) {
+        if let Err(error) = pack.push(part, self.auditor.scans) {
             self.feed_failure = Some((input, error));
         } else if self.feed.inputs_left() == 0 {
             pack.text.complete();
@@ -118,10 +118,10 @@ impl<'a, 'f> InputLoop<'a, 'f> {
 
     /// Takes in parts until the text reaches `wanted`, is complete, or the deadline has passed.
     fn fill(&mut self, pack: &mut Pack, wanted: usize, deadline: Option<Instant>) {
-        let Auditor { sources, scans, .. } = self.auditor;
+        let scans = self.auditor.scans;
         while pack.text.end() < wanted && !pack.text.is_complete() {
             match self.next_part(deadline) {
-                Next::Item(part) if pack.takes(&part, sources.layout_of[part.input], scans) => self.push(pack, part),
+                Next::Item(part) if pack.takes(&part, scans) => self.push(pack, part),
                 Next::Item(part) => {
                     self.next = Some(part);
                     pack.text.complete();
@@ -157,11 +157,11 @@ impl<'a, 'f> InputLoop<'a, 'f> {
         self.auditor.outcome.log.extent += extent;
         if let Some((place, length)) = self.auditor.add_chunk(pack, findings, &records)? {
             self.state = State::Stopped(place.input);
-            self.auditor.outcome.notices.add_chunk(pack, findings, place.offset);
+            self.auditor.add_oddities(pack, findings, place.offset);
             self.auditor.take_endings(pack, place.offset + length);
             return Ok(Flow::Stop);
         }
-        self.auditor.outcome.notices.add_chunk(pack, findings, usize::MAX);
+        self.auditor.add_oddities(pack, findings, usize::MAX);
         self.auditor.take_endings(pack, findings.start + findings.extent.bytes);
         pack.advance(findings.extent);
         Ok(if self.is_writing() { Flow::Write } else { Flow::Read })

@@ -1,9 +1,11 @@
 //! Executes one step of a plan: packs the inputs' text, has an engine read it, and logs what is found.
 //!
-//! A step is one pass over the inputs, or a few where keys must be compared first or a wide table is profiled.
+//! A step is one pass over the inputs, or a few where keys must be compared first, a wide table is profiled, or the
+//! first pass leaves a doubt about quotes or version numbers.
 
 mod audit;
 mod costs;
+mod examine;
 mod input_loop;
 mod keys;
 mod log;
@@ -16,6 +18,7 @@ mod rejects;
 mod report;
 mod selector;
 mod spool;
+mod stray_quotes;
 mod table;
 
 pub use costs::{Costs, Workload};
@@ -34,6 +37,7 @@ use crate::source::Suspect;
 use crate::stats::ColumnStats;
 use crate::write::TableSink;
 use anyhow::Result;
+use stray_quotes::SpanningRecords;
 
 /// A pipe may never end, so under a limit it is polled no further than this many records.
 const MAX_POLLED_RECORDS: u64 = 1 << 20;
@@ -56,12 +60,14 @@ pub struct Outcome {
     /// The inputs that have malformed records, in order.
     pub suspects: Vec<Suspect>,
     pub notices: PassNotices,
+    pub spanning: SpanningRecords,
     /// The rows of the table, if one was made and is whole.
     pub rows: Option<u64>,
     /// The rows that were dropped as duplicates, if that was asked for.
     pub duplicates: Option<u64>,
 }
 
+#[derive(Clone, Copy)]
 pub struct Executor<'a> {
     pub plan: &'a Plan,
     pub formats: &'a Formats,
@@ -69,6 +75,8 @@ pub struct Executor<'a> {
     pub context: &'a JobContext,
     /// The job's own. Passes that only prepare for it are tolerant.
     pub policy: ErrorPolicy,
+    /// Whether other machines' evidence has called for every probe.
+    pub is_thorough: bool,
     /// The most good records that a pass reads.
     pub record_limit: Option<u64>,
     pub piece_bytes: usize,
@@ -77,6 +85,21 @@ pub struct Executor<'a> {
 impl Executor<'_> {
     /// `table` is given if the product has one.
     pub fn execute(&self, product: &mut Product, table: Option<&OutputTable>) -> Result<Outcome> {
+        let mut outcome = self.execute_step(product, table)?;
+        if matches!(self.formats.step, Step::Infer | Step::Job) && outcome.log.fatal.is_none() {
+            self.refuse_stray_quotes(&outcome)?;
+            self.gather_versions(&mut outcome)?;
+        }
+        Ok(outcome)
+    }
+
+    /// The most good records that a pass of this step reads.
+    fn limit(&self) -> Option<u64> {
+        let first_records = self.plan.options.text.infer_rows.filter(|_| self.formats.step == Step::Infer);
+        self.record_limit.into_iter().chain(first_records).min()
+    }
+
+    fn execute_step(&self, product: &mut Product, table: Option<&OutputTable>) -> Result<Outcome> {
         let text = &self.plan.options.text;
         let tolerant = ErrorPolicy::TOLERANT;
         match (self.formats.step, product, table) {
@@ -96,15 +119,16 @@ impl Executor<'_> {
                     _ => text.infer_rows.is_some() || self.plan.columns.has_keys(),
                 };
                 let policy = if is_tolerant { tolerant } else { self.policy };
-                let limit = self.record_limit.into_iter().chain(text.infer_rows).min();
-                let mut outcome = self.audit("typing", Some(&self.plan.columns.needed), policy, limit)?;
+                let mut outcome = self.audit("typing", Some(&self.plan.columns.needed), policy, self.limit())?;
                 outcome.result.has_failed &= !is_tolerant;
                 Ok(outcome)
             }
+            (Step::OrderHours, ..) => self.order_hours(),
             (Step::Job, Product::Records(output, format), _) => self.list(output, *format),
             (Step::Job, Product::Table(sink), Some(table)) => self.write(table, *sink),
             (Step::Job, Product::Profile(columns), Some(table)) => self.profile(table, columns),
             (Step::Job, ..) if self.plan.columns.has_keys() => self.validate_keys(),
+            (Step::Job, ..) if !self.formats.inferred.hour_orders.is_empty() => self.validate_hours(),
             (Step::Job, ..) => self.audit("checking", None, self.policy, self.record_limit),
         }
     }

@@ -11,7 +11,8 @@ use crate::source::{NoticeCounts, Sources};
 pub struct PassNotices {
     first_header: Option<RecordPlace>,
     headers: u64,
-    first: [Option<RecordPlace>; WARNING_KINDS],
+    first_nul: Option<RecordPlace>,
+    first_extra_fields: Option<RecordPlace>,
     pub footers: NoticeCounts,
     /// The input in which the limit was reached, if its checksum has not been checked.
     pub unverified: Option<usize>,
@@ -25,8 +26,11 @@ impl PassNotices {
             self.first_header.get_or_insert(place);
             self.headers += 1;
         }
-        for (first, record) in self.first.iter_mut().zip(&findings.warnings) {
-            *first = first.or(record.as_ref().and_then(place_of));
+        let first = |kind: usize| findings.firsts[kind].as_ref().and_then(place_of);
+        self.first_nul = self.first_nul.or(first(FIRST_NUL));
+        // Detection has told of a delimiter that ends most lines.
+        if !pack.scan.shape.trailing_delimiter {
+            self.first_extra_fields = self.first_extra_fields.or(first(FIRST_EXTRA_FIELDS));
         }
     }
 
@@ -37,10 +41,10 @@ impl PassNotices {
             let what = format!("dropped {} of the header, the first at {first}", counted(self.headers, "repeat"));
             context.note(format!("{what}; ⟨keep_repeated_headers⟩ keeps them"));
         }
-        if let Some(first) = self.first[WARNING_NUL].map(at) {
+        if let Some(first) = self.first_nul.map(at) {
             context.note(format!("dropped the NUL bytes at the starts of lines, the first at {first}"));
         }
-        if let Some(place) = self.first[WARNING_EXTRA_FIELDS] {
+        if let Some(place) = self.first_extra_fields {
             let columns = sources.all[place.input].layout().shape.columns;
             let what = format!("dropped empty fields past the header's, the first at {}", at(place));
             let remedy = format!("pass ⟨columns={columns}⟩ to make such records errors");

@@ -1,16 +1,19 @@
 //! Packs inputs of one layout into one text, and tells from a place in that text the input, line and record.
 
 use crate::abi::{LOOKAHEAD, Record, VERDICT_TOO_LONG};
-use crate::dialect::{Extent, Position};
+use crate::dialect::{Extent, Position, Scanner};
 use crate::engine::text::{self, FENCE_BYTES, Text};
 use crate::engine::{Findings, Scan};
 use crate::input::{Piece, TextBytes};
 use crate::plan::Scans;
-use crate::source::{Header, InputEnd, Part, Source};
+use crate::source::{Header, InputEnd, Part};
 use anyhow::Result;
 use bytes::Bytes;
 use std::collections::VecDeque;
 use std::sync::Arc;
+
+/// How much text is fetched first for a record whose length is not known.
+const USUAL_RECORD_BYTES: usize = 2 << 10;
 
 /// One input in a pack.
 struct PackedInput {
@@ -100,22 +103,19 @@ impl Pack {
     }
 
     /// Whether a part can follow what is here.
-    pub fn takes(&self, part: &Part, layout: usize, scans: &Scans) -> bool {
-        if self.members.back().is_none_or(|last| last.input == part.input) {
-            return true;
-        }
+    pub fn takes(&self, part: &Part, scans: &Scans) -> bool {
+        let Some(last) = self.members.back().filter(|last| last.input != part.input) else { return true };
         // An escape at the end of an input would carry its last record over the fence.
         let may_escape = self.scan.grammar.dialect.escape.is_some_and(|escape| self.last_bytes.contains(&escape));
-        !scans.keeps_inputs_apart
-            && layout == self.layout
+        scans.reads_alike(last.input, part.input)
             && !may_escape
             && self.scan.shape.max_record_bytes as usize >= FENCE_BYTES
     }
 
-    /// With `includes_header`, an input's text starts at its header.
-    pub fn push(&mut self, mut part: Part, source: &Source, includes_header: bool) -> Result<()> {
+    /// In a listing, an input's text starts at its header.
+    pub fn push(&mut self, mut part: Part, scans: &Scans) -> Result<()> {
         if self.members.back().is_none_or(|last| last.input != part.input) {
-            self.start_member(part.input, part.header.take().unwrap_or_default(), source, includes_header);
+            self.start_member(part.input, part.header.take().unwrap_or_default(), scans);
         }
         let member = self.members.back_mut().expect("started above");
         for piece in part.pieces {
@@ -131,7 +131,8 @@ impl Pack {
         Ok(())
     }
 
-    fn start_member(&mut self, input: usize, header: Header, source: &Source, includes_header: bool) {
+    fn start_member(&mut self, input: usize, header: Header, scans: &Scans) {
+        let (source, includes_header) = (&scans.plan.sources.all[input], scans.is_listing);
         if !self.members.is_empty() {
             let dialect = &self.scan.grammar.dialect;
             if !self.last_bytes.is_empty() && !dialect.line_end.ends(&self.last_bytes) {
@@ -140,7 +141,7 @@ impl Pack {
             self.text.push(Bytes::from(text::fence(dialect)).into());
         }
         self.last_bytes.clear();
-        self.text.start_segment(source.input.path.clone());
+        self.text.start_segment(scans.plan.labels(input));
         let start = Position { offset: self.text.end(), ..self.origin };
         if includes_header {
             self.text.push(Bytes::copy_from_slice(&header.text).into());
@@ -216,6 +217,21 @@ impl Pack {
         }
         let text = self.text_from(place, length + 2)?;
         Ok(text.slice(..self.scan.grammar.dialect.line_end.after(&text, length)))
+    }
+
+    /// The good record at a place in a chunk, with its line end. Engines do not give the lengths of those.
+    pub fn good_record_text(&self, place: RecordPlace, findings: &Findings) -> Result<Bytes> {
+        let rest_of_chunk = findings.start + findings.extent.bytes - place.offset;
+        let mut scanner = Scanner::new(&self.scan.grammar, self.scan.shape.max_record_bytes as usize);
+        let mut length = USUAL_RECORD_BYTES.min(rest_of_chunk);
+        loop {
+            let text = self.text_from(place, length)?;
+            let scanned = scanner.scan(&text, 0);
+            if !scanned.is_near_end || length == rest_of_chunk {
+                return Ok(text.slice(..scanned.next));
+            }
+            length = (8 * length).min(rest_of_chunk);
+        }
     }
 
     /// Whether the record at a place is its input's last, given its length with its line end.

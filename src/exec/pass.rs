@@ -33,7 +33,8 @@ impl Executor<'_> {
 
     /// Writes every record of the one input, header included, with its position.
     pub(super) fn list(&self, output: &mut Output, format: Format) -> Result<Outcome> {
-        let scans = self.plan.listing();
+        let mut scans = self.plan.bare_scans();
+        scans.is_listing = true;
         let detected = &self.plan.sources.all[0].detected;
         let limit = self.record_limit.map(|limit| limit.saturating_add(detected.data.record - detected.first.record));
         let mut auditor = Auditor::new(&scans, self.formats, None, ErrorPolicy::TOLERANT);
@@ -55,7 +56,7 @@ impl Executor<'_> {
         let inflater = if sources.inflatable_runs().is_empty() { None } else { self.engine.inflater() };
         let job = Job {
             max_bytes: bytes.map_or(UNKNOWN_BYTES, |bytes| bytes + sources.all.len() * 2 * FENCE_BYTES),
-            max_name_bytes: scans.max_name_bytes(),
+            max_label_bytes: scans.max_label_bytes(),
             list_all: scans.is_listing,
             is_inflating: inflater.is_some(),
             target,

@@ -42,7 +42,7 @@ impl ProgramBuilder {
         for term in &terms {
             term.expect("a number", Type::is_number)?;
         }
-        let kind = if operator == Operator::Divide { FLOAT } else { common_type(&terms)?.unwrap_or(INT) };
+        let kind = if operator == Operator::Divide { FLOAT } else { common_type(&terms, false)?.unwrap_or(INT) };
         let mut kinds = [kind; 2];
         let mut result = kind;
         if kind.kind() == Kind::Decimal && operator == Operator::Multiply {
@@ -59,7 +59,30 @@ impl ProgramBuilder {
             if operand == term.operand { operand } else { self.fitted(operand, Some(kind), &at).operand }
         });
         let operand = self.emit(if kind == FLOAT { float } else { exact }, &operands);
-        Ok(self.fitted(operand, Some(result), &at))
+        let exact = if kind == FLOAT && operator != Operator::Divide { self.exactly(exact, left, right) } else { None };
+        Ok(Term { exact, ..self.fitted(operand, Some(result), &at) })
+    }
+
+    /// The operand and the scale of a term's exact value, if that is known.
+    pub(super) fn exact_form(&mut self, term: &Term) -> Option<(u32, u8)> {
+        match term.exactly() {
+            Some((digits, scale)) => Some((self.exact(digits), scale)),
+            None if term.kind.map(widened) == Some(INT) => Some((term.operand, 0)),
+            None => term.exact,
+        }
+    }
+
+    /// The same for the result of an operation on two terms.
+    fn exactly(&mut self, op: Op, left: &Term, right: &Term) -> Option<(u32, u8)> {
+        let (left, right) = (self.exact_form(left)?, self.exact_form(right)?);
+        if op == Op::Multiply {
+            let scale = left.1 + right.1;
+            return (scale <= MAX_DIGITS).then(|| (self.emit(op, &[left.0, right.0]), scale));
+        }
+        let scale = left.1.max(right.1);
+        let operands = [left, right]
+            .map(|(operand, own)| self.by_constant(Op::Multiply, operand, 10i128.pow((scale - own).into())));
+        Some((self.emit(op, &operands), scale))
     }
 
     fn compare(&mut self, orders: u32, mut terms: [Term; 2]) -> Result<Term, ExprError> {

@@ -36,7 +36,8 @@ impl ProgramBuilder {
             (_, Some(digits)) if term.exactly().is_some() => self.text(digits),
             (Some(kind), _) if widened(kind) != Type::String => {
                 let rule = self.rule(ColumnFormat::of(kind).rule(0, 0));
-                self.emit_with(Op::Format, rule, &[term.operand])
+                let (local, offset) = self.local_time(term.operand, kind);
+                self.emit_with(Op::Format, rule, &[local, offset])
             }
             _ => term.operand,
         }
@@ -45,6 +46,7 @@ impl ProgramBuilder {
     fn converted(&mut self, term: &Term, own: Type, kind: Type) -> Option<u32> {
         let is_countable = |kind: Type| kind.is_number() || kind == Type::Bool;
         let operand = term.operand;
+        let (local, _) = self.local_time(operand, own);
         Some(match (own, kind) {
             _ if own == kind && term.exactly().is_none() => operand,
             (_, Type::String) => self.as_text(term),
@@ -63,8 +65,7 @@ impl ProgramBuilder {
                     }
                     _ => kind,
                 };
-                let rule = self.rule(parsing_rule(widest));
-                let parsed = Term::of(self.emit_with(Op::Parse, rule, &[operand]), widest, &term.at);
+                let parsed = Term::of(self.parsed(operand, widest), widest, &term.at);
                 return self.converted(&parsed, widest, kind);
             }
             (_, Type::Float(width)) if is_countable(own) => {
@@ -82,17 +83,29 @@ impl ProgramBuilder {
                 };
                 self.in_range_of(exact, kind)
             }
-            (Type::Timestamp { .. }, Type::Date) => self.by_constant(Op::DivideDown, operand, units(own)),
+            (Type::Timestamp { .. }, Type::Date) => self.by_constant(Op::DivideDown, local, units(own)),
             (Type::Timestamp { .. }, Type::Time) => {
-                let since_midnight = self.past_multiple(operand, units(own));
+                let since_midnight = self.past_multiple(local, units(own));
                 self.rescaled(since_midnight, units(own), units(kind))
             }
-            (Type::Date | Type::Timestamp { .. }, Type::Timestamp { .. }) => {
-                let datetime = self.rescaled(operand, units(own), units(kind));
+            (Type::Date | Type::Timestamp { .. }, Type::Timestamp { zoned, .. }) => {
+                let datetime = self.rescaled(if zoned { operand } else { local }, units(own), units(kind));
+                let datetime = self.rezoned(datetime, own, kind);
                 self.in_range_of(datetime, kind)
             }
             _ => return None,
         })
+    }
+
+    /// Text as a value of a type. A timestamp that states no offset is a local time.
+    fn parsed(&mut self, text: u32, kind: Type) -> u32 {
+        let rule = self.rule(parsing_rule(kind));
+        let stated = self.emit_with(Op::Parse, rule, &[text]);
+        let (Type::Timestamp { zoned: true, unit }, Some(_)) = (kind, &self.options.times.zone) else { return stated };
+        let local = self.parsed(text, Type::Timestamp { zoned: false, unit });
+        let local = self.emit(Op::Try, &[local, text]);
+        let instant = self.instant(local, kind, self.dst_choices());
+        self.emit(Op::Coalesce, &[instant, stated])
     }
 
     /// The operand's Euclidean remainder by `step`.
@@ -139,7 +152,7 @@ impl ProgramBuilder {
     }
 
     /// The value, unless the check is null or an error.
-    fn checked_by(&mut self, check: u32, value: u32) -> u32 {
+    pub(super) fn checked_by(&mut self, check: u32, value: u32) -> u32 {
         let is_null = self.emit(Op::IsNull, &[check]);
         self.emit(Op::Choose, &[is_null, NULL, value])
     }
@@ -150,7 +163,7 @@ fn parsing_rule(kind: Type) -> ColumnRule {
     let pattern = if kind == Type::Time { CLOCK_PATTERN as u8 } else { ISO_PATTERN };
     let rule = ColumnFormat { style: NumberStyle::STANDARD, pattern, ..ColumnFormat::of(kind) }.rule(0, 0);
     let refused = match kind {
-        Type::Float(_) => NUMBER_SPACED | NUMBER_PAST_FLOAT,
+        Type::Float(_) => NUMBER_SPACED | NUMBER_ROUNDED | NUMBER_LONG_INTEGER,
         _ if kind.is_number() => NUMBER_SPACED,
         _ => 0,
     };

@@ -28,6 +28,14 @@ impl ProgramBuilder {
 
     /// A literal, of the narrowest type from `kind` on that holds it.
     pub(super) fn datetime(&mut self, kind: Type, text: &str, at: &Range<usize>) -> Result<Term, ExprError> {
+        // One that states no offset is a local time.
+        if let Type::Timestamp { zoned: true, unit } = kind
+            && let Ok(local) = self.datetime(Type::Timestamp { zoned: false, unit }, text, at)
+            && let Some(Type::Timestamp { zoned: false, unit }) = local.kind
+        {
+            let kind = Type::Timestamp { zoned: true, unit };
+            return Ok(Term { operand: self.cast(&local, kind), kind: Some(kind), ..local });
+        }
         let rules = Rules::default();
         let mut kinds = vec![kind];
         if let Type::Timestamp { zoned, .. } = kind {
@@ -53,7 +61,7 @@ impl ProgramBuilder {
         let is_typed = terms.iter().any(|term| term.kind.is_some_and(|kind| widened(kind) != Type::String));
         let terms: &[Term] =
             &terms.iter().map(|term| if is_typed { term.typed() } else { term.clone() }).collect::<Vec<_>>();
-        let Some(kind) = common_type(terms)? else {
+        let Some(kind) = common_type(terms, self.options.times.zone.is_some())? else {
             return Ok((None, terms.iter().map(|term| term.operand).collect()));
         };
         let is_text_operand = |term: &Term| kind.is_temporal() && term.kind == Some(Type::String);
@@ -84,7 +92,10 @@ impl ProgramBuilder {
             let divisor = self.exact(units(own));
             return self.emit(Op::ToFloat, &[operand, divisor]);
         }
-        self.by_constant(Op::Rescale, operand, units(kind) / units(own))
+        let rescaled = self.by_constant(Op::Rescale, operand, units(kind) / units(own));
+        // A literal midnight is most likely the start of a day, as in: ts >= '2024-03-10'
+        let is_day = term.literal.as_ref().is_some_and(|text| own.is_temporal() && !text.contains(':'));
+        self.rezoned(rescaled, if is_day { Type::Date } else { own }, kind)
     }
 
     /// An operation that does nothing when its second operand is 1.

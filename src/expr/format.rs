@@ -51,7 +51,8 @@ pub fn narrowed(value: f64) -> Option<f64> {
     is_same.then_some(narrow)
 }
 
-pub fn format_value(rule: &ColumnRule, cell: Cell, out: &mut Vec<u8>) -> io::Result<()> {
+/// A timestamp with a zone is a local time, `offset` seconds east of UTC.
+pub fn format_value(rule: &ColumnRule, cell: Cell, offset: i32, out: &mut Vec<u8>) -> io::Result<()> {
     match rule.kind {
         Kind::Bool => write!(out, "{}", cell.bits != 0),
         Kind::Float => format_float(cell.as_float(), rule.width, out),
@@ -62,13 +63,25 @@ pub fn format_value(rule: &ColumnRule, cell: Cell, out: &mut Vec<u8>) -> io::Res
             format_date(cell.bits.div_euclid(per_second * SECONDS_PER_DAY), out)?;
             out.push(b' ');
             format_clock(cell.bits.rem_euclid(per_second * SECONDS_PER_DAY), per_second, out)?;
-            out.write_all(if rule.flags & RULE_ZONED != 0 { b"+00" } else { b"" })
+            if rule.flags & RULE_ZONED != 0 { format_offset(offset, out) } else { Ok(()) }
         }
         _ => {
             out.extend((cell.bits < 0).then_some(b'-'));
             format_decimal(cell.bits.unsigned_abs(), rule.scale.into(), out)
         }
     }
+}
+
+fn format_offset(offset: i32, out: &mut Vec<u8>) -> io::Result<()> {
+    let seconds = offset.unsigned_abs();
+    write!(out, "{}{:02}", if offset < 0 { '-' } else { '+' }, seconds / 3600)?;
+    if !seconds.is_multiple_of(3600) {
+        write!(out, ":{:02}", seconds / 60 % 60)?;
+    }
+    if !seconds.is_multiple_of(60) {
+        write!(out, ":{:02}", seconds % 60)?;
+    }
+    Ok(())
 }
 
 fn format_decimal(digits: u128, places: u32, out: &mut Vec<u8>) -> io::Result<()> {

@@ -30,7 +30,7 @@ enum Function {
 }
 
 /// Each function's name, its allowed numbers of arguments, and its kind.
-const FUNCTIONS: [(&str, RangeInclusive<usize>, Function); 42] = [
+const FUNCTIONS: [(&str, RangeInclusive<usize>, Function); 45] = [
     ("abs", 1..=1, Function::Abs),
     ("round", 1..=2, Function::Rounding(Op::Round)),
     ("floor", 1..=1, Function::Rounding(Op::Floor)),
@@ -65,6 +65,9 @@ const FUNCTIONS: [(&str, RangeInclusive<usize>, Function); 42] = [
     ("ends_with", 2..=2, Function::OfStrings(StringFunction::Test(Op::EndsWith))),
     ("contains", 2..=2, Function::OfStrings(StringFunction::Test(Op::Contains))),
     ("regexp_matches", 2..=3, Function::OfStrings(StringFunction::Matches)),
+    ("regexp_extract", 2..=4, Function::OfStrings(StringFunction::Extract)),
+    ("strptime", 2..=2, Function::OfTimes(TimeFunction::Parse { is_try: false })),
+    ("try_strptime", 2..=2, Function::OfTimes(TimeFunction::Parse { is_try: true })),
     ("year", 1..=1, Function::OfTimes(TimeFunction::Civil(Op::Year))),
     ("month", 1..=1, Function::OfTimes(TimeFunction::Civil(Op::Month))),
     ("day", 1..=1, Function::OfTimes(TimeFunction::Civil(Op::Day))),
@@ -94,10 +97,10 @@ const SYNONYMS: [(&str, &str); 11] = [
 const MISSING: &str = "\
     acos acosh asinh atan atanh cbrt cosh cot degrees even expm1 factorial gcd isfinite isinf isnan lcm log log10 \
     log1p log2 mod pi rand sign sinh tan tanh trunc \
-    ascii chr concat_ws format hash hex initcap instr lpad md5 octet_length position printf regexp_extract \
+    ascii chr concat_ws format hash hex initcap instr lpad md5 octet_length position printf \
     regexp_replace repeat reverse rpad sha256 strlen strpos translate \
     age date date_add date_diff date_part dateadd datediff datepart dayname dayofweek dayofyear epoch extract \
-    make_date monthname now quarter strftime strptime time to_char to_date to_timestamp today week weekday \
+    make_date monthname now quarter strftime time to_char to_date to_timestamp today week weekday \
     convert if iif isnull typeof uuid \
     avg count first lag last lead max mean median min mode rank row_number stddev sum variance";
 
@@ -170,7 +173,7 @@ impl ProgramBuilder {
             Function::NullIf => {
                 let is_equal = self.binary(Operator::Compare(ORDER_EQUAL), &terms[0], &terms[1])?;
                 let operand = self.emit(Op::Choose, &[is_equal.operand, NULL, terms[0].operand]);
-                return Ok(Term { operand, literal: None, at: at.clone(), ..terms[0].clone() });
+                return Ok(Term { operand, literal: None, exact: None, at: at.clone(), ..terms[0].clone() });
             }
             Function::OfStrings(function) => self.call_on_strings(function, terms)?,
             Function::OfTimes(function) => self.call_on_times(function, terms)?,
@@ -198,20 +201,35 @@ impl ProgramBuilder {
             Some((count, 0)) if count.abs() <= MAX_DIGITS.into() => Ok(count as i32),
             _ => Err(ExprError::new(&places.at, "expected a whole number from -38 to 38", "as in round(price, 2)")),
         })?;
-        let operand = terms[0].operand;
         let kind = terms[0].kind.map_or(INT, widened);
-        let power = |exponent: i32| 10i128.checked_pow(exponent.max(0) as u32).unwrap_or(i128::MAX);
-        if kind == FLOAT {
-            let operands = [operand, self.float(power(places) as f64), self.float(power(-places) as f64)];
-            return Ok(Term::of(self.emit(op, &operands), FLOAT, at));
+        if kind != FLOAT {
+            let (rounded, scale) = self.round_exactly(op, terms[0].operand, kind.scale(), places);
+            return Ok(self.fitted(rounded, Some(if kind == INT { INT } else { decimal(scale) }), at));
         }
+        let operands = [terms[0].operand, self.float(power(places) as f64), self.float(power(-places) as f64)];
+        let mut rounded = self.emit(op, &operands);
+        // As in SQL, 821 * 1.005 is just half way between two cents, although its float is not.
+        if let Some((exact, scale)) = self.exact_form(&terms[0]) {
+            let (exact, scale) = self.round_exactly(op, exact, scale, places);
+            let float = self.cast(&Term::of(exact, decimal(scale), at), FLOAT);
+            let float = self.emit(Op::Try, &[float, rounded]);
+            rounded = self.emit(Op::Coalesce, &[float, rounded]);
+        }
+        Ok(Term::of(rounded, FLOAT, at))
+    }
+
+    /// The result, and its scale.
+    fn round_exactly(&mut self, op: Op, operand: u32, scale: u8, places: i32) -> (u32, u8) {
         // ceil(x) is -floor(-x).
-        let scale = i32::from(kind.scale());
         let sign = if op == Op::Ceil { -1 } else { 1 };
         let signed = self.by_constant(Op::Multiply, operand, sign);
         let divide = if op == Op::Round { Op::DivideToNearest } else { Op::DivideDown };
-        let steps = self.by_constant(divide, signed, power(scale - places));
-        let rounded = self.by_constant(Op::Multiply, steps, sign * power(-places));
-        Ok(self.fitted(rounded, Some(if kind == INT { INT } else { decimal(places.clamp(0, scale) as u8) }), at))
+        let steps = self.by_constant(divide, signed, power(i32::from(scale) - places));
+        (self.by_constant(Op::Multiply, steps, sign * power(-places)), places.clamp(0, scale.into()) as u8)
     }
+}
+
+/// Of ten, and at least 1.
+fn power(exponent: i32) -> i128 {
+    10i128.checked_pow(exponent.max(0) as u32).unwrap_or(i128::MAX)
 }

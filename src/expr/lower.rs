@@ -1,10 +1,10 @@
 //! Checks expressions' types, and turns them into one program.
 
-use super::program::{ErrorCause, Program, ProgramBuilder, SAMPLE_STREAM};
-use super::terms::{INT, Term, widened};
+use super::program::{ErrorCause, ExprOptions, Program, ProgramBuilder, SAMPLE_STREAM};
+use super::terms::{FLOAT, INT, Term, widened};
 use super::tree::{ExprError, Expression, Form, Node, Operator};
 use crate::abi::*;
-use crate::schema::Type;
+use crate::schema::{Dst, TimeOptions, Type};
 use anyhow::Result;
 use foldhash::HashMap;
 
@@ -30,8 +30,8 @@ pub struct Lowerer<'a> {
 }
 
 impl<'a> Lowerer<'a> {
-    pub fn new(resolve: &'a dyn Fn(&str, bool, usize) -> ResolvedColumn, seed: u64) -> Self {
-        let code = ProgramBuilder::new(seed);
+    pub fn new(resolve: &'a dyn Fn(&str, bool, usize) -> ResolvedColumn, options: ExprOptions) -> Self {
+        let code = ProgramBuilder::new(options);
         Lowerer { code, resolve, loaded: HashMap::default(), derived: Vec::new(), required: None }
     }
 
@@ -48,8 +48,33 @@ impl<'a> Lowerer<'a> {
         if is_stored {
             self.code.store(term.operand, kind.storage());
         }
-        self.derived.push(Term::of(term.operand, kind, &term.at));
+        let exact = if kind == FLOAT { self.code.exact_form(&term) } else { None };
+        self.derived.push(Term { exact, ..Term::of(term.operand, kind, &term.at) });
         Ok(kind)
+    }
+
+    /// Adds a derived column that takes the place of one whose repeated times were all read as the earlier instant. The
+    /// lists have the lines at which ranges start and end: of the later instants, and of those that are errors.
+    pub fn order_hours(&mut self, column: ResolvedColumn, times: &TimeOptions, later: &[u64], unknown: &[u64]) {
+        let (ResolvedColumn::Read { place, kind, .. }, Some(zone)) = (column, &times.zone) else { return };
+        let read = self.column(column).operand;
+        let code = &mut self.code;
+        let offset = code.offset(Op::OffsetAtInstant, zone, 0, read, kind);
+        let local = code.shift(Op::Add, read, offset, kind);
+        let offset = code.offset(Op::OffsetAtLocal, zone, Dst::Later.flags(), local, kind);
+        let second_pass = code.shift(Op::Subtract, local, offset, kind);
+        let [is_later, is_unknown] = [later, unknown].map(|bounds| {
+            let bounds: Vec<u32> = bounds.iter().map(|&line| code.exact(line.into())).collect();
+            let ([first, count], line) = (code.list(&bounds), code.emit(Op::Line, &[]));
+            let passed = code.emit(Op::Rank, &[line, first, count]);
+            code.by_constant(Op::Remainder, passed, 2)
+        });
+        let check = code.within(is_unknown, 0, 0);
+        code.set_cause(check as usize, ErrorCause::HourOrder);
+        let ordered = code.emit(Op::Choose, &[is_later, second_pass, read]);
+        let ordered = code.checked_by(check, ordered);
+        code.store(ordered, kind.storage());
+        self.loaded.insert(place, ordered);
     }
 
     /// Adds a condition that rows must meet.
@@ -210,10 +235,8 @@ impl<'a> Lowerer<'a> {
             numbers.sort_unstable();
             numbers.into_iter().map(|number| self.code.exact(number)).collect()
         };
-        let first = constants.first()? ^ OPERAND_CONSTANT;
-        let count = constants.len() as i128;
-        let operands = [subject.operand, self.code.exact(first.into()), self.code.exact(count)];
-        Some(self.code.emit_with(Op::Among, is_text.into(), &operands))
+        let [first, count] = self.code.list(&constants);
+        Some(self.code.emit_with(Op::Among, is_text.into(), &[subject.operand, first, count]))
     }
 
     fn column(&mut self, named: ResolvedColumn) -> Term {

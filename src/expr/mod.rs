@@ -1,7 +1,7 @@
 //! SQL expressions: parsed, typed, and lowered to a program that either engine runs.
 //!
 //! `lower` walks the tree. It stands on `functions`, `arithmetic`, `string_functions`, `time_functions`, `casts`, `coercion`,
-//! `terms` and `program`, each of which uses only those after it. `operations`, `strings` and `format` run a program.
+//! `zones`, `terms` and `program`, each of which uses only those after it. `operations`, `strings` and `format` run a program.
 
 mod arithmetic;
 mod case;
@@ -19,11 +19,12 @@ mod strings;
 mod terms;
 mod time_functions;
 mod tree;
+mod zones;
 
 pub use format::format_value;
 pub use lower::{Lowerer, ResolvedColumn};
 pub use operations::{Cell, apply, comparable, float_key, float_of_key};
 pub use parse::{parse, parse_definition};
-pub use program::{ErrorCause, Program};
+pub use program::{ErrorCause, ExprOptions, Program};
 pub use strings::apply_to_text;
 pub use tree::{ExprError, Expression, Form};

@@ -134,11 +134,7 @@ pub fn apply<'t>(
         Op::FloatDivide => Cell::float(x / y),
         Op::FloatRemainder => Cell::float(x % y),
         Op::FloatAbs => Cell::float(x.abs()),
-        Op::Round => {
-            let scaled = x * y / c.as_float();
-            // A float this large has no fraction, and scaling it back could only add error.
-            if scaled.abs() < WHOLE_FLOATS { Cell::float(scaled.round() * c.as_float() / y) } else { a }
-        }
+        Op::Round => Cell::float(rounded(x, y, c.as_float())),
         Op::Floor => Cell::float(x.floor()),
         Op::Ceil => Cell::float(x.ceil()),
         Op::Sqrt => Cell::float(x.sqrt()),
@@ -157,6 +153,9 @@ pub fn apply<'t>(
             let order =
                 |&item: &Cell| if instruction.detail == 1 { text(item).cmp(text(a)) } else { item.bits.cmp(&m) };
             Cell::exact(constants[n as usize..][..c.bits as usize].binary_search_by(order).is_ok())
+        }
+        Op::Rank => {
+            Cell::exact(constants[n as usize..][..c.bits as usize].partition_point(|item| item.bits <= m) as u64)
         }
         Op::Like => Cell::exact(is_like(text(a), text(b), instruction.detail)),
         Op::Length => Cell::exact(crate::values::characters(text(a))),
@@ -178,6 +177,19 @@ pub fn apply<'t>(
         Op::Coalesce | Op::Try => a,
         _ => unreachable!("the engines run the others elsewhere"),
     }
+}
+
+/// To the nearest multiple of `down` over `up`, one of which is 1. It goes by the float's exact value, as DuckDB does.
+fn rounded(value: f64, up: f64, down: f64) -> f64 {
+    let scaled = value * up / down;
+    // A float this large has no fraction, and scaling it back could only add error.
+    if scaled.abs() >= WHOLE_FLOATS {
+        return value;
+    }
+    // Scaling may have moved it onto a half.
+    let excess = if up > 1.0 { value.mul_add(up, -scaled) } else { down.mul_add(-scaled, value) };
+    let is_under_half = (scaled - scaled.trunc()).abs() == 0.5 && excess * scaled < 0.0;
+    (if is_under_half { scaled.trunc() } else { scaled.round() }) * down / up
 }
 
 /// The correctly rounded quotient. Both operands are under 2^127.

@@ -4,8 +4,8 @@ use super::case::Case;
 use super::operations::Cell;
 use super::random::threefry;
 use crate::abi::*;
-use crate::schema::Type;
-use crate::values::Rules;
+use crate::schema::{TimeOptions, Type};
+use crate::values::{Patterns, Rules};
 use std::ops::Range;
 
 #[derive(Default)]
@@ -33,6 +33,12 @@ pub struct Program {
 pub enum ErrorCause {
     Overflow,
     Cast(Type),
+    /// Text does not have the format that `strptime` was given.
+    Format,
+    /// A local time names no one instant.
+    LocalTime,
+    /// Nor does the order of the rows show which it names.
+    HourOrder,
     LongString,
     Repeat,
 }
@@ -80,19 +86,36 @@ pub const NULL: u32 = OPERAND_CONSTANT + 1;
 /// The stream of random numbers that samples. Those of `random()` follow, in the order of its calls.
 pub const SAMPLE_STREAM: u64 = 0;
 
+/// What bears on the meaning of expressions.
+#[derive(Default)]
+pub struct ExprOptions {
+    pub seed: u64,
+    /// Their zone is that of dates, parts of times, and literals.
+    pub times: TimeOptions,
+    pub century_start: Option<u16>,
+}
+
 /// A program under construction, in which each instruction has its own register.
 pub struct ProgramBuilder {
     pub program: Program,
-    seed: u64,
+    pub options: ExprOptions,
+    /// The formats that text is read with.
+    pub patterns: Patterns,
     last_stream: u64,
     /// The span of the tables that changes text to lower case, and to upper, once it is there.
     case_maps: [Option<Span>; 2],
 }
 
 impl ProgramBuilder {
-    pub fn new(seed: u64) -> Self {
+    pub fn new(options: ExprOptions) -> Self {
         let program = Program { constants: vec![Cell::exact(0), Cell::NULL], ..Program::default() };
-        ProgramBuilder { program, seed, last_stream: SAMPLE_STREAM, case_maps: [None; 2] }
+        ProgramBuilder {
+            program,
+            options,
+            patterns: Patterns::default(),
+            last_stream: SAMPLE_STREAM,
+            case_maps: [None; 2],
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -117,6 +140,12 @@ impl ProgramBuilder {
         self.program.text.extend_from_slice(text.as_bytes());
         self.program.longest_text = self.program.longest_text.max(text.len());
         self.constant(Cell::text(0, span))
+    }
+
+    /// Operands that stand for a run of constants: the number of its first, and its length.
+    pub fn list(&mut self, items: &[u32]) -> [u32; 2] {
+        let first = items.first().map_or(0, |first| first ^ OPERAND_CONSTANT);
+        [self.exact(first.into()), self.exact(items.len() as i128)]
     }
 
     pub fn emit(&mut self, op: Op, operands: &[u32]) -> u32 {
@@ -154,7 +183,7 @@ impl ProgramBuilder {
 
     /// The random number of a stream.
     pub fn random(&mut self, stream: u64) -> u32 {
-        let key = self.exact(threefry(self.seed, stream).into());
+        let key = self.exact(threefry(self.options.seed, stream).into());
         self.emit(Op::Random, &[key])
     }
 
@@ -170,6 +199,7 @@ impl ProgramBuilder {
     }
 
     pub fn finish(mut self, max_record_bytes: u32) -> Program {
+        self.program.rules.spellings.patterns = self.patterns.spellings(Default::default(), false).patterns;
         self.program.drop_unused();
         self.program.max_string_bytes = self.program.max_record_bytes().min(max_record_bytes);
         self.program.share_registers();

@@ -6,7 +6,7 @@ use super::terms::Term;
 use super::tree::ExprError;
 use crate::abi::*;
 use crate::schema::Type;
-use crate::values::{Regex, RegexUse};
+use crate::values::{Regex, RegexUse, group_table};
 
 /// Unicode's space separators.
 const SPACES: &str = " \u{a0}\u{1680}\u{2000}\u{2001}\u{2002}\u{2003}\u{2004}\u{2005}\u{2006}\u{2007}\u{2008}\u{2009}\u{200a}\u{202f}\u{205f}\u{3000}";
@@ -27,6 +27,7 @@ pub enum StringFunction {
     /// Takes two strings, and returns a bool.
     Test(Op),
     Matches,
+    Extract,
 }
 
 impl ProgramBuilder {
@@ -61,8 +62,23 @@ impl ProgramBuilder {
             StringFunction::Test(op) => self.emit(op, &[text()?, terms[1].string()?]),
             StringFunction::Matches => {
                 let operand = text()?;
-                let table = self.program.rules.add_table(&regex_of(&terms[1], terms.get(2))?.table);
+                let regex = compiled(&terms[1], terms.get(2), |source| Regex::new(source, RegexUse::Search))?;
+                let table = self.program.rules.add_table(&regex.table);
                 self.emit_with(Op::Matches, table, &[operand])
+            }
+            StringFunction::Extract => {
+                let operand = text()?;
+                let group = terms.get(2).map_or(Ok(0), |group| match group.exactly() {
+                    Some((number @ 0..=9, 0)) => Ok(number as usize),
+                    _ => Err(ExprError::new(
+                        &group.at,
+                        "expected a group's number, from 0 to 9",
+                        "as in regexp_extract(code, '-(\\d+)', 1)",
+                    )),
+                })?;
+                let table = compiled(&terms[1], terms.get(3), |source| group_table(source, group))?;
+                let table = self.program.rules.add_table(&table);
+                self.emit_with(Op::Extract, table, &[operand])
             }
         };
         let is_test = matches!(function, StringFunction::Test(_) | StringFunction::Matches);
@@ -98,7 +114,11 @@ fn with_backslash_escapes(pattern: &str, escape: char) -> String {
     rewritten
 }
 
-fn regex_of(pattern: &Term, options: Option<&Term>) -> Result<Regex, ExprError> {
+fn compiled<T>(
+    pattern: &Term,
+    options: Option<&Term>,
+    compile: impl Fn(&str) -> Result<T, String>,
+) -> Result<T, ExprError> {
     const EXAMPLE: &str = "regexp_matches(code, '^[a-z]+$', 'i')";
     let mut source = String::new();
     for option in options.map_or(Ok(""), |options| options.text_literal(EXAMPLE))?.chars() {
@@ -113,7 +133,7 @@ fn regex_of(pattern: &Term, options: Option<&Term>) -> Result<Regex, ExprError> 
         };
     }
     source += pattern.text_literal(EXAMPLE)?;
-    Regex::new(&source, RegexUse::Search).map_err(|reason| {
+    compile(&source).map_err(|reason| {
         let hint = "a pattern takes one step for each byte, so it cannot look ahead, look behind or refer back";
         ExprError::new(&pattern.at, format!("cannot use this pattern: {reason}"), hint)
     })

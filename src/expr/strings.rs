@@ -4,7 +4,7 @@ use super::format::{format_value, narrowed, to_exact};
 use super::operations::{Cell, first_unknown};
 use super::program::Program;
 use crate::abi::*;
-use crate::values::{CellReader, characters, matches, starts_character, trimmed};
+use crate::values::{CellReader, characters, find_group, matches, starts_character, trimmed};
 use memchr::memmem;
 use std::ops::Range;
 
@@ -41,6 +41,9 @@ pub fn apply_to_text<'t>(
         Op::EndsWith => Cell::exact(text(a).ends_with(text(b))),
         Op::Contains => Cell::exact(memmem::find(text(a), text(b)).is_some()),
         Op::Matches => Cell::exact(matches(&rules.tables[detail..], text(a))),
+        Op::Extract => part(find_group(&rules.tables[detail..], text(a))),
+        Op::OffsetAtInstant => Cell::exact(rules.offset_at_instant(&rules.columns[detail], a.bits as i64)),
+        Op::OffsetAtLocal => rules.offset_at(&rules.columns[detail], a.bits as i64).map_or(error, Cell::exact),
         Op::Parse => {
             let rule = &rules.columns[detail];
             let as_cell = |bits| {
@@ -53,7 +56,9 @@ pub fn apply_to_text<'t>(
         op => {
             let most = program.max_string_bytes as usize;
             match op {
-                Op::Format => format_value(&rules.columns[detail], a, made).expect("a vector takes any bytes"),
+                Op::Format => {
+                    format_value(&rules.columns[detail], a, b.bits as i32, made).expect("a vector takes any bytes")
+                }
                 Op::ChangeCase => {
                     let pairs = &rules.tables[b.bits as usize..].as_chunks().0[..c.bits as usize];
                     change_case(text(a), detail as u8, pairs, made);

@@ -27,6 +27,8 @@ pub struct Term {
     pub is_blank: bool,
     /// Whether the user has named its type, which a column then keeps.
     pub is_cast: bool,
+    /// For a float that is made only of integers and literals, the operand and the scale of its exact value.
+    pub exact: Option<(u32, u8)>,
 }
 
 pub fn decimal(scale: u8) -> Type {
@@ -65,7 +67,7 @@ pub fn exact_number(text: &str) -> Option<(i128, u8)> {
 
 impl Term {
     pub fn of(operand: u32, kind: Type, at: &Range<usize>) -> Term {
-        Term { operand, kind: Some(kind), literal: None, at: at.clone(), is_blank: false, is_cast: false }
+        Term { operand, kind: Some(kind), literal: None, at: at.clone(), is_blank: false, is_cast: false, exact: None }
     }
 
     pub fn null(at: &Range<usize>) -> Term {
@@ -125,8 +127,9 @@ impl Term {
     }
 }
 
-/// The type that can hold all the terms, or `None` if they are all NULL.
-pub fn common_type(terms: &[Term]) -> Result<Option<Type>, ExprError> {
+/// The type that can hold all the terms, or `None` if they are all NULL. `has_zone` is whether local times
+/// have a known zone.
+pub fn common_type(terms: &[Term], has_zone: bool) -> Result<Option<Type>, ExprError> {
     let kinds = || terms.iter().filter_map(|term| Some((widened(term.kind?), term.literal.is_some())));
     // A type error points at text first, and otherwise at a literal.
     let Some((lead, _)) = kinds().min_by_key(|&(kind, is_literal)| (kind == Type::String, is_literal)) else {
@@ -154,9 +157,9 @@ pub fn common_type(terms: &[Term]) -> Result<Option<Type>, ExprError> {
         _ => None,
     });
     let zoned = stamps.clone().any(|(zoned, ..)| zoned);
-    if zoned && stamps.clone().any(|(zoned, _, is_literal)| !zoned && !is_literal) {
+    if zoned && !has_zone && stamps.clone().any(|(zoned, _, is_literal)| !zoned && !is_literal) {
         let at = terms[0].at.start..terms[terms.len() - 1].at.end;
-        let hint = "⟨type=COL=timestamptz⟩ takes a column's times as UTC";
+        let hint = "⟨timezone⟩ says where the times with none were taken";
         return Err(ExprError::new(&at, "one timestamp has a zone and another has none", hint));
     }
     let finest = stamps.map(|(_, unit, _)| unit).max();

@@ -1,121 +1,204 @@
-//! What a point or a comma means, in a column whose own values fit both, such as one of `1.250`.
+//! Whether each input's numbers have a decimal point or a decimal comma.
+//!
+//! A column's own values come first, then the same column in the input's family, and then the other columns.
 
-use super::summary::number_traits;
-use super::{Evidence, Inference, Summary, TypeWarning};
+use super::{COMMA, Delimiter, Evidence, Inference, POINT, Run, Traits, TypeWarning};
 use crate::abi::*;
+use foldhash::HashMap;
 
-/// The indexes of the two styles, by their decimal marks.
-pub const POINT: usize = 0;
-pub const COMMA: usize = 1;
+/// Something that holds for each style, or does not.
+type ByStyle = [bool; STYLES];
 
-/// The IP addresses that also read as numbers, such as `192.168.100.200` or `192.168.001.010`.
-pub const ADDRESS_PATTERN: &str = concat!(
-    r"[ \t]*(([1-9][0-9]?|1[0-9]{2}|2[0-4][0-9]|25[0-5])(\.(1[0-9]{2}|2[0-4][0-9]|25[0-5])){3}",
-    r"|(1[0-9]{2}|2[0-4][0-9]|25[0-5])(\.([01][0-9]{2}|2[0-4][0-9]|25[0-5])){2}",
-    r"\.(00[1-9]|0[1-9][0-9]|1[0-9]{2}|2[0-4][0-9]|25[0-5]))[ \t]*"
-);
+const ONLY_POINT: ByStyle = [true, false];
+const ONLY_COMMA: ByStyle = [false, true];
+const BOTH: ByStyle = [true, true];
+const NEITHER: ByStyle = [false, false];
 
-/// Whether a column would be read as numbers, some of which have four groups as addresses do.
-pub fn may_be_addresses(summary: &Summary) -> bool {
-    let traits = summary.number_traits(COMMA) & (NUMBER_MISMATCH | NUMBER_GROUPED);
-    summary.is_all_numbers() && traits == NUMBER_GROUPED && summary.whole_digits[COMMA] >= 10
+fn either(one: ByStyle, other: ByStyle) -> ByStyle {
+    [one[POINT] || other[POINT], one[COMMA] || other[COMMA]]
 }
 
-fn has(traits: u32, style: usize, wanted: u32) -> bool {
-    number_traits(traits, style) & wanted != 0
+/// What one run's own values say of a column's style.
+#[derive(Clone, Copy)]
+pub struct StyleFit {
+    pub fits: ByStyle,
+    /// Whether a style finds a decimal mark in them.
+    pub has_mark: ByStyle,
+    /// Whether one is like `950`.
+    pub has_bare: bool,
 }
 
-/// The style whose decimal mark a column of numbers has, if that is the only one that fits.
-fn decimal_mark(styles: [NumberStyle; STYLES], traits: u32) -> Option<usize> {
-    let fits = |style: usize| styles[style].mark != 0 && !has(traits, style, NUMBER_MISMATCH);
-    let only = (0..STYLES).find(|&style| fits(style) && !fits(1 - style))?;
-    let is_number = traits & TRAIT_FORMULA == 0 && !has(traits, only, NUMBER_CODE);
-    (is_number && has(traits, only, NUMBER_FRACTION)).then_some(only)
+impl StyleFit {
+    pub fn of(traits: &Traits, styles: [NumberStyle; STYLES]) -> StyleFit {
+        StyleFit {
+            fits: [POINT, COMMA].map(|style| styles[style].mark != 0 && !traits.has(style, NUMBER_MISMATCH)),
+            has_mark: [POINT, COMMA].map(|style| traits.has(style, NUMBER_FRACTION)),
+            has_bare: traits.flags & TRAIT_BARE != 0,
+        }
+    }
 }
 
-/// Whether some value may be like `1.250`: a fraction in one style, and thousands in the other.
-fn has_two_way_value(traits: u32) -> bool {
-    (0..STYLES).any(|style| has(traits, style, NUMBER_FRACTION) && has(traits, 1 - style, NUMBER_GROUPED))
+/// The decimal mark that a column of numbers has, if its own values settle that.
+fn decimal_mark(traits: &Traits) -> ByStyle {
+    [POINT, COMMA].map(|style| {
+        let is_number = traits.flags & TRAIT_FORMULA == 0 && !traits.has(style, NUMBER_CODE | NUMBER_MISMATCH);
+        is_number && traits.has(style, NUMBER_FRACTION) && traits.has(1 - style, NUMBER_MISMATCH)
+    })
+}
+
+/// The decimal marks that a family's columns have.
+#[derive(Clone, Copy, Default)]
+struct FamilyMarks {
+    seen: ByStyle,
+    /// One column has a point in some input and a comma in another, so not all were written alike.
+    is_mixed: bool,
+    spaces_group: bool,
+}
+
+/// What a family's runs say of one column.
+#[derive(Clone, Copy, Default)]
+struct FamilyFit {
+    /// The styles that some run's own values settle.
+    settled: ByStyle,
+    /// The decimal marks that those runs have, in any column.
+    beside_settled: ByStyle,
+    /// Of the other runs.
+    has_mark: ByStyle,
+    has_bare: bool,
 }
 
 /// What all the columns say of each one's marks.
-pub struct Marks {
-    has_semicolons: bool,
-    /// For each style, whether some column has its decimal mark.
-    is_seen: [bool; STYLES],
-    /// Whether spaces are known to group digits.
-    pub spaces_group: bool,
-    /// For each style, whether some input may be in it.
-    is_an_inputs: [bool; STYLES],
-    /// For each column and style, whether an input in that style has a value there that the other style would change.
-    is_needed: Vec<[bool; STYLES]>,
+pub struct Marks<'a> {
+    runs: &'a [Run],
+    has_two_styles: bool,
+    /// The decimal marks that each run's columns have.
+    of_runs: Vec<ByStyle>,
+    families: HashMap<u64, FamilyMarks>,
 }
 
-impl Marks {
-    pub fn new(inference: &Inference, evidence: &Evidence) -> Marks {
-        let mut marks = Marks {
-            has_semicolons: inference.delimiters.has_semicolons,
-            is_seen: [false; STYLES],
-            spaces_group: false,
-            is_an_inputs: [false; STYLES],
-            is_needed: vec![[false; STYLES]; evidence.columns.len()],
+impl<'a> Marks<'a> {
+    /// `runs` are some of the evidence's.
+    pub fn new(inference: &Inference, evidence: &Evidence, runs: &'a [Run]) -> Marks<'a> {
+        let mut of_runs = vec![NEITHER; runs.len()];
+        let mut families: HashMap<u64, FamilyMarks> = HashMap::default();
+        for (index, (column, evidence)) in inference.columns.iter().zip(&evidence.columns).enumerate() {
+            if column.label.is_some()
+                || !evidence.summary.is_all(FAMILY_NUMBER)
+                || evidence.versions.collision().is_some()
+            {
+                continue;
+            }
+            let mut in_column: HashMap<u64, ByStyle> = HashMap::default();
+            for (run, of_run) in runs.iter().zip(&mut of_runs) {
+                let mark = decimal_mark(&run.traits[index]);
+                let in_column = in_column.entry(run.origin.family).or_default();
+                let family = families.entry(run.origin.family).or_default();
+                *of_run = either(*of_run, mark);
+                *in_column = either(*in_column, mark);
+                family.seen = either(family.seen, mark);
+                family.is_mixed |= *in_column == BOTH;
+                family.spaces_group |= mark[COMMA] && run.origin.delimiter != Delimiter::Comma;
+                family.spaces_group |= mark[POINT] && run.traits[index].has(POINT, NUMBER_SPACED);
+            }
+        }
+        Marks { runs, has_two_styles: inference.has_two_styles(), of_runs, families }
+    }
+
+    /// For a column whose values were not written with the others, such as a folder's.
+    pub fn without_other_columns(&self) -> Marks<'a> {
+        Marks { of_runs: vec![NEITHER; self.runs.len()], families: HashMap::default(), ..*self }
+    }
+
+    fn family(&self, run: &Run) -> FamilyMarks {
+        self.families.get(&run.origin.family).copied().unwrap_or_default()
+    }
+
+    /// Whether the other columns show that a run groups its digits by spaces.
+    pub fn spaces_group(&self, run: &Run) -> bool {
+        self.family(run).spaces_group
+    }
+
+    /// Whether a run's commas are decimal marks only if the user says so.
+    pub fn bars_decimal_commas(&self, run: &Run) -> bool {
+        self.has_two_styles && run.origin.delimiter == Delimiter::Comma
+    }
+
+    /// The style of a column in each run, or `None` where both read it alike.
+    pub fn choose(&self, fits: &[StyleFit]) -> Result<Vec<Option<usize>>, TypeWarning> {
+        let mut in_families: HashMap<u64, FamilyFit> = HashMap::default();
+        for ((run, fit), &own) in self.runs.iter().zip(fits).zip(&self.of_runs) {
+            let family = in_families.entry(run.origin.family).or_default();
+            match fit.fits {
+                NEITHER => return Err(TypeWarning::MixedSpellings { family: FAMILY_NUMBER }),
+                BOTH => {
+                    family.has_mark = either(family.has_mark, fit.has_mark);
+                    family.has_bare |= fit.has_bare;
+                }
+                only => {
+                    family.settled = either(family.settled, only);
+                    family.beside_settled = either(family.beside_settled, own);
+                }
+            }
+        }
+        if let Some((_, fit)) =
+            self.runs.iter().zip(fits).find(|(run, fit)| fit.fits == ONLY_COMMA && self.bars_decimal_commas(run))
+        {
+            return Err(TypeWarning::CommaAmongCommas { has_fraction: fit.has_mark[COMMA] });
+        }
+        let choose = |((run, fit), &own): ((&Run, &StyleFit), &ByStyle)| match fit.fits {
+            ONLY_POINT => Ok(Some(POINT)),
+            ONLY_COMMA => Ok(Some(COMMA)),
+            _ if fit.has_mark == NEITHER => Ok(None),
+            _ => self.settle(run, own, in_families[&run.origin.family]).map(Some),
         };
-        let is_numbers = |index: usize| evidence.columns[index].summary.is_all_numbers();
-        for traits in evidence.number_columns() {
-            if let Some(style) = decimal_mark(inference.styles, traits) {
-                marks.is_seen[style] = true;
-                marks.spaces_group |= style == COMMA || has(traits, style, NUMBER_SPACED);
-            }
-        }
-        for input in &evidence.inputs {
-            let numbers = input.traits.iter().enumerate().filter(|&(index, _)| is_numbers(index));
-            let mut shown = numbers.filter_map(|(_, &traits)| decimal_mark(inference.styles, traits));
-            let first = shown.next().filter(|&first| shown.all(|other| other == first));
-            let Some(own) = (if input.has_commas { Some(POINT) } else { first }) else { continue };
-            marks.is_an_inputs[own] = true;
-            // Beside an input with commas, decimal commas are weighed only for the other inputs' sake.
-            marks.is_an_inputs[COMMA] |= input.has_commas;
-            for (is_needed, &traits) in marks.is_needed.iter_mut().zip(&input.traits) {
-                is_needed[own] |= has_two_way_value(traits);
-            }
-        }
-        marks
+        self.runs.iter().zip(fits).zip(&self.of_runs).map(choose).collect()
     }
 
-    /// The style of a column that fits both. `has_mark` says which styles find a decimal mark in it.
-    pub fn choose(&self, has_mark: [bool; STYLES]) -> Result<usize, TypeWarning> {
-        match (has_mark, self.is_seen) {
-            ([false, false], [false, true]) => Ok(COMMA),
-            ([false, false], _) | (_, [true, false]) => Ok(POINT),
-            ([false, true], [false, true]) => Ok(COMMA),
-            ([_, _], [false, true]) if self.has_semicolons => Ok(COMMA),
-            ([true, false], [false, false]) if !self.has_semicolons => Ok(POINT),
-            ([true, false], _) => Err(TypeWarning::PointOrThousands),
-            ([_, true], _) => Err(TypeWarning::NumberStyle),
+    /// The style of a run's values that are like `1.250`. `own` has the marks of the run's other columns.
+    fn settle(&self, run: &Run, own: ByStyle, column: FamilyFit) -> Result<usize, TypeWarning> {
+        let family = self.family(run);
+        let is_written_apart = family.is_mixed && matches!(own, ONLY_POINT | ONLY_COMMA);
+        // It has only the mark that the runs which settle the column never have.
+        let is_unlike = matches!((own, column.beside_settled), (ONLY_POINT, ONLY_COMMA) | (ONLY_COMMA, ONLY_POINT));
+        match column.settled {
+            ONLY_POINT if !is_unlike => Ok(POINT),
+            ONLY_COMMA if !is_unlike => Ok(COMMA),
+            NEITHER | BOTH if is_written_apart => by_other_columns(column, own, run.origin.delimiter),
+            NEITHER => by_other_columns(column, family.seen, run.origin.delimiter),
+            _ => Err(TypeWarning::InputsDiffer),
         }
     }
+}
 
-    /// Whether a style would change what one of the inputs means by a value in the column.
-    pub fn changes_an_input(&self, column: usize, style: usize) -> bool {
-        self.is_an_inputs[style] && self.is_needed[column][1 - style]
+/// The style of values that all fit both. `seen` has the decimal marks of the other columns.
+fn by_other_columns(column: FamilyFit, seen: ByStyle, delimiter: Delimiter) -> Result<usize, TypeWarning> {
+    let of_points = match (seen, delimiter) {
+        (ONLY_POINT, _) | (NEITHER, Delimiter::Comma | Delimiter::Other) => Some(POINT),
+        (ONLY_COMMA, Delimiter::Semicolon) => Some(COMMA),
+        _ => None,
+    };
+    let of_commas = match (seen, delimiter) {
+        (ONLY_POINT, _) => Some(POINT),
+        (_, Delimiter::Comma) => column.has_bare.then_some(POINT),
+        (ONLY_COMMA, _) => Some(COMMA),
+        _ => None,
+    };
+    match column.has_mark {
+        ONLY_POINT => of_points.ok_or(TypeWarning::PointOrThousands),
+        ONLY_COMMA => of_commas.ok_or(TypeWarning::NumberStyle),
+        _ => of_commas.filter(|_| of_commas == of_points).ok_or(TypeWarning::NumberStyle),
     }
 }
 
 impl Evidence {
-    /// The traits of each column that holds only numbers.
-    fn number_columns(&self) -> impl Iterator<Item = u32> + Clone {
-        let summaries = self.columns.iter().map(|column| &column.summary);
-        summaries.filter(|summary| summary.is_all_numbers()).map(|summary| summary.traits)
-    }
-}
-
-impl Inference<'_> {
-    /// Whether the decision could depend on which input each value is in. If not, merged evidence is enough.
-    pub(super) fn needs_each_input(&self, evidence: &Evidence) -> bool {
-        let is_only = |traits, style| has(traits, style, NUMBER_FRACTION) && has(traits, 1 - style, NUMBER_MISMATCH);
-        let is_seen = |style| evidence.number_columns().any(|traits| is_only(traits, style));
-        let may_differ = self.delimiters.has_commas || (is_seen(POINT) && is_seen(COMMA));
-        let has_two_way = evidence.columns.iter().any(|column| has_two_way_value(column.summary.traits));
-        self.has_several_inputs && self.has_two_styles() && may_differ && has_two_way
+    /// Whether some input of a family may have another style of numbers than the rest.
+    pub(super) fn may_mix_styles(&self) -> bool {
+        let summaries = || self.columns.iter().map(|column| &column.summary);
+        let numbers = || summaries().filter(|summary| summary.is_all(FAMILY_NUMBER)).map(|summary| &summary.traits);
+        let has_both_marks = numbers().map(decimal_mark).fold(NEITHER, either) == BOTH;
+        let has_two_way =
+            summaries().any(|summary| summary.traits.has_two_way_value() || summary.has(TRAIT_THREE_DIGITS));
+        (has_both_marks && has_two_way)
+            || numbers().any(|traits| (0..STYLES).all(|style| traits.has(style, NUMBER_MISMATCH)))
     }
 }

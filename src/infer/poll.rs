@@ -2,8 +2,9 @@
 //!
 //! A value that fits no format is an error, and must not decide anything. So, unlike inference, this is a vote.
 
-use super::marks::{COMMA, Marks, POINT};
-use super::{Decision, Inference, Summary, TypeWarning};
+use super::dates::{self, PatternFit};
+use super::marks::{Marks, StyleFit};
+use super::{COMMA, Decision, Evidence, Inference, POINT, Run, TypeWarning};
 use crate::abi::*;
 use crate::schema::{Column, ColumnFormat};
 use crate::values::Patterns;
@@ -22,43 +23,40 @@ impl Candidate {
     }
 }
 
+/// What a trial rule has tallied.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Count {
-    votes: u64,
+pub struct Count {
+    pub(super) votes: u64,
     /// The votes of values that a rival format could read differently.
-    ambiguous: u64,
+    pub(super) ambiguous: u64,
+    pub(super) traits: u32,
+}
+
+impl From<&Tally> for Count {
+    fn from(tally: &Tally) -> Count {
+        let traits = tally.traits & (TRAIT_BARE | TRAIT_THREE_DIGITS);
+        Count { votes: tally.votes.into(), ambiguous: tally.ambiguous.into(), traits }
+    }
+}
+
+impl Count {
+    pub(super) fn add(&mut self, other: Count) {
+        self.votes += other.votes;
+        self.ambiguous += other.ambiguous;
+        self.traits |= other.traits;
+    }
 }
 
 /// The values that each candidate reads.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FormatVotes(Vec<(Candidate, Count)>);
 
 impl FormatVotes {
-    /// A poll that has one winner, whatever else is known.
-    pub fn won_by(column: &Column, format: &ColumnFormat) -> FormatVotes {
-        let index = column.formats.iter().position(|own| (own.style, own.pattern) == (format.style, format.pattern));
-        let winner = Candidate { affix: format.affix, format: index.unwrap_or(0) };
-        FormatVotes(vec![(winner, Count { votes: 1, ambiguous: 0 })])
-    }
-
-    /// The poll of a column of numbers that inference reads too, in each style all or not all.
-    pub(super) fn of_numbers(summary: &Summary) -> Option<FormatVotes> {
-        let count = |style| {
-            let votes = if summary.number_traits(style) & NUMBER_MISMATCH == 0 { summary.values } else { 0 };
-            Count { votes, ambiguous: u64::from(summary.number_traits(style) & NUMBER_FRACTION != 0) }
-        };
-        let counts = [POINT, COMMA].map(|format| (Candidate { affix: None, format }, count(format)));
-        counts.iter().any(|(_, count)| count.votes == summary.values).then(|| FormatVotes(counts.into()))
-    }
-
-    /// Adds what a trial rule has tallied.
-    pub fn add(&mut self, candidate: Candidate, tally: &Tally) {
-        let place = self.0.iter().position(|(own, _)| *own == candidate).unwrap_or(self.0.len());
-        if place == self.0.len() {
-            self.0.push((candidate, Count::default()));
+    pub fn add(&mut self, candidate: Candidate, count: Count) {
+        match self.0.iter_mut().find(|(own, _)| *own == candidate) {
+            Some((_, own)) => own.add(count),
+            None => self.0.push((candidate, count)),
         }
-        self.0[place].1.votes += u64::from(tally.votes);
-        self.0[place].1.ambiguous += u64::from(tally.ambiguous);
     }
 
     pub fn merge(&mut self, other: &FormatVotes) {
@@ -66,8 +64,9 @@ impl FormatVotes {
         candidates.sort();
         candidates.dedup();
         let sum = |candidate| {
-            let (own, others) = (self.count(candidate), other.count(candidate));
-            (candidate, Count { votes: own.votes + others.votes, ambiguous: own.ambiguous + others.ambiguous })
+            let mut count = self.count(candidate);
+            count.add(other.count(candidate));
+            (candidate, count)
         };
         self.0 = candidates.into_iter().map(sum).collect();
     }
@@ -87,12 +86,15 @@ impl FormatVotes {
         affixes.into_iter().flat_map(with).collect()
     }
 
-    /// The candidates that read the most values.
+    /// Those of some candidates that read the most values.
+    fn best_of(&self, mut candidates: Vec<Candidate>) -> Vec<Candidate> {
+        let most = candidates.iter().map(|&candidate| self.count(candidate).votes).max();
+        candidates.retain(|&candidate| Some(self.count(candidate).votes) == most);
+        candidates
+    }
+
     fn leaders(&self, column: &Column) -> Vec<Candidate> {
-        let mut leaders = self.candidates(column);
-        let most = leaders.iter().map(|&candidate| self.count(candidate).votes).max();
-        leaders.retain(|&candidate| Some(self.count(candidate).votes) == most);
-        leaders
+        self.best_of(self.candidates(column))
     }
 
     /// Whether the leader would win however many more values all the leaders read.
@@ -102,16 +104,14 @@ impl FormatVotes {
         leaders.iter().all(|other| other.style == leaders[0].style && rivals >> other.pattern & 1 == 0)
     }
 
-    /// Whether another format reads more values than the chosen one, or a value has another sign.
+    /// Whether another format reads more values than the chosen one.
     pub(super) fn beats(&self, column: &Column, format: &ColumnFormat) -> bool {
         let is_own = |leader: &Candidate| ColumnFormat { affix: format.affix, ..leader.format(column) } == *format;
-        let has_other_affix =
-            self.0.iter().any(|(candidate, _)| candidate.affix.is_some_and(|affix| Some(affix) != format.affix));
-        has_other_affix || !self.leaders(column).iter().any(is_own)
+        !self.leaders(column).iter().any(is_own)
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    pub(super) fn has_sign_other_than(&self, sign: Option<char>) -> bool {
+        self.0.iter().any(|(candidate, _)| candidate.affix.is_some() && candidate.affix != sign)
     }
 
     pub(super) fn has_sign_not_in(&self, tried: &FormatVotes) -> bool {
@@ -121,7 +121,7 @@ impl FormatVotes {
 
     /// Whether the choice of a format matters to any of the values.
     pub(super) fn is_telling(&self) -> bool {
-        self.0.iter().any(|(_, count)| count.ambiguous > 0 || *count != self.0[0].1)
+        self.0.iter().any(|(_, count)| count.ambiguous > 0 || count.votes != self.0[0].1.votes)
     }
 }
 
@@ -131,27 +131,77 @@ fn rivals_in_a_tie(pattern: u8, patterns: &Patterns) -> u32 {
 }
 
 impl Inference<'_> {
-    pub(super) fn decide_declared(&self, index: usize, poll: &FormatVotes, marks: &Marks) -> Decision {
+    /// `marks` are those of the polled runs.
+    pub(super) fn decide_declared(&self, index: usize, evidence: &Evidence, marks: &Marks) -> Decision {
         let column = &self.columns[index];
-        let mut leaders = poll.leaders(column);
-        let affix = leaders[0].affix;
-        leaders.retain(|leader| leader.affix == affix);
-        let is_ambiguous = |&candidate: &Candidate| poll.count(candidate).ambiguous > 0;
-        let first = leaders[0].format(column);
-        if first.kind.is_number() {
-            let choice = match &leaders[..] {
-                [point, comma] => marks.choose([is_ambiguous(point), is_ambiguous(comma)]).map(|style| leaders[style]),
-                _ => Ok(leaders[0]),
-            };
-            let winner = *choice.as_ref().unwrap_or(&leaders[0]);
-            let inputs_differ = column.formats.len() == STYLES && marks.changes_an_input(index, winner.format);
-            let warning = choice.err().or(inputs_differ.then_some(TypeWarning::InputsDiffer));
-            return Decision { format: winner.format(column), warning };
+        let leader = evidence.columns[index].poll.leaders(column)[0];
+        let format_of = |format: usize| Candidate { format, ..leader }.format(column);
+        if column.formats.len() == 1 {
+            return Decision::sure(format_of(0));
         }
-        let rivals = rivals_in_a_tie(first.pattern, self.patterns);
-        let mut patterns =
-            leaders.iter().filter(|leader| is_ambiguous(leader)).map(|leader| leader.format(column).pattern);
-        let rival = patterns.find(|pattern| rivals >> pattern & 1 == 1);
-        Decision { warning: rival.map(|rival| TypeWarning::DateOrder(first.pattern, rival)), format: first }
+        let runs = &evidence.polled_runs;
+        let no_votes = FormatVotes::default();
+        let polls = runs.iter().map(|run| run.polls.get(&index).unwrap_or(&no_votes));
+        let formats = if column.formats[0].kind.is_number() {
+            let fits =
+                runs.iter().zip(polls).map(|(run, poll)| style_fit(poll, leader.affix, marks.bars_decimal_commas(run)));
+            marks
+                .choose(&fits.collect::<Vec<_>>())
+                .map(|styles| styles.into_iter().map(|style| style.map(format_of)).collect())
+        } else {
+            self.patterns_by_run(index, runs, polls)
+        };
+        match formats {
+            Ok(formats) => Decision::by_run(runs, formats, format_of(0)),
+            Err(warning) => Decision { warning: Some(warning), ..Decision::sure(format_of(0)) },
+        }
+    }
+
+    fn patterns_by_run<'p>(
+        &self,
+        index: usize,
+        runs: &[Run],
+        polls: impl Iterator<Item = &'p FormatVotes>,
+    ) -> Result<Vec<Option<ColumnFormat>>, TypeWarning> {
+        let column = &self.columns[index];
+        let fit = |poll: &FormatVotes| {
+            let leaders = poll.leaders(column);
+            let count = poll.count(leaders[0]);
+            let first = leaders[0].format(column).pattern;
+            let all = leaders.iter().fold(0, |all, leader| all | 1 << leader.format(column).pattern);
+            let patterns = if count.votes == 0 { 0 } else { 1 << first | all & rivals_in_a_tie(first, self.patterns) };
+            PatternFit { patterns, is_telling: count.ambiguous > 0 }
+        };
+        let patterns = dates::choose(runs, index, &polls.map(fit).collect::<Vec<_>>())?;
+        Ok(patterns
+            .into_iter()
+            .map(|pattern| pattern.map(|pattern| ColumnFormat { pattern, ..column.formats[0] }))
+            .collect())
+    }
+}
+
+/// Among commas, a decimal comma is an error like any other, unless it puts the meaning of `"1,250"` in doubt.
+fn style_fit(poll: &FormatVotes, affix: Option<char>, bars_decimal_commas: bool) -> StyleFit {
+    let [point, comma] = [POINT, COMMA].map(|format| poll.count(Candidate { affix, format }));
+    let is_barred = bars_decimal_commas && comma.votes > point.votes && point.traits & TRAIT_THREE_DIGITS == 0;
+    StyleFit {
+        fits: [is_barred || point.votes >= comma.votes, !is_barred && comma.votes >= point.votes],
+        has_mark: [point.ambiguous > 0, comma.ambiguous > 0],
+        has_bare: comma.traits & TRAIT_BARE != 0,
+    }
+}
+
+impl Evidence {
+    /// Whether one run of a family has a format win that loses in another.
+    pub(super) fn has_split_vote(&self) -> bool {
+        let mut winners = foldhash::HashMap::default();
+        self.polled_runs.iter().any(|run| {
+            run.polls.iter().any(|(&column, poll)| {
+                let best = poll.best_of(poll.0.iter().map(|&(candidate, _)| candidate).collect());
+                let shared = winners.entry((run.origin.family, column)).or_insert(u64::MAX);
+                *shared &= best.iter().fold(0, |formats, leader| formats | 1 << leader.format);
+                *shared == 0
+            })
+        })
     }
 }

@@ -3,12 +3,10 @@
 //! A job's own pass first runs under a guess, and tallies evidence as it converts. Usually that confirms the guess, and
 //! the input is read once.
 
-use super::marks::may_be_addresses;
-use super::{Evidence, FormatVotes, Inference, InferredSchema};
-use crate::abi::Tally;
+use super::{Count, Evidence, HourOrder, Inference, InferredSchema, Probes};
+use crate::abi::*;
 use crate::error;
 use anyhow::Result;
-use std::collections::BTreeSet;
 
 /// What a pass is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +17,8 @@ pub enum Step {
     Poll,
     /// Finds the whole input's types.
     Infer,
+    /// Finds which rows are from the second pass of a repeated hour.
+    OrderHours,
     /// Does what the caller asked for.
     Job,
 }
@@ -34,29 +34,22 @@ pub struct Goal {
     pub first_records: Option<u64>,
     /// Its evidence will be merged with other machines', so it must be whole, and a tie is no error yet.
     pub is_survey: bool,
-}
-
-/// Evidence that takes extra work, and so is tallied only where it could change a decision.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Probes {
-    pub each_input: bool,
-    /// The columns in which IP addresses are counted.
-    pub addresses: BTreeSet<usize>,
+    /// The other machines' evidence has called for every probe.
+    pub is_thorough: bool,
+    pub orders_hours: bool,
 }
 
 /// How the next pass reads the values.
 #[derive(Clone)]
 pub struct Formats {
     pub inferred: InferredSchema,
-    /// What the types were decided from: samples at first, and then a pass.
+    /// What the types were decided from: the samples and any poll at first, and then a pass.
     pub evidence: Evidence,
     pub probes: Probes,
     pub step: Step,
     /// Whether the whole input has decided the declared columns' formats, and whether it has decided all the types.
     pub is_polled: bool,
     pub is_settled: bool,
-    /// The counts of `Step::Poll`, before each column kept only its winner.
-    pub polls: Vec<FormatVotes>,
 }
 
 /// What a review needs to know of a pass.
@@ -72,17 +65,19 @@ pub struct PassResult {
     pub has_misfit: bool,
     /// If it read only some of the columns that the table needs, those that it converted.
     pub only: Option<Vec<usize>>,
+    pub has_weighed_all: bool,
+    pub hour_orders: Vec<HourOrder>,
 }
 
 pub enum Review {
     /// The pass stands, and these are the types that it showed.
     Accept(InferredSchema),
-    Revise(Formats),
+    Revise(Box<Formats>),
 }
 
 impl Goal {
     fn first_step(self) -> Step {
-        if self.is_schema || self.needs_types_first { Step::Infer } else { Step::Job }
+        if self.is_schema || self.needs_types_first || self.orders_hours { Step::Infer } else { Step::Job }
     }
 }
 
@@ -90,126 +85,150 @@ impl Formats {
     /// The first guess, from the evidence of samples.
     pub fn guess(inference: &Inference, evidence: Evidence, goal: Goal) -> Formats {
         let inferred = inference.decide(&evidence);
-        let mut probes = probes_for(inference, &evidence, &Probes::default());
-        probes.each_input |= goal.is_survey && inference.has_two_styles();
-        let mut open = inference.columns.iter().zip(&inferred.decisions).filter(|(column, _)| column.has_open_format());
-        let needs_poll = open.any(|(_, decision)| goal.is_survey || decision.warning.is_some());
-        let step = if needs_poll { Step::Poll } else { goal.first_step() };
-        Formats { inferred, evidence, probes, step, is_polled: false, is_settled: false, polls: Vec::new() }
+        let wanted = Probes { other_columns: goal.is_survey, each_input: goal.is_thorough, ..Probes::default() };
+        let probes = inference.probes(&wanted, &evidence, &inferred, &evidence);
+        let mut formats =
+            Formats { inferred, evidence, probes, step: goal.first_step(), is_polled: false, is_settled: false };
+        if open_columns(inference).any(|index| goal.is_survey || formats.needs_poll(inference, index)) {
+            formats.step = Step::Poll;
+        }
+        formats
     }
 
     /// The types of a whole input whose evidence is known.
     pub fn settle(inference: &Inference, evidence: Evidence) -> Result<Formats> {
-        let formats = Formats::guess(inference, evidence, Goal::default());
-        inference.require_formats(&formats.inferred)?;
-        Ok(Formats { probes: Probes::default(), step: Step::Job, is_polled: true, is_settled: true, ..formats })
+        let inferred = inference.decide(&evidence);
+        inference.require_formats(&inferred)?;
+        Ok(Formats::settled(inferred, evidence))
     }
 
-    /// Has each declared column keep its format in `inferred`. Which records are rejected depends on those formats, and
-    /// the evidence on which records are rejected, so deciding them again could go round in circles.
-    fn with_formats_of(mut self, inference: &Inference, inferred: &InferredSchema) -> Formats {
-        for (index, column) in inference.columns.iter().enumerate().filter(|(_, column)| column.has_open_format()) {
-            self.evidence.columns[index].poll = FormatVotes::won_by(column, &inferred.decisions[index].format);
+    pub fn settled(inferred: InferredSchema, evidence: Evidence) -> Formats {
+        Formats { inferred, evidence, probes: Probes::default(), step: Step::Job, is_polled: true, is_settled: true }
+    }
+
+    /// Whether the samples leave a declared column's format in doubt.
+    fn needs_poll(&self, inference: &Inference, index: usize) -> bool {
+        let (column, sampled) = (&inference.columns[index], &self.evidence.columns[index].poll);
+        let decision = &self.inferred.decisions[index];
+        let is_tied = !sampled.is_clear(column, inference.patterns) && sampled.is_telling();
+        let may_differ = self.probes.each_input && column.formats.len() > 1;
+        is_tied || may_differ || decision.warning.is_some() || !decision.changes.is_empty()
+    }
+
+    /// Whether a pass shows that a declared column's format would win a poll, although it counted no votes.
+    fn is_confirmed_by(&self, pass: &PassResult, inference: &Inference, index: usize) -> bool {
+        let (column, format) = (&inference.columns[index], &self.inferred.decisions[index].format);
+        let (tried, seen) = (&self.evidence.columns[index].poll, &pass.evidence.columns[index]);
+        if self.is_polled {
+            return !seen.rejected.has_sign_not_in(tried);
         }
-        Formats { inferred: inference.decide(&self.evidence), is_polled: true, ..self }
+        if seen.rejected.beats(column, format) || seen.rejected.has_sign_other_than(format.affix) {
+            return false;
+        }
+        // One family's values say nothing of another's.
+        let has_two_ways = seen.summary.has(TRAIT_THREE_DIGITS) || DAY_MONTH_PATTERNS >> format.pattern & 1 == 1;
+        let runs = &pass.evidence.runs;
+        if column.formats.len() > 1 && has_two_ways && runs.iter().any(|run| run.origin.family != runs[0].origin.family)
+        {
+            return false;
+        }
+        // The guess reads every value that any format does, and the samples have one that the others do not. If that one is
+        // in a rejected record, another there may cancel it.
+        if tried.is_clear(column, inference.patterns) {
+            return pass.has_failed
+                || !seen.rejected.is_telling()
+                || seen.rejected.is_clear(column, inference.patterns);
+        }
+        let is_idle = format.kind.is_number() && !seen.summary.has(TRAIT_MARKED);
+        !seen.rejected.is_telling() && (pass.has_failed || is_idle)
+    }
+
+    /// The formats of the declared columns, from a pass that counted their votes.
+    fn with_poll(&self, inference: &Inference, poll: &Evidence, goal: Goal) -> Result<Formats> {
+        let mut next = Formats { step: goal.first_step(), is_polled: true, ..self.clone() };
+        let poll = Evidence { polled_runs: poll.runs.clone(), ..poll.clone() };
+        let polled = inference.decide(&poll);
+        let has_tie = open_columns(inference).any(|index| polled.decisions[index].warning.is_some());
+        next.probes = inference.probes(&self.probes, &poll, &polled, &self.evidence);
+        next.probes.each_input |= has_tie && inference.has_several_inputs;
+        if next.probes.each_input != self.probes.each_input {
+            return Ok(Formats { step: Step::Poll, is_polled: false, ..next });
+        }
+        if !goal.is_survey {
+            inference.require_formats(&polled)?;
+        }
+        for index in open_columns(inference) {
+            // Each candidate counts as tried, even if an error ended the pass before any vote.
+            let mut votes = poll.columns[index].poll.clone();
+            for candidate in self.evidence.columns[index].poll.candidates(&inference.columns[index]) {
+                votes.add(candidate, Count::default());
+            }
+            next.evidence.columns[index].poll = votes;
+            next.inferred.decisions[index] = polled.decisions[index].clone();
+        }
+        next.evidence.polled_runs = poll.polled_runs;
+        Ok(next)
+    }
+
+    /// The types that a pass shows. The declared columns keep their formats: which records are rejected depends on those,
+    /// and the evidence on which records are rejected, so deciding them again could go round in circles.
+    fn decide(&self, inference: &Inference, evidence: &Evidence) -> InferredSchema {
+        let mut inferred = inference.decide(evidence);
+        for index in open_columns(inference) {
+            inferred.decisions[index] = self.inferred.decisions[index].clone();
+        }
+        inferred
     }
 }
 
-/// Those that were tallied, and any others that the evidence calls for.
-fn probes_for(inference: &Inference, evidence: &Evidence, tallied: &Probes) -> Probes {
-    let mut probes = tallied.clone();
-    probes.each_input |= inference.needs_each_input(evidence);
-    for (index, (column, evidence)) in inference.columns.iter().zip(&evidence.columns).enumerate() {
-        if column.declaration.is_none() && may_be_addresses(&evidence.summary) {
-            probes.addresses.insert(index);
-        }
-    }
-    probes
-}
-
-/// The whole input's poll of one declared column, if a pass that did not count its votes shows the result all the same.
-fn implied_poll(inference: &Inference, formats: &Formats, pass: &PassResult, index: usize) -> Option<FormatVotes> {
-    let column = &inference.columns[index];
-    let (sampled, seen) = (&formats.evidence.columns[index].poll, &pass.evidence.columns[index]);
-    if formats.is_polled || !column.has_open_format() {
-        let is_sign_new = seen.rejected.has_sign_not_in(formats.polls.get(index).unwrap_or(sampled));
-        return (!is_sign_new).then(|| sampled.clone());
-    }
-    if seen.rejected.beats(column, &formats.inferred.decisions[index].format) {
-        return None;
-    }
-    // The guess reads every value that any format does, and the samples have one that the others do not. If that one is
-    // in a rejected record, another there may cancel it.
-    let may_tie = seen.rejected.is_telling() && !seen.rejected.is_clear(column, inference.patterns);
-    if sampled.is_clear(column, inference.patterns) && (pass.has_failed || !may_tie) {
-        return Some(sampled.clone());
-    }
-    if seen.rejected.is_telling() {
-        return None;
-    }
-    if pass.has_failed {
-        return Some(sampled.clone());
-    }
-    // Other columns break a tie, and this pass has not weighed their values in the rejected records.
-    let votes = FormatVotes::of_numbers(&seen.summary).filter(|_| column.formats[0].kind.is_number())?;
-    (seen.rejected.is_empty() || !votes.is_telling()).then_some(votes)
+/// The declared columns whose values have a say in their formats.
+fn open_columns(inference: &Inference) -> impl Iterator<Item = usize> {
+    (0..inference.columns.len()).filter(|&index| inference.columns[index].has_open_format())
 }
 
 pub fn review(inference: &Inference, formats: &Formats, pass: &PassResult, goal: Goal) -> Result<Review> {
-    let revise = |step| Ok(Review::Revise(Formats { step, ..formats.clone() }));
-    let require_formats =
-        |inferred: &InferredSchema| if goal.is_survey { Ok(()) } else { inference.require_formats(inferred) };
+    let revise = |formats: Formats| Ok(Review::Revise(formats.into()));
+    let with_step = |step| Formats { step, ..formats.clone() };
     match formats.step {
-        Step::Scout => return Ok(Review::Revise(Formats::guess(inference, formats.evidence.clone(), goal))),
-        Step::Poll => {
-            let inferred = inference.decide(&pass.evidence);
-            require_formats(&inferred)?;
-            let mut polls: Vec<_> = pass.evidence.columns.iter().map(|column| column.poll.clone()).collect();
-            // Each candidate counts as tried, even if an error ended the pass before any vote.
-            for ((poll, column), tried) in polls.iter_mut().zip(inference.columns).zip(&formats.evidence.columns) {
-                tried.poll.candidates(column).into_iter().for_each(|candidate| poll.add(candidate, &Tally::EMPTY));
-            }
-            let next = Formats { step: goal.first_step(), polls, ..formats.clone() };
-            return Ok(Review::Revise(next.with_formats_of(inference, &inferred)));
+        Step::Scout => return revise(Formats::guess(inference, formats.evidence.clone(), goal)),
+        Step::Poll => return revise(formats.with_poll(inference, &pass.evidence, goal)?),
+        Step::OrderHours => {
+            let mut next = with_step(Step::Job);
+            next.inferred.hour_orders.clone_from(&pass.hour_orders);
+            return revise(next);
         }
         _ if formats.is_settled && pass.has_misfit => return Err(error::changed("an input changed")),
         _ if formats.is_settled => return Ok(Review::Accept(formats.inferred.clone())),
         Step::Infer | Step::Job => {}
     }
 
-    let mut evidence = pass.evidence.clone();
-    for index in 0..evidence.columns.len() {
-        let Some(poll) = implied_poll(inference, formats, pass, index) else {
-            // The poll must try every sign that has been seen.
-            let mut next = Formats { step: Step::Poll, ..formats.clone() };
-            for (index, own) in next.evidence.columns.iter_mut().enumerate() {
-                own.poll.merge(&pass.evidence.columns[index].rejected);
-                formats.polls.get(index).inspect(|earlier| own.poll.merge(earlier));
-            }
-            return Ok(Review::Revise(next));
-        };
-        evidence.columns[index].poll = poll;
+    let probes = inference.probes(&formats.probes, &pass.evidence, &formats.inferred, &formats.evidence);
+    let is_now_apart = probes.each_input != formats.probes.each_input;
+    let is_in_doubt = |index| is_now_apart || !formats.is_confirmed_by(pass, inference, index);
+    if open_columns(inference).any(is_in_doubt) {
+        // The poll must try every sign that has been seen.
+        let mut next = Formats { probes, ..with_step(Step::Poll) };
+        for (own, seen) in next.evidence.columns.iter_mut().zip(&pass.evidence.columns) {
+            own.poll.merge(&seen.rejected);
+        }
+        return revise(next);
     }
     if pass.has_failed {
         let may_be_the_guess = pass.has_typed_error && formats.step == Step::Job;
-        return if may_be_the_guess { revise(Step::Infer) } else { Ok(Review::Accept(formats.inferred.clone())) };
+        return if may_be_the_guess {
+            revise(with_step(Step::Infer))
+        } else {
+            Ok(Review::Accept(formats.inferred.clone()))
+        };
     }
-    let probes = probes_for(inference, &evidence, &formats.probes);
-    if probes != formats.probes {
+    let lacks_columns = probes.other_columns && !formats.probes.other_columns && !pass.has_weighed_all;
+    if lacks_columns || is_now_apart || probes.looks != formats.probes.looks {
         let step = if pass.only.is_some() { formats.step } else { Step::Infer };
-        return Ok(Review::Revise(Formats { probes, step, ..formats.clone() }));
+        return revise(Formats { probes, ..with_step(step) });
     }
 
-    let mut inferred = inference.decide(&evidence);
-    require_formats(&inferred)?;
-    let is_as_guessed = |index: usize| inferred.decisions[index].format == formats.inferred.decisions[index].format;
-    let mut declared = (0..inference.columns.len()).filter(|&index| inference.columns[index].declaration.is_some());
-    // A style that no value of the column shows has made no difference to it.
-    let is_idle = |index: usize| !evidence.columns[index].poll.is_telling();
-    if !declared.all(|index| is_as_guessed(index) || is_idle(index)) {
-        return Ok(Review::Revise(formats.clone().with_formats_of(inference, &inferred)));
-    }
-    let is_confirmed = |index: &usize| inference.columns[*index].declaration.is_some() || is_as_guessed(*index);
+    let mut inferred = formats.decide(inference, &pass.evidence);
+    let is_confirmed = |&index: &usize| inferred.decisions[index].reads_as(&formats.inferred.decisions[index]);
     let has_same_types = match &pass.only {
         Some(converted) => converted.iter().all(is_confirmed),
         None => inferred.output == formats.inferred.output && inferred.output.iter().all(is_confirmed),
@@ -219,20 +238,12 @@ pub fn review(inference: &Inference, formats: &Formats, pass: &PassResult, goal:
         return Ok(Review::Accept(inferred));
     }
     if pass.only.is_some() {
-        return revise(Step::Infer);
+        return revise(with_step(Step::Infer));
     }
     if goal.first_records == Some(pass.good_records) {
         // A column with no values so far may have some later, which an expression must not take for nulls.
         inferred.blank.clear();
     }
-    let probes = Probes::default();
-    Ok(Review::Revise(Formats {
-        inferred,
-        evidence,
-        probes,
-        step: Step::Job,
-        is_polled: true,
-        is_settled: true,
-        polls: Vec::new(),
-    }))
+    let step = if goal.orders_hours { Step::OrderHours } else { Step::Job };
+    revise(Formats { step, ..Formats::settled(inferred, pass.evidence.clone()) })
 }

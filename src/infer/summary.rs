@@ -4,6 +4,10 @@ use crate::abi::*;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+/// The indexes of the two styles of numbers, by their decimal marks.
+pub const POINT: usize = 0;
+pub const COMMA: usize = 1;
+
 /// A value that does not fit a family of types.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FirstMismatch {
@@ -12,19 +16,56 @@ pub struct FirstMismatch {
     pub line: u64,
     /// As much of it as a message shows.
     pub value: String,
-    /// Its record is the first below a header, and has no number or date, like a row of units or names.
-    pub may_be_heading: bool,
+    /// If its record is among the first below a header that have no number or date, like units or names, their number.
+    pub heading_rows: u64,
     /// Its record is its input's last, and looks like a footer.
     pub may_be_footer: bool,
+}
+
+/// How some values are written. It does not depend on how many there are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Traits {
+    /// The `TRAIT_` traits, and by style the `NUMBER_` ones.
+    pub flags: u32,
+    pub numbers: [u32; STYLES],
+    pub pattern_mismatches: u32,
+    pub whole_digits: [u32; STYLES],
+    pub fraction_digits: [u32; STYLES],
+}
+
+impl From<&Tally> for Traits {
+    fn from(tally: &Tally) -> Traits {
+        let &Tally { traits: flags, numbers, pattern_mismatches, whole_digits, fraction_digits, .. } = tally;
+        Traits { flags, numbers, pattern_mismatches, whole_digits, fraction_digits }
+    }
+}
+
+impl Traits {
+    pub fn merge(&mut self, other: &Traits) {
+        self.flags |= other.flags;
+        self.pattern_mismatches |= other.pattern_mismatches;
+        for style in 0..STYLES {
+            self.numbers[style] |= other.numbers[style];
+            self.whole_digits[style] = self.whole_digits[style].max(other.whole_digits[style]);
+            self.fraction_digits[style] = self.fraction_digits[style].max(other.fraction_digits[style]);
+        }
+    }
+
+    /// Whether a number has any of some traits, as a style reads it.
+    pub fn has(&self, style: usize, traits: u32) -> bool {
+        self.numbers[style] & traits != 0
+    }
+
+    /// Whether some value may be like `1.250`: a fraction in one style, and thousands in the other.
+    pub fn has_two_way_value(&self) -> bool {
+        (0..STYLES).any(|style| self.has(style, NUMBER_FRACTION) && self.has(1 - style, NUMBER_GROUPED))
+    }
 }
 
 /// A `Tally` with no limit on its size.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Summary {
-    pub traits: u32,
-    pub pattern_mismatches: u32,
-    pub whole_digits: [u32; STYLES],
-    pub fraction_digits: [u32; STYLES],
+    pub traits: Traits,
     pub values: u64,
     pub fits: [u64; FAMILIES],
     pub cut: u64,
@@ -35,10 +76,7 @@ impl Summary {
     /// Adds the tally of the next chunk. `mismatch` describes the value at one of the tally's places.
     pub fn add(&mut self, tally: &Tally, mut mismatch: impl FnMut(u64) -> Result<FirstMismatch>) -> Result<()> {
         let mut later = Summary {
-            traits: tally.traits,
-            pattern_mismatches: tally.pattern_mismatches,
-            whole_digits: tally.whole_digits,
-            fraction_digits: tally.fraction_digits,
+            traits: tally.into(),
             values: tally.values.into(),
             fits: tally.fits.map(u64::from),
             cut: tally.cut.into(),
@@ -55,14 +93,9 @@ impl Summary {
 
     /// Adds the summary of the rows that follow.
     pub fn merge(&mut self, later: &Summary) {
-        self.traits |= later.traits;
-        self.pattern_mismatches |= later.pattern_mismatches;
+        self.traits.merge(&later.traits);
         self.values += later.values;
         self.cut += later.cut;
-        for style in 0..STYLES {
-            self.whole_digits[style] = self.whole_digits[style].max(later.whole_digits[style]);
-            self.fraction_digits[style] = self.fraction_digits[style].max(later.fraction_digits[style]);
-        }
         for family in 0..FAMILIES {
             self.fits[family] += later.fits[family];
             if self.first_mismatch[family].is_none() {
@@ -71,16 +104,18 @@ impl Summary {
         }
     }
 
-    pub fn is_all_numbers(&self) -> bool {
-        self.values > 0 && self.fits[FAMILY_NUMBER] == self.values
+    /// Whether a value has any of some `TRAIT_` traits.
+    pub fn has(&self, traits: u32) -> bool {
+        self.traits.flags & traits != 0
     }
 
-    pub fn number_traits(&self, style: usize) -> u32 {
-        number_traits(self.traits, style)
+    /// Whether there are values, and each is of a family of types.
+    pub fn is_all(&self, family: usize) -> bool {
+        self.values > 0 && self.fits[family] == self.values
     }
-}
 
-/// The `NUMBER_` traits under one style, but for `NUMBER_NULL`.
-pub fn number_traits(traits: u32, style: usize) -> u32 {
-    traits >> (style as u32 * NUMBER_TRAITS) & (NUMBER_NULL - 1)
+    /// The first value that is not of a family of types.
+    pub fn first_other_than(&self, family: usize) -> Option<&str> {
+        self.first_mismatch[family].as_ref().map(|first| first.value.trim_matches([' ', '\t']))
+    }
 }

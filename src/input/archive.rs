@@ -2,7 +2,7 @@
 
 use super::binary::WORKBOOK_HINT;
 use super::codec::{Codec, refuse_cut_header};
-use super::names::{compile_glob, is_csv_name, is_work_folder};
+use super::names::{compile_glob, folders_of, is_csv_name, is_work_folder};
 use super::pipe::Retention;
 use super::stream::Stream;
 use super::{Input, Opener, Store, tar, zip};
@@ -213,6 +213,14 @@ impl Selection {
 impl Input {
     /// The input that takes a range of an archive's store.
     pub(super) fn member(&self, path: &str, store: Store, range: std::ops::Range<usize>) -> Input {
-        Input { path: format!("{}/{path}", self.path).into(), store, range: Some(range), zipped: None, codec: None }
+        let folders = [self.folders.clone(), folders_of(Path::new(path))].concat();
+        Input {
+            path: format!("{}/{path}", self.path).into(),
+            folders,
+            store,
+            range: Some(range),
+            zipped: None,
+            codec: None,
+        }
     }
 }

@@ -52,6 +52,7 @@ const USUAL_RATIO: usize = 4;
 pub struct Input {
     /// As the user gave it. A member of an archive has its own path after the archive's.
     pub path: Arc<str>,
+    pub folders: names::Folders,
     store: Store,
     /// The part of the store that it takes, if it is a member of an archive.
     range: Option<Range<usize>>,
@@ -92,17 +93,29 @@ impl Input {
             File::open(&named.path).and_then(|file| unsized_store(file, pipe))
         };
         let store = store.with_context(|| format!("cannot read {name}"))?;
-        Ok(Input { path, store, range: None, zipped: None, codec: None })
+        Ok(Input { path, folders: named.folders.clone(), store, range: None, zipped: None, codec: None })
     }
 
     #[cfg(feature = "emulator")]
     pub fn of_gzip(bytes: Bytes) -> Input {
-        Input { path: "gzip".into(), store: Store::Memory(bytes), range: None, zipped: None, codec: Some(Codec::Gzip) }
+        Input {
+            path: "gzip".into(),
+            folders: Vec::new(),
+            store: Store::Memory(bytes),
+            range: None,
+            zipped: None,
+            codec: Some(Codec::Gzip),
+        }
     }
 
     /// Fit for messages.
     pub fn name(&self) -> String {
         input_name(&*self.path)
+    }
+
+    /// Whether its name says that tabs part its fields.
+    pub fn is_tsv(&self) -> bool {
+        names::is_named(std::path::Path::new(&*self.path), &["tsv", "tab"])
     }
 
     pub fn pipe(&self) -> Option<&Arc<Pipe>> {

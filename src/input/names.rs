@@ -6,6 +6,7 @@ use crate::error;
 use crate::messages::{escaped, input_name};
 use anyhow::{Context, Result, anyhow, bail};
 use globset::{GlobBuilder, GlobMatcher};
+use percent_encoding::percent_decode_str;
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, Metadata};
@@ -20,6 +21,19 @@ use walkdir::{DirEntry, WalkDir};
 const TEXT_EXTENSIONS: [&str; 4] = ["csv", "tsv", "psv", "txt"];
 const COMPRESSED_EXTENSIONS: [&str; 9] = ["gz", "gzip", "bgz", "zst", "zstd", "bz2", "xz", "lzma", "zip"];
 
+/// The `key=value` folders that hold an input, from the outermost.
+pub type Folders = Vec<(String, String)>;
+
+/// Those of a relative path. Hive and Spark escape both parts as a URL's are.
+pub(super) fn folders_of(path: &Path) -> Folders {
+    let decoded = |text: &str| percent_decode_str(text).decode_utf8().map_or_else(|_| text.into(), String::from);
+    let pair = |name: &OsStr| {
+        let (key, value) = name.to_str()?.split_once('=').filter(|(key, _)| !key.is_empty())?;
+        Some((decoded(key), decoded(value)))
+    };
+    path.parent().into_iter().flatten().filter_map(pair).collect()
+}
+
 /// A file as it was when the run began.
 #[derive(Clone, Default)]
 pub struct NamedFile {
@@ -31,6 +45,8 @@ pub struct NamedFile {
     pub modified: Option<SystemTime>,
     /// If it is not on this machine. It then has an object too, if it can be read in ranges.
     pub url: Option<Box<Url>>,
+    /// Those below the folder or the glob that the user named.
+    pub(super) folders: Folders,
     pub(super) bucket: Option<Arc<dyn Bucket>>,
     pub(super) object: Option<Arc<Object>>,
 }
@@ -60,6 +76,8 @@ pub struct InputList {
     pub skipped_files: u64,
     /// The folders that were left out by `is_work_folder`.
     pub work_folders: BTreeSet<PathBuf>,
+    /// The named folders and the globs' bases that have `key=value` folders below them.
+    pub roots: Vec<PathBuf>,
 }
 
 impl InputList {
@@ -84,6 +102,23 @@ impl InputList {
         Ok(inputs)
     }
 
+    /// Gives the files from the `first` on the folders that they have below a root.
+    pub(super) fn add_root(&mut self, root: &Path, first: usize) {
+        for file in &mut self.files[first..] {
+            if let (Ok(below), []) = (file.path.strip_prefix(root), &file.folders[..]) {
+                file.folders = folders_of(below);
+            }
+        }
+        if self.files[first..].iter().any(|file| !file.folders.is_empty()) {
+            self.roots.push(root.into());
+        }
+    }
+
+    /// For files that are named one by one, but were found under these roots.
+    pub fn take_roots(&mut self, roots: &[PathBuf]) {
+        roots.iter().for_each(|root| self.add_root(root, 0));
+    }
+
     fn add(&mut self, word: PathBuf, stores: &Stores) -> Result<()> {
         if let Some(url) = Url::parse(&word)? {
             return self.add_url(&url, stores).with_context(|| format!("cannot read {}", escaped(url.to_string())));
@@ -92,6 +127,7 @@ impl InputList {
         match metadata_of(&word) {
             Ok(metadata) if metadata.is_dir() => {
                 self.add_folder(&word)?;
+                self.add_root(&word, before);
                 if self.files.len() == before {
                     let what = format!("cannot read {}: the folder has no .csv, .tsv, .psv or .txt file", shown(&word));
                     return Err(error::system(what, "name other files by a glob, as in 'folder/*.dat'"));
@@ -100,6 +136,7 @@ impl InputList {
             Ok(metadata) => self.files.push(NamedFile::new(word, &metadata)),
             Err(error) if error.kind() == io::ErrorKind::NotFound && is_glob(word.as_os_str()) => {
                 self.add_glob(&word)?;
+                self.add_root(&glob_base(&word), before);
                 if self.files.len() == before {
                     bail!("cannot read {}: no file has that name, or matches it as a glob", shown(&word));
                 }
@@ -142,7 +179,7 @@ impl InputList {
 
     /// A wildcard matches neither a hidden name nor a work folder. A folder that matches is read as a folder.
     fn add_glob(&mut self, pattern: &Path) -> Result<()> {
-        let base: PathBuf = pattern.iter().take_while(|part| !is_glob(part)).collect();
+        let base = glob_base(pattern);
         let parts: Vec<_> = pattern.iter().skip(base.iter().count()).map(OsStr::to_string_lossy).collect();
         let compile = |glob: &str| {
             compile_glob(glob).map_err(|reason| {
@@ -243,6 +280,11 @@ pub(super) fn is_glob(word: &OsStr) -> bool {
     word.as_bytes().iter().any(|byte| b"*?[".contains(byte))
 }
 
+/// The folders before the first wildcard.
+fn glob_base(pattern: &Path) -> PathBuf {
+    pattern.iter().take_while(|part| !is_glob(part)).collect()
+}
+
 pub(super) fn compile_glob(pattern: &str) -> Result<GlobMatcher, String> {
     let glob = GlobBuilder::new(pattern).literal_separator(true).build();
     Ok(glob.map_err(|error| escaped(error.kind().to_string()))?.compile_matcher())
@@ -256,10 +298,14 @@ pub fn has_compressed_extension(path: &Path) -> bool {
     has_extension(path, &COMPRESSED_EXTENSIONS)
 }
 
-/// Whether a file is named like CSV, compressed or not.
+/// Whether a file has one of the extensions, compressed or not.
+pub(super) fn is_named(path: &Path, extensions: &[&str]) -> bool {
+    has_extension(path, extensions)
+        || (has_compressed_extension(path) && has_extension(&path.with_extension(""), extensions))
+}
+
 pub(super) fn is_csv_name(path: &Path) -> bool {
-    has_extension(path, &TEXT_EXTENSIONS)
-        || (has_compressed_extension(path) && has_extension(&path.with_extension(""), &TEXT_EXTENSIONS))
+    is_named(path, &TEXT_EXTENSIONS)
 }
 
 /// One input a line. Blank lines are skipped.

@@ -105,6 +105,7 @@ impl InputList {
                 if wild.is_empty() { "is a .csv, .tsv, .psv or .txt file under it" } else { "matches it as a glob" };
             bail!("no object has that name, or {wanted}");
         }
+        self.add_root(Path::new(&url.with_key(&base.join("/")).whole()), before);
         Ok(())
     }
 

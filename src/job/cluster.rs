@@ -6,14 +6,16 @@ use crate::commit::{Destination, TaskOutput};
 use crate::error::DataErrorKind;
 use crate::messages::json;
 use crate::plan::{Shaping, Survey, TaskShare};
-use crate::request::{OutputOptions, Request, TaskOptions};
+use crate::request::{self, OutputOptions, Request, TaskOptions};
 use crate::schema::DatasetSchema;
 use crate::source;
 use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use std::ffi::OsString;
 use std::io::{BufRead, Write};
+use std::path::PathBuf;
 
 /// What every task is told.
 #[derive(Serialize, Deserialize)]
@@ -21,6 +23,9 @@ struct TaskSpec {
     /// The dataset that the table is added to.
     dataset: Option<DatasetSchema>,
     wants_hashes: bool,
+    is_thorough: bool,
+    /// The folders that the user named, below which a folder's name can give a column.
+    roots: Vec<OsString>,
     /// `None` until the tasks have made theirs.
     survey: Option<Survey>,
 }
@@ -31,8 +36,12 @@ fn read_brief(task: &TaskOptions) -> Result<TaskSpec> {
 }
 
 pub fn load_task(task: &TaskOptions) -> Result<(TaskShare, Option<DatasetSchema>)> {
-    let (TaskSpec { dataset, survey, .. }, (slice_start, slice_end)) = (read_brief(task)?, task.slice);
-    Ok((TaskShare { number: task.number, slice_start, slice_end, survey }, dataset))
+    let (TaskSpec { dataset, survey, is_thorough, .. }, (slice_start, slice_end)) = (read_brief(task)?, task.slice);
+    Ok((TaskShare { number: task.number, slice_start, slice_end, survey, is_thorough }, dataset))
+}
+
+pub fn roots(task: &TaskOptions) -> Result<Vec<PathBuf>> {
+    Ok(read_brief(task)?.roots.into_iter().map(PathBuf::from).collect())
 }
 
 pub fn survey(job: &mut Job) -> Result<String> {
@@ -45,10 +54,12 @@ pub fn survey(job: &mut Job) -> Result<String> {
             return Err(source::inexact_cut());
         }
         let starts_input = slice.is_none_or(|slice| slice.start.is_none());
-        let hashes = if starts_input && wants_hashes { sources.hashes(context)? } else { Vec::new() };
+        let hashes = if starts_input && wants_hashes { super::hashes(&driver.plan, context)? } else { Vec::new() };
         let mut evidence = accepted.outcome.result.evidence.clone();
-        for (column, poll) in evidence.columns.iter_mut().zip(&accepted.formats.polls) {
-            column.poll = poll.clone();
+        let polled = &accepted.formats.evidence;
+        if accepted.formats.is_polled {
+            evidence.polled_runs.clone_from(&polled.polled_runs);
+            evidence.columns.iter_mut().zip(&polled.columns).for_each(|(own, polled)| own.poll = polled.poll.clone());
         }
         Ok(json(&Survey::new(&driver.plan, evidence, log.extent, hashes), false))
     })
@@ -77,24 +88,34 @@ impl Coordinator<'_> {
         let silent = job.resources.context(&request);
         let mut job = Job::new(job.resources, &request, &silent);
         let table = job.open(Some(&destination), &job.request.shape, false)?;
+        let hint = "use csvgpu.convert";
+        request::check(&[(table.orders_hours(), "⟨dst=in-order⟩ does not work across a cluster", hint)])?;
         let (mut sink, schema) = output::open_dataset(self.output, &destination, context)?;
         source::report_skipped_files(&job.inputs, context);
 
         let task_bytes = self.task_size.unwrap_or_else(|| tasks::usual_task_bytes(&job.inputs, self.workers));
         let wants_hashes = sink.dataset.is_named_by_digest();
         let dataset = schema.as_ref().map(|schema| surveyed_columns(schema, &table.shaping));
+        let roots = job.inputs.roots.iter().map(OsString::from).collect();
+        let mut spec = TaskSpec { dataset, wants_hashes, is_thorough: false, roots, survey: None };
         self.send(&json!({
             "tasks": tasks::share_out(std::mem::take(&mut job.inputs), &job.request.inputs, &table.text, task_bytes, &silent)?,
             "gpu_thresholds": GpuThresholds::new(context.workers.threads),
             "workspace": tasks::encoded(&sink.dataset.workspace()?),
             "format": sink.options.format,
-            "brief": TaskSpec { dataset, wants_hashes, survey: None },
+            "brief": spec,
         }))?;
 
-        let Some(surveys) = self.receive::<Vec<serde_json::Value>>()? else { return Ok(()) };
-        let mut surveys = surveys.into_iter().map(Survey::parse);
-        let mut survey = surveys.next().context("there are no surveys")??;
-        surveys.try_for_each(|next| survey.merge(next?))?;
+        let mut survey = loop {
+            let Some(surveys) = self.receive()? else { return Ok(()) };
+            let survey = Survey::merged(surveys)?;
+            if spec.is_thorough || !survey.is_inconclusive() {
+                break survey;
+            }
+            // A brief with no survey in it asks for another round.
+            spec.is_thorough = true;
+            self.send(&spec)?;
+        };
         if wants_hashes {
             sink.dataset.name_by_digest(source::digest_of(std::mem::take(&mut survey.hashes)));
         }
@@ -102,7 +123,7 @@ impl Coordinator<'_> {
             output::warn_of_repeated_load(&destination, context);
             return self.send(&None::<TaskSpec>);
         }
-        self.send(&TaskSpec { dataset: schema, wants_hashes: false, survey: Some(survey) })?;
+        self.send(&TaskSpec { dataset: schema, wants_hashes: false, survey: Some(survey), ..spec })?;
 
         let Some(outputs) = self.receive::<Vec<TaskOutput>>()? else { return Ok(()) };
         let files = sink.dataset.gather(&outputs, self.output.max_partitions.unwrap_or(output::MAX_PARTITIONS))?;

@@ -48,7 +48,7 @@ fn to_dataset(job: &mut Job, table: TableOptions, mut sink: DatasetSink, destina
     job.side_files.durable |= is_append;
     let mut driver = job.driver(table, Workload::Table)?;
     if is_append {
-        let hashes = job.context.trace.time("digest", || driver.plan.sources.hashes(job.context))?;
+        let hashes = job.context.trace.time("digest", || super::hashes(&driver.plan, job.context))?;
         sink.dataset.name_by_digest(digest_of(hashes));
     }
     if sink.dataset.has_load() {

@@ -24,7 +24,7 @@ use crate::report;
 use crate::request::{self, Request};
 use crate::runtime::{Cleanup, Event, JobContext, Log, Trace, Workers};
 use crate::schema::saved::{self, SavedSchema};
-use crate::source::{NoticeCounts, Sources};
+use crate::source::{InputHash, NoticeCounts, Sources, with_folder_values};
 use anyhow::{Context, Result};
 use side_files::SideFiles;
 use std::path::Path;
@@ -70,6 +70,12 @@ pub struct Job<'a> {
     wanted_rows: Option<u64>,
 }
 
+/// What tells each input from others: its bytes, and the columns that its folders give it.
+fn hashes(plan: &Plan, context: &JobContext) -> Result<Vec<InputHash>> {
+    let hashes = plan.sources.hashes(context)?.into_iter().enumerate();
+    Ok(hashes.map(|(input, hash)| with_folder_values(hash, &plan.folder_values(input))).collect())
+}
+
 /// A filter first gets this many records to find its rows in.
 const FIRST_SEARCHED_RECORDS: u64 = 10_000;
 
@@ -110,6 +116,9 @@ impl<'a> Job<'a> {
         let inputs = &self.request.inputs;
         let listed = InputList::expand(&inputs.paths, inputs.files_from.as_deref(), &self.context.stores);
         let listed = listed.map(|list| self.inputs = list);
+        if let Some(task) = &self.request.task {
+            self.inputs.take_roots(&cluster::roots(task)?);
+        }
         // An error that is the data's needs a report, even this early.
         if listed.as_ref().err().is_none_or(|error| Error::of(error).kind() == ErrorKind::Data) {
             self.side_files = SideFiles::open(self.request, main, &self.inputs.files, self.context)?;
@@ -154,8 +163,11 @@ impl<'a> Job<'a> {
         let (Job { resources, context, inputs, .. }, text) = (self, &options.text);
         let record_limit = text.limit.or(self.wanted_rows.map(|rows| rows.max(FIRST_SEARCHED_RECORDS)));
         let slice = options.share.as_ref().and_then(|share| share.slice());
-        let reads_once =
-            text.infer_rows.is_some() && !options.has_keys() && !self.rereads && self.wanted_rows.is_none();
+        let reads_once = text.infer_rows.is_some()
+            && !options.has_keys()
+            && !options.orders_hours()
+            && !self.rereads
+            && self.wanted_rows.is_none();
         let holds_rows = options.has_keys() || options.sorts_all_rows();
         let mut engines = EngineSelector::new(&resources.engine, &resources.devices, context, workload, holds_rows);
         engines.is_single_pass = reads_once && inputs.files.iter().any(|file| !file.is_regular);

@@ -1,14 +1,15 @@
 //! The table's columns: matched by name across the inputs, with what the user says of each.
 
 use super::TableOptions;
+use super::labels::Label;
 use crate::abi::*;
 use crate::detect::MAX_COLUMNS;
 use crate::dialect::column_names;
 use crate::error;
 use crate::messages::{column_option, listed, nearest, quoted};
 use crate::schema::{Column, Declaration, TimeFormat, Type, TypeOptions};
-use crate::source::Sources;
-use crate::values::Patterns;
+use crate::source::{Sources, check_headings};
+use crate::values::{CENTURY_START, Patterns};
 use anyhow::Result;
 use foldhash::HashMap;
 
@@ -53,6 +54,9 @@ pub struct Columns {
     pub warnings: Vec<String>,
     /// For each layout, the column of each of its fields.
     pub(super) of_fields: Vec<Vec<usize>>,
+    pub(super) labels: Vec<Label>,
+    /// Which of the user's renames found a folder's key.
+    pub(super) renames_used: Vec<usize>,
     pub(super) by_name: HashMap<String, usize>,
     /// Other inputs may have the columns that these lack.
     pub(super) is_partial: bool,
@@ -67,7 +71,12 @@ impl Columns {
             let index = columns.add(name);
             columns.all[index].is_spare = *is_spare;
         }
+        // A schema says which columns belong. A task's inputs are checked with those of the others.
+        if options.saved.fields.is_empty() && options.share.is_none() && sources.layouts.len() > 1 {
+            check_headings(&sources.headings())?;
+        }
         columns.gather(sources, &options.saved.fields)?;
+        columns.add_folder_columns(sources, options);
         if !columns.is_partial {
             if types.allow_missing || options.saved.allows_missing_columns {
                 columns.add_missing(options);
@@ -81,12 +90,7 @@ impl Columns {
         columns.share_out_nulls(&types.nulls, options.share.is_none());
         columns.add_formats(types)?;
         if let Some(name) = &types.source_column {
-            columns.require_new("⟨source_column⟩", name)?;
-            let index = columns.add(name);
-            let column = &mut columns.all[index];
-            column.declaration = Some(Declaration { verbatim: true, ..Type::String.into() });
-            column.is_spare = false;
-            column.is_source = true;
+            columns.add_source_column(name)?;
         }
         columns.select(options)?;
         for column in &mut columns.all {
@@ -105,7 +109,7 @@ impl Columns {
     /// For each column, the index of its field in one layout, or one of the `SOURCE_` constants.
     pub fn fields_in(&self, layout: usize) -> Vec<u32> {
         let mut fields: Vec<u32> =
-            self.all.iter().map(|column| if column.is_source { SOURCE_NAME } else { SOURCE_ABSENT }).collect();
+            self.all.iter().map(|column| column.label.map_or(SOURCE_ABSENT, |label| SOURCE_LABELS + label)).collect();
         for (field, &column) in self.of_fields[layout].iter().enumerate() {
             fields[column] = field as u32;
         }
@@ -220,34 +224,37 @@ impl Columns {
         Ok(())
     }
 
-    /// A format for one column is the only one that it may have; a format for all is preferred to the built-in ones.
+    /// The formats for one column are the only ones that it may have; a format for all is preferred to the built-in ones.
     fn add_formats(&mut self, options: &TypeOptions) -> Result<()> {
-        let mut own = vec![0; self.all.len()];
+        let century_start = options.century_start.unwrap_or(CENTURY_START);
+        let mut of_columns = vec![Vec::new(); self.all.len()];
         let mut shared = Patterns::BUILT_IN;
         let dates = options.date_format.iter().map(|text| ("date_format", text));
         for (option, text) in dates.chain(options.timestamp_format.iter().map(|text| ("timestamp_format", text))) {
             let flag = &format!("⟨{option}⟩");
-            let (column, format) =
-                text.rsplit_once('=').map_or((None, text.as_str()), |(column, format)| (Some(column), format));
-            let pattern = self.pattern(flag, format)?;
-            let column = match column {
-                Some(name) => {
-                    let Some(index) = self.find(flag, name)? else { continue };
-                    own[index] |= 1 << pattern;
-                    Some(index)
-                }
-                None => {
-                    shared |= 1 << pattern;
-                    None
-                }
-            };
-            self.format_flags.push(FormatFlag { option, argument: text.clone(), column, pattern });
+            if let Some((name, format)) = text.rsplit_once('=') {
+                let Some(index) = self.find(flag, name)? else { continue };
+                of_columns[index].push((option, text, format));
+            } else {
+                let pattern = self.pattern(flag, &[text], century_start)?;
+                shared |= 1 << pattern;
+                self.format_flags.push(FormatFlag { option, argument: text.clone(), column: None, pattern });
+            }
         }
-        for (index, mut own) in own.into_iter().enumerate() {
-            if own == 0
-                && let Some(format) = self.all[index].declaration.as_ref().and_then(|declared| declared.format.clone())
+        for (index, flags) in of_columns.into_iter().enumerate() {
+            let mut own = 0;
+            if let Some(&(option, text, _)) = flags.first() {
+                let formats: Vec<&str> = flags.iter().map(|&(.., format)| format).collect();
+                let pattern = self.pattern(&format!("⟨{option}⟩"), &formats, century_start)?;
+                own = 1 << pattern;
+                self.format_flags.push(FormatFlag { option, argument: text.clone(), column: Some(index), pattern });
+            } else if let Some(declaration) =
+                self.all[index].declaration.clone().filter(|saved| !saved.formats.is_empty())
             {
-                own = 1 << self.patterns.built_in(&format).map_or_else(|| self.pattern("⟨schema⟩", &format), Ok)?;
+                let century_start = options.century_start.or(declaration.century_start).unwrap_or(CENTURY_START);
+                let built_in = if let [only] = &declaration.formats[..] { self.patterns.built_in(only) } else { None };
+                own =
+                    1 << built_in.map_or_else(|| self.pattern("⟨schema⟩", &declaration.formats, century_start), Ok)?;
             }
             if let Some(Declaration { kind, standard: Some(standard), .. }) = &mut self.all[index].declaration {
                 // A flag's format takes the place of the standard's default.
@@ -266,9 +273,10 @@ impl Columns {
         Ok(())
     }
 
-    fn pattern(&mut self, flag: &str, format: &str) -> Result<u8> {
+    fn pattern(&mut self, flag: &str, formats: &[impl AsRef<str>], century_start: u16) -> Result<u8> {
         let hint = "formats look like %d/%m/%Y or %Y-%m-%d %H:%M:%S%.f";
-        let refuse = |reason| error::usage(format!("{flag}: cannot use {}: {reason}", quoted(format)), hint);
-        self.patterns.add(format).map_err(refuse)
+        let names = listed(formats.iter().map(|format| quoted(format.as_ref())), usize::MAX);
+        let refuse = |reason| error::usage(format!("{flag}: cannot use {names}: {reason}"), hint);
+        self.patterns.add(formats, century_start).map_err(refuse)
     }
 }

@@ -68,7 +68,8 @@ impl Columns {
 
     fn warn_of_renames(&mut self, sources: &Sources, renames: &[(String, String)]) {
         for (index, (old, _)) in renames.iter().enumerate() {
-            if !sources.layouts.iter().any(|layout| layout.names.renames_used.contains(&index)) {
+            let is_in_header = sources.layouts.iter().any(|layout| layout.names.renames_used.contains(&index));
+            if !is_in_header && !self.renames_used.contains(&index) {
                 let (what, hint) = self.unknown(old);
                 self.warnings.push(format!("⟨rename⟩ has no effect, since {what}; {hint}"));
             }

@@ -4,6 +4,7 @@
 mod columns;
 mod dataset;
 mod drift;
+mod labels;
 mod mismatch;
 mod nulls;
 mod samples;
@@ -18,14 +19,16 @@ pub use shaping::{Dedupe, Defines, ShapeOptions, Shaping};
 pub use survey::{Survey, TaskShare};
 pub use table::{Key, OutputTable};
 
+use crate::detect::{Cell, Layout};
 use crate::dialect::TextOptions;
-use crate::infer::{Delimiters, Inference};
+use crate::infer::{Delimiter, Inference, Origin};
 use crate::schema::saved::SavedSchema;
-use crate::schema::{DatasetSchema, TimeOptions, TypeOptions};
+use crate::schema::{DatasetSchema, Dst, TimeOptions, TypeOptions};
 use crate::source::Sources;
 use crate::values::Rules;
 use anyhow::Result;
 use columns::Columns;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// All that is said of the table: by the user, a saved schema, and the dataset that it is added to.
@@ -62,6 +65,23 @@ impl TableOptions {
         self.shaping.has_keys() || (self.checks_keys && self.saved_keys().next().is_some())
     }
 
+    /// Whether some pass must find which rows are from the second pass of a repeated hour.
+    pub fn orders_hours(&self) -> bool {
+        let saved = self.saved.fields.iter().map(|(_, declaration)| self.types.times.or(&declaration.times));
+        saved.chain([self.types.times.clone()]).any(|times| times.zone.is_some() && times.dst == Some(Dst::InOrder))
+    }
+
+    /// The zone of expressions: that of the options, or else the one that the saved schema's fields have.
+    fn expression_times(&self) -> TimeOptions {
+        let zoned =
+            self.saved.fields.iter().map(|(_, declaration)| &declaration.times).filter(|times| times.zone.is_some());
+        let name = |times: &TimeOptions| times.zone.as_ref().map(|zone| zone.name.clone());
+        match zoned.clone().next() {
+            Some(first) if zoned.clone().all(|other| name(other) == name(first)) => self.types.times.or(first),
+            _ => self.types.times.clone(),
+        }
+    }
+
     /// What all the machines' inputs have shown, once that is known.
     pub fn survey(&self) -> Option<&Survey> {
         self.share.as_ref()?.survey.as_ref()
@@ -72,31 +92,41 @@ pub struct Plan {
     pub sources: Sources,
     pub columns: Columns,
     pub options: Arc<TableOptions>,
-    delimiters: Delimiters,
+    /// By layout.
+    pub origins: Vec<Origin>,
+    /// The families in which an empty field past the header's is an error, since a value may have shifted.
+    pub strict_families: BTreeSet<u64>,
     /// Rules with no columns.
     blank: Rules,
-    /// Each input that has a sample, with each column's field in its rows.
-    samples: Vec<(usize, Vec<u32>)>,
+    /// Each input that has a sample, with each column's field in its rows, and its labels.
+    samples: Vec<(usize, Vec<u32>, Vec<Cell>)>,
 }
 
 impl Plan {
     pub fn new(sources: Sources, options: Arc<TableOptions>) -> Result<Self> {
-        let layouts =
-            || sources.layouts.iter().map(|layout| (&layout.grammar.dialect.delimiter[..], layout.names.all.len()));
-        let own_delimiters = Delimiters {
-            are_all_commas: layouts().all(|(delimiter, _)| delimiter == b","),
-            has_commas: layouts().any(|(delimiter, columns)| delimiter == b"," && columns > 1),
-            has_semicolons: layouts().any(|(delimiter, _)| delimiter == b";"),
-        };
-        let delimiters = options.survey().map_or(own_delimiters, |survey| survey.delimiters);
-        let styles = options.types.styles(delimiters.are_all_commas);
+        let styles = options.types.styles();
         let columns = Columns::new(&sources, &options, styles)?;
         let mut spellings = columns.patterns.spellings(styles, false);
         spellings.has_thousands_flag = options.types.thousands.is_some();
+        let origin = |layout: &Arc<Layout>| Origin {
+            family: layout.family(),
+            delimiter: Delimiter::of(&layout.grammar.dialect.delimiter),
+        };
+        let origins: Vec<_> = sources.layouts.iter().map(origin).collect();
+        spellings.is_comma_delimited = origins.iter().all(|origin| origin.delimiter == Delimiter::Comma);
         let blank = Rules::new(spellings, &columns.null_words);
-        let sampled = (0..sources.all.len()).filter(|&input| !sources.all[input].detected.sample.is_empty());
-        let samples = sampled.map(|input| (input, columns.fields_in(sources.layout_of[input]))).collect();
-        Ok(Plan { sources, columns, options, delimiters, blank, samples })
+        let row_ends = options.survey().into_iter().flat_map(|survey| &survey.evidence.row_ends);
+        let strict_families = row_ends.filter(|(_, ends)| ends.may_hide_shift()).map(|(&family, _)| family).collect();
+        let mut plan = Plan { sources, columns, options, origins, strict_families, blank, samples: Vec::new() };
+        let sampled = (0..plan.sources.all.len()).filter(|&input| !plan.sources.all[input].detected.sample.is_empty());
+        let sample =
+            |input: usize| (input, plan.columns.fields_in(plan.sources.layout_of[input]), plan.label_cells(input));
+        plan.samples = sampled.map(sample).collect();
+        Ok(plan)
+    }
+
+    pub fn origin_of(&self, input: usize) -> Origin {
+        self.origins[self.sources.layout_of[input]]
     }
 
     pub fn inference(&self) -> Inference<'_> {
@@ -107,7 +137,6 @@ impl Plan {
             patterns: &self.columns.patterns,
             styles: self.blank.spellings.styles,
             times: &self.options.types.times,
-            delimiters: self.delimiters,
             has_several_inputs: self.has_several_inputs(),
         }
     }
@@ -119,9 +148,5 @@ impl Plan {
 
     pub fn has_several_inputs(&self) -> bool {
         self.sources.all.len() > 1 || self.options.share.is_some()
-    }
-
-    pub fn reads_decimal_commas(&self) -> bool {
-        self.blank.spellings.styles.iter().any(|style| style.mark == b',')
     }
 }

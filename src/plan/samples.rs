@@ -3,16 +3,19 @@
 use super::{ColumnRead, Plan};
 use crate::abi::*;
 use crate::detect::Cell;
-use crate::infer::{Candidate, Evidence, FirstMismatch, FormatVotes, may_be_addresses};
+use crate::infer::{Candidate, Count, Evidence, FirstMismatch, FormatVotes, Look, Run};
 use crate::schema::{ColumnFormat, Declaration};
 use crate::values::{CellReader, affix_of, formula_text};
 
 impl Plan {
     /// A column's cells in the samples.
     pub fn sample(&self, index: usize) -> impl Iterator<Item = &Cell> + Clone {
-        self.samples.iter().flat_map(move |(input, fields)| {
-            let rows = &self.sources.all[*input].detected.sample;
-            rows.iter().filter_map(move |row| row.cells.get(fields[index] as usize))
+        self.samples_by_input(index).flatten()
+    }
+
+    fn samples_by_input(&self, index: usize) -> impl Iterator<Item = impl Iterator<Item = &Cell> + Clone> + Clone {
+        self.samples.iter().map(move |(input, fields, labels)| {
+            self.sources.all[*input].detected.sample.iter().filter_map(move |row| row.cell(fields[index], labels))
         })
     }
 
@@ -25,15 +28,54 @@ impl Plan {
     /// What a pass over just the samples would tally.
     pub fn sampled_evidence(&self) -> Evidence {
         let mut evidence = Evidence::new(self.columns.all.len());
+        let run = |&(first_input, ..): &(usize, _, _)| Run {
+            first_input,
+            origin: self.origin_of(first_input),
+            ..Run::default()
+        };
+        evidence.runs = self.samples.iter().map(run).collect();
         for (index, column) in evidence.columns.iter_mut().enumerate() {
-            let tally = self.tally(index, &ColumnRead::Weighed(ColumnFormat::TEXT), self.sample(index));
-            column.summary.add(&tally, |_| Ok(FirstMismatch::default())).expect("nothing is looked up");
-            column.poll = self.poll(index, self.sample(index));
-            if may_be_addresses(&column.summary) {
-                column.addresses = self.tally(index, &ColumnRead::Addresses, self.sample(index)).votes.into();
+            let tally_of = self.tallier(index, &ColumnRead::Weighed);
+            for (run, cells) in evidence.runs.iter_mut().zip(self.samples_by_input(index)) {
+                let tally = tally_of(&mut cells.clone());
+                let value_at = |place: u64| {
+                    cells.clone().nth(place as usize).map(|cell| String::from_utf8_lossy(&cell.value).into())
+                };
+                let mismatch = |place| {
+                    Ok(FirstMismatch { value: value_at(place).unwrap_or_default(), ..FirstMismatch::default() })
+                };
+                column.summary.add(&tally, mismatch).expect("nothing is read");
+                run.traits.push((&tally).into());
+                if self.columns.all[index].has_open_format() {
+                    let poll = self.poll(index, cells);
+                    column.poll.merge(&poll);
+                    run.polls.insert(index, poll);
+                }
+            }
+            if self.columns.all[index].declaration.is_some() {
+                continue;
+            }
+            for look in self.sampled_looks(index, Look::suggested(&column.summary, self.blank.spellings.styles)) {
+                column.looks.add(look, (&self.tallier(index, &ColumnRead::Look(look))(&mut self.sample(index))).into());
+            }
+            if column.summary.may_be_versions() {
+                self.sample(index)
+                    .flat_map(|cell| str::from_utf8(&cell.value))
+                    .for_each(|value| column.versions.add(value));
             }
         }
+        evidence.polled_runs = evidence.runs.clone();
         evidence
+    }
+
+    /// The suggested looks and, if those are amounts with no sign, the same with the first sign in the samples.
+    fn sampled_looks(&self, index: usize, mut looks: Vec<Look>) -> Vec<Look> {
+        if let Some(Look::Amount(Candidate { affix: None, .. })) = looks.first()
+            && let Some(affix) = self.sample(index).find_map(|cell| affix_of(&cell.value))
+        {
+            looks.extend(Look::amounts(Some(affix), self.blank.spellings.styles));
+        }
+        looks
     }
 
     /// The votes of some of a column's cells, with every currency or percent sign that they have.
@@ -45,22 +87,26 @@ impl Plan {
         }
         if column.takes_affix() {
             for affix in cells.clone().filter_map(|cell| affix_of(self.value_of(index, cell))) {
-                poll.add(Candidate { affix: Some(affix), format: 0 }, &Tally::EMPTY);
+                poll.add(Candidate { affix: Some(affix), format: 0 }, Count::default());
             }
         }
         for candidate in poll.candidates(column) {
-            poll.add(candidate, &self.tally(index, &ColumnRead::Trial(candidate), cells.clone()));
+            poll.add(candidate, (&self.tallier(index, &ColumnRead::Trial(candidate))(&mut cells.clone())).into());
         }
         poll
     }
 
-    fn tally<'c>(&self, index: usize, read: &ColumnRead, cells: impl Iterator<Item = &'c Cell>) -> Tally {
+    /// Tallies some of a column's cells. A place in the tally is a cell's index among them.
+    fn tallier(&self, index: usize, read: &ColumnRead) -> impl Fn(&mut dyn Iterator<Item = &Cell>) -> Tally + use<> {
         let mut rules = self.blank.clone();
-        let rule = self.rule(index, read, 0, &mut rules).expect("only a constraint can be wrong, and these have none");
-        let mut reader = CellReader::new(&rules, &rule);
-        for cell in cells {
-            reader.read(&cell.value, cell.quoted, 0);
+        let rule = self.rule(index, read, &ColumnFormat::TEXT, 0, &mut rules);
+        let rule = rule.expect("only a constraint can be wrong, and these have none");
+        move |cells| {
+            let mut reader = CellReader::new(&rules, &rule);
+            for (place, cell) in (0..).zip(cells) {
+                reader.read(&cell.value, cell.quoted, place);
+            }
+            reader.tally
         }
-        reader.tally
     }
 }

@@ -6,9 +6,9 @@
 use super::Plan;
 use crate::dialect::{Extent, Position};
 use crate::error;
-use crate::infer::{Delimiters, Evidence};
-use crate::source::{InputHash, Slice};
-use anyhow::Result;
+use crate::infer::{Evidence, RowEnds};
+use crate::source::{Heading, InputHash, Slice, check_headings};
+use anyhow::{Context, Result};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,8 @@ pub struct TaskShare {
     pub slice_end: Option<usize>,
     /// `None` until the tasks have made theirs. Until then its inputs may lack columns that the options name.
     pub survey: Option<Survey>,
+    /// Whether its survey must make every probe, since the first ones left something open between them.
+    pub is_thorough: bool,
 }
 
 impl TaskShare {
@@ -42,8 +44,7 @@ impl TaskShare {
 pub struct Survey {
     version: String,
     tasks: Vec<SurveyedTask>,
-    pub(super) delimiters: Delimiters,
-    has_two_styles: bool,
+    headings: Vec<Heading>,
     /// Each column's name, and whether it is spare.
     pub(super) columns: Vec<(String, bool)>,
     pub evidence: Evidence,
@@ -55,6 +56,9 @@ pub struct Survey {
 struct SurveyedTask {
     /// All that `random()` counts: bad ones and repeated headers too.
     records: u64,
+    /// The index of its first input among all, and the number that it has.
+    first_input: usize,
+    inputs: usize,
     /// Whether it reads the slice after that of the task before it. Until the merge, it then counts its lines from 0.
     continues_input: bool,
     /// If it reads a slice, the line and the number of the record at each end.
@@ -72,10 +76,15 @@ impl Survey {
         for mismatch in evidence.mismatches_mut() {
             mismatch.may_be_footer &= slice.is_none_or(|slice| slice.end.is_none());
         }
+        for &family in &plan.strict_families {
+            evidence.row_ends.insert(family, RowEnds { has_extras: true, has_empty_last: true });
+        }
         let start = plan.sources.all[0].data_start();
         let end = start.advanced(extent);
         let task = SurveyedTask {
             records: extent.records,
+            first_input: 0,
+            inputs: plan.sources.all.len(),
             continues_input: slice.is_some_and(|slice| slice.start.is_some()),
             start: (start.line, start.record),
             end: (end.line, end.record),
@@ -83,15 +92,14 @@ impl Survey {
         Survey {
             version: env!("CARGO_PKG_VERSION").into(),
             tasks: vec![task],
-            delimiters: plan.delimiters,
-            has_two_styles: plan.inference().has_two_styles(),
+            headings: if plan.options.saved.fields.is_empty() { plan.sources.headings() } else { Vec::new() },
             columns,
             evidence,
             hashes,
         }
     }
 
-    pub fn parse(json: serde_json::Value) -> Result<Survey> {
+    fn parse(json: serde_json::Value) -> Result<Survey> {
         let survey = serde_json::from_value::<Survey>(json).ok();
         survey.filter(|survey| survey.version == env!("CARGO_PKG_VERSION")).ok_or_else(Survey::other_version)
     }
@@ -100,15 +108,27 @@ impl Survey {
         error::usage("the machines have different versions of csvgpu", "install one version on every machine")
     }
 
-    /// Adds the survey of the next task.
-    pub fn merge(&mut self, mut next: Survey) -> Result<()> {
-        if next.has_two_styles != self.has_two_styles {
-            let what = "some inputs have commas between their fields and some do not, so their numbers may be written differently";
-            return Err(error::usage(what, "pass ⟨decimal_comma⟩, or ⟨thousands=,⟩"));
+    /// The surveys of all the tasks, in order, as one.
+    pub fn merged(surveys: Vec<serde_json::Value>) -> Result<Survey> {
+        let mut surveys = surveys.into_iter().map(Survey::parse);
+        let mut all = surveys.next().context("there are no surveys")??;
+        for next in surveys {
+            all.merge(next?);
         }
-        let task = &mut next.tasks[0];
+        check_headings(&all.headings)?;
+        Ok(all)
+    }
+
+    /// Whether the tasks must survey again, and more thoroughly.
+    pub fn is_inconclusive(&self) -> bool {
+        self.tasks.len() > 1 && self.evidence.needs_closer_look()
+    }
+
+    fn merge(&mut self, mut next: Survey) {
+        let (last, task) = (&self.tasks[self.tasks.len() - 1], &mut next.tasks[0]);
+        task.first_input = last.first_input + last.inputs - usize::from(task.continues_input);
         if task.continues_input {
-            let (line, record) = self.tasks[self.tasks.len() - 1].end;
+            let (line, record) = last.end;
             task.start = (line, record);
             task.end = (line + task.end.0, record + task.end.1);
             next.evidence.mismatches_mut().for_each(|mismatch| mismatch.line += line);
@@ -123,20 +143,26 @@ impl Survey {
             self.columns[place].1 &= is_spare;
             places.push(place);
         }
-        self.evidence.merge(&next.evidence, &places, task.continues_input);
-        self.delimiters.has_semicolons |= next.delimiters.has_semicolons;
+        self.evidence.merge(&next.evidence, &places, task.first_input);
+        next.headings.retain(|heading| !self.headings.iter().any(|known| known.is_like(heading)));
+        self.headings.extend(next.headings);
         self.tasks.extend(next.tasks);
         self.hashes.extend(next.hashes);
-        Ok(())
     }
 }
 
 impl Plan {
+    /// The inputs of the tasks before this one, once they are known.
+    pub(super) fn inputs_before(&self) -> usize {
+        let task = self.options.share.as_ref().and_then(|share| share.survey.as_ref()?.tasks.get(share.number));
+        task.map_or(0, |task| task.first_input)
+    }
+
     /// A merged survey's evidence, for this plan's columns.
     pub fn surveyed_evidence(&self, survey: &Survey) -> Evidence {
         let places: Vec<usize> = survey.columns.iter().map(|(name, _)| self.columns.by_name[name]).collect();
         let mut evidence = Evidence::new(self.columns.all.len());
-        evidence.merge(&survey.evidence, &places, false);
+        evidence.merge(&survey.evidence, &places, 0);
         evidence
     }
 }

@@ -4,9 +4,9 @@ use super::columns::Pick;
 use super::{Plan, TaskShare, dataset};
 use crate::abi::SortKey;
 use crate::engine::PhysicalPlan;
-use crate::expr::{Expression, Lowerer, ResolvedColumn};
-use crate::infer::{Formats, InferredSchema};
-use crate::messages::shortened;
+use crate::expr::{ExprOptions, Expression, Lowerer, ResolvedColumn};
+use crate::infer::{Formats, HourOrder, InferredSchema};
+use crate::messages::{quoted, shortened};
 use crate::schema::Type;
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
@@ -64,6 +64,36 @@ impl OutputTable {
         OutputTable::of_picks(plan, &narrow, picks, Some(key))
     }
 
+    /// The columns that are read, as they are, and each record's line. No row is filtered out.
+    pub fn as_read(plan: &Plan, inferred: &InferredSchema) -> OutputTable {
+        let resolve = |_: &str, _, _| unreachable!("there are no expressions");
+        let mut lowerer = Lowerer::new(&resolve, ExprOptions::default());
+        let mut fields: Vec<_> =
+            inferred.formats().map(|(index, format)| (plan.columns.all[index].name.clone(), format.kind)).collect();
+        let read: Vec<_> = fields.iter().map(|(_, kind)| kind.storage()).collect();
+        fields.push((String::new(), lowerer.store_lines()));
+        let physical = PhysicalPlan {
+            read,
+            program: lowerer.finish(false, plan.options.text.max_record_bytes() as u32),
+            first_record: 1,
+            sources: (0..fields.len() as u32).collect(),
+            columns: fields.iter().map(|(_, kind)| kind.storage()).collect(),
+            limit: u64::MAX,
+            order: Vec::new(),
+            sorts_table: false,
+            partition_keys: 0,
+            max_partitions: 0,
+            written: fields.len(),
+        };
+        OutputTable {
+            fields,
+            partition_keys: Vec::new(),
+            physical,
+            read: inferred.output.clone(),
+            expressions: Vec::new(),
+        }
+    }
+
     fn of_picks(plan: &Plan, inferred: &InferredSchema, mut picks: Vec<Pick>, key: Option<Key>) -> Result<OutputTable> {
         let columns = &plan.columns;
         let shaping = &plan.options.shaping;
@@ -86,9 +116,18 @@ impl OutputTable {
         let resolve = |name: &str, is_quoted, derived| {
             named(columns.in_expression(name, is_quoted, derived).expect("the plan has checked each name"))
         };
-        let mut lowerer = Lowerer::new(&resolve, shaping.options.seed);
+        let (times, century_start) = (plan.options.expression_times(), plan.options.types.century_start);
+        let mut lowerer = Lowerer::new(&resolve, ExprOptions { seed: shaping.options.seed, times, century_start });
         let mut kinds = Vec::new();
         let mut expressions = Vec::new();
+        // The program stores these columns again, before those that the user derives.
+        let reordered: Vec<_> =
+            inferred.hour_orders.iter().filter(|order| places.contains_key(&order.column)).collect();
+        for &HourOrder { column, ref later, ref unknown } in reordered.iter().copied() {
+            lowerer.order_hours(named(Pick::Read(column)), plan.times_of(column), later, unknown);
+            expressions.push((lowerer.instructions(), format!("column {}", quoted(&columns.all[column].name))));
+        }
+        let first_derived = places.len() + reordered.len();
         let label = |expression: &Expression| format!("{} '{}'", expression.flag, shortened(&expression.text));
         for (index, definition) in shaping.derived.iter().enumerate() {
             kinds.push(lowerer.derive(&definition.expression, columns.stored.contains(&index))?);
@@ -106,14 +145,17 @@ impl OutputTable {
         }
 
         let describe = |pick: Pick| match pick {
-            Pick::Read(index) => (places[&index], kind_of(index)),
+            Pick::Read(index) => match reordered.iter().position(|order| order.column == index) {
+                Some(number) => ((places.len() + number) as u32, kind_of(index)),
+                None => (places[&index], kind_of(index)),
+            },
             Pick::Derived(index) => {
-                ((places.len() + columns.stored.partition_point(|&other| other < index)) as u32, kinds[index])
+                ((first_derived + columns.stored.partition_point(|&other| other < index)) as u32, kinds[index])
             }
         };
         let mut described: Vec<_> = picks.iter().map(|&pick| describe(pick)).collect();
         if key.is_some() {
-            described.push(((places.len() + columns.stored.len()) as u32, lowerer.store_lines()));
+            described.push(((first_derived + columns.stored.len()) as u32, lowerer.store_lines()));
         }
         let field = |pick: Pick| (columns.name(pick).to_string(), describe(pick).1);
         let partitioned = if key.is_some() { &[] } else { &columns.order[..columns.partition_keys] };
@@ -159,7 +201,8 @@ fn narrowed(plan: &Plan, formats: &Formats, picks: &[Pick]) -> InferredSchema {
     let needed: HashSet<usize> =
         picks.iter().filter_map(|pick| pick.read()).chain(plan.columns.in_expressions.iter().copied()).collect();
     let mut narrow = formats.inferred.clone();
-    narrow.output.retain(|index| plan.has_fixed_types(formats) || needed.contains(index));
+    let is_reordered = |index: &usize| formats.inferred.hour_orders.iter().any(|order| order.column == *index);
+    narrow.output.retain(|index| plan.has_fixed_types(formats) || needed.contains(index) || is_reordered(index));
     narrow
 }
 

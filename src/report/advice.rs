@@ -1,18 +1,19 @@
 //! Tells why a column's type may not be what the user expects, and which flag helps.
 
-use super::{Findings, idle_options, looks};
+use super::placeholders::is_placeholder;
+use super::{Findings, idle_options};
 use crate::abi::*;
 use crate::detect::{CUTS_EVERY_INPUT, Cell};
-use crate::infer::{FirstMismatch, INPUTS_DIFFER, READ_APART, TypeWarning};
+use crate::infer::{AmountStyle, Code, FirstMismatch, INPUTS_DIFFER, READ_APART, TypeWarning};
 use crate::messages::{column_option, counted, quoted, shortened};
 use crate::plan::Plan;
 use crate::runtime::JobContext;
-use crate::schema::{ColumnFormat, NullWords, Type};
-use crate::values::{affix_of, is_null_word, reads_if_declared, trimmed};
+use crate::schema::Type;
+use crate::values::{CENTURY_START, DateTime, affix_of, trimmed};
 
 const COLUMNS_WARNED_OF: usize = 5;
 const FAMILY_NAMES: [&str; FAMILIES] = ["true or false", "numbers", "times", "dates"];
-const FAMILY_TYPES: [&str; FAMILIES] = ["bool", "float64", "time", "timestamp"];
+const EITHER_MARK: &str = "⟨decimal_comma⟩, or ⟨thousands=,⟩";
 
 pub enum Advice {
     Warning(String),
@@ -22,154 +23,182 @@ pub enum Advice {
 /// What there is to say of one column, as the rest of a sentence that starts with its name.
 pub fn advice(&Findings { plan, inferred, evidence }: &Findings, index: usize) -> Option<Advice> {
     let column = &plan.columns.all[index];
-    let decision = &inferred.decisions[index];
-    let summary = &evidence.columns[index].summary;
-    if summary.traits & TRAIT_FORMULA != 0 {
+    if evidence.columns[index].summary.has(TRAIT_FORMULA) {
         let remedy = if column.declaration.is_none() { "; ⟨all_strings⟩ keeps them whole" } else { "" };
         let text = format!("has spreadsheet formulas (=\"...\"), and the text inside each is read{remedy}");
         return Some(Advice::Note(text));
     }
-    if column.declaration.is_some() {
-        return None;
+    let warning = inferred.decisions[index].warning.as_ref().filter(|_| column.declaration.is_none())?;
+    Some(Explainer { plan, index, name: &column.name }.explain(warning))
+}
+
+struct Explainer<'a> {
+    plan: &'a Plan,
+    index: usize,
+    name: &'a str,
+}
+
+impl Explainer<'_> {
+    /// A sampled value that has a digit and one of some marks. It only illustrates what the whole input has shown.
+    fn example(&self, marks: &[u8]) -> String {
+        let shows = |text: &&[u8]| text.iter().any(u8::is_ascii_digit) && text.iter().any(|byte| marks.contains(byte));
+        self.plan.sample(self.index).map(Cell::text).find(shows).map_or("its values".into(), quoted)
     }
-    let mut values = sampled_values(plan, index).peekable();
-    let name = column.name.as_str();
-    match (&decision.warning, decision.format.kind) {
-        (None, Type::String) => {
-            let numbers: Option<Vec<_>> = values.map(|value| may_be_number(value).then_some(value)).collect();
-            spelling_note(plan, name, &numbers?).map(Advice::Note)
-        }
-        (None, Type::Float(_)) if decision.format.style.mark == b'.' => {
-            let (short, long) = looks::colliding_codes(values)?;
-            let (short, long, flag) = (quoted(short), quoted(long), column_option("type", name, "string"));
-            let text = format!("is float64, so {short} and {long} are one number; if they are codes, pass {flag}");
-            Some(Advice::Warning(text))
-        }
-        (None, Type::Int(_)) => {
-            let (example, flag) = (quoted(values.peek()?), column_option("date_format", name, "%Y%m%d"));
-            let note = || Advice::Note(format!("is int64; if {example} is a date, pass {flag}"));
-            values.all(looks::is_compact_date).then(note)
-        }
-        (None, _) => None,
-        (Some(warning), _) => {
-            let values: Vec<_> = values.collect();
-            if let TypeWarning::Mismatch { family: FAMILY_NUMBER, first, .. } = warning
-                && reads_if_declared(first.value.as_bytes())
-                && let Some(note) = spelling_note(plan, name, &[&[first.value.as_bytes()], &values[..]].concat())
-            {
-                return Some(Advice::Note(note));
+
+    /// A sampled value that two patterns read.
+    fn example_of_both(&self, patterns: [u8; 2]) -> String {
+        let all = self.plan.columns.patterns.spellings(Default::default(), false).patterns;
+        let shows =
+            |text: &&[u8]| patterns.iter().all(|&pattern| DateTime::parse(text, &all[usize::from(pattern)]).is_some());
+        self.plan.sample(self.index).map(Cell::text).find(shows).map_or("some of its values".into(), quoted)
+    }
+
+    fn typed(&self, kind: impl ToString) -> String {
+        column_option("type", self.name, &kind.to_string())
+    }
+
+    fn dated(&self, pattern: u8) -> String {
+        column_option("date_format", self.name, self.plan.columns.patterns.format(pattern))
+    }
+
+    /// A column that is plainly text gets a note, and one that may have been meant otherwise a warning.
+    fn explain(&self, warning: &TypeWarning) -> Advice {
+        let because = |cause: String, remedy: String| Advice::Note(format!("stays text because of {cause}; {remedy}"));
+        let date = || self.example(b"/-. ");
+        let (cause, remedy) = match *warning {
+            TypeWarning::Mismatch { family, kind, ref first, count } => {
+                return Advice::Warning(self.mismatch(family, kind, first, count));
             }
-            Some(Advice::Warning(explain(plan, name, warning, &values)))
-        }
-    }
-}
-
-/// A column's sampled values, but for those that would be null in a typed column.
-fn sampled_values(plan: &Plan, index: usize) -> impl Iterator<Item = &[u8]> {
-    // The full test reads each value, which only the user's null words need.
-    let has_named_nulls = plan.named_nulls(index) != NullWords::default();
-    let is_null = plan.null_test(index, ColumnFormat::of(Type::Bool));
-    let has_value = move |cell: &&Cell| {
-        let is_usual_null = is_null_word(cell.text()) || cell.text() == b"\\N";
-        let is_named_null = has_named_nulls && is_null(&cell.value, cell.quoted);
-        !is_usual_null && !is_named_null
-    };
-    plan.sample(index).filter(has_value).map(Cell::text)
-}
-
-/// Whether some flag would have it read as one.
-fn may_be_number(value: &[u8]) -> bool {
-    (looks::is_plain_number(value) || reads_if_declared(value)) && !looks::is_address(value)
-}
-
-/// For text whose values are all numbers, some in a spelling that needs a flag.
-fn spelling_note(plan: &Plan, name: &str, values: &[&[u8]]) -> Option<String> {
-    let (example, cause, remedy) = match looks::decimal_comma_example(values).filter(|_| !plan.reads_decimal_commas()) {
-        Some(one) if one.contains(&b',') => (one, "comma in", "if it is a decimal comma, pass ⟨decimal_comma⟩".into()),
-        Some(one) => (one, "points in", "if they are for thousands, pass ⟨thousands=.⟩".into()),
-        None if values.iter().all(|value| reads_if_declared(value)) => {
-            let one = *values.iter().find(|value| !looks::is_plain_number(value))?;
-            let cause = if affix_of(one).is_some() { "sign in" } else { "format of" };
-            (one, cause, format!("to read the numbers, pass {}", column_option("type", name, "float64")))
-        }
-        None => return None,
-    };
-    Some(format!("stays text because of the {cause} {}; {remedy}", quoted(example)))
-}
-
-/// What to do about a mismatch. A flag that drops data is offered only for what looks like no data.
-fn mismatch_remedy(plan: &Plan, name: &str, family: usize, first: &FirstMismatch, count: u64) -> String {
-    let value = trimmed(first.value.as_bytes());
-    if count == 1 && first.may_be_footer {
-        let reach = if plan.has_several_inputs() { CUTS_EVERY_INPUT } else { "" };
-        format!("pass ⟨skip_footer=1⟩{reach} if that row is a footer")
-    } else if looks::is_placeholder(value) {
-        format!("pass {} if it means no value", column_option("null", name, &shortened(value)))
-    } else if count == 1 && first.may_be_heading {
-        "pass ⟨skip_after_header=1⟩ if that row holds units, or ⟨header_rows=2⟩ if names".into()
-    } else {
-        let [as_text, as_family] = ["string", FAMILY_TYPES[family]].map(|kind| column_option("type", name, kind));
-        format!("pass {as_text} if text is right, or validate with {as_family} to list such values")
-    }
-}
-
-/// `values` are those of the samples.
-fn explain(plan: &Plan, name: &str, warning: &TypeWarning, values: &[&[u8]]) -> String {
-    let typed = |kind: &str| column_option("type", name, kind);
-    let dated = |pattern: u8| column_option("date_format", name, plan.columns.patterns.format(pattern));
-    let example = values.iter().find(|text| !text.iter().all(u8::is_ascii_digit)).map_or("its values".into(), quoted);
-    let (cause, remedy) = match *warning {
-        TypeWarning::Mismatch { family, ref first, count } => {
-            let file = if plan.has_several_inputs() { format!("{}, ", first.file) } else { String::new() };
-            let others = if count > 1 { format!(" and {}", counted(count - 1, "other value")) } else { String::new() };
-            let cause = format!("{} ({file}line {}){others}", quoted(&first.value), first.line);
-            let remedy = mismatch_remedy(plan, name, family, first, count);
-            return format!("holds {}, but stays text because of {cause}; {remedy}", FAMILY_NAMES[family]);
-        }
-        TypeWarning::Rounded => {
-            let cause = "rounds some of its values, since no decimal holds them all";
-            return format!("is float64, which {cause}; to keep every digit, pass {}", typed("string"));
-        }
-        TypeWarning::PointOrThousands => (
-            format!("the point in {example} could be for thousands"),
-            "if it is, pass ⟨thousands=.⟩ and if not, ⟨thousands=,⟩".into(),
-        ),
-        TypeWarning::NumberStyle => (
-            format!("the mark in {example} could be decimal or for thousands"),
-            "pass ⟨decimal_comma⟩, or ⟨thousands=,⟩".into(),
-        ),
-        TypeWarning::InputsDiffer => (INPUTS_DIFFER.into(), READ_APART.into()),
-        TypeWarning::Addresses => {
-            (format!("{example} looks like an IP address"), format!("for numbers, pass {}", typed("int64")))
-        }
-        TypeWarning::SpacedDigits => {
-            (format!("{example} could be a code"), "for numbers, pass ⟨thousands=space⟩".into())
-        }
-        TypeWarning::DateOrder(one, other) => {
-            (format!("{example} could be day or month first"), format!("pass {} or {}", dated(one), dated(other)))
-        }
-        TypeWarning::ShortYears(patterns) => {
-            let flags: Vec<_> = (0..MAX_PATTERNS as u8).filter(|index| patterns >> index & 1 == 1).map(dated).collect();
-            let order = if flags.len() > 1 { ", and could be day or month first" } else { "" };
-            (format!("{example} has no century{order}"), format!("for 1969 to 2068, pass {}", flags.join(" or ")))
-        }
-        TypeWarning::MixedSpellings { family } => (
-            format!("its {} have several formats", FAMILY_NAMES[family]),
-            format!("validate with {} to find the odd ones", typed(FAMILY_TYPES[family])),
-        ),
-        TypeWarning::MixedZones => (
-            "only some of its times have a zone".into(),
-            format!(
-                "pass ⟨timezone⟩ to say where the rest were taken, or {} to take them as UTC",
-                typed("timestamptz")
+            TypeWarning::Code(ref code, kind) => return Advice::Note(self.code(code, kind)),
+            TypeWarning::CompactDates(ref first) => {
+                let flag = column_option("date_format", self.name, "%Y%m%d");
+                return Advice::Note(format!("is int64; if {} is a date, pass {flag}", quoted(first)));
+            }
+            TypeWarning::CommaAmongCommas { has_fraction: true } => {
+                let remedy = "if it is a decimal comma, pass ⟨decimal_comma⟩";
+                return because(format!("the comma in {}", self.example(b",")), remedy.into());
+            }
+            TypeWarning::CommaAmongCommas { has_fraction: false } => {
+                let remedy = "if they are for thousands, pass ⟨thousands=.⟩";
+                return because(format!("the points in {}", self.example(b".")), remedy.into());
+            }
+            TypeWarning::Amounts(ref first, style) => {
+                let cause = if affix_of(first.as_bytes()).is_some() { "sign in" } else { "format of" };
+                let mark = match style {
+                    AmountStyle::Evident => String::new(),
+                    AmountStyle::DecimalComma => " ⟨decimal_comma⟩".into(),
+                    AmountStyle::Either => format!(" with {EITHER_MARK}"),
+                };
+                let remedy = format!("to read the numbers, pass {}{mark}", self.typed("float64"));
+                return because(format!("the {cause} {}", quoted(first)), remedy);
+            }
+            TypeWarning::WithWords(ref first) => {
+                let remedy = "regexp_extract in an expression can take the number and the word apart";
+                return because(format!("the word in {}", quoted(first)), remedy.into());
+            }
+            TypeWarning::PointOrThousands => (
+                format!("the point in {} could be for thousands", self.example(b".")),
+                "if it is, pass ⟨thousands=.⟩ and if not, ⟨thousands=,⟩".into(),
             ),
-        ),
-        TypeWarning::NanosOutOfRange => (
-            "it needs nanoseconds, which only reach from 1677 to 2262".into(),
-            "to cut them, pass ⟨timestamp_unit=us⟩".into(),
-        ),
-    };
-    format!("stays text, since {cause}; {remedy}")
+            TypeWarning::NumberStyle => (
+                format!("the mark in {} could be decimal or for thousands", self.example(b",")),
+                format!("pass {EITHER_MARK}"),
+            ),
+            TypeWarning::InputsDiffer => (INPUTS_DIFFER.into(), READ_APART.into()),
+            TypeWarning::Addresses => (
+                format!("{} looks like an IP address", self.example(b".")),
+                format!("for numbers, pass {} ⟨thousands=.⟩", self.typed("int64")),
+            ),
+            TypeWarning::SpacedDigits => {
+                (format!("{} could be a code", self.example(b" ")), "for numbers, pass ⟨thousands=space⟩".into())
+            }
+            TypeWarning::DateOrder(one, other) => (
+                format!("{} could be day or month first", self.example_of_both([one, other])),
+                format!("pass {} or {}", self.dated(one), self.dated(other)),
+            ),
+            TypeWarning::ShortYears(patterns) => {
+                let patterns = (0..MAX_PATTERNS as u8).filter(|index| patterns >> index & 1 == 1);
+                let flags: Vec<_> = patterns.map(|pattern| self.dated(pattern)).collect();
+                let order = if flags.len() > 1 { ", and could be day or month first" } else { "" };
+                let first = self.plan.options.types.century_start.unwrap_or(CENTURY_START);
+                let years = format!("for {first} to {}, or add ⟨century_start=YEAR⟩", first + 99);
+                (format!("{} has no century{order}", date()), format!("pass {} {years}", flags.join(" or ")))
+            }
+            TypeWarning::MixedSpellings { family: FAMILY_NUMBER } => (
+                "its numbers have several formats".into(),
+                format!("validate with {} to find the odd ones", self.typed("float64")),
+            ),
+            TypeWarning::MixedSpellings { .. } => (
+                "its dates have several formats".into(),
+                format!("pass {} for each, in the order to try them", column_option("date_format", self.name, "FMT")),
+            ),
+            TypeWarning::MixedZones => (
+                "only some of its times have a zone".into(),
+                format!(
+                    "pass ⟨timezone=ZONE⟩ to say where the rest were taken, or {} to take them as UTC",
+                    self.typed("timestamptz")
+                ),
+            ),
+            TypeWarning::NanosOutOfRange => (
+                "it needs nanoseconds, which only reach from 1677 to 2262".into(),
+                "to cut them, pass ⟨timestamp_unit=us⟩".into(),
+            ),
+        };
+        Advice::Warning(format!("stays text, since {cause}; {remedy}"))
+    }
+
+    fn code(&self, code: &Code, kind: Type) -> String {
+        let cause = match code {
+            Code::Versions(shorter) => format!("\"{shorter}\" and \"{shorter}0\" would be one number"),
+            Code::Exponents => format!("{} could be a code", self.example(b"eE")),
+            Code::Pluses => "every value has a plus, as dialling codes do".into(),
+            Code::NoDigits => "no value has a digit".into(),
+            Code::TooManyDigits if kind == Type::String => {
+                return "stays text, since no type of number holds it".into();
+            }
+            Code::TooManyDigits => {
+                let cause = "neither a float nor a decimal keeps all its digits";
+                return format!("stays text, since {cause}; to round them, pass {}", self.typed(kind));
+            }
+            Code::UnlikelyDates => {
+                let cause = "some values are more like codes than dates";
+                return format!("stays text, since {cause}; for dates, pass {}", self.typed(kind));
+            }
+        };
+        format!("stays text, since {cause}; for numbers, pass {}", self.typed(kind))
+    }
+
+    /// A flag that drops data is offered only for what looks like no data.
+    fn mismatch(&self, family: usize, kind: Type, first: &FirstMismatch, count: u64) -> String {
+        let has_several_inputs = self.plan.has_several_inputs();
+        let text = &self.plan.options.text;
+        let value = trimmed(first.value.as_bytes());
+        let remedy = if count == 1 && first.may_be_footer {
+            let reach = if has_several_inputs { CUTS_EVERY_INPUT } else { "" };
+            format!("pass ⟨skip_footer={}⟩{reach} if that row is a footer", text.skip_footer + 1)
+        } else if is_placeholder(value) {
+            format!("pass {} if it means no value", column_option("null", self.name, &shortened(value)))
+        } else if count <= first.heading_rows {
+            let rows = first.heading_rows as usize;
+            let those = if rows == 1 { "that row holds" } else { "those rows hold" };
+            let skip = format!("pass ⟨skip_after_header={}⟩ if {those} units or labels", text.skip_after_header + rows);
+            match self.plan.sources.all[0].detected.first.line {
+                _ if text.skip_after_header > 0 || text.header_rows.is_some() => skip,
+                1 => format!("{skip}, or ⟨header_rows={}⟩ if names", rows + 1),
+                line => format!("{skip}, or ⟨skip_rows={}⟩ ⟨header_rows={}⟩ if names", line - 1, rows + 1),
+            }
+        } else {
+            format!(
+                "pass {} if text is right, or validate with {} to list such values",
+                self.typed("string"),
+                self.typed(kind)
+            )
+        };
+        let file = if has_several_inputs { format!("{}, ", first.file) } else { String::new() };
+        let others = if count > 1 { format!(" and {}", counted(count - 1, "other value")) } else { String::new() };
+        let cause = format!("{} ({file}line {}){others}", quoted(&first.value), first.line);
+        format!("holds {}, but stays text because of {cause}; {remedy}", FAMILY_NAMES[family])
+    }
 }
 
 /// One warning and one note at most of the written columns' types, and what the options did or failed to do.

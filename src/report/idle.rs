@@ -2,6 +2,7 @@
 
 use super::Findings;
 use crate::abi::Kind;
+use crate::infer::Decision;
 use crate::messages::{escaped, quoted};
 use crate::schema::{ColumnFormat, Type};
 
@@ -9,7 +10,8 @@ use crate::schema::{ColumnFormat, Type};
 pub fn idle_options(&Findings { plan, inferred, .. }: &Findings) -> Vec<String> {
     let times = &plan.options.types.times;
     let has_time_options = times.zone.is_some() || times.dst.is_some() || times.unit.is_some();
-    if plan.options.share.is_some() || (plan.columns.format_flags.is_empty() && !has_time_options) {
+    let has_century = plan.options.types.century_start.is_some();
+    if plan.options.share.is_some() || (plan.columns.format_flags.is_empty() && !has_time_options && !has_century) {
         return Vec::new();
     }
     // A column that is not written may not have been read, so there the samples speak.
@@ -22,7 +24,9 @@ pub fn idle_options(&Findings { plan, inferred, .. }: &Findings) -> Vec<String> 
     let mut warnings = Vec::new();
     for option in &plan.columns.format_flags {
         let has_format = |format: &ColumnFormat| format.kind.is_temporal() && format.pattern == option.pattern;
+        let is_anywhere = |decision: &Decision| decision.changes.iter().any(|(_, format)| has_format(format));
         let reason = match option.column {
+            _ if inferred.decisions.iter().any(is_anywhere) => continue,
             Some(index) if !has_format(&formats[index]) => {
                 let column = &plan.columns.all[index];
                 match &column.declaration {
@@ -38,13 +42,22 @@ pub fn idle_options(&Findings { plan, inferred, .. }: &Findings) -> Vec<String> 
         warnings.push(format!("⟨{}={}⟩ was not used, since {reason}", option.option, escaped(&option.argument)));
     }
 
+    // Any expression may have a date, a time or a format in it.
+    let has_expressions = !plan.options.shaping.derived.is_empty() || !plan.options.shaping.filters.is_empty();
+    let has_short_years = |format: &ColumnFormat| {
+        format.kind.is_temporal() && plan.columns.patterns.century_start(format.pattern).is_some()
+    };
+    if has_century && !has_expressions && !formats.iter().any(has_short_years) {
+        warnings.push("⟨century_start⟩ was not used, since no column has a format with %y".into());
+    }
+
     let has_zone = |(index, format): (usize, &ColumnFormat)| {
         matches!(format.kind, Type::Timestamp { zoned: true, .. }) && plan.times_of(index).zone.is_some()
     };
     if !formats.iter().enumerate().any(has_zone) {
-        if times.zone.is_some() {
+        if times.zone.is_some() && !has_expressions {
             warnings.push("⟨timezone⟩ was not used, since no column is a timestamp that can have a zone".into());
-        } else if times.dst.is_some() {
+        } else if times.zone.is_none() && times.dst.is_some() {
             warnings.push("⟨dst⟩ was not used, since no column has a time zone; pass ⟨timezone⟩ too".into());
         }
     }

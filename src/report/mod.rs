@@ -2,7 +2,7 @@
 
 mod advice;
 mod idle;
-mod looks;
+mod placeholders;
 mod preview;
 mod profile;
 mod schema;

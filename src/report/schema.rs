@@ -100,15 +100,14 @@ fn reason(&Findings { plan, inferred, evidence }: &Findings, index: usize) -> St
     let summary = &evidence.columns[index].summary;
     let format = &decision.format;
     let style = usize::from(decision.format.style.mark == b',');
-    let has = |traits: u32| summary.number_traits(style) & traits != 0;
+    let has = |traits: u32| summary.traits.has(style, traits);
     match format.kind {
         _ if plan.columns.all[index].declaration.is_some() => "declared".into(),
         _ if decision.warning.is_some() => "see below".into(),
-        Type::String if summary.traits & TRAIT_FORMULA != 0 => "formulas".into(),
+        _ if !decision.changes.is_empty() => "format varies by input".into(),
+        Type::String if summary.has(TRAIT_FORMULA) => "formulas".into(),
         Type::String if summary.values == 0 => "no values".into(),
-        Type::String if summary.fits[FAMILY_NUMBER] == summary.values => {
-            if has(NUMBER_CODE) { "codes" } else { "too many digits" }.into()
-        }
+        Type::String if summary.is_all(FAMILY_NUMBER) => "codes".into(),
         Type::Decimal { .. } => "too exact for 64 bits".into(),
         Type::Date | Type::Timestamp { .. } => escaped(plan.columns.patterns.format(format.pattern)),
         Type::Float(_) if style == 1 => "decimal comma".into(),
@@ -139,10 +138,11 @@ fn saved(findings: &Findings, option_names: OptionNames) -> serde_json::Value {
         let mut facts = ColumnFacts {
             name: &column.name,
             format,
+            varies_by_input: !inferred.decisions[index].changes.is_empty(),
             declaration: column.declaration.as_ref(),
             patterns: &plan.columns.patterns,
             times: plan.times_of(index).for_type(format.kind),
-            has_formulas: evidence.columns[index].summary.traits & TRAIT_FORMULA != 0,
+            has_formulas: evidence.columns[index].summary.has(TRAIT_FORMULA),
             shared_nulls,
             nulls: plan.named_nulls(index),
             null_examples: Vec::new(),

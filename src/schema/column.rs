@@ -21,7 +21,9 @@ pub struct ColumnFormat {
 pub struct Declaration {
     pub kind: Type,
     pub style: Option<NumberStyle>,
-    pub format: Option<String>,
+    /// The formats of its dates, which each value tries in order, and where their two-digit years start.
+    pub formats: Vec<String>,
+    pub century_start: Option<u16>,
     pub constraints: Constraints,
     /// It is text, and `\N` is no null.
     pub verbatim: bool,
@@ -47,7 +49,8 @@ impl From<Type> for Declaration {
         Declaration {
             kind,
             style: None,
-            format: None,
+            formats: Vec::new(),
+            century_start: None,
             constraints: Constraints::default(),
             verbatim: false,
             reads_formulas: true,
@@ -142,7 +145,9 @@ impl Declaration {
         let Some(standard) = self.standard else { return retyped };
         let is_spelled_alike = kind.kind() == self.kind.kind() || (kind.is_number() && self.kind.is_number());
         if is_spelled_alike || kind.kind() == Kind::Text {
-            retyped.format = if is_spelled_alike { self.format } else { None };
+            if is_spelled_alike {
+                (retyped.formats, retyped.century_start) = (self.formats, self.century_start);
+            }
             retyped.standard = Some(Standard { may_round: true, ..standard });
         } else {
             retyped.nulls.exact.extend(standard.missing.into_iter().filter(|word| !word.is_empty()));
@@ -207,7 +212,6 @@ impl Declaration {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::schema::TypeOptions;
     use crate::values::Patterns;
 
     #[test]
@@ -218,7 +222,7 @@ mod tests {
             (Type::Bool, NUMBER_CODE, "True", &["yes", "n", "1"]),
             (stamp, TRAIT_LOCAL, "2024-01-31\u{a0}10:00Z", &["2024-01-31 24:00Z", "2024-01-31 10:00 CET"]),
         ];
-        let rules = Rules::new(Patterns::default().spellings(TypeOptions::default().styles(true), false), &[]);
+        let rules = Rules::new(Patterns::default().spellings(NumberStyle::USUAL, false), &[]);
         for (kind, refused, inferred, only_declared) in cases {
             let format =
                 ColumnFormat { style: NumberStyle::DECIMAL_POINT, pattern: ISO_PATTERN, ..ColumnFormat::of(kind) };

@@ -11,6 +11,8 @@ pub struct TypeOptions {
     pub select: Option<String>,
     /// The name of a column to add, which has the name of each row's input.
     pub source_column: Option<String>,
+    /// Whether folders named `key=value` give no columns.
+    pub no_folder_columns: bool,
     /// Declared types, by column. A value that does not fit is an error.
     pub types: Vec<(String, Type)>,
     /// The file of a Table Schema.
@@ -27,19 +29,21 @@ pub struct TypeOptions {
     pub decimal_comma: bool,
     /// What separates thousands: one of `,.'_` or a space.
     pub thousands: Option<u8>,
-    /// Formats of dates in strftime, each as `FMT` or `COL=FMT`.
+    /// Formats of dates in strftime, each as `FMT` or `COL=FMT`. Those of one column are tried in order.
     pub date_format: Vec<String>,
     /// The same for timestamps.
     pub timestamp_format: Vec<String>,
+    /// The first of the hundred years that `%y` can stand for. The default is 1969.
+    pub century_start: Option<u16>,
     /// How timestamps are stored.
     pub times: TimeOptions,
 }
 
 impl TypeOptions {
-    /// The number styles to weigh. Where commas part the fields, they are decimal marks only by flag.
-    pub(crate) fn styles(&self, is_comma_delimited: bool) -> [NumberStyle; STYLES] {
+    /// The number styles to weigh.
+    pub(crate) fn styles(&self) -> [NumberStyle; STYLES] {
         let has_comma = self.decimal_comma || self.thousands == Some(b'.');
-        let has_point = !has_comma && (is_comma_delimited || self.thousands == Some(b','));
+        let has_point = !has_comma && self.thousands == Some(b',');
         let style = |is_used: bool, mark, group| {
             if is_used { NumberStyle { mark, group: self.thousands.unwrap_or(group) } } else { NumberStyle::default() }
         };

@@ -84,7 +84,7 @@ mod tests {
     fn has_fast_path(keys: &str) -> bool {
         let saved = SavedSchema::parse(format!("fields: [{{name: v, {keys}}}]").as_bytes(), "".as_ref()).unwrap();
         let (_, declaration) = &saved.fields[0];
-        let mut rules = Rules::new(Patterns::default().spellings(TypeOptions::default().styles(true), false), &[]);
+        let mut rules = Rules::new(Patterns::default().spellings(TypeOptions::default().styles(), false), &[]);
         let format =
             ColumnFormat { style: NumberStyle::STANDARD, pattern: ISO_PATTERN, ..ColumnFormat::of(declaration.kind) };
         let rule = declaration.rule(&format, 0, &mut rules).unwrap();

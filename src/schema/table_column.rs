@@ -16,6 +16,8 @@ pub struct Column {
     pub null_words: Vec<String>,
     /// It goes if it has no values.
     pub is_spare: bool,
+    /// Where an input has no field for it, it holds that input's label of this number: its name, or a folder's value.
+    pub label: Option<u32>,
     /// It holds its input's name.
     pub is_source: bool,
     /// Its type is declared by the dataset that it is added to, and not by the user.

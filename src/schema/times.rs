@@ -6,6 +6,7 @@ use crate::messages::{nearest, quoted};
 use crate::values::Rules;
 use jiff::Timestamp;
 use jiff::tz::{TimeZone, TimeZoneDatabase};
+use std::collections::BTreeSet;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -30,6 +31,8 @@ pub enum Dst {
     Earlier,
     /// The later of the two.
     Later,
+    /// In a repeated hour, the earlier until the rows' times go back. A skipped time is an error.
+    InOrder,
 }
 
 /// A zone of the IANA database. Parse one from its name, such as `Europe/Berlin`.
@@ -37,6 +40,8 @@ pub enum Dst {
 pub struct Zone {
     pub(crate) name: String,
     transitions: Arc<[Transition]>,
+    /// Its abbreviations that have had one offset since 1970, in lower case, with that in quarters of an hour.
+    abbreviations: Vec<(String, i8)>,
 }
 
 impl TimeOptions {
@@ -61,13 +66,7 @@ impl TimeOptions {
         if rule.flags & RULE_ZONED == 0 || spells_utc(&rules.spellings.patterns[usize::from(rule.pattern)]) {
             return;
         }
-        rule.zone = rules.add_zone(&zone.transitions);
-        rule.flags |= RULE_LOCAL_ZONE;
-        rule.flags |= match self.dst {
-            Some(Dst::Earlier) => RULE_DST_EARLIER,
-            Some(Dst::Later) => RULE_DST_LATER,
-            None => 0,
-        };
+        zone.apply(self.dst.map_or(0, Dst::flags), rule, rules);
     }
 
     /// Those that bear on a column of the type.
@@ -86,11 +85,32 @@ fn spells_utc(pattern: &Pattern) -> bool {
     words.iter().any(|word| pattern.ops.windows(word.len()).any(|ops| ops == *word))
 }
 
+impl Zone {
+    /// Has a rule take times in this zone. `choices` are its flags for those that were skipped or repeated.
+    pub(crate) fn apply(&self, choices: u32, rule: &mut ColumnRule, rules: &mut Rules) {
+        rule.zone = rules.add_zone(&self.transitions);
+        rule.flags |= RULE_LOCAL_ZONE | choices;
+        for (word, quarters) in &self.abbreviations {
+            rules.spellings.names.settle_zone(word, *quarters);
+        }
+    }
+}
+
 impl Dst {
+    pub(crate) fn flags(self) -> u32 {
+        match self {
+            Dst::Earlier => RULE_SKIPPED_EARLIER | RULE_REPEATED_EARLIER,
+            Dst::Later => RULE_SKIPPED_LATER | RULE_REPEATED_LATER,
+            // The program moves the rows of the second pass.
+            Dst::InOrder => RULE_REPEATED_EARLIER,
+        }
+    }
+
     pub(crate) fn name(self) -> &'static str {
         match self {
             Dst::Earlier => "earlier",
             Dst::Later => "later",
+            Dst::InOrder => "in-order",
         }
     }
 }
@@ -99,7 +119,8 @@ impl FromStr for Dst {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Dst, String> {
-        [Dst::Earlier, Dst::Later].into_iter().find(|dst| dst.name() == text).ok_or("expected earlier or later".into())
+        let found = [Dst::Earlier, Dst::Later, Dst::InOrder].into_iter().find(|dst| dst.name() == text);
+        found.ok_or("expected earlier, later or in-order".into())
     }
 }
 
@@ -110,7 +131,8 @@ impl FromStr for Zone {
     fn from_str(name: &str) -> Result<Zone, String> {
         let database = TimeZoneDatabase::bundled();
         if let Some(zone) = database.get(name).ok().filter(|zone| !zone.is_unknown()) {
-            return Ok(Zone { name: zone.iana_name().unwrap_or(name).into(), transitions: transitions(&zone).into() });
+            let name = zone.iana_name().unwrap_or(name).into();
+            return Ok(Zone { name, transitions: transitions(&zone).into(), abbreviations: abbreviations(&zone) });
         }
         let known: Vec<String> = database.available().map(|name| name.to_string()).collect();
         Err(match nearest(name, known.iter().map(String::as_str)) {
@@ -118,6 +140,21 @@ impl FromStr for Zone {
             None => "expected an IANA time zone, such as Europe/Berlin or UTC".into(),
         })
     }
+}
+
+fn abbreviations(zone: &TimeZone) -> Vec<(String, i8)> {
+    let first = zone.to_offset_info(Timestamp::UNIX_EPOCH);
+    let changes =
+        zone.following(Timestamp::UNIX_EPOCH).take_while(|change| change.timestamp().as_second() < START_OF_2201);
+    let mut all: BTreeSet<_> =
+        changes.map(|change| (change.abbreviation().to_lowercase(), change.offset().seconds())).collect();
+    all.insert((first.abbreviation().to_lowercase(), first.offset().seconds()));
+    let is_usable = |(word, seconds): &&(String, i32)| {
+        // The usual parser reads GMT and UTC, and any offset after them.
+        let is_name = word.bytes().all(|byte| byte.is_ascii_lowercase()) && word != "gmt" && word != "utc";
+        is_name && seconds % 900 == 0 && all.iter().filter(|(other, _)| other == word).count() == 1
+    };
+    all.iter().filter(is_usable).map(|(word, seconds)| (word.clone(), (seconds / 900) as i8)).collect()
 }
 
 /// Each change of a zone's offset until `TRANSITIONS_END`, after an entry for the time before them all.

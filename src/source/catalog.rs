@@ -134,7 +134,7 @@ impl Sources {
         }
 
         opened.report(list, options, context);
-        Ok(Sources::new(opened.sources, opened.file_bytes, opened.pipes))
+        Sources::new(opened.sources, opened.file_bytes, opened.pipes).with_shared_quoting(text, &context.workers)
     }
 }
 

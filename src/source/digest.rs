@@ -37,6 +37,12 @@ impl Sources {
     }
 }
 
+/// The same bytes in another `key=value` folder are other rows. Stored parts are named by this, so it must never change.
+pub fn with_folder_values(hash: InputHash, values: &[(&str, String)]) -> InputHash {
+    let mix = |hash, text: &str| *blake3::keyed_hash(&hash, text.as_bytes()).as_bytes();
+    values.iter().fold(hash, |hash, (name, value)| mix(mix(hash, name), value))
+}
+
 /// BLAKE3 of the sorted hashes, so it does not depend on the inputs' names or order.
 /// Stored parts are named by it, so it must never change.
 pub fn digest_of(mut hashes: Vec<InputHash>) -> String {

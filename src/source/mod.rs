@@ -5,6 +5,7 @@ mod catalog;
 mod digest;
 mod excerpts;
 mod feed;
+mod headings;
 mod notices;
 mod prefetch;
 mod probe;
@@ -13,8 +14,9 @@ mod slices;
 
 pub use body::{Header, InputEnd, Part};
 pub use catalog::{InputOptions, report_skipped_files};
-pub use digest::{InputHash, digest_of};
+pub use digest::{InputHash, digest_of, with_folder_values};
 pub use feed::{Feed, FeedOptions};
+pub use headings::{Heading, check_headings};
 pub use notices::{NoticeCounts, and_others};
 pub use prefetch::Next;
 pub use revise::Suspect;
@@ -53,6 +55,8 @@ pub struct Source {
     text_bytes: Option<usize>,
     /// Whether detection drew on all of the text, and not on its start alone.
     is_sampled_throughout: bool,
+    /// Whether its own errors have shown its layout.
+    is_revised: bool,
     /// Each input is detected again only once.
     is_redetected: AtomicBool,
 }
@@ -111,7 +115,7 @@ impl Source {
 #[derive(Clone)]
 pub struct Sources {
     pub all: Vec<Arc<Source>>,
-    /// The distinct layouts, and for each input the index of its own.
+    /// The distinct layouts, and for each input the index of its own. One with no header may have another input's names here.
     pub layouts: Vec<Arc<Layout>>,
     pub layout_of: Vec<usize>,
     /// The named files that are not pipes, before decompression.
@@ -124,14 +128,13 @@ impl Sources {
         let mut layouts: Vec<Arc<Layout>> = Vec::new();
         let mut places = HashMap::default();
         let mut layout_of = Vec::with_capacity(all.len());
-        for source in &all {
-            let place = *places.entry(source.layout()).or_insert(layouts.len());
+        for layout in headings::layouts(&all) {
+            let place = *places.entry(layout.clone()).or_insert(layouts.len());
             if place == layouts.len() {
-                layouts.push(source.detected.layout.clone());
+                layouts.push(layout);
             }
             layout_of.push(place);
         }
-        drop(places);
         Sources { all, layouts, layout_of, file_bytes, pipes }
     }
 

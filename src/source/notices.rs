@@ -4,6 +4,7 @@ use super::Sources;
 use crate::detect::{CUTS_EVERY_INPUT, Notice, Topic};
 use crate::messages::counted;
 use crate::runtime::{Event, JobContext};
+use std::borrow::Cow;
 
 /// `a.csv`, or `a.csv and 28 other inputs`.
 pub fn and_others(first: &str, count: u64) -> String {
@@ -28,7 +29,15 @@ impl NoticeCounts {
     pub fn of_starts(sources: &Sources) -> NoticeCounts {
         let mut counts = NoticeCounts::default();
         for (input, source) in sources.all.iter().enumerate() {
-            counts.add(input, &source.detected.notices);
+            let mut notices = Cow::from(&source.detected.notices);
+            let has_own_names = || source.layout().names == sources.layouts[sources.layout_of[input]].names;
+            if let Some(at) =
+                notices.iter().position(|notice| notice.topic == Topic::NoHeader).filter(|_| !has_own_names())
+            {
+                let text = "the first row looks like data, so the columns have the names of the input before";
+                notices.to_mut()[at] = Notice::note(Topic::BorrowedNames, text);
+            }
+            counts.add(input, &notices);
         }
         counts
     }

@@ -29,16 +29,25 @@ const PIPE_TIMEOUT: Duration = Duration::from_millis(300);
 pub struct TextPrefix {
     text: Bytes,
     pub is_whole: bool,
+    is_tsv: bool,
 }
 
 impl TextPrefix {
     /// Of the stream's front. A mapped file of UTF-8 is whole at no cost; of another, at most `max_bytes` are decoded.
-    fn of(stream: &Stream, encoding: Encoding, max_bytes: usize) -> TextPrefix {
+    fn of(input: &Input, stream: &Stream, encoding: Encoding, max_bytes: usize) -> TextPrefix {
         let bytes = stream.front();
         let is_limited = encoding != Encoding::UTF_8 && stream.is_whole();
         let length = if is_limited { bytes.len().min(max_bytes) } else { bytes.len() };
         let is_whole = stream.is_whole() && length == bytes.len();
-        TextPrefix { text: TextStream::decode_start(&bytes.slice(..length), encoding, is_whole), is_whole }
+        TextPrefix {
+            text: TextStream::decode_start(&bytes.slice(..length), encoding, is_whole),
+            is_whole,
+            is_tsv: input.is_tsv(),
+        }
+    }
+
+    fn known(&self) -> KnownText<'_> {
+        KnownText { is_tsv: self.is_tsv, ..KnownText::of_start(&self.text, self.is_whole) }
     }
 
     /// Detects from the start, excerpts from further on, and a record at an offset, whose text may be given.
@@ -48,7 +57,7 @@ impl TextPrefix {
         excerpts: Option<&Excerpts>,
         suspect: Option<(usize, &[u8])>,
     ) -> Result<Detected, DetectError> {
-        let mut known = KnownText::of_start(&self.text, self.is_whole);
+        let mut known = self.known();
         let mut bytes = Vec::new();
         let mut append = |excerpt: &[u8]| -> Range<usize> {
             if bytes.is_empty() {
@@ -119,8 +128,8 @@ impl<'a> Probe<'a> {
         if self.encoding_warning().is_some() {
             return Ok(None);
         }
-        let start = TextPrefix::of(&self.stream, self.encoding, 2 * wanted);
-        let detected = detect::confirm(&start.text, start.is_whole, self.options, &like.detected);
+        let start = TextPrefix::of(&self.input, &self.stream, self.encoding, 2 * wanted);
+        let detected = detect::confirm(start.known(), self.options, &like.detected);
         Ok(detected.map(|detected| Source {
             is_sampled_throughout: false,
             ..Source::new(self.input.clone(), self.encoding, &start, detected)
@@ -148,6 +157,10 @@ impl<'a> Probe<'a> {
                     "if that byte ends each record, pass ⟨line_end=\\x{byte:02x}⟩; if the file is one record, pass ⟨line_end=any⟩"
                 ),
             )),
+            Err(DetectError::Foreign(format)) => Err(error::data(
+                format!("{name} is {format}, not CSV"),
+                "check the step that made it; if it is CSV after all, pass ⟨quote=\"⟩",
+            )),
             Err(DetectError::Names { columns }) => Err(error::usage(
                 format!("{name} has {}, and ⟨names⟩ gives another number", counted(columns as u64, "column")),
                 "name every column",
@@ -163,7 +176,7 @@ impl<'a> Probe<'a> {
         let began = Instant::now();
         while stream.front().len() < START_BYTES && !stream.is_whole() {
             let is_slow = may_stop_early && (began.elapsed() > PIPE_TIMEOUT || !stream.is_ready(PIPE_TIMEOUT));
-            if is_slow && TextPrefix::of(stream, *encoding, START_BYTES).try_detect(options).is_some() {
+            if is_slow && TextPrefix::of(input, stream, *encoding, START_BYTES).try_detect(options).is_some() {
                 break;
             }
             stream.peek_more(PIECE_BYTES)?;
@@ -171,7 +184,7 @@ impl<'a> Probe<'a> {
 
         let mut length = START_BYTES;
         loop {
-            let start = TextPrefix::of(stream, *encoding, length);
+            let start = TextPrefix::of(input, stream, *encoding, length);
             if let Some(result) = start.try_detect(options) {
                 return Ok((start, result));
             }
@@ -204,6 +217,8 @@ impl<'a> Probe<'a> {
             position,
             text: &text[position.offset..],
             rest: None,
+            is_broken: false,
+            labels: &[],
             context: Default::default(),
             encoding: self.encoding,
             encoding_hints: EncodingHints::of(text),
@@ -230,6 +245,7 @@ impl Source {
             slice: None,
             text_bytes,
             is_sampled_throughout: start.is_whole,
+            is_revised: false,
             is_redetected: false.into(),
         }
     }

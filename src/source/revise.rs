@@ -5,11 +5,12 @@ use super::excerpts::{Excerpts, LONG_STREAM_BYTES};
 use super::probe::{Probe, START_BYTES};
 use super::{Source, Sources, batches, parallel_map};
 use crate::detect::Detected;
-use crate::dialect::TextOptions;
-use crate::input::Opener;
+use crate::dialect::{Character, Dialect, TextOptions};
+use crate::input::{Opener, PIECE_BYTES};
 use crate::runtime::Workers;
 use anyhow::Result;
 use bytes::Bytes;
+use foldhash::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -76,11 +77,78 @@ impl Sources {
         for (input, source) in revised.into_iter().flatten() {
             all[input] = Arc::new(source);
         }
-        Ok(Some(Sources::new(all, self.file_bytes, self.pipes.clone())))
+        Sources::new(all, self.file_bytes, self.pipes.clone()).with_shared_quoting(options, workers).map(Some)
+    }
+
+    /// Where inputs show an unusual quote, escape or line end, the others of their family that show nothing have it too.
+    pub(super) fn with_shared_quoting(self, options: &TextOptions, workers: &Workers) -> Result<Sources> {
+        let quoting = |dialect: &Dialect| (dialect.quote, dialect.escape, dialect.line_end);
+        let is_plain = |dialect: &Dialect| quoting(dialect) == quoting(&Dialect::default());
+        let families: Vec<u64> = self.layouts.iter().map(|layout| layout.family()).collect();
+        // `None` for a family that has several.
+        let mut unusual: HashMap<u64, Option<&Dialect>> = HashMap::default();
+        for (layout, &family) in self.layouts.iter().zip(&families) {
+            let dialect = &layout.grammar.dialect;
+            if !is_plain(dialect) {
+                unusual.entry(family).or_insert(Some(dialect)).take_if(|known| quoting(known) != quoting(dialect));
+            }
+        }
+        let shown_to = |input: usize| {
+            let source = &self.all[input];
+            let shown = unusual.get(&families[self.layout_of[input]]).copied().flatten();
+            shown.filter(|_| {
+                is_plain(&source.layout().grammar.dialect) && !source.is_revised && source.input.pipe().is_none()
+            })
+        };
+        if (0..self.all.len()).all(|input| shown_to(input).is_none()) {
+            return Ok(self);
+        }
+        let all = parallel_map(workers, batches(&self.all), |batch| {
+            let mut opener = Opener::default();
+            let share = |input: usize| {
+                let source = &self.all[input];
+                let shared =
+                    shown_to(input).map(|dialect| source.in_dialect(dialect, options, &mut opener)).transpose()?;
+                Ok(shared.flatten().map_or_else(|| source.clone(), Arc::new))
+            };
+            batch.map(share).collect::<Result<Vec<_>>>()
+        })?;
+        Ok(Sources::new(all.concat(), self.file_bytes, self.pipes.clone()))
     }
 }
 
 impl Source {
+    /// The input under another's quote, escape and line end, if it has no quotes of its own and then has the same columns.
+    fn in_dialect(&self, dialect: &Dialect, options: &TextOptions, opener: &mut Opener) -> Result<Option<Source>> {
+        if dialect.quote != Some(b'"') && self.contains(b'"', opener)? {
+            return Ok(None);
+        }
+        let options = &TextOptions {
+            quote: Some(Character(dialect.quote)),
+            escape: Some(Character(dialect.escape)),
+            line_end: Some(dialect.line_end),
+            ..options.clone()
+        };
+        let stream = opener.open(&self.input)?;
+        let (start, detected) =
+            Probe { input: self.input.clone(), stream, encoding: self.encoding, options }.read_start()?;
+        let Some(mut detected) = detected.ok().filter(|found| found.layout.family() == self.layout().family()) else {
+            return Ok(None);
+        };
+        detected.thin_sample(if self.detected.sample.is_empty() { 0 } else { SAMPLE_BYTES });
+        Ok(Some(Source::new(self.input.clone(), self.encoding, &start, detected)))
+    }
+
+    fn contains(&self, byte: u8, opener: &mut Opener) -> Result<bool> {
+        let mut stream = opener.open(&self.input)?;
+        loop {
+            let piece = stream.next(PIECE_BYTES)?;
+            if piece.is_empty() || piece.contains(&byte) {
+                return Ok(!piece.is_empty());
+            }
+        }
+    }
+
     fn redetect(&self, suspect: &Suspect, options: &TextOptions, opener: &mut Opener) -> Result<Option<Source>> {
         if self.is_redetected.swap(true, Ordering::Relaxed) {
             return Ok(None);
@@ -101,7 +169,7 @@ impl Source {
             |detected: &Detected| detected.layout != self.detected.layout || detected.data != self.detected.data;
         let revised = |detected: Detected, is_final: bool| {
             let source = Source::new(self.input.clone(), self.encoding, &start, detected);
-            Source { is_sampled_throughout: true, is_redetected: is_final.into(), ..source }
+            Source { is_sampled_throughout: true, is_revised: true, is_redetected: is_final.into(), ..source }
         };
         // A plain file would have had this layout from the start, so its errors may lead to one more revision.
         if !self.is_sampled_throughout && differs(&sampled) {

@@ -156,14 +156,26 @@ impl<'a> CellReader<'a> {
             };
         }
         if rule.flags & RULE_TRIAL != 0 {
-            self.tally.votes += u32::from(status == Status::Valid);
-            self.tally.ambiguous += u32::from(status == Status::Valid && is_ambiguous(rule, trimmed(field)));
+            if status == Status::Valid {
+                self.vote(trimmed(field), cell);
+            }
             return (Status::Null, 0);
         }
         if matches!(status, Status::Mismatch | Status::Violation) {
             self.tally.traits |= TRAIT_REFUSED;
         }
         (status, cell)
+    }
+
+    /// Counts a value that a trial rule has read.
+    fn vote(&mut self, text: &[u8], cell: i128) {
+        let rule = self.rule;
+        self.tally.votes += 1;
+        if is_ambiguous(rule, text) {
+            self.tally.ambiguous += 1;
+        } else if rule.kind.is_numeric() && order_key(rule.kind, rule.width, cell) != 0 {
+            self.tally.traits |= TRAIT_BARE;
+        }
     }
 
     /// A field's status before its constraints are checked, and its cell.
@@ -185,7 +197,7 @@ impl<'a> CellReader<'a> {
         let null = if self.has_null_numbers { self.rules.match_null_number(self.rule, text) } else { NullMatch::No };
         if null == NullMatch::Certain {
             if !is_declared {
-                self.tally.traits |= NUMBER_NULL;
+                self.tally.traits |= TRAIT_NULL_NUMBER;
             }
             return (Status::Null, 0);
         }
@@ -234,27 +246,49 @@ impl<'a> CellReader<'a> {
             Kind::Date | Kind::Time | Kind::Timestamp => {
                 let datetime =
                     self.datetime(text, rule.pattern.into()).filter(|read| read.traits & rule.refused == 0)?;
+                self.tally.traits |= datetime.traits & TRAIT_PADDINGS;
                 self.rules.temporal_cell(rule, datetime, &mut self.tally)
             }
-            _ if rule.refused == 0 => number_cell(self.rule, Number::scan_declared(text, rule.style, rule.affix())?),
             _ => {
-                let number = Number::scan_inferred(text, rule.style, &self.rules.spellings)?;
-                let is_refused = number.traits & rule.refused != 0 || !number.is_in_float_range();
-                if is_refused { None } else { number_cell(self.rule, number) }
+                let number = self.declared_number(text)?;
+                let is_grouped = number.traits & NUMBER_GROUPED != 0;
+                if is_grouped || number.traits & NUMBER_FRACTION != 0 {
+                    let has_three = is_grouped || number.fraction_digits == 3;
+                    self.tally.traits |= if has_three { TRAIT_MARKED | TRAIT_THREE_DIGITS } else { TRAIT_MARKED };
+                }
+                number_cell(rule, number)
             }
         }
+    }
+
+    #[inline(always)]
+    fn declared_number<'t>(&self, text: &'t [u8]) -> Option<Number<'t>> {
+        let rule = self.rule;
+        if rule.refused == 0 {
+            return Number::scan_declared(text, rule.style, rule.affix());
+        }
+        let number = Number::scan_inferred(text, rule.style, &self.rules.spellings)?;
+        let is_refused = number.traits & rule.refused != 0
+            || !number.is_in_float_range()
+            || (rule.refused & NUMBER_ROUNDED != 0 && number.is_rounded());
+        (!is_refused).then_some(number)
     }
 
     /// The value under one pattern.
     #[inline(always)]
     fn datetime(&self, text: &[u8], index: u32) -> Option<DateTime> {
         let spellings = &self.rules.spellings;
-        match DateTime::parse(text, &spellings.patterns[index as usize]) {
-            None if self.rule.accepts_extended_formats() || spellings.custom_patterns >> index & 1 == 1 => {
+        let is_custom = spellings.custom_patterns >> index & 1 == 1;
+        let mut datetime = match DateTime::parse(text, &spellings.patterns[index as usize]) {
+            None if is_custom || self.rule.accepts_extended_formats() => {
                 DateTime::parse_extended(text, spellings, index, self.rule)
             }
             datetime => datetime,
+        }?;
+        if !is_custom && index > ISO_PATTERN.into() {
+            datetime.traits |= datetime.spelling_traits(text, index);
         }
+        Some(datetime)
     }
 
     /// Tallies every type that a value fits, and converts it if the rule's is one of them.
@@ -290,21 +324,30 @@ impl<'a> CellReader<'a> {
         let spellings = &self.rules.spellings;
         let mut fits = false;
         for (index, &style) in spellings.styles.iter().enumerate().filter(|(_, style)| style.mark != 0) {
-            let shift = index as u32 * NUMBER_TRAITS;
             let Some(number) = Number::scan_inferred(text, style, spellings).filter(Number::is_in_float_range) else {
-                self.tally.traits |= NUMBER_MISMATCH << shift;
+                self.tally.numbers[index] |= NUMBER_MISMATCH;
                 continue;
             };
             fits = true;
             // Bare digits read alike in every style.
             let is_bare = number.traits & (NUMBER_FRACTION | NUMBER_GROUPED) == 0;
-            for index in index..if is_bare { STYLES } else { index + 1 } {
-                self.tally.traits |= number.traits << (index as u32 * NUMBER_TRAITS);
+            let is_own = is_bare || style == self.rule.style;
+            if is_own {
+                *cell = number_cell(self.rule, number);
+            }
+            let styles = index..if is_bare { STYLES } else { index + 1 };
+            let mut traits = number.traits | number.spelling_traits(text);
+            if number.may_be_rounded()
+                && self.tally.numbers[styles.clone()].iter().any(|seen| seen & NUMBER_ROUNDED == 0)
+            {
+                let is_converted = is_own && self.rule.kind == Kind::Float;
+                let float = if is_converted { cell.map(|bits| f64::from_bits(bits as u64)) } else { number.to_f64() };
+                traits |= if number.is_rounded_to(float) { NUMBER_ROUNDED } else { 0 };
+            }
+            for index in styles {
+                self.tally.numbers[index] |= traits;
                 self.tally.whole_digits[index] = self.tally.whole_digits[index].max(number.whole_digits);
                 self.tally.fraction_digits[index] = self.tally.fraction_digits[index].max(number.fraction_digits);
-            }
-            if is_bare || style == self.rule.style {
-                *cell = number_cell(self.rule, number);
             }
             if is_bare {
                 self.tally.traits |= if number.whole_digits > 0 { TRAIT_BARE } else { 0 };

@@ -53,28 +53,42 @@ impl Rules {
         Some((datetime.seconds * rule.units_per_second() + i64::from(datetime.nanos / unit_nanos)).into())
     }
 
-    /// The last transition that starts by a local time, and whether the time is one that it skips or repeats.
-    fn transition_at(&self, rule: &ColumnRule, mut local: i64) -> (Transition, bool) {
-        if local >= TRANSITIONS_END {
-            local = TRANSITIONS_END - CALENDAR_CYCLE + (local - TRANSITIONS_END) % CALENDAR_CYCLE;
+    /// The last transition that has begun by a time, and that time as the table has it. `start` says when one begins.
+    fn transition_by(&self, rule: &ColumnRule, mut time: i64, start: fn(&Transition) -> i64) -> (Transition, i64) {
+        if time >= TRANSITIONS_END {
+            time = TRANSITIONS_END - CALENDAR_CYCLE + (time - TRANSITIONS_END) % CALENDAR_CYCLE;
         }
         let table = &self.transitions[rule.zone.range()];
-        let transition = table[table[1..].partition_point(|transition| transition.start <= local)];
+        (table[table[1..].partition_point(|transition| start(transition) <= time)], time)
+    }
+
+    /// The last transition that starts by a local time, and whether the time is one that it skips or repeats.
+    fn transition_at(&self, rule: &ColumnRule, local: i64) -> (Transition, bool) {
+        let (transition, local) = self.transition_by(rule, local, |transition| transition.start);
         (transition, local < transition.start + i64::from(transition.before.abs_diff(transition.after)))
     }
 
     /// Seconds east of UTC, unless the local time has no one offset and the rule chooses none.
-    fn offset_at(&self, rule: &ColumnRule, local: i64) -> Option<i32> {
+    pub fn offset_at(&self, rule: &ColumnRule, local: i64) -> Option<i32> {
         let (Transition { before, after, .. }, is_in_change) = self.transition_at(rule, local);
+        let (earlier, later) = if after > before {
+            (RULE_SKIPPED_EARLIER, RULE_SKIPPED_LATER)
+        } else {
+            (RULE_REPEATED_EARLIER, RULE_REPEATED_LATER)
+        };
         if !is_in_change {
             Some(after)
-        } else if rule.flags & RULE_DST_EARLIER != 0 {
+        } else if rule.flags & earlier != 0 {
             Some(before.max(after))
-        } else if rule.flags & RULE_DST_LATER != 0 {
-            Some(before.min(after))
         } else {
-            None
+            (rule.flags & later != 0).then_some(before.min(after))
         }
+    }
+
+    /// Seconds east of UTC at an instant.
+    pub fn offset_at_instant(&self, rule: &ColumnRule, instant: i64) -> i32 {
+        let start = |transition: &Transition| transition.start - i64::from(transition.before.min(transition.after));
+        self.transition_by(rule, instant, start).0.after
     }
 
     /// For a rule with `RULE_LOCAL_ZONE`, and a local time in seconds since 1970.

@@ -5,10 +5,27 @@ use super::temporal::{DAY_SECONDS, DateTimeParser};
 use crate::abi::*;
 
 impl DateTime {
-    /// Adds `24:00` and the names of zones and, in the user's own patterns, `%s` and months in other languages.
+    /// Adds `24:00` and the names of zones and, in the user's own patterns, `%s`, months in other languages, and the
+    /// patterns that follow in their list.
     #[inline(never)]
-    pub fn parse_extended(text: &[u8], spellings: &ParseOptions, index: u32, rule: &ColumnRule) -> Option<DateTime> {
-        let ops = &spellings.patterns[index as usize].ops;
+    pub fn parse_extended(
+        text: &[u8],
+        spellings: &ParseOptions,
+        mut index: u32,
+        rule: &ColumnRule,
+    ) -> Option<DateTime> {
+        loop {
+            let datetime = DateTime::parse_one(text, spellings, index, rule);
+            index = spellings.patterns[index as usize].next.into();
+            if datetime.is_some() || index == 0 {
+                return datetime;
+            }
+        }
+    }
+
+    fn parse_one(text: &[u8], spellings: &ParseOptions, index: u32, rule: &ColumnRule) -> Option<DateTime> {
+        let pattern = &spellings.patterns[index as usize];
+        let ops = &pattern.ops;
         let is_custom = spellings.custom_patterns >> index & 1 == 1;
         let mut parser = ExtendedParser { parts: DateTimeParser::new(text), names: &spellings.names };
         let mut has_date = false;
@@ -20,7 +37,7 @@ impl DateTime {
                 OP_ZONE => parser.zone()?,
                 OP_ANY_TIME if parser.parts.any_clock()? => parser.zone()?,
                 OP_ANY_TIME => {}
-                _ => parser.parts.run(op)?,
+                _ => parser.parts.run(op, pattern)?,
             }
             has_date |= op == OP_YEAR || op == OP_SHORT_YEAR;
         }

@@ -4,7 +4,7 @@
 //! `cuda/columns/fast_path.cuh` mirrors this file.
 
 use super::digits::{Digits, digit_pairs, non_digits, repeated};
-use super::number::EXACT_POWERS;
+use super::number::{EXACT_POWERS, place_traits};
 use super::temporal::{DAY_SECONDS, days_since_1970};
 use super::{Padded, Patterns, Rules, parse_bool};
 use crate::abi::*;
@@ -39,8 +39,6 @@ pub struct FastPath {
     pub kind: Option<Kind>,
     is_declared: bool,
     mark: u8,
-    /// The number of digits after the mark that could be a thousands group in the other style.
-    ambiguous_digits: usize,
     values: u32,
     first_place: u64,
     /// The counts of digits that have been seen, a bit for each: in numbers with no fraction, in the whole parts
@@ -48,7 +46,13 @@ pub struct FastPath {
     bare_digits: u32,
     whole_digits: u32,
     fraction_digits: u32,
+    /// The same for the whole parts of numbers that have three places, and for fractions that end in zero.
+    before_three_digits: u32,
+    zero_ended_digits: u32,
 }
+
+/// The counts of digits that can stand before a group of thousands.
+const LEADING_DIGITS: u32 = 0b1110;
 
 #[inline(always)]
 fn days(text: &[u8]) -> Option<i64> {
@@ -96,12 +100,10 @@ impl FastPath {
             Kind::Date | Kind::Timestamp => rule.pattern == ISO_PATTERN,
             _ => false,
         };
-        let has_other_style = !is_declared && spellings.styles.iter().all(|style| style.mark != 0);
         FastPath {
             kind: (is_ordinary && applies).then_some(rule.kind),
             is_declared,
             mark: rule.style.mark,
-            ambiguous_digits: if has_other_style { 3 } else { usize::MAX },
             ..FastPath::default()
         }
     }
@@ -153,12 +155,14 @@ impl FastPath {
         let places = length - whole - usize::from(!is_bare);
         let (value, are_digits) = text.around(whole, whole + places);
         let is_odd_whole = (whole == 0) | (is_zero & (whole > 1));
-        if !are_digits | is_odd_whole | (whole + 1 == length) | (places == self.ambiguous_digits) {
+        if !are_digits | is_odd_whole | (whole + 1 == length) {
             return None;
         }
         self.bare_digits |= u32::from(is_bare) << (whole - usize::from(is_zero));
         self.whole_digits |= 1 << (whole - usize::from(is_zero));
         self.fraction_digits |= 1 << places;
+        self.before_three_digits |= u32::from(places == 3) << (whole - usize::from(is_zero));
+        self.zero_ended_digits |= u32::from(text.0[length - 1] == b'0') << places;
         // All but the division is exact.
         Some((value as i64 as f64 / EXACT_POWERS[places % 16]).to_bits() as i64 | i64::from(is_negative) << 63)
     }
@@ -170,6 +174,8 @@ impl FastPath {
         }
         tally.traits |= TRAIT_PRESENT;
         if self.is_declared {
+            tally.traits |= if self.fraction_digits > 1 { TRAIT_MARKED } else { 0 };
+            tally.traits |= if self.before_three_digits != 0 { TRAIT_THREE_DIGITS } else { 0 };
             return;
         }
         let family = match kind {
@@ -178,8 +184,6 @@ impl FastPath {
             Kind::Signed | Kind::Float => Some(FAMILY_NUMBER),
             _ => Some(FAMILY_DATE),
         };
-        let most = |counts: u32| counts.checked_ilog2().unwrap_or(0);
-        let fraction_digits = most(self.fraction_digits);
         tally.values += self.values;
         tally.traits |= if kind == Kind::Timestamp { TRAIT_CLOCK | TRAIT_LOCAL } else { 0 };
         tally.traits |= if most(self.bare_digits) > 0 { TRAIT_BARE } else { 0 };
@@ -192,18 +196,35 @@ impl FastPath {
             }
         }
         for (index, style) in spellings.styles.iter().enumerate().filter(|(_, style)| style.mark != 0) {
-            let is_own = style.mark == self.mark;
-            let traits = match fraction_digits {
-                0 if family == Some(FAMILY_NUMBER) => 0,
-                1.. if is_own => NUMBER_FRACTION,
-                _ => NUMBER_MISMATCH,
-            };
-            tally.traits |= traits << (index as u32 * NUMBER_TRAITS);
-            let whole_digits = most(self.bare_digits | if is_own { self.whole_digits } else { 0 });
-            tally.whole_digits[index] = tally.whole_digits[index].max(whole_digits);
-            tally.fraction_digits[index] = tally.fraction_digits[index].max(if is_own { fraction_digits } else { 0 });
+            let (traits, whole_digits, fraction_digits) =
+                if family == Some(FAMILY_NUMBER) { self.numbers_in(*style) } else { (NUMBER_MISMATCH, 0, 0) };
+            tally.numbers[index] |= traits;
+            tally.whole_digits[index] = tally.whole_digits[index].max(most(whole_digits));
+            tally.fraction_digits[index] = tally.fraction_digits[index].max(most(fraction_digits));
         }
     }
+
+    /// The traits of its numbers as a style reads them, and their counts of digits before and after the mark.
+    fn numbers_in(&self, style: NumberStyle) -> (u32, u32, u32) {
+        let plain = NUMBER_DIGITS | NUMBER_NO_PLUS;
+        let flag = |condition, flag| if condition { flag } else { 0 };
+        let fractions = self.fraction_digits & !1;
+        if style.mark == self.mark {
+            let traits = flag(fractions != 0, NUMBER_FRACTION) | place_traits(fractions, self.zero_ended_digits);
+            return (plain | traits, self.bare_digits | self.whole_digits, fractions);
+        }
+        // The other style takes 1.250 for 1250.
+        let grouped = flag(style.group == self.mark, self.before_three_digits & LEADING_DIGITS);
+        let has_mismatch = fractions & !(1 << 3) != 0 || self.before_three_digits != grouped;
+        let whole_digits = self.bare_digits | grouped << 3;
+        let traits = flag(grouped != 0, NUMBER_GROUPED) | flag(has_mismatch, NUMBER_MISMATCH);
+        (flag(whole_digits != 0, plain) | traits, whole_digits, 0)
+    }
+}
+
+/// The greatest of some counts, which have a bit each.
+fn most(counts: u32) -> u32 {
+    counts.checked_ilog2().unwrap_or(0)
 }
 
 /// The starts of the values that have no digit and yet are more than text, in a table with no collisions.
@@ -236,10 +257,16 @@ fn is_clearly_text(text: Padded) -> bool {
     let low = text.word(0);
     let high = text.word(1);
     let folded = low | repeated(0x20);
-    // Numbers and dates have a digit in their first eleven bytes, and only a month's name comes before it.
+    // Numbers and dates have a digit in their first eleven bytes, and only a month's or a weekday's name comes before it.
     let has_digit = non_digits(low) & non_digits(high & 0xff_ffff) != repeated(0x80);
     let first = folded as u8;
     WORDS[word_slot(folded)] != folded
         && first != b'='
-        && (!has_digit || (first.is_ascii_lowercase() && !b"jfmasond".contains(&first)))
+        && (!has_digit || (first.is_ascii_lowercase() && !may_start_date(folded.to_le_bytes())))
+}
+
+/// Whether the first two letters, in lower case, are like those of a month or a weekday.
+#[inline(always)]
+fn may_start_date([first, second, ..]: [u8; 8]) -> bool {
+    b"jfmasondtw".contains(&first) && b"aepucorh".contains(&second)
 }

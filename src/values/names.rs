@@ -48,27 +48,37 @@ impl Names {
     pub fn new() -> Self {
         Names { months: table((1..).zip(MONTHS)), zones: table(ZONES) }
     }
+
+    /// Gives a zone's name the meaning that it has where the times were taken, if there is room.
+    pub fn settle_zone(&mut self, word: &str, quarters: i8) {
+        let name = Name::new(word, quarters);
+        if let Some(slot) = self.zones.iter_mut().find(|slot| slot.letters == name.letters || slot.length == 0) {
+            *slot = name;
+        }
+    }
 }
 
 fn table<const COUNT: usize>(lists: impl IntoIterator<Item = (i8, &'static str)>) -> [Name; COUNT] {
-    let mut names = Vec::new();
-    for (value, list) in lists {
-        for word in list.split(' ') {
-            let mut letters = [0; NAME_BYTES];
-            letters[..word.len()].copy_from_slice(word.as_bytes());
-            names.push(Name { letters, length: word.len() as u8, value });
-        }
-    }
-    names.try_into().expect("the ABI counts the names")
+    let words = lists.into_iter().flat_map(|(value, list)| list.split(' ').map(move |word| Name::new(word, value)));
+    let mut names: Vec<Name> = words.collect();
+    assert!(names.len() <= COUNT, "the ABI counts the names");
+    names.resize(COUNT, Name::new("", 0));
+    names.try_into().expect("resized above")
 }
 
 impl Name {
+    fn new(word: &str, value: i8) -> Name {
+        let mut letters = [0; NAME_BYTES];
+        letters[..word.len()].copy_from_slice(word.as_bytes());
+        Name { letters, length: word.len() as u8, value }
+    }
+
     /// Whether the text starts with the name, in any case.
     pub fn starts(&self, text: &[u8]) -> bool {
         let letters = &self.letters[..self.length.into()];
         // An accented letter is 0xc3 and a byte which, like a plain letter, is 0x20 less in the capital.
         let is_same = |(&byte, &letter): (&u8, &u8)| byte == letter || (letter != 0xc3 && byte == letter - 0x20);
-        text.len() >= letters.len() && text.iter().zip(letters).all(is_same)
+        (1..=text.len()).contains(&letters.len()) && text.iter().zip(letters).all(is_same)
     }
 }
 
@@ -81,8 +91,8 @@ mod tests {
     fn no_name_has_two_meanings() {
         let names = Names::new();
         for table in [&names.months[..], &names.zones[..]] {
-            let distinct: HashSet<_> = table.iter().map(|name| name.letters).collect();
-            assert_eq!(distinct.len(), table.len());
+            let used = || table.iter().filter(|name| name.length > 0).map(|name| name.letters);
+            assert_eq!(used().collect::<HashSet<_>>().len(), used().count());
         }
     }
 }

@@ -43,7 +43,11 @@ impl Rules {
     /// A word may be written in the standard way or as the input's numbers are. A code such as `000` has no value,
     /// nor has a word such as `9.999` where it could mean two.
     fn value_of<'a>(&self, word: &'a [u8]) -> Option<Number<'a>> {
-        let styles = self.spellings.styles.into_iter().chain([NumberStyle::STANDARD]).filter(|style| style.mark != 0);
+        let [point, mut comma] = self.spellings.styles;
+        if self.spellings.is_comma_delimited && point.mark != 0 {
+            comma.mark = 0;
+        }
+        let styles = [point, comma, NumberStyle::STANDARD].into_iter().filter(|style| style.mark != 0);
         let mut formats = styles.filter_map(|style| Number::scan_inferred(word, style, &self.spellings));
         let first = formats.next()?;
         let is_number = first.traits & (NUMBER_CODE | NUMBER_SPECIAL) == 0;
@@ -108,11 +112,11 @@ fn leading_digit(text: &[u8]) -> u8 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::schema::{ColumnFormat, Type, TypeOptions};
+    use crate::schema::{ColumnFormat, Type};
     use crate::values::{CellReader, FastPath, Patterns};
 
     fn blank_rules() -> Rules {
-        Rules::new(Patterns::default().spellings(TypeOptions::default().styles(true), false), &[])
+        Rules::new(Patterns::default().spellings(NumberStyle::USUAL, false), &[])
     }
 
     fn rule_of(kind: Type, rules: &Rules) -> ColumnRule {

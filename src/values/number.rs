@@ -3,8 +3,7 @@
 use crate::abi::*;
 
 /// The number of decimal digits that always fit in 64 bits.
-const MANTISSA_DIGITS: u32 = 19;
-pub(super) const FLOAT_DIGITS: u32 = 17;
+pub(super) const MANTISSA_DIGITS: u32 = 19;
 const PHONE_DIGITS: u32 = 7;
 /// Larger exponents are read as this one, which is past any that digits could make up for.
 const MAX_EXPONENT: i64 = 1 << 40;
@@ -37,7 +36,7 @@ pub(super) enum NumberSyntax {
     Usual,
     /// India's groups, as in `1,23,456`.
     Lakhs,
-    /// Apostrophes between thousands in any style, and `D` for an exponent's `E`.
+    /// Apostrophes between thousands in any style, `D` for an exponent's `E`, and a space for its plus.
     Declared,
 }
 
@@ -71,6 +70,12 @@ fn separator_length(rest: &[u8], style: NumberStyle, syntax: NumberSyntax) -> us
         [0xe2, 0x80, 0x99, ..] if takes_apostrophes => 3,
         _ => 0,
     }
+}
+
+/// Each argument has a bit for each number of decimal places: of some numbers, and of those of them that end in zero.
+#[inline(always)]
+pub(super) fn place_traits(places: u32, zero_ended: u32) -> u32 {
+    ((places & VERSION_PLACES) * NUMBER_PLACES) | ((zero_ended & VERSION_PLACES) * NUMBER_LAST_ZERO)
 }
 
 impl<'a> Number<'a> {
@@ -111,7 +116,10 @@ impl<'a> Number<'a> {
         number.digits = &body[..at];
         if at < body.len() {
             number.take_exponent(&body[at..], syntax)?;
-        } else if number.significant >= PHONE_DIGITS {
+            if at == leading && text[0].is_ascii_digit() && body[at + 1].is_ascii_digit() {
+                number.traits |= NUMBER_BARE_EXPONENT;
+            }
+        } else if number.significant >= PHONE_DIGITS && number.traits & NUMBER_FRACTION == 0 {
             number.note_size(text[0] == b'+');
         }
         Some(number)
@@ -161,6 +169,7 @@ impl<'a> Number<'a> {
     #[inline(always)]
     pub(super) fn take_exponent(&mut self, rest: &[u8], syntax: NumberSyntax) -> Option<()> {
         let (negative, digits) = match rest {
+            [b'e' | b'E' | b'd' | b'D', b' ', digits @ ..] if syntax == NumberSyntax::Declared => (false, digits),
             [b'e' | b'E', signed @ ..] => split_sign(signed),
             [b'd' | b'D', signed @ ..] if syntax == NumberSyntax::Declared => split_sign(signed),
             _ => return None,
@@ -188,25 +197,30 @@ impl<'a> Number<'a> {
         Some(Number { special: Some(special), traits: NUMBER_SCIENTIFIC | NUMBER_SPECIAL, ..self })
     }
 
-    /// Notes which types would damage a number that has no exponent.
+    /// Notes which types would damage an integer.
     #[inline(always)]
     fn note_size(&mut self, has_plus: bool) {
         let flag = |condition, flag| if condition { flag } else { 0 };
-        if self.traits & NUMBER_FRACTION == 0 {
-            let past = |limit| self.significant > MANTISSA_DIGITS || self.mantissa > limit;
-            self.traits |= flag(has_plus, NUMBER_CODE)
-                | flag(past(1 << 53), NUMBER_PAST_FLOAT | NUMBER_LONG_INTEGER)
-                | flag(past(i64::MAX as u64 + u64::from(self.negative)), NUMBER_PAST_INT64)
-                | flag(self.significant > DECIMAL_DIGITS, NUMBER_PAST_DECIMAL);
-        } else if self.significant > FLOAT_DIGITS {
-            let idle_zeros = self.digits.iter().rev().take_while(|&&digit| digit == b'0').count() as u32;
-            self.traits |= flag(self.significant - idle_zeros > FLOAT_DIGITS, NUMBER_PAST_FLOAT);
+        let past = |limit| self.significant > MANTISSA_DIGITS || self.mantissa > limit;
+        self.traits |= flag(has_plus, NUMBER_CODE)
+            | flag(past(1 << 53), NUMBER_LONG_INTEGER)
+            | flag(past(i64::MAX as u64 + u64::from(self.negative)), NUMBER_PAST_INT64);
+    }
+
+    /// The traits that only tell numbers from codes. `text` is what it was read from.
+    #[inline(always)]
+    pub(super) fn spelling_traits(&self, text: &[u8]) -> u32 {
+        if self.special.is_some() {
+            return if matches!(text, b"NaN" | b"nan") { 0 } else { NUMBER_WORD };
         }
+        let sign = if text[0] == b'+' { NUMBER_DIGITS } else { NUMBER_DIGITS | NUMBER_NO_PLUS };
+        let places = if self.traits & NUMBER_SCIENTIFIC == 0 { 1 << self.fraction_digits.min(4) } else { 0 };
+        sign | place_traits(places, if text.ends_with(b"0") { places } else { 0 })
     }
 
     /// Unless it is zero, its size is under ten to this power, and at least a tenth of that.
     #[inline(always)]
-    fn magnitude(&self) -> i64 {
+    pub(super) fn magnitude(&self) -> i64 {
         self.exponent + i64::from(self.significant)
     }
 
@@ -281,7 +295,7 @@ impl<'a> Number<'a> {
         self.digits.iter().filter(|byte| byte.is_ascii_digit()).map(|digit| digit - b'0')
     }
 
-    fn significant_digits(self) -> impl Iterator<Item = u8> {
+    pub(super) fn significant_digits(self) -> impl Iterator<Item = u8> {
         self.each_digit().skip_while(|&digit| digit == 0)
     }
 

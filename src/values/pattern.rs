@@ -7,9 +7,9 @@ const BUILT_IN: [&str; 20] = [
     "%K",       // the clock, at CLOCK_PATTERN
     "%Y-%m-%d", // at ISO_PATTERN
     "%Y/%m/%d",
-    "%Y.%m.%d",
+    "%Y.%m.%d", // at DOTTED_PATTERN
     "%d.%m.%Y",
-    "%d/%m/%Y",
+    "%d/%m/%Y", // these four are DAY_MONTH_PATTERNS
     "%m/%d/%Y",
     "%d-%m-%Y",
     "%m-%d-%Y",
@@ -27,35 +27,88 @@ const BUILT_IN: [&str; 20] = [
     "%d %b %y",
 ];
 
+/// The first year that two digits stand for, unless the user says otherwise.
+pub const CENTURY_START: u16 = 1969;
+pub const CENTURY_STARTS: std::ops::RangeInclusive<u16> = 1..=9900;
+
 /// The built-in patterns, then the user's.
 #[derive(Clone, Debug)]
 pub struct Patterns {
     formats: Vec<String>,
-    compiled: Vec<[u8; PATTERN_OPS]>,
+    compiled: Vec<Pattern>,
 }
 
 impl Default for Patterns {
     fn default() -> Self {
-        let compiled = BUILT_IN.iter().map(|format| compile(format).expect("built-in formats compile")).collect();
-        Patterns { formats: BUILT_IN.map(String::from).to_vec(), compiled }
+        let pattern = |format| pattern_of(compile(format).expect("built-in formats compile"), CENTURY_START);
+        Patterns { formats: BUILT_IN.map(String::from).to_vec(), compiled: BUILT_IN.map(pattern).to_vec() }
     }
+}
+
+fn pattern_of(ops: [u8; PATTERN_OPS], century_start: u16) -> Pattern {
+    Pattern { ops, rivals: 0, century_start, next: 0 }
 }
 
 impl Patterns {
     pub const BUILT_IN: u32 = (1 << BUILT_IN.len()) - 1;
 
-    /// Adds a format of the user's, and returns its index.
-    pub fn add(&mut self, format: &str) -> Result<u8, String> {
-        let ops = compile(format)?;
-        if let Some(known) = self.compiled[BUILT_IN.len()..].iter().position(|known| *known == ops) {
+    /// Adds some formats of the user's, which each value tries in order, and returns the index that stands for them all.
+    pub fn add(&mut self, formats: &[impl AsRef<str>], century_start: u16) -> Result<u8, String> {
+        let mut next = 0;
+        for format in formats.iter().rev().map(AsRef::as_ref) {
+            let index = self.insert(format, Pattern { next, ..pattern_of(compile(format)?, century_start) })?;
+            if next != 0 && self.dated() >> next & 1 != self.dated() >> index & 1 {
+                return Err("a column's formats must all have a date, or none may".into());
+            }
+            next = index;
+        }
+        Ok(next)
+    }
+
+    /// Adds a format that reads nothing but what it spells out, as SQL's do. Also returns whether it has a year. If it has
+    /// none, the pattern wants one and a space before each value.
+    pub fn add_strict(&mut self, format: &str, century_start: u16) -> Result<(u8, bool), String> {
+        let mut ops = operations(format)?;
+        if ops.contains(&OP_EPOCH) {
+            check_epoch(&ops)?;
+        }
+        let loosened = |op: u8| match op {
+            OP_MINUTE => vec![OP_SHORT_MINUTE],
+            OP_SECOND => vec![OP_SHORT_SECOND],
+            b' ' => vec![b' ', OP_ANY_SPACE],
+            _ => vec![op],
+        };
+        ops = ops.into_iter().flat_map(loosened).collect();
+        let has_year = [OP_YEAR, OP_SHORT_YEAR, OP_EPOCH].iter().any(|op| ops.contains(op));
+        if !has_year {
+            ops.splice(..0, [OP_YEAR, b' ']);
+        }
+        Ok((self.insert(format, pattern_of(padded(ops)?, century_start))?, has_year))
+    }
+
+    fn insert(&mut self, format: &str, pattern: Pattern) -> Result<u8, String> {
+        if let Some(known) = self.compiled[BUILT_IN.len()..].iter().position(|known| *known == pattern) {
             return Ok((BUILT_IN.len() + known) as u8);
         }
         if self.compiled.len() == MAX_PATTERNS {
             return Err(format!("at most {} different formats can be given", MAX_PATTERNS - BUILT_IN.len()));
         }
         self.formats.push(format.to_owned());
-        self.compiled.push(ops);
+        self.compiled.push(pattern);
         Ok(self.compiled.len() as u8 - 1)
+    }
+
+    /// A pattern, and those that are tried after it.
+    pub fn list(&self, first: u8) -> impl Iterator<Item = u8> {
+        std::iter::successors(Some(first), |&index| {
+            Some(self.compiled[usize::from(index)].next).filter(|&next| next != 0)
+        })
+    }
+
+    /// Where the two-digit years of a pattern's list start, if it has any.
+    pub fn century_start(&self, first: u8) -> Option<u16> {
+        let has_short_year = self.list(first).any(|index| self.with(OP_SHORT_YEAR) >> index & 1 == 1);
+        has_short_year.then_some(self.compiled[usize::from(first)].century_start)
     }
 
     /// The built-in pattern that reads all that this format of the user's would, and may be chosen.
@@ -70,8 +123,8 @@ impl Patterns {
     }
 
     /// The patterns that have the operation.
-    fn with(&self, op: u8) -> u32 {
-        self.compiled.iter().enumerate().map(|(index, ops)| u32::from(ops.contains(&op)) << index).sum()
+    pub fn with(&self, op: u8) -> u32 {
+        self.compiled.iter().enumerate().map(|(index, pattern)| u32::from(pattern.ops.contains(&op)) << index).sum()
     }
 
     /// The patterns that read a date, with a time or without.
@@ -97,18 +150,19 @@ impl Patterns {
 
     /// The patterns that differ from one just in the order of day and month. No other two built-in ones match one value.
     pub fn rivals(&self, index: u8) -> u32 {
-        let outline = |ops: &[u8; PATTERN_OPS]| ops.map(|op| if op == OP_MONTH { OP_DAY } else { op });
+        let outline = |pattern: &Pattern| pattern.ops.map(|op| if op == OP_MONTH { OP_DAY } else { op });
         let own = outline(&self.compiled[usize::from(index)]);
-        let alike = self.compiled.iter().enumerate().map(|(other, ops)| u32::from(outline(ops) == own) << other);
+        let alike =
+            self.compiled.iter().enumerate().map(|(other, pattern)| u32::from(outline(pattern) == own) << other);
         alike.sum::<u32>() & !(1 << index)
     }
 
     pub fn spellings(&self, styles: [NumberStyle; STYLES], trim: bool) -> ParseOptions {
         let custom_patterns = ((1u64 << self.compiled.len()) - 1) as u32 & !Self::BUILT_IN;
-        let mut patterns = [Pattern { ops: [OP_END; PATTERN_OPS], rivals: 0 }; MAX_PATTERNS];
-        for (index, ops) in self.compiled.iter().enumerate() {
+        let mut patterns = [pattern_of([OP_END; PATTERN_OPS], 0); MAX_PATTERNS];
+        for (index, pattern) in self.compiled.iter().enumerate() {
             let rivals = if index < BUILT_IN.len() { self.rivals(index as u8) | custom_patterns } else { u32::MAX };
-            patterns[index] = Pattern { ops: *ops, rivals: rivals & !(1 << index) };
+            patterns[index] = Pattern { rivals: rivals & !(1 << index), ..*pattern };
         }
         ParseOptions {
             styles,
@@ -118,6 +172,7 @@ impl Patterns {
             null_numbers: Span::default(),
             names: Names::new(),
             has_thousands_flag: false,
+            is_comma_delimited: false,
             trim,
         }
     }
@@ -130,9 +185,26 @@ fn compile(format: &str) -> Result<[u8; PATTERN_OPS], String> {
     } else {
         check_calendar(&ops)?;
         if !has_time(&ops) {
-            ops.push(OP_ANY_TIME);
+            ops = lenient_date(ops);
         }
     }
+    padded(ops)
+}
+
+/// A time may follow a date, a weekday may come before a month's name, and `2019.03.29` may be `2019. 03. 29.`
+fn lenient_date(mut ops: Vec<u8>) -> Vec<u8> {
+    match ops[..] {
+        [first, b'.', second, b'.', third] if [first, second, third].iter().all(|&op| op < b' ') => {
+            ops = vec![first, b'.', OP_ANY_SPACE, second, b'.', OP_ANY_SPACE, third, OP_ANY_POINT];
+        }
+        _ if ops.contains(&OP_MONTH_NAME) && !ops.contains(&OP_WEEKDAY) => ops.insert(0, OP_ANY_WEEKDAY),
+        _ => {}
+    }
+    ops.push(OP_ANY_TIME);
+    ops
+}
+
+fn padded(mut ops: Vec<u8>) -> Result<[u8; PATTERN_OPS], String> {
     if ops.len() >= PATTERN_OPS {
         return Err("it is too long".into());
     }

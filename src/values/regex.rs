@@ -12,8 +12,8 @@ use std::convert::Infallible;
 use std::ops::Range;
 use std::sync::Arc;
 
-const MAX_TABLE_BYTES: usize = 16 << 20;
-const MAX_NFA_BYTES: usize = 2 << 20;
+pub(super) const MAX_TABLE_BYTES: usize = 16 << 20;
+pub(super) const MAX_NFA_BYTES: usize = 2 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Regex {
@@ -32,15 +32,7 @@ pub enum RegexUse {
 impl Regex {
     /// Fails with the reason.
     pub fn new(source: &str, usage: RegexUse) -> Result<Regex, String> {
-        let tree = ast::parse::Parser::new().parse(source).map_err(|error| error.kind().to_string())?;
-        let Ok(rewritten) = ast::visit(&tree, ClassRewriter { source, usage, changes: Vec::new() });
-        let mut hir = regex_syntax::parse(&rewritten).map_err(|error| match error {
-            regex_syntax::Error::Translate(error) => error.kind().to_string(),
-            _ => too_large(),
-        })?;
-        if hir.properties().look_set().contains_word_unicode() {
-            return Err(r"the only word boundaries are \b and \B".into());
-        }
+        let mut hir = parse(source, usage)?;
         if usage == RegexUse::Whole {
             hir = Hir::concat(vec![Hir::look(Look::Start), hir, Hir::look(Look::End)]);
         }
@@ -49,7 +41,20 @@ impl Regex {
     }
 }
 
-fn too_large() -> String {
+pub(super) fn parse(source: &str, usage: RegexUse) -> Result<Hir, String> {
+    let tree = ast::parse::Parser::new().parse(source).map_err(|error| error.kind().to_string())?;
+    let Ok(rewritten) = ast::visit(&tree, ClassRewriter { source, usage, changes: Vec::new() });
+    let hir = regex_syntax::parse(&rewritten).map_err(|error| match error {
+        regex_syntax::Error::Translate(error) => error.kind().to_string(),
+        _ => too_large(),
+    })?;
+    if hir.properties().look_set().contains_word_unicode() {
+        return Err(r"the only word boundaries are \b and \B".into());
+    }
+    Ok(hir)
+}
+
+pub(super) fn too_large() -> String {
     r"it is too large; repeat less, or write [A-Za-z0-9_] for \w".into()
 }
 

@@ -1,6 +1,6 @@
 //! Numbers in the format of the Table Schema standard.
 
-use super::number::{FLOAT_DIGITS, NumberSyntax, strip_minus};
+use super::number::{NumberSyntax, strip_minus};
 use super::{Number, trimmed};
 use crate::abi::*;
 
@@ -26,7 +26,6 @@ impl<'a> Number<'a> {
             number.traits |= NUMBER_GROUPED;
             at += group.len() + count;
         }
-        let is_long = number.mantissa > 1 << 53;
         let mut has_digits = at > 0;
         if !is_integer && body.get(at) == Some(&rule.style.mark) {
             let count = number.take_digits(&body[at + 1..]);
@@ -41,20 +40,11 @@ impl<'a> Number<'a> {
             return number.into_special(body);
         }
         number.digits = &body[..at];
-        let has_exponent = at < body.len();
-        if has_exponent {
+        if at < body.len() {
             number.take_exponent(&body[at..], NumberSyntax::Usual)?;
         }
-        // Past 2^53, a float64 lacks some of the whole numbers that have as many digits as it does.
-        let most_digits = if is_long && !has_exponent { SAFE_DIGITS } else { FLOAT_DIGITS };
-        let is_damaged = || number.needed_digits() > most_digits || !number.is_in_float_range();
+        let is_damaged = || number.is_rounded() || !number.is_in_float_range();
         if rule.flags & RULE_UNROUNDED != 0 && is_damaged() { None } else { Some(number) }
-    }
-
-    /// From the first digit that is not zero to the last.
-    fn needed_digits(&self) -> u32 {
-        let digits = self.digits.iter().rev().filter(|byte| byte.is_ascii_digit());
-        self.significant.saturating_sub(digits.take_while(|&&digit| digit == b'0').count() as u32)
     }
 }
 

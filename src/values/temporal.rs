@@ -49,9 +49,26 @@ impl DateTime {
     pub fn parse(text: &[u8], pattern: &Pattern) -> Option<DateTime> {
         let mut parts = DateTimeParser::new(text);
         for &op in pattern.ops.iter().take_while(|&&op| op != OP_END) {
-            parts.run(op)?;
+            parts.run(op, pattern)?;
         }
         parts.finish(0)
+    }
+
+    /// The traits that tell what its writer meant, if a built-in pattern other than ISO's has read it from `text`.
+    #[inline(always)]
+    pub(super) fn spelling_traits(&self, text: &[u8], pattern: u32) -> u32 {
+        let is_near = (START_OF_1800..START_OF_2201).contains(&self.seconds) || self.seconds >= START_OF_9999;
+        let is_version = pattern == DOTTED_PATTERN && text.len() < "2023.01.02".len() && !text.ends_with(b".");
+        let unlikely = if is_version || !is_near { TRAIT_UNLIKELY_DATE } else { 0 };
+        if DAY_MONTH_PATTERNS >> pattern & 1 == 0 {
+            return unlikely;
+        }
+        let padding = |at: usize| match text[at..] {
+            [b'0', ..] => TRAIT_PADDED,
+            [_, b'/' | b'-', ..] => TRAIT_UNPADDED,
+            _ => 0,
+        };
+        unlikely | padding(0) | padding(if text[1].is_ascii_digit() { 3 } else { 2 }) << 1
     }
 
     /// The cell that holds it under a rule, if nothing is lost.
@@ -94,20 +111,25 @@ impl<'a> DateTimeParser<'a> {
     }
 
     #[inline(always)]
-    pub fn run(&mut self, op: u8) -> Option<()> {
+    pub fn run(&mut self, op: u8, pattern: &Pattern) -> Option<()> {
         if op > b' ' {
             return self.take(op).then_some(());
         }
         match op {
             b' ' => self.take_space().then_some(())?,
             OP_YEAR => self.year = self.digits(4, 4)?,
-            OP_SHORT_YEAR => self.year = self.digits(2, 2).map(|year| year + if year < 69 { 2000 } else { 1900 })?,
+            OP_SHORT_YEAR => {
+                let first = u32::from(pattern.century_start);
+                self.year = first + (self.digits(2, 2)? + 100 - first % 100) % 100;
+            }
             OP_MONTH => self.month = self.digits(1, 2)?,
             OP_MONTH_NAME => self.month_name()?,
             OP_DAY => self.day = self.digits(1, 2)?,
             OP_HOUR => self.hour()?,
             OP_MINUTE => self.minute = self.digits(2, 2)?,
             OP_SECOND => self.second = self.digits(2, 2)?,
+            OP_SHORT_MINUTE => self.minute = self.digits(1, 2)?,
+            OP_SHORT_SECOND => self.second = self.digits(1, 2)?,
             OP_FRACTION => self.fraction()?,
             OP_ANY_FRACTION if self.take(b'.') => self.fraction()?,
             OP_MERIDIEM => self.meridiem()?,
@@ -115,6 +137,9 @@ impl<'a> DateTimeParser<'a> {
             OP_CLOCK => self.clock()?,
             OP_ANY_TIME if self.any_clock()? => self.zone()?,
             OP_WEEKDAY => drop(self.name(&WEEKDAYS)?),
+            OP_ANY_POINT => drop(self.take(b'.')),
+            OP_ANY_SPACE => drop(self.take_space()),
+            OP_ANY_WEEKDAY => self.any_weekday()?,
             // Only `DateTime::parse_extended` reads it.
             OP_EPOCH => return None,
             _ => {}
@@ -179,6 +204,15 @@ impl<'a> DateTimeParser<'a> {
     }
 
     #[inline(always)]
+    fn any_weekday(&mut self) -> Option<()> {
+        if matches!(self.rest.get(3), Some(b' ' | b',')) && self.name(&WEEKDAYS).is_some() {
+            self.take(b',');
+            self.take_space().then_some(())?;
+        }
+        Some(())
+    }
+
+    #[inline(always)]
     fn month_name(&mut self) -> Option<()> {
         let before = self.rest.len();
         self.month = self.name(&MONTHS)? + 1;
@@ -230,10 +264,12 @@ impl<'a> DateTimeParser<'a> {
         Some(())
     }
 
-    /// Takes `T` or a space and a clock, if they are there. Returns whether a zone must follow.
+    /// Takes a separator and a clock, if they are there. Returns whether a zone must follow.
     #[inline(always)]
     pub fn any_clock(&mut self) -> Option<bool> {
-        if !self.take(b'T') && !self.take_space() {
+        if self.take(b',') {
+            self.take_space().then_some(())?;
+        } else if !self.take(b'T') && !self.take_space() {
             return Some(false);
         }
         self.clock()?;
@@ -244,15 +280,23 @@ impl<'a> DateTimeParser<'a> {
 
     #[inline(always)]
     pub fn zone(&mut self) -> Option<()> {
-        if self.take(b'Z') || self.take_word("utc") || self.take_word("gmt") {
-            self.zone = Some(0);
+        self.zone = Some(0);
+        if self.take(b'Z') {
             return Some(());
         }
-        let sign = if self.take(b'+') { 1 } else { self.take_minus().then_some(-1)? };
-        let hours = self.digits(2, 2)?;
+        let is_named = self.take_word("utc") || self.take_word("gmt");
+        let sign = if self.take(b'+') { 1 } else { -i64::from(self.take_minus()) };
+        if sign == 0 {
+            return is_named.then_some(());
+        }
+        let hours = self.digits(if is_named { 1 } else { 2 }, 2)?;
         let minutes =
             if self.take(b':') || self.rest.first().is_some_and(u8::is_ascii_digit) { self.digits(2, 2)? } else { 0 };
         self.zone = Some(sign * i64::from(hours * 3600 + minutes * 60));
+        // As JavaScript writes it: GMT+0100 (Central European Time)
+        if is_named && self.rest.starts_with(b" (") && self.rest.ends_with(b")") {
+            self.rest = &[];
+        }
         (hours < 24 && minutes < 60).then_some(())
     }
 

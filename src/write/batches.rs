@@ -15,7 +15,7 @@ use crossbeam_channel::Sender;
 use rayon::prelude::*;
 
 /// The group's buffers are not compressed. `keep` makes Arrow's buffer of each.
-pub(super) fn record_batch(
+pub fn record_batch(
     schema: &SchemaRef,
     group: Group,
     keep: fn(Bytes) -> Buffer,

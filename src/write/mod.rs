@@ -8,7 +8,7 @@ mod records;
 mod sink;
 mod text;
 
-pub use batches::{ChannelSink, FirstRows, Streamed};
+pub use batches::{ChannelSink, FirstRows, Streamed, record_batch};
 pub use records::RecordWriter;
 pub use sink::{DatasetSink, FileSink, RowGroups, TableMetadata, TableSink, WriteOptions};
 

@@ -116,9 +116,10 @@ fn no_value_changes_when_rows_move_or_are_split_or_another_column_is_dropped_or_
         // Inputs that have different decimal marks make a column that has both readings text, or stop the run.
         let is_numbers = |index: usize| rows.iter().all(|row| !row[index].contains(['x', '/', '-', 't']));
         let has = |values: &[&str]| {
-            (2..5).any(|index| is_numbers(index) && rows.iter().any(|row| values.contains(&&*row[index])))
+            (2..5)
+                .any(|index| is_numbers(index) && rows.iter().any(|row| values.contains(&row[index].trim_matches('"'))))
         };
-        if delimiter != "," && has(&["2,5"]) && has(&["3.14", "0.125", "1234.567"]) {
+        if has(&["2,5"]) && has(&["3.14", "0.125", "1234.567"]) {
             split = match (split, &expected) {
                 (Ok(found), Ok(expected)) => Ok(found
                     .into_iter()
@@ -126,11 +127,22 @@ fn no_value_changes_when_rows_move_or_are_split_or_another_column_is_dropped_or_
                         (name.clone(), if column.0 == "Utf8" { expected[&name].clone() } else { column })
                     })
                     .collect()),
-                (Err(2), _) => expected.clone(),
+                (Err(1), _) => expected.clone(),
                 (split, _) => split,
             };
         }
-        check("split", split, &expected);
+        // Inputs that settle one column in two ways are each read their own way, which one input cannot be.
+        let is_in =
+            |index: usize, values: &[&str]| rows.iter().any(|row| values.contains(&row[index].trim_matches('"')));
+        let has_two_ways = |index: usize| {
+            (is_in(index, &["2,5", "1.000.000", "192.168.100.200"])
+                && is_in(index, &["3.14", "0.125", "1234.567", "1,000,000"]))
+                || (is_in(index, &["13/02/2024"]) && is_in(index, &["02/13/2024"]))
+                || is_in(index, &["31.01.2024"])
+        };
+        if !(2..5).any(has_two_ways) {
+            check("split", split, &expected);
+        }
 
         let without_c =
             |table: Table| table.map(|columns| columns.into_iter().filter(|(name, _)| name != "c").collect());
@@ -178,10 +190,10 @@ fn keys_are_compared_under_the_whole_inputs_types() {
 #[test]
 fn skipped_records_vote_wherever_they_are() {
     let dates = ["--type=a=date", "--type=b=int64", "--on-error=skip"];
-    assert_eq!(wherever("05/06/2021;1", &["13/01/2021;x"], &["01/13/2021;x"], &dates), Err(2));
+    assert_eq!(wherever("05/06/2021;1", &["13/01/2021;x"], &["01/13/2021;x"], &dates), Err(1));
     assert_eq!(
         wherever("1.250;2.5", &["7;x"], &[], &["--type=a=float64", "--type=b=float64", "--on-error=skip"]),
-        Err(2)
+        Err(1)
     );
     let signs = wherever("05/06/2021;1", &["13/01/2021;2"], &["05/06/2021;$5"], &["--type=a=date", "--type=b=float64"]);
     assert_eq!(cell(signs, "b", "2000"), Ok("Float64 5.0".into()));

@@ -51,7 +51,7 @@ pub fn setups(input_bytes: usize) -> Vec<Setup> {
 }
 
 /// These files test what the host decides or says, which no engine has a part in.
-const HOST_TESTS: [&str; 5] = ["detection::", "encodings::", "hints::", "messages::", "urls::"];
+const HOST_TESTS: [&str; 6] = ["detection::", "encodings::", "hints::", "messages::", "remedies::", "urls::"];
 
 /// The setups that `Folder::agreed` tries. Hardware gets them all, but the emulator is slow.
 fn wanted_setups(input_bytes: usize) -> Vec<Setup> {
@@ -181,6 +181,13 @@ pub fn import(csv: impl AsRef<[u8]>, flags: &[&str]) -> Imported {
     Folder::with(&[("in.csv", csv.as_ref())]).import(&[&["@in.csv"], flags].concat())
 }
 
+/// Imports a folder that holds these files.
+pub fn import_all(files: &[(&str, &str)], flags: &[&str]) -> Imported {
+    let names: Vec<String> = files.iter().map(|(name, _)| format!("in/{name}")).collect();
+    let files: Vec<_> = names.iter().zip(files).map(|(name, (_, text))| (name.as_str(), text.as_bytes())).collect();
+    Folder::with(&files).import(&[&["@in"], flags].concat())
+}
+
 /// Runs a command that only prints.
 pub fn command(name: &str, csv: impl AsRef<[u8]>, flags: &[&str]) -> Run {
     Folder::with(&[("in.csv", csv.as_ref())]).agreed(&[&[name, "@in.csv"], flags].concat(), |_| ()).0
@@ -264,6 +271,12 @@ impl Imported {
     #[track_caller]
     pub fn says(self, words: &str) -> Self {
         assert!(self.run.stderr.contains(words), "{words:?} is not in: {}", self.run.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn omits(self, words: &str) -> Self {
+        assert!(!self.run.stderr.contains(words), "{words:?} is in: {}", self.run.stderr);
         self
     }
 

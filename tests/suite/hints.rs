@@ -4,19 +4,13 @@ use crate::harness::*;
 use crate::types::{column, reads, stays_text};
 use crate::zones::with_schema;
 
-#[track_caller]
-fn omits(imported: Imported, words: &str) -> Imported {
-    assert!(!imported.run.stderr.contains(words), "{words:?} is in: {}", imported.run.stderr);
-    imported
-}
-
 #[test]
 fn a_point_beside_whole_numbers_may_be_for_thousands() {
     let values = ["2.155", "812"];
     stays_text(&values).says("pass --thousands . and if not, --thousands ,");
     column(&values, &["--thousands=."]).is("v Int64", &["2155", "812"]);
     column(&values, &["--thousands=,"]).is("v Float64", &["2.155", "812.0"]);
-    column(&values, &["--type=v=float64"]).fails(2, "pass --thousands . if its points are for thousands");
+    column(&values, &["--type=v=float64"]).fails(1, "pass --thousands . if its points are for thousands");
     reads(&["2.155", "812", "0.125"], "Float64", &["2.155", "812.0", "0.125"]);
     stays_text(&["2.155", "3.125"]);
     import("v;w\n2.155;1.5\n812;2\n", &[]).is("v Float64|w Float64", &["2.155|1.5", "812.0|2.0"]);
@@ -31,18 +25,8 @@ fn decimal_commas_among_commas_name_their_flag() {
         .says("the comma in \"-1.250,00\"; if it is a decimal comma, pass --decimal-comma")
         .says("the comma in \"3,5\"");
     import(csv, &["--decimal-comma"]).is("v Float64|w Float64", &["-1250.0|12.0", "38.9|3.5", "2.25|7.0"]);
-    omits(import("v,w\n\"1,2,3\",a\n\"4,5\",b\n", &[]), "--decimal-comma");
-    omits(import("v,w\n\"1.5\",a\n\"4,5\",b\n", &[]), "--decimal-comma");
-}
-
-#[test]
-fn codes_that_become_one_number_get_a_warning() {
-    column(&["2.1", "2.10"], &[]).is("v Float64", &["2.1", "2.1"]).says("\"2.1\" and \"2.10\"").says("--type v=string");
-    column(&["1.2", "1.19", "1.20"], &[]).says("\"1.2\" and \"1.20\"");
-    for prices in [&["1.5", "1.50", "2.25"][..], &["1.5", "1.50", "1.49", "2.05"], &["2.1", "3.10"]] {
-        column(prices, &[]).has_columns("v Float64").has_no_warning();
-    }
-    column(&["2.1", "2.10"], &["--type=v=float64"]).has_no_warning();
+    import("v,w\n\"1,2,3\",a\n\"4,5\",b\n", &[]).omits("--decimal-comma");
+    import("v,w\n\"1.5\",a\n\"4,5\",b\n", &[]).omits("--decimal-comma");
 }
 
 #[test]
@@ -50,7 +34,7 @@ fn integers_that_look_like_dates_get_a_note() {
     column(&["20240131", "NA", "19991231"], &[]).has_columns("v Int64").says("--date-format v=%Y%m%d").has_no_warning();
     column(&["20240131"], &["--date-format=v=%Y%m%d"]).is("v Date32", &["2024-01-31"]).has_no_warning();
     for other in ["20230229", "20241301", "12340101", "202401311"] {
-        omits(column(&["20240131", other], &[]), "%Y");
+        column(&["20240131", other], &[]).omits("%Y");
     }
 }
 
@@ -61,15 +45,15 @@ fn numbers_that_need_a_declaration_get_a_note() {
         column(values, &["--type=v=float64"]).has_columns("v Float64");
     }
     for values in [["007", "12"], ["(12)", "(a)"]] {
-        omits(stays_text(&values), "--type");
+        stays_text(&values).omits("--type");
     }
 }
 
 #[test]
 fn both_orders_of_day_and_month_are_offered() {
     stays_text(&["11/6/18"]).says("v=%d/%m/%y").says("v=%m/%d/%y");
-    omits(stays_text(&["11/6/18", "11/26/18"]).says("v=%m/%d/%y"), "%d/%m");
-    column(&["11-06-2018"], &["--type=v=date"]).fails(2, "v=%d-%m-%Y").says("v=%m-%d-%Y");
+    stays_text(&["11/6/18", "11/26/18"]).says("v=%m/%d/%y").omits("%d/%m");
+    column(&["11-06-2018"], &["--type=v=date"]).fails(1, "v=%d-%m-%Y").says("v=%m-%d-%Y");
 }
 
 #[test]
@@ -78,15 +62,15 @@ fn only_a_placeholder_is_offered_as_null() {
         stays_text(&["1", placeholder, "2"]).says("--null").says(&format!("v={placeholder}"));
     }
     for value in ["16a", "R+42.8", "<5", "twelve", "+"] {
-        omits(stays_text(&[value, "1", "2"]).says("--type v=string"), "--null");
+        stays_text(&[value, "1", "2"]).says("--type v=string").omits("--null");
     }
 }
 
 #[test]
 fn only_what_looks_like_no_row_is_offered_for_skipping() {
-    omits(import("age,n\n20,1\n40,2\n65+,-\n", &[]), "--skip-footer");
+    import("age,n\n20,1\n40,2\n65+,-\n", &[]).omits("--skip-footer");
     import("age,n\n20,1\n40,2\nTotal,3\n", &[]).says("--skip-footer 1 if that row is a footer");
-    omits(import("age,n\n<20,1\n40,2\n60,3\n", &[]), "--skip-after-header");
+    import("age,n\n<20,1\n40,2\n60,3\n", &[]).omits("--skip-after-header");
     import("age,mass\nyears,kg\n40,2\n60,3\n", &[]).says("--skip-after-header 1");
 }
 
@@ -117,16 +101,18 @@ fn import_both(first: &str, second: &str, flags: &[&str]) -> Imported {
 #[test]
 fn one_inputs_decimal_mark_does_not_change_anothers_numbers() {
     let commas = "n;v\n1;1,5\n";
-    let cause = "some inputs have decimal commas and some have decimal points";
-    for (points, value) in
-        [("n,v\n2,1.250\n", "1.250"), ("n,v\n2,\"12,500\"\n", "12,500"), ("n;v;w\n2;1.250;0.5\n", "1.250")]
-    {
-        import_both(commas, points, &["--select=v"]).is("v Utf8", &["1,5", value]).says(cause);
-        import_both(commas, points, &["--type=v=float64"]).fails(2, cause);
+    for flags in [&["--select=v"][..], &["--select=v", "--type=v=float64"]] {
+        for points in ["n,v\n2,1.250\n", "n;v;w\n2;1.250;0.5\n"] {
+            import_both(commas, points, flags).is("v Float64", &["1.5", "1.25"]);
+        }
+        import_both("v;w\n1,250;0,5\n", "v,n\n2.5,1\n", flags).is("v Float64", &["1.25", "2.5"]);
     }
-    import_both("v;w\n1,250;0,5\n", "v,n\n2.5,1\n", &["--select=v"]).is("v Utf8", &["1,250", "2.5"]).says(cause);
+    import_both(commas, "n,v\n2,\"12,500\"\n", &["--select=v"]).is("v Utf8", &["1,5", "12,500"]).says("--thousands ,");
 
-    import_both(commas, "n,w\n2,1.250\n", &["--select=v,w"]).is("v Float64|w Utf8", &["1.5|∅", "∅|1.250"]).says(cause);
+    let cause = "some inputs have decimal commas, some have decimal points";
+    let (first, second) = ("v;w\n1,5;7\n", "v;w\n1.250;0.5\n");
+    import_both(first, second, &["--select=v"]).is("v Utf8", &["1,5", "1.250"]).says(cause);
+    import_both(first, second, &["--type=v=float64"]).fails(1, cause);
 }
 
 #[test]
@@ -153,7 +139,7 @@ fn ip_addresses_are_no_numbers_and_settle_none() {
         import(&csv, &[])
             .is("ip Utf8|load Float64", &[&format!("{address}|1.25"), "NA|2.375"])
             .says("looks like an IP address");
-        omits(import(csv.replace('\t', ","), &[]), "--");
+        import(csv.replace('\t', ","), &[]).omits("--");
     }
     import("v;w\n1.200.100.000;1\n1.700.100.200;2\n", &["--select=v"]).is("v Int64", &["1200100000", "1700100200"]);
     // Only a decimal mark in another column is evidence.
@@ -168,7 +154,7 @@ fn a_hint_to_skip_a_footer_says_that_other_inputs_would_lose_rows() {
     for footer in ["Total,17\n", "Source: the stockroom\n", "Trailer,three\n"] {
         let with_footer = format!("{rows}{footer}");
         import_both(&with_footer, rows, &[]).says("--skip-footer 1 (which cuts every input");
-        omits(import(&with_footer, &[]).says("--skip-footer 1"), "every input");
+        import(&with_footer, &[]).says("--skip-footer 1").omits("every input");
     }
 }
 
@@ -184,5 +170,5 @@ fn a_hinted_flag_takes_a_name_that_starts_with_a_hyphen() {
 fn rejects_under_several_headers_get_a_warning() {
     let first = "a,b\n1,2\n3\n4,5\n";
     import_both(first, "b,a\n1,2\n3\n4,5\n", &["--rejects=@bad.csv"]).says("split the rejects at each header");
-    omits(import_both(first, first, &["--rejects=@bad.csv"]), "split");
+    import_both(first, first, &["--rejects=@bad.csv"]).omits("split");
 }

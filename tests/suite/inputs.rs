@@ -168,7 +168,8 @@ fn names_are_cleaned_and_renamed_before_inputs_are_matched() {
     ]);
     let flags = ["--clean-names", "--rename", "qty=quantity", "--type", "quantity=int8", "--where", "order_id > 1"];
     folder.import(&[&["@"], &flags[..]].concat()).is("order_id Int64|quantity Int8", &["2|6", "3|7"]).has_no_warning();
-    folder.import(&["@a.csv", "@c.csv"]).says("\"Qty\" and \"qty\"");
+    folder.import(&["@a.csv", "@c.csv"]).fails(1, "--clean-names");
+    folder.import(&["@a.csv", "@c.csv", "--rename=ORDER-ID=Order ID"]).says("\"Qty\" and \"qty\"");
     folder.import(&["@a.csv", "--rename", "Qtty=n"]).says("warning: --rename has no effect");
     folder.import(&["@a.csv", "--rename", "Qty=a", "--rename", "Qty=b"]).fails(2, "twice");
 }

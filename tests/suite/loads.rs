@@ -209,7 +209,7 @@ fn the_datasets_types_bind() {
 fn an_append_stops_at_a_point_that_could_be_for_thousands() {
     on_both_engines(|lake| {
         lake.load("n;v\n1;1,5\n", &[APPEND]);
-        lake.refuses("n;v\n2;1.250\n3;812\n", &[APPEND], 2, "\"v\" is float64 in the dataset, but");
+        lake.refuses("n;v\n2;1.250\n3;812\n", &[APPEND], 1, "\"v\" is float64 in the dataset, but");
         lake.load("n;v\n4;1.250\n5;812\n", &[APPEND, "--thousands=."]);
         lake.load("n;v\n6;1.250\n7;812\n", &[APPEND, "--thousands=,"]);
         lake.load("n;v\n8;1.25\n9;812\n", &[APPEND]);

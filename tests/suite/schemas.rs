@@ -240,7 +240,7 @@ fn a_wrong_schema_is_refused_with_its_cause() {
         ("fields: [{name: a, type: number, groupChar: .}]".into(), "groupChar cannot be"),
         ("fields: [{name: a, type: boolean, trueValues: [x], falseValues: [x]}]".into(), "\"x\" is among both"),
         ("schema: ../elsewhere.json".into(), "only a file in or below"),
-        ("{\"csvgpuVersion\": 3, \"fields\": []}".into(), "saved by a newer csvgpu"),
+        ("{\"csvgpuVersion\": 4, \"fields\": []}".into(), "saved by a newer csvgpu"),
         ("[".repeat(100_000), "is not a usable Table Schema"),
         (format!("a0: &a0 x\n{levels}fields: []"), "is not a usable Table Schema"),
     ];

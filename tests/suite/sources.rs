@@ -78,9 +78,9 @@ fn work_folders_are_passed_over_and_counted() {
     let archive = tar(&files);
     let folder = Folder::with(&[&files[..], &[("t.tar", &archive)]].concat());
     for input in ["@t", "@t/**/*.csv", "@t/*", "@t.tar"] {
-        folder.import(&[input]).is("n Int64", &["1", "2"]).says("skipped 2 folders named with a leading _");
+        folder.import(&[input]).is("n Int64|_k Utf8", &["1|∅", "2|a"]).says("skipped 2 folders named with a leading _");
     }
-    folder.import(&["@t.tar", "--member=*.csv"]).is("n Int64", &["1", "2"]);
+    folder.import(&["@t.tar", "--member=*.csv", "--select=n"]).is("n Int64", &["1", "2"]);
     for input in ["@t/sub/_tmp", "@t/*/_t*/*.csv"] {
         folder.import(&[input]).is("n Int64", &["3"]);
     }

@@ -30,7 +30,7 @@ fn each_stays_text(values: &[&str], flags: &[&str]) {
 fn the_unicode_minus_is_a_minus() {
     reads(&["−5", "7", "−9223372036854775808"], "Int64", &["-5", "7", "-9223372036854775808"]);
     reads(&["−1.234,5", "1,5e−3", "−inf", "−Infinity"], "Float64", &["-1234.5", "0.0015", "-inf", "-inf"]);
-    reads(&["−inf", "−Infinity", "−NaN"], "Float64", &["-inf", "-inf", "NaN"]);
+    reads(&["−inf", "−Infinity", "−NaN", "1"], "Float64", &["-inf", "-inf", "NaN", "1.0"]);
     reads(&["2024-01-31T10:00−05:00"], STAMP_UTC, &["2024-01-31T15:00:00"]);
     each_stays_text(&["−", "−−5", "-−5", "− 5", "–5", "−007", "5−3"], &[]);
 }
@@ -59,12 +59,12 @@ fn a_long_integer_beside_exponents_makes_a_decimal() {
     let long = "9007199254740993";
     reads(&[long, "7.25E+17", "0e99"], "Decimal128(38, 0)", &[long, "725000000000000000", "0"]);
     reads(&[long, "-1.5e-3", "0.5"], "Decimal128(38, 4)", &["9007199254740993.0000", "-0.0015", "0.5000"]);
-    reads(&[long, "9e37"], "Decimal128(38, 0)", &[long, &format!("9{}", "0".repeat(37))]);
-    reads(&["9007199254740992", "1e3"], "Float64", &["9007199254740992.0", "1000.0"]);
-    for (other, cell) in [("1e38", "1e38"), ("1e308", "1e308"), ("1e-23", "1e-23"), ("NaN", "NaN"), ("inf", "inf")] {
-        column(&[long, other], &[]).is("v Float64", &["9007199254740992.0", cell]).says("rounds");
+    reads(&[long, "9e+37"], "Decimal128(38, 0)", &[long, &format!("9{}", "0".repeat(37))]);
+    reads(&["9007199254740992", "1e+3"], "Float64", &["9007199254740992.0", "1000.0"]);
+    for other in ["1e+38", "1e+308", "1e-23", "NaN", "inf"] {
+        stays_text(&[long, other]).says("to round them");
     }
-    column(&["0.123456789012345678", "1e3"], &[]).has_columns("v Float64").says("rounds");
+    column(&["0.123456789012345678", "1e3"], &[]).has_columns("v Decimal128(38, 18)");
 }
 
 #[test]

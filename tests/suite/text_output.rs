@@ -7,7 +7,7 @@ const EVERY_TYPE: &str = "\
 ok,n,x,price,day,clock,at,instant,s
 true,-7,0.1,12.50,31/01/2024,08:30:00,2024-01-31 08:30:00.25,2024-01-31T08:30:00+01:00,é
 ,,,,,,,,
-false,9223372036854775807,1e300,-0.05,01/12/0001,23:59:59.000001,9999-12-31 23:59:59,1969-12-31T23:59:59.999999999Z,\"\"
+false,9223372036854775807,1e300,-0.05,01/12/1800,23:59:59.000001,9999-12-31 23:59:59,1969-12-31T23:59:59.999999999Z,\"\"
 ";
 
 /// What the output holds, on every engine.
@@ -25,7 +25,7 @@ fn csv_and_tsv_have_iso_dates_and_tell_null_from_empty() {
 ok,n,x,price,day,clock,at,instant,s
 true,-7,0.1,12.50,2024-01-31,08:30:00,2024-01-31T08:30:00.250,2024-01-31T07:30:00Z,é
 ,,,,,,,,
-false,9223372036854775807,1e300,-0.05,0001-12-01,23:59:59.000001,9999-12-31T23:59:59,1969-12-31T23:59:59.999999999Z,\"\"
+false,9223372036854775807,1e300,-0.05,1800-12-01,23:59:59.000001,9999-12-31T23:59:59,1969-12-31T23:59:59.999999999Z,\"\"
 ";
     let flags = ["--type=price=decimal(6,2)"];
     assert_eq!(exported(EVERY_TYPE, "out.csv", &flags), csv);
@@ -42,7 +42,7 @@ fn json_lines_keep_nulls_and_floats_that_are_not_finite() {
     let lines = [
         r#"{"ok":true,"n":-7,"x":0.1,"price":12.50,"day":"2024-01-31","clock":"08:30:00","at":"2024-01-31T08:30:00.250","instant":"2024-01-31T07:30:00Z","s":"é"}"#,
         r#"{"ok":null,"n":null,"x":null,"price":null,"day":null,"clock":null,"at":null,"instant":null,"s":null}"#,
-        r#"{"ok":false,"n":9223372036854775807,"x":1e300,"price":-0.05,"day":"0001-12-01","clock":"23:59:59.000001","at":"9999-12-31T23:59:59","instant":"1969-12-31T23:59:59.999999999Z","s":""}"#,
+        r#"{"ok":false,"n":9223372036854775807,"x":1e300,"price":-0.05,"day":"1800-12-01","clock":"23:59:59.000001","at":"9999-12-31T23:59:59","instant":"1969-12-31T23:59:59.999999999Z","s":""}"#,
     ];
     assert_eq!(exported(EVERY_TYPE, "out.jsonl", &["--type=price=decimal(6,2)"]), lines.join("\n") + "\n");
     assert_eq!(

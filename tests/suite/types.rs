@@ -46,9 +46,7 @@ fn decimals_hold_what_floats_would_damage() {
     reads(&["0.123456789012345678", "5"], "Decimal128(38, 18)", &["0.123456789012345678", "5.000000000000000000"]);
     reads(&["9007199254740993", "0.5"], "Decimal128(38, 1)", &["9007199254740993.0", "0.5"]);
     reads(&["9007199254740992", "0.50000000000000000000"], "Float64", &["9007199254740992.0", "0.5"]);
-    column(&["0.1234567890123456789012345678901234567891"], &[])
-        .is("v Float64", &["0.12345678901234568"])
-        .says("rounds");
+    stays_text(&["0.1234567890123456789012345678901234567891"]).says("to round them");
 }
 
 #[test]
@@ -80,7 +78,7 @@ fn local_numbers_are_read_when_values_settle_them() {
     reads(&["1 234,5", "1\u{a0}000", "2\u{202f}000\u{202f}000"], "Float64", &["1234.5", "1000.0", "2000000.0"]);
     import("a\tb\nx\t1.250\n", &["--select", "b"]).is("b Float64", &["1.25"]);
     import("a;b\n1,5;1.250\n2;12\n", &["--select", "b"]).is("b Int64", &["1250", "12"]);
-    import("a,b\nx,\"12,500\"\n", &[]).is("a Utf8|b Int64", &["x|12500"]);
+    import("a,b\nx,\"12,500\"\n", &["--thousands=,"]).is("a Utf8|b Int64", &["x|12500"]);
     import("a,b\nx,\"12,500\"\n", &["--decimal-comma"]).is("a Utf8|b Float64", &["x|12.5"]);
     column(&["1'200.5"], &["--thousands", "'"]).is("v Float64", &["1200.5"]);
 }
@@ -92,7 +90,7 @@ fn ambiguous_numbers_stay_text() {
     stays_text(&["1,5", "2.5"]).says("several formats");
     stays_text(&["3,7,12", "10,2,8"]).has_no_warning();
     column(&["12,500"], &["--thousands", ","]).is("v Int64", &["12500"]);
-    column(&["12,500"], &["--type", "v=float64"]).fails(2, "--decimal-comma");
+    column(&["12,500"], &["--type", "v=float64"]).fails(1, "--decimal-comma");
 }
 
 #[test]
@@ -134,7 +132,7 @@ fn ambiguous_dates_need_a_format() {
     column(&["05/06/2021"], &["--date-format", "%m/%d/%Y"]).is("v Date32", &["2021-05-06"]);
     column(&["31/01/68", "31/01/69"], &["--date-format", "v=%d/%m/%y"]).is("v Date32", &["2068-01-31", "1969-01-31"]);
     column(&["20240131"], &["--date-format", "v=%Y%m%d"]).is("v Date32", &["2024-01-31"]);
-    column(&["05/06/2021"], &["--type", "v=date"]).fails(2, "--date-format");
+    column(&["05/06/2021"], &["--type", "v=date"]).fails(1, "--date-format");
     column(&["x"], &["--date-format", "%d/%M/%Y"]).fails(2, "a year and a month");
 }
 

@@ -127,7 +127,7 @@ fn text_of(kind: Type, cell: &[u8]) -> Result<String> {
     let mut text = Vec::new();
     match kind.kind() {
         Kind::Text => text.extend(cell),
-        _ => format_value(&ColumnFormat::of(kind).rule(0, 0), Cell::load(kind.storage(), cell), &mut text)?,
+        _ => format_value(&ColumnFormat::of(kind).rule(0, 0), Cell::load(kind.storage(), cell), 0, &mut text)?,
     }
     Ok(String::from_utf8(text)?)
 }

@@ -3,6 +3,7 @@
 mod structure;
 mod values;
 
+pub use structure::broken_record_length;
 pub use values::{ColumnCheck, TypeSource};
 
 use crate::abi::RecordShape;
@@ -27,6 +28,9 @@ pub struct BadRecord<'a> {
     /// From the record's start to its input's end, if that is near and has arrived.
     /// It has, at any chunk size, for the last record and for the lines of a footer.
     pub rest: Option<&'a [u8]>,
+    /// Whether it is a part of a record that a line break has cut.
+    pub is_broken: bool,
+    pub labels: &'a [String],
     pub context: ErrorContext,
     pub encoding: Encoding,
     pub encoding_hints: EncodingHints,

@@ -1,8 +1,11 @@
 //! Explains a malformed record, and suggests the option under which it would be read.
 
 use super::{BadRecord, Finding, SKIP};
-use crate::abi::{MARK_TEXT_AFTER_QUOTE, MARK_UNCLOSED_QUOTE, VERDICT_IGNORED, VERDICT_ROW};
-use crate::detect::{CUTS_EVERY_INPUT, footer_length, looks_like_footer};
+use crate::abi::{MARK_TEXT_AFTER_QUOTE, MARK_UNCLOSED_QUOTE, RecordShape, VERDICT_IGNORED, VERDICT_ROW};
+use crate::detect::context::{ColumnKinds, ErrorContext};
+use crate::detect::{
+    CUTS_EVERY_INPUT, MAX_FOOTER_LINE_BYTES, MAX_FOOTER_LINES, footer_length, looks_like_footer, rows,
+};
 use crate::dialect::charset::{Encoding, guess_encoding};
 use crate::dialect::{Dialect, Grammar, ScannedRecord, Scanner, Spaces};
 use crate::error::{DataError, DataErrorKind};
@@ -12,6 +15,32 @@ use std::ops::Range;
 
 /// The most bytes of a line that a hint shows before an invalid one.
 const SHOWN_BEFORE_INVALID: usize = 24;
+
+/// The length of the short records that a text starts with, if they are better read as one with line breaks in its values.
+pub fn broken_record_length(text: &[u8], grammar: &Grammar, shape: RecordShape, kinds: ColumnKinds) -> usize {
+    let columns = shape.columns as usize;
+    let (mut column, mut misfits_apart, mut misfits_joined) = (0, 0, 0);
+    for (index, row) in rows(text, grammar, 0, MAX_FOOTER_LINE_BYTES).take(MAX_FOOTER_LINES).enumerate() {
+        let cells: Vec<&[u8]> = row.cells.iter().map(|cell| &cell.value[..]).collect();
+        if index == 0 && cells.len() > 1 && kinds.is_unlike_rows(&cells) {
+            return 0;
+        }
+        for (place, cell) in cells.iter().enumerate() {
+            misfits_apart += usize::from(kinds.is_misfit(place, cell));
+            misfits_joined += usize::from(kinds.is_misfit(column + place, cell));
+        }
+        column += row.width - 1;
+        if column + 1 >= columns {
+            let fits_better = (misfits_joined <= misfits_apart && misfits_apart > 0) || !kinds.has_types();
+            return if index > 0 && column + 1 == columns && row.width < columns && fits_better {
+                row.scanned.next
+            } else {
+                0
+            };
+        }
+    }
+    0
+}
 
 impl BadRecord<'_> {
     /// Its one error, if it is malformed.
@@ -100,7 +129,10 @@ impl BadRecord<'_> {
 
     /// Names what a record of the wrong width is, if it is no row. Padding such a record would make up data.
     fn explain_width(&self, finding: &mut Finding, remedy: Option<String>, scanner: &Scanner, record: &ScannedRecord) {
-        let footer = self.rest.and_then(|rest| footer_length(rest, self.grammar));
+        let ErrorContext { kinds, lone_lines_end, .. } = self.context;
+        let columns = self.shape.columns as usize;
+        let is_labelled = |cells: &[&[u8]]| cells.len() < columns && kinds.has_label(cells);
+        let footer = self.rest.and_then(|rest| footer_length(rest, self.grammar, is_labelled));
         let second_table = self.context.second_table.filter(|table| table.offset <= self.position.offset);
         let cells: Vec<&[u8]> = scanner.fields().iter().map(|field| scanner.value(field)).collect();
         let is_last = self.rest.is_some_and(|rest| rest.len() == record.next);
@@ -113,6 +145,13 @@ impl BadRecord<'_> {
             );
         } else if let Some(remedy) = remedy {
             finding.hint = remedy;
+        } else if self.position.line <= lone_lines_end {
+            finding.hint = format!(
+                "if the first lines are titles, pass ⟨skip_rows={lone_lines_end}⟩; otherwise fix them, or pass {SKIP}"
+            );
+        } else if self.is_broken {
+            finding.hint =
+                format!("a line break may have cut a record in parts; quote the value that holds it, or pass {SKIP}");
         } else if let Some(lines) = footer {
             let skip = lines.saturating_add(self.context.skipped_footer);
             let reach = if self.context.has_other_inputs { CUTS_EVERY_INPUT } else { "" };
@@ -120,11 +159,19 @@ impl BadRecord<'_> {
                 "this looks like a footer of {}; to leave it out, pass ⟨skip_footer={skip}⟩{reach}",
                 counted(lines as u64, "line")
             );
-        } else if looks_like_footer(&cells) || (is_last && self.context.is_unlike_rows(&cells)) {
+        } else if looks_like_footer(&cells) || (is_last && kinds.is_unlike_rows(&cells)) {
             finding.hint = format!("this line does not look like a row; remove it, or pass {SKIP}");
-        } else if self.context.is_unlike_rows(&cells) {
+        } else if kinds.is_unlike_rows(&cells) && cells.len() > 1 {
             finding.hint =
                 format!("this line may start a second table; put each table in its own file, or pass {SKIP}");
+        } else if is_labelled(&cells) || kinds.is_unlike_rows(&cells) {
+            finding.hint = format!(
+                "this line may be a remark, a second table's title, or follow a line break in a value; fix it, or pass {SKIP}"
+            );
+        } else if cells.len() > columns && cells[columns..].iter().all(|cell| cell.is_empty()) {
+            let wider = format!("⟨columns={}⟩ ⟨pad_short⟩", cells.len());
+            finding.message += "; the extra is empty, but a value may have shifted";
+            finding.hint = format!("quote any field that holds the delimiter; if none does, pass {wider}");
         } else if is_last && finding.kind == DataErrorKind::TooFewColumns {
             finding.hint = format!("the file may be cut short; if it is not, {}", finding.hint);
         }

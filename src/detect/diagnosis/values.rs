@@ -7,7 +7,7 @@ use crate::error::{DataError, DataErrorKind};
 use crate::expr::ErrorCause;
 use crate::messages::{column_option, counted, input_name, listed, quoted, shortened};
 use crate::schema::{Declaration, Type};
-use crate::values::{CellReader, ClockChange, ConstraintViolation, Number, Rules, trimmed};
+use crate::values::{CellReader, ClockChange, ConstraintViolation, DateTime, Number, Patterns, Rules, trimmed};
 
 /// What a column's values are checked against.
 pub struct ColumnCheck<'a> {
@@ -31,7 +31,7 @@ impl BadRecord<'_> {
         let (scanner, scanned) = self.scan();
         let error = |(rule, check): (&ColumnRule, &Option<ColumnCheck>)| {
             let check = check.as_ref()?;
-            let finding = check_value(rules, rule, check, &scanner, &scanned)?;
+            let finding = check_value(rules, rule, check, &scanner, &scanned, self.labels)?;
             // A schema names the columns of an input that has no header.
             Some(DataError { column_name: finding.field.map(|_| check.name.into()), ..self.error(finding) })
         };
@@ -46,6 +46,18 @@ impl BadRecord<'_> {
             ErrorCause::Cast(kind) => (
                 format!("a value does not fit {kind} in {expression}"),
                 "round it or cast to a wider type; TRY_CAST makes it null",
+            ),
+            ErrorCause::Format => (
+                format!("a value does not have the format in {expression}"),
+                "correct the format; try_strptime makes it null",
+            ),
+            ErrorCause::LocalTime => (
+                format!("a change of the clocks skipped or repeated a time in {expression}"),
+                "pass ⟨dst=earlier⟩ or ⟨dst=later⟩",
+            ),
+            ErrorCause::HourOrder => (
+                format!("this time in {expression} came twice, and the rows' order does not show which it is"),
+                "pass ⟨dst=earlier⟩ or ⟨dst=later⟩",
             ),
             ErrorCause::LongString => {
                 (format!("a string grows past the record limit in {expression}"), "raise ⟨max_record_size⟩")
@@ -83,9 +95,11 @@ fn check_value(
     check: &ColumnCheck,
     scanner: &Scanner,
     record: &ScannedRecord,
+    labels: &[String],
 ) -> Option<Finding> {
     let field = scanner.fields().get(rule.source as usize);
-    let value = field.map_or(&[][..], |field| scanner.value(field));
+    let label = label_of(rule.source).map(|label| labels[label].as_bytes());
+    let value = field.map(|field| scanner.value(field)).or(label).unwrap_or_default();
     let is_quoted = field.is_some_and(|field| field.quoted);
     let mut reader = CellReader::new(rules, rule);
     let (status, cell) = reader.read(value, is_quoted, 0);
@@ -94,6 +108,8 @@ fn check_value(
         Status::Null | Status::Valid => return None,
         Status::Mismatch => {
             let words = changed_clocks(rules, rule, check, text)
+                .or_else(|| unknown_zone(rules, rule, text))
+                .or_else(|| short_year(rules, rule, check, text))
                 .or_else(|| rounding(rules, rule, check, text))
                 .unwrap_or_else(|| mismatch(check, rule.style, text));
             (DataErrorKind::TypeMismatch, words)
@@ -107,7 +123,7 @@ fn check_value(
         }
     };
     let source = field.map_or(record.end..record.end, |field| field.source.clone());
-    let field = (rule.source < SOURCE_NAME).then_some(rule.source as usize);
+    let field = (rule.source < SOURCE_LABELS).then_some(rule.source as usize);
     Some(Finding { kind, field, source, message, hint })
 }
 
@@ -125,11 +141,48 @@ fn changed_clocks(rules: &Rules, rule: &ColumnRule, check: &ColumnCheck, value: 
     }
     let zone = &check.declaration.times.zone.as_ref()?.name;
     let local = cell_without(RULE_LOCAL_ZONE, rules, rule, value)? as i64;
-    let message = match rules.clock_change(rule, local.div_euclid(rule.units_per_second()))? {
-        ClockChange::Skipped => format!("{} never came in {zone}, since the clocks went forward", quoted(value)),
-        ClockChange::Repeated => format!("{} came twice in {zone}, since the clocks went back", quoted(value)),
+    let choices = format!("⟨dst=earlier⟩ or ⟨dst=later⟩, or {SKIP}");
+    Some(match rules.clock_change(rule, local.div_euclid(rule.units_per_second()))? {
+        ClockChange::Skipped => (
+            format!("{} never came in {zone}, since the clocks went forward", quoted(value)),
+            format!("pass {choices}"),
+        ),
+        ClockChange::Repeated => (
+            format!("{} came twice in {zone}, since the clocks went back", quoted(value)),
+            format!("pass ⟨dst=in-order⟩ if the rows are in order of time; or {choices}"),
+        ),
+    })
+}
+
+/// The message and the hint, if the value is a time that ends with a name that several zones have.
+fn unknown_zone(rules: &Rules, rule: &ColumnRule, value: &[u8]) -> Option<(String, String)> {
+    let (time, name) = str::from_utf8(value).ok()?.trim().rsplit_once(' ')?;
+    if rule.flags & RULE_ZONED == 0
+        || !(2..=5).contains(&name.len())
+        || !name.bytes().all(|byte| byte.is_ascii_uppercase())
+    {
+        return None;
+    }
+    cell_without(RULE_LOCAL_ZONE, rules, rule, format!("{time} UTC").as_bytes())?;
+    let hint = format!("pass ⟨timezone=ZONE⟩ with the zone that uses that name, or {SKIP}");
+    Some((format!("{} has no one offset from UTC, in {}", quoted(name), quoted(value)), hint))
+}
+
+/// The message and the hint, if the value is a date whose year has two digits.
+fn short_year(rules: &Rules, rule: &ColumnRule, check: &ColumnCheck, value: &[u8]) -> Option<(String, String)> {
+    let patterns = Patterns::default();
+    let reads = |&pattern: &u8| {
+        patterns.lacking_century() >> pattern & 1 == 1
+            && DateTime::parse(trimmed(value), &rules.spellings.patterns[usize::from(pattern)]).is_some()
     };
-    Some((message, format!("pass ⟨dst=earlier⟩ or ⟨dst=later⟩, or {SKIP}")))
+    let flag = |pattern| column_option("date_format", check.name, patterns.format(pattern));
+    let flags: Vec<_> = (0..MAX_PATTERNS as u8).filter(reads).map(flag).collect();
+    let is_open = matches!(rule.kind, Kind::Date | Kind::Timestamp)
+        && check.declaration.formats.is_empty()
+        && Patterns::BUILT_IN >> rule.pattern & 1 == 1;
+    let message = format!("expected {}, found {}, which has no century", check.declaration.kind, quoted(value));
+    (is_open && !flags.is_empty())
+        .then(|| (message, format!("pass {}, and if need be add ⟨century_start=YEAR⟩", flags.join(" or "))))
 }
 
 /// The message and the hint, if the value is a number that is refused only because it would be rounded.
@@ -190,7 +243,7 @@ fn wider_type(declared: Type, style: NumberStyle, value: &[u8], is_inferred: boo
         {
             "int64"
         }
-        Some(number) if number.traits & NUMBER_PAST_FLOAT == 0 => "float64",
+        Some(number) if !number.is_rounded() => "float64",
         _ => "string",
     }
 }

@@ -242,8 +242,9 @@ mod tests {
         let timestamp = Type::Timestamp { zoned: false, unit: TimestampUnit::Micros };
         let kinds = [Type::String, Type::Bool, Type::Int(8), Type::Float(8), Type::Date, timestamp];
         for (is_comma_delimited, style) in [(true, 0), (false, 0), (false, 1)] {
-            let styles = TypeOptions::default().styles(is_comma_delimited);
-            let rules = Rules::new(Patterns::default().spellings(styles, false), &[]);
+            let styles = TypeOptions::default().styles();
+            let rules =
+                Rules::new(ParseOptions { is_comma_delimited, ..Patterns::default().spellings(styles, false) }, &[]);
             for (kind, flags) in kinds.into_iter().flat_map(|kind| [(kind, 0), (kind, RULE_DECLARED)]) {
                 let format = ColumnFormat { style: styles[style], pattern: ISO_PATTERN, ..ColumnFormat::of(kind) };
                 let rule = ColumnRule { flags: flags | RULE_FORMULAS, ..format.rule(0, Patterns::BUILT_IN) };
@@ -256,9 +257,6 @@ mod tests {
                     let mut tally = Tally::EMPTY;
                     let (status, full) = reader.read(&text.as_bytes()[..*length], false, 5);
                     fast_path.add_to(&mut tally, &rules.spellings);
-                    if is_comma_delimited {
-                        reader.tally.whole_digits[1] = 0; // of a style that is not in use
-                    }
                     assert_eq!((Status::Valid, cell, tally), (status, full as i64, reader.tally), "{text:?} as {kind}");
                     taken += 1;
                 }

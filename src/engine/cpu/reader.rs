@@ -155,9 +155,9 @@ impl<'s> ChunkReader<'s> {
         let first = fences_before(0);
         let numbers =
             unshaped.iter().map(|record| record.ordinal + first - fences_before(record.start as usize)).collect();
-        let Index { extent, warnings, .. } = index;
+        let Index { extent, firsts, spanning_records, .. } = index;
         let start = excerpt.offset + start;
-        let findings = Findings { start, extent, rows: batch.rows as u64, records, warnings, tallies };
+        let findings = Findings { start, extent, rows: batch.rows as u64, records, firsts, spanning_records, tallies };
         Some(Chunk { findings, batch, unshaped, numbers })
     }
 }

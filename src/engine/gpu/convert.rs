@@ -15,7 +15,8 @@ use anyhow::Result;
 pub struct Converter<'a> {
     rules: &'a Rules,
     literals: &'a [u8],
-    name_column: Option<usize>,
+    /// How many of each input's labels go to the device.
+    label_count: usize,
     widths: Widths,
     on_device: DeviceRules,
 }
@@ -33,9 +34,9 @@ pub struct Batch<'a> {
 /// The inputs of a chunk, and the strings that go after its values since they are not in its text.
 pub struct InputLabels {
     starts: Vec<u32>,
-    /// Where each input's name is among the strings.
-    names: Vec<Span>,
-    /// The program's literals, and then the names if a column holds them.
+    /// Where the labels are among the strings, in the order that the kernels take them.
+    spans: Vec<Span>,
+    /// The program's literals, and then the labels.
     pub strings: Vec<u8>,
 }
 
@@ -44,7 +45,7 @@ impl<'a> Converter<'a> {
         Ok(Converter {
             rules,
             literals,
-            name_column: rules.columns.iter().position(|rule| rule.source == SOURCE_NAME),
+            label_count: rules.columns.iter().filter_map(|rule| label_of(rule.source)).max().map_or(0, |last| last + 1),
             widths: Widths::upload(queue, rules.columns.iter().map(|rule| rule.width))?,
             on_device: DeviceRules::upload(queue, rules)?,
         })
@@ -52,17 +53,16 @@ impl<'a> Converter<'a> {
 
     /// `segments` are those of a chunk.
     pub fn labels(&self, segments: Vec<Segment>) -> InputLabels {
-        let mut labels = InputLabels { starts: Vec::new(), names: Vec::new(), strings: self.literals.to_vec() };
-        for Segment { start, name } in segments {
-            let name = if self.name_column.is_some() { name.as_bytes() } else { &[] };
-            labels.starts.push(start as u32);
-            labels.names.push(Span { start: labels.strings.len() as u32, length: name.len() as u32 });
-            labels.strings.extend_from_slice(name);
+        let starts = segments.iter().map(|segment| segment.start as u32).collect();
+        let (mut spans, mut strings) = (Vec::new(), self.literals.to_vec());
+        for label in (0..self.label_count).flat_map(|label| segments.iter().map(move |segment| &segment.labels[label]))
+        {
+            spans.push(Span { start: strings.len() as u32, length: label.len() as u32 });
+            strings.extend_from_slice(label.as_bytes());
         }
-        labels
+        InputLabels { starts, spans, strings }
     }
 
-    /// Every row gets the first input's name, until `label` gives each its own.
     pub fn convert<'b>(
         &self,
         queue: &mut Queue,
@@ -73,7 +73,11 @@ impl<'a> Converter<'a> {
         let columns = self.rules.columns.len();
         let added = if columns > 0 { &labels.strings[..] } else { &[] };
         let literals_at = (index.values.len() - added.len()) as u32;
-        let name = Span { start: literals_at + labels.names[0].start, ..labels.names[0] };
+        let spans: Vec<_> = labels.spans.iter().map(|span| Span { start: literals_at + span.start, ..*span }).collect();
+        let labelled =
+            if spans.is_empty() { None } else { Some((queue.upload(&labels.starts)?, queue.upload(&spans)?)) };
+        let (starts, spans) =
+            labelled.as_ref().map_or((Ptr::NULL, Ptr::NULL), |(starts, spans)| (starts.ptr(), spans.ptr()));
         queue.write(&index.values, literals_at as usize, added)?;
         let mut cells = Cells::new(queue, &self.widths, rows.len(), index.values.ptr())?;
         cells.table.rows = rows.len() as u32;
@@ -85,7 +89,8 @@ impl<'a> Converter<'a> {
             field_ends: index.field_ends.ptr(),
             rows: rows.ptr(),
             records: index.records.ptr(),
-            name,
+            inputs: InputStarts { starts, count: labels.starts.len() as u32 },
+            labels: spans,
             table: cells.table,
             tallies: tallies.ptr(),
         };
@@ -101,25 +106,20 @@ impl<'a> Converter<'a> {
         Ok(Batch { index, rows, cells, tallies, rules: conversion.rules.columns, literals_at })
     }
 
-    /// Where a chunk holds several inputs, gives each row its input's name, and its number without the fences.
-    pub fn label(&self, queue: &mut Queue, batch: &Batch, labels: &InputLabels) -> Result<()> {
+    /// Where a chunk holds several inputs, gives each row its number without the fences.
+    pub fn renumber(&self, queue: &mut Queue, batch: &Batch, labels: &InputLabels) -> Result<()> {
         if labels.starts.len() == 1 {
             return Ok(());
         }
-        let in_table = |name: &Span| Span { start: batch.literals_at + name.start, ..*name };
         let starts = queue.upload(&labels.starts)?;
-        let names = queue.upload(&labels.names.iter().map(in_table).collect::<Vec<_>>())?;
-        let label = LabelRows {
-            table: batch.cells.table,
+        let renumber = RenumberRows {
             rows: batch.rows.ptr(),
+            count: batch.rows.len() as u32,
             records: batch.index.records.ptr(),
-            starts: starts.ptr(),
-            names: names.ptr(),
-            inputs: starts.len() as u32,
-            name_column: self.name_column.map_or(NONE, |column| column as u32),
+            inputs: InputStarts { starts: starts.ptr(), count: starts.len() as u32 },
         };
-        // SAFETY: the batch was made from these rows, of this index, and each input has a start and a name.
-        unsafe { queue.launch(batch.rows.len().div_ceil(BLOCK), label) }
+        // SAFETY: the rows are this index's, and each input has a start.
+        unsafe { queue.launch(batch.rows.len().div_ceil(BLOCK), renumber) }
     }
 
     /// Marks as bad the records that have an invalid value in a declared column. Returns whether there were any.

@@ -109,7 +109,8 @@ pub struct Index {
 pub struct Selection {
     pub rows: Buffer<Row>,
     pub listed: Buffer<Record>,
-    pub warnings: [Option<Record>; WARNING_KINDS],
+    pub firsts: [Option<Record>; FIRST_KINDS],
+    pub spanning_records: u64,
     pub extent: Extent,
 }
 
@@ -130,11 +131,16 @@ impl Index {
 
         let total = |which: usize| counted.total.of[which] as usize;
         let record_count = total(COUNT_RECORDS).min(max_records);
+        let none = record_count as u32;
         let index = Index {
             values: queue.pool.buffer(room.map_or(0, |room| total(COUNT_BYTES) + room))?,
             field_ends: queue.pool.buffer(total(COUNT_FIELDS))?,
             records: queue.pool.buffer(record_count + 1)?,
-            firsts: queue.filled(1, record_count as u32)?,
+            firsts: queue.upload(&[FirstRecords {
+                too_long: none,
+                of_kind: [none; FIRST_KINDS],
+                spanning_records: 0,
+            }])?,
             record_count,
             input_end: (text.chunk.length > text.chunk.known).then_some(text.chunk.known),
         };
@@ -179,12 +185,12 @@ impl Index {
         // SAFETY: there are counts for each tile.
         unsafe { queue.launch(tiles, counted) }?;
         queue.scan(&tile_counts)?;
-        let (Counts { of: total }, firsts, last) =
+        let (Counts { of: total }, found, last) =
             queue.read_three((&tile_counts, tiles), (&self.firsts, 0), (&self.records, self.record_count))?;
-        let usable = firsts.too_long;
-        let mut warnings = [None; WARNING_KINDS];
-        for (oddity, first) in warnings.iter_mut().zip(firsts.odd).filter(|&(_, first)| first < usable) {
-            *oddity = Some(queue.read_one(&self.records, first as usize)?);
+        let usable = found.too_long;
+        let mut firsts = [None; FIRST_KINDS];
+        for (first, index) in firsts.iter_mut().zip(found.of_kind).filter(|&(_, index)| index < usable) {
+            *first = Some(queue.read_one(&self.records, index as usize)?);
         }
         let mut next =
             if usable as usize == self.record_count { last } else { queue.read_one(&self.records, usable as usize)? };
@@ -202,6 +208,6 @@ impl Index {
         unsafe { queue.launch(tiles, SelectRecords { counted, rows: rows.ptr(), listed: listed.ptr() }) }?;
         let extent =
             Extent { bytes: next.start as usize, lines: next.line.into(), records: total[COUNT_RECORDS].into() };
-        Ok(Selection { rows, listed, warnings, extent })
+        Ok(Selection { rows, listed, firsts, spanning_records: found.spanning_records.into(), extent })
     }
 }

@@ -26,7 +26,7 @@ macro_rules! kernels {
 kernels!(CopyBytes FillWords Gather ScanCounts);
 kernels!(FindBlocks MeasureSpans WriteTokens CopyMatches JoinWindows WriteText SumText);
 kernels!(MapTiles ChainTiles MarkDoomed CountTiles EmitIndex MeasureRecords CountVerdicts SelectRecords);
-kernels!(ConvertFast Convert ConvertRare RejectRows LabelRows MeasureRows FindCut AppendRows);
+kernels!(ConvertFast Convert ConvertRare RejectRows RenumberRows MeasureRows FindCut AppendRows);
 kernels!(Evaluate ListKept GatherRows MeasurePages SamplePages);
 kernels!(SortTiles SplitRuns MergeRuns GatherSorted FindRow CountEqualRows MarkRepeats ListRepeats);
 kernels!(InsertValues SummarizePages WritePlain WriteRuns WriteArrow CopyText);

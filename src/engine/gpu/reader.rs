@@ -3,7 +3,7 @@
 use super::args::Table;
 use super::convert::{Batch, Converter};
 use super::evaluate::{ConvertedChunk, Evaluator};
-use super::index::{Automata, Index};
+use super::index::{Automata, Index, Selection};
 use super::queue::Queue;
 use super::upload::Uploader;
 use crate::abi::*;
@@ -80,7 +80,7 @@ impl<'a> ChunkReader<'a, '_> {
                 batch = trace.time("convert", || converter.convert(queue, &index, &selection.rows, &labels))?;
             }
             if self.job.target.is_some() {
-                converter.label(queue, &batch, &labels)?;
+                converter.renumber(queue, &batch, &labels)?;
             }
             let mut shaped = None;
             if let Some(evaluator) = &mut self.evaluator {
@@ -98,7 +98,8 @@ impl<'a> ChunkReader<'a, '_> {
             }
             let records = queue.read_all(&selection.listed)?;
             let rows = selection.rows.len() as u64;
-            let findings = Findings { start, extent, rows, records, warnings: selection.warnings, tallies };
+            let Selection { firsts, spanning_records, .. } = selection;
+            let findings = Findings { start, extent, rows, records, firsts, spanning_records, tallies };
             match trace.time("report", || source.report(findings)) {
                 Flow::Write => write(queue, shaped.as_ref().map_or(&cells, |kept| &kept.cells).table)?,
                 Flow::Read => {}
@@ -121,5 +122,5 @@ fn past_the_limit(scan: &Scan, source: &dyn ChunkSource) -> Result<Findings> {
     let extent = Extent { bytes: scanned.next, lines: scanned.lines.into(), records: 1 };
     let tallies = vec![Tally::EMPTY; scan.rules.columns.len()];
     let records = vec![scanner.judge(&scan.shape, &scanned)];
-    Ok(Findings { start, extent, rows: 0, records, warnings: [None; WARNING_KINDS], tallies })
+    Ok(Findings { start, extent, rows: 0, records, firsts: [None; FIRST_KINDS], spanning_records: 0, tallies })
 }

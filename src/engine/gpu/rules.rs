@@ -27,8 +27,8 @@ pub struct DeviceRules {
 
 impl DeviceRules {
     pub fn upload(queue: &mut Queue, rules: &Rules) -> Result<Self> {
-        let has_fast_path: Vec<_> =
-            rules.columns.iter().map(|rule| FastPath::new(rules, rule).kind.is_some()).collect();
+        let is_fast = |rule: &ColumnRule| label_of(rule.source).is_none() && FastPath::new(rules, rule).kind.is_some();
+        let has_fast_path: Vec<_> = rules.columns.iter().map(is_fast).collect();
         let mut buffers = Vec::new();
         let tables = RuleTables {
             columns: queue.upload(&rules.columns)?.keep_in(&mut buffers),

@@ -5,7 +5,7 @@ use super::{constraints, strptime};
 use crate::abi::{Kind, NumberStyle};
 use crate::messages::{quoted, shortened};
 use crate::schema::{Declaration, NullWords, Standard, TimeFormat, TimeOptions, TimestampUnit, Type};
-use crate::values::{Number, is_null_word, parse_declared_bool, trimmed};
+use crate::values::{CENTURY_STARTS, Number, is_null_word, parse_declared_bool, trimmed};
 
 /// The keys that say nothing of how to read a value.
 const DESCRIPTIVE: [&str; 8] =
@@ -53,7 +53,15 @@ pub fn read(mut keys: Keys, defaults: &FieldDefaults, ignored: &mut Vec<String>)
             format = Some(own);
         }
     }
-    let time_format = match format {
+    let mut formats = Vec::from_iter(format);
+    let mut century_start = None;
+    if defaults.version.is_some() {
+        formats.extend(keys.words("laterFormats")?.unwrap_or_default());
+        let year =
+            keys.count("centuryStart")?.map(|year| year.try_into().ok().filter(|year| CENTURY_STARTS.contains(year)));
+        century_start = year.map(|year| year.ok_or("centuryStart is a year from 1 to 9900")).transpose()?;
+    }
+    let time_format = match formats.first() {
         Some(_) => TimeFormat::Given,
         None if is_any => TimeFormat::Any,
         None => TimeFormat::Default,
@@ -71,7 +79,8 @@ pub fn read(mut keys: Keys, defaults: &FieldDefaults, ignored: &mut Vec<String>)
         read_bool_keys(&mut keys, &mut standard)?;
     }
 
-    let mut declaration = Declaration { format, verbatim: keys.flag("verbatim")? == Some(true), ..kind.into() };
+    let mut declaration =
+        Declaration { formats, century_start, verbatim: keys.flag("verbatim")? == Some(true), ..kind.into() };
     declaration.nulls = read_null_keys(&mut keys)?;
     declaration.reads_formulas = false;
     if defaults.version.is_some() {

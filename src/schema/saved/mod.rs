@@ -26,7 +26,7 @@ use serde_json::Value;
 use std::path::Path;
 
 /// The latest that can be read. A file gets the earliest version whose readers would not misread it.
-const VERSION: u64 = 2;
+const VERSION: u64 = 3;
 
 /// The keys of a schema that say nothing of how to read its data.
 const DESCRIPTIVE: [&str; 6] = ["$schema", "name", "title", "description", "profile", "example"];

@@ -6,7 +6,7 @@ use super::{TableKeys, constraints, field, strptime};
 use crate::abi::Kind;
 use crate::dialect::{Dialect, LineEnd, Spaces};
 use crate::schema::{ColumnFormat, Declaration, Dst, NullWords, Standard, TimeFormat, TimeOptions, Type};
-use crate::values::{NULL_WORDS, Patterns, parse_declared_bool, trimmed};
+use crate::values::{CENTURY_START, NULL_WORDS, Patterns, parse_declared_bool, trimmed};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -32,7 +32,8 @@ pub fn to_json(
         LineEnd::CrLf => Some("crlf".into()),
         LineEnd::Byte(byte) => text(Some(byte)),
     };
-    let needs_version_2 = line_end.is_some() || dialect.unescapes || fields.iter().any(SavedField::needs_version_2);
+    let of_dialect = if line_end.is_some() || dialect.unescapes { 2 } else { 1 };
+    let version = fields.iter().map(SavedField::version).fold(of_dialect, u64::max);
     let dialect = json!({
         "delimiter": String::from_utf8_lossy(&dialect.delimiter),
         "quoteChar": text(dialect.quote).unwrap_or_default(),
@@ -45,7 +46,7 @@ pub fn to_json(
         "unescape": dialect.unescapes.then_some(true),
     });
     without_nulls(json!({
-        "csvgpuVersion": if needs_version_2 { 2 } else { 1 },
+        "csvgpuVersion": version,
         "dialect": without_nulls(dialect),
         "encoding": encoding.to_lowercase(),
         "missingValues": distinct([""].into_iter().chain(null_words.iter().map(String::as_str))),
@@ -64,6 +65,8 @@ fn without_nulls(mut object: Value) -> Value {
 pub struct ColumnFacts<'a> {
     pub name: &'a str,
     pub format: &'a ColumnFormat,
+    /// Other inputs have other formats. None is saved then, so that each input's values go on settling its own.
+    pub varies_by_input: bool,
     pub declaration: Option<&'a Declaration>,
     pub patterns: &'a Patterns,
     pub times: TimeOptions,
@@ -89,6 +92,10 @@ pub struct SavedField {
     format: Option<String>,
     /// The spelling of a timestamp's date, which Table Schema cannot give apart from its time's.
     date_format: Option<String>,
+    /// The formats that a value tries if that one fails.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    later_formats: Vec<String>,
+    century_start: Option<u16>,
     timezone: Option<String>,
     dst: Option<&'static str>,
     cuts_digits: Option<bool>,
@@ -128,9 +135,9 @@ impl SavedField {
             formulas: column.has_formulas.then_some(true),
             ..SavedField::default()
         };
-        if kind.is_temporal() {
+        if kind.is_temporal() && !column.varies_by_input {
             field.describe_format(column);
-        } else if kind.is_number() {
+        } else if kind.is_number() && !column.varies_by_input {
             field.describe_numbers(column);
         } else if kind == Type::Bool {
             field.true_values = Some(bool_words(&TRUE_WORDS, true, &column.examples));
@@ -144,6 +151,17 @@ impl SavedField {
             field.constraints = constraints::write(&declaration.constraints, declaration.kind, field.decimal_char);
         }
         field
+    }
+
+    /// The earliest version whose readers would not read it otherwise.
+    fn version(&self) -> u64 {
+        if !self.later_formats.is_empty() || self.century_start.is_some() || self.dst == Some(Dst::InOrder.name()) {
+            3
+        } else if self.needs_version_2() {
+            2
+        } else {
+            1
+        }
     }
 
     /// Whether a reader of version 1 would read it otherwise.
@@ -161,6 +179,9 @@ impl SavedField {
     fn describe_format(&mut self, column: &ColumnFacts) {
         let ColumnFormat { kind, pattern, .. } = *column.format;
         let own = column.patterns.format(pattern);
+        self.later_formats =
+            column.patterns.list(pattern).skip(1).map(|later| column.patterns.format(later).into()).collect();
+        self.century_start = column.patterns.century_start(pattern).filter(|&year| year != CENTURY_START);
         let format = strptime::equivalent(own, &column.examples);
         let example = column.examples.iter().find(|example| example.contains(':')).map_or("", |example| example.trim());
         let is_built_in = Patterns::BUILT_IN >> pattern & 1 == 1;

@@ -52,7 +52,8 @@ pub struct Index<'a> {
     room: (usize, usize),
     /// Ignored lines are left out.
     pub records: Vec<Record>,
-    pub warnings: [Option<Record>; WARNING_KINDS],
+    pub firsts: [Option<Record>; FIRST_KINDS],
+    pub spanning_records: u64,
     pub extent: Extent,
 }
 
@@ -112,7 +113,8 @@ impl<'a> Index<'a> {
             utf8_until: 0,
             room: (0, 0),
             records: Vec::new(),
-            warnings: [None; WARNING_KINDS],
+            firsts: [None; FIRST_KINDS],
+            spanning_records: 0,
             extent: Extent::default(),
         }
     }
@@ -125,10 +127,10 @@ impl<'a> Index<'a> {
 
     #[inline(never)]
     fn unusual_field(&self, record: &Record, source: u32) -> (Padded<'_>, bool) {
-        if source == SOURCE_NAME {
+        if let Some(label) = label_of(source) {
             let Window { bytes, segments, .. } = self.window;
             let offset = bytes.len() - self.text.len() + record.start as usize;
-            return (segments[segment_at(segments, offset)].name.as_bytes().into(), true);
+            return (segments[segment_at(segments, offset)].labels[label].as_bytes().into(), false);
         }
         if source >= record.columns {
             return ([].as_slice().into(), false);
@@ -147,7 +149,8 @@ impl<'a> Index<'a> {
         self.next_separator = 0;
         self.utf8_until = 0;
         self.extent = Extent::default();
-        self.warnings = [None; WARNING_KINDS];
+        self.firsts = [None; FIRST_KINDS];
+        self.spanning_records = 0;
         self.listed.clear();
         self.rewritten.clear();
         self.records.clear();
@@ -196,7 +199,7 @@ impl<'a> Index<'a> {
         lines > 0 && !self.is_full()
     }
 
-    /// Classifies the record that the scanner has just read, and notes any warning about it.
+    /// Classifies the record that the scanner has just read, and notes it if it is the first of a kind.
     fn judge(&mut self, scanner: &Scanner, scanned: &ScannedRecord) -> Record {
         let Scan { shape, header, .. } = self.scan;
         let mut record = scanner.judge(shape, scanned);
@@ -207,17 +210,33 @@ impl<'a> Index<'a> {
         if !header.is_empty() && content == header {
             record.verdict = VERDICT_HEADER;
         }
-        let place = Record { start: scanned.start as u32, line: self.extent.lines as u32, ..Record::default() };
         if padding.contains(&0) {
-            self.warnings[WARNING_NUL].get_or_insert(place);
+            self.note_first(FIRST_NUL);
         }
-        if record.verdict == VERDICT_ROW
-            && (record.columns as usize) < scanner.field_count()
-            && !shape.trailing_delimiter
-        {
-            self.warnings[WARNING_EXTRA_FIELDS].get_or_insert(place);
+        if record.verdict == VERDICT_ROW {
+            self.note_row(scanner.field_count() as u32, scanner.ends_empty(), scanned.lines);
         }
         record
+    }
+
+    /// Notes the next record, unless an earlier one is of that kind.
+    #[inline(always)]
+    fn note_first(&mut self, kind: usize) {
+        let Extent { bytes, lines, .. } = self.extent;
+        self.firsts[kind].get_or_insert(Record { start: bytes as u32, line: lines as u32, ..Record::default() });
+    }
+
+    /// The next record is a row.
+    #[inline(always)]
+    fn note_row(&mut self, fields: u32, ends_empty: bool, lines: u32) {
+        let shape = &self.scan.shape;
+        if ends_empty && shape.drops_empty_extras && fields >= shape.columns.max(2) {
+            self.note_first(if fields > shape.columns { FIRST_EXTRA_FIELDS } else { FIRST_EMPTY_LAST });
+        }
+        if lines > 1 {
+            self.note_first(FIRST_SPANNING);
+            self.spanning_records += 1;
+        }
     }
 
     #[inline(always)]
@@ -265,9 +284,11 @@ impl<'a> Index<'a> {
         {
             return false;
         }
-        let extras_are_empty =
-            has_usual_extra && self.fields().between(found.last - 1).is_some_and(|(extra, _)| extra.length == 0);
-        let (verdict, columns) = verdict(shape, 0, fields, extras_are_empty);
+        let ends_empty = self.fields().between(found.last - 1).is_some_and(|(last, _)| last.length == 0);
+        let (verdict, columns) = verdict(shape, 0, fields, has_usual_extra && ends_empty);
+        if verdict == VERDICT_ROW {
+            self.note_row(fields, ends_empty, found.quoted_lines + 1);
+        }
         let first_field = if found.has_pairs { self.list_unpaired(first..found.last) } else { first as u32 };
         let next = grammar.dialect.line_end.after(text, found.end);
         // Both bytes of a CRLF are separators.
@@ -359,7 +380,9 @@ mod tests {
     use crate::values::{Patterns, Rules};
     use proptest::prelude::*;
 
-    const PARTS: [&[u8]; 21] = [
+    const PARTS: [&[u8]; 23] = [
+        b"=",
+        b",=\"",
         &[b'\n'; 70],
         &[b'\r'; 65],
         const { &[*b"\r\n"; 40] }.as_flattened(),
@@ -394,7 +417,8 @@ mod tests {
                 fields.map(|(value, quoted)| (value.bytes(), quoted)).collect::<Vec<_>>(),
             )
         };
-        format!("{:?} {:?} {:?}", index.extent, index.warnings, index.records.iter().map(describe).collect::<Vec<_>>())
+        let records: Vec<_> = index.records.iter().map(describe).collect();
+        format!("{:?} {:?} {} {records:?}", index.extent, index.firsts, index.spanning_records)
     }
 
     proptest! {

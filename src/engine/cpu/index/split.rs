@@ -30,6 +30,8 @@ struct BlockMasks {
     line_ends: u64,
     /// The second quote of each pair.
     pairs: u64,
+    /// Quotes inside an unquoted field.
+    strays: u64,
     /// Whatever follows a closing quote and should not.
     irregular: u64,
 }
@@ -45,6 +47,7 @@ impl BlockMasks {
     #[inline(always)]
     fn next(self, mut quotes: u64, delimiters: u64, returns: u64, feeds: u64) -> BlockMasks {
         let after = |now: u64, before: u64| now << 1 | before >> 63;
+        let all_quotes = quotes;
         loop {
             let quoted = running_parity(quotes) ^ (self.quoted as i64 >> 63) as u64;
             let opens = quotes & quoted;
@@ -61,12 +64,29 @@ impl BlockMasks {
                     returns,
                     line_ends: returns | feeds & !after(returns, self.returns),
                     pairs: opens & after_close,
+                    strays: all_quotes ^ quotes,
                     irregular: after_close & !(separators | quotes),
                 };
             }
             quotes ^= strays & strays.wrapping_neg();
         }
     }
+}
+
+/// The first of a block's stray quotes that may open a formula with the delimiter in its text, as a bit.
+#[inline(never)]
+fn split_formula(text: &[u8], base: usize, mut strays: u64, delimiter: u8) -> u64 {
+    const SEARCHED_BYTES: usize = 256;
+    while strays != 0 {
+        let at = base + strays.trailing_zeros() as usize;
+        let rest = &text[at..text.len().min(at + SEARCHED_BYTES)];
+        let is_closed_by = |end: usize| rest[..end].iter().filter(|&&byte| byte == b'"').count() % 2 == 0;
+        if text[at - 1] == b'=' && !memchr::memchr(delimiter, rest).is_some_and(is_closed_by) {
+            return strays & strays.wrapping_neg();
+        }
+        strays &= strays - 1;
+    }
+    0
 }
 
 /// Writes the positions of the set bits, followed by garbage: writing in batches of eight avoids a branch for each bit.
@@ -116,6 +136,9 @@ impl SimdOperation for Split<'_, '_> {
                 }
             };
             masks = masks.next(quotes, matcher.equal_mask(block, delimiter), returns, feeds);
+            if masks.strays != 0 {
+                masks.irregular |= split_formula(text, base, masks.strays, delimiter);
+            }
             if masks.separators != 0 {
                 flatten(masks.separators, base as u32, index.separators_from(count));
             }

@@ -34,6 +34,14 @@ pub struct RuleTables {
     pub powers: Ptr<Wide>,
 }
 
+/// Where each input starts in a chunk. The first starts at 0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct InputStarts {
+    pub starts: Ptr<u32>,
+    pub count: u32,
+}
+
 /// A chunk's fields, and where their cells go.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -42,8 +50,10 @@ pub struct Conversion {
     pub field_ends: Ptr<u32>,
     pub rows: Ptr<Row>,
     pub records: Ptr<Record>,
-    /// Where the first input's name is in the table's text.
-    pub name: Span,
+    /// These two are null unless some rule reads a label.
+    pub inputs: InputStarts,
+    /// Where each input's first label is in the table's text, then each one's second, and so on.
+    pub labels: Ptr<Span>,
     pub table: Table,
     pub tallies: Ptr<Tally>,
     /// For each thread, a bit for each of its rows that took no fast path.
@@ -79,16 +89,11 @@ pub struct RejectRows {
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct LabelRows {
-    pub table: Table,
+pub struct RenumberRows {
     pub rows: Ptr<Row>,
+    pub count: u32,
     pub records: Ptr<Record>,
-    /// For each input, where it starts in the chunk, and where its name is in the table's text.
-    pub starts: Ptr<u32>,
-    pub names: Ptr<Span>,
-    pub inputs: u32,
-    /// The column that holds the names, or `NONE`.
-    pub name_column: u32,
+    pub inputs: InputStarts,
 }
 
 /// Where a table's strings go when they are packed row by row.

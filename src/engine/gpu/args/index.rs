@@ -108,7 +108,9 @@ pub struct Records {
 pub struct FirstRecords {
     /// Only the records before it are in use.
     pub too_long: u32,
-    pub odd: [u32; WARNING_KINDS],
+    pub of_kind: [u32; FIRST_KINDS],
+    /// The number of rows that span lines.
+    pub spanning_records: u32,
 }
 
 #[repr(C)]

@@ -130,6 +130,9 @@ struct TypeFlags {
     /// Add a column that names each row's input
     #[arg(long, value_name = "NAME")]
     source_column: Option<String>,
+    /// Make no columns of folders named key=value
+    #[arg(long)]
+    no_folder_columns: bool,
     /// Declare a column's type; a value that does not fit is an error
     #[arg(long = "type", value_name = "COL=TYPE", value_parser = values::declaration, allow_hyphen_values = true)]
     types: Vec<(String, Type)>,
@@ -157,17 +160,20 @@ struct TypeFlags {
     /// The character between thousands
     #[arg(long, value_name = "C", value_parser = values::thousands)]
     thousands: Option<u8>,
-    /// The format of dates, in strftime
+    /// The format of dates, in strftime; several for one column are tried in order
     #[arg(long, value_name = "[COL=]FMT", allow_hyphen_values = true)]
     date_format: Vec<String>,
     /// The format of timestamps, in strftime
     #[arg(long, value_name = "[COL=]FMT", allow_hyphen_values = true)]
     timestamp_format: Vec<String>,
-    /// Where times with no zone were taken, as in Europe/Berlin; they are stored as UTC
+    /// The first of the hundred years that %y can mean [default: 1969]
+    #[arg(long, value_name = "YEAR")]
+    century_start: Option<u16>,
+    /// The zone of times that state none, and of expressions, as in Europe/Berlin; timestamps are stored as UTC
     #[arg(long, value_name = "ZONE")]
     timezone: Option<Zone>,
     /// Which instant a local time means if a change of the clocks skipped or repeated it [default: it is an error]
-    #[arg(long, value_name = "earlier|later")]
+    #[arg(long, value_name = "earlier|later|in-order")]
     dst: Option<Dst>,
     /// Store timestamps in this unit, and cut finer digits
     #[arg(long, value_name = "ms|us", value_parser = choice(&UNITS), hide_possible_values = true)]
@@ -268,6 +274,7 @@ impl ReadFlags {
         TypeOptions {
             select: flags.select.clone(),
             source_column: flags.source_column.clone(),
+            no_folder_columns: flags.no_folder_columns,
             types: flags.types.clone(),
             schema: flags.schema.clone(),
             allow_missing: flags.allow_missing,
@@ -278,6 +285,7 @@ impl ReadFlags {
             thousands: flags.thousands,
             date_format: flags.date_format.clone(),
             timestamp_format: flags.timestamp_format.clone(),
+            century_start: flags.century_start,
             times: TimeOptions { zone: flags.timezone.clone(), dst: flags.dst, unit: flags.timestamp_unit },
         }
     }
