@@ -107,7 +107,7 @@ impl Executor<'_> {
     fn find_repeats(&self, policy: ErrorPolicy) -> Result<KeyPasses> {
         let columns = &self.plan.columns;
         // One pass, which gives each record that has a key with the next that has the same.
-        let pair = |key, repeats: &Repeats, take: &mut (dyn FnMut(Repeat) + Send)| {
+        let pair = |key, repeats: &Repeats, take: &mut (dyn FnMut(&[Repeat]) + Send)| {
             let table = OutputTable::of_key(self.plan, self.formats, key)?;
             self.key_pass(TablePassOptions::new("finding repeats", &table, repeats, policy), take)
         };
@@ -116,7 +116,8 @@ impl Executor<'_> {
         for (place, picks) in columns.unique.iter().enumerate() {
             let names = picks.iter().map(|&pick| columns.name(pick).into()).collect();
             let mut found = KeyRepeats::new(names, self.policy.explained());
-            let outcome = pair(Key::Unique(place), &Repeats::default(), &mut |repeat| found.add(repeat))?;
+            let mut add = |batch: &[Repeat]| batch.iter().for_each(|&repeat| found.add(repeat));
+            let outcome = pair(Key::Unique(place), &Repeats::default(), &mut add)?;
             if outcome.rows.is_none() {
                 return Ok(KeyPasses::Stopped(outcome));
             }
@@ -126,7 +127,11 @@ impl Executor<'_> {
         if !columns.dedupe.is_empty() {
             let keeps_last = self.plan.options.shaping.options.keep_last;
             let mut dropped = LineSet::default();
-            let mut drop = |repeat: Repeat| dropped.insert(if keeps_last { repeat.earlier } else { repeat.later });
+            let mut drop = |batch: &[Repeat]| {
+                for repeat in batch {
+                    dropped.insert(if keeps_last { repeat.earlier } else { repeat.later });
+                }
+            };
             let outcome = pair(Key::Duplicates, &repeats, &mut drop)?;
             if outcome.rows.is_none() {
                 return Ok(KeyPasses::Stopped(outcome));
@@ -140,15 +145,15 @@ impl Executor<'_> {
     fn check_repeats(&self, repeats: &Repeats) -> Result<Outcome> {
         let mut table = OutputTable::of_key(self.plan, self.formats, Key::Unique(0))?;
         table.physical.limit = 0;
-        self.key_pass(TablePassOptions::new("checking", &table, repeats, self.policy), drop)
+        self.key_pass(TablePassOptions::new("checking", &table, repeats, self.policy), |_| ())
     }
 
-    fn key_pass(&self, options: TablePassOptions, mut take: impl FnMut(Repeat) + Send) -> Result<Outcome> {
+    fn key_pass(&self, options: TablePassOptions, mut take: impl FnMut(&[Repeat]) + Send) -> Result<Outcome> {
         let converted = options.table.read.clone();
         let mut outcome = self.make(options, |groups| {
             for group in groups {
                 let GroupColumns::Repeats(found) = group?.columns else { bail!("the engine did not pair its rows") };
-                found.into_iter().for_each(&mut take);
+                take(&found);
             }
             Ok(())
         })?;
