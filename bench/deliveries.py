@@ -43,7 +43,7 @@ JOBS = {
     "many_gz": Job("many_gz", has_peers=True),
     "bgzf": Job("lineitem.csv.bgz"),
     "gzip": Job("lineitem.csv.gz", has_peers=True),
-    "gzip_pipe": Job("lineitem.csv.gz", is_piped=True, floor=DRAIN),
+    "gzip_pipe": Job("lineitem.csv.gz", is_piped=True, floor=DRAIN, has_peers=True),
     "gzip_trips": Job("trips.csv.gz"),
     "gzip_reviews": Job("reviews.csv.gz"),
     "gzip_itself": Job("start.csv.gz", has_all_rows=False),

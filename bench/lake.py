@@ -13,7 +13,7 @@ from pathlib import Path
 import delivered
 import s3
 from memory import peak_memory
-from peers import POLARS_READING
+from peers import CHDB, POLARS_READING
 from shaping import DUCKDB
 from timing import peer_timed, timed
 
@@ -43,7 +43,10 @@ def partition(source: Path, options: argparse.Namespace) -> bool:
             line = f"{keys}, csvgpu {flags}: {timed(command, options.runs, out)}, {described(out)}"
             print(line + (f", {peak_memory(command)}" if options.memory else ""), flush=True)
         rows = f"SELECT *{f', {derived} AS y' if derived else ''} FROM read_csv({str(source)!r})"
+        folder = f"concat(toString({derived}), '-', l_shipmode)" if derived else keys
+        into = f"file('{out}/{{_partition_id}}/part.parquet') PARTITION BY {folder}"
         peers = {
+            "chdb": [CHDB, f"INSERT INTO FUNCTION {into} SELECT * FROM file({str(source)!r}, CSVWithNames)"],
             "duckdb": [DUCKDB, f"COPY ({rows}) TO '{out}' (FORMAT parquet, PARTITION_BY ({keys}))"],
             "polars": [POLARS, str(source), str(out), keys],
         }

@@ -1,4 +1,4 @@
-"""Times sorting, deduplicating, unique keys and string functions, beside DuckDB and Polars doing the same."""
+"""Times sorting, deduplicating, unique keys and string functions, beside the peers doing the same."""
 
 import argparse
 import shlex
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory import peak_memory
-from peers import POLARS_READING
+from peers import CHDB, POLARS_READING
 from pyarrow import parquet
 from shaping import DUCKDB
 from timing import peer_timed, timed
@@ -26,6 +26,8 @@ class Task(NamedTuple):
     query: str | None = None
     # Polars' method call.
     call: str | None = None
+    # What follows the table in ClickHouse's query.
+    clause: str | None = None
     command: str = "import"
 
 
@@ -36,12 +38,14 @@ TASKS = {
             "--sort-by l_shipdate,l_partkey",
             "FROM {} ORDER BY l_shipdate, l_partkey",
             "sort('l_shipdate', 'l_partkey')",
+            "ORDER BY l_shipdate, l_partkey",
         ),
         Task("--sort-by l_comment", "FROM {} ORDER BY l_comment"),
         Task(
             "--dedupe l_orderkey,l_shipmode",
             "SELECT DISTINCT ON (l_orderkey, l_shipmode) * FROM {}",
             "unique(['l_orderkey', 'l_shipmode'], keep='first', maintain_order=True)",
+            "LIMIT 1 BY l_orderkey, l_shipmode",
         ),
         Task("--unique l_orderkey,l_linenumber", command="validate"),
     ],
@@ -70,5 +74,8 @@ def race(source: Path, options: argparse.Namespace) -> bool:
         if task.call and "polars" in options.peers:
             command = [sys.executable, "-c", POLARS.replace("CALL", task.call), str(source), str(out)]
             print(f"{source.stem} polars: {peer_timed(command, out, options)}", flush=True)
+        if task.clause and "chdb" in options.peers:
+            query = f"INSERT INTO FUNCTION file({str(out)!r}) FROM file({str(source)!r}, CSVWithNames) SELECT * {task.clause}"
+            print(f"{source.stem} chdb: {peer_timed([sys.executable, '-c', CHDB, query], out, options)}", flush=True)
     out.unlink(missing_ok=True)
     return agree

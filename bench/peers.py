@@ -21,6 +21,11 @@ MODULES = {
 UNORDERED = {"chdb", "datafusion"}
 # How Polars reads, in every job.
 POLARS_READING: dict[str, Any] = {"try_parse_dates": True, "infer_schema_length": 10000}
+# Runs the query that is its argument in ClickHouse.
+CHDB = """
+import sys, chdb
+chdb.query(sys.argv[1] + " SETTINGS output_format_parquet_compression_method = 'snappy'")
+"""
 
 
 def has_line_ends(source: str) -> bool:

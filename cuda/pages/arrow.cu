@@ -6,7 +6,7 @@
 KERNEL(WriteArrow) {
     __shared__ PerWarp<uint32_t> shared;
     const GroupPlan& planned = args.planned;
-    Page page(planned.group, blockIdx.x);
+    Page page(planned.groups, blockIdx.x);
     PagePlan plan = planned.plans[blockIdx.x];
     uint32_t* validity = reinterpret_cast<uint32_t*>(planned.out + plan.levels_at);
     uint32_t* words = reinterpret_cast<uint32_t*>(planned.out + plan.values_at);
@@ -20,15 +20,16 @@ KERNEL(WriteArrow) {
             uint32_t true_bits = lanes_where(valid && page.as<uint8_t>(row));
             if (leads) words[i / WARP] = true_bits;
         } else if (page.is_text()) {
-            ScanResult<uint32_t> sums = block_sum(shared, valid ? page.string(row).length : 0);
-            if (row < page.end) words[i] = plan.first_entry + text_done + sums.before;
+            uint32_t length = valid ? page.string(row).length : 0;
+            ScanResult<uint32_t> sums = block_sum(shared, length);
+            if (row < page.end) words[i + 1] = plan.first_entry + text_done + sums.before + length;
             if (valid) planned.places[page.first_cell + row] = plan.entries_at + text_done + sums.before;
             text_done += sums.total;
         }
     }
     uint32_t rows = page.end - page.begin;
     if (page.is_text()) {
-        if (threadIdx.x == 0 && page.end == planned.group.table.rows) words[rows] = plan.first_entry + text_done;
+        if (threadIdx.x == 0 && page.number == page.first_of_chunk) words[0] = 0;
     } else if (page.storage.kind != Kind::Bool) {
         team_copy(planned.out + plan.values_at, page.cells + size_t(page.begin) * page.width, rows * page.width,
                   threadIdx.x, BLOCK);

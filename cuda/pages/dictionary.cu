@@ -28,38 +28,40 @@ DEVICE bool are_equal(const GroupColumn& column, uint32_t row, uint32_t other) {
 
 enum class Inserted { Known, New, Refused };
 
-DEVICE Inserted insert(const Dictionaries& dictionaries, const GroupColumn& column, uint32_t row) {
-    if (column.is_text() && column.string(row).length > MAX_DICTIONARY_STRING) return Inserted::Refused;
-    uint32_t* slots = dictionaries.slots + size_t(column.index) * dictionaries.slot_count;
-    uint32_t hash = hash_of(column, row);
-    for (uint32_t probe = 0; probe < dictionaries.slot_count; probe++) {
-        uint32_t slot = (hash + probe * (probe + 1) / 2) & (dictionaries.slot_count - 1);
+DEVICE Inserted insert(const Dictionaries& dictionaries, const Page& page, uint32_t row) {
+    if (page.is_text() && page.string(row).length > MAX_DICTIONARY_STRING) return Inserted::Refused;
+    uint32_t* slots = page.slots(dictionaries);
+    uint32_t hash = hash_of(page, row);
+    for (uint32_t probe = 0; probe < page.slot_count; probe++) {
+        uint32_t slot = (hash + probe * (probe + 1) / 2) & (page.slot_count - 1);
         // A stale read does no harm: a slot keeps its value, and only changes to an earlier row of it.
         uint32_t holder = slots[slot];
         if (holder == NONE) holder = atomicCAS(&slots[slot], NONE, row);
-        if (holder != NONE && !are_equal(column, row, holder)) continue;
+        if (holder != NONE && !are_equal(page, row, holder)) continue;
         if (holder != NONE && row < holder) atomicMin(&slots[slot], row);
-        dictionaries.leaders[column.first_cell + row] = slot;
+        dictionaries.leaders[page.first_cell + row] = slot;
         return holder == NONE ? Inserted::New : Inserted::Known;
     }
     return Inserted::Refused;
 }
 
-// A block for each column of each TILE_ROWS rows from `first_row`. Slots start as NONE and sizes as zero.
+// A block for each column of each page's first `page_tiles` tiles. Slots start as NONE and sizes as zero.
 KERNEL(InsertValues) {
-    const Table& table = args.group.table;
-    GroupColumn column(args.group, blockIdx.x % table.columns);
-    uint32_t first = args.first_row + blockIdx.x / table.columns * TILE_ROWS, added = 0;
-    uint32_t* size = &args.dictionaries.sizes[column.index];
-    bool is_open = *static_cast<volatile uint32_t*>(size) <= args.dictionaries.limit,
-         refused = column.storage.kind == Kind::Bool;
-    for (uint32_t row = first + threadIdx.x;
-         is_open && !refused && row < lesser<uint32_t>(table.rows, first + TILE_ROWS); row += BLOCK) {
-        Inserted inserted = column.is_valid(row) ? insert(args.dictionaries, column, row) : Inserted::Known;
+    uint32_t columns = args.groups.table.columns, tile = blockIdx.x / columns, added = 0;
+    Page page(args.groups, blockIdx.x % columns * args.groups.pages + tile / args.page_tiles);
+    uint32_t first = page.begin + tile % args.page_tiles * TILE_ROWS;
+    bool is_seed = page.number == page.first_of_chunk && first == page.begin;
+    if (is_seed != args.is_seeding) return;
+    uint32_t* size = &args.dictionaries.sizes[page.first_of_chunk];
+    bool is_open = *static_cast<volatile uint32_t*>(size) <= page.most_values,
+         refused = page.storage.kind == Kind::Bool;
+    for (uint32_t row = first + threadIdx.x; is_open && !refused && row < lesser<uint32_t>(page.end, first + TILE_ROWS);
+         row += BLOCK) {
+        Inserted inserted = page.is_valid(row) ? insert(args.dictionaries, page, row) : Inserted::Known;
         added += inserted == Inserted::New;
         refused = inserted == Inserted::Refused;
     }
     added = warp_sum(added);
-    if (lanes_where(refused) != 0 && lane() == 0) atomicMax(size, args.dictionaries.limit + 1);
+    if (lanes_where(refused) != 0 && lane() == 0) atomicMax(size, page.most_values + 1);
     if (added != 0 && lane() == 0) atomicAdd(size, added);
 }

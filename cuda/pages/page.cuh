@@ -1,4 +1,4 @@
-// One column of a row group, and one page of it.
+// One column of some row groups, and one page of it.
 #pragma once
 
 #include "../columns/table.cuh"
@@ -10,9 +10,9 @@ struct GroupColumn : Column {
     const uint8_t* text;
     size_t first_cell; // in the arrays that have a word for each cell
 
-    DEVICE GroupColumn(const PagedGroup& group, uint32_t index)
-        : Column(group.table, index, group.storages[index].width), index(index), storage(group.storages[index]),
-          text(group.table.text), first_cell(size_t(index) * group.table.rows) {}
+    DEVICE GroupColumn(const PagedGroups& groups, uint32_t index)
+        : Column(groups.table, index, groups.storages[index].width), index(index), storage(groups.storages[index]),
+          text(groups.table.text), first_cell(size_t(index) * groups.table.rows) {}
 
     DEVICE bool is_text() const { return storage.kind == Kind::Text; }
     DEVICE Bytes string(uint32_t row) const { return bytes_at(text, as<Span>(row)); }
@@ -20,12 +20,16 @@ struct GroupColumn : Column {
 };
 
 // Pages are numbered column by column.
-struct Page : GroupColumn {
-    uint32_t begin, end;
+struct Page : GroupColumn, PageRows {
+    uint32_t number;
+    uint32_t first_of_chunk; // the number of the first page that has its column and its row group
 
-    DEVICE Page(const PagedGroup& group, uint32_t number)
-        : GroupColumn(group, number / group.pages), begin(number % group.pages * PAGE_ROWS),
-          end(lesser<uint32_t>(group.table.rows, begin + PAGE_ROWS)) {}
+    DEVICE Page(const PagedGroups& groups, uint32_t number)
+        : GroupColumn(groups, number / groups.pages), PageRows(groups.page_rows[number % groups.pages]), number(number),
+          first_of_chunk(index * groups.pages + first_page) {}
 
     DEVICE bool has_value(uint32_t row) const { return row < end && is_valid(row); }
+    DEVICE uint32_t* slots(const Dictionaries& all) const {
+        return all.slots + size_t(index) * all.column_slots + first_slot;
+    }
 };

@@ -17,7 +17,7 @@ DEVICE void put_plain(uint8_t* to, int128 value, Storage storage) {
 KERNEL(WritePlain) {
     __shared__ PerWarp<uint64_t> shared;
     const GroupPlan& planned = args.planned;
-    Page page(planned.group, blockIdx.x);
+    Page page(planned.groups, blockIdx.x);
     if (page.storage.kind == Kind::Bool) return;
     PagePlan plan = planned.plans[blockIdx.x];
     bool is_dictionary = plan.index_bits != 0;
@@ -51,13 +51,15 @@ KERNEL(WritePlain) {
     }
 }
 
-// A block for each text column of each BLOCK rows.
+// For each text column of each page, `page_blocks` blocks, which take BLOCK rows each.
 KERNEL(CopyText) {
     const GroupPlan& planned = args.planned;
-    GroupColumn column(planned.group, args.text_columns[blockIdx.x % args.text_column_count]);
-    if (planned.plans[column.index * planned.group.pages].index_bits != 0) return;
-    uint32_t row = blockIdx.x / args.text_column_count * BLOCK + threadIdx.x;
-    Span span = row < planned.group.table.rows ? column.as<Span>(row) : Span{};
-    warp_move(planned.out, column.text,
-              {span.start, span.length > 0 ? planned.places[column.first_cell + row] : 0, span.length});
+    uint32_t column = args.text_columns[blockIdx.x % args.text_column_count];
+    uint32_t block = blockIdx.x / args.text_column_count;
+    Page page(planned.groups, column * planned.groups.pages + block / args.page_blocks);
+    if (planned.plans[page.number].index_bits != 0) return;
+    uint32_t row = page.begin + block % args.page_blocks * BLOCK + threadIdx.x;
+    Span span = row < page.end ? page.as<Span>(row) : Span{};
+    warp_move(planned.out, page.text,
+              {span.start, span.length > 0 ? planned.places[page.first_cell + row] : 0, span.length});
 }

@@ -114,7 +114,7 @@ DEVICE uint32_t write_levels(RunMemory& memory, const Page& page, uint32_t value
 KERNEL(WriteRuns) {
     __shared__ RunMemory memory;
     const GroupPlan& planned = args.planned;
-    Page page(planned.group, blockIdx.x / 2);
+    Page page(planned.groups, blockIdx.x / 2);
     PagePlan plan = planned.plans[blockIdx.x / 2];
     uint8_t* levels = planned.out + plan.levels_at;
     uint8_t* values = planned.out + plan.values_at;

@@ -80,9 +80,9 @@ DEVICE uint32_t count_nans(PerWarp<Counts>& shared, const Page& page, int128 inf
 KERNEL_OF(SummarizePages, 4) {
     __shared__ PerWarp<Counts> shared_counts;
     __shared__ PerWarp<Candidate> shared_contenders;
-    Page page(args.group, blockIdx.x);
+    Page page(args.groups, blockIdx.x);
     const Dictionaries& dictionaries = args.dictionaries;
-    bool has_dictionary = dictionaries.slots && dictionaries.sizes[page.index] <= dictionaries.limit;
+    bool has_dictionary = dictionaries.slots && dictionaries.sizes[page.first_of_chunk] <= page.most_values;
     uint32_t values = 0, text_bytes = 0, new_values = 0, new_text_bytes = 0;
 #pragma unroll 4
     for (uint32_t row = page.begin + threadIdx.x; row < page.end; row += BLOCK) {
@@ -92,7 +92,7 @@ KERNEL_OF(SummarizePages, 4) {
         text_bytes += length;
         if (has_dictionary) {
             uint32_t& leader = dictionaries.leaders[page.first_cell + row];
-            leader = dictionaries.slots[size_t(page.index) * dictionaries.slot_count + leader];
+            leader = page.slots(dictionaries)[leader];
             if (leader == row) new_values++, new_text_bytes += length;
         }
     }

@@ -56,11 +56,7 @@ DEVICE void print_clock(FormatBuffer& out, uint64_t since_midnight, uint32_t pla
 // In ISO 8601, a year that four digits do not hold has a sign.
 DEVICE void print_date(FormatBuffer& out, int64_t days) {
     int64_t year = civil(Op::Year, days);
-    put_digits(out, civil(Op::Day, days), 2);
-    out.put('-');
-    put_digits(out, civil(Op::Month, days), 2);
-    out.put('-');
-    put_digits(out, magnitude(year), 4);
+    put_date(out, days);
     if (year < 0 || year > 9999) out.put(year < 0 ? '-' : '+');
 }
 

@@ -76,12 +76,13 @@ DEVICE void put_float_size(FormatBuffer& out, double value, uint32_t width, cons
     put_decimal(out, found.digits, -found.exponent);
 }
 
+// Without the year's sign.
 DEVICE void put_date(FormatBuffer& out, int64_t days) {
     put_digits(out, civil(Op::Day, days), 2);
     out.put('-');
     put_digits(out, civil(Op::Month, days), 2);
     out.put('-');
-    put_digits(out, civil(Op::Year, days), 4);
+    put_digits(out, magnitude(civil(Op::Year, days)), 4);
 }
 
 // A second has 10 to the power of `places` units.

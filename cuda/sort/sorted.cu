@@ -23,30 +23,40 @@ KERNEL(FindRow) {
     if (place < args.count && args.rows[place] == args.row) *args.position = place;
 }
 
-// One block. Counts the sorted rows whose keys are those of the first.
-KERNEL(CountEqualRows) {
-    __shared__ PerWarp<uint32_t> shared;
-    uint32_t last = block_search(shared, 0, args.count - 1, [&](uint32_t place) {
-        return order_of_rows(args.sorting, 0, args.rows[0], args.rows[place]) == 0;
-    });
-    if (threadIdx.x == 0) *args.equal = last + 1;
+// A thread for each place.
+KERNEL(PickRows) {
+    if (grid_thread() < args.count) args.to[grid_thread()] = args.rows[args.places[grid_thread()]];
 }
 
-// A thread for each of the rows that are compared with the next. It leaves what ListKept needs.
+// Leaves what ListKept needs, for a thread's place among `count`. Has barriers.
+DEVICE void mark_place(PerWarp<uint32_t>& shared, const Marking& marking, bool is_marked) {
+    ScanResult<uint32_t> sums = block_sum<uint32_t>(shared, is_marked);
+    if (grid_thread() < marking.count) marking.ranks[grid_thread()] = is_marked ? sums.before : NONE;
+    Counts counts{};
+    counts.of[COUNT_ROWS] = sums.total;
+    if (threadIdx.x == 0) marking.tile_counts[blockIdx.x] = counts;
+}
+
+// A thread for each row. Marks the first, and those whose keys differ from the row's before.
+KERNEL(MarkChanges) {
+    __shared__ PerWarp<uint32_t> shared;
+    uint32_t place = grid_thread();
+    bool is_changed = place < args.marking.count &&
+                      (place == 0 || order_of_rows(args.sorting, 0, args.rows[place - 1], args.rows[place]) != 0);
+    mark_place(shared, args.marking, is_changed);
+}
+
+// A thread for each of the rows that are compared with the next.
 KERNEL(MarkRepeats) {
     __shared__ PerWarp<uint32_t> shared;
     uint32_t place = grid_thread();
     bool is_repeated = false;
-    if (place < args.count) {
+    if (place < args.marking.count) {
         Entry own = entry_at(args.entries, args.first + place), next = entry_at(args.entries, args.first + place + 1);
         is_repeated = own.first == next.first && own.second == next.second &&
                       EntryComparator(args.sorting).order_of_ties(own, next) == 0;
     }
-    ScanResult<uint32_t> sums = block_sum<uint32_t>(shared, is_repeated);
-    if (place < args.count) args.ranks[place] = is_repeated ? sums.before : NONE;
-    Counts counts{};
-    counts.of[COUNT_ROWS] = sums.total;
-    if (threadIdx.x == 0) args.tile_counts[blockIdx.x] = counts;
+    mark_place(shared, args.marking, is_repeated);
 }
 
 // A thread for each of the rows that the next repeats.

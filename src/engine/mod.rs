@@ -17,7 +17,7 @@ use crate::pages::{Body, Codec, ColumnPages};
 use crate::runtime::Event;
 use crate::stats::{ColumnMeasures, Sketches};
 use crate::values::Rules;
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use bytes::Bytes;
 use crossbeam_channel::{Receiver, Sender};
 use std::sync::Arc;
@@ -184,6 +184,17 @@ impl PhysicalPlan {
     }
 }
 
+/// A place in the output, which gets one or more row groups when they are finished.
+pub type Place = Receiver<Result<Vec<Group>>>;
+
+/// Waits for a place's row groups.
+pub fn groups_of(place: Place) -> Vec<Result<Group>> {
+    match place.recv().context("a row group was lost").flatten() {
+        Ok(groups) => groups.into_iter().map(Ok).collect(),
+        Err(error) => vec![Err(error)],
+    }
+}
+
 /// Where rows go.
 pub struct Target<'a> {
     pub physical: &'a PhysicalPlan,
@@ -194,7 +205,7 @@ pub struct Target<'a> {
     /// A row group ends before the row that would take its Arrow data past this, which is at most `GROUP_BYTES`.
     pub group_bytes: usize,
     /// Takes the row groups in order. It is bounded, which holds the engine back when the sink is slow.
-    pub groups: Sender<Receiver<Result<Group>>>,
+    pub groups: Sender<Place>,
 }
 
 fn output_stopped() -> anyhow::Error {
@@ -217,7 +228,7 @@ impl Target<'_> {
     }
 
     /// Takes the next place in the output, to be filled through the sender. Fails if the sink has.
-    pub fn reserve(&self) -> Result<Sender<Result<Group>>> {
+    pub fn reserve(&self) -> Result<Sender<Result<Vec<Group>>>> {
         let (sender, receiver) = crossbeam_channel::bounded(1);
         self.groups.send(receiver).map(|()| sender).map_err(|_| output_stopped())
     }
@@ -225,7 +236,7 @@ impl Target<'_> {
     /// Passes on the repeats that were found among `rows` sorted rows.
     pub fn send_repeats(&self, rows: usize, repeats: Vec<Repeat>) -> Result<()> {
         let group = Group { rows, partition: Partition::default(), columns: GroupColumns::Repeats(repeats) };
-        self.reserve()?.send(Ok(group)).map_err(|_| output_stopped())
+        self.reserve()?.send(Ok(vec![group])).map_err(|_| output_stopped())
     }
 }
 

@@ -4,12 +4,12 @@ use super::audit::Auditor;
 use super::costs::Load;
 use super::keys::{KeyPasses, Repeats};
 use super::{ErrorPolicy, Executor, Outcome};
-use crate::engine::{Form, Group, Target};
+use crate::engine::{Form, Group, Place, Target, groups_of};
 use crate::input::DeviceFailure;
 use crate::plan::OutputTable;
 use crate::runtime::CancelToken;
 use crate::write::{RowGroups, TableMetadata, TableSink, WriteOptions};
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use crossbeam_channel::Receiver;
 use std::thread;
 
@@ -67,8 +67,8 @@ impl Executor<'_> {
         let target = Target { physical: &table.physical, marks: &repeats.marks, form, group_rows, group_bytes, groups };
 
         let (confirm, confirmation) = crossbeam_channel::bounded(1);
-        let mut stream =
-            RowGroupStream { places, confirmation, cancel: self.context.cancel.clone(), rows: 0, end: None };
+        let cancel = self.context.cancel.clone();
+        let mut stream = RowGroupStream { places, ready: Default::default(), confirmation, cancel, rows: 0, end: None };
         let (rows, finished) = thread::scope(|scope| {
             let sink = scope.spawn(move || {
                 let taken = take(&mut stream);
@@ -101,7 +101,9 @@ enum End {
 
 /// A table's row groups, in order. They end in an error unless the pass confirms that the table is whole.
 struct RowGroupStream {
-    places: Receiver<Receiver<Result<Group>>>,
+    places: Receiver<Place>,
+    /// What is left of the latest place.
+    ready: std::vec::IntoIter<Result<Group>>,
     confirmation: Receiver<()>,
     cancel: CancelToken,
     rows: u64,
@@ -109,14 +111,19 @@ struct RowGroupStream {
 }
 
 impl RowGroupStream {
-    fn receive(&self) -> Result<Group, End> {
-        let Ok(place) = self.places.recv() else {
-            return Err(if self.confirmation.recv().is_ok() { End::Whole } else { End::Abandoned });
-        };
-        if self.cancel.is_cancelled() {
-            return Err(End::Abandoned);
+    fn receive(&mut self) -> Result<Group, End> {
+        loop {
+            if self.cancel.is_cancelled() {
+                return Err(End::Abandoned);
+            }
+            if let Some(group) = self.ready.next() {
+                return group.map_err(End::EngineFailed);
+            }
+            let Ok(place) = self.places.recv() else {
+                return Err(if self.confirmation.recv().is_ok() { End::Whole } else { End::Abandoned });
+            };
+            self.ready = groups_of(place).into_iter();
         }
-        place.recv().context("a row group was lost").flatten().map_err(End::EngineFailed)
     }
 }
 

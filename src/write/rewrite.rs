@@ -7,7 +7,7 @@ use super::parts::{self, PartRules};
 use super::{TableMetadata, WriteOptions};
 use crate::commit::{DataFile, Dataset, PartName, Rewritten, StoredColumn, parallel_map};
 use crate::engine::cpu::{Batch, encode_rows};
-use crate::engine::{LineSet, Marks, Partition, Target};
+use crate::engine::{LineSet, Marks, Partition, Target, groups_of};
 use crate::plan::OutputTable;
 use crate::runtime::JobContext;
 use crate::schema::DatasetSchema;
@@ -68,7 +68,7 @@ impl Rewriter<'_> {
             Target { physical: &table.physical, marks: &marks, form: Some(form), group_rows, group_bytes, groups };
         let new = thread::scope(|scope| {
             let sink = scope.spawn(|| {
-                let mut groups = places.into_iter().map(|place| place.recv().context("a row group was lost")?);
+                let mut groups = places.into_iter().flat_map(groups_of);
                 parts::write(dataset, &rules, &metadata, &mut groups, &context.trace)
             });
             let encoded = encode_rows((&target, form), &context.workers, &context.trace, |append| {

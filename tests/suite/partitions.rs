@@ -135,3 +135,30 @@ fn every_column_keeps_its_values_and_its_nulls() {
     let (_, parts) = partition(&csv, &["--derive=k = id % 2", "--partition-by=k"]);
     assert!(parts == [0, 1].map(|key| format!("k={key}/part-00000.parquet: {}", rows(key))));
 }
+
+/// The GPU encodes small partitions together, and each must still get its own pages, dictionaries and row groups.
+#[test]
+fn partitions_of_all_sizes_make_the_same_files_on_both_engines() {
+    let sizes = [1, 3, 1100, 40, 8193, 2, 9100, 5, 700, 1];
+    let (mut csv, mut expected) = ("k,n,word,text,flag\n".to_string(), Vec::new());
+    for (key, &size) in sizes.iter().enumerate() {
+        // Only some partitions repeat their words enough for a dictionary.
+        let words = if key % 2 == 0 { 3 } else { size };
+        let row =
+            |n: usize| [format!("{n}"), format!("w{key}.{}", n % words), format!("t{n}"), (n % 3 == 0).to_string()];
+        csv.extend((0..size).map(|n| format!("{key},{}\n", row(n).join(","))));
+        expected.push((0..size).map(|n| row(n).join("|")).collect::<Vec<_>>().join(" "));
+    }
+    for format in ["parquet", "arrow"] {
+        let folder = Folder::with(&[("in.csv", csv.as_bytes())]);
+        let flags = ["--partition-by=k", "--compression=none", "--row-group-rows=9000"];
+        let command = [&["import", "@in.csv", "-o", "@out/", "--format", format], &flags[..]].concat();
+        // The last part has the record, with its time.
+        let bytes = |part: &String| std::fs::read(folder.path("out").join(part)).unwrap();
+        let (_, (_, parts)) = folder.agreed(&command, |_| {
+            (folder.parts_in("out")[..sizes.len() - 1].iter().map(bytes).collect::<Vec<_>>(), folder.dataset("out"))
+        });
+        let named = expected.iter().enumerate().map(|(key, rows)| format!("k={key}/part-00000.{format}: {rows}"));
+        assert!(parts == named.collect::<Vec<_>>());
+    }
+}

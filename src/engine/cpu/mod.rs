@@ -86,7 +86,7 @@ fn start_encoding<'s>(scope: &ScopeFifo<'s>, target: &Target, encoder: Encoder<'
     let place = encoder.trace.time("wait for output", || target.reserve())?;
     let (rows, partition) = (group.rows, group.partition.clone());
     // A sink that has gone away has its own error to report.
-    let deliver = move |_: &ScopeFifo, columns| drop(place.send(Ok(Group { rows, partition, columns })));
+    let deliver = move |_: &ScopeFifo, columns| drop(place.send(Ok(vec![Group { rows, partition, columns }])));
     encoder.start(scope, group, Box::new(deliver));
     Ok(())
 }

@@ -42,7 +42,7 @@ use anyhow::{Result, anyhow};
 use crossbeam_channel::Sender;
 use encode::Encoder;
 use evaluate::Evaluator;
-use group::{Grouper, RowGroup};
+use group::{Grouper, RowGroups};
 use inflate::GpuInflater;
 use memory::Memory;
 use pinned::Pinned;
@@ -81,7 +81,7 @@ pub struct GpuEngine<'a> {
     encoders: usize,
 }
 
-type Task = (RowGroup, Sender<Result<Group>>);
+type Task = (RowGroups, Sender<Result<Vec<Group>>>);
 
 impl<'a> GpuEngine<'a> {
     pub fn new(device: Arc<dyn Device>, settings: &Settings, workers: &'a Workers, trace: &'a Trace) -> Result<Self> {
@@ -212,8 +212,8 @@ impl Engine for GpuEngine<'_> {
                 return Ok(queue);
             }
             if let Some(sorter) = sorter {
-                sorter.finish(&mut queue, pass, &layout, |queue, rows, partition| match &mut grouper {
-                    Some(grouper) => trace.time("group", || grouper.append_measured(queue, rows, partition, &emit)),
+                sorter.finish(&mut queue, pass, &layout, |queue, rows, runs| match &mut grouper {
+                    Some(grouper) => trace.time("group", || grouper.append_measured(queue, rows, runs, &emit)),
                     None => Ok(()),
                 })?;
             }

@@ -29,7 +29,7 @@ impl<'a> Profiler<'a> {
     pub fn measure(
         &self,
         queue: &mut Queue,
-        group: PagedGroup,
+        group: PagedGroups,
         first_row: u64,
         summaries: &[PageSummary],
     ) -> Result<Vec<ColumnMeasures>> {

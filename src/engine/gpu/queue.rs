@@ -29,7 +29,7 @@ kernels!(DecodeBlocks FindSources FollowSources);
 kernels!(MapTiles ChainTiles MarkDoomed CountTiles EmitIndex MeasureRecords CountVerdicts SelectRecords);
 kernels!(ConvertFast Convert ConvertRare RejectRows RenumberRows MeasureRows FindCut AppendRows);
 kernels!(Evaluate ListKept GatherRows MeasurePages SamplePages);
-kernels!(SortTiles SplitRuns MergeRuns GatherSorted FindRow CountEqualRows MarkRepeats ListRepeats);
+kernels!(SortTiles SplitRuns MergeRuns GatherSorted FindRow PickRows MarkChanges MarkRepeats ListRepeats);
 kernels!(InsertValues SummarizePages WritePlain WriteRuns WriteArrow CopyText);
 kernels!(MeasureCells PrintCells);
 kernels!(ExtendBuffers WriteMatrix);

@@ -55,7 +55,7 @@ impl Cells {
     }
 }
 
-impl PagedGroup {
+impl PagedGroups {
     pub fn cell_count(self) -> usize {
         self.table.columns as usize * self.table.rows as usize
     }
@@ -88,6 +88,10 @@ pub struct KeptRows {
 impl KeptRows {
     pub fn new(queue: &Queue, rows: usize) -> Result<Self> {
         Ok(KeptRows { ranks: queue.pool.buffer(rows)?, tile_counts: queue.pool.buffer(rows.div_ceil(BLOCK) + 1)? })
+    }
+
+    pub fn marking(&self) -> Marking {
+        Marking { count: self.ranks.len() as u32, ranks: self.ranks.ptr(), tile_counts: self.tile_counts.ptr() }
     }
 
     /// The kept rows' positions, and the total counts. A kernel must have marked every row.

@@ -2,7 +2,7 @@
 //! order.
 
 use super::keys::{OwnedKey, SortKeys};
-use super::partitions::{PartitionSink, PartitionSplitter, allow_partitions};
+use super::partitions::{PartitionCounter, PartitionSink, allow_partitions, partition_runs};
 use super::spill::SpillFiles;
 use super::{BlockSorter, SortedRange};
 use crate::engine::Pass;
@@ -93,11 +93,13 @@ impl<'a, B> ExternalSorter<'a, B> {
         let start = |activity| pass.emit(Event::PassStarted { activity, bytes: Some(bytes) });
         let advance =
             |count: usize| pass.emit(Event::Progress((bytes as u128 * count as u128 / rows as u128) as usize));
-        let mut splitter = PartitionSplitter::default();
+        let mut counter = PartitionCounter::default();
         let mut take_in_steps = |sorter: &mut S, SortedRange { blocks, order, range }: SortedRange<S>| {
             for first in range.clone().step_by(STEP_ROWS) {
                 let step = first..range.end.min(first + STEP_ROWS);
-                splitter.split(keys, sorter, SortedRange { blocks, order, range: step.clone() }, take)?;
+                let runs = partition_runs(keys, sorter, SortedRange { blocks, order, range: step.clone() })?;
+                counter.add(&runs, keys.max_partitions)?;
+                take(sorter, SortedRange { blocks, order, range: step.clone() }, &runs)?;
                 advance(step.len());
             }
             Ok(())
@@ -154,12 +156,15 @@ impl<'a, B> ExternalSorter<'a, B> {
     /// Fails if these rows alone have too many partitions.
     fn sort<S: BlockSorter>(&self, sorter: &mut S, blocks: &[S::Block]) -> Result<S::Permutation> {
         let order = sorter.sort(blocks)?;
-        let mut range = 0..total_rows::<S>(blocks);
-        let mut partitions = 0;
-        while self.keys.partition_keys > 0 && !range.is_empty() {
-            partitions += 1;
+        if self.keys.partition_keys == 0 {
+            return Ok(order);
+        }
+        let (rows, mut partitions) = (total_rows::<S>(blocks), 1);
+        for first in (0..rows).step_by(STEP_ROWS) {
+            // The steps overlap by a row, so that no change falls between two.
+            let range = first..rows.min(first + STEP_ROWS + 1);
+            partitions += sorter.partition_starts(SortedRange { blocks, order: &order, range })?.len() as u64 - 1;
             allow_partitions(partitions, self.keys.max_partitions)?;
-            range.start += sorter.partition_rows(SortedRange { blocks, order: &order, range: range.clone() })?;
         }
         Ok(order)
     }

@@ -2,7 +2,7 @@
 
 use super::block::{Block, BlockColumn, BlockLayout};
 use crate::abi::*;
-use crate::engine::{PhysicalPlan, Target};
+use crate::engine::{Partition, PhysicalPlan, Target};
 use crate::expr::comparable;
 use crate::stats::{hash_bytes, hash_cell};
 use std::cmp::Ordering;
@@ -22,7 +22,7 @@ pub struct SortKeys {
 /// The key of a row that is no longer in memory.
 pub struct OwnedKey {
     hash: u64,
-    pub values: Vec<Option<Vec<u8>>>,
+    values: Vec<Option<Vec<u8>>>,
 }
 
 impl SortKeys {
@@ -37,6 +37,10 @@ impl SortKeys {
     #[inline]
     pub fn share_partition(&self, (a, a_row): (&Block, usize), (b, b_row): (&Block, usize)) -> bool {
         self.columns[..self.partition_keys].iter().all(|&(column, _)| a.value(column, a_row) == b.value(column, b_row))
+    }
+
+    pub fn partition_of(&self, (block, row): (&Block, usize)) -> Partition {
+        self.columns[..self.partition_keys].iter().map(|&(column, _)| block.value(column, row).map(Vec::from)).collect()
     }
 
     #[inline]

@@ -10,9 +10,10 @@ mod spill;
 pub use block::{Block, BlockColumn, BlockLayout};
 pub use external::ExternalSorter;
 pub use keys::SortKeys;
-pub use partitions::allow_partitions;
+pub use partitions::{PartitionRuns, allow_partitions};
 pub use spill::SpillError;
 
+use crate::engine::Partition;
 use anyhow::Result;
 use std::ops::Range;
 
@@ -38,8 +39,16 @@ pub trait BlockSorter: Sized {
     /// Where a block's first row is in the order.
     fn position(&mut self, order: &Self::Permutation, block: usize) -> Result<usize>;
 
-    /// The number of leading rows that share a partition.
-    fn partition_rows(&mut self, sorted: SortedRange<Self>) -> Result<usize>;
+    /// The range's first place, and each later one whose row is in another partition than the row before.
+    fn partition_starts(&mut self, sorted: SortedRange<Self>) -> Result<Vec<usize>>;
+
+    /// The partitions of the rows at some places in the order.
+    fn partitions_at(
+        &mut self,
+        blocks: &[Self::Block],
+        order: &Self::Permutation,
+        places: &[usize],
+    ) -> Result<Vec<Partition>>;
 
     /// Writes sorted rows as blocks of at most `block_bytes`, counting the sort's overhead, or of one row.
     fn save(&mut self, sorted: SortedRange<Self>, block_bytes: usize, write: &mut BlockSink) -> Result<()>;

@@ -5,9 +5,13 @@ use crate::engine::Partition;
 use crate::error;
 use crate::messages::counted;
 use anyhow::Result;
+use std::ops::Range;
 
-/// Receives each range of sorted rows in turn, with their partition.
-pub type PartitionSink<'t, S> = dyn FnMut(&mut S, SortedRange<S>, &Partition) -> Result<()> + 't;
+/// Consecutive ranges of rows, each with its partition, which differs from the one before.
+pub type PartitionRuns = [(Range<usize>, Partition)];
+
+/// Receives each range of sorted rows in turn, with the runs that cover it.
+pub type PartitionSink<'t, S> = dyn FnMut(&mut S, SortedRange<S>, &PartitionRuns) -> Result<()> + 't;
 
 pub fn allow_partitions(count: u64, most: u64) -> Result<()> {
     if count <= most {
@@ -19,38 +23,36 @@ pub fn allow_partitions(count: u64, most: u64) -> Result<()> {
     ))
 }
 
+/// Splits a range of sorted rows by partition. The engine is asked about all of them at once, since a GPU is slow to answer.
+pub fn partition_runs<S: BlockSorter>(
+    keys: &SortKeys,
+    sorter: &mut S,
+    SortedRange { blocks, order, range }: SortedRange<S>,
+) -> Result<Vec<(Range<usize>, Partition)>> {
+    if keys.partition_keys == 0 {
+        return Ok(vec![(range, Partition::default())]);
+    }
+    let starts = sorter.partition_starts(SortedRange { blocks, order, range: range.clone() })?;
+    allow_partitions(starts.len() as u64, keys.max_partitions)?;
+    let partitions = sorter.partitions_at(blocks, order, &starts)?;
+    let ends = starts.iter().skip(1).chain([&range.end]);
+    Ok(starts.iter().zip(ends).map(|(&start, &end)| start..end).zip(partitions).collect())
+}
+
+/// Counts the partitions of a sorted table as its runs go by.
 #[derive(Default)]
-pub struct PartitionSplitter {
+pub struct PartitionCounter {
     latest: Partition,
     count: u64,
 }
 
-impl PartitionSplitter {
-    /// Splits the table's next rows by partition, and passes each part to `take`.
-    pub fn split<S: BlockSorter>(
-        &mut self,
-        keys: &SortKeys,
-        sorter: &mut S,
-        sorted: SortedRange<S>,
-        take: &mut PartitionSink<S>,
-    ) -> Result<()> {
-        if keys.partition_keys == 0 {
-            return take(sorter, sorted, &self.latest);
+impl PartitionCounter {
+    /// Fails once there are more than `most`.
+    pub fn add(&mut self, runs: &PartitionRuns, most: u64) -> Result<()> {
+        for (_, partition) in runs {
+            self.count += u64::from(*partition != self.latest);
+            self.latest = partition.clone();
         }
-        let SortedRange { blocks, order, mut range } = sorted;
-        while !range.is_empty() {
-            let start = range.start;
-            range.start += sorter.partition_rows(SortedRange { blocks, order, range: range.clone() })?;
-            sorter.save(SortedRange { blocks, order, range: start..start + 1 }, 1, &mut |first_row| {
-                let partition: Partition = keys.of_first_row(&first_row).values[..keys.partition_keys].into();
-                if partition != self.latest {
-                    self.latest = partition;
-                    self.count += 1;
-                }
-                allow_partitions(self.count, keys.max_partitions)
-            })?;
-            take(sorter, SortedRange { blocks, order, range: start..range.start }, &self.latest)?;
-        }
-        Ok(())
+        allow_partitions(self.count, most)
     }
 }

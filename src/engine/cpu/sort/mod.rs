@@ -60,13 +60,15 @@ impl<'s> TableSorter<'s> {
     /// Passes the sorted rows to `write` or, if only repeats are wanted, sends those to the target.
     pub fn finish(mut self, pass: &dyn Pass, mut write: impl FnMut(Batch, &Partition) -> Result<()>) -> Result<()> {
         self.take_packed(0)?;
-        self.external.drain(&mut self.work, pass, &mut |work, sorted, partition| {
+        self.external.drain(&mut self.work, pass, &mut |work, SortedRange { blocks, order, range }, runs| {
             let CpuBlockSorter { target, keys, pool, trace } = *work;
             if !target.wants_repeats() {
-                let mut write = |batch| write(batch, partition);
-                return work.for_each_batch(sorted, target.physical.written, BATCH_BYTES, Ok, &mut write);
+                return runs.iter().try_for_each(|(rows, partition)| {
+                    let sorted = SortedRange { blocks, order, range: rows.clone() };
+                    let mut write = |batch| write(batch, partition);
+                    work.for_each_batch(sorted, target.physical.written, BATCH_BYTES, Ok, &mut write)
+                });
             }
-            let SortedRange { blocks, order, range } = sorted;
             let repeats = trace.time("repeats", || pool.install(|| order.repeats(keys, blocks, range.clone())));
             target.send_repeats(range.len(), repeats)
         })
@@ -132,8 +134,12 @@ impl BlockSorter for CpuBlockSorter<'_> {
         self.pool.install(|| order.position(block)).context("a sorted row was lost")
     }
 
-    fn partition_rows(&mut self, SortedRange { blocks, order, range }: SortedRange<Self>) -> Result<usize> {
-        Ok(order.partition_rows(self.keys, blocks, range))
+    fn partition_starts(&mut self, SortedRange { blocks, order, range }: SortedRange<Self>) -> Result<Vec<usize>> {
+        Ok(order.partition_starts(self.keys, blocks, range))
+    }
+
+    fn partitions_at(&mut self, blocks: &[HostBlock], order: &Permutation, places: &[usize]) -> Result<Vec<Partition>> {
+        Ok(places.iter().map(|&place| self.keys.partition_of(order.row(blocks, place))).collect())
     }
 
     fn save(&mut self, sorted: SortedRange<Self>, block_bytes: usize, write: &mut BlockSink) -> Result<()> {

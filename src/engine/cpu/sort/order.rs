@@ -96,10 +96,21 @@ impl Permutation {
         self.entries.par_iter().position_any(|entry| entry.place() == (block as u64) << 32)
     }
 
-    /// The number of leading rows in a range that share a partition.
-    pub fn partition_rows(&self, keys: &SortKeys, blocks: &[HostBlock], range: Range<usize>) -> usize {
-        let first = self.entries[range.start].row(blocks);
-        self.entries[range].partition_point(|entry| keys.share_partition(first, entry.row(blocks)))
+    /// The row at a place in the order.
+    pub fn row<'b>(&self, blocks: &'b [HostBlock], place: usize) -> (&'b Block, usize) {
+        self.entries[place].row(blocks)
+    }
+
+    /// The first place of each partition in a range.
+    pub fn partition_starts(&self, keys: &SortKeys, blocks: &[HostBlock], mut range: Range<usize>) -> Vec<usize> {
+        let mut starts = Vec::new();
+        while !range.is_empty() {
+            starts.push(range.start);
+            let first = self.row(blocks, range.start);
+            let is_alike = |entry: &SortEntry| keys.share_partition(first, entry.row(blocks));
+            range.start += self.entries[range.clone()].partition_point(is_alike);
+        }
+        starts
     }
 
     /// Splits a range into parts of at most `most` bytes, or of one row. Each row costs `fixed_bytes` plus its text.

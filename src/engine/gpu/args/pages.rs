@@ -3,26 +3,39 @@
 use super::*;
 use crate::abi::*;
 
-/// A row group.
+/// One or more row groups, end to end in a table.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct PagedGroup {
+pub struct PagedGroups {
     pub table: Table,
     pub storages: Ptr<Storage>,
-    /// The number of pages in each column.
+    /// The pages that each column has, and their number.
+    pub page_rows: Ptr<PageRows>,
     pub pages: u32,
 }
 
-/// A hash table for each column, from a value to the first row that has it.
+/// The rows of a page, and what it shares with the other pages of its row group.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct PageRows {
+    pub begin: u32,
+    pub end: u32,
+    pub first_page: u32,
+    /// The row group's hash table, among a column's slots. Its size is a power of two.
+    pub first_slot: u32,
+    pub slot_count: u32,
+    /// The most entries in a dictionary.
+    pub most_values: u32,
+}
+
+/// A hash table for each column of each row group, from a value to the first row that has it.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Dictionaries {
     /// Null where no dictionaries are wanted.
     pub slots: Ptr<u32>,
-    /// The number of slots for each column, which is a power of two.
-    pub slot_count: u32,
-    pub limit: u32,
-    /// For each column, its distinct values; anything over the limit for one that was given up.
+    pub column_slots: u32,
+    /// At the number of a hash table's first page, its distinct values; anything over the limit if it was given up.
     pub sizes: Ptr<u32>,
     /// For each cell, its slot, until `SummarizePages` puts the value's first row there.
     pub leaders: Ptr<u32>,
@@ -31,15 +44,17 @@ pub struct Dictionaries {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct InsertValues {
-    pub group: PagedGroup,
+    pub groups: PagedGroups,
     pub dictionaries: Dictionaries,
-    pub first_row: u32,
+    pub page_tiles: u32,
+    /// Whether it takes only each row group's first tile, or only the others.
+    pub is_seeding: bool,
 }
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct SummarizePages {
-    pub group: PagedGroup,
+    pub groups: PagedGroups,
     pub dictionaries: Dictionaries,
     pub wants_bounds: bool,
     pub summaries: Ptr<PageSummary>,
@@ -65,11 +80,11 @@ pub struct PagePlan {
     pub new_values: u32,
 }
 
-/// A row group, its plan and its output.
+/// Row groups, their plan and their output.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct GroupPlan {
-    pub group: PagedGroup,
+    pub groups: PagedGroups,
     pub plans: Ptr<PagePlan>,
     /// For each cell, its number if it leads a dictionary entry, or where `CopyText` puts its bytes.
     pub places: Ptr<u32>,
@@ -104,4 +119,5 @@ pub struct CopyText {
     pub planned: GroupPlan,
     pub text_columns: Ptr<u32>,
     pub text_column_count: u32,
+    pub page_blocks: u32,
 }

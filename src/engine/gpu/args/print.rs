@@ -7,7 +7,7 @@ use crate::abi::*;
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct PrintedGroup {
-    pub group: PagedGroup,
+    pub group: PagedGroups,
     pub columns: Ptr<PrintedColumn>,
     pub prefixes: Ptr<u8>,
     pub powers: Ptr<Wide>,

@@ -81,7 +81,7 @@ pub struct DeviceSketches {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct ProfileInput {
-    pub group: PagedGroup,
+    pub group: PagedGroups,
     /// The number of rows in earlier groups.
     pub first_row: u64,
     /// For each column, the least level that is sampled.

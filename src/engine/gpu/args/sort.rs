@@ -81,11 +81,28 @@ pub struct FindRow {
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct CountEqualRows {
+pub struct PickRows {
+    pub rows: Ptr<u32>,
+    pub places: Ptr<u32>,
+    pub count: u32,
+    pub to: Ptr<u32>,
+}
+
+/// Where a kernel marks some of `count` places, for `ListKept`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Marking {
+    pub count: u32,
+    pub ranks: Ptr<u32>,
+    pub tile_counts: Ptr<Counts>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct MarkChanges {
     pub sorting: SortInput,
     pub rows: Ptr<u32>,
-    pub count: u32,
-    pub equal: Ptr<u32>,
+    pub marking: Marking,
 }
 
 #[repr(C)]
@@ -94,9 +111,7 @@ pub struct MarkRepeats {
     pub sorting: SortInput,
     pub entries: Entries,
     pub first: u32,
-    pub count: u32,
-    pub ranks: Ptr<u32>,
-    pub tile_counts: Ptr<Counts>,
+    pub marking: Marking,
 }
 
 #[repr(C)]

@@ -1,6 +1,7 @@
-//! A row group as Arrow buffers.
+//! Row groups as Arrow buffers.
 
 use super::compress::compress_spans;
+use super::paging::Paging;
 use super::{Encoder, NO_DICTIONARIES, OffsetAllocator};
 use crate::abi::*;
 use crate::engine::ArrowColumn;
@@ -11,7 +12,7 @@ use crate::pages::{Body, Codec};
 use anyhow::Result;
 use bytes::Bytes;
 
-/// Where one column's buffers are in the output.
+/// Where one column chunk's buffers are in the output.
 pub struct ColumnSpans {
     pub nulls: usize,
     /// The validity, the values or offsets, and any text.
@@ -56,23 +57,24 @@ fn plan_column(
 }
 
 impl<'a> Encoder<'a> {
-    pub(super) fn raw_buffers(&self, queue: &mut Queue, group: PagedGroup) -> Result<RawBuffers> {
-        let summaries = self.summarize(queue, group, NO_DICTIONARIES)?;
+    pub(super) fn raw_buffers(&self, queue: &mut Queue, paging: &Paging) -> Result<RawBuffers> {
+        let summaries = self.summarize(queue, paging, NO_DICTIONARIES)?;
         let mut offsets = OffsetAllocator::default();
         let mut plans = Vec::new();
-        let columns = self.layout.columns.iter().zip(summaries.chunks(group.pages as usize));
-        let placed: Vec<_> = columns
-            .map(|(&storage, pages)| plan_column(storage, group.table.rows as usize, pages, &mut offsets, &mut plans))
-            .collect();
+        let mut placed = Vec::new();
+        for chunk in &paging.chunks {
+            let pages = &summaries[chunk.pages.clone()];
+            placed.push(plan_column(chunk.storage, chunk.rows, pages, &mut offsets, &mut plans));
+        }
 
         let plans = queue.upload(&plans)?;
-        let places = queue.pool.buffer(group.cell_count())?;
+        let places = queue.pool.buffer(paging.groups.cell_count())?;
         let out = queue.pool.buffer(offsets.used)?;
-        let planned = GroupPlan { group, plans: plans.ptr(), places: places.ptr(), out: out.ptr() };
-        // SAFETY: the plans come from this group's summaries, and padding covers the last word of each bitmap.
+        let planned = GroupPlan { groups: paging.groups, plans: plans.ptr(), places: places.ptr(), out: out.ptr() };
+        // SAFETY: the plans come from these groups' summaries, and padding covers the last word of each bitmap.
         unsafe {
             queue.launch(plans.len(), WriteArrow { planned })?;
-            self.copy_text(queue, planned)?;
+            self.copy_text(queue, paging, planned)?;
         }
         Ok(RawBuffers { bytes: out, columns: placed })
     }

@@ -1,8 +1,9 @@
-//! Turns a row group into Parquet pages, Arrow buffers, text or measures, after sorting it if that is wanted.
+//! Turns row groups into Parquet pages, Arrow buffers, text or measures, after sorting them if that is wanted.
 //! The kernels are in `cuda/pages/`.
 
 mod arrow;
 mod compress;
+mod paging;
 mod parquet;
 mod print;
 
@@ -11,7 +12,7 @@ pub use arrow::RawBuffers;
 pub use compress::compress_each;
 
 use super::args::*;
-use super::group::RowGroup;
+use super::group::RowGroups;
 use super::memory::Ptr;
 use super::profile::Profiler;
 use super::queue::Queue;
@@ -21,10 +22,11 @@ use crate::abi::*;
 use crate::engine::{Form, Group, GroupColumns, Target};
 use crate::pages::Codec;
 use anyhow::Result;
+use paging::{Paging, by_group};
 use print::Printer;
 
 const NO_DICTIONARIES: Dictionaries =
-    Dictionaries { slots: Ptr::NULL, slot_count: 0, limit: 0, sizes: Ptr::NULL, leaders: Ptr::NULL };
+    Dictionaries { slots: Ptr::NULL, column_slots: 0, sizes: Ptr::NULL, leaders: Ptr::NULL };
 
 pub struct Encoder<'a> {
     /// The storage of the columns that are written.
@@ -56,49 +58,58 @@ impl<'a> Encoder<'a> {
         Ok(Encoder { layout: ColumnStorage::upload(queue, &physical.columns[..physical.written])?, keys, output })
     }
 
-    pub fn encode(&self, queue: &mut Queue, group: RowGroup) -> Result<Group> {
-        let rows = group.cells.table.rows as usize;
-        let partition = group.partition.clone();
-        let (trace, first_row) = (queue.trace, group.first_row);
-        let columns = match &self.output {
+    pub fn encode(&self, queue: &mut Queue, groups: RowGroups) -> Result<Vec<Group>> {
+        let members = groups.members.clone();
+        let (trace, first_row, count) = (queue.trace, groups.first_row, members.len());
+        let raw_buffers = |queue: &mut Queue, paging: &Paging| trace.time("encode", || self.raw_buffers(queue, paging));
+        let made: Vec<GroupColumns> = match &self.output {
             OutputKind::Arrow(codec) => {
-                let encode = |queue: &mut Queue, paged| trace.time("encode", || self.raw_buffers(queue, paged));
-                GroupColumns::Arrow(self.consume(queue, group, encode)?.finish(queue, *codec)?)
-            }
-            OutputKind::OnDevice => {
-                let encode = |queue: &mut Queue, paged| trace.time("encode", || self.raw_buffers(queue, paged));
-                GroupColumns::OnDevice(self.consume(queue, group, encode)?)
+                let chunks = self.consume(queue, groups, raw_buffers)?.finish(queue, *codec)?;
+                by_group(chunks, count).map(GroupColumns::Arrow).collect()
             }
             OutputKind::Pages(codec) => {
-                let encode = |queue: &mut Queue, paged| trace.time("encode", || self.raw_pages(queue, paged));
-                GroupColumns::Pages(self.consume(queue, group, encode)?.finish(queue, *codec)?)
+                let encode =
+                    |queue: &mut Queue, paging: &Paging| trace.time("encode", || self.raw_pages(queue, paging));
+                let chunks = self.consume(queue, groups, encode)?.finish(queue, *codec)?;
+                by_group(chunks, count).map(GroupColumns::Pages).collect()
             }
+            OutputKind::OnDevice => vec![GroupColumns::OnDevice(self.consume(queue, groups, raw_buffers)?)],
             OutputKind::Text(printer) => {
-                let print = |queue: &mut Queue, paged| trace.time("print", || printer.print(queue, paged));
-                GroupColumns::Text(self.consume(queue, group, print)?)
+                let print =
+                    |queue: &mut Queue, paging: &Paging| trace.time("print", || printer.print(queue, paging.groups));
+                vec![GroupColumns::Text(self.consume(queue, groups, print)?)]
             }
-            OutputKind::Measures(profiler) => GroupColumns::Measures(self.consume(queue, group, |queue, paged| {
-                let summaries = self.summarize(queue, paged, NO_DICTIONARIES)?;
-                trace.time("measure", || profiler.measure(queue, paged, first_row, &summaries))
-            })?),
+            OutputKind::Measures(profiler) => {
+                let measure = |queue: &mut Queue, paging: &Paging| {
+                    let summaries = self.summarize(queue, paging, NO_DICTIONARIES)?;
+                    trace.time("measure", || profiler.measure(queue, paging.groups, first_row, &summaries))
+                };
+                vec![GroupColumns::Measures(self.consume(queue, groups, measure)?)]
+            }
         };
-        Ok(Group { rows, partition, columns })
+        assert_eq!(made.len(), count, "only Parquet and Arrow are partitioned");
+        Ok(members
+            .into_iter()
+            .zip(made)
+            .map(|((rows, partition), columns)| Group { rows, partition, columns })
+            .collect())
     }
 
-    /// Runs all the work that reads the row group, and frees the group.
+    /// Runs all the work that reads the row groups, and frees them.
     fn consume<T>(
         &self,
         queue: &mut Queue,
-        group: RowGroup,
-        work: impl FnOnce(&mut Queue, PagedGroup) -> Result<T>,
+        groups: RowGroups,
+        work: impl FnOnce(&mut Queue, &Paging) -> Result<T>,
     ) -> Result<T> {
-        let sorted = self.keys.as_ref().map(|keys| self.sorted(queue, keys, group.cells.table)).transpose();
+        let sorted = self.keys.as_ref().map(|keys| self.sorted(queue, keys, groups.cells.table)).transpose();
         let result = sorted.and_then(|sorted| {
-            let table = sorted.as_ref().unwrap_or(&group.cells).table;
-            let pages = table.rows.div_ceil(PAGE_ROWS as u32);
-            work(queue, PagedGroup { table, storages: self.layout.storages.ptr(), pages })
+            let table = sorted.as_ref().unwrap_or(&groups.cells).table;
+            let group_rows: Vec<usize> = groups.members.iter().map(|&(rows, _)| rows).collect();
+            let paging = Paging::new(queue, &self.layout, table, &group_rows)?;
+            work(queue, &paging)
         });
-        // Another stream reuses the group's buffers, so this wait comes first even after an error.
+        // Another stream reuses the groups' buffers, so this wait comes first even after an error.
         queue.trace.time("encode", || queue.finish())?;
         result
     }
@@ -106,7 +117,8 @@ impl<'a> Encoder<'a> {
     /// The written columns, in order. Their strings stay in the group's text.
     fn sorted(&self, queue: &mut Queue, keys: &DeviceKeys, group: Table) -> Result<Cells> {
         let order = Permutation::new(queue, keys, &[group])?;
-        let (mut cells, _) = order.gather(queue, &self.layout, 0..group.rows as usize, group.capacity as usize)?;
+        let (mut cells, _) =
+            order.rows().gather(queue, &self.layout, 0..group.rows as usize, group.capacity as usize)?;
         cells.table.text = group.text;
         Ok(cells)
     }
@@ -117,23 +129,28 @@ impl<'a> Encoder<'a> {
     }
 
     /// For each column, each page's summary.
-    fn summarize(&self, queue: &mut Queue, group: PagedGroup, dictionaries: Dictionaries) -> Result<Vec<PageSummary>> {
-        let pages = self.layout.columns.len() * group.pages as usize;
-        let summaries = queue.pool.buffer(pages)?;
+    fn summarize(&self, queue: &mut Queue, paging: &Paging, dictionaries: Dictionaries) -> Result<Vec<PageSummary>> {
+        let summaries = queue.pool.buffer(paging.page_count())?;
         let wants_bounds = !matches!(self.output, OutputKind::Arrow(_) | OutputKind::OnDevice);
-        let summarize = SummarizePages { group, dictionaries, wants_bounds, summaries: summaries.ptr() };
-        // SAFETY: there is a summary for each page, and the dictionaries are null or this group's.
-        unsafe { queue.launch(pages, summarize) }?;
+        let summarize =
+            SummarizePages { groups: paging.groups, dictionaries, wants_bounds, summaries: summaries.ptr() };
+        // SAFETY: there is a summary for each page, and the dictionaries are null or these groups'.
+        unsafe { queue.launch(summaries.len(), summarize) }?;
         queue.read_all(&summaries)
     }
 
     /// # Safety
     /// Each string that is not in a dictionary has its position, inside the output.
-    unsafe fn copy_text(&self, queue: &Queue, planned: GroupPlan) -> Result<()> {
-        let text_columns = &self.layout.text_columns;
-        let copy = CopyText { planned, text_columns: text_columns.ptr(), text_column_count: text_columns.len() as u32 };
+    unsafe fn copy_text(&self, queue: &Queue, paging: &Paging, planned: GroupPlan) -> Result<()> {
+        let (text_columns, page_blocks) = (&self.layout.text_columns, paging.page_blocks(BLOCK));
+        let copy = CopyText {
+            planned,
+            text_columns: text_columns.ptr(),
+            text_column_count: text_columns.len() as u32,
+            page_blocks: page_blocks as u32,
+        };
         // SAFETY: the caller guarantees the strings' positions.
-        unsafe { queue.launch((planned.group.table.rows as usize).div_ceil(BLOCK) * text_columns.len(), copy) }
+        unsafe { queue.launch(paging.groups.pages as usize * page_blocks * text_columns.len(), copy) }
     }
 }
 

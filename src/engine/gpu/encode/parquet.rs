@@ -1,6 +1,7 @@
-//! A row group as Parquet pages.
+//! Row groups as Parquet pages.
 
 use super::compress::{Sections, compress};
+use super::paging::Paging;
 use super::{Encoder, OffsetAllocator};
 use crate::abi::*;
 use crate::engine::gpu::args::*;
@@ -8,17 +9,15 @@ use crate::engine::gpu::memory::Buffer;
 use crate::engine::gpu::queue::Queue;
 use crate::pages::{self, Codec, ColumnPages, Dictionary};
 use anyhow::Result;
-
-/// Rows that go into the hash tables first, so that the rest find common values there and do not
-/// all fight for the same slots.
-const SEED_ROWS: usize = TILE_ROWS;
+use std::ops::Range;
 
 /// Pages that are not yet compressed. A data page is two sections, its levels and its values; a dictionary page is one. The data pages'
-/// come first, column by column, then one for each column's dictionary, which may be empty.
+/// come first, column by column, then one for each column chunk's dictionary, which may be empty.
 pub struct RawPages {
     sections: Sections,
     summaries: Vec<PageSummary>,
-    dictionaries: Vec<Option<Dictionary>>,
+    /// Each column chunk's dictionary, and the numbers of its pages.
+    chunks: Vec<(Option<Dictionary>, Range<usize>)>,
 }
 
 /// The most bytes that runs can take: every stretch packed, under a header of its own.
@@ -35,7 +34,7 @@ struct Planner {
 }
 
 impl Planner {
-    fn add_column(&mut self, storage: Storage, rows: usize, pages: &[PageSummary]) -> Option<Dictionary> {
+    fn add_chunk(&mut self, storage: Storage, rows: usize, pages: &[PageSummary]) -> Option<Dictionary> {
         let dictionary = Dictionary::choose(storage, pages);
         let entries = self.offsets.place(dictionary.map_or(0, |dictionary| dictionary.bytes));
         self.dictionary_sections.push(entries);
@@ -66,70 +65,63 @@ impl Planner {
 }
 
 impl<'a> Encoder<'a> {
-    pub(super) fn raw_pages(&self, queue: &mut Queue, group: PagedGroup) -> Result<RawPages> {
-        let leaders = queue.pool.buffer(group.cell_count())?;
-        let summaries = self.find_leaders(queue, group, &leaders)?;
+    pub(super) fn raw_pages(&self, queue: &mut Queue, paging: &Paging) -> Result<RawPages> {
+        let leaders = queue.pool.buffer(paging.groups.cell_count())?;
+        let summaries = self.find_leaders(queue, paging, &leaders)?;
         let mut planner = Planner::default();
-        let columns = self.layout.columns.iter().zip(summaries.chunks(group.pages as usize));
-        let dictionaries =
-            columns.map(|(&storage, pages)| planner.add_column(storage, group.table.rows as usize, pages)).collect();
+        let mut chunks = Vec::new();
+        for chunk in &paging.chunks {
+            let dictionary = planner.add_chunk(chunk.storage, chunk.rows, &summaries[chunk.pages.clone()]);
+            chunks.push((dictionary, chunk.pages.clone()));
+        }
         let sections = [planner.page_sections, planner.dictionary_sections].concat();
 
         let lengths = queue.upload(&sections.iter().map(|section| section.length).collect::<Vec<_>>())?;
         let plans = queue.upload(&planner.plans)?;
-        let places = queue.pool.buffer(group.cell_count())?;
+        let places = queue.pool.buffer(leaders.len())?;
         let bytes = queue.pool.buffer(planner.offsets.used)?;
-        let planned = GroupPlan { group, plans: plans.ptr(), places: places.ptr(), out: bytes.ptr() };
-        // SAFETY: the plans come from this group's summaries, and WritePlain sets the positions that the others read.
+        let planned = GroupPlan { groups: paging.groups, plans: plans.ptr(), places: places.ptr(), out: bytes.ptr() };
+        // SAFETY: the plans come from these groups' summaries, and WritePlain sets the positions that the others read.
         unsafe {
             queue.launch(plans.len(), WritePlain { planned, leaders: leaders.ptr() })?;
             queue.launch(2 * plans.len(), WriteRuns { planned, leaders: leaders.ptr(), lengths: lengths.ptr() })?;
-            self.copy_text(queue, planned)?;
+            self.copy_text(queue, paging, planned)?;
         }
-        Ok(RawPages { sections: Sections { bytes, spans: sections, lengths }, summaries, dictionaries })
+        Ok(RawPages { sections: Sections { bytes, spans: sections, lengths }, summaries, chunks })
     }
 
     /// Gives each cell the first row with its value, and summarises the pages.
-    fn find_leaders(&self, queue: &mut Queue, group: PagedGroup, leaders: &Buffer<u32>) -> Result<Vec<PageSummary>> {
-        let rows = group.table.rows as usize;
-        let columns = self.layout.columns.len();
-        // Threads that are under way when a column passes its limit still insert, and must find room.
-        let limit = pages::dictionary_limit(rows);
-        let slot_count = (rows + rows / 8).min(8 * limit).next_power_of_two();
-        let slots = queue.filled(columns * slot_count, NONE)?;
-        let sizes = queue.filled(columns, 0)?;
-        let dictionaries = Dictionaries {
-            slots: slots.ptr(),
-            slot_count: slot_count as u32,
-            limit: limit as u32,
-            sizes: sizes.ptr(),
-            leaders: leaders.ptr(),
-        };
-        for (first_row, count) in [(0, SEED_ROWS), (SEED_ROWS, rows.saturating_sub(SEED_ROWS))] {
-            let insert = InsertValues { group, dictionaries, first_row: first_row as u32 };
-            // SAFETY: each column has its slots and size, and each cell its leader.
-            unsafe { queue.launch(count.div_ceil(TILE_ROWS) * columns, insert) }?;
+    fn find_leaders(&self, queue: &mut Queue, paging: &Paging, leaders: &Buffer<u32>) -> Result<Vec<PageSummary>> {
+        let slots = queue.filled(self.layout.columns.len() * paging.column_slots, NONE)?;
+        let sizes = queue.filled(paging.page_count(), 0)?;
+        let column_slots = paging.column_slots as u32;
+        let dictionaries =
+            Dictionaries { slots: slots.ptr(), column_slots, sizes: sizes.ptr(), leaders: leaders.ptr() };
+        // One tile goes in first, so that the rest find common values there and do not all fight for the same slots.
+        let later_tiles = if paging.longest_group > TILE_ROWS { paging.page_blocks(TILE_ROWS) } else { 0 };
+        for (is_seeding, page_tiles) in [(true, 1), (false, later_tiles)] {
+            let insert =
+                InsertValues { groups: paging.groups, dictionaries, page_tiles: page_tiles as u32, is_seeding };
+            // SAFETY: each column has its slots, each page a size, and each cell its leader.
+            unsafe { queue.launch(paging.page_count() * page_tiles, insert) }?;
         }
-        self.summarize(queue, group, dictionaries)
+        self.summarize(queue, paging, dictionaries)
     }
 }
 
 impl RawPages {
     pub fn finish(self, queue: &mut Queue, codec: Codec) -> Result<Vec<ColumnPages>> {
-        let RawPages { sections, summaries, dictionaries } = self;
-        let pages = summaries.len() / dictionaries.len();
+        let RawPages { sections, summaries, chunks } = self;
         let mut bodies = Vec::new();
-        for (column, dictionary) in dictionaries.iter().enumerate() {
-            let section = 2 * summaries.len() + column;
+        for (section, (dictionary, pages)) in (2 * summaries.len()..).zip(&chunks) {
             bodies.extend(dictionary.map(|_| section..section + 1));
-            bodies.extend((column * pages..(column + 1) * pages).map(|page| 2 * page..2 * page + 2));
+            bodies.extend(pages.clone().map(|page| 2 * page..2 * page + 2));
         }
         let mut bodies = compress(queue, &sections, &bodies, codec)?.into_iter();
-        let columns =
-            dictionaries.into_iter().zip(summaries.chunks(pages)).map(|(dictionary, summaries)| ColumnPages {
-                dictionary: dictionary.and_then(|dictionary| Some((dictionary, bodies.next()?))),
-                pages: summaries.iter().copied().zip(&mut bodies).collect(),
-            });
+        let columns = chunks.into_iter().map(|(dictionary, pages)| ColumnPages {
+            dictionary: dictionary.and_then(|dictionary| Some((dictionary, bodies.next()?))),
+            pages: summaries[pages].iter().copied().zip(&mut bodies).collect(),
+        });
         Ok(columns.collect())
     }
 }

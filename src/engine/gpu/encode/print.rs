@@ -38,7 +38,7 @@ impl Printer {
     }
 
     /// Each piece ends between two cells.
-    pub fn print(&self, queue: &mut Queue, group: PagedGroup) -> Result<Vec<Bytes>> {
+    pub fn print(&self, queue: &mut Queue, group: PagedGroups) -> Result<Vec<Bytes>> {
         let (columns, prefixes, powers) = (self.columns.ptr(), self.prefixes.ptr(), self.powers.ptr());
         let column_count = self.columns.len() as u32;
         let printed = PrintedGroup { group, columns, prefixes, powers, column_count, style: self.style };

@@ -10,10 +10,11 @@ use crate::engine::gpu::packing::{FreeSpace, MeasuredRows};
 use crate::engine::gpu::pinned::Pinned;
 use crate::engine::gpu::queue::Queue;
 use crate::engine::gpu::table::ColumnStorage;
-use crate::engine::sorting::{Block, BlockSink, BlockSorter, ExternalSorter, SortKeys, SortedRange};
+use crate::engine::sorting::{Block, BlockSink, BlockSorter, ExternalSorter, PartitionRuns, SortKeys, SortedRange};
 use crate::engine::{Partition, Pass, Target};
 use anyhow::Result;
 use bytes::Bytes;
+use order::RowList;
 use std::ops::Range;
 
 /// The most bytes in one block, and in the text of the rows that are gathered at once.
@@ -64,14 +65,19 @@ impl<'a> TableSorter<'a> {
         queue: &mut Queue<'a>,
         pass: &dyn Pass,
         written: &'a ColumnStorage<'a>,
-        mut write: impl FnMut(&mut Queue<'a>, &MeasuredRows, &Partition) -> Result<()>,
+        mut write: impl FnMut(&mut Queue<'a>, &MeasuredRows, &PartitionRuns) -> Result<()>,
     ) -> Result<()> {
         let context = self.context;
-        self.external.drain(&mut GpuBlockSorter { queue, context }, pass, &mut |sorter, sorted, partition| {
+        self.external.drain(&mut GpuBlockSorter { queue, context }, pass, &mut |sorter, sorted, runs| {
             let queue = &mut *sorter.queue;
             if !context.target.wants_repeats() {
-                let write = |queue: &mut _, rows: &MeasuredRows| write(queue, rows, partition);
-                return context.for_each_batch(queue, sorted.order, sorted.range, written, write);
+                return context.for_each_batch(
+                    queue,
+                    sorted.order.rows(),
+                    sorted.range,
+                    written,
+                    |queue, rows, batch| write(queue, rows, &runs_within(runs, batch)),
+                );
             }
             let repeats = queue.trace.time("repeats", || sorted.order.repeats(queue, sorted.range.clone()))?;
             context.target.send_repeats(sorted.range.len(), repeats)
@@ -119,14 +125,15 @@ impl<'a> SortContext<'a> {
         Ok(())
     }
 
-    /// Gathers the leading columns that `columns` describes, for a range of sorted rows, in batches.
+    /// Gathers the leading columns that `columns` describes, for a range of listed rows, in batches. `take` is told each
+    /// batch's range.
     fn for_each_batch(
         &self,
         queue: &mut Queue<'a>,
-        order: &Permutation,
+        list: RowList,
         mut range: Range<usize>,
         columns: &'a ColumnStorage<'a>,
-        mut take: impl FnMut(&mut Queue<'a>, &MeasuredRows) -> Result<()>,
+        mut take: impl FnMut(&mut Queue<'a>, &MeasuredRows, Range<usize>) -> Result<()>,
     ) -> Result<()> {
         let layout = &self.keys.layout;
         let row_bytes = layout.fixed_bytes + size_of::<u32>() * layout.columns.len() + size_of::<Ptr<u8>>();
@@ -134,18 +141,42 @@ impl<'a> SortContext<'a> {
         let mut count = capacity;
         while !range.is_empty() {
             count = count.min(range.len());
-            let (cells, texts) = order.gather(queue, columns, range.start..range.start + count, capacity)?;
+            let batch = range.start..range.start + count;
+            let (cells, texts) = list.gather(queue, columns, batch.clone(), capacity)?;
             let rows = MeasuredRows::new(queue, columns, cells.table, texts.ptr())?;
             if queue.trace.time("gather", || rows.text_bytes(queue))? > MAX_BYTES && count > 1 {
                 count /= 2;
                 continue;
             }
-            take(queue, &rows)?;
+            take(queue, &rows, batch)?;
             range.start += count;
             count = capacity.min(2 * count);
         }
         Ok(())
     }
+
+    /// Brings a range of listed rows to the host, as blocks.
+    fn download(
+        &'a self,
+        queue: &mut Queue<'a>,
+        (list, range): (RowList, Range<usize>),
+        block_bytes: usize,
+        write: &mut BlockSink,
+    ) -> Result<()> {
+        self.for_each_batch(queue, list, range, &self.on_device.columns, |queue, rows, _| {
+            self.for_each_block(queue, rows, block_bytes, |queue, block| {
+                let bytes = Bytes::from_owner(queue.download(&block.bytes)?);
+                queue.trace.time("save", || write(Block { rows: block.table.rows as usize, bytes }))
+            })
+        })
+    }
+}
+
+/// The parts of the runs that are in a batch, counted from its first row.
+fn runs_within(runs: &PartitionRuns, batch: Range<usize>) -> Vec<(Range<usize>, Partition)> {
+    let overlapping = runs.iter().filter(|(rows, _)| rows.start < batch.end && batch.start < rows.end);
+    let inside = |place: usize| place.clamp(batch.start, batch.end) - batch.start;
+    overlapping.map(|(rows, partition)| (inside(rows.start)..inside(rows.end), partition.clone())).collect()
 }
 
 struct GpuBlockSorter<'q, 'a> {
@@ -176,18 +207,25 @@ impl<'a> BlockSorter for GpuBlockSorter<'_, 'a> {
         order.position(self.queue, block)
     }
 
-    fn partition_rows(&mut self, SortedRange { order, range, .. }: SortedRange<Self>) -> Result<usize> {
-        order.equal_rows(self.queue, self.context.keys.partition_keys, range)
+    fn partition_starts(&mut self, SortedRange { order, range, .. }: SortedRange<Self>) -> Result<Vec<usize>> {
+        let trace = self.queue.trace;
+        trace.time("partition", || order.changes(self.queue, self.context.keys.partition_keys, range))
+    }
+
+    fn partitions_at(&mut self, _: &[DeviceBlock], order: &Permutation, places: &[usize]) -> Result<Vec<Partition>> {
+        let context = self.context;
+        let numbers = self.queue.pool.buffer(places.len())?;
+        let list = order.pick(self.queue, places, &numbers)?;
+        let mut partitions = Vec::new();
+        context.download(self.queue, (list, 0..places.len()), context.batch_bytes.min(MAX_BYTES), &mut |block| {
+            partitions.extend((0..block.rows).map(|row| context.keys.partition_of((&block, row))));
+            Ok(())
+        })?;
+        Ok(partitions)
     }
 
     fn save(&mut self, sorted: SortedRange<Self>, block_bytes: usize, write: &mut BlockSink) -> Result<()> {
-        let context = self.context;
-        context.for_each_batch(self.queue, sorted.order, sorted.range, &context.on_device.columns, |queue, rows| {
-            context.for_each_block(queue, rows, block_bytes, |queue, block| {
-                let bytes = Bytes::from_owner(queue.download(&block.bytes)?);
-                queue.trace.time("save", || write(Block { rows: block.table.rows as usize, bytes }))
-            })
-        })
+        self.context.download(self.queue, (sorted.order.rows(), sorted.range), block_bytes, write)
     }
 
     fn load(&mut self, rows: usize, length: usize, read: &dyn Fn(&mut [u8]) -> Result<()>) -> Result<DeviceBlock> {

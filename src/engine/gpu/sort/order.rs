@@ -108,39 +108,36 @@ impl Permutation {
         Ok(queue.read_one(&position, 0)? as usize)
     }
 
-    /// The number of leading rows in a range that are equal in the first `keys` sort keys.
-    pub fn equal_rows(&self, queue: &mut Queue, keys: usize, range: Range<usize>) -> Result<usize> {
-        assert!(keys <= self.sorting.key_count as usize && !range.is_empty());
-        let equal = queue.pool.buffer(1)?;
-        let count = CountEqualRows {
+    /// The first place in a range, and those where a row differs from the one before in the first `keys` sort keys.
+    pub fn changes(&self, queue: &mut Queue, keys: usize, range: Range<usize>) -> Result<Vec<usize>> {
+        assert!(keys <= self.sorting.key_count as usize);
+        let kept = KeptRows::new(queue, range.len())?;
+        let mark = MarkChanges {
             sorting: SortInput { key_count: keys as u32, ..self.sorting },
             rows: self.sorted.rows.part(range.start, range.len()),
-            count: range.len() as u32,
-            equal: equal.ptr(),
+            marking: kept.marking(),
         };
-        // SAFETY: `part` checks the range, and the kernel writes one word.
-        unsafe { queue.launch(1, count) }?;
-        Ok(queue.read_one(&equal, 0)? as usize)
+        // SAFETY: `part` checks the range, and each of its rows has a rank.
+        unsafe { queue.launch(range.len().div_ceil(BLOCK), mark) }?;
+        let (positions, total) = kept.list(queue)?;
+        let positions = queue.read(&positions, 0, total.of[COUNT_ROWS] as usize)?;
+        Ok(positions.into_iter().map(|position| range.start + position as usize).collect())
     }
 
-    /// `columns` are the first of the tables'. The result has room for `capacity` rows. Strings stay in their own
-    /// tables' text, so each row's is returned too.
-    pub fn gather(
-        &self,
-        queue: &Queue,
-        columns: &ColumnStorage,
-        range: Range<usize>,
-        capacity: usize,
-    ) -> Result<(Cells, Buffer<Ptr<u8>>)> {
-        assert!(range.len() <= capacity);
-        let mut cells = Cells::new(queue, &columns.widths, capacity, Ptr::NULL)?;
-        cells.table.rows = range.len() as u32;
-        let texts = queue.pool.buffer(capacity)?;
-        let rows = self.sorted.rows.part(range.start, range.len());
-        let gather = GatherSorted { sorting: self.sorting, rows, texts: texts.ptr(), to: cells.table };
-        // SAFETY: `part` checks the range, and each of its rows has its cells and its text.
-        unsafe { queue.launch(cells.tiles(), gather) }?;
-        Ok((cells, texts))
+    /// All the rows, in order.
+    pub fn rows(&self) -> RowList<'_> {
+        RowList { sorting: self.sorting, numbers: &self.sorted.rows }
+    }
+
+    /// Lists the rows at some places, in `numbers`.
+    pub fn pick<'p>(&'p self, queue: &mut Queue, places: &[usize], numbers: &'p Buffer<u32>) -> Result<RowList<'p>> {
+        let rows = &self.sorted.rows;
+        assert!(places.len() == numbers.len() && places.iter().all(|&place| place < rows.len()));
+        let places = queue.upload(&places.iter().map(|&place| place as u32).collect::<Vec<_>>())?;
+        let pick = PickRows { rows: rows.ptr(), places: places.ptr(), count: places.len() as u32, to: numbers.ptr() };
+        // SAFETY: each place is a row's, as checked, and has a number.
+        unsafe { queue.launch(places.len().div_ceil(BLOCK), pick) }?;
+        Ok(RowList { numbers, ..self.rows() })
     }
 
     /// Pairs each row in a range with the next, where their keys are equal. The last column holds the line numbers.
@@ -149,14 +146,8 @@ impl Permutation {
         let count = range.end.min(self.sorted.rows.len() - 1) - range.start;
         let rows = self.sorted.rows.part(range.start, count + 1);
         let kept = KeptRows::new(queue, count)?;
-        let mark = MarkRepeats {
-            sorting,
-            entries: self.sorted.entries(),
-            first: range.start as u32,
-            count: count as u32,
-            ranks: kept.ranks.ptr(),
-            tile_counts: kept.tile_counts.ptr(),
-        };
+        let entries = self.sorted.entries();
+        let mark = MarkRepeats { sorting, entries, first: range.start as u32, marking: kept.marking() };
         // SAFETY: `part` has checked that each of these rows has a next one.
         unsafe { queue.launch(count.div_ceil(BLOCK), mark) }?;
         let (positions, total) = kept.list(queue)?;
@@ -173,5 +164,34 @@ impl Permutation {
         // SAFETY: the list has room for every row.
         unsafe { queue.launch((found as usize).div_ceil(BLOCK), list) }?;
         queue.read(&repeats, 0, found as usize)
+    }
+}
+
+/// Rows of the tables that were sorted.
+#[derive(Clone, Copy)]
+pub struct RowList<'p> {
+    sorting: SortInput,
+    numbers: &'p Buffer<u32>,
+}
+
+impl RowList<'_> {
+    /// `columns` are the first of the tables'. The result has room for `capacity` rows. Strings stay in their own
+    /// tables' text, so each row's is returned too.
+    pub fn gather(
+        self,
+        queue: &Queue,
+        columns: &ColumnStorage,
+        range: Range<usize>,
+        capacity: usize,
+    ) -> Result<(Cells, Buffer<Ptr<u8>>)> {
+        assert!(range.len() <= capacity);
+        let mut cells = Cells::new(queue, &columns.widths, capacity, Ptr::NULL)?;
+        cells.table.rows = range.len() as u32;
+        let texts = queue.pool.buffer(capacity)?;
+        let rows = self.numbers.part(range.start, range.len());
+        let gather = GatherSorted { sorting: self.sorting, rows, texts: texts.ptr(), to: cells.table };
+        // SAFETY: `part` checks the range, and each of its rows has its cells and its text.
+        unsafe { queue.launch(cells.tiles(), gather) }?;
+        Ok((cells, texts))
     }
 }
