@@ -9,7 +9,7 @@ use crate::engine::{Group, GroupColumns, Partition};
 use crate::runtime::Trace;
 use anyhow::{Result, bail};
 use std::collections::VecDeque;
-use std::iter::Peekable;
+use std::iter::{self, Peekable};
 use std::thread::{self, ScopedJoinHandle};
 
 /// A row group takes at most this fraction of a part, so that parts fill well and stay under their limit.
@@ -44,17 +44,22 @@ fn most_bytes(group: &Group, names: usize) -> (usize, usize) {
     }
 }
 
-/// The last part of a new dataset in Parquet. Its footer waits for the record, which needs no part of its own if it fits.
+/// A part that has all its rows. The last of a new dataset in Parquet waits for the record, which needs no part of its own if
+/// it fits in this one's footer.
 pub struct OpenPart {
     name: PartName,
     output: Output,
-    footer: PendingFooter,
+    /// Only Parquet's waits.
+    footer: Option<PendingFooter>,
+    /// The bytes that it has to spare.
     pub room: usize,
 }
 
 impl OpenPart {
     pub fn finish(mut self, record: Option<&str>, durable: bool) -> Result<DataFile> {
-        self.footer.write(record.unwrap_or(RECORD_ELSEWHERE), &mut self.output)?;
+        if let Some(footer) = self.footer {
+            footer.write(record.unwrap_or(RECORD_ELSEWHERE), &mut self.output)?;
+        }
         Ok(DataFile::new(self.name, self.output.commit(durable)?))
     }
 }
@@ -69,7 +74,8 @@ pub struct PartRules<'a> {
     pub leaves_last_open: bool,
 }
 
-/// One part is written at a time, while the few before it are finished.
+/// One part is filled at a time, while the few before it are finished. A partition's last row group, if it starts a part,
+/// goes to one of those threads as it is.
 pub fn write(
     dataset: &Dataset,
     rules: &PartRules,
@@ -80,6 +86,7 @@ pub fn write(
     let mut groups = groups.peekable();
     let join =
         |file: ScopedJoinHandle<Result<DataFile>>| file.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    let finish = |part: OpenPart| trace.time("finish", || part.finish(None, dataset.options.durable));
     thread::scope(|scope| {
         let (mut files, mut last) = (Vec::new(), None);
         let mut finishing = VecDeque::new();
@@ -93,19 +100,18 @@ pub fn write(
             };
             let name = (rules.name)(previous.as_ref(), &partition)?;
             previous = Some(name.clone());
-            let mut output = dataset.create(&name)?;
-            match fill(&mut output, rules.max_bytes, metadata, &partition, &mut groups, trace)? {
-                (TableWriter::Parquet(writer), room) => {
-                    let footer = writer.without_footer();
-                    if rules.leaves_last_open && groups.peek().is_none() {
-                        last = Some(OpenPart { name, output, footer, room });
-                        break;
-                    }
-                    trace.time("footer", || footer.write(RECORD_ELSEWHERE, &mut output))?;
+            let first = groups.next().transpose()?;
+            if !partition.is_empty() && matches!(groups.peek(), Some(Ok(next)) if next.partition != partition) {
+                let alone = move || fill(dataset, name, rules, metadata, first, &mut iter::empty().peekable(), trace);
+                finishing.push_back(scope.spawn(move || finish(alone()?)));
+            } else {
+                let part = fill(dataset, name, rules, metadata, first, &mut groups, trace)?;
+                if rules.leaves_last_open && part.footer.is_some() && groups.peek().is_none() {
+                    last = Some(part);
+                    break;
                 }
-                (writer, _) => trace.time("footer", || writer.finish())?,
+                finishing.push_back(scope.spawn(move || finish(part)));
             }
-            finishing.push_back(scope.spawn(move || Ok(DataFile::new(name, output.commit(dataset.options.durable)?))));
             if finishing.len() > dataset.concurrency() {
                 files.extend(finishing.pop_front().map(join).transpose()?);
             }
@@ -117,33 +123,37 @@ pub fn write(
     })
 }
 
-/// Writes one row group, and as many more of its partition as are sure to fit. Also gives the bytes that are to spare.
-fn fill<'a>(
-    output: &'a mut Output,
-    max_bytes: usize,
+/// Makes a part of one row group, if there is one, and as many more of its partition as are sure to fit.
+fn fill(
+    dataset: &Dataset,
+    name: PartName,
+    rules: &PartRules,
     metadata: &TableMetadata,
-    partition: &Partition,
-    groups: &mut Peekable<RowGroups>,
+    first: Option<Group>,
+    rest: &mut Peekable<impl Iterator<Item = Result<Group>>>,
     trace: &Trace,
-) -> Result<(TableWriter<'a>, usize)> {
+) -> Result<OpenPart> {
     let names: usize = metadata.schema.fields().iter().map(|field| field.name().len()).sum();
     let columns = metadata.table.physical.written + metadata.table.partition_keys.len();
-    let mut footer = FILE_OVERHEAD + 3 * names + columns * COLUMN_OVERHEAD;
-    let mut writer = TableWriter::new(output, metadata)?;
-    let mut is_empty = true;
-    while let Some(next) = groups.peek() {
-        if let Ok(group) = next {
+    let mut footer_bytes = FILE_OVERHEAD + 3 * names + columns * COLUMN_OVERHEAD;
+    let mut output = trace.time("create", || dataset.create(&name))?;
+    let mut writer = TableWriter::new(&mut output, metadata)?;
+    let mut next = first;
+    while let Some(group) = next {
+        let partition = group.partition.clone();
+        footer_bytes += most_bytes(&group, names).1;
+        trace.time("write", || writer.write(group))?;
+        let used = writer.output().position() + footer_bytes;
+        let fits = |group: &Group| {
             let (body, index) = most_bytes(group, names);
-            footer += index;
-            let is_full = writer.output().position() + body + footer > max_bytes;
-            if !is_empty && (is_full || group.partition != *partition) {
-                break;
-            }
-        }
-        let group = groups.next().expect("a group was just seen");
-        trace.time("write", || writer.write(group?))?;
-        is_empty = false;
+            group.partition == partition && used + body + index <= rules.max_bytes
+        };
+        next = rest.next_if(|group| group.as_ref().map_or(true, fits)).transpose()?;
     }
-    let room = max_bytes.saturating_sub(writer.output().position() + footer);
-    Ok((writer, room))
+    let room = rules.max_bytes.saturating_sub(writer.output().position() + footer_bytes);
+    let footer = match writer {
+        TableWriter::Parquet(writer) => Some(writer.without_footer()),
+        other => other.finish().map(|()| None)?,
+    };
+    Ok(OpenPart { name, output, footer, room })
 }

@@ -15,7 +15,7 @@ use std::time::SystemTime;
 use tempfile::NamedTempFile;
 use walkdir::{DirEntry, WalkDir};
 
-const OPEN_FILES: usize = 4;
+const OPEN_FILES: usize = 8;
 
 /// Whether an entry is a folder that is no user's: one of ours, or the one that a file system keeps at its root.
 fn is_overlooked(entry: &DirEntry, folder: &Path) -> bool {
