@@ -42,3 +42,26 @@ def place(request, tmp_path, faults):
     if request.param == "disk":
         return Disk(tmp_path, faults)
     return Bucket(request.getfixturevalue("server"), tmp_path.name, tmp_path)
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def lake(request, tmp_path, faults):
+    from lakes import Lake
+    from places import Disk
+
+    return Lake(Disk(tmp_path, faults), request.param)
+
+
+@pytest.fixture
+def disk(tmp_path, faults):
+    from lakes import Lake
+    from places import Disk
+
+    return Lake(Disk(tmp_path, faults))
+
+
+@pytest.fixture
+def anywhere(place):
+    from lakes import Lake
+
+    return Lake(place)
