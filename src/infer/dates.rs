@@ -44,8 +44,8 @@ pub fn choose(
         let alike = family.filter(|&&(_, other, _)| !differ_in_padding(padding(run), other));
         let known = known
             .filter(|known| known.delimiter == run.origin.delimiter && !differ_in_padding(padding(run), known.padding));
-        let shown = alike.map(|(.., pattern)| *pattern).reduce(|all, pattern| all | pattern);
-        match shown.or(known.map(|known| 1 << known.format)).unwrap_or(0) & fit.patterns {
+        let remembered = known.map_or(0, |known| if known.is_disputed { u32::MAX } else { 1 << known.format });
+        match alike.fold(remembered, |all, (.., pattern)| all | pattern) & fit.patterns {
             one if one.count_ones() == 1 => Ok(Some(one.trailing_zeros() as u8)),
             _ if !fit.is_telling => Ok(Some(first)),
             _ => Err(TypeWarning::DateOrder(first, fit.patterns.ilog2() as u8)),

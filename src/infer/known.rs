@@ -1,6 +1,7 @@
-//! What a dataset remembers of its columns' formats. It settles only what a later input's own values leave open.
+//! What a dataset remembers of its columns' formats. For a later input whose own values leave a format open, it counts as one
+//! more input.
 
-use super::{COMMA, Delimiter, Evidence, Inference, InferredSchema, POINT};
+use super::{COMMA, Decision, Delimiter, Evidence, Inference, InferredSchema, POINT};
 use crate::abi::*;
 use crate::schema::{ColumnFormat, KnownFormat, KnownFormats};
 
@@ -14,6 +15,8 @@ pub struct Known {
     pub delimiter: Delimiter,
     /// Some of `TRAIT_PADDINGS`.
     pub padding: u32,
+    /// Whether the other reading has been seen too.
+    pub is_disputed: bool,
 }
 
 impl Known {
@@ -22,6 +25,7 @@ impl Known {
         Known {
             format,
             delimiter,
+            is_disputed: known.is_disputed,
             padding: known.is_padded.map_or(0, |is_padded| if is_padded { PADDED } else { UNPADDED }),
         }
     }
@@ -29,13 +33,20 @@ impl Known {
 
 impl Inference<'_> {
     pub(super) fn known_style(&self, index: usize) -> Option<Known> {
-        let known = self.columns[index].known.as_ref().filter(|known| !known.is_disputed)?;
+        let known = self.columns[index].known.as_ref()?;
         Some(Known::new(if known.decimal_mark? == ',' { COMMA } else { POINT }, known))
     }
 
     pub(super) fn known_pattern(&self, index: usize) -> Option<Known> {
-        let known = self.columns[index].known.as_ref().filter(|known| !known.is_disputed)?;
+        let known = self.columns[index].known.as_ref()?;
         Some(Known::new(self.patterns.built_in(known.date_format.as_ref()?)?.into(), known))
+    }
+
+    /// Whether some input is read otherwise than earlier ones were, so that it must not speak for the rest.
+    pub(super) fn departs_from_memory(&self, index: usize, decision: &Decision) -> bool {
+        let shown = decision.last_shown.as_ref().and_then(|(format, _)| self.reading_of(format));
+        let known = self.columns[index].known.as_ref();
+        known.zip(shown).is_some_and(|(known, shown)| known.is_disputed || known.contradicts(&shown))
     }
 
     /// `None` if no value could be read in another way.

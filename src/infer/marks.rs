@@ -75,6 +75,8 @@ pub struct Marks<'a> {
     /// The decimal marks that each run's columns have.
     of_runs: Vec<ByStyle>,
     families: HashMap<u64, FamilyMarks>,
+    /// Those that a dataset remembers, of any column.
+    remembered: Vec<Known>,
 }
 
 impl<'a> Marks<'a> {
@@ -102,12 +104,13 @@ impl<'a> Marks<'a> {
                 family.spaces_group |= mark[POINT] && run.traits[index].has(POINT, NUMBER_SPACED);
             }
         }
-        Marks { runs, has_two_styles: inference.has_two_styles(), of_runs, families }
+        let remembered = (0..inference.columns.len()).filter_map(|index| inference.known_style(index)).collect();
+        Marks { runs, has_two_styles: inference.has_two_styles(), of_runs, families, remembered }
     }
 
     /// For a column whose values were not written with the others, such as a folder's.
     pub fn without_other_columns(&self) -> Marks<'a> {
-        Marks { of_runs: vec![NEITHER; self.runs.len()], families: HashMap::default(), ..*self }
+        Marks { of_runs: vec![NEITHER; self.runs.len()], families: HashMap::default(), remembered: Vec::new(), ..*self }
     }
 
     fn family(&self, run: &Run) -> FamilyMarks {
@@ -158,28 +161,39 @@ impl<'a> Marks<'a> {
     /// The style of a run's values that are like `1.250`. `own` has the marks of the run's other columns.
     fn settle(&self, run: &Run, own: ByStyle, column: FamilyFit, known: Option<Known>) -> Result<usize, TypeWarning> {
         let family = self.family(run);
-        let is_written_apart = family.is_mixed && matches!(own, ONLY_POINT | ONLY_COMMA);
+        let is_alike = |known: &Known| known.delimiter == run.origin.delimiter;
+        let earlier = known.filter(is_alike).map_or(NEITHER, Known::styles);
+        let settled = either(column.settled, earlier);
+        let is_mixed = family.is_mixed || (settled == BOTH && earlier != NEITHER);
+        let is_written_apart = is_mixed && matches!(own, ONLY_POINT | ONLY_COMMA);
         // It has only the mark that the runs which settle the column never have.
         let is_unlike = matches!((own, column.beside_settled), (ONLY_POINT, ONLY_COMMA) | (ONLY_COMMA, ONLY_POINT));
-        match column.settled {
-            ONLY_POINT if !is_unlike => Ok(POINT),
-            ONLY_COMMA if !is_unlike => Ok(COMMA),
-            NEITHER | BOTH if is_written_apart => by_other_columns(column, own, run.origin.delimiter),
-            NEITHER => match (known, by_other_columns(column, family.seen, run.origin.delimiter)) {
-                (None, style) => style,
-                (Some(known), Ok(style)) if style == known.format => Ok(style),
-                // Nothing here speaks against what earlier loads showed.
-                (Some(known), _)
-                    if known.delimiter == run.origin.delimiter
-                        && (family.seen[known.format] || family.seen == NEITHER) =>
-                {
-                    Ok(known.format)
-                }
-                (Some(_), _) if column.has_mark == ONLY_POINT => Err(TypeWarning::PointOrThousands),
-                (Some(_), _) => Err(TypeWarning::NumberStyle),
-            },
-            _ => Err(TypeWarning::InputsDiffer),
+        match (column.settled, settled) {
+            (ONLY_POINT, ONLY_POINT) if !is_unlike => return Ok(POINT),
+            (ONLY_COMMA, ONLY_COMMA) if !is_unlike => return Ok(COMMA),
+            (NEITHER, _) | (_, BOTH) if is_written_apart => return by_other_columns(column, own, run.origin.delimiter),
+            (NEITHER, NEITHER | ONLY_POINT | ONLY_COMMA) => {}
+            _ => return Err(TypeWarning::InputsDiffer),
         }
+        let had_other_mark =
+            |style: usize| self.remembered.iter().any(|other| is_alike(other) && other.styles()[1 - style]);
+        match (known.filter(|known| !known.is_disputed), by_other_columns(column, family.seen, run.origin.delimiter)) {
+            (None, Err(warning)) => Err(warning),
+            (None, Ok(style)) if family.seen != NEITHER || !had_other_mark(style) => Ok(style),
+            (Some(known), Ok(style)) if style == known.format => Ok(style),
+            // Nothing here speaks against what earlier loads showed.
+            (Some(known), _) if is_alike(&known) && (family.seen[known.format] || family.seen == NEITHER) => {
+                Ok(known.format)
+            }
+            _ if column.has_mark == ONLY_POINT => Err(TypeWarning::PointOrThousands),
+            _ => Err(TypeWarning::NumberStyle),
+        }
+    }
+}
+
+impl Known {
+    fn styles(self) -> ByStyle {
+        [POINT, COMMA].map(|style| self.is_disputed || style == self.format)
     }
 }
 

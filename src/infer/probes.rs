@@ -38,6 +38,8 @@ impl Inference<'_> {
     ) -> Probes {
         let mut probes = made.clone();
         probes.each_input |= self.has_several_inputs && evidence.may_mix_formats();
+        let departs = |&index: &usize| self.departs_from_memory(index, &guess.decisions[index]);
+        probes.each_input |= self.has_several_inputs && self.needed.iter().any(departs);
         for (index, column) in self.columns.iter().enumerate().filter(|(_, column)| column.has_open_format()) {
             let ColumnEvidence { summary, rejected, .. } = &evidence.columns[index];
             let has_choice = self.has_several_inputs && column.formats.len() > 1;

@@ -1,4 +1,5 @@
-//! The bytes of objects. A request takes long whatever its size, so many are made at once, and a small object's only once.
+//! Reads objects in a store. Each request has a long delay, whatever its size. So many run at once, and a small object is
+//! fetched only once, and then kept.
 
 use super::spool::{Retention, Spool};
 use super::stream::Stream;

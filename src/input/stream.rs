@@ -131,6 +131,21 @@ impl Stream {
         Ok(&self.front[..self.front.len().min(SIGNATURE_BYTES)])
     }
 
+    /// Whether the rest is valid UTF-8, and not all ASCII.
+    pub fn is_utf8_beyond_ascii(mut self) -> Result<bool> {
+        let (mut decoder, mut text) = (encoding_rs::UTF_8.new_decoder_without_bom_handling(), vec![0; 2 * PIECE_BYTES]);
+        let mut is_ascii = true;
+        loop {
+            let bytes = self.next(PIECE_BYTES)?;
+            is_ascii &= bytes.is_ascii();
+            let (result, ..) = decoder.decode_to_utf8_without_replacement(&bytes, &mut text, bytes.is_empty());
+            let is_valid = result == encoding_rs::DecoderResult::InputEmpty;
+            if !is_valid || bytes.is_empty() {
+                return Ok(is_valid && !is_ascii);
+            }
+        }
+    }
+
     /// Skips up to `length` bytes, and returns the number skipped.
     pub fn skip(&mut self, length: usize) -> Result<usize> {
         let mut skipped = 0;

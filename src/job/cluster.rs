@@ -1,6 +1,7 @@
 //! The two jobs by which `csvgpu.ray` makes one table on several machines: each task's survey, and the coordinator.
 
-use super::intake::{Intake, Take, digest_in, narrowed, set_digest};
+use super::intake::{Intake, Take, narrowed};
+use super::known::{digest_in, set_digest};
 use super::load::{Loader, describe};
 use super::tasks::{self, GpuThresholds};
 use super::{Job, inspect, output};

@@ -1,19 +1,12 @@
 //! Which stored rows are those of the inputs that a load corrects.
 
 use super::intake::Intake;
-use super::known::uncompressed;
+use super::known::{Identity, identity};
 use crate::commit::{Corrections, Load, LoadedInput, REBUILD, Record};
 use crate::error;
 use crate::messages::input_name;
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
-
-/// What stays the same of an input when it is compressed.
-type Identity<'a> = (&'a str, Option<&'a str>);
-
-fn identity(input: &LoadedInput) -> Identity<'_> {
-    (uncompressed(&input.name), input.member.as_deref())
-}
 
 /// A row has its input's name as the user wrote it on that night. Fails unless those names tell an input's rows from all others.
 pub fn find(record: &Record, intake: &Intake) -> Result<Corrections> {

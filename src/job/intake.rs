@@ -1,6 +1,7 @@
 //! Which inputs a load takes, given what its dataset records, and what it records of them.
 
-use super::known::{KnownInputs, ListedFiles, PIPE};
+use super::copies;
+use super::known::{KnownInputs, ListedFiles, PIPE, Recorded, digest_in, set_digest};
 use crate::commit::{Load, LoadedInput, REBUILD, Record};
 use crate::dialect::Position;
 use crate::error::{self, Error};
@@ -9,7 +10,7 @@ use crate::messages::listed;
 use crate::plan::Shaping;
 use crate::request::{OnChanged, Request};
 use crate::runtime::JobContext;
-use crate::source::{BadInputs, Growth, Sources, TextDigest};
+use crate::source::{BadInputs, Growth, HEAD_BYTES, Sources};
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,9 @@ pub enum Take {
     Nothing,
 }
 
+/// The recorded texts that an input starts with, from the shortest.
+type Starts<'a> = Vec<(Recorded<'a>, Growth)>;
+
 /// How a load treats what it has seen before.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rule {
@@ -44,6 +48,8 @@ pub struct Arrival {
     pub take: Take,
     /// Whether it is a new delivery under an old name.
     pub has_changed: bool,
+    /// The path of another input of this load, which has all of its text.
+    held_by: Option<Arc<str>>,
 }
 
 pub struct Intake<'a> {
@@ -61,9 +67,9 @@ pub struct Intake<'a> {
 impl<'a> Intake<'a> {
     /// Takes out of the list the files that need not be read.
     pub fn new(record: &'a Record, rule: Rule, request: &'a Request, list: &mut InputList) -> Self {
-        let known = if rule == Rule::TakeAll { KnownInputs::default() } else { KnownInputs::of(record) };
+        let mut known = if rule == Rule::TakeAll { KnownInputs::default() } else { KnownInputs::of(record) };
         let (mut files, listed) = (ListedFiles::new(&request.inputs.members), list.files.len());
-        list.files.retain(|file| files.add_unless(file, |entry| known.is_unchanged(entry)));
+        list.files.retain(|file| files.add_unless(file, |entry| known.meet(entry)));
         let is_changed = |name: &String| {
             let mut dropped = request.shape.drop.iter().flat_map(|list| list.split(','));
             dropped.any(|own| own.trim() == name)
@@ -92,35 +98,44 @@ impl<'a> Intake<'a> {
     ) -> Result<Sources> {
         let mut entries: Vec<_> =
             sources.all.iter().map(|source| self.files.entry(source, &self.request.types)).collect();
-        let mut growths = vec![Growth::Changed; entries.len()];
+        let mut starts = vec![Starts::new(); entries.len()];
         let mut errors = BTreeMap::new();
         for (input, result) in
             context.trace.time("digest", || self.read_doubtful(&sources, &entries, is_held, context))?
         {
             match result {
-                Ok(growth) => growths[input] = growth,
+                Ok(found) => starts[input] = found,
                 Err(error) if bad_inputs.leave_out(&Error::of(&error)) => drop(errors.insert(input, Error::of(&error))),
                 Err(error) => return Err(error),
             }
         }
 
         entries.iter_mut().zip(&sources.all).for_each(|(entry, source)| set_digest(entry, source.digest.get()));
-        let repeats = self.repeats(&entries);
+        let (mut originals, mut continuations) = (vec![None; entries.len()], vec![None; entries.len()]);
+        if let Rule::TakeNew(_) = self.rule {
+            originals = copies::originals(&entries, &self.known);
+            if !self.replaces_rows() {
+                continuations = context.trace.time("digest", || copies::continuations(&sources, &entries, context))?;
+            }
+        }
         let (mut takes, mut changed) = (vec![Take::Whole; entries.len()], Vec::new());
         for (input, entry) in entries.into_iter().enumerate().filter(|(input, _)| !errors.contains_key(input)) {
             let source = &sources.all[input];
             let take = match self.rule {
                 Rule::TakeAll => Ok(Take::Whole),
                 Rule::AssumeLoaded => Ok(Take::Nothing),
-                Rule::TakeNew(_) if repeats[input] || is_held[input] => Ok(Take::Nothing),
-                Rule::TakeNew(_) => self.new_part(&entry, growths[input]),
+                Rule::TakeNew(_) if originals[input].is_some() || is_held[input] => Ok(Take::Nothing),
+                Rule::TakeNew(_) => self.new_part(&entry, &starts[input]),
             };
             if let Err((load, how)) = take {
                 changed.push(format!("{} (load {}{how})", source.input.name(), load.number));
             }
-            takes[input] = take.unwrap_or(Take::Whole);
+            let holders = std::iter::successors(Some(input), |&input| originals[input].or(continuations[input]));
+            let held_by = holders.skip(1).last().map(|holder| sources.all[holder].input.path.clone());
+            takes[input] = if held_by.is_some() { Take::Nothing } else { take.unwrap_or(Take::Whole) };
             let (path, file) = (source.input.path.clone(), source.input.file.clone());
-            self.arrivals.push(Arrival { path, file, entry, take: takes[input], has_changed: take.is_err() });
+            let has_changed = take.is_err() && held_by.is_none();
+            self.arrivals.push(Arrival { path, file, entry, take: takes[input], has_changed, held_by });
         }
         if self.rule == Rule::TakeNew(OnChanged::Stop) && !changed.is_empty() {
             let changed = listed(changed, NAMES_SHOWN);
@@ -144,61 +159,60 @@ impl<'a> Intake<'a> {
         entries: &[LoadedInput],
         is_held: &[bool],
         context: &JobContext,
-    ) -> Result<Vec<(usize, Result<Growth>)>> {
-        let mut heads: HashMap<Option<u32>, usize> = HashMap::default();
-        entries.iter().for_each(|entry| *heads.entry(entry.head).or_default() += 1);
+    ) -> Result<Vec<(usize, Result<Starts<'a>>)>> {
+        let have_kin = copies::have_kin(entries);
         let is_wanted = |input: usize| {
             let (entry, file) = (&entries[input], &sources.all[input].input);
             let is_large = sources.wants_digests && file.is_plain_file() && file.stored_bytes() >= EARLY_DIGEST_BYTES;
-            let has_twin = heads[&entry.head] > 1 || heads.contains_key(&None);
             match self.rule {
                 Rule::TakeAll => is_large,
-                Rule::TakeNew(_) => is_large || has_twin || is_held[input] || self.known.may_have(entry),
+                Rule::TakeNew(_) => is_large || have_kin[input] || is_held[input] || self.known.may_have(entry),
                 Rule::AssumeLoaded => true,
             }
         };
         let read = |input: usize, opener: &mut Opener| {
-            let source = &sources.all[input];
-            match self.known.ancestor(&entries[input]).and_then(|(_, earlier)| digest_in(earlier)) {
-                Some(earlier) => source.growth_since(&earlier, opener, context),
-                None => source.find_digest(opener, context).map(|()| Growth::Changed),
+            let (source, entry) = (&sources.all[input], &entries[input]);
+            // Under an upsert, a new file that starts as an old one did says all those rows again.
+            let ancestors = if self.replaces_rows() { Vec::new() } else { self.known.ancestors(entry) };
+            let ancestors = self.known.latest(entry).into_iter().chain(ancestors);
+            let texts: Vec<_> = ancestors.filter_map(|recorded| Some((digest_in(recorded.1)?, recorded))).collect();
+            if texts.is_empty() {
+                return source.find_digest(opener, context).map(|()| Starts::new());
             }
+            source.starts_among(texts, opener, context)
         };
         sources.read_each(is_wanted, read, context)
     }
 
-    /// Whether each input is a copy of another. The original is one whose name is recorded, since only its end may be new.
-    fn repeats(&self, entries: &[LoadedInput]) -> Vec<bool> {
-        let mut order: Vec<usize> = (0..entries.len()).filter(|&input| entries[input].digest.is_some()).collect();
-        order.sort_by_key(|&input| self.known.latest(&entries[input]).is_none());
-        let (mut repeats, mut seen) = (vec![false; entries.len()], HashSet::default());
-        for input in order {
-            repeats[input] = !seen.insert((&entries[input].digest, &entries[input].labels));
-        }
-        repeats
+    fn replaces_rows(&self) -> bool {
+        self.request.shape.upsert.is_some() || self.rule == Rule::TakeNew(OnChanged::Replace)
     }
 
-    /// If it has changed, fails with the load that took it, and a few words on how.
-    fn new_part(&self, entry: &LoadedInput, growth: Growth) -> Result<Take, (&'a Load, &'static str)> {
+    /// What follows the longest stored text that an input starts with. If it has changed, fails with the load that took it, and
+    /// a few words on how.
+    fn new_part(&self, entry: &LoadedInput, starts: &Starts<'a>) -> Result<Take, (&'a Load, &'static str)> {
+        let latest = self.known.latest(entry);
         // Where new rows replace old ones, going back to earlier contents is a change too.
-        let replaces_rows = self.request.shape.upsert.is_some() || self.rule == Rule::TakeNew(OnChanged::Replace);
-        let has_other = self.known.latest(entry).is_some_and(|(_, earlier)| earlier.digest != entry.digest);
-        if self.known.has_contents(entry) && !(replaces_rows && has_other) {
+        let has_other = latest.is_some_and(|(_, earlier)| earlier.digest != entry.digest);
+        if self.known.has_contents(entry) && !(self.replaces_rows() && has_other) {
             return Ok(Take::Nothing);
         }
-        let Some((load, earlier)) = self.known.ancestor(entry) else { return Ok(Take::Whole) };
-        let is_new_name = self.known.latest(entry).is_none();
-        match growth {
-            // Under an upsert, a new file that starts as an old one did says all those rows again.
-            _ if is_new_name && (matches!(growth, Growth::Changed) || self.request.shape.upsert.is_some()) => {
-                Ok(Take::Whole)
+        if let Some((load, earlier)) = latest {
+            let has_grown = starts.iter().any(|((_, start), _)| start.digest == earlier.digest);
+            // Another recorded file has taken the name, as when logs are rotated.
+            let is_renamed = earlier.head != entry.head
+                && starts.last().is_some_and(|((_, start), _)| start.length >= Some(HEAD_BYTES));
+            if !has_grown && !is_renamed {
+                return Err((load, if earlier.digest.is_none() { " took only its first rows" } else { "" }));
             }
-            _ if earlier.digest.is_none() => Err((load, " took only its first rows")),
-            _ if earlier.digest == entry.digest => Ok(Take::Nothing),
-            // The records that were cut as a footer may have been rows, and the new footer has taken their place.
+        }
+        let Some(&((load, _), growth)) = starts.last() else { return Ok(Take::Whole) };
+        match growth {
+            Growth::Nothing => Ok(Take::Nothing),
             Growth::Records(next) if self.request.text.skip_footer == 0 => Ok(Take::From(next)),
+            // The records that were cut as a footer may have been rows, and the new footer has taken their place.
+            Growth::Records(_) => Err((load, " left out its last records as a footer")),
             Growth::LastLine => Err((load, " took its last line before that was complete")),
-            _ => Err((load, "")),
         }
     }
 
@@ -207,11 +221,9 @@ impl<'a> Intake<'a> {
         let places: HashMap<&str, usize> = read.all.iter().map(|source| &*source.input.path).zip(0..).collect();
         let bad: HashSet<&str> = read.bad.iter().map(|bad| &*bad.path).collect();
         let is_bad = |input: &&Arrival| bad.contains(&*input.path);
-        let contents = |input: &Arrival| (input.entry.digest.clone(), input.entry.labels.clone());
         // A copy of a bad input has not been loaded either.
-        let lost: HashSet<_> = self.arrivals.iter().filter(is_bad).map(contents).collect();
         let is_lost =
-            |input: &&Arrival| is_bad(input) || (input.take == Take::Nothing && lost.contains(&contents(input)));
+            |input: &&Arrival| is_bad(input) || input.held_by.as_deref().is_some_and(|path| bad.contains(path));
         // An archive is read again for as long as one of its members is missing.
         let lost_files = self.arrivals.iter().filter(is_lost).map(|input| &*input.file);
         let unfinished: HashSet<&str> = read.bad.iter().map(|bad| &*bad.file).chain(lost_files).collect();
@@ -238,16 +250,6 @@ impl<'a> Intake<'a> {
         }
         entries
     }
-}
-
-pub fn set_digest(entry: &mut LoadedInput, digest: Option<&TextDigest>) {
-    if let Some(TextDigest { digest, length }) = digest {
-        (entry.digest, entry.length) = (Some(digest.clone()), Some(*length));
-    }
-}
-
-pub fn digest_in(entry: &LoadedInput) -> Option<TextDigest> {
-    Some(TextDigest { digest: entry.digest.clone()?, length: entry.length? })
 }
 
 /// Without the inputs that have an error or nothing new.

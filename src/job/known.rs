@@ -3,16 +3,25 @@
 use crate::commit::{Load, LoadedInput, Record};
 use crate::input::{NamedFile, has_compressed_extension};
 use crate::schema::TypeOptions;
-use crate::source::Source;
+use crate::source::{Source, TextDigest};
 use foldhash::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 /// The name of every input that has none of its own.
 pub const PIPE: &str = "-";
+/// The most texts of one name, or of one head, that an input's start is compared with.
+pub const MAX_COMPARED: usize = 64;
 const DESCRIPTOR_PATHS: [&str; 3] = ["/dev/fd", "/dev/stdin", "/proc"];
 
-pub fn uncompressed(name: &str) -> &str {
+fn uncompressed(name: &str) -> &str {
     name.rsplit_once('.').filter(|_| has_compressed_extension(Path::new(name))).map_or(name, |(stem, _)| stem)
+}
+
+/// What stays the same of an input when it is compressed.
+pub type Identity<'a> = (&'a str, Option<&'a str>);
+
+pub fn identity(input: &LoadedInput) -> Identity<'_> {
+    (uncompressed(&input.name), input.member.as_deref())
 }
 
 /// What is known of a load's files without reading them, by the paths that the user gave.
@@ -31,7 +40,7 @@ impl ListedFiles {
     }
 
     /// Tells whether it added the file.
-    pub fn add_unless(&mut self, file: &NamedFile, is_unwanted: impl Fn(&LoadedInput) -> bool) -> bool {
+    pub fn add_unless(&mut self, file: &NamedFile, is_unwanted: impl FnOnce(&LoadedInput) -> bool) -> bool {
         let name = self.lasting_name(file);
         let stamp = file.stamp().filter(|_| name != PIPE).map(|stamp| stamp + &self.members);
         let entry = LoadedInput { name, size: file.length as u64, stamp, ..LoadedInput::default() };
@@ -71,58 +80,78 @@ impl ListedFiles {
     }
 }
 
+/// An entry of the record, and its load.
+pub type Recorded<'a> = (&'a Load, &'a LoadedInput);
+
+/// Each list of entries is in the record's order.
 #[derive(Default)]
 pub struct KnownInputs<'a> {
-    /// The latest entry of each file and member, by its name and by that without a suffix such as `.gz`.
-    latest: HashMap<(&'a str, Option<&'a str>), (&'a Load, &'a LoadedInput)>,
-    /// The latest entry of each file, of whichever member.
-    files: HashMap<&'a str, &'a LoadedInput>,
+    by_identity: HashMap<Identity<'a>, Vec<Recorded<'a>>>,
+    by_head: HashMap<Option<u32>, Vec<Recorded<'a>>>,
+    /// By each file's name, and whether they are its members.
+    by_file: HashMap<(&'a str, bool), Vec<Recorded<'a>>>,
+    /// The latest entry of each file, of whichever member, and whether the file is among this load's.
+    files: HashMap<&'a str, (&'a LoadedInput, bool)>,
     /// By their labels, the digests of the texts whose rows were loaded, and not corrected since.
     contents: HashMap<&'a [String], HashSet<&'a str>>,
-    /// The latest entry with each head.
-    heads: HashMap<Option<u32>, (&'a Load, &'a LoadedInput)>,
 }
 
 impl<'a> KnownInputs<'a> {
     pub fn of(record: &'a Record) -> Self {
         let mut known = KnownInputs::default();
-        for (load, entry) in record.inputs() {
-            known.latest.insert((&entry.name, entry.member.as_deref()), (load, entry));
-            known.files.insert(&entry.name, entry);
+        for recorded @ (_, entry) in record.inputs() {
+            known.by_identity.entry(identity(entry)).or_default().push(recorded);
+            known.by_head.entry(entry.head).or_default().push(recorded);
+            known.by_file.entry((&entry.name, entry.member.is_some())).or_default().push(recorded);
+            known.files.insert(&entry.name, (entry, false));
             let contents = known.contents.entry(&entry.labels).or_default();
             if entry.is_correction {
                 contents.clear();
             }
             contents.extend(entry.digest.as_deref());
-            known.heads.insert(entry.head, (load, entry));
-        }
-        // A file's own entry comes before that of one that only has its stem.
-        for (load, entry) in record.inputs().rev() {
-            known.latest.entry((uncompressed(&entry.name), entry.member.as_deref())).or_insert((load, entry));
         }
         known
     }
 
-    pub fn is_unchanged(&self, file: &LoadedInput) -> bool {
-        let is_same = |earlier: &&LoadedInput| earlier.size == file.size && earlier.stamp == file.stamp;
-        file.stamp.is_some() && self.files.get(&*file.name).is_some_and(is_same)
+    /// Notes that a file is among this load's, and tells whether it is as it was.
+    pub fn meet(&mut self, file: &LoadedInput) -> bool {
+        let Some((earlier, is_listed)) = self.files.get_mut(&*file.name) else { return false };
+        *is_listed = true;
+        file.stamp.is_some() && earlier.size == file.size && earlier.stamp == file.stamp
     }
 
-    /// What was last recorded under an input's name.
-    pub fn latest(&self, input: &LoadedInput) -> Option<(&'a Load, &'a LoadedInput)> {
-        let by = |name: &str| self.latest.get(&(name, input.member.as_deref())).copied();
-        by(&input.name).or_else(|| by(uncompressed(&input.name))).filter(|_| input.name != PIPE)
+    /// What was last recorded under an input's name. `a.csv.gz` takes the place of `a.csv`, unless both are there.
+    pub fn latest(&self, input: &LoadedInput) -> Option<Recorded<'a>> {
+        let entries = self.by_identity.get(&identity(input)).filter(|_| input.name != PIPE)?;
+        let Some(own) = entries.iter().rposition(|(_, entry)| entry.name == input.name) else {
+            return entries.last().copied();
+        };
+        let took_its_place =
+            |(load, entry): &&Recorded| load.number > entries[own].0.number && !self.files[&*entry.name].1;
+        Some(*entries[own..].iter().rfind(took_its_place).unwrap_or(&entries[own]))
     }
 
-    /// What an input may have grown from: the entry of its name, or else one that starts as it does.
-    pub fn ancestor(&self, input: &LoadedInput) -> Option<(&'a Load, &'a LoadedInput)> {
-        let alike = self.heads.get(&input.head).filter(|(_, earlier)| earlier.labels == input.labels);
-        self.latest(input).or(alike.copied())
+    /// The stored texts that an input may have grown from: those of its name, and those that start as it does.
+    pub fn ancestors(&self, input: &LoadedInput) -> Vec<Recorded<'a>> {
+        let recent = |entries: Option<&Vec<Recorded<'a>>>| -> Vec<_> {
+            entries.into_iter().flatten().rev().take(MAX_COMPARED).copied().collect()
+        };
+        let mut found = recent(self.by_head.get(&input.head));
+        found.retain(|(_, entry)| entry.labels == input.labels);
+        if input.name != PIPE {
+            found.extend(recent(self.by_identity.get(&identity(input))));
+            // A zip's only file has the zip's name, and one of several has its own.
+            found.extend(recent(self.by_file.get(&(&input.name, input.member.is_none()))));
+        }
+        found.retain(|(_, entry)| self.has_contents(entry));
+        found
     }
 
     /// Whether an input must be read to tell if it is new.
     pub fn may_have(&self, input: &LoadedInput) -> bool {
-        self.latest(input).is_some() || self.heads.contains_key(&input.head) || self.heads.contains_key(&None)
+        let is_named =
+            self.latest(input).is_some() || self.by_file.contains_key(&(&input.name, input.member.is_none()));
+        is_named || self.by_head.contains_key(&input.head) || self.by_head.contains_key(&None)
     }
 
     pub fn has_contents(&self, input: &LoadedInput) -> bool {
@@ -132,4 +161,14 @@ impl<'a> KnownInputs<'a> {
             .zip(self.contents.get(&input.labels[..]))
             .is_some_and(|(digest, all)| all.contains(digest))
     }
+}
+
+pub fn set_digest(entry: &mut LoadedInput, digest: Option<&TextDigest>) {
+    if let Some(TextDigest { digest, length }) = digest {
+        (entry.digest, entry.length) = (Some(digest.clone()), Some(*length));
+    }
+}
+
+pub fn digest_in(entry: &LoadedInput) -> Option<TextDigest> {
+    Some(TextDigest { digest: entry.digest.clone()?, length: entry.length? })
 }

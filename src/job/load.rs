@@ -5,15 +5,15 @@ use super::intake::{Arrival, Intake, Rule, Take};
 use super::memory::Memory;
 use super::{Job, cluster, corrections, output};
 use crate::commit::{Corrections, Dataset, Destination, Load, LoadedInput, Mode, REBUILD, Record};
-use crate::detect::Topic;
 use crate::error;
 use crate::exec::{ErrorLog, Product, Report, Workload};
+use crate::input::Opener;
 use crate::messages::{counted, input_name, listed, quoted};
 use crate::plan::TableOptions;
 use crate::request::{OnChanged, OutputOptions, Request, check};
 use crate::runtime::JobContext;
 use crate::schema::{DatasetSchema, KnownFormat, KnownFormats, Type, TypeOptions};
-use crate::source::{Source, Sources};
+use crate::source::Sources;
 use crate::write::DatasetSink;
 use anyhow::Result;
 use foldhash::HashSet;
@@ -49,7 +49,8 @@ impl<'a> Loader<'a> {
         let given = job.request.types.types.clone();
         let dataset = &sink.dataset;
         let record = dataset.stored.record.clone();
-        let memory = job.recall(if options.forget_options { Default::default() } else { record.options() })?;
+        let remembered = if options.forget_options { Default::default() } else { record.options() };
+        let mut memory = job.recall(remembered.clone())?;
         if !memory.recalled.is_empty() && job.request.task.is_none() {
             job.context.note(format!("took {} from the earlier loads of {}", memory.recalled_names(), dataset.name));
         }
@@ -96,7 +97,14 @@ impl<'a> Loader<'a> {
             schema.declared = declared_types(given, &table.types);
             schema.declared.retain(|(name, _)| !table.shaping.replaces(name));
             refuse_new_key_types(schema, &table)?;
-            let formats = if options.forget_options { KnownFormats::new() } else { record.formats.clone() };
+            if table.saved.fields.is_empty() {
+                memory.forget_widenings(&remembered, |name| schema.widens(name))?;
+            }
+            let mut formats = KnownFormats::new();
+            if !options.forget_options {
+                formats.clone_from(&record.formats);
+                schema.operands = record.operand_types()?;
+            }
             table.dataset = Some(DatasetSchema { may_grow: options.add_columns, formats, ..schema.clone() });
             for name in &schema.foreign {
                 job.context.warn(format!(
@@ -131,7 +139,7 @@ impl<'a> Loader<'a> {
             "run once with ⟨assume_loaded⟩ and just the inputs that it holds, or an empty folder if they are gone",
         )])?;
         if self.memory.recalled.contains(&"encoding") {
-            refuse_other_encoding(&sources)?;
+            refuse_other_encoding(&sources, job.context)?;
         }
         if self.rule == Rule::TakeNew(OnChanged::Replace) {
             self.corrections = corrections::find(&self.record, intake)?;
@@ -253,11 +261,13 @@ fn refuse_new_key_types(dataset: &DatasetSchema, table: &TableOptions) -> Result
 }
 
 /// A user who names an encoding is only warned of text that looks like UTF-8, but nobody has named it for these inputs.
-fn refuse_other_encoding(sources: &Sources) -> Result<()> {
-    let is_doubtful = |source: &&Arc<Source>| {
-        source.detected.notices.iter().any(|notice| notice.topic == Topic::Encoding && notice.is_warning)
-    };
-    let Some(source) = sources.all.iter().find(is_doubtful) else { return Ok(()) };
+fn refuse_other_encoding(sources: &Sources, context: &JobContext) -> Result<()> {
+    let is_legacy = |input: usize| sources.all[input].encoding.is_single_byte();
+    let look = |input: usize, opener: &mut Opener| opener.open(&sources.all[input].input)?.is_utf8_beyond_ascii();
+    // An input that cannot be read is the pass's to report, or to leave out.
+    let mut looks = sources.read_each(is_legacy, look, context)?.into_iter();
+    let Some((input, _)) = looks.find(|(_, is_utf8)| matches!(is_utf8, Ok(true))) else { return Ok(()) };
+    let source = &sources.all[input];
     let (name, encoding) = (source.input.name(), source.encoding.name());
     Err(error::data(
         format!("{name} looks like UTF-8, and the dataset's earlier inputs were {encoding}"),

@@ -10,20 +10,23 @@ use crate::plan::{Dedupe, Defines, ShapeOptions};
 use crate::request::Request;
 use crate::schema::TypeOptions;
 use anyhow::Result;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use std::str::FromStr;
 
 /// A schema's file, and its text when it was first read.
 pub type SchemaText = (PathBuf, String);
-/// Each item of a list, after what it is about.
-type Pairs = Vec<(String, String)>;
+/// An item of a list, after what it is about.
+type Pair = (String, String);
+type Pairs = Vec<Pair>;
 
 pub struct Memory {
     pub options: RememberedOptions,
     /// The names of those that the request did not give.
     pub recalled: Vec<&'static str>,
+    /// The list of the columns that earlier loads left out.
+    dropped: String,
 }
 
 fn unreadable(name: &str) -> anyhow::Error {
@@ -31,6 +34,10 @@ fn unreadable(name: &str) -> anyhow::Error {
         format!("this csvgpu cannot use the ⟨{name}⟩ that the dataset remembers"),
         "pass ⟨forget_options⟩, and all the options",
     )
+}
+
+fn pairs(options: &RememberedOptions, name: &str) -> Result<Pairs> {
+    options.get(name).map_or(Ok(Vec::new()), Pairs::deserialize).map_err(|_| unreadable(name))
 }
 
 fn hex(byte: u8) -> String {
@@ -46,6 +53,7 @@ impl Job<'_> {
         let memory = Memory::exchange(options, &mut request, &mut self.schema)?;
         request.check(&self.resources.engine)?;
         self.request = request.into();
+        self.earlier_drops.clone_from(&memory.dropped);
         Ok(memory)
     }
 }
@@ -59,7 +67,7 @@ impl Memory {
 
     /// Fills in what a request leaves out, and remembers what it gives.
     fn exchange(options: RememberedOptions, request: &mut Request, schema: &mut Option<SchemaText>) -> Result<Memory> {
-        let mut memory = Memory { options, recalled: Vec::new() };
+        let mut memory = Memory { options, recalled: Vec::new(), dropped: String::new() };
         memory.plain("member", &mut request.inputs.members)?;
         memory.plain("skip_empty", &mut request.inputs.skip_empty)?;
         memory.plain("schema", schema)?;
@@ -127,7 +135,8 @@ impl Memory {
         ] {
             let mut pairs: Pairs =
                 list.iter().map(|item| (item.split_once('=').unwrap_or_default().0.into(), item.clone())).collect();
-            self.keyed(name, &mut pairs)?;
+            // A marker that was dropped would come back as a value.
+            self.merge(name, &mut pairs, |new, old| if name == "null" { new == old } else { new.0 == old.0 })?;
             *list = pairs.into_iter().map(|(_, item)| item).collect();
         }
         self.plain("century_start", &mut types.century_start)?;
@@ -148,7 +157,7 @@ impl Memory {
         self.plain("where", &mut shape.filters)?;
         self.plain("sample", &mut shape.sample)?;
         self.plain("seed", &mut shape.seed)?;
-        self.plain("drop", &mut shape.drop)?;
+        self.drops(&mut shape.drop)?;
         self.plain("unique", &mut shape.unique)?;
         // An upsert keeps one row of each key by itself.
         if shape.upsert.is_some() {
@@ -165,6 +174,31 @@ impl Memory {
                 (Some(if keys.is_empty() { Dedupe::Rows } else { Dedupe::Keys(keys) }), keep_last);
         }
         Ok(())
+    }
+
+    /// A column that was left out stays out, whichever others follow it.
+    fn drops(&mut self, given: &mut Option<String>) -> Result<()> {
+        let earlier = self.options.get("drop").map(String::deserialize).transpose().map_err(|_| unreadable("drop"))?;
+        let Some(earlier) = earlier else { return self.plain("drop", given) };
+        let own = given.take().unwrap_or_default();
+        let covers = |list: &str, other: &str| other.split(',').all(|name| list.split(',').any(|own| own == name));
+        if !covers(&own, &earlier) {
+            self.recalled.push("drop");
+        }
+        let both = if own.is_empty() || own == earlier { earlier.clone() } else { format!("{earlier},{own}") };
+        if !covers(&earlier, &both) {
+            self.options.insert("drop".into(), both.clone().into());
+        }
+        (*given, self.dropped) = (Some(both), earlier);
+        Ok(())
+    }
+
+    /// A type that only widens an inferred column is no lasting declaration, which would let `007` and `14%` in from then on.
+    pub fn forget_widenings(&mut self, earlier: &RememberedOptions, widens: impl Fn(&str) -> bool) -> Result<()> {
+        let (mut types, declared) = (pairs(&self.options, "type")?, pairs(earlier, "type")?);
+        types.retain(|(name, _)| !widens(name) || declared.iter().any(|(own, _)| own == name));
+        self.options.remove("type");
+        self.plain("type", &mut types)
     }
 
     /// An option counts as given unless it has its default.
@@ -198,18 +232,19 @@ impl Memory {
 
     /// An item takes the place of the earlier ones that are about the same column, and the others stay.
     fn keyed(&mut self, name: &'static str, given: &mut Pairs) -> Result<()> {
-        let earlier: Pairs = self
-            .options
-            .get(name)
-            .map_or(Ok(Vec::new()), |value| serde_json::from_value(value.clone()))
-            .map_err(|_| unreadable(name))?;
-        if earlier.iter().any(|(key, _)| given.iter().all(|(own, _)| own != key)) {
+        self.merge(name, given, |new, old| new.0 == old.0)
+    }
+
+    fn merge(&mut self, name: &'static str, given: &mut Pairs, replaces: impl Fn(&Pair, &Pair) -> bool) -> Result<()> {
+        let earlier = pairs(&self.options, name)?;
+        let stays = |old: &Pair| !given.iter().any(|new| replaces(new, old));
+        if earlier.iter().any(stays) {
             let (mut rest, mut merged) = (given.clone(), Vec::new());
-            for item in earlier {
-                if given.iter().all(|(own, _)| *own != item.0) {
-                    merged.push(item);
+            for old in earlier {
+                if stays(&old) {
+                    merged.push(old);
                 } else {
-                    merged.extend(rest.extract_if(.., |(own, _)| *own == item.0));
+                    merged.extend(rest.extract_if(.., |new| replaces(new, &old)));
                 }
             }
             *given = [merged, rest].concat();

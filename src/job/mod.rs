@@ -2,6 +2,7 @@
 
 mod cluster;
 mod compact;
+mod copies;
 mod corrections;
 mod import;
 mod inspect;
@@ -70,6 +71,7 @@ pub struct Job<'a> {
     /// With what a dataset remembers, once that has been recalled.
     request: Arc<Request>,
     schema: Option<memory::SchemaText>,
+    earlier_drops: String,
     bad_inputs: BadInputs,
     context: &'a JobContext,
     /// These two are empty until the inputs are listed.
@@ -98,6 +100,7 @@ impl<'a> Job<'a> {
             resources,
             request: request.clone().into(),
             schema: None,
+            earlier_drops: String::new(),
             bad_inputs,
             is_dry_run: false,
             context,
@@ -207,7 +210,7 @@ impl<'a> Job<'a> {
 
     /// The request's options, with those that its saved schema fills in.
     fn table_options(&self, shape: &ShapeOptions, checks_keys: bool) -> Result<TableOptions> {
-        let shaping = Shaping::parse(shape)?;
+        let shaping = Shaping { earlier_drops: self.earlier_drops.clone(), ..Shaping::parse(shape)? };
         let (mut text, mut types) = (self.request.text.clone(), self.request.types.clone());
         let mut saved = SavedSchema::default();
         if let Some((path, schema)) = &self.schema {

@@ -4,6 +4,7 @@ use super::TableOptions;
 use super::columns::{Columns, Pick};
 use super::shaping::Defines;
 use crate::error;
+use crate::infer::InferredSchema;
 use crate::messages::{listed, quoted};
 use crate::schema::{Column, DatasetSchema, Declaration, Type, is_portable_key};
 use anyhow::Result;
@@ -24,7 +25,7 @@ impl Columns {
         }
     }
 
-    /// Gives the dataset's types to the columns that go into it as they are read, unless a schema has given others.
+    /// Gives columns the types that they were read as in earlier loads, unless a schema has given others.
     pub(super) fn bind(&mut self, options: &TableOptions) {
         let Some(dataset) = &options.dataset else { return };
         for column in &mut self.all {
@@ -32,14 +33,28 @@ impl Columns {
         }
         let is_typed = |name: &String| options.types.types.iter().any(|(typed, _)| typed.trim() == name);
         let is_free = |name: &String| options.shaping.replaces(name) || is_typed(name) || dataset.may_retype(name);
-        for (name, kind) in dataset.types().filter(|(name, _)| !is_free(name)) {
+        let operands = dataset.operands.iter().map(|(name, kind)| (name, *kind)).filter(|(name, _)| !is_typed(name));
+        for (name, kind) in dataset.types().filter(|(name, _)| !is_free(name)).chain(operands) {
             if let Some(&index) = self.by_name.get(name)
                 && self.all[index].declaration.is_none()
             {
+                let (is_text, declaration) = (kind == Type::String, Declaration::from(kind));
+                let verbatim = is_text && options.types.all_strings;
                 self.all[index].is_bound = true;
-                self.all[index].declaration = Some(Declaration { reads_formulas: kind == Type::String, ..kind.into() });
+                self.all[index].declaration = Some(Declaration { reads_formulas: is_text, verbatim, ..declaration });
             }
         }
+    }
+
+    /// What later loads must know, and no stored column tells. Read as another type, `1.10` would give `concat` another text.
+    pub(super) fn operands(&self, inferred: &InferredSchema) -> Vec<(String, Type)> {
+        let keys = &self.order[..self.partition_keys];
+        let is_stored = |pick| self.written.contains(&pick) || keys.contains(&(pick, false));
+        let is_inferred = |index: usize| self.all[index].is_bound || self.all[index].declaration.is_none();
+        let is_wanted =
+            |&&index: &&usize| is_inferred(index) && !is_stored(Pick::Read(index)) && !inferred.blank.contains(&index);
+        let described = |&index: &usize| (self.all[index].name.clone(), inferred.decisions[index].format.kind);
+        self.in_expressions.iter().filter(is_wanted).map(described).collect()
     }
 
     /// Puts the partition keys first in the order, and usually takes them out of the columns that are written.

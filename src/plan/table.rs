@@ -18,6 +18,8 @@ pub struct OutputTable {
     pub partition_keys: Vec<(String, Type)>,
     /// The key by which its rows replace stored ones, if they do.
     pub upsert: Vec<String>,
+    /// As in `DatasetSchema`.
+    operands: Vec<(String, Type)>,
     pub physical: PhysicalPlan,
     /// The columns that are converted for it, in the physical plan's order.
     pub read: Vec<usize>,
@@ -48,7 +50,7 @@ impl OutputTable {
         if let Some(schema) = &options.dataset {
             dataset::check_fit(schema, fields(), options.is_delta)?;
         }
-        Ok(table)
+        Ok(OutputTable { operands: plan.columns.operands(inferred), ..table })
     }
 
     /// Only some of the table's columns.
@@ -107,8 +109,8 @@ impl OutputTable {
             max_partitions: 0,
             written: fields.len(),
         };
-        let (partition_keys, upsert, read, expressions) = Default::default();
-        OutputTable { fields, partition_keys, upsert, physical, read, expressions }
+        let (partition_keys, upsert, operands, read, expressions) = Default::default();
+        OutputTable { fields, partition_keys, upsert, operands, physical, read, expressions }
     }
 
     fn of_picks(plan: &Plan, inferred: &InferredSchema, mut picks: Vec<Pick>, key: Option<Key>) -> Result<OutputTable> {
@@ -207,13 +209,19 @@ impl OutputTable {
         let fields = names.zip(described.iter().map(|&(_, kind)| kind)).chain(lines).collect();
         let upsert = columns.upsert(&plan.options).iter().map(|&pick| columns.name(pick).into()).collect();
         let partition_keys = partitioned.iter().map(|&(pick, _)| field(pick)).collect();
-        Ok(OutputTable { fields, partition_keys, upsert, physical, read: inferred.output.clone(), expressions })
+        let (operands, read) = (Vec::new(), inferred.output.clone());
+        Ok(OutputTable { fields, partition_keys, upsert, operands, physical, read, expressions })
     }
 
     /// That of a dataset of just this table.
     pub fn schema(&self) -> DatasetSchema {
         let keys = self.partition_keys.iter().map(|(name, kind)| (name.clone(), Some(*kind))).collect();
-        DatasetSchema { columns: self.fields.clone(), keys, ..DatasetSchema::default() }
+        DatasetSchema {
+            columns: self.fields.clone(),
+            keys,
+            operands: self.operands.clone(),
+            ..DatasetSchema::default()
+        }
     }
 
     /// The flag that an instruction comes from.

@@ -12,7 +12,7 @@ pub(super) const STEP_BYTES: usize = 64 << 20;
 /// Less than this is not worth sharing among the threads.
 const SHARED_BYTES: usize = 4 << 20;
 const DIGEST_DIGITS: usize = 32;
-const HEAD_BYTES: usize = 4 << 10;
+pub const HEAD_BYTES: usize = 4 << 10;
 
 /// What tells an input's text from any other, however it is compressed or encoded.
 #[derive(Clone, PartialEq, Eq)]

@@ -15,7 +15,7 @@ mod slices;
 
 pub use body::{Header, InputEnd, Part};
 pub use catalog::{BadInputs, InputOptions, report_skipped_files};
-pub use digest::TextDigest;
+pub use digest::{HEAD_BYTES, TextDigest};
 pub use feed::{Feed, FeedOptions};
 pub use growth::Growth;
 pub use headings::{Heading, check_headings};
