@@ -100,6 +100,51 @@ fn build<'a, I: Iterator<Item = Padded<'a>> + Clone>(
         }
         summary.has_dictionary = 1;
         encoded.indices.push(indices);
+        if encoded.indices.len() == 1 && 2 * summary.new_values > summary.values && interner.is_costly(limit) {
+            let values = pages.iter().flatten().map(|&part| values_of(part));
+            if surely_exceed(values, limit) {
+                return None;
+            }
+        }
     }
     Some(encoded)
+}
+
+/// Whether more than `limit` of the values are sure to differ. Each sets a bit by its hash, which is far quicker than interning
+/// it, and values that set different bits are different.
+fn surely_exceed<'a>(parts: impl Iterator<Item = impl Iterator<Item = Padded<'a>>>, limit: usize) -> bool {
+    const BITS: u32 = 22;
+    let mut seen = vec![0u64; 1 << BITS >> 6];
+    let mut distinct = 0;
+    for values in parts {
+        for value in values {
+            let mixed = match <[u8; 8]>::try_from(value.bytes()) {
+                Ok(cell) => u64::from_le_bytes(cell),
+                Err(_) => value.word(0) ^ value.word(1).rotate_left(21) ^ value.word(2).rotate_left(42),
+            };
+            let hash = ((mixed ^ mixed >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - BITS)) as usize;
+            let (word, bit) = (&mut seen[hash >> 6], 1 << (hash % 64));
+            distinct += usize::from(*word & bit == 0);
+            *word |= bit;
+        }
+        if distinct > limit {
+            return true;
+        }
+    }
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_count_is_never_too_high_and_seldom_far_too_low() {
+        let floats = (0..50_000).map(|n| (f64::from(n) / 100.0).to_le_bytes().to_vec()).collect();
+        let strings = (0..50_000).map(|n| format!("customer {n}").into_bytes()).collect();
+        for values in [floats, strings] as [Vec<Vec<u8>>; 2] {
+            let twice = || [&values, &values].into_iter().map(|part| part.iter().map(|value| value[..].into()));
+            assert!(surely_exceed(twice(), 47_000) && !surely_exceed(twice(), 50_000));
+        }
+    }
 }

@@ -19,6 +19,11 @@ pub trait Interner<'a> {
     /// Prefetches the slots of the next values, at most `BATCH` of them.
     fn prefetch(&mut self, _values: impl Iterator<Item = Padded<'a>>) {}
 
+    /// Whether that many values would outgrow the cache.
+    fn is_costly(&self, _values: usize) -> bool {
+        false
+    }
+
     /// Returns a value's index, which is `next` if the value is new.
     fn intern(&mut self, value: Padded<'a>, next: u32) -> u32;
 }
@@ -165,6 +170,10 @@ impl<'a, K: Key<'a>> HashInterner<K> {
 }
 
 impl<'a, K: Key<'a>> Interner<'a> for HashInterner<K> {
+    fn is_costly(&self, values: usize) -> bool {
+        values > SMALL
+    }
+
     #[inline(always)]
     fn prefetch(&mut self, values: impl Iterator<Item = Padded<'a>>) {
         if self.slots.len() <= SMALL {
