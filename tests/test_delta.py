@@ -177,6 +177,9 @@ def test_rows_go_back_to_earlier_values_after_a_compressed_delivery(disk, flags)
     assert disk.rows("id", "v") == [(1, "b")]
     disk.load_alone("id,v\n1,a\n", *flags, name="now")
     assert disk.rows("id", "v") == [(1, "a")]
+    # With both there, nothing tells which is the newer.
+    disk.place.put("land/now.csv.gz", gzip.compress(b"id,v\n1,c\n"))
+    assert "count as one input" in disk.run("--mode=append", *flags, status=1)
 
 
 def test_a_null_key_is_an_error_with_its_place(lake):

@@ -126,7 +126,7 @@ impl Coordinator<'_> {
             ),
         ])?;
         let (record, request) = (loader.record.clone(), job.request.clone());
-        let mut intake = Intake::new(&record, loader.rule, &request, &mut job.inputs);
+        let mut intake = Intake::new(&record, loader.rule, &request, &mut job.inputs, &table.shaping);
         // Only an append needs to know the inputs' contents beforehand.
         let mut sources = None;
         if loader.sink.dataset.is_append() {
@@ -205,6 +205,7 @@ impl Coordinator<'_> {
             table.schema.untyped.retain(|name| other.schema.untyped.contains(name));
             table
         });
+        loader.memory.take_drops(outputs.iter().map(|output| output.record.0.options()));
         loader.revise(sources.as_ref(), context)?;
         let rows = outputs.iter().map(|output| output.rows).sum::<u64>() - loader.sink.revised.repeated_rows;
         let record = loader.next_record(inputs, rows, formats)?;

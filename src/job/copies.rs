@@ -1,10 +1,10 @@
-//! Which of one load's inputs only repeat another, or the start of another.
+//! Which of one load's inputs repeat another, or start with another.
 
 use super::known::{Identity, KnownInputs, MAX_COMPARED, PIPE, digest_in, identity};
 use crate::commit::LoadedInput;
 use crate::input::Opener;
 use crate::runtime::JobContext;
-use crate::source::Sources;
+use crate::source::{Growth, Sources};
 use anyhow::Result;
 use foldhash::HashMap;
 
@@ -48,8 +48,12 @@ pub fn originals(entries: &[LoadedInput], known: &KnownInputs) -> Vec<Option<usi
     originals
 }
 
-/// For each input that is just the start of another, as yesterday's export is of today's, that other.
-pub fn continuations(sources: &Sources, entries: &[LoadedInput], context: &JobContext) -> Result<Vec<Option<usize>>> {
+/// For each input that starts with others, as today's export does with yesterday's, the longest of those and what follows it.
+pub fn predecessors(
+    sources: &Sources,
+    entries: &[LoadedInput],
+    context: &JobContext,
+) -> Result<Vec<Option<(usize, Growth)>>> {
     let families = families(entries);
     let shorter = |input: usize| {
         let (families, length) = (&families, entries[input].length);
@@ -62,11 +66,9 @@ pub fn continuations(sources: &Sources, entries: &[LoadedInput], context: &JobCo
     };
     let read =
         |input: usize, opener: &mut Opener| sources.all[input].starts_among(shorter(input).collect(), opener, context);
-    let mut continuations = vec![None; entries.len()];
+    let mut predecessors = vec![None; entries.len()];
     for (input, starts) in sources.read_each(|input| shorter(input).next().is_some(), read, context)? {
-        for (other, _) in starts? {
-            continuations[other] = Some(input);
-        }
+        predecessors[input] = starts?.pop();
     }
-    Ok(continuations)
+    Ok(predecessors)
 }

@@ -27,7 +27,11 @@ pub fn find(record: &Record, intake: &Intake) -> Result<Corrections> {
         };
         // Two files of one load are two inputs, even if one has the other's name and a suffix.
         let is_one = earlier.windows(2).all(|pair| pair[0].0.number != pair[1].0.number);
-        let Some(names) = earlier.iter().map(name).collect::<Option<Vec<_>>>().filter(|_| is_one) else {
+        // A zip's only file has the zip's name, and one of several has its own.
+        let (file, member) = identity(&input.entry);
+        let has_one_name = !loaded.keys().any(|other| other.0 == file && other.1.is_some() != member.is_some());
+        let Some(names) = earlier.iter().map(name).collect::<Option<Vec<_>>>().filter(|_| is_one && has_one_name)
+        else {
             return Err(error::data(
                 format!(
                     "{} has changed, and ⟨source_column⟩ does not tell its earlier rows from all others",

@@ -1,12 +1,12 @@
 //! Which inputs a load takes, given what its dataset records, and what it records of them.
 
 use super::copies;
-use super::known::{KnownInputs, ListedFiles, PIPE, Recorded, digest_in, set_digest};
+use super::known::{KnownInputs, ListedFiles, PIPE, Recorded, digest_in, identity, set_digest};
 use crate::commit::{Load, LoadedInput, REBUILD, Record};
 use crate::dialect::Position;
 use crate::error::{self, Error};
 use crate::input::{InputList, Opener};
-use crate::messages::listed;
+use crate::messages::{input_name, listed};
 use crate::plan::Shaping;
 use crate::request::{OnChanged, Request};
 use crate::runtime::JobContext;
@@ -14,7 +14,7 @@ use crate::source::{BadInputs, Growth, HEAD_BYTES, Sources};
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 const NAMES_SHOWN: usize = 10;
@@ -48,14 +48,16 @@ pub struct Arrival {
     pub take: Take,
     /// Whether it is a new delivery under an old name.
     pub has_changed: bool,
-    /// The path of another input of this load, which has all of its text.
-    held_by: Option<Arc<str>>,
+    /// The path of another input of this load, of which it is a copy.
+    pub original: Option<Arc<str>>,
 }
 
 pub struct Intake<'a> {
     request: &'a Request,
     rule: Rule,
     known: KnownInputs<'a>,
+    /// Where new rows replace old ones: the listed files that have each name, whether or not they are compressed.
+    spellings: HashMap<String, BTreeSet<String>>,
     pub files: ListedFiles,
     /// The number of files that were not read, since the record shows them to be as they were.
     pub unchanged: usize,
@@ -64,22 +66,33 @@ pub struct Intake<'a> {
     pub source_column: Option<String>,
 }
 
+fn replaces_rows(request: &Request, rule: Rule) -> bool {
+    request.shape.upsert.is_some() || rule == Rule::TakeNew(OnChanged::Replace)
+}
+
 impl<'a> Intake<'a> {
     /// Takes out of the list the files that need not be read.
-    pub fn new(record: &'a Record, rule: Rule, request: &'a Request, list: &mut InputList) -> Self {
+    pub fn new(record: &'a Record, rule: Rule, request: &'a Request, list: &mut InputList, shaping: &Shaping) -> Self {
         let mut known = if rule == Rule::TakeAll { KnownInputs::default() } else { KnownInputs::of(record) };
         let (mut files, listed) = (ListedFiles::new(&request.inputs.members), list.files.len());
-        list.files.retain(|file| files.add_unless(file, |entry| known.meet(entry)));
+        let mut spellings: HashMap<String, BTreeSet<String>> = HashMap::default();
+        let mut meet = |entry: &LoadedInput| {
+            if replaces_rows(request, rule) {
+                spellings.entry(identity(entry).0.into()).or_default().insert(entry.name.clone());
+            }
+            known.meet(entry)
+        };
+        list.files.retain(|file| files.add_unless(file, &mut meet));
         let is_changed = |name: &String| {
             let mut dropped = request.shape.drop.iter().flat_map(|list| list.split(','));
-            dropped.any(|own| own.trim() == name)
-                || Shaping::parse(&request.shape).is_ok_and(|shaping| shaping.replaces(name))
+            dropped.any(|own| own.trim() == name) || shaping.earlier_drops.contains(name) || shaping.replaces(name)
         };
         let source_column = request.types.source_column.clone().filter(|name| !is_changed(name));
         Intake {
             request,
             rule,
             known,
+            spellings,
             files,
             unchanged: listed - list.files.len(),
             arrivals: Vec::new(),
@@ -91,7 +104,7 @@ impl<'a> Intake<'a> {
     /// it from before its record.
     pub fn admit(
         &mut self,
-        sources: Sources,
+        mut sources: Sources,
         is_held: &[bool],
         bad_inputs: BadInputs,
         context: &JobContext,
@@ -111,31 +124,56 @@ impl<'a> Intake<'a> {
         }
 
         entries.iter_mut().zip(&sources.all).for_each(|(entry, source)| set_digest(entry, source.digest.get()));
-        let (mut originals, mut continuations) = (vec![None; entries.len()], vec![None; entries.len()]);
+        let (mut originals, mut predecessors) = (vec![None; entries.len()], vec![None; entries.len()]);
         if let Rule::TakeNew(_) = self.rule {
             originals = copies::originals(&entries, &self.known);
-            if !self.replaces_rows() {
-                continuations = context.trace.time("digest", || copies::continuations(&sources, &entries, context))?;
+            if !replaces_rows(self.request, self.rule) && self.request.text.skip_footer == 0 {
+                predecessors = context.trace.time("digest", || copies::predecessors(&sources, &entries, context))?;
             }
         }
-        let (mut takes, mut changed) = (vec![Take::Whole; entries.len()], Vec::new());
-        for (input, entry) in entries.into_iter().enumerate().filter(|(input, _)| !errors.contains_key(input)) {
+        let path_of = |input: usize| sources.all[input].input.path.clone();
+        // The files that still have some of what they had.
+        let found =
+            entries.iter().zip(&starts).filter(|(entry, starts)| self.known.has_contents(entry) || has_rows(starts));
+        let continuing: HashSet<&str> = found.map(|(entry, _)| &*entry.name).collect();
+        let (mut takes, mut changed, mut continued) =
+            (vec![Take::Whole; entries.len()], Vec::new(), HashMap::default());
+        for (input, entry) in entries.iter().enumerate().filter(|(input, _)| !errors.contains_key(input)) {
             let source = &sources.all[input];
-            let take = match self.rule {
-                Rule::TakeAll => Ok(Take::Whole),
-                Rule::AssumeLoaded => Ok(Take::Nothing),
-                Rule::TakeNew(_) if originals[input].is_some() || is_held[input] => Ok(Take::Nothing),
-                Rule::TakeNew(_) => self.new_part(&entry, &starts[input]),
+            let take = match (self.rule, self.known.under_other_names(entry).and_then(|entries| entries.last())) {
+                (Rule::TakeAll, _) => Ok(Take::Whole),
+                (Rule::AssumeLoaded, _) => Ok(Take::Nothing),
+                _ if originals[input].is_some() || is_held[input] => Ok(Take::Nothing),
+                (_, Some(&(load, earlier))) if earlier.rows > 0 && !continuing.contains(&*entry.name) => {
+                    Err((load, ""))
+                }
+                _ => self.new_part(entry, &starts[input]),
             };
             if let Err((load, how)) = take {
                 changed.push(format!("{} (load {}{how})", source.input.name(), load.number));
             }
-            let holders = std::iter::successors(Some(input), |&input| originals[input].or(continuations[input]));
-            let held_by = holders.skip(1).last().map(|holder| sources.all[holder].input.path.clone());
-            takes[input] = if held_by.is_some() { Take::Nothing } else { take.unwrap_or(Take::Whole) };
-            let (path, file) = (source.input.path.clone(), source.input.file.clone());
-            let has_changed = take.is_err() && held_by.is_none();
-            self.arrivals.push(Arrival { path, file, entry, take: takes[input], has_changed, held_by });
+            takes[input] = take.unwrap_or(Take::Whole);
+            // Another input of this load counts as if an earlier load had taken it.
+            let stored_bytes = starts[input].last().and_then(|((_, start), _)| start.length);
+            let predecessor = predecessors[input].filter(|&(other, _)| entries[other].length > stored_bytes);
+            match predecessor.filter(|_| takes[input] != Take::Nothing) {
+                Some((other, Growth::Records(next))) => {
+                    takes[input] = Take::From(next);
+                    continued.insert(path_of(input), path_of(originals[other].unwrap_or(other)));
+                }
+                Some((other, Growth::LastLine)) if self.rule == Rule::TakeNew(OnChanged::Stop) => {
+                    return Err(unfinished_copy(&sources.all[other].input.name(), &source.input.name()));
+                }
+                _ => {}
+            }
+            self.arrivals.push(Arrival {
+                path: path_of(input),
+                file: source.input.file.clone(),
+                entry: entry.clone(),
+                take: takes[input],
+                has_changed: take.is_err(),
+                original: originals[input].map(path_of),
+            });
         }
         if self.rule == Rule::TakeNew(OnChanged::Stop) && !changed.is_empty() {
             let changed = listed(changed, NAMES_SHOWN);
@@ -149,6 +187,8 @@ impl<'a> Intake<'a> {
                 ),
             ));
         }
+        self.refuse_rivals()?;
+        sources.continued = continued.into();
         Ok(narrowed(sources, &takes, &errors))
     }
 
@@ -173,7 +213,8 @@ impl<'a> Intake<'a> {
         let read = |input: usize, opener: &mut Opener| {
             let (source, entry) = (&sources.all[input], &entries[input]);
             // Under an upsert, a new file that starts as an old one did says all those rows again.
-            let ancestors = if self.replaces_rows() { Vec::new() } else { self.known.ancestors(entry) };
+            let ancestors =
+                if replaces_rows(self.request, self.rule) { Vec::new() } else { self.known.ancestors(entry) };
             let ancestors = self.known.latest(entry).into_iter().chain(ancestors);
             let texts: Vec<_> = ancestors.filter_map(|recorded| Some((digest_in(recorded.1)?, recorded))).collect();
             if texts.is_empty() {
@@ -184,8 +225,18 @@ impl<'a> Intake<'a> {
         sources.read_each(is_wanted, read, context)
     }
 
-    fn replaces_rows(&self) -> bool {
-        self.request.shape.upsert.is_some() || self.rule == Rule::TakeNew(OnChanged::Replace)
+    /// Where new rows replace old ones, a name must stand for one file, or the older one's rows could win.
+    fn refuse_rivals(&self) -> Result<()> {
+        let new = self.arrivals.iter().filter(|input| input.take != Take::Nothing);
+        let mut spellings = new.filter_map(|input| self.spellings.get(identity(&input.entry).0));
+        let Some(names) = spellings.find(|names| names.len() > 1) else { return Ok(()) };
+        Err(error::data(
+            format!(
+                "nothing was added, since these count as one input: {}",
+                listed(names.iter().map(input_name), NAMES_SHOWN)
+            ),
+            "move the older one away, or rename one if they have different rows",
+        ))
     }
 
     /// What follows the longest stored text that an input starts with. If it has changed, fails with the load that took it, and
@@ -194,21 +245,31 @@ impl<'a> Intake<'a> {
         let latest = self.known.latest(entry);
         // Where new rows replace old ones, going back to earlier contents is a change too.
         let has_other = latest.is_some_and(|(_, earlier)| earlier.digest != entry.digest);
-        if self.known.has_contents(entry) && !(self.replaces_rows() && has_other) {
+        if self.known.has_contents(entry) && !(replaces_rows(self.request, self.rule) && has_other) {
             return Ok(Take::Nothing);
         }
+        let mut longest = starts.last();
         if let Some((load, earlier)) = latest {
-            let has_grown = starts.iter().any(|((_, start), _)| start.digest == earlier.digest);
-            // Another recorded file has taken the name, as when logs are rotated.
-            let is_renamed = earlier.head != entry.head
-                && starts.last().is_some_and(|((_, start), _)| start.length >= Some(HEAD_BYTES));
-            if !has_grown && !is_renamed {
+            let own = starts.iter().find(|((_, start), _)| start.digest == earlier.digest);
+            let takes_deliveries = self.rule == Rule::TakeNew(OnChanged::Append);
+            // A long text tells its file under any name, as when logs are rotated. A short one may only have come again.
+            let telling = longest.filter(|((_, start), _)| start.length >= Some(HEAD_BYTES) && has_rows(starts));
+            let has_moved_here = |((_, start), _): &&(Recorded, Growth)| {
+                earlier.head != entry.head || (takes_deliveries && identity(start) != identity(entry))
+            };
+            longest = match own {
+                Some(_) if takes_deliveries => telling.or(own),
+                Some(_) => longest,
+                None => telling.filter(has_moved_here),
+            };
+            if longest.is_none() {
                 return Err((load, if earlier.digest.is_none() { " took only its first rows" } else { "" }));
             }
         }
-        let Some(&((load, _), growth)) = starts.last() else { return Ok(Take::Whole) };
+        let Some(&((load, _), growth)) = longest else { return Ok(Take::Whole) };
         match growth {
             Growth::Nothing => Ok(Take::Nothing),
+            Growth::AllRecords => Ok(Take::Whole),
             Growth::Records(next) if self.request.text.skip_footer == 0 => Ok(Take::From(next)),
             // The records that were cut as a footer may have been rows, and the new footer has taken their place.
             Growth::Records(_) => Err((load, " left out its last records as a footer")),
@@ -223,7 +284,7 @@ impl<'a> Intake<'a> {
         let is_bad = |input: &&Arrival| bad.contains(&*input.path);
         // A copy of a bad input has not been loaded either.
         let is_lost =
-            |input: &&Arrival| is_bad(input) || input.held_by.as_deref().is_some_and(|path| bad.contains(path));
+            |input: &&Arrival| is_bad(input) || input.original.as_deref().is_some_and(|path| bad.contains(path));
         // An archive is read again for as long as one of its members is missing.
         let lost_files = self.arrivals.iter().filter(is_lost).map(|input| &*input.file);
         let unfinished: HashSet<&str> = read.bad.iter().map(|bad| &*bad.file).chain(lost_files).collect();
@@ -250,6 +311,18 @@ impl<'a> Intake<'a> {
         }
         entries
     }
+}
+
+/// Whether an input starts with a recorded text that is more than a header.
+fn has_rows(starts: &Starts) -> bool {
+    starts.last().is_some_and(|(_, growth)| !matches!(growth, Growth::AllRecords))
+}
+
+fn unfinished_copy(shorter: &str, longer: &str) -> anyhow::Error {
+    error::data(
+        format!("nothing was added, since {shorter} is the start of {longer}, up to the middle of a line"),
+        "remove the shorter if it is an unfinished copy, or pass ⟨on_changed=append⟩ to load both whole",
+    )
 }
 
 /// Without the inputs that have an error or nothing new.

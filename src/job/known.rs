@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 
 /// The name of every input that has none of its own.
 pub const PIPE: &str = "-";
-/// The most texts of one name, or of one head, that an input's start is compared with.
-pub const MAX_COMPARED: usize = 64;
+/// How many texts of one name, or of one head, an input's start is compared with. All the files of a wide table have one head.
+pub const MAX_COMPARED: usize = 256;
 const DESCRIPTOR_PATHS: [&str; 3] = ["/dev/fd", "/dev/stdin", "/proc"];
 
 fn uncompressed(name: &str) -> &str {
@@ -131,17 +131,26 @@ impl<'a> KnownInputs<'a> {
         Some(*entries[own..].iter().rfind(took_its_place).unwrap_or(&entries[own]))
     }
 
+    /// The entries of an input's archive, if that has gone from one file to several, or back. A zip's only file has the zip's
+    /// name, and one of several has its own.
+    pub fn under_other_names(&self, input: &LoadedInput) -> Option<&Vec<Recorded<'a>>> {
+        let (latest, _) = self.files.get(&*input.name).filter(|_| input.name != PIPE)?;
+        let was_member = latest.member.is_some();
+        self.by_file.get(&(&latest.name, was_member)).filter(|_| was_member != input.member.is_some())
+    }
+
     /// The stored texts that an input may have grown from: those of its name, and those that start as it does.
     pub fn ancestors(&self, input: &LoadedInput) -> Vec<Recorded<'a>> {
-        let recent = |entries: Option<&Vec<Recorded<'a>>>| -> Vec<_> {
-            entries.into_iter().flatten().rev().take(MAX_COMPARED).copied().collect()
+        let some_of = |entries: Option<&Vec<Recorded<'a>>>| -> Vec<_> {
+            let entries = entries.map_or(&[][..], Vec::as_slice);
+            let longest = entries.iter().max_by_key(|(_, entry)| entry.length);
+            entries.iter().rev().take(MAX_COMPARED).chain(longest).copied().collect()
         };
-        let mut found = recent(self.by_head.get(&input.head));
+        let mut found = some_of(self.by_head.get(&input.head));
         found.retain(|(_, entry)| entry.labels == input.labels);
         if input.name != PIPE {
-            found.extend(recent(self.by_identity.get(&identity(input))));
-            // A zip's only file has the zip's name, and one of several has its own.
-            found.extend(recent(self.by_file.get(&(&input.name, input.member.is_none()))));
+            found.extend(some_of(self.by_identity.get(&identity(input))));
+            found.extend(some_of(self.under_other_names(input)));
         }
         found.retain(|(_, entry)| self.has_contents(entry));
         found
@@ -149,8 +158,7 @@ impl<'a> KnownInputs<'a> {
 
     /// Whether an input must be read to tell if it is new.
     pub fn may_have(&self, input: &LoadedInput) -> bool {
-        let is_named =
-            self.latest(input).is_some() || self.by_file.contains_key(&(&input.name, input.member.is_none()));
+        let is_named = self.latest(input).is_some() || self.under_other_names(input).is_some();
         is_named || self.by_head.contains_key(&input.head) || self.by_head.contains_key(&None)
     }
 

@@ -5,7 +5,7 @@ use super::intake::{Arrival, Intake, Rule, Take};
 use super::memory::Memory;
 use super::{Job, cluster, corrections, output};
 use crate::commit::{Corrections, Dataset, Destination, Load, LoadedInput, Mode, REBUILD, Record};
-use crate::error;
+use crate::error::{self, Error};
 use crate::exec::{ErrorLog, Product, Report, Workload};
 use crate::input::Opener;
 use crate::messages::{counted, input_name, listed, quoted};
@@ -17,6 +17,7 @@ use crate::source::Sources;
 use crate::write::DatasetSink;
 use anyhow::Result;
 use foldhash::HashSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -103,7 +104,7 @@ impl<'a> Loader<'a> {
             let mut formats = KnownFormats::new();
             if !options.forget_options {
                 formats.clone_from(&record.formats);
-                schema.operands = record.operand_types()?;
+                schema.text_operands.clone_from(&record.text_operands);
             }
             table.dataset = Some(DatasetSchema { may_grow: options.add_columns, formats, ..schema.clone() });
             for name in &schema.foreign {
@@ -124,7 +125,7 @@ impl<'a> Loader<'a> {
         sources.wants_digests = job.request.text.limit.is_none() && sources.slice().is_none();
         let count = sources.all.len() + intake.unchanged;
         let is_held = self.find_old_appends(&sources, job.context)?;
-        let sources = intake.admit(sources, &is_held, job.bad_inputs, job.context)?;
+        let mut sources = intake.admit(sources, &is_held, job.bad_inputs, job.context)?;
 
         // The digest of several inputs does not say which they were, so any of these could be among them.
         let adopted: HashSet<_> = self.adopted.iter().collect();
@@ -139,7 +140,7 @@ impl<'a> Loader<'a> {
             "run once with ⟨assume_loaded⟩ and just the inputs that it holds, or an empty folder if they are gone",
         )])?;
         if self.memory.recalled.contains(&"encoding") {
-            refuse_other_encoding(&sources, job.context)?;
+            sources = without_other_encodings(sources, job)?;
         }
         if self.rule == Rule::TakeNew(OnChanged::Replace) {
             self.corrections = corrections::find(&self.record, intake)?;
@@ -261,25 +262,32 @@ fn refuse_new_key_types(dataset: &DatasetSchema, table: &TableOptions) -> Result
 }
 
 /// A user who names an encoding is only warned of text that looks like UTF-8, but nobody has named it for these inputs.
-fn refuse_other_encoding(sources: &Sources, context: &JobContext) -> Result<()> {
+fn without_other_encodings(sources: Sources, job: &Job) -> Result<Sources> {
     let is_legacy = |input: usize| sources.all[input].encoding.is_single_byte();
-    let look = |input: usize, opener: &mut Opener| opener.open(&sources.all[input].input)?.is_utf8_beyond_ascii();
-    // An input that cannot be read is the pass's to report, or to leave out.
-    let mut looks = sources.read_each(is_legacy, look, context)?.into_iter();
-    let Some((input, _)) = looks.find(|(_, is_utf8)| matches!(is_utf8, Ok(true))) else { return Ok(()) };
-    let source = &sources.all[input];
-    let (name, encoding) = (source.input.name(), source.encoding.name());
-    Err(error::data(
-        format!("{name} looks like UTF-8, and the dataset's earlier inputs were {encoding}"),
-        format!("pass ⟨encoding=utf-8⟩, or ⟨encoding={encoding}⟩ if it is that after all"),
-    ))
+    let look = |input: usize, opener: &mut Opener| sources.all[input].looks_like_utf8(opener);
+    let mut errors = BTreeMap::new();
+    // An input that cannot be read is the pass's to report.
+    for (input, _) in sources.read_each(is_legacy, look, job.context)?.iter().filter(|(_, is)| matches!(is, Ok(true))) {
+        let (name, encoding) = (sources.all[*input].input.name(), sources.all[*input].encoding.name());
+        let error = error::data(
+            format!("{name} looks like UTF-8, and the dataset's earlier inputs were {encoding}"),
+            format!(
+                "load it with ⟨encoding=utf-8⟩, apart from any that are not; or pass ⟨encoding={encoding}⟩ if it is that after all"
+            ),
+        );
+        if !job.bad_inputs.leave_out(&Error::of(&error)) {
+            return Err(error);
+        }
+        errors.insert(*input, Error::of(&error));
+    }
+    Ok(sources.without_bad(&errors))
 }
 
 pub fn load(job: &mut Job, options: &OutputOptions, destination: &Destination) -> Result<Report> {
     let context = job.context;
     let (mut loader, table) = Loader::open(job, options, destination, true)?;
     let (record, request) = (loader.record.clone(), job.request.clone());
-    let mut intake = Intake::new(&record, loader.rule, &request, &mut job.inputs);
+    let mut intake = Intake::new(&record, loader.rule, &request, &mut job.inputs, &table.shaping);
     let table = Arc::new(table);
     let (sources, engines) = job.open_inputs(&table, Workload::Table)?;
     let sources = job.fitting(loader.admit(&mut intake, sources, job)?, &table);
@@ -305,6 +313,7 @@ pub fn load(job: &mut Job, options: &OutputOptions, destination: &Destination) -
         inputs.retain(|input| input.rows > 0);
         inputs.iter_mut().for_each(|input| (input.stamp, input.digest, input.length) = (None, None, None));
     }
+    loader.memory.note_drops(&driver.plan.columns.dropped)?;
     let formats = driver.plan.inference().shown_formats(&accepted.inferred, &outcome.result.evidence);
     let mut record = loader.next_record(inputs, outcome.rows.unwrap_or(0), formats)?;
     let of_task = record.take_if(|_| request.task.is_some());
@@ -324,8 +333,9 @@ pub fn load(job: &mut Job, options: &OutputOptions, destination: &Destination) -
 pub fn describe(intake: &Intake, read: &Sources, dataset: &Dataset, request: &Request, context: &JobContext) {
     let is_dry_run = dataset.options.is_dry_run;
     let bad: HashSet<&str> = read.bad.iter().map(|bad| &*bad.path).collect();
+    let is_lost = |input: &Arrival| [&input.path].into_iter().chain(&input.original).any(|path| bad.contains(&**path));
     let say = |done: &str, planned: &str, what: &str, is: &dyn Fn(&Arrival) -> bool| {
-        let inputs = intake.arrivals.iter().filter(|input| is(input) && !bad.contains(&*input.path));
+        let inputs = intake.arrivals.iter().filter(|input| is(input) && !is_lost(input));
         let names: Vec<String> = inputs.map(|input| input_name(&*input.path)).collect();
         let (verb, shown) = if is_dry_run { (planned, NAMES_SHOWN_IN_DRY_RUN) } else { (done, NAMES_SHOWN) };
         if !names.is_empty() {

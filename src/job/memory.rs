@@ -12,6 +12,7 @@ use crate::schema::TypeOptions;
 use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -25,8 +26,8 @@ pub struct Memory {
     pub options: RememberedOptions,
     /// The names of those that the request did not give.
     pub recalled: Vec<&'static str>,
-    /// The list of the columns that earlier loads left out.
-    dropped: String,
+    /// The columns that earlier loads left out.
+    dropped: Vec<String>,
 }
 
 fn unreadable(name: &str) -> anyhow::Error {
@@ -67,7 +68,7 @@ impl Memory {
 
     /// Fills in what a request leaves out, and remembers what it gives.
     fn exchange(options: RememberedOptions, request: &mut Request, schema: &mut Option<SchemaText>) -> Result<Memory> {
-        let mut memory = Memory { options, recalled: Vec::new(), dropped: String::new() };
+        let mut memory = Memory { options, recalled: Vec::new(), dropped: Vec::new() };
         memory.plain("member", &mut request.inputs.members)?;
         memory.plain("skip_empty", &mut request.inputs.skip_empty)?;
         memory.plain("schema", schema)?;
@@ -176,21 +177,32 @@ impl Memory {
         Ok(())
     }
 
-    /// A column that was left out stays out, whichever others follow it.
+    /// A column that was left out stays out, whichever others follow it. Only a plan can tell a list's names from its commas, so
+    /// they are remembered apart, and then stand for the list.
     fn drops(&mut self, given: &mut Option<String>) -> Result<()> {
-        let earlier = self.options.get("drop").map(String::deserialize).transpose().map_err(|_| unreadable("drop"))?;
-        let Some(earlier) = earlier else { return self.plain("drop", given) };
-        let own = given.take().unwrap_or_default();
-        let covers = |list: &str, other: &str| other.split(',').all(|name| list.split(',').any(|own| own == name));
-        if !covers(&own, &earlier) {
+        let found = self.options.get("dropped").map(<(String, Vec<String>)>::deserialize);
+        let found = found.transpose().map_err(|_| unreadable("drop"))?;
+        self.plain("drop", given)?;
+        let Some((list, names)) = found else { return Ok(()) };
+        self.dropped = names;
+        if given.take_if(|own| *own == list).is_none() && !self.recalled.contains(&"drop") {
             self.recalled.push("drop");
         }
-        let both = if own.is_empty() || own == earlier { earlier.clone() } else { format!("{earlier},{own}") };
-        if !covers(&earlier, &both) {
-            self.options.insert("drop".into(), both.clone().into());
-        }
-        (*given, self.dropped) = (Some(both), earlier);
         Ok(())
+    }
+
+    /// Takes the names of the columns that a load has left out.
+    pub fn note_drops(&mut self, names: &[String]) -> Result<()> {
+        if let Some(list) = self.options.get("drop") {
+            let all: BTreeSet<&String> = self.dropped.iter().chain(names).collect();
+            self.options.insert("dropped".into(), serde_json::to_value((list, all))?);
+        }
+        Ok(())
+    }
+
+    /// The same from the options of a cluster's tasks, since only they have a plan.
+    pub fn take_drops(&mut self, mut of_tasks: impl Iterator<Item = RememberedOptions>) {
+        self.options.extend(of_tasks.find_map(|mut options| options.remove_entry("dropped")));
     }
 
     /// A type that only widens an inferred column is no lasting declaration, which would let `007` and `14%` in from then on.

@@ -71,7 +71,7 @@ pub struct Job<'a> {
     /// With what a dataset remembers, once that has been recalled.
     request: Arc<Request>,
     schema: Option<memory::SchemaText>,
-    earlier_drops: String,
+    earlier_drops: Vec<String>,
     bad_inputs: BadInputs,
     context: &'a JobContext,
     /// These two are empty until the inputs are listed.
@@ -100,7 +100,7 @@ impl<'a> Job<'a> {
             resources,
             request: request.clone().into(),
             schema: None,
-            earlier_drops: String::new(),
+            earlier_drops: Vec::new(),
             bad_inputs,
             is_dry_run: false,
             context,

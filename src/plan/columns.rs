@@ -39,6 +39,8 @@ pub struct Columns {
     /// Those to write, in order, and those to sort by, with whether each is descending.
     pub written: Vec<Pick>,
     pub order: Vec<(Pick, bool)>,
+    /// The names of those that are left out.
+    pub dropped: Vec<String>,
     /// The number of leading sort keys that are partition keys.
     pub partition_keys: usize,
     /// The columns of each unique key, and those by which duplicates are dropped, if any are.

@@ -3,6 +3,7 @@
 use super::TableOptions;
 use super::columns::{Columns, Pick};
 use super::shaping::Defines;
+use crate::detect::snake_case;
 use crate::error;
 use crate::infer::InferredSchema;
 use crate::messages::{listed, quoted};
@@ -33,7 +34,7 @@ impl Columns {
         }
         let is_typed = |name: &String| options.types.types.iter().any(|(typed, _)| typed.trim() == name);
         let is_free = |name: &String| options.shaping.replaces(name) || is_typed(name) || dataset.may_retype(name);
-        let operands = dataset.operands.iter().map(|(name, kind)| (name, *kind)).filter(|(name, _)| !is_typed(name));
+        let operands = dataset.text_operands.iter().filter(|name| !is_typed(name)).map(|name| (name, Type::String));
         for (name, kind) in dataset.types().filter(|(name, _)| !is_free(name)).chain(operands) {
             if let Some(&index) = self.by_name.get(name)
                 && self.all[index].declaration.is_none()
@@ -46,15 +47,32 @@ impl Columns {
         }
     }
 
-    /// What later loads must know, and no stored column tells. Read as another type, `1.10` would give `concat` another text.
-    pub(super) fn operands(&self, inferred: &InferredSchema) -> Vec<(String, Type)> {
+    /// The columns that earlier loads left out. One that is new to the dataset may be such a column, renamed or spelled otherwise.
+    pub(super) fn dropped_earlier(&self, options: &TableOptions) -> Vec<Pick> {
+        let is_new = |name: &str| options.dataset.as_ref().is_none_or(|dataset| dataset.type_of(name).is_none());
+        let mut dropped = Vec::new();
+        for name in &options.shaping.earlier_drops {
+            let renames = options.text.renames.iter().filter(|(old, _)| snake_case(old) == snake_case(name));
+            let aliases: Vec<_> = renames.map(|(_, new)| new).chain([name]).map(|name| snake_case(name)).collect();
+            let is_alias = |own: &str| is_new(own) && aliases.contains(&snake_case(own));
+            match self.pick(name) {
+                Some(pick) => dropped.push(pick),
+                None => dropped.extend(self.written.iter().filter(|&&pick| is_alias(self.name(pick)))),
+            }
+        }
+        dropped
+    }
+
+    /// What later loads must know, and no stored column tells: on a night when its values all look like numbers, such a column
+    /// would give `concat` 1.1 for `1.10`.
+    pub(super) fn text_operands(&self, inferred: &InferredSchema) -> Vec<String> {
         let keys = &self.order[..self.partition_keys];
         let is_stored = |pick| self.written.contains(&pick) || keys.contains(&(pick, false));
         let is_inferred = |index: usize| self.all[index].is_bound || self.all[index].declaration.is_none();
-        let is_wanted =
-            |&&index: &&usize| is_inferred(index) && !is_stored(Pick::Read(index)) && !inferred.blank.contains(&index);
-        let described = |&index: &usize| (self.all[index].name.clone(), inferred.decisions[index].format.kind);
-        self.in_expressions.iter().filter(is_wanted).map(described).collect()
+        let is_text =
+            |index: usize| inferred.decisions[index].format.kind == Type::String && !inferred.blank.contains(&index);
+        let is_wanted = |&&index: &&usize| is_inferred(index) && is_text(index) && !is_stored(Pick::Read(index));
+        self.in_expressions.iter().filter(is_wanted).map(|&index| self.all[index].name.clone()).collect()
     }
 
     /// Puts the partition keys first in the order, and usually takes them out of the columns that are written.

@@ -125,12 +125,11 @@ impl Columns {
         let shape = &options.shaping.options;
         for (flag, list) in [("⟨cluster_by⟩", &shape.cluster_by), ("⟨sort_by⟩", &shape.sort_by)] {
             let Some(list) = list else { continue };
-            let split: fn(&str) -> (&str, bool) = |item| match item.rsplit_once(':') {
+            self.order = self.list(flag, list, |item| match item.rsplit_once(':') {
                 Some((name, way)) if way.trim().eq_ignore_ascii_case("desc") => (name, true),
                 Some((name, way)) if way.trim().eq_ignore_ascii_case("asc") => (name, false),
                 _ => (item, false),
-            };
-            self.order = self.list(flag, list, split, |_| false)?;
+            })?;
         }
         Ok(())
     }
@@ -169,13 +168,14 @@ impl Columns {
             let source_column = options.types.source_column.as_ref().and_then(|name| self.pick(name));
             self.written.extend(source_column.filter(|pick| !self.written.contains(pick)));
         }
+        let mut dropped = self.dropped_earlier(options);
         if let Some(list) = &options.shaping.options.drop {
-            let is_optional = |name: &str| options.shaping.earlier_drops.split_terminator(',').any(|own| own == name);
-            let dropped = self.list("⟨drop⟩", list, |item| (item, false), is_optional)?;
-            self.written.retain(|&pick| !dropped.contains(&(pick, false)));
-            if !self.writes_some_column(options) {
-                return Err(error::usage("⟨drop⟩ leaves no column", "keep at least one"));
-            }
+            dropped.extend(self.names("⟨drop⟩", list)?);
+        }
+        self.dropped = dropped.iter().map(|&pick| self.name(pick).into()).collect();
+        self.written.retain(|pick| !dropped.contains(pick));
+        if !dropped.is_empty() && !self.writes_some_column(options) {
+            return Err(error::usage("⟨drop⟩ leaves no column", "keep at least one"));
         }
         Ok(())
     }
@@ -201,18 +201,11 @@ impl Columns {
     }
 
     pub(super) fn names(&self, flag: &str, list: &str) -> Result<Vec<Pick>> {
-        Ok(self.list(flag, list, |item| (item, false), |_| false)?.into_iter().map(|(pick, _)| pick).collect())
+        Ok(self.list(flag, list, |item| (item, false))?.into_iter().map(|(pick, _)| pick).collect())
     }
 
-    /// The columns between a list's commas. `split` takes a mark off an item that is not itself a name. An optional item may
-    /// name no column, or one that is named twice.
-    fn list(
-        &self,
-        flag: &str,
-        list: &str,
-        split: fn(&str) -> (&str, bool),
-        is_optional: impl Fn(&str) -> bool,
-    ) -> Result<Vec<(Pick, bool)>> {
+    /// The columns between a list's commas. `split` takes a mark off an item that is not itself a name.
+    fn list(&self, flag: &str, list: &str, split: fn(&str) -> (&str, bool)) -> Result<Vec<(Pick, bool)>> {
         let mut parts = &list.split(',').collect::<Vec<_>>()[..];
         let mut found = Vec::<(Pick, bool)>::new();
         while !parts.is_empty() {
@@ -224,13 +217,8 @@ impl Columns {
             };
             // A name may hold commas, so take the longest run of parts that is one.
             let longest = (1..=parts.len().min(MAX_COMMAS + 1)).rev().find_map(joined);
-            if longest.is_none() && is_optional(parts[0]) {
-                parts = &parts[1..];
-                continue;
-            }
             let (count, (pick, mark)) = longest.ok_or_else(|| self.not_found(flag, split(parts[0]).0))?;
-            if found.iter().any(|&(other, _)| other == pick) && !is_optional(parts[0]) && !is_optional(parts[0].trim())
-            {
+            if found.iter().any(|&(other, _)| other == pick) {
                 let what = format!("{flag} names {} twice", quoted(self.name(pick)));
                 return Err(error::usage(what, "name each column once"));
             }

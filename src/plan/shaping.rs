@@ -64,8 +64,8 @@ pub struct Shaping {
     pub max_partitions: u64,
     /// Whether the partitions' keys are written in the files too.
     pub writes_keys: bool,
-    /// The list of the columns that earlier loads left out, which these inputs need not have.
-    pub earlier_drops: String,
+    /// The columns that earlier loads left out, which these inputs need not have.
+    pub earlier_drops: Vec<String>,
 }
 
 impl Shaping {

@@ -4,7 +4,7 @@ use super::Source;
 use super::body::Pieces;
 use super::digest::{Digester, STEP_BYTES, TextDigest};
 use crate::dialect::{LineEnd, Position};
-use crate::input::Opener;
+use crate::input::{Opener, PIECE_BYTES, TextStream};
 use crate::runtime::JobContext;
 use anyhow::Result;
 
@@ -12,6 +12,8 @@ use anyhow::Result;
 #[derive(Clone, Copy)]
 pub enum Growth {
     Nothing,
+    /// The earlier text had no record.
+    AllRecords,
     /// Its next record is here.
     Records(Position),
     /// Its last line goes on.
@@ -57,11 +59,23 @@ impl Seam {
         };
         let (offset, line) = (self.offset + skipped, 1 + self.lines + more_lines);
         let next = Position { offset, line, record: data.record + line.saturating_sub(data.line) };
-        Growth::Records(if offset <= data.offset { data } else { next })
+        if offset <= data.offset { Growth::AllRecords } else { Growth::Records(next) }
     }
 }
 
 impl Source {
+    /// Whether an input that is said to be in a single-byte encoding has new records in UTF-8 beyond ASCII.
+    pub fn looks_like_utf8(&self, opener: &mut Opener) -> Result<bool> {
+        let mut stream = opener.open(&self.input)?;
+        let mut old_bytes = self.resume.map_or(0, |start| start.offset);
+        while old_bytes > 0 && !stream.peek(1)?.is_empty() {
+            // No byte becomes more than three.
+            let bytes = stream.next((old_bytes / 3).clamp(1, PIECE_BYTES))?;
+            old_bytes = old_bytes.saturating_sub(TextStream::decode_start(&bytes, self.encoding, true).len());
+        }
+        stream.is_utf8_beyond_ascii()
+    }
+
     /// Gives those of some texts that the input starts with, from the shortest. Each comes with something of the caller's.
     /// It reads all of the input, so its digest is then known too.
     pub fn starts_among<T>(

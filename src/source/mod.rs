@@ -27,11 +27,12 @@ pub use slices::{Slice, inexact_cut};
 use crate::detect::{Detected, Layout};
 use crate::dialect::Position;
 use crate::dialect::charset::{Encoding, EncodingHints, has_utf8_line};
-use crate::error::{DataError, Error};
+use crate::error::{DataError, Error, ErrorKind};
 use crate::input::{Input, Opener, PIECE_BYTES, Pipe, Retention, TextBytes};
+use crate::messages::input_name;
 use crate::runtime::Workers;
 use anyhow::Result;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -139,6 +140,8 @@ pub struct Sources {
     pub pipes: Vec<Arc<Pipe>>,
     /// The inputs that are left out for their errors.
     pub bad: Vec<BadInput>,
+    /// By path, the inputs that are read only from where another of them ends, and that other.
+    pub continued: Arc<HashMap<Arc<str>, Arc<str>>>,
     /// Whether passes find the digests of the inputs that they read.
     pub wants_digests: bool,
 }
@@ -168,21 +171,44 @@ impl Sources {
             }
             layout_of.push(place);
         }
-        Sources { all, layouts, layout_of, file_bytes, pipes, bad: Vec::new(), wants_digests: false }
+        Sources {
+            all,
+            layouts,
+            layout_of,
+            file_bytes,
+            pipes,
+            bad: Vec::new(),
+            continued: Arc::default(),
+            wants_digests: false,
+        }
     }
 
     /// With these inputs in place of its own.
     fn with(&self, all: Vec<Arc<Source>>) -> Sources {
         let sources = Sources::new(all, self.file_bytes, self.pipes.clone());
-        Sources { bad: self.bad.clone(), wants_digests: self.wants_digests, ..sources }
+        Sources {
+            bad: self.bad.clone(),
+            continued: self.continued.clone(),
+            wants_digests: self.wants_digests,
+            ..sources
+        }
     }
 
     /// Leaves out some inputs, each for its error.
     pub fn without_bad(&self, errors: &BTreeMap<usize, Error>) -> Sources {
+        let mut errors = errors.clone();
+        let bad: HashSet<&str> = errors.keys().map(|&input| &*self.all[input].input.path).collect();
+        for (input, source) in self.all.iter().enumerate() {
+            let mut earlier = std::iter::successors(Some(&source.input.path), |path| self.continued.get(*path)).skip(1);
+            if let Some(path) = earlier.find(|path| bad.contains(&***path)) {
+                let what = format!("{} starts with {}, which is left out", source.input.name(), input_name(&**path));
+                errors.entry(input).or_insert(Error::new(ErrorKind::Data, what, "mend both"));
+            }
+        }
         let mut sources = self.picked(|input| !errors.contains_key(&input));
-        for (&input, error) in errors {
+        for (input, error) in errors {
             let Input { path, file, .. } = self.all[input].input.clone();
-            sources.bad.push(BadInput { path, file, error: error.clone() });
+            sources.bad.push(BadInput { path, file, error });
         }
         sources
     }

@@ -1,6 +1,6 @@
 //! What a value means depends on all the values, and not on where they are or on which columns are wanted.
 
-use crate::harness::{Folder, cells, dice, read, setups};
+use crate::harness::{Folder, cells, dice, is_sanitized, read, setups};
 use std::collections::BTreeMap;
 
 /// Each column's type and its values by `id`, or the exit status.
@@ -73,7 +73,8 @@ const KINDS: [(&str, &[&str]); 7] = [
 
 #[test]
 fn no_value_changes_when_rows_move_or_are_split_or_another_column_is_dropped_or_declared() {
-    let cases = std::env::var("CSVGPU_TEST_CASES").map_or(160, |cases| cases.parse().unwrap());
+    let cases = std::env::var("CSVGPU_TEST_CASES")
+        .map_or(if is_sanitized() { 32 } else { 160 }, |cases| cases.parse().unwrap());
     let mut types_seen = BTreeMap::new();
     for seed in 0..cases {
         let mut roll = dice(seed);

@@ -74,7 +74,8 @@ pub fn noise(seed: u64, bytes: usize) -> Vec<u8> {
 
 #[test]
 fn every_level_and_strategy_gives_its_text() {
-    for (level, strategy) in (0..=9).flat_map(|level| STRATEGIES.map(|strategy| (level, strategy))) {
+    let cases = (0..=9).flat_map(|level| STRATEGIES.map(|strategy| (level, strategy)));
+    for (level, strategy) in cases.step_by(if is_sanitized() { 6 } else { 1 }) {
         let text = rows(level as u64, 60_000);
         // Less memory makes shorter blocks.
         let by_kernels = inflates_to(&deflated(config(level, strategy, 4 + level % 5), &text), &text);
@@ -216,8 +217,8 @@ fn three_members(seed: u64) -> Vec<u8> {
 #[test]
 fn flipped_bits_fail_as_they_do_in_zlib() {
     let mut roll = dice(5);
-    let mut failures = 0;
-    for seed in 0..300 {
+    let (mut failures, tries) = (0, if is_sanitized() { 30 } else { 300 });
+    for seed in 0..tries {
         let mut gzip = three_members(seed);
         // Half are in the first block's header, or in the last trailer.
         let at = match seed % 4 {
@@ -228,7 +229,7 @@ fn flipped_bits_fail_as_they_do_in_zlib() {
         gzip[at] ^= 1 << roll(8);
         failures += u32::from(!agrees_with_zlib(&gzip));
     }
-    assert!(failures > 270, "{failures}");
+    assert!(u64::from(failures) * 10 > tries * 9, "{failures}");
 }
 
 #[test]

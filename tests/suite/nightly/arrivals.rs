@@ -239,14 +239,78 @@ fn exports_that_each_hold_the_one_before_add_each_row_once_however_many_come_in_
 }
 
 #[test]
-fn the_start_of_a_bad_input_is_not_taken_for_loaded() {
+fn the_start_of_a_bad_input_is_loaded_and_one_that_starts_with_a_bad_input_is_not() {
     on_both_engines(|nights| {
-        nights.deliver("0.csv", "n,pad\n9,x\n");
+        let flags = ["--drop=pad", "--skip-bad-inputs"];
         nights.deliver("1.csv", export(0..3));
         nights.deliver("2.csv", export(0..4) + "short\n");
-        nights.gives(&["--drop=pad", "--skip-bad-inputs"], "9");
-        nights.remove("2.csv");
-        nights.gives(&[], "0 1 2 9");
+        nights.deliver("3.csv", export(0..4) + "short\n4,x\n");
+        nights.deliver("4.csv", export(0..4) + "short\n4,x\n5,x\n");
+        assert!(nights.gives(&flags, "0 1 2").contains("left out 3 bad inputs"));
+        nights.deliver("4.csv", export(0..6));
+        nights.gives(&flags, "0 1 2 3 4 5");
+    });
+}
+
+#[test]
+fn a_copy_that_ends_part_way_through_a_line_stops_the_load() {
+    on_both_engines(|nights| {
+        nights.deliver("1.csv", &export(0..4)[..5000]);
+        nights.deliver("2.csv", export(0..4));
+        nights.stops(&["--drop=pad"], 1, "land/1.csv is the start of land/2.csv");
+        nights.remove("1.csv");
+        nights.gives(&["--drop=pad"], "0 1 2 3");
+    });
+}
+
+#[test]
+fn a_small_file_that_grew_is_not_loaded_again_through_a_longer_copy() {
+    on_both_engines(|nights| {
+        nights.deliver("now.csv", export(0..1));
+        nights.gives(&["--drop=pad"], "0");
+        nights.deliver("now.csv", export(0..3));
+        nights.deliver("later.csv", export(0..4));
+        nights.gives(&[], "0 1 2 3");
+    });
+}
+
+#[test]
+fn the_longest_export_is_found_among_any_number_of_shorter_ones() {
+    let nights = Nights { folder: Folder::with(&[]), setup: setups(0)[0] };
+    let text = |rows: usize| (0..rows).fold(export(0..3), |text, n| text + &format!("1{n},x\n"));
+    (0..300).for_each(|rows| nights.deliver(&format!("day-{rows}.csv"), text(rows)));
+    nights.deliver("current.csv", text(400));
+    assert!(nights.run(&[]).stderr.contains("403 written"));
+    nights.deliver("next.csv", text(401));
+    assert!(nights.run(&[]).stderr.contains("1 row read"));
+}
+
+#[test]
+fn a_new_delivery_after_an_empty_one_is_whole_even_if_it_starts_as_an_old_one_did() {
+    on_both_engines(|nights| {
+        for (text, rows) in [("n\n1\n", "1"), ("n\n7\n", "1 7"), ("n\n", "1 7"), ("n\n1\n2\n", "1 1 2 7")] {
+            nights.deliver("a.csv", text);
+            nights.gives(&["--on-changed=append"], rows);
+        }
+    });
+}
+
+#[test]
+fn files_whose_header_is_all_that_their_starts_show_are_told_apart() {
+    let wide = |rows: &str| format!("n,{}\n{rows}", "h".repeat(4200));
+    on_both_engines(|nights| {
+        nights.deliver("log.csv", wide("1,x\n"));
+        nights.deliver("empty.csv", wide(""));
+        nights.gives(&["--select=n"], "1");
+        nights.deliver("log.1.csv", wide("1,x\n2,x\n"));
+        nights.deliver("log.csv", wide("3,x\n"));
+        nights.gives(&["--on-changed=append"], "1 2 3");
+        nights.deliver("log.2.csv", wide("1,x\n2,x\n"));
+        nights.deliver("log.1.csv", wide("3,x\n4,x\n"));
+        nights.deliver("log.csv", wide("5,x\n"));
+        nights.gives(&["--on-changed=append"], "1 2 3 4 5");
+        nights.deliver("totals.csv", wide("6,x\ntotal,x\n"));
+        nights.gives(&["--skip-footer=1"], "1 2 3 4 5 6");
     });
 }
 
@@ -273,5 +337,7 @@ fn a_zips_file_is_the_same_one_whether_or_not_it_is_alone() {
         nights.deliver("x.csv.zip", zip(&[("a.csv", "n\n1\n2\n"), ("b.csv", "n\n3\n")]));
         nights.deliver("y.csv.zip", zip(&[("c.csv", "n\n5\n")]));
         nights.gives(&[], "1 2 3 5 6");
+        nights.deliver("y.csv.zip", zip(&[("c.csv", "n\n50\n"), ("e.csv", "n\n7\n")]));
+        nights.stops(&[], 1, "have changed");
     });
 }

@@ -152,8 +152,16 @@ fn dropped_columns_and_null_markers_add_up() {
         // An input need not have a column that is to be left out.
         nights.deliver("3.csv", "n,note\n3,x\n");
         nights.gives(&["--drop=note", "--add-columns"], "1 3 ∅ ∅ ∅");
-        let loads = nights.history();
-        assert_eq!((&loads[1]["options"]["drop"], &loads[2]["options"]), (&"secret,note".into(), &Value::Null));
+        assert_eq!(nights.history()[2]["options"], Value::Null);
+        // Nor does another spelling of its name bring it back.
+        nights.deliver("4.csv", "n,SECRET,note\n4,c,x\n");
+        nights.gives(&["--add-columns", "--rename=note=remark"], "1 3 4 ∅ ∅ ∅");
+    });
+    on_both_engines(|nights| {
+        nights.deliver("1.csv", "n,price,\"price, net\"\n1,10,8\n");
+        nights.gives(&["--drop=price, net"], "1|10");
+        nights.deliver("2.csv", "n,price\n2,20\n");
+        nights.gives(&[], "1|10 2|20");
     });
 }
 
@@ -164,11 +172,16 @@ fn a_remembered_encoding_does_not_garble_utf8_that_shows_late() {
         nights.gives(&["--encoding=latin1"], "café");
         nights.deliver("2.csv.gz", gzip(&format!("v\n{}thé\n", "plain text\n".repeat(20_000)), 6));
         nights.stops(&[], 1, "2.csv.gz looks like UTF-8");
+        nights.deliver("1.csv", b"v\ncaf\xe9\n\x80 th\xe9\n");
+        nights.gives(&["--skip-bad-inputs"], "café € thé");
+        nights.remove("2.csv.gz");
+        nights.deliver("1.csv", b"v\ncaf\xe9\n\x80 th\xe9\n\xc3\xa9\n");
+        nights.stops(&[], 1, "1.csv looks like UTF-8");
     });
 }
 
 #[test]
-fn a_column_that_only_an_expression_reads_keeps_its_type() {
+fn text_that_only_an_expression_reads_stays_text() {
     for shaping in [&["--derive=k = concat(r, '')", "--drop=r"][..], &["--set=r = concat(r, '')"]] {
         on_both_engines(|nights| {
             nights.deliver("1.csv", "r\nA1\n");
@@ -180,12 +193,12 @@ fn a_column_that_only_an_expression_reads_keeps_its_type() {
             }
         });
     }
+    // Numbers are not held to their type.
     on_both_engines(|nights| {
         nights.deliver("1.csv", "r\n1\n");
-        nights.gives(&["--set=r = concat(r, '')"], "1");
-        nights.deliver("2.csv", "r\n007\n");
-        nights.stops(&[], 1, "--type r=string");
-        nights.gives(&["--type=r=string"], "007 1");
+        nights.gives(&["--set=r = try_cast(r AS double)"], "1.0");
+        nights.deliver("2.csv", "r\n2.5\noops\n");
+        nights.gives(&[], "1.0 2.5 ∅");
     });
 }
 
