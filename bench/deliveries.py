@@ -1,6 +1,7 @@
 """Times the import of data as it really arrives and as it is stored, beside the peers and what bounds each job."""
 
 import argparse
+import os
 import shlex
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -37,6 +38,8 @@ class Job(NamedTuple):
 
 JOBS = {
     "plain": Job(),
+    "trips": Job("trips"),
+    "reviews": Job("reviews"),
     "many": Job("many", has_peers=True),
     "tenfold": Job("tenfold", has_all_rows=False),
     "thousand": Job("thousand"),
@@ -66,47 +69,58 @@ def fed(command: list[str], job: Job, source: Path) -> list[str]:
     return ["bash", "-c", f"exec {shlex.join(command)}{redirect}"]
 
 
-def time_peers(name: str, job: Job, source: Path, out: Path, options: argparse.Namespace) -> None:
+def command(program: str, job: Job, source: Path, out: Path, flags: str = "") -> list[str]:
+    words = [program, "import", "-" if job.is_piped else str(source), "-o", str(out)]
+    words += ["--compression", job.compression] if job.compression else []
+    return fed([*words, *shlex.split(f"{job.flags} {flags}")], job, source)
+
+
+def peer_commands(job: Job, source: Path, out: Path) -> dict[str, list[str]]:
+    """Of the peers that can do the job."""
     path = "/dev/stdin" if job.is_piped else source
     if source.is_dir():
         path = source / ("*" + "".join(next(source.iterdir()).suffixes))
-    able = ["duckdb", "polars"] + ["chdb"] * (not job.is_piped)
-    for peer in (peer for peer in able if peer in options.peers):
-        command = peers.command(peer, path, out, job.compression or "snappy")
-        timing = peer_timed(fed(command, job, source), out, options)
-        print(f"{name} {peer}: {timing}, {out.stat().st_size / 1e6 if out.exists() else 0:.0f} MB", flush=True)
+    able = ["duckdb", "polars"] + ["chdb"] * (not job.is_piped) + ["datafusion"] * (job == Job(job.plain))
+    compression = [job.compression] if job.compression else []
+    return {peer: fed(peers.command(peer, path, out, *compression), job, source) for peer in able}
+
+
+def make(jobs: list[Job], options: argparse.Namespace) -> dict[str, Path]:
+    """Each job's source and plain file, by their names."""
+    with ThreadPoolExecutor() as pool:
+        names = sorted({job.plain for job in jobs})
+        made = dict(
+            zip(names, pool.map(lambda name: datasets.make(name, options.folder, options.gb), names), strict=True)
+        )
+        wanted = {job.source: made[job.plain] for job in jobs if job.source != job.plain}
+        if "tenfold" in wanted:
+            delivered.make("many", wanted["tenfold"])
+        made |= zip(wanted, pool.map(delivered.make, wanted, wanted.values()), strict=True)
+    os.sync()
+    return made
 
 
 def race(options: argparse.Namespace) -> bool:
     """Tells whether every job wrote as many rows as the others that have its plain file."""
     jobs = {name: JOBS[name] for name in options.deliveries or JOBS}
-    with ThreadPoolExecutor() as pool:
-        names = sorted({job.plain for job in jobs.values()})
-        made = dict(
-            zip(names, pool.map(lambda name: datasets.make(name, options.folder, options.gb), names), strict=True)
-        )
-        wanted = {job.source: made[job.plain] for job in jobs.values() if job.source != job.plain}
-        if "tenfold" in wanted:
-            delivered.make("many", wanted["tenfold"])
-        made |= zip(wanted, pool.map(delivered.make, wanted, wanted.values()), strict=True)
-
-    rows: dict[str, set[int]] = {name: set() for name in names}
+    made = make(list(jobs.values()), options)
+    rows: dict[str, set[int]] = {job.plain: set() for job in jobs.values()}
     for name, job in jobs.items():
         source, out = made[job.source], made[job.plain].with_name(f"first.{job.extension}")
-        start = [options.program, "import", "-" if job.is_piped else str(source), "-o", str(out)]
-        start += ["--compression", job.compression] if job.compression else []
         for flags in options.flags or [""]:
-            command = fed([*start, *shlex.split(f"{job.flags} {flags}")], job, source)
-            line = f"{name} {flags}: {timed(command, options.runs, out)}, {out.stat().st_size / 1e6:.0f} MB"
+            ours = command(options.program, job, source, out, flags)
+            line = f"{name} {flags}: {timed(ours, options.runs, out)}, {out.stat().st_size / 1e6:.0f} MB"
             if job.has_all_rows and job.extension == "parquet":
                 rows[job.plain].add(parquet.read_metadata(out).num_rows)
             if options.memory:
-                line += f", {peak_memory(command)}"
+                line += f", {peak_memory(ours)}"
             print(line, flush=True)
         if job.floor:
             floor = ["bash", "-c", job.floor.format(input=shlex.quote(str(source)))]
             print(f"{name} floor: {timed(floor, options.peer_runs, out)}", flush=True)
-        if job.has_peers:
-            time_peers(name, job, source, out, options)
+        for peer, theirs in peer_commands(job, source, out).items():
+            if job.has_peers and peer in options.peers:
+                timing = peer_timed(theirs, out, options)
+                print(f"{name} {peer}: {timing}, {out.stat().st_size / 1e6 if out.exists() else 0:.0f} MB", flush=True)
         out.unlink(missing_ok=True)
     return all(len(counts) <= 1 for counts in rows.values())

@@ -9,6 +9,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import delivered
 import s3
@@ -28,31 +29,48 @@ RANGE_BYTES = 8 << 20
 SMALL_OBJECTS, SMALL_BYTES, LATENCY = 2500, 20_000, 0.044
 
 
+class Split(NamedTuple):
+    keys: str
+    # What the key named y is derived from.
+    y: str | None = None
+
+
+BY_YEAR, BY_DAY = Split("y,l_shipmode", "year(l_shipdate)"), Split("l_shipdate")
+
+
 def described(folder: Path) -> str:
     sizes = [path.stat().st_size for path in folder.rglob("*.parquet")]
     return f"{sum(sizes) / 1e6:.0f} MB in {len(sizes)} files"
 
 
+def command(program: str, split: Split, source: Path, out: Path) -> list[str]:
+    derived = ["--derive", f"y = {split.y}"] if split.y else []
+    return [program, "import", str(source), "-o", f"{out}/", "--partition-by", split.keys, *derived]
+
+
+def peer_commands(split: Split, source: Path, out: Path) -> dict[str, list[str]]:
+    rows = f"SELECT *{f', {split.y} AS y' if split.y else ''} FROM read_csv({str(source)!r})"
+    folder = f"concat(toString({split.y}), '-', l_shipmode)" if split.y else split.keys
+    into = f"file('{out}/{{_partition_id}}/part.parquet') PARTITION BY {folder}"
+    scripts = {
+        "duckdb": [DUCKDB, f"COPY ({rows}) TO '{out}' (FORMAT parquet, PARTITION_BY ({split.keys}))"],
+        "polars": [POLARS, str(source), str(out), split.keys],
+        "chdb": [CHDB, f"INSERT INTO FUNCTION {into} SELECT * FROM file({str(source)!r}, CSVWithNames)"],
+    }
+    return {peer: [sys.executable, "-c", *script] for peer, script in scripts.items()}
+
+
 def partition(source: Path, options: argparse.Namespace) -> bool:
     """The source is lineitem."""
     out = source.with_name("partitioned")
-    for keys, derived in [("y,l_shipmode", "year(l_shipdate)"), ("l_shipdate", None)]:
+    for split in [BY_YEAR, BY_DAY]:
         for flags in options.flags or [""]:
-            command = [options.program, "import", str(source), "-o", f"{out}/", "--partition-by", keys]
-            command += shlex.split(flags) + (["--derive", f"y = {derived}"] if derived else [])
-            line = f"{keys}, csvgpu {flags}: {timed(command, options.runs, out)}, {described(out)}"
-            print(line + (f", {peak_memory(command)}" if options.memory else ""), flush=True)
-        rows = f"SELECT *{f', {derived} AS y' if derived else ''} FROM read_csv({str(source)!r})"
-        folder = f"concat(toString({derived}), '-', l_shipmode)" if derived else keys
-        into = f"file('{out}/{{_partition_id}}/part.parquet') PARTITION BY {folder}"
-        peers = {
-            "chdb": [CHDB, f"INSERT INTO FUNCTION {into} SELECT * FROM file({str(source)!r}, CSVWithNames)"],
-            "duckdb": [DUCKDB, f"COPY ({rows}) TO '{out}' (FORMAT parquet, PARTITION_BY ({keys}))"],
-            "polars": [POLARS, str(source), str(out), keys],
-        }
-        for peer in (peer for peer in peers if peer in options.peers):
-            theirs = peer_timed([sys.executable, "-c", *peers[peer]], out, options)
-            print(f"{keys}, {peer}: {theirs}, {described(out)}", flush=True)
+            ours = command(options.program, split, source, out) + shlex.split(flags)
+            line = f"{split.keys}, csvgpu {flags}: {timed(ours, options.runs, out)}, {described(out)}"
+            print(line + (f", {peak_memory(ours)}" if options.memory else ""), flush=True)
+        for peer, theirs in peer_commands(split, source, out).items():
+            if peer in options.peers:
+                print(f"{split.keys}, {peer}: {peer_timed(theirs, out, options)}, {described(out)}", flush=True)
     shutil.rmtree(out, ignore_errors=True)
     return True
 

@@ -10,7 +10,7 @@ from memory import peak_memory
 from peers import CHDB, POLARS_READING
 from pyarrow import parquet
 from shaping import DUCKDB
-from timing import peer_timed, timed
+from timing import Timing, peer_timed, timed
 
 CLEANED = "replace(trim(lower(text)), 'the ', '')"
 POLARS = f"""
@@ -31,27 +31,43 @@ class Task(NamedTuple):
     command: str = "import"
 
 
+SORT = Task(
+    "--sort-by l_shipdate,l_partkey",
+    "FROM {} ORDER BY l_shipdate, l_partkey",
+    "sort('l_shipdate', 'l_partkey')",
+    "ORDER BY l_shipdate, l_partkey",
+)
+DEDUPE = Task(
+    "--dedupe l_orderkey,l_shipmode",
+    "SELECT DISTINCT ON (l_orderkey, l_shipmode) * FROM {}",
+    "unique(['l_orderkey', 'l_shipmode'], keep='first', maintain_order=True)",
+    "LIMIT 1 BY l_orderkey, l_shipmode",
+)
 TASKS = {
     "lineitem": [
         Task(),
-        Task(
-            "--sort-by l_shipdate,l_partkey",
-            "FROM {} ORDER BY l_shipdate, l_partkey",
-            "sort('l_shipdate', 'l_partkey')",
-            "ORDER BY l_shipdate, l_partkey",
-        ),
+        SORT,
         Task("--sort-by l_comment", "FROM {} ORDER BY l_comment"),
-        Task(
-            "--dedupe l_orderkey,l_shipmode",
-            "SELECT DISTINCT ON (l_orderkey, l_shipmode) * FROM {}",
-            "unique(['l_orderkey', 'l_shipmode'], keep='first', maintain_order=True)",
-            "LIMIT 1 BY l_orderkey, l_shipmode",
-        ),
+        DEDUPE,
         Task("--unique l_orderkey,l_linenumber", command="validate"),
     ],
     "trips": [Task(), Task("--dedupe-rows", "SELECT DISTINCT * FROM {}")],
     "reviews": [Task(), Task(f'--set "text = {CLEANED}"', f"SELECT * REPLACE ({CLEANED} AS text) FROM {{}}")],
 }
+
+
+def peer_commands(task: Task, source: Path, out: Path) -> dict[str, list[str]]:
+    """Of the peers for which the task has been written."""
+    scripts = {}
+    if task.query:
+        query = task.query.format(f"read_csv({str(source)!r})")
+        scripts["duckdb"] = [DUCKDB, f"COPY ({query}) TO '{out}' (COMPRESSION snappy)"]
+    if task.call:
+        scripts["polars"] = [POLARS.replace("CALL", task.call), str(source), str(out)]
+    if task.clause:
+        query = f"SELECT * FROM file({str(source)!r}, CSVWithNames) {task.clause}"
+        scripts["chdb"] = [CHDB, f"INSERT INTO FUNCTION file({str(out)!r}) {query}"]
+    return {peer: [sys.executable, "-c", *script] for peer, script in scripts.items()}
 
 
 def race(source: Path, options: argparse.Namespace) -> bool:
@@ -65,17 +81,15 @@ def race(source: Path, options: argparse.Namespace) -> bool:
             line = f"{source.stem} {task.command} {task.flags} {flags}: {timed(command, options.runs, out)}"
             rows = parquet.read_metadata(out).num_rows if out.exists() else None
             print(line + (f", {peak_memory(command)}" if options.memory else ""), flush=True)
-        if task.query and "duckdb" in options.peers:
-            query = f"COPY ({task.query.format(f'read_csv({str(source)!r})')}) TO '{out}' (COMPRESSION snappy)"
-            theirs = timed([sys.executable, "-c", DUCKDB, query], options.peer_runs, out)
-            is_same = theirs.stdout.startswith(f"({rows},".encode())
-            print(f"{source.stem} duckdb: {theirs}, {'as many rows' if is_same else 'OTHER ROWS'}", flush=True)
-            agree &= is_same
-        if task.call and "polars" in options.peers:
-            command = [sys.executable, "-c", POLARS.replace("CALL", task.call), str(source), str(out)]
-            print(f"{source.stem} polars: {peer_timed(command, out, options)}", flush=True)
-        if task.clause and "chdb" in options.peers:
-            query = f"INSERT INTO FUNCTION file({str(out)!r}) FROM file({str(source)!r}, CSVWithNames) SELECT * {task.clause}"
-            print(f"{source.stem} chdb: {peer_timed([sys.executable, '-c', CHDB, query], out, options)}", flush=True)
+        for peer, command in peer_commands(task, source, out).items():
+            if peer in options.peers:
+                theirs = peer_timed(command, out, options)
+                differs = (
+                    peer == "duckdb"
+                    and isinstance(theirs, Timing)
+                    and not theirs.stdout.startswith(f"({rows},".encode())
+                )
+                print(f"{source.stem} {peer}: {theirs}{', OTHER ROWS' * differs}", flush=True)
+                agree &= not differs
     out.unlink(missing_ok=True)
     return agree

@@ -19,6 +19,7 @@ import module
 import nightly
 import ordering
 import peers
+import published
 import pyarrow as pa
 import shapes
 import shaping
@@ -140,7 +141,13 @@ def main() -> int:
         "--nightly", type=int, metavar="LOADS", help="time appends instead, the last after so many loads"
     )
     parser.add_argument("--real", type=Path, metavar="FOLDER", help="repeat the rows of its CSV files, and time those")
+    parser.add_argument(
+        "--published", nargs="*", choices=published.JOBS, help="print these rows of the manual's table instead, or all"
+    )
     options = parser.parse_args()
+    if options.published is not None:
+        published.race(options)
+        return 0
     if options.real:
         agreed = [race_repeated(sample, options) for sample in sorted(options.real.glob("*.csv"))]
         return 0 if all(agreed) else 1
