@@ -132,7 +132,7 @@ impl Stream {
     }
 
     /// Whether the rest is valid UTF-8, and not all ASCII.
-    pub fn is_utf8_beyond_ascii(mut self) -> Result<bool> {
+    pub fn is_utf8_beyond_ascii(&mut self) -> Result<bool> {
         let (mut decoder, mut text) = (encoding_rs::UTF_8.new_decoder_without_bom_handling(), vec![0; 2 * PIECE_BYTES]);
         let mut is_ascii = true;
         loop {

@@ -1,6 +1,7 @@
 //! The two jobs by which `csvgpu.ray` makes one table on several machines: each task's survey, and the coordinator.
 
-use super::intake::{Intake, Take, narrowed};
+use super::intake::{Intake, narrowed};
+use super::judge::Take;
 use super::known::{digest_in, set_digest};
 use super::load::{Loader, describe};
 use super::tasks::{self, GpuThresholds};

@@ -1,44 +1,24 @@
 //! Which inputs a load takes, given what its dataset records, and what it records of them.
 
 use super::copies;
-use super::known::{KnownInputs, ListedFiles, PIPE, Recorded, digest_in, identity, set_digest};
-use crate::commit::{Load, LoadedInput, REBUILD, Record};
-use crate::dialect::Position;
+use super::judge::{Judge, Rule, Starts, Take, has_rows};
+use super::known::{ListedFiles, PIPE, identity, set_digest};
+use crate::commit::{LoadedInput, REBUILD, Record};
 use crate::error::{self, Error};
 use crate::input::{InputList, Opener};
 use crate::messages::{input_name, listed};
 use crate::plan::Shaping;
 use crate::request::{OnChanged, Request};
 use crate::runtime::JobContext;
-use crate::source::{BadInputs, Growth, HEAD_BYTES, Sources};
+use crate::source::{BadInputs, Growth, Sources};
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
-use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 const NAMES_SHOWN: usize = 10;
 /// A plain file of this size is hashed before the pass, while a GPU starts.
 const EARLY_DIGEST_BYTES: usize = 16 << 20;
-
-/// How much of an input is new.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Take {
-    Whole,
-    From(Position),
-    Nothing,
-}
-
-/// The recorded texts that an input starts with, from the shortest.
-type Starts<'a> = Vec<(Recorded<'a>, Growth)>;
-
-/// How a load treats what it has seen before.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Rule {
-    TakeAll,
-    TakeNew(OnChanged),
-    AssumeLoaded,
-}
 
 /// An input, by the path that the user knows it by.
 pub struct Arrival {
@@ -54,8 +34,7 @@ pub struct Arrival {
 
 pub struct Intake<'a> {
     request: &'a Request,
-    rule: Rule,
-    known: KnownInputs<'a>,
+    judge: Judge<'a>,
     /// Where new rows replace old ones: the listed files that have each name, whether or not they are compressed.
     spellings: HashMap<String, BTreeSet<String>>,
     pub files: ListedFiles,
@@ -66,21 +45,17 @@ pub struct Intake<'a> {
     pub source_column: Option<String>,
 }
 
-fn replaces_rows(request: &Request, rule: Rule) -> bool {
-    request.shape.upsert.is_some() || rule == Rule::TakeNew(OnChanged::Replace)
-}
-
 impl<'a> Intake<'a> {
     /// Takes out of the list the files that need not be read.
     pub fn new(record: &'a Record, rule: Rule, request: &'a Request, list: &mut InputList, shaping: &Shaping) -> Self {
-        let mut known = if rule == Rule::TakeAll { KnownInputs::default() } else { KnownInputs::of(record) };
+        let mut judge = Judge::new(record, rule, request);
         let (mut files, listed) = (ListedFiles::new(&request.inputs.members), list.files.len());
         let mut spellings: HashMap<String, BTreeSet<String>> = HashMap::default();
         let mut meet = |entry: &LoadedInput| {
-            if replaces_rows(request, rule) {
+            if judge.replaces_rows {
                 spellings.entry(identity(entry).0.into()).or_default().insert(entry.name.clone());
             }
-            known.meet(entry)
+            judge.known.meet(entry)
         };
         list.files.retain(|file| files.add_unless(file, &mut meet));
         let is_changed = |name: &String| {
@@ -90,8 +65,7 @@ impl<'a> Intake<'a> {
         let source_column = request.types.source_column.clone().filter(|name| !is_changed(name));
         Intake {
             request,
-            rule,
-            known,
+            judge,
             spellings,
             files,
             unchanged: listed - list.files.len(),
@@ -124,31 +98,49 @@ impl<'a> Intake<'a> {
         }
 
         entries.iter_mut().zip(&sources.all).for_each(|(entry, source)| set_digest(entry, source.digest.get()));
+        let takes = self.decide(&mut sources, &entries, &starts, is_held, &errors, context)?;
+        self.refuse_rivals()?;
+        Ok(narrowed(sources, &takes, &errors))
+    }
+
+    /// Lists the inputs that have no error as arrivals, and gives how much of each input is new.
+    fn decide(
+        &mut self,
+        sources: &mut Sources,
+        entries: &[LoadedInput],
+        starts: &[Starts<'a>],
+        is_held: &[bool],
+        errors: &BTreeMap<usize, Error>,
+        context: &JobContext,
+    ) -> Result<Vec<Take>> {
         let (mut originals, mut predecessors) = (vec![None; entries.len()], vec![None; entries.len()]);
-        if let Rule::TakeNew(_) = self.rule {
-            originals = copies::originals(&entries, &self.known);
-            if !replaces_rows(self.request, self.rule) && self.request.text.skip_footer == 0 {
-                predecessors = context.trace.time("digest", || copies::predecessors(&sources, &entries, context))?;
+        if let Rule::TakeNew(_) = self.judge.rule {
+            originals = copies::originals(entries, &self.judge.known);
+            if !self.judge.replaces_rows && !self.judge.skips_footer {
+                predecessors = context.trace.time("digest", || copies::predecessors(sources, entries, context))?;
             }
         }
         let path_of = |input: usize| sources.all[input].input.path.clone();
         // The files that still have some of what they had.
-        let found =
-            entries.iter().zip(&starts).filter(|(entry, starts)| self.known.has_contents(entry) || has_rows(starts));
+        let found = entries
+            .iter()
+            .zip(starts)
+            .filter(|(entry, starts)| self.judge.known.has_contents(entry) || has_rows(starts));
         let continuing: HashSet<&str> = found.map(|(entry, _)| &*entry.name).collect();
         let (mut takes, mut changed, mut continued) =
             (vec![Take::Whole; entries.len()], Vec::new(), HashMap::default());
         for (input, entry) in entries.iter().enumerate().filter(|(input, _)| !errors.contains_key(input)) {
             let source = &sources.all[input];
-            let take = match (self.rule, self.known.under_other_names(entry).and_then(|entries| entries.last())) {
-                (Rule::TakeAll, _) => Ok(Take::Whole),
-                (Rule::AssumeLoaded, _) => Ok(Take::Nothing),
-                _ if originals[input].is_some() || is_held[input] => Ok(Take::Nothing),
-                (_, Some(&(load, earlier))) if earlier.rows > 0 && !continuing.contains(&*entry.name) => {
-                    Err((load, ""))
-                }
-                _ => self.new_part(entry, &starts[input]),
-            };
+            let take =
+                match (self.judge.rule, self.judge.known.under_other_names(entry).and_then(|entries| entries.last())) {
+                    (Rule::TakeAll, _) => Ok(Take::Whole),
+                    (Rule::AssumeLoaded, _) => Ok(Take::Nothing),
+                    _ if originals[input].is_some() || is_held[input] => Ok(Take::Nothing),
+                    (_, Some(&(load, earlier))) if earlier.rows > 0 && !continuing.contains(&*entry.name) => {
+                        Err((load, ""))
+                    }
+                    _ => self.judge.new_part(entry, &starts[input]),
+                };
             if let Err((load, how)) = take {
                 changed.push(format!("{} (load {}{how})", source.input.name(), load.number));
             }
@@ -161,7 +153,7 @@ impl<'a> Intake<'a> {
                     takes[input] = Take::From(next);
                     continued.insert(path_of(input), path_of(originals[other].unwrap_or(other)));
                 }
-                Some((other, Growth::LastLine)) if self.rule == Rule::TakeNew(OnChanged::Stop) => {
+                Some((other, Growth::LastLine)) if self.judge.rule == Rule::TakeNew(OnChanged::Stop) => {
                     return Err(unfinished_copy(&sources.all[other].input.name(), &source.input.name()));
                 }
                 _ => {}
@@ -175,21 +167,11 @@ impl<'a> Intake<'a> {
                 original: originals[input].map(path_of),
             });
         }
-        if self.rule == Rule::TakeNew(OnChanged::Stop) && !changed.is_empty() {
-            let changed = listed(changed, NAMES_SHOWN);
-            return Err(error::data(
-                format!(
-                    "nothing was added, since these have changed after they were loaded, and not by gaining whole records: {changed}"
-                ),
-                format!(
-                    "pass ⟨on_changed=append⟩ if each is a new delivery, with none of the earlier rows; if it corrects or \
-                     completes the earlier one, {REBUILD}; or in a Delta table with ⟨source_column⟩ pass ⟨on_changed=replace⟩"
-                ),
-            ));
+        if self.judge.rule == Rule::TakeNew(OnChanged::Stop) && !changed.is_empty() {
+            return Err(changed_inputs(changed));
         }
-        self.refuse_rivals()?;
         sources.continued = continued.into();
-        Ok(narrowed(sources, &takes, &errors))
+        Ok(takes)
     }
 
     /// Finds the digests that are needed before the pass, which finds the others as it reads.
@@ -204,23 +186,14 @@ impl<'a> Intake<'a> {
         let is_wanted = |input: usize| {
             let (entry, file) = (&entries[input], &sources.all[input].input);
             let is_large = sources.wants_digests && file.is_plain_file() && file.stored_bytes() >= EARLY_DIGEST_BYTES;
-            match self.rule {
+            match self.judge.rule {
                 Rule::TakeAll => is_large,
-                Rule::TakeNew(_) => is_large || have_kin[input] || is_held[input] || self.known.may_have(entry),
+                Rule::TakeNew(_) => is_large || have_kin[input] || is_held[input] || self.judge.known.may_have(entry),
                 Rule::AssumeLoaded => true,
             }
         };
         let read = |input: usize, opener: &mut Opener| {
-            let (source, entry) = (&sources.all[input], &entries[input]);
-            // Under an upsert, a new file that starts as an old one did says all those rows again.
-            let ancestors =
-                if replaces_rows(self.request, self.rule) { Vec::new() } else { self.known.ancestors(entry) };
-            let ancestors = self.known.latest(entry).into_iter().chain(ancestors);
-            let texts: Vec<_> = ancestors.filter_map(|recorded| Some((digest_in(recorded.1)?, recorded))).collect();
-            if texts.is_empty() {
-                return source.find_digest(opener, context).map(|()| Starts::new());
-            }
-            source.starts_among(texts, opener, context)
+            self.judge.starts(&sources.all[input], &entries[input], opener, context)
         };
         sources.read_each(is_wanted, read, context)
     }
@@ -237,44 +210,6 @@ impl<'a> Intake<'a> {
             ),
             "move the older one away, or rename one if they have different rows",
         ))
-    }
-
-    /// What follows the longest stored text that an input starts with. If it has changed, fails with the load that took it, and
-    /// a few words on how.
-    fn new_part(&self, entry: &LoadedInput, starts: &Starts<'a>) -> Result<Take, (&'a Load, &'static str)> {
-        let latest = self.known.latest(entry);
-        // Where new rows replace old ones, going back to earlier contents is a change too.
-        let has_other = latest.is_some_and(|(_, earlier)| earlier.digest != entry.digest);
-        if self.known.has_contents(entry) && !(replaces_rows(self.request, self.rule) && has_other) {
-            return Ok(Take::Nothing);
-        }
-        let mut longest = starts.last();
-        if let Some((load, earlier)) = latest {
-            let own = starts.iter().find(|((_, start), _)| start.digest == earlier.digest);
-            let takes_deliveries = self.rule == Rule::TakeNew(OnChanged::Append);
-            // A long text tells its file under any name, as when logs are rotated. A short one may only have come again.
-            let telling = longest.filter(|((_, start), _)| start.length >= Some(HEAD_BYTES) && has_rows(starts));
-            let has_moved_here = |((_, start), _): &&(Recorded, Growth)| {
-                earlier.head != entry.head || (takes_deliveries && identity(start) != identity(entry))
-            };
-            longest = match own {
-                Some(_) if takes_deliveries => telling.or(own),
-                Some(_) => longest,
-                None => telling.filter(has_moved_here),
-            };
-            if longest.is_none() {
-                return Err((load, if earlier.digest.is_none() { " took only its first rows" } else { "" }));
-            }
-        }
-        let Some(&((load, _), growth)) = longest else { return Ok(Take::Whole) };
-        match growth {
-            Growth::Nothing => Ok(Take::Nothing),
-            Growth::AllRecords => Ok(Take::Whole),
-            Growth::Records(next) if self.request.text.skip_footer == 0 => Ok(Take::From(next)),
-            // The records that were cut as a footer may have been rows, and the new footer has taken their place.
-            Growth::Records(_) => Err((load, " left out its last records as a footer")),
-            Growth::LastLine => Err((load, " took its last line before that was complete")),
-        }
     }
 
     /// What is to be recorded, once `read` has been loaded. `rows` has the good records of each of its inputs.
@@ -297,13 +232,13 @@ impl<'a> Intake<'a> {
                 set_digest(&mut entry, read.all[place].digest.get());
                 entry.rows = rows.get(place).copied().unwrap_or(0);
                 entry.source_column = self.source_column.clone().map(|column| (column, input.path.to_string()));
-                entry.is_correction = input.has_changed && self.rule == Rule::TakeNew(OnChanged::Replace);
+                entry.is_correction = input.has_changed && self.judge.rule == Rule::TakeNew(OnChanged::Replace);
             }
-            let tells_nothing = match self.known.latest(&entry) {
+            let tells_nothing = match self.judge.known.latest(&entry) {
                 Some((_, earlier)) => {
                     LoadedInput { rows: 0, source_column: None, is_correction: false, ..earlier.clone() } == entry
                 }
-                None => entry.name == PIPE && self.known.has_contents(&entry),
+                None => entry.name == PIPE && self.judge.known.has_contents(&entry),
             };
             if input.take != Take::Nothing || !tells_nothing {
                 entries.push(entry);
@@ -313,9 +248,17 @@ impl<'a> Intake<'a> {
     }
 }
 
-/// Whether an input starts with a recorded text that is more than a header.
-fn has_rows(starts: &Starts) -> bool {
-    starts.last().is_some_and(|(_, growth)| !matches!(growth, Growth::AllRecords))
+fn changed_inputs(described: Vec<String>) -> anyhow::Error {
+    let changed = listed(described, NAMES_SHOWN);
+    error::data(
+        format!(
+            "nothing was added, since these have changed after they were loaded, and not by gaining whole records: {changed}"
+        ),
+        format!(
+            "pass ⟨on_changed=append⟩ if each is a new delivery, with none of the earlier rows; if it corrects or completes the \
+             earlier one, {REBUILD}; or in a Delta table with ⟨source_column⟩ pass ⟨on_changed=replace⟩"
+        ),
+    )
 }
 
 fn unfinished_copy(shorter: &str, longer: &str) -> anyhow::Error {

@@ -1,7 +1,8 @@
 //! An import into a dataset: it recalls how the earlier loads were read, takes the inputs that are new, and records them.
 
 use super::import::conclude;
-use super::intake::{Arrival, Intake, Rule, Take};
+use super::intake::{Arrival, Intake};
+use super::judge::{Rule, Take};
 use super::memory::Memory;
 use super::{Job, cluster, corrections, output};
 use crate::commit::{Corrections, Dataset, Destination, Load, LoadedInput, Mode, REBUILD, Record};

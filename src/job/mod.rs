@@ -7,6 +7,7 @@ mod corrections;
 mod import;
 mod inspect;
 mod intake;
+mod judge;
 mod known;
 mod load;
 mod memory;

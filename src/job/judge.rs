@@ -1,0 +1,110 @@
+//! How much of one input is new, by what its dataset records.
+
+use super::known::{KnownInputs, Recorded, digest_in, identity};
+use crate::commit::{Load, LoadedInput, Record};
+use crate::dialect::Position;
+use crate::input::Opener;
+use crate::request::{OnChanged, Request};
+use crate::runtime::JobContext;
+use crate::source::{Growth, HEAD_BYTES, Source};
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+/// How much of an input is new.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Take {
+    Whole,
+    From(Position),
+    Nothing,
+}
+
+/// The recorded texts that an input starts with, from the shortest.
+pub type Starts<'a> = Vec<(Recorded<'a>, Growth)>;
+
+/// How a load treats what it has seen before.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rule {
+    TakeAll,
+    TakeNew(OnChanged),
+    AssumeLoaded,
+}
+
+pub struct Judge<'a> {
+    pub known: KnownInputs<'a>,
+    pub rule: Rule,
+    /// Whether new rows take the place of stored ones, by an upsert or a correction.
+    pub replaces_rows: bool,
+    pub skips_footer: bool,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(record: &'a Record, rule: Rule, request: &Request) -> Self {
+        Judge {
+            known: if rule == Rule::TakeAll { KnownInputs::default() } else { KnownInputs::of(record) },
+            rule,
+            replaces_rows: request.shape.upsert.is_some() || rule == Rule::TakeNew(OnChanged::Replace),
+            skips_footer: request.text.skip_footer > 0,
+        }
+    }
+
+    /// Reads all of an input, so its digest is then known too.
+    pub fn starts(
+        &self,
+        source: &Source,
+        entry: &LoadedInput,
+        opener: &mut Opener,
+        context: &JobContext,
+    ) -> Result<Starts<'a>> {
+        // Under an upsert, a new file that starts as an old one did says all those rows again.
+        let ancestors = if self.replaces_rows { Vec::new() } else { self.known.ancestors(entry) };
+        let ancestors = self.known.latest(entry).into_iter().chain(ancestors);
+        let texts: Vec<_> = ancestors.filter_map(|recorded| Some((digest_in(recorded.1)?, recorded))).collect();
+        if texts.is_empty() {
+            return source.find_digest(opener, context).map(|()| Starts::new());
+        }
+        source.starts_among(texts, opener, context)
+    }
+
+    /// What follows the longest stored text that an input starts with. If it has changed, fails with the load that took it, and
+    /// a few words on how.
+    pub fn new_part(&self, entry: &LoadedInput, starts: &Starts<'a>) -> Result<Take, (&'a Load, &'static str)> {
+        let latest = self.known.latest(entry);
+        // Where new rows replace old ones, going back to earlier contents is a change too.
+        let has_other = latest.is_some_and(|(_, earlier)| earlier.digest != entry.digest);
+        if self.known.has_contents(entry) && !(self.replaces_rows && has_other) {
+            return Ok(Take::Nothing);
+        }
+        let mut longest = starts.last();
+        if let Some((load, earlier)) = latest {
+            let own = starts.iter().find(|((_, start), _)| start.digest == earlier.digest);
+            let takes_deliveries = self.rule == Rule::TakeNew(OnChanged::Append);
+            // A long text tells its file under any name, as when logs are rotated. A short one may only have come again.
+            let telling = longest.filter(|((_, start), _)| start.length >= Some(HEAD_BYTES) && has_rows(starts));
+            let has_moved_here = |((_, start), _): &&(Recorded, Growth)| {
+                earlier.head != entry.head || (takes_deliveries && identity(start) != identity(entry))
+            };
+            longest = match own {
+                Some(_) if takes_deliveries => telling.or(own),
+                Some(_) => longest,
+                None => telling.filter(has_moved_here),
+            };
+            if longest.is_none() {
+                return Err((load, if earlier.digest.is_none() { " took only its first rows" } else { "" }));
+            }
+        }
+        let Some(&((load, _), growth)) = longest else { return Ok(Take::Whole) };
+        match growth {
+            Growth::Nothing => Ok(Take::Nothing),
+            Growth::AllRecords => Ok(Take::Whole),
+            Growth::Records(next) if !self.skips_footer => Ok(Take::From(next)),
+            // The records that were cut as a footer may have been rows, and the new footer has taken their place.
+            Growth::Records(_) => Err((load, " left out its last records as a footer")),
+            Growth::LastLine => Err((load, " took its last line before that was complete")),
+        }
+    }
+}
+
+/// Whether an input starts with a recorded text that is more than a header.
+pub fn has_rows(starts: &Starts) -> bool {
+    starts.last().is_some_and(|(_, growth)| !matches!(growth, Growth::AllRecords))
+}
