@@ -144,8 +144,9 @@ fn partitions_of_all_sizes_make_the_same_files_on_both_engines() {
     for (key, &size) in sizes.iter().enumerate() {
         // Only some partitions repeat their words enough for a dictionary.
         let words = if key % 2 == 0 { 3 } else { size };
-        let row =
-            |n: usize| [format!("{n}"), format!("w{key}.{}", n % words), format!("t{n}"), (n % 3 == 0).to_string()];
+        let row = |n: usize| {
+            [format!("{n}"), format!("w{key}.{}", n % words), format!("t{n}"), n.is_multiple_of(3).to_string()]
+        };
         csv.extend((0..size).map(|n| format!("{key},{}\n", row(n).join(","))));
         expected.push((0..size).map(|n| row(n).join("|")).collect::<Vec<_>>().join(" "));
     }
