@@ -48,16 +48,25 @@ impl Columns {
     }
 
     /// The columns that earlier loads left out. One that is new to the dataset may be such a column, renamed or spelled otherwise.
-    pub(super) fn dropped_earlier(&self, options: &TableOptions) -> Vec<Pick> {
+    pub(super) fn dropped_earlier(&mut self, options: &TableOptions) -> Vec<Pick> {
         let is_new = |name: &str| options.dataset.as_ref().is_none_or(|dataset| dataset.type_of(name).is_none());
         let mut dropped = Vec::new();
         for name in &options.shaping.earlier_drops {
             let renames = options.text.renames.iter().filter(|(old, _)| snake_case(old) == snake_case(name));
             let aliases: Vec<_> = renames.map(|(_, new)| new).chain([name]).map(|name| snake_case(name)).collect();
             let is_alias = |own: &str| is_new(own) && aliases.contains(&snake_case(own));
-            match self.pick(name) {
-                Some(pick) => dropped.push(pick),
-                None => dropped.extend(self.written.iter().filter(|&&pick| is_alias(self.name(pick)))),
+            if let Some(pick) = self.pick(name) {
+                dropped.push(pick);
+                continue;
+            }
+            for &pick in &self.written {
+                let own = self.name(pick);
+                if is_alias(own) && !options.shaping.earlier_drops.iter().any(|other| other == own) {
+                    dropped.push(pick);
+                    let (own, name) = (quoted(own), quoted(name));
+                    self.warnings
+                        .push(format!("{own} is left out, since it seems to be {name}, which earlier loads dropped"));
+                }
             }
         }
         dropped

@@ -148,14 +148,15 @@ fn dropped_columns_and_null_markers_add_up() {
         nights.deliver("2.csv", "n,secret,note\n-9,b,x\nnone,b,x\n");
         nights.stops(&["--drop=nose", "--null=none"], 2, "there is no column \"nose\"");
         let said = nights.gives(&["--drop=note", "--null=none", "--add-columns"], "1 ∅ ∅ ∅");
-        assert!(said.contains("took --null and --drop") || said.contains("took --null, --drop"), "{said}");
+        assert!(said.contains("took --null, --drop"), "{said}");
         // An input need not have a column that is to be left out.
         nights.deliver("3.csv", "n,note\n3,x\n");
         nights.gives(&["--drop=note", "--add-columns"], "1 3 ∅ ∅ ∅");
         assert_eq!(nights.history()[2]["options"], Value::Null);
         // Nor does another spelling of its name bring it back.
         nights.deliver("4.csv", "n,SECRET,note\n4,c,x\n");
-        nights.gives(&["--add-columns", "--rename=note=remark"], "1 3 4 ∅ ∅ ∅");
+        let said = nights.gives(&["--add-columns", "--rename=note=remark"], "1 3 4 ∅ ∅ ∅");
+        assert!(said.contains("\"SECRET\" is left out, since it seems to be \"secret\""), "{said}");
     });
     on_both_engines(|nights| {
         nights.deliver("1.csv", "n,price,\"price, net\"\n1,10,8\n");
