@@ -350,6 +350,19 @@ def test_nightly_loads_record_what_single_runs_would(convert, first):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
+def test_dropped_columns_stay_out_of_later_loads(convert):
+    os.mkdir("land")
+    for name, text, options in [
+        ("1", "n,secret\n1,a\n", {"drop": "secret", "derive": {"k": "concat(secret, '')"}}),
+        ("2", "n,secret,note\n2,1.10,x\n", {"drop": "note", "add_columns": True}),
+        ("3", "n,secret\n3,c\n", {"add_columns": True}),
+    ]:
+        Path(f"land/{name}.csv").write_text(text)
+        convert("land", mode="append", **options)
+    assert rows_of("out") == [{"n": 1, "k": "a"}, {"n": 2, "k": "1.10"}, {"n": 3, "k": "c"}]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_delta_table_gets_the_rows_that_single_runs_would_give_it(convert):
     def stored(folder):
         return DeltaTable(folder).to_pyarrow_table().sort_by("n")

@@ -1,5 +1,4 @@
-//! Reads objects in a store. Each request has a long delay, whatever its size. So many run at once, and a small object is
-//! fetched only once, and then kept.
+//! Objects in a store, as inputs. Every request has a long delay, so many run at once, and a small object is fetched only once.
 
 use super::spool::{Retention, Spool};
 use super::stream::Stream;

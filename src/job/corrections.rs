@@ -18,6 +18,7 @@ pub fn find(record: &Record, intake: &Intake) -> Result<Corrections> {
             bearers.entry(name).or_default().insert(identity(input));
         }
     }
+    let forms: HashSet<(&str, bool)> = loaded.keys().map(|&(file, member)| (file, member.is_some())).collect();
     let mut corrections = Corrections { column: intake.source_column.clone().unwrap_or_default(), names: Vec::new() };
     for input in intake.arrivals.iter().filter(|input| input.has_changed) {
         let earlier = loaded.get(&identity(&input.entry)).map_or(&[][..], Vec::as_slice);
@@ -29,7 +30,7 @@ pub fn find(record: &Record, intake: &Intake) -> Result<Corrections> {
         let is_one = earlier.windows(2).all(|pair| pair[0].0.number != pair[1].0.number);
         // A zip's only file has the zip's name, and one of several has its own.
         let (file, member) = identity(&input.entry);
-        let has_one_name = !loaded.keys().any(|other| other.0 == file && other.1.is_some() != member.is_some());
+        let has_one_name = !forms.contains(&(file, member.is_none()));
         let Some(names) = earlier.iter().map(name).collect::<Option<Vec<_>>>().filter(|_| is_one && has_one_name)
         else {
             return Err(error::data(

@@ -29,7 +29,14 @@ pub struct Arrival {
     /// Whether it is a new delivery under an old name.
     pub has_changed: bool,
     /// The path of another input of this load, of which it is a copy.
-    pub original: Option<Arc<str>>,
+    original: Option<Arc<str>>,
+}
+
+impl Arrival {
+    /// Whether it is one of the inputs that were left out, or a copy of one, which has not been loaded either.
+    pub fn is_lost(&self, bad_paths: &HashSet<&str>) -> bool {
+        bad_paths.contains(&*self.path) || self.original.as_deref().is_some_and(|path| bad_paths.contains(path))
+    }
 }
 
 pub struct Intake<'a> {
@@ -216,16 +223,12 @@ impl<'a> Intake<'a> {
     pub fn entries(&self, read: &Sources, rows: &[u64]) -> Vec<LoadedInput> {
         let places: HashMap<&str, usize> = read.all.iter().map(|source| &*source.input.path).zip(0..).collect();
         let bad: HashSet<&str> = read.bad.iter().map(|bad| &*bad.path).collect();
-        let is_bad = |input: &&Arrival| bad.contains(&*input.path);
-        // A copy of a bad input has not been loaded either.
-        let is_lost =
-            |input: &&Arrival| is_bad(input) || input.original.as_deref().is_some_and(|path| bad.contains(path));
         // An archive is read again for as long as one of its members is missing.
-        let lost_files = self.arrivals.iter().filter(is_lost).map(|input| &*input.file);
+        let lost_files = self.arrivals.iter().filter(|input| input.is_lost(&bad)).map(|input| &*input.file);
         let unfinished: HashSet<&str> = read.bad.iter().map(|bad| &*bad.file).chain(lost_files).collect();
 
         let mut entries = Vec::new();
-        for input in self.arrivals.iter().filter(|input| !is_lost(input)) {
+        for input in self.arrivals.iter().filter(|input| !input.is_lost(&bad)) {
             let mut entry = input.entry.clone();
             entry.stamp.take_if(|_| unfinished.contains(&*input.file));
             if let Some(&place) = places.get(&*input.path).filter(|_| input.take != Take::Nothing) {

@@ -94,6 +94,7 @@ impl<'a> Loader<'a> {
         let mut table = job.open_table(options, destination, checks_keys)?;
         job.side_files.durable |= dataset.is_append();
         table.is_delta |= dataset.options.is_delta;
+        table.shaping.earlier_drops.clone_from(&memory.dropped);
         sink.checks_keys = table.has_unique_keys();
         if let Some((_, schema)) = &mut sink.dataset.stored.schema {
             schema.declared = declared_types(given, &table.types);
@@ -334,9 +335,8 @@ pub fn load(job: &mut Job, options: &OutputOptions, destination: &Destination) -
 pub fn describe(intake: &Intake, read: &Sources, dataset: &Dataset, request: &Request, context: &JobContext) {
     let is_dry_run = dataset.options.is_dry_run;
     let bad: HashSet<&str> = read.bad.iter().map(|bad| &*bad.path).collect();
-    let is_lost = |input: &Arrival| [&input.path].into_iter().chain(&input.original).any(|path| bad.contains(&**path));
     let say = |done: &str, planned: &str, what: &str, is: &dyn Fn(&Arrival) -> bool| {
-        let inputs = intake.arrivals.iter().filter(|input| is(input) && !is_lost(input));
+        let inputs = intake.arrivals.iter().filter(|input| is(input) && !input.is_lost(&bad));
         let names: Vec<String> = inputs.map(|input| input_name(&*input.path)).collect();
         let (verb, shown) = if is_dry_run { (planned, NAMES_SHOWN_IN_DRY_RUN) } else { (done, NAMES_SHOWN) };
         if !names.is_empty() {

@@ -27,7 +27,7 @@ pub struct Memory {
     /// The names of those that the request did not give.
     pub recalled: Vec<&'static str>,
     /// The columns that earlier loads left out.
-    dropped: Vec<String>,
+    pub dropped: Vec<String>,
 }
 
 fn unreadable(name: &str) -> anyhow::Error {
@@ -54,7 +54,6 @@ impl Job<'_> {
         let memory = Memory::exchange(options, &mut request, &mut self.schema)?;
         request.check(&self.resources.engine)?;
         self.request = request.into();
-        self.earlier_drops.clone_from(&memory.dropped);
         Ok(memory)
     }
 }

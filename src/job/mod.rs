@@ -72,7 +72,6 @@ pub struct Job<'a> {
     /// With what a dataset remembers, once that has been recalled.
     request: Arc<Request>,
     schema: Option<memory::SchemaText>,
-    earlier_drops: Vec<String>,
     bad_inputs: BadInputs,
     context: &'a JobContext,
     /// These two are empty until the inputs are listed.
@@ -101,7 +100,6 @@ impl<'a> Job<'a> {
             resources,
             request: request.clone().into(),
             schema: None,
-            earlier_drops: Vec::new(),
             bad_inputs,
             is_dry_run: false,
             context,
@@ -211,7 +209,7 @@ impl<'a> Job<'a> {
 
     /// The request's options, with those that its saved schema fills in.
     fn table_options(&self, shape: &ShapeOptions, checks_keys: bool) -> Result<TableOptions> {
-        let shaping = Shaping { earlier_drops: self.earlier_drops.clone(), ..Shaping::parse(shape)? };
+        let shaping = Shaping::parse(shape)?;
         let (mut text, mut types) = (self.request.text.clone(), self.request.types.clone());
         let mut saved = SavedSchema::default();
         if let Some((path, schema)) = &self.schema {

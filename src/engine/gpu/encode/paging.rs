@@ -1,4 +1,4 @@
-//! Cuts row groups into pages. Each kernel takes the pages of all of them, so many small groups cost what a large one does.
+//! The pages of the row groups that are encoded together. One launch takes them all, so small groups share its cost.
 
 use crate::abi::*;
 use crate::engine::gpu::args::*;
