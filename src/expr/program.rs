@@ -64,6 +64,11 @@ impl Program {
         found.map_or(ErrorCause::Overflow, |&(_, cause)| cause)
     }
 
+    /// Whether it makes text of a value of another type.
+    pub fn formats_values(&self) -> bool {
+        self.instructions.iter().any(|instruction| instruction.op == Op::Format)
+    }
+
     /// The number of instructions that create a string.
     pub fn made_strings(&self) -> usize {
         self.instructions.iter().filter(|instruction| instruction.op.makes_string()).count()

@@ -205,9 +205,9 @@ impl Memory {
     }
 
     /// A type that only widens an inferred column is no lasting declaration, which would let `007` and `14%` in from then on.
-    pub fn forget_widenings(&mut self, earlier: &RememberedOptions, widens: impl Fn(&str) -> bool) -> Result<()> {
+    pub fn forget_widenings(&mut self, earlier: &RememberedOptions, widened: &[&String]) -> Result<()> {
         let (mut types, declared) = (pairs(&self.options, "type")?, pairs(earlier, "type")?);
-        types.retain(|(name, _)| !widens(name) || declared.iter().any(|(own, _)| own == name));
+        types.retain(|(name, _)| !widened.contains(&name) || declared.iter().any(|(own, _)| own == name));
         self.options.remove("type");
         self.plain("type", &mut types)
     }

@@ -11,6 +11,7 @@ mod judge;
 mod known;
 mod load;
 mod memory;
+mod moves;
 mod output;
 mod overlap;
 mod side_files;

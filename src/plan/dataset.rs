@@ -5,6 +5,7 @@ use super::columns::{Columns, Pick};
 use super::shaping::Defines;
 use crate::detect::snake_case;
 use crate::error;
+use crate::expr::Program;
 use crate::infer::InferredSchema;
 use crate::messages::{listed, quoted};
 use crate::schema::{Column, DatasetSchema, Declaration, Type, is_portable_key};
@@ -34,7 +35,7 @@ impl Columns {
         }
         let is_typed = |name: &String| options.types.types.iter().any(|(typed, _)| typed.trim() == name);
         let is_free = |name: &String| options.shaping.replaces(name) || is_typed(name) || dataset.may_retype(name);
-        let operands = dataset.text_operands.iter().filter(|name| !is_typed(name)).map(|name| (name, Type::String));
+        let operands = dataset.operands.iter().filter(|(name, _)| !is_typed(name)).map(|(name, kind)| (name, *kind));
         for (name, kind) in dataset.types().filter(|(name, _)| !is_free(name)).chain(operands) {
             if let Some(&index) = self.by_name.get(name)
                 && self.all[index].declaration.is_none()
@@ -72,16 +73,19 @@ impl Columns {
         dropped
     }
 
-    /// What later loads must know, and no stored column tells: on a night when its values all look like numbers, such a column
-    /// would give `concat` 1.1 for `1.10`.
-    pub(super) fn text_operands(&self, inferred: &InferredSchema) -> Vec<String> {
+    /// What later loads must know, and no stored column tells. By each night's own values, `concat` would make `1.1` of the text
+    /// `1.10`, and now `2` and now `2.0` of a number. Where nothing becomes text, a number is the same in any type.
+    pub(super) fn operands(&self, inferred: &InferredSchema, program: &Program) -> Vec<(String, Type)> {
         let keys = &self.order[..self.partition_keys];
         let is_stored = |pick| self.written.contains(&pick) || keys.contains(&(pick, false));
-        let is_inferred = |index: usize| self.all[index].is_bound || self.all[index].declaration.is_none();
-        let is_text =
-            |index: usize| inferred.decisions[index].format.kind == Type::String && !inferred.blank.contains(&index);
-        let is_wanted = |&&index: &&usize| is_inferred(index) && is_text(index) && !is_stored(Pick::Read(index));
-        self.in_expressions.iter().filter(is_wanted).map(|&index| self.all[index].name.clone()).collect()
+        let operand = |&index: &usize| {
+            let (column, kind) = (&self.all[index], inferred.decisions[index].format.kind);
+            let is_inferred = column.is_bound || column.declaration.is_none();
+            let matters = if kind.is_text() { is_inferred } else { program.formats_values() };
+            let is_wanted = matters && !inferred.blank.contains(&index) && !is_stored(Pick::Read(index));
+            is_wanted.then(|| (column.name.clone(), kind))
+        };
+        self.in_expressions.iter().filter_map(operand).collect()
     }
 
     /// Puts the partition keys first in the order, and usually takes them out of the columns that are written.

@@ -19,7 +19,7 @@ pub struct OutputTable {
     /// The key by which its rows replace stored ones, if they do.
     pub upsert: Vec<String>,
     /// As in `DatasetSchema`.
-    text_operands: Vec<String>,
+    operands: Vec<(String, Type)>,
     pub physical: PhysicalPlan,
     /// The columns that are converted for it, in the physical plan's order.
     pub read: Vec<usize>,
@@ -50,7 +50,7 @@ impl OutputTable {
         if let Some(schema) = &options.dataset {
             dataset::check_fit(schema, fields(), options.is_delta)?;
         }
-        Ok(OutputTable { text_operands: plan.columns.text_operands(inferred), ..table })
+        Ok(OutputTable { operands: plan.columns.operands(inferred, &table.physical.program), ..table })
     }
 
     /// Only some of the table's columns.
@@ -109,8 +109,8 @@ impl OutputTable {
             max_partitions: 0,
             written: fields.len(),
         };
-        let (partition_keys, upsert, text_operands, read, expressions) = Default::default();
-        OutputTable { fields, partition_keys, upsert, text_operands, physical, read, expressions }
+        let (partition_keys, upsert, operands, read, expressions) = Default::default();
+        OutputTable { fields, partition_keys, upsert, operands, physical, read, expressions }
     }
 
     fn of_picks(plan: &Plan, inferred: &InferredSchema, mut picks: Vec<Pick>, key: Option<Key>) -> Result<OutputTable> {
@@ -209,8 +209,8 @@ impl OutputTable {
         let fields = names.zip(described.iter().map(|&(_, kind)| kind)).chain(lines).collect();
         let upsert = columns.upsert(&plan.options).iter().map(|&pick| columns.name(pick).into()).collect();
         let partition_keys = partitioned.iter().map(|&(pick, _)| field(pick)).collect();
-        let (text_operands, read) = (Vec::new(), inferred.output.clone());
-        Ok(OutputTable { fields, partition_keys, upsert, text_operands, physical, read, expressions })
+        let (operands, read) = (Vec::new(), inferred.output.clone());
+        Ok(OutputTable { fields, partition_keys, upsert, operands, physical, read, expressions })
     }
 
     /// That of a dataset of just this table.
@@ -219,7 +219,7 @@ impl OutputTable {
         DatasetSchema {
             columns: self.fields.clone(),
             keys,
-            text_operands: self.text_operands.clone(),
+            operands: self.operands.clone(),
             ..DatasetSchema::default()
         }
     }

@@ -16,8 +16,8 @@ pub struct DatasetSchema {
     pub formats: KnownFormats,
     /// The columns that are text only because they have had no value yet.
     pub untyped: Vec<String>,
-    /// The inputs' columns that were found to be text, and that expressions read but that are not stored as they are.
-    pub text_operands: Vec<String>,
+    /// The inputs' columns that are not stored as they are, but whose types decide what text expressions make of them.
+    pub operands: Vec<(String, Type)>,
     /// Those to which this run's own options give a type, which the stored values then get too.
     pub declared: Vec<(String, Type)>,
     /// These two are of a Delta table: the columns that take no null, and those of types that csvgpu does not have.
@@ -72,7 +72,7 @@ impl DatasetSchema {
     pub fn with(self, later: DatasetSchema) -> DatasetSchema {
         let mut untyped = later.untyped;
         untyped.retain(|name| self.untyped.contains(name) || self.type_of(name).is_none());
-        DatasetSchema { columns: later.columns, keys: later.keys, text_operands: later.text_operands, untyped, ..self }
+        DatasetSchema { columns: later.columns, keys: later.keys, operands: later.operands, untyped, ..self }
     }
 
     /// With the types that are declared.
@@ -91,14 +91,6 @@ impl DatasetSchema {
         let keys = self.keys.iter_mut().filter_map(|(_, kind)| kind.as_mut());
         self.columns.iter_mut().map(|(_, kind)| kind).chain(keys).for_each(|kind| *kind = kind.in_delta());
         self
-    }
-
-    /// Whether this run makes a stored column of numbers one of another type that inference could have given it.
-    pub fn widens(&self, name: &str) -> bool {
-        let Some(stored) = self.type_of(name).filter(|stored| stored.is_number()) else { return false };
-        let is_wider =
-            |kind: Type| kind != stored && matches!(kind, Type::Float(8) | Type::Decimal { precision: 38, .. });
-        self.declared.iter().any(|(own, kind)| own == name && is_wider(*kind))
     }
 
     pub fn may_retype(&self, name: &String) -> bool {

@@ -1,6 +1,6 @@
 //! What a dataset remembers of its loads. Users store it, so its keys must keep their meaning.
 
-use crate::schema::KnownFormats;
+use crate::schema::{KnownFormats, Type};
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
@@ -28,9 +28,9 @@ pub struct Record {
     /// The columns that have had no value yet.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub untyped: Vec<String>,
-    /// The inputs' columns that were found to be text, and that expressions read but that are not stored as they are.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub text_operands: Vec<String>,
+    /// As in `DatasetSchema`, with the names that the manual gives the types.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub operands: BTreeMap<String, String>,
     /// In a Delta table: how many parts each batch has, by its tag, unless another engine has taken some away.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub batches: BTreeMap<String, usize>,
@@ -115,6 +115,11 @@ impl Record {
 
     pub fn options(&self) -> RememberedOptions {
         self.loads.iter().rev().find_map(|load| load.options.clone()).unwrap_or_default()
+    }
+
+    pub fn operands(&self) -> Result<Vec<(String, Type)>> {
+        let parsed = self.operands.iter().map(|(name, kind)| Some((name.clone(), kind.parse().ok()?)));
+        parsed.collect::<Option<_>>().context("the dataset's record has a type that this csvgpu does not know")
     }
 
     /// From the earliest.

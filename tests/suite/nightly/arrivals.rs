@@ -72,6 +72,29 @@ fn the_same_text_is_new_where_its_path_gives_a_column() {
 }
 
 #[test]
+fn a_file_that_has_moved_is_not_loaded_again_for_its_new_path() {
+    let flags = ["--source-column=file", "--set=file = split_part(file, '/', -2)"];
+    let shift = |nights: &Nights, from: &str, to: &str| {
+        fs::rename(nights.folder.path("land").join(from), nights.folder.path("land").join(to)).unwrap();
+    };
+    on_both_engines(|nights| {
+        nights.deliver("in/a.csv", "n\n1\n");
+        nights.gives(&flags, "1|in");
+        // An equal file beside it is another input.
+        nights.deliver("other/a.csv", "n\n1\n");
+        nights.gives(&[], "1|in 1|other");
+        shift(nights, "in", "done");
+        nights.stops(&[], 1, "seem to have moved");
+        nights.gives(&["--assume-loaded"], "1|in 1|other");
+        nights.deliver("done/a.csv", "n\n1\n2\n");
+        nights.gives(&[], "1|in 1|other 2|done");
+        shift(nights, "other", "again");
+        nights.stops(&[], 1, "seem to have moved");
+        nights.gives(&["--on-changed=append"], "1|again 1|in 1|other 2|done");
+    });
+}
+
+#[test]
 fn a_file_that_grows_by_whole_records_adds_those() {
     let steps: [&[(&str, &str)]; 4] = [
         &[("n,s\n", ""), ("1,a\n", "1|a"), ("2,\"b\nc\"\n3,d\n", "1|a 2|b\nc 3|d")],

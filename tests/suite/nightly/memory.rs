@@ -194,7 +194,30 @@ fn text_that_only_an_expression_reads_stays_text() {
             }
         });
     }
-    // Numbers are not held to their type.
+}
+
+#[test]
+fn a_number_that_only_an_expression_reads_keeps_its_type_if_it_becomes_text() {
+    for shaping in [&["--derive=k = concat('#', r)", "--drop=r"][..], &["--set=r = concat('#', r)"]] {
+        on_both_engines(|nights| {
+            nights.deliver("1.csv", "r\n1\n");
+            nights.gives(shaping, "#1");
+            nights.deliver("2.csv", "r\n1\n2.5\n");
+            nights.stops(&[], 1, "--type r=float64");
+            nights.gives(&["--type=r=float64"], "#1 #1.0 #2.5");
+            nights.deliver("3.csv", "r\n3\n");
+            nights.gives(&[], "#1 #1.0 #2.5 #3.0");
+            nights.deliver("4.csv", "r\n007\n");
+            nights.stops(&[], 1, "007");
+        });
+        on_both_engines(|nights| {
+            nights.deliver("1.csv", "r\n2\n2.5\n");
+            nights.gives(shaping, "#2.0 #2.5");
+            nights.deliver("2.csv", "r\n3\n");
+            nights.gives(&[], "#2.0 #2.5 #3.0");
+        });
+    }
+    // Other numbers are not held to their type.
     on_both_engines(|nights| {
         nights.deliver("1.csv", "r\n1\n");
         nights.gives(&["--set=r = try_cast(r AS double)"], "1.0");

@@ -1,0 +1,51 @@
+//! Files that have moved since they were loaded. Where paths give a column, their new ones would make them new inputs.
+
+use super::intake::Arrival;
+use super::judge::Take;
+use crate::commit::{LoadedInput, Record};
+use crate::error;
+use crate::messages::{input_name, listed};
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+use std::ffi::OsStr;
+use std::path::Path;
+
+const NAMES_SHOWN: usize = 5;
+
+/// What stays the same of an input when its file goes to another folder.
+fn unmoved(entry: &LoadedInput) -> Option<(&str, &OsStr, Option<&str>)> {
+    Some((entry.digest.as_deref()?, Path::new(&entry.name).file_name()?, entry.member.as_deref()))
+}
+
+/// Whether an input with the text and the file name of an earlier one is either that very file, or would give the same rows.
+fn seems_moved(input: &Arrival, earlier: &LoadedInput) -> bool {
+    let place = Path::new(&earlier.name);
+    let has_left = earlier.stamp == input.entry.stamp && place.is_absolute() && !place.exists();
+    has_left || earlier.source_column.as_ref().is_some_and(|(_, name)| **name == *input.path)
+}
+
+/// Fails if a new input seems to be a stored one. It could also be one that was delivered again unchanged.
+pub fn refuse(record: &Record, arrivals: &[Arrival]) -> Result<()> {
+    let entries = || record.inputs().map(|(_, entry)| entry);
+    let with_rows: HashSet<&str> = entries().filter(|entry| entry.rows > 0).map(|entry| &*entry.name).collect();
+    let mut stored: HashMap<_, Vec<&LoadedInput>> = HashMap::default();
+    for entry in entries().filter(|entry| with_rows.contains(&*entry.name)) {
+        unmoved(entry).into_iter().for_each(|key| stored.entry(key).or_default().push(entry));
+    }
+    let described = |input: &Arrival| {
+        let earlier = stored.get(&unmoved(&input.entry)?)?.iter().find(|earlier| seems_moved(input, earlier))?;
+        Some(format!("{} (from {})", input_name(&*input.path), input_name(&earlier.name)))
+    };
+    let new = arrivals.iter().filter(|input| input.take == Take::Whole && !input.has_changed);
+    let moved: Vec<String> = new.filter_map(described).collect();
+    if moved.is_empty() {
+        return Ok(());
+    }
+    Err(error::data(
+        format!(
+            "nothing was added, since these seem to have moved after they were loaded: {}",
+            listed(moved, NAMES_SHOWN)
+        ),
+        "run once with ⟨assume_loaded⟩ and just the files that have moved, or pass ⟨on_changed=append⟩ if each is a new delivery",
+    ))
+}
