@@ -4,6 +4,7 @@ mod access;
 pub mod bulk_copy;
 mod folders;
 mod memory;
+pub mod prefetch;
 mod window;
 
 pub use access::Access;

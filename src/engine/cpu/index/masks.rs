@@ -8,6 +8,20 @@ pub type Block = [u8; BLOCK];
 pub trait Matcher: Copy {
     /// A mask of the positions that hold `byte`, with the first position in the lowest bit.
     fn equal_mask(self, block: &Block, byte: u8) -> u64;
+
+    /// Writes the positions of the set bits, followed by garbage: writing in batches avoids a branch for each bit.
+    #[inline(always)]
+    fn flatten(self, mut bits: u64, base: u32, places: &mut [u32; BLOCK]) {
+        for batch in places.as_chunks_mut::<8>().0 {
+            for place in batch {
+                *place = base + bits.trailing_zeros();
+                bits &= bits.wrapping_sub(1);
+            }
+            if bits == 0 {
+                return;
+            }
+        }
+    }
 }
 
 /// An operation that is compiled once for each instruction set. `run` must be inlined, to inherit the caller's
@@ -96,7 +110,7 @@ impl Matcher for Swar {
 /// Each matcher is private to the function that has its features.
 #[cfg(target_arch = "x86_64")]
 mod x86 {
-    use super::{Block, Matcher, SimdOperation};
+    use super::{BLOCK, Block, Matcher, SimdOperation};
     use std::arch::x86_64::*;
 
     pub fn with_sse2<W: SimdOperation>(work: W) -> W::Output {
@@ -149,6 +163,21 @@ mod x86 {
                     _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(block.as_ptr().cast()), _mm512_set1_epi8(byte as i8))
                 }
             }
+
+            #[inline(always)]
+            fn flatten(self, bits: u64, base: u32, places: &mut [u32; BLOCK]) {
+                let offsets: Block = std::array::from_fn(|offset| offset as u8);
+                // SAFETY: the enclosing function runs only where there is AVX-512 VBMI2.
+                let mut rest = unsafe { _mm512_maskz_compress_epi8(bits, bytemuck::cast(offsets)) };
+                for batch in places.as_chunks_mut::<16>().0.iter_mut().take(bits.count_ones().div_ceil(16) as usize) {
+                    // SAFETY: likewise.
+                    unsafe {
+                        let widened = _mm512_cvtepu8_epi32(_mm512_castsi512_si128(rest));
+                        *batch = bytemuck::cast(_mm512_add_epi32(widened, _mm512_set1_epi32(base as i32)));
+                        rest = _mm512_alignr_epi32::<4>(rest, rest);
+                    }
+                }
+            }
         }
         work.run(Avx512)
     }
@@ -186,21 +215,24 @@ mod tests {
     struct Find(Block, u8);
 
     impl SimdOperation for Find {
-        type Output = u64;
+        type Output = (u64, Vec<u32>);
 
-        fn run(self, matcher: impl Matcher) -> u64 {
-            matcher.equal_mask(&self.0, self.1)
+        fn run(self, matcher: impl Matcher) -> Self::Output {
+            let (mask, mut places) = (matcher.equal_mask(&self.0, self.1), [0; BLOCK]);
+            matcher.flatten(mask, 1000, &mut places);
+            (mask, places[..mask.count_ones() as usize].to_vec())
         }
     }
 
     #[test]
     fn every_instruction_set_finds_what_a_plain_loop_does() {
         for seed in 0..4000u32 {
-            let spread = [0x01, 0x81, 0xff][seed as usize % 3];
+            let spread = [0x00, 0x01, 0x81, 0xff][seed as usize % 4];
             let block =
                 std::array::from_fn(|at| ((seed * 64 + at as u32).wrapping_mul(2_654_435_761) >> 13) as u8 & spread);
             let byte = block[seed as usize % BLOCK];
-            let plain: u64 = (0..BLOCK).filter(|&at| block[at] == byte).map(|at| 1 << at).sum();
+            let found = (0..BLOCK as u32).filter(|&at| block[at as usize] == byte);
+            let plain = (found.clone().map(|at| 1 << at).sum(), found.map(|at| 1000 + at).collect());
             Simd::available().for_each(|simd| assert_eq!(simd.run(Find(block, byte)), plain, "{simd:?}"));
         }
     }

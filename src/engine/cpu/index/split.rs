@@ -3,6 +3,7 @@
 use super::Index;
 use super::masks::{BLOCK, Block, Matcher, SimdOperation};
 use crate::dialect::{Dialect, LineEnd};
+use crate::sys::prefetch;
 
 /// Appends records to an index, from the end of its extent. Returns whether another run may follow at once.
 pub struct Split<'i, 'a>(pub &'i mut Index<'a>);
@@ -89,20 +90,6 @@ fn split_formula(text: &[u8], base: usize, mut strays: u64, delimiter: u8) -> u6
     0
 }
 
-/// Writes the positions of the set bits, followed by garbage: writing in batches of eight avoids a branch for each bit.
-#[inline(always)]
-fn flatten(mut bits: u64, base: u32, places: &mut [u32; BLOCK]) {
-    for batch in places.as_chunks_mut::<8>().0 {
-        for place in batch {
-            *place = base + bits.trailing_zeros();
-            bits &= bits.wrapping_sub(1);
-        }
-        if bits == 0 {
-            return;
-        }
-    }
-}
-
 impl SimdOperation for Split<'_, '_> {
     type Output = bool;
 
@@ -124,6 +111,7 @@ impl SimdOperation for Split<'_, '_> {
                 padded[..text.len() - base].copy_from_slice(&text[base..]);
                 &padded
             });
+            prefetch::page_after(block);
             let quotes = if let Some(quote) = quote { matcher.equal_mask(block, quote) } else { 0 };
             let (returns, feeds) = match line_end {
                 LineEnd::Any => (matcher.equal_mask(block, b'\r'), matcher.equal_mask(block, b'\n')),
@@ -140,7 +128,7 @@ impl SimdOperation for Split<'_, '_> {
                 masks.irregular |= split_formula(text, base, masks.strays, delimiter);
             }
             if masks.separators != 0 {
-                flatten(masks.separators, base as u32, index.separators_from(count));
+                matcher.flatten(masks.separators, base as u32, index.separators_from(count));
             }
 
             let regular = !masks.irregular & masks.irregular.wrapping_sub(1);

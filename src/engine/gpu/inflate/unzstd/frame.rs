@@ -123,7 +123,13 @@ impl<'a> FrameWalker<'a> {
         }
         self.huffman.iter_mut().for_each(|table| table.place = None);
         self.tables.iter_mut().flatten().for_each(|table| table.place = None);
-        Ok(Some(std::mem::take(&mut self.plan)))
+        // The next batch will need as much room for its tables, and growing to it would copy them several times.
+        let next = BatchPlan {
+            states: Vec::with_capacity(self.plan.states.capacity()),
+            huffman_entries: Vec::with_capacity(self.plan.huffman_entries.capacity()),
+            ..BatchPlan::default()
+        };
+        Ok(Some(std::mem::replace(&mut self.plan, next)))
     }
 
     fn add_block(&mut self, section: &Section) -> Option<()> {

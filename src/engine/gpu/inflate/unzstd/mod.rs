@@ -12,6 +12,7 @@ use super::text::TextBuffer;
 use super::{GpuInflater, INFLATED_ON_CPU, MAX_PIECE_BYTES, STAGING_BYTES};
 use crate::engine::gpu::pinned::Pinned;
 use crate::input::{DeviceFailure, InflatedTexts, Input, Opener, PIECE_BYTES, Sections, TextBytes};
+use crate::sys::prefetch;
 use anyhow::{Context, Result, anyhow};
 use crossbeam_channel::{Receiver, Sender, bounded};
 use frame::{BatchPlan, FrameEnd, FrameHeader, FrameWalker, MAX_BLOCK_BYTES};
@@ -140,7 +141,7 @@ impl GpuInflater<'_> {
             let decoder = scope.spawn(move || self.decode_batches(plans, batch_sender));
             let hasher = scope.spawn(move || {
                 let mut hasher = twox_hash::XxHash64::with_seed(0);
-                copies.into_iter().for_each(|text| trace.time("checksum", || hasher.write(&text)));
+                copies.into_iter().for_each(|text| trace.time("checksum", || hash(&text, &mut hasher)));
                 hasher.finish() as u32
             });
             let outcome = self.give_batches(header, batches, header.has_checksum.then_some(copy_sender), pieces)?;
@@ -198,6 +199,15 @@ impl GpuInflater<'_> {
             }
         }
         Ok(Outcome::Unfinished(text_bytes))
+    }
+}
+
+/// The text has come from the device, so none of it is in a cache.
+fn hash(text: &[u8], hasher: &mut impl Hasher) {
+    const STEP_BYTES: usize = 512;
+    for step in text.chunks(STEP_BYTES) {
+        prefetch::page_after(step);
+        hasher.write(step);
     }
 }
 
