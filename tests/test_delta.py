@@ -5,6 +5,7 @@ import gzip
 import math
 import os
 from decimal import Decimal
+from pathlib import Path
 
 import csvgpu
 import polars
@@ -180,6 +181,34 @@ def test_rows_go_back_to_earlier_values_after_a_compressed_delivery(disk, flags)
     # With both there, nothing tells which is the newer.
     disk.place.put("land/now.csv.gz", gzip.compress(b"id,v\n1,c\n"))
     assert "count as one input" in disk.run("--mode=append", *flags, status=1)
+
+
+def test_rotated_files_do_not_bring_back_older_values(disk):
+    land = Path(disk.url).parent / "land"
+    for day, row in enumerate(["1,a", "1,b", "1,c", "2,d"]):
+        for age in reversed(range(day)):
+            (land / f"{age}.csv").rename(land / f"{age + 1}.csv")
+        disk.load(f"id,v\n{row}\n", "--upsert=id", "--on-changed=append", name="0")
+    assert disk.rows() == [(1, "c"), (2, "d")]
+    # An older file that takes a newer one's name is a change.
+    (land / "3.csv").rename(land / "0.csv")
+    disk.run("--mode=append", "--on-changed=append")
+    assert disk.rows() == [(1, "a"), (2, "d")]
+
+
+def test_an_upsert_takes_a_file_that_becomes_a_copy_of_an_unchanged_one(disk):
+    disk.load("id,v\n1,a\n", "--upsert=id", name="base")
+    disk.load("id,v\n1,b\n", name="now")
+    disk.place.put("land/base.csv", b"id,v\n1,a\n")
+    disk.load("id,v\n1,a\n", "--on-changed=append", name="now")
+    assert disk.rows() == [(1, "a")]
+
+
+def test_a_file_that_has_lost_its_last_rows_can_be_taken_as_a_correction(disk):
+    for text in ["n\n1\n", "n\n1\n2\n", "n\n1\n"]:
+        disk.load(text, "--source-column=file", name="a")
+    disk.run("--mode=append", "--on-changed=replace")
+    assert disk.rows("n") == [(1,)]
 
 
 def test_a_null_key_is_an_error_with_its_place(lake):

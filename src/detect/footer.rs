@@ -54,21 +54,24 @@ impl Tail<'_> {
     /// Where the footer starts, and the notices about it. `None` if it may start before the tail does.
     pub fn footer(self, options: &TextOptions) -> Option<(usize, Vec<Notice>)> {
         // A dump has no footer, and its last empty line may be a row.
-        if options.unescape && options.skip_footer == 0 {
+        if options.unescape && options.footer_records() == 0 {
             return Some((self.text.len(), Vec::new()));
         }
         let text = unpadded(self.text, options);
         let tail = Tail { text, ..self };
         let (mut last, mut dropped) = tail.last_line(text.len(), options.keep_empty);
-        if options.skip_footer > 0 {
-            let end =
-                tail.before_last(last.map_or(0, |line| line.end), options.skip_footer, options.max_record_bytes())?;
+        if options.footer_records() > 0 {
+            let end = tail.before_last(
+                last.map_or(0, |line| line.end),
+                options.footer_records(),
+                options.max_record_bytes(),
+            )?;
             let (line, more) = tail.last_line(end, options.keep_empty);
             last = line;
             dropped += more;
         }
         let mut notices = Vec::new();
-        let mut skipped = options.skip_footer;
+        let mut skipped = options.footer_records();
         if let Some(line) = last.clone()
             && !options.keep_empty
             && is_row_count(&text[line.clone()])

@@ -64,7 +64,7 @@ impl LayoutDetector<'_> {
         }
 
         let skipped = rows(self.text, &self.grammar, first.offset, self.options.max_record_bytes())
-            .take((header_rows + usize::from(is_underlined)).saturating_add(self.options.skip_after_header));
+            .take((header_rows + usize::from(is_underlined)).saturating_add(self.options.records_after_header()));
         let mut is_header_cut = false;
         let mut data = first;
         for row in skipped.take_while(|row| !row.scanned.too_long) {
@@ -114,7 +114,7 @@ impl LayoutDetector<'_> {
             lone_lines_end,
             header_rows_if_unquoted: spanning_header
                 .and_then(|row| context::rows_if_unquoted(row.source(self.text), &self.grammar, shape)),
-            skipped_footer: self.options.skip_footer,
+            skipped_footer: self.options.footer_records(),
             has_other_inputs: false,
         };
         self.add_warnings(&header, &sample, first.line);
@@ -143,7 +143,7 @@ impl LayoutDetector<'_> {
         self.notices.extend(notice::quoted_records(header, data));
         if let [header] = header
             && options.header_rows.is_none()
-            && options.skip_after_header == 0
+            && options.records_after_header() == 0
         {
             self.notices.extend(notice::second_header(header, data, line));
         }
@@ -164,7 +164,7 @@ impl LayoutDetector<'_> {
         let has_row_count = self.is_whole
             && sample.head.len() > 1
             && sample.head.pop_if(|last| is_row_count(last.source(text))).is_some();
-        if self.options.skip_after_header == 0 {
+        if self.options.records_after_header() == 0 {
             for at in underline::candidates(text, &self.grammar.dialect, &sample.head, has_row_count) {
                 let notice_count = self.notices.len();
                 let dashes = sample.head.remove(at);

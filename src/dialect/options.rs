@@ -40,9 +40,9 @@ pub struct TextOptions {
     /// Each old name, and its new one.
     pub renames: Vec<(String, String)>,
     /// The records to skip below the header.
-    pub skip_after_header: usize,
+    pub skip_after_header: Option<usize>,
     /// The records to skip at the end of each input.
-    pub skip_footer: usize,
+    pub skip_footer: Option<usize>,
     /// Whether empty last rows and columns are kept.
     pub keep_empty: bool,
     /// Whether records that repeat the header are kept.
@@ -87,6 +87,14 @@ impl TextOptions {
     /// The quote, the escape and the comment character, where the user has given them.
     pub(crate) fn characters(&self) -> impl Iterator<Item = u8> {
         [self.quote, self.escape, self.comment].into_iter().flatten().filter_map(|character| character.0)
+    }
+
+    pub(crate) fn records_after_header(&self) -> usize {
+        self.skip_after_header.unwrap_or(0)
+    }
+
+    pub(crate) fn footer_records(&self) -> usize {
+        self.skip_footer.unwrap_or(0)
     }
 
     pub(crate) fn max_record_bytes(&self) -> usize {

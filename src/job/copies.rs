@@ -36,10 +36,14 @@ pub fn have_kin(entries: &[LoadedInput]) -> Vec<bool> {
     entries.iter().map(|entry| lacks_head || kinships(entry).any(|kinship| families[&kinship].len() > 1)).collect()
 }
 
-/// For each input that is a copy of another, that other. It is one whose name is recorded, since only its end may be new.
+/// For each input that is a copy of another, that other. It is one whose name is recorded, since only its end may be new,
+/// and of those one that has changed.
 pub fn originals(entries: &[LoadedInput], known: &KnownInputs) -> Vec<Option<usize>> {
     let mut order: Vec<usize> = (0..entries.len()).filter(|&input| entries[input].digest.is_some()).collect();
-    order.sort_by_key(|&input| known.latest(&entries[input]).is_none());
+    order.sort_by_key(|&input| {
+        let is_unchanged = known.latest(&entries[input]).map(|(_, latest)| latest.digest == entries[input].digest);
+        (is_unchanged.is_none(), is_unchanged)
+    });
     let (mut originals, mut firsts) = (vec![None; entries.len()], HashMap::default());
     for input in order {
         let first = *firsts.entry((&entries[input].digest, &entries[input].labels)).or_insert(input);

@@ -1,7 +1,7 @@
 //! Which inputs a load takes, given what its dataset records, and what it records of them.
 
 use super::copies;
-use super::judge::{Judge, Rule, Starts, Take, has_rows};
+use super::judge::{Change, Judge, Rule, Starts, Take, has_rows};
 use super::known::{ListedFiles, PIPE, identity, set_digest};
 use crate::commit::{LoadedInput, REBUILD, Record};
 use crate::error::{self, Error};
@@ -138,18 +138,21 @@ impl<'a> Intake<'a> {
             (vec![Take::Whole; entries.len()], Vec::new(), HashMap::default());
         for (input, entry) in entries.iter().enumerate().filter(|(input, _)| !errors.contains_key(input)) {
             let source = &sources.all[input];
-            let take =
-                match (self.judge.rule, self.judge.known.under_other_names(entry).and_then(|entries| entries.last())) {
-                    (Rule::TakeAll, _) => Ok(Take::Whole),
-                    (Rule::AssumeLoaded, _) => Ok(Take::Nothing),
-                    _ if originals[input].is_some() || is_held[input] => Ok(Take::Nothing),
-                    (_, Some(&(load, earlier))) if earlier.rows > 0 && !continuing.contains(&*entry.name) => {
-                        Err((load, ""))
-                    }
-                    _ => self.judge.new_part(entry, &starts[input]),
-                };
-            if let Err((load, how)) = take {
-                changed.push(format!("{} (load {}{how})", source.input.name(), load.number));
+            let as_other =
+                self.judge.known.under_other_names(entry).into_iter().flatten().rfind(|(_, own)| own.rows > 0);
+            let take = match (self.judge.rule, as_other) {
+                (Rule::TakeAll, _) => Ok(Take::Whole),
+                (Rule::AssumeLoaded, _) => Ok(Take::Nothing),
+                _ if originals[input].is_some() || is_held[input] => Ok(Take::Nothing),
+                (_, Some(&(load, _))) if !continuing.contains(&*entry.name) => {
+                    Err(Change { load, how: "", repeats_rows: false })
+                }
+                _ => self.judge.new_part(entry, &starts[input]),
+            };
+            if let Err(Change { load, how, repeats_rows }) = take
+                && (repeats_rows || self.judge.rule == Rule::TakeNew(OnChanged::Stop))
+            {
+                changed.push((format!("{} (load {}{how})", source.input.name(), load.number), repeats_rows));
             }
             takes[input] = take.unwrap_or(Take::Whole);
             // Another input of this load counts as if an earlier load had taken it.
@@ -174,7 +177,7 @@ impl<'a> Intake<'a> {
                 original: originals[input].map(path_of),
             });
         }
-        if self.judge.rule == Rule::TakeNew(OnChanged::Stop) && !changed.is_empty() {
+        if !changed.is_empty() {
             return Err(changed_inputs(changed));
         }
         sources.continued = continued.into();
@@ -243,7 +246,9 @@ impl<'a> Intake<'a> {
                 }
                 None => entry.name == PIPE && self.judge.known.has_contents(&entry),
             };
-            if input.take != Take::Nothing || !tells_nothing {
+            // A stale copy must not hide the rows that its file has had since.
+            let is_stale = || self.judge.rule == Rule::TakeNew(OnChanged::Stop) && self.judge.known.is_stale(&entry);
+            if input.take != Take::Nothing || !(tells_nothing || is_stale()) {
                 entries.push(entry);
             }
         }
@@ -251,15 +256,21 @@ impl<'a> Intake<'a> {
     }
 }
 
-fn changed_inputs(described: Vec<String>) -> anyhow::Error {
-    let changed = listed(described, NAMES_SHOWN);
+/// Takes each one's description, and whether it is known to repeat stored rows.
+fn changed_inputs(inputs: Vec<(String, bool)>) -> anyhow::Error {
+    let if_new = if inputs.iter().any(|&(_, repeats_rows)| repeats_rows) {
+        ""
+    } else {
+        "pass ⟨on_changed=append⟩ if each is a new delivery, with none of the earlier rows; "
+    };
+    let changed = listed(inputs.into_iter().map(|(described, _)| described), NAMES_SHOWN);
     error::data(
         format!(
             "nothing was added, since these have changed after they were loaded, and not by gaining whole records: {changed}"
         ),
         format!(
-            "pass ⟨on_changed=append⟩ if each is a new delivery, with none of the earlier rows; if it corrects or completes the \
-             earlier one, {REBUILD}; or in a Delta table with ⟨source_column⟩ pass ⟨on_changed=replace⟩"
+            "{if_new}if it corrects or completes the earlier one, {REBUILD}; or in a Delta table with ⟨source_column⟩ pass \
+             ⟨on_changed=replace⟩"
         ),
     )
 }

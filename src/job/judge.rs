@@ -21,6 +21,16 @@ pub enum Take {
 /// The recorded texts that an input starts with, from the shortest.
 pub type Starts<'a> = Vec<(Recorded<'a>, Growth)>;
 
+/// How an input differs from what was loaded of it.
+#[derive(Clone, Copy)]
+pub struct Change<'a> {
+    pub load: &'a Load,
+    /// A few words, to follow the load's number.
+    pub how: &'static str,
+    /// Whether it starts with so much stored text that it cannot be a new delivery.
+    pub repeats_rows: bool,
+}
+
 /// How a load treats what it has seen before.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rule {
@@ -43,7 +53,7 @@ impl<'a> Judge<'a> {
             known: if rule == Rule::TakeAll { KnownInputs::default() } else { KnownInputs::of(record) },
             rule,
             replaces_rows: request.shape.upsert.is_some() || rule == Rule::TakeNew(OnChanged::Replace),
-            skips_footer: request.text.skip_footer > 0,
+            skips_footer: request.text.footer_records() > 0,
         }
     }
 
@@ -65,13 +75,13 @@ impl<'a> Judge<'a> {
         source.starts_among(texts, opener, context)
     }
 
-    /// What follows the longest stored text that an input starts with. If it has changed, fails with the load that took it, and
-    /// a few words on how.
-    pub fn new_part(&self, entry: &LoadedInput, starts: &Starts<'a>) -> Result<Take, (&'a Load, &'static str)> {
+    /// What follows the longest stored text that an input starts with.
+    pub fn new_part(&self, entry: &LoadedInput, starts: &Starts<'a>) -> Result<Take, Change<'a>> {
         let latest = self.known.latest(entry);
         // Where new rows replace old ones, going back to earlier contents is a change too.
-        let has_other = latest.is_some_and(|(_, earlier)| earlier.digest != entry.digest);
-        if self.known.has_contents(entry) && !(self.replaces_rows && has_other) {
+        let goes_back =
+            |(_, earlier): Recorded| earlier.digest != entry.digest && !self.known.is_rotated(entry, earlier);
+        if self.known.has_contents(entry) && !(self.replaces_rows && latest.is_some_and(goes_back)) {
             return Ok(Take::Nothing);
         }
         let mut longest = starts.last();
@@ -89,17 +99,19 @@ impl<'a> Judge<'a> {
                 None => telling.filter(has_moved_here),
             };
             if longest.is_none() {
-                return Err((load, if earlier.digest.is_none() { " took only its first rows" } else { "" }));
+                let how = if earlier.digest.is_none() { " took only its first rows" } else { "" };
+                return Err(Change { load, how, repeats_rows: false });
             }
         }
-        let Some(&((load, _), growth)) = longest else { return Ok(Take::Whole) };
+        let Some(&((load, start), growth)) = longest else { return Ok(Take::Whole) };
+        let repeats_rows = !self.replaces_rows && start.length >= Some(HEAD_BYTES);
         match growth {
             Growth::Nothing => Ok(Take::Nothing),
             Growth::AllRecords => Ok(Take::Whole),
             Growth::Records(next) if !self.skips_footer => Ok(Take::From(next)),
             // The records that were cut as a footer may have been rows, and the new footer has taken their place.
-            Growth::Records(_) => Err((load, " left out its last records as a footer")),
-            Growth::LastLine => Err((load, " took its last line before that was complete")),
+            Growth::Records(_) => Err(Change { load, how: " left out its last records as a footer", repeats_rows }),
+            Growth::LastLine => Err(Change { load, how: " took its last line before that was complete", repeats_rows }),
         }
     }
 }

@@ -131,6 +131,25 @@ impl<'a> KnownInputs<'a> {
         Some(*entries[own..].iter().rfind(took_its_place).unwrap_or(&entries[own]))
     }
 
+    /// Whether an input is a loaded file that has taken the name of one that was loaded before it, as when files are rotated.
+    pub fn is_rotated(&self, input: &LoadedInput, displaced: &LoadedInput) -> bool {
+        let loaded =
+            |text| self.with_text_of(text).filter(|(_, entry)| entry.rows > 0).map(|(load, _)| load.number).max();
+        let was_input = |(_, entry): Recorded| entry.name != input.name && entry.stamp == input.stamp;
+        self.with_text_of(input).any(was_input) && loaded(input) >= loaded(displaced)
+    }
+
+    /// Whether an input has gone back to rows that it had before it grew.
+    pub fn is_stale(&self, input: &LoadedInput) -> bool {
+        let was_input = |(_, entry): Recorded| identity(entry) == identity(input) && entry.rows > 0;
+        self.latest(input).is_some_and(|(_, latest)| latest.length > input.length)
+            && self.with_text_of(input).any(was_input)
+    }
+
+    fn with_text_of(&self, input: &LoadedInput) -> impl Iterator<Item = Recorded<'a>> {
+        self.by_head.get(&input.head).into_iter().flatten().filter(|(_, entry)| entry.digest == input.digest).copied()
+    }
+
     /// The entries of an input's archive, if that has gone from one file to several, or back. A zip's only file has the zip's
     /// name, and one of several has its own.
     pub fn under_other_names(&self, input: &LoadedInput) -> Option<&Vec<Recorded<'a>>> {

@@ -222,6 +222,8 @@ impl<'a> Loader<'a> {
         let entries = intake.entries(sources, &[]);
         let (name, count) = (self.sink.dataset.name.clone(), counted(entries.len() as u64, "input"));
         let recorded = if self.sink.dataset.options.is_dry_run { "would record" } else { "recorded" };
+        let no_memory =
+            if self.sink.dataset.starts_afresh() { "; it has no parts yet, so it remembers no options" } else { "" };
         if let Some(record) = self.next_record(entries, 0, KnownFormats::new())? {
             self.sink.commit(Some(record))?;
         }
@@ -232,7 +234,7 @@ impl<'a> Loader<'a> {
                 "{name} already has these inputs, so nothing was added; ⟨batch=NAME⟩ would add them again"
             ));
         } else {
-            job.context.warn(format!("nothing was added to {name}, since there was no input to load"));
+            job.context.warn(format!("nothing was added to {name}, since there was no input to load{no_memory}"));
         }
         Ok(log.report)
     }
@@ -313,7 +315,8 @@ pub fn load(job: &mut Job, options: &OutputOptions, destination: &Destination) -
         return loader.finish_idle(job, &intake, &sources);
     }
 
-    let mut driver = job.plan(sources, table, engines, Workload::Table)?;
+    let mut driver =
+        job.plan(sources, table, engines, Workload::Table).map_err(|error| loader.memory.explained(error))?;
     driver.stored = Some(loader.sink.dataset.stored_rows(loader.corrections.clone()));
     let mut accepted = match (job.complete(&mut driver, Product::Table(&mut loader.sink)), &driver.exhausted) {
         (Err(_), Some(sources)) if is_append => return loader.finish_idle(job, &intake, sources),

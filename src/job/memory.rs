@@ -4,7 +4,7 @@
 use super::{Job, cluster};
 use crate::commit::RememberedOptions;
 use crate::dialect::{Character, LineEnd, Spaces, TextOptions};
-use crate::error;
+use crate::error::{self, Error, ErrorKind};
 use crate::messages::listed;
 use crate::plan::{Dedupe, Defines, ShapeOptions};
 use crate::request::Request;
@@ -63,6 +63,20 @@ impl Memory {
         let mention =
             |&name: &&str| if name == "derive" { "⟨derive⟩ or ⟨set⟩".into() } else { format!("⟨{name}⟩") };
         listed(self.recalled.iter().map(mention), usize::MAX)
+    }
+
+    /// Says how to be rid of a remembered option that an error names.
+    pub fn explained(&self, error: anyhow::Error) -> anyhow::Error {
+        let flat = Error::of(&error);
+        let is_named = |name: &str| flat.to_string().contains(&format!("⟨{name}⟩"));
+        let is_to_blame = |&name: &&str| is_named(name) || (name == "derive" && is_named("set"));
+        match flat.hint().filter(|_| flat.kind() == ErrorKind::Usage && self.recalled.iter().any(is_to_blame)) {
+            Some(hint) => error::usage(
+                &flat,
+                format!("{hint}; if it is an earlier load's, pass ⟨forget_options⟩ and all the options that you want"),
+            ),
+            None => error,
+        }
     }
 
     /// Fills in what a request leaves out, and remembers what it gives.
@@ -181,6 +195,15 @@ impl Memory {
     fn drops(&mut self, given: &mut Option<String>) -> Result<()> {
         let found = self.options.get("dropped").map(<(String, Vec<String>)>::deserialize);
         let found = found.transpose().map_err(|_| unreadable("drop"))?;
+        // A night with nothing new has had no plan.
+        let unplanned = self.options.get("drop").and_then(|list| list.as_str());
+        let unplanned = unplanned.filter(|list| found.as_ref().is_none_or(|(planned, _)| planned != list));
+        if let Some((earlier, own)) = unplanned.zip(given.as_mut()) {
+            let others = earlier.split(',').filter(|part| own.split(',').all(|own| own.trim() != part.trim()));
+            let all = others.chain([own.as_str()]).collect::<Vec<_>>().join(",");
+            self.recalled.extend((all != *own).then_some("drop"));
+            *own = all;
+        }
         self.plain("drop", given)?;
         let Some((list, names)) = found else { return Ok(()) };
         self.dropped = names;

@@ -31,7 +31,7 @@ pub struct ShapeOptions {
     /// The chance that a row is kept, from 0 to 1.
     pub sample: Option<f64>,
     /// Decides what `sample` and `random()` give.
-    pub seed: u64,
+    pub seed: Option<u64>,
     /// Lists of columns whose values must not repeat.
     pub unique: Vec<String>,
     /// Which rows are dropped as duplicates.

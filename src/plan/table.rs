@@ -138,7 +138,8 @@ impl OutputTable {
             named(columns.in_expression(name, is_quoted, derived).expect("the plan has checked each name"))
         };
         let (times, century_start) = (plan.options.expression_times(), plan.options.types.century_start);
-        let mut lowerer = Lowerer::new(&resolve, ExprOptions { seed: shaping.options.seed, times, century_start });
+        let mut lowerer =
+            Lowerer::new(&resolve, ExprOptions { seed: shaping.options.seed.unwrap_or(0), times, century_start });
         let mut kinds = Vec::new();
         let mut expressions = Vec::new();
         // The program stores these columns again, before those that the user derives.

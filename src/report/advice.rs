@@ -175,15 +175,16 @@ impl Explainer<'_> {
         let value = trimmed(first.value.as_bytes());
         let remedy = if count == 1 && first.may_be_footer {
             let reach = if has_several_inputs { CUTS_EVERY_INPUT } else { "" };
-            format!("pass ⟨skip_footer={}⟩{reach} if that row is a footer", text.skip_footer + 1)
+            format!("pass ⟨skip_footer={}⟩{reach} if that row is a footer", text.footer_records() + 1)
         } else if is_placeholder(value) {
             format!("pass {} if it means no value", column_option("null", self.name, &shortened(value)))
         } else if count <= first.heading_rows {
             let rows = first.heading_rows as usize;
             let those = if rows == 1 { "that row holds" } else { "those rows hold" };
-            let skip = format!("pass ⟨skip_after_header={}⟩ if {those} units or labels", text.skip_after_header + rows);
+            let skip =
+                format!("pass ⟨skip_after_header={}⟩ if {those} units or labels", text.records_after_header() + rows);
             match self.plan.sources.all[0].detected.first.line {
-                _ if text.skip_after_header > 0 || text.header_rows.is_some() => skip,
+                _ if text.records_after_header() > 0 || text.header_rows.is_some() => skip,
                 1 => format!("{skip}, or ⟨header_rows={}⟩ if names", rows + 1),
                 line => format!("{skip}, or ⟨skip_rows={}⟩ ⟨header_rows={}⟩ if names", line - 1, rows + 1),
             }

@@ -256,7 +256,7 @@ impl<'a, 'p> Body<'a, 'p> {
     }
 
     fn max_held_bytes(&self) -> usize {
-        let footer = self.options.skip_footer.saturating_mul(self.options.max_record_bytes());
+        let footer = self.options.footer_records().saturating_mul(self.options.max_record_bytes());
         MAX_HELD_BYTES.max(self.options.max_record_bytes()).max(footer)
     }
 
@@ -313,7 +313,7 @@ impl<'a, 'p> Body<'a, 'p> {
 
     /// A line start in the newest piece, after which there is more data than any footer could be.
     fn find_cut(&self) -> Result<Option<usize>> {
-        let margin = if self.options.skip_footer > 0 { FOOTER_MARGIN } else { 0 };
+        let margin = if self.options.footer_records() > 0 { FOOTER_MARGIN } else { 0 };
         let Some(newest) = self.held.last() else { return Ok(None) };
         let text = newest.text.first(newest.text.len().saturating_sub(margin));
         let mut length = FIRST_SEARCH_BYTES;
@@ -329,7 +329,7 @@ impl<'a, 'p> Body<'a, 'p> {
 
     fn cut_in(&self, text: &[u8]) -> Option<usize> {
         let whole = self.whole_lines(text)?;
-        let lines = self.options.skip_footer.saturating_add(1);
+        let lines = self.options.footer_records().saturating_add(1);
         Some(whole.start + self.tail(&text[whole]).last_lines(lines, self.options.keep_empty)?)
     }
 
@@ -340,11 +340,11 @@ impl<'a, 'p> Body<'a, 'p> {
         let (end, notices) = match self.tail(&text).footer(self.options) {
             Some(footer) => footer,
             // The rest holds no data, but may end a line that was sent in part to make room.
-            None if self.options.skip_footer == 0 && !self.may_have_sent_footer => {
+            None if self.options.footer_records() == 0 && !self.may_have_sent_footer => {
                 (self.line_end().next_line(&text, 0), Vec::new())
             }
             None => {
-                let most = if self.options.skip_footer > 0 { FOOTER_MARGIN } else { MAX_HELD_BYTES };
+                let most = if self.options.footer_records() > 0 { FOOTER_MARGIN } else { MAX_HELD_BYTES };
                 let what = format!(
                     "{} ends with more than {} that may be a footer, too much for a stream to hold back",
                     self.source.input.name(),

@@ -198,7 +198,7 @@ impl<'a> Probe<'a> {
             if let Some(result) = start.try_detect(options) {
                 return Ok((start, result));
             }
-            let skipped = options.skip_rows.unwrap_or(0).saturating_add(options.skip_after_header);
+            let skipped = options.skip_rows.unwrap_or(0).saturating_add(options.records_after_header());
             let skipped_bytes = options.line_end.unwrap_or_default().places(&start.text).take(skipped).last();
             if length > skipped_bytes.unwrap_or(0) + MAX_START_BYTES + options.max_record_bytes() {
                 let what = format!("{} has no table in its first {}", input.name(), HumanBytes(length as u64));

@@ -51,7 +51,7 @@ impl Source {
         let is_all_data = end.len() == data.len();
         let lines = &end[if is_all_data { 0 } else { grammar.dialect.line_end.next_line(&end, 0) }..];
         let footer = Tail { text: lines, is_all_data, grammar }
-            .last_lines(options.skip_footer.saturating_add(1), options.keep_empty);
+            .last_lines(options.footer_records().saturating_add(1), options.keep_empty);
         let before_footer = footer.map_or(0, |footer| data.len() - lines.len() + footer);
 
         let mut cuts = Vec::new();

@@ -88,11 +88,11 @@ struct TextFlags {
     #[arg(long, value_name = "N")]
     header_rows: Option<u8>,
     /// Skip this many records below the header
-    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
-    skip_after_header: usize,
+    #[arg(long, value_name = "N")]
+    skip_after_header: Option<usize>,
     /// Skip this many records at the end
-    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
-    skip_footer: usize,
+    #[arg(long, value_name = "N")]
+    skip_footer: Option<usize>,
     /// Keep empty last columns and rows, NULs at the end, and a query tool's dashes and row count
     #[arg(long)]
     keep_empty: bool,

@@ -16,9 +16,9 @@ pub struct ShapeFlags {
     /// Keep each row with this chance, from 0 to 1
     #[arg(long, value_name = "FRACTION")]
     sample: Option<f64>,
-    /// Decides what --sample and random() give
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
+    /// Decides what --sample and random() give [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
     /// Keep one row for each value of these columns
     #[arg(long, value_name = "COL,...", group = "duplicates")]
     dedupe: Option<String>,

@@ -11,9 +11,8 @@ use std::time::SystemTime;
 pub const RECORD_KEY: &str = "csvgpu.record";
 /// The value of that key in a part that only says that its dataset has a record.
 pub const RECORD_ELSEWHERE: &str = "elsewhere";
-/// The remedy for stored rows that cannot be mended.
-pub const REBUILD: &str =
-    "load all the inputs again with ⟨mode=replace⟩ and all the options of the earlier loads, which that forgets";
+/// The remedy for stored rows that cannot be mended. Only an append leaves out the inputs that repeat others.
+pub const REBUILD: &str = "append all the inputs to a new folder, with all the options of the earlier loads";
 const VERSION: &str = "1";
 
 /// The options that a load was given or recalled, by name.

@@ -149,9 +149,7 @@ impl TextOptions {
         if self.has_header == Some(true) {
             self.header_rows = self.header_rows.or(dialect.header_rows);
         }
-        if self.skip_after_header == 0 {
-            self.skip_after_header = dialect.skip_after_header;
-        }
+        self.skip_after_header = self.skip_after_header.or(Some(dialect.skip_after_header));
         Ok(())
     }
 }

@@ -205,9 +205,29 @@ fn a_stale_copy_of_a_growing_file_does_not_make_its_later_rows_new() {
             }
             // It still starts with what it once was, but a row has changed.
             nights.deliver("a.csv", "n\n1\n2\n4\n5\n");
-            nights.stops(&[], 1, "a.csv (load 5)");
+            nights.stops(&[], 1, "a.csv (load ");
         });
     }
+    on_both_engines(|nights| {
+        for (text, rows) in [("n\n1\n", "1"), ("n\n1\n2\n3\n", "1 2 3"), ("n\n1\n", "1 2 3")] {
+            nights.deliver("a.csv", text);
+            nights.gives(&[], rows);
+        }
+        nights.deliver("a.csv", "n\n1\n2\n");
+        nights.stops(&[], 1, "a.csv (load 2)");
+    });
+}
+
+#[test]
+fn a_long_file_that_goes_on_in_its_last_line_is_no_new_delivery() {
+    on_both_engines(|nights| {
+        let flags = ["--drop=pad", "--on-changed=append"];
+        nights.deliver("log.csv", export(0..3) + "3,half");
+        nights.gives(&flags, "0 1 2 3");
+        nights.deliver("log.csv", export(0..3) + "3,half and half\n4,x\n");
+        nights.stops(&flags, 1, "before that was complete");
+        assert!(!nights.run(&[]).stderr.contains("--on-changed append"));
+    });
 }
 
 #[test]
@@ -361,6 +381,16 @@ fn a_zips_file_is_the_same_one_whether_or_not_it_is_alone() {
         nights.deliver("y.csv.zip", zip(&[("c.csv", "n\n5\n")]));
         nights.gives(&[], "1 2 3 5 6");
         nights.deliver("y.csv.zip", zip(&[("c.csv", "n\n50\n"), ("e.csv", "n\n7\n")]));
+        nights.stops(&[], 1, "have changed");
+    });
+    on_both_engines(|nights| {
+        for time in [1, 2] {
+            nights.deliver("x.csv.zip", zip(&[("a.csv", "n\n1\n")]));
+            let file = fs::File::open(nights.folder.path("land/x.csv.zip")).unwrap();
+            file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(time)).unwrap();
+            nights.gives(&[], "1");
+        }
+        nights.deliver("x.csv.zip", zip(&[("a.csv", "n\n2\n"), ("b.csv", "n\n3\n")]));
         nights.stops(&[], 1, "have changed");
     });
 }

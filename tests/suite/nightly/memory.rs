@@ -141,6 +141,35 @@ fn a_point_is_not_taken_for_a_decimal_mark_where_another_column_has_had_commas()
 }
 
 #[test]
+fn zero_overrides_a_remembered_count() {
+    for (flag, rows) in [("--skip-footer", "1 3 4"), ("--skip-after-header", "2 3 4")] {
+        on_both_engines(|nights| {
+            nights.deliver("1.csv", "n\n1\n2\n");
+            nights.gives(&[flag, "1"], &rows[..1]);
+            nights.deliver("2.csv", "n\n3\n4\n");
+            nights.gives(&[flag, "0"], rows);
+        });
+    }
+}
+
+#[test]
+fn options_of_a_night_with_nothing_new_are_checked_by_the_next_load() {
+    on_both_engines(|nights| {
+        nights.deliver("1.csv", "n\n1\n");
+        nights.gives(&[], "1");
+        for flag in ["--drop=ssn", "--drop=pin", "--drop=pin"] {
+            nights.gives(&[flag], "1");
+        }
+        nights.deliver("2.csv", "n,ssn,pin\n2,a,b\n");
+        nights.gives(&["--add-columns"], "1 2");
+        nights.gives(&["--where=nosuch > 1"], "1 2");
+        nights.deliver("3.csv", "n\n3\n");
+        nights.stops(&[], 2, "--forget-options");
+        nights.gives(&["--forget-options"], "1 2 3");
+    });
+}
+
+#[test]
 fn dropped_columns_and_null_markers_add_up() {
     on_both_engines(|nights| {
         nights.deliver("1.csv", "n,secret\n1,a\n-9,a\n");
