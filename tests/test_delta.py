@@ -185,13 +185,13 @@ def test_rows_go_back_to_earlier_values_after_a_compressed_delivery(disk, flags)
 
 def test_rotated_files_do_not_bring_back_older_values(disk):
     land = Path(disk.url).parent / "land"
-    for day, row in enumerate(["1,a", "1,b", "1,c", "2,d"]):
+    for day, row in enumerate(["1,a", "1,c", "1,b", "1,c", "2,d", "2,d"]):
         for age in reversed(range(day)):
             (land / f"{age}.csv").rename(land / f"{age + 1}.csv")
         disk.load(f"id,v\n{row}\n", "--upsert=id", "--on-changed=append", name="0")
     assert disk.rows() == [(1, "c"), (2, "d")]
     # An older file that takes a newer one's name is a change.
-    (land / "3.csv").rename(land / "0.csv")
+    (land / "5.csv").rename(land / "0.csv")
     disk.run("--mode=append", "--on-changed=append")
     assert disk.rows() == [(1, "a"), (2, "d")]
 

@@ -35,6 +35,7 @@ impl ProgramBuilder {
         match (term.kind, term.number_literal()) {
             (_, Some(digits)) if term.exactly().is_some() => self.text(digits),
             (Some(kind), _) if widened(kind) != Type::String => {
+                self.formatted.push(term.operand);
                 let rule = self.rule(ColumnFormat::of(kind).rule(0, 0));
                 let (local, offset) = self.local_time(term.operand, kind);
                 self.emit_with(Op::Format, rule, &[local, offset])

@@ -159,6 +159,8 @@ impl<'a> Lowerer<'a> {
             let is_dropped = self.code.emit_with(Op::IsMarked, LINES_DROPPED, &[]);
             self.require_false(is_dropped);
         }
+        let formatted = self.loaded.iter().filter(|(_, operand)| self.code.formatted.contains(operand));
+        self.code.program.formatted_columns = formatted.map(|(&place, _)| place).collect();
         self.code.finish(max_record_bytes)
     }
 

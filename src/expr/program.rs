@@ -24,6 +24,8 @@ pub struct Program {
     pub rules: Rules,
     /// The greatest length of a computed string.
     pub max_string_bytes: u32,
+    /// The places of the columns whose values it turns into text, as they were read.
+    pub formatted_columns: Vec<u32>,
     /// Ranges of original instruction indices whose errors are not plain overflows.
     causes: Vec<(Range<usize>, ErrorCause)>,
 }
@@ -64,11 +66,6 @@ impl Program {
         found.map_or(ErrorCause::Overflow, |&(_, cause)| cause)
     }
 
-    /// Whether it makes text of a value of another type.
-    pub fn formats_values(&self) -> bool {
-        self.instructions.iter().any(|instruction| instruction.op == Op::Format)
-    }
-
     /// The number of instructions that create a string.
     pub fn made_strings(&self) -> usize {
         self.instructions.iter().filter(|instruction| instruction.op.makes_string()).count()
@@ -107,6 +104,8 @@ pub struct ProgramBuilder {
     pub options: ExprOptions,
     /// The formats that text is read with.
     pub patterns: Patterns,
+    /// The operands that are turned into text.
+    pub formatted: Vec<u32>,
     last_stream: u64,
     /// The span of the tables that changes text to lower case, and to upper, once it is there.
     case_maps: [Option<Span>; 2],
@@ -119,6 +118,7 @@ impl ProgramBuilder {
             program,
             options,
             patterns: Patterns::default(),
+            formatted: Vec::new(),
             last_stream: SAMPLE_STREAM,
             case_maps: [None; 2],
         }

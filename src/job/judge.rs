@@ -40,6 +40,7 @@ pub enum Rule {
 }
 
 pub struct Judge<'a> {
+    record: &'a Record,
     pub known: KnownInputs<'a>,
     pub rule: Rule,
     /// Whether new rows take the place of stored ones, by an upsert or a correction.
@@ -50,6 +51,7 @@ pub struct Judge<'a> {
 impl<'a> Judge<'a> {
     pub fn new(record: &'a Record, rule: Rule, request: &Request) -> Self {
         Judge {
+            record,
             known: if rule == Rule::TakeAll { KnownInputs::default() } else { KnownInputs::of(record) },
             rule,
             replaces_rows: request.shape.upsert.is_some() || rule == Rule::TakeNew(OnChanged::Replace),
@@ -73,6 +75,12 @@ impl<'a> Judge<'a> {
             return source.find_digest(opener, context).map(|()| Starts::new());
         }
         source.starts_among(texts, opener, context)
+    }
+
+    /// Whether the load that took a text left out its last records.
+    fn had_footer(&self, text: &LoadedInput) -> bool {
+        let options = self.known.with_text_of(text).next().and_then(|(load, _)| self.record.options_of(load.number));
+        options.and_then(|options| options.get("skip_footer")).is_some_and(|count| *count != 0)
     }
 
     /// What follows the longest stored text that an input starts with.
@@ -108,7 +116,7 @@ impl<'a> Judge<'a> {
         match growth {
             Growth::Nothing => Ok(Take::Nothing),
             Growth::AllRecords => Ok(Take::Whole),
-            Growth::Records(next) if !self.skips_footer => Ok(Take::From(next)),
+            Growth::Records(next) if !self.skips_footer && !self.had_footer(start) => Ok(Take::From(next)),
             // The records that were cut as a footer may have been rows, and the new footer has taken their place.
             Growth::Records(_) => Err(Change { load, how: " left out its last records as a footer", repeats_rows }),
             Growth::LastLine => Err(Change { load, how: " took its last line before that was complete", repeats_rows }),

@@ -131,12 +131,11 @@ impl<'a> KnownInputs<'a> {
         Some(*entries[own..].iter().rfind(took_its_place).unwrap_or(&entries[own]))
     }
 
-    /// Whether an input is a loaded file that has taken the name of one that was loaded before it, as when files are rotated.
+    /// Whether an input is a loaded file that has taken the name of an older one, as when files are rotated.
     pub fn is_rotated(&self, input: &LoadedInput, displaced: &LoadedInput) -> bool {
-        let loaded =
-            |text| self.with_text_of(text).filter(|(_, entry)| entry.rows > 0).map(|(load, _)| load.number).max();
         let was_input = |(_, entry): Recorded| entry.name != input.name && entry.stamp == input.stamp;
-        self.with_text_of(input).any(was_input) && loaded(input) >= loaded(displaced)
+        let is_newer = input.time().zip(displaced.time()).is_some_and(|(own, other)| own >= other);
+        is_newer && self.with_text_of(input).any(was_input)
     }
 
     /// Whether an input has gone back to rows that it had before it grew.
@@ -146,7 +145,7 @@ impl<'a> KnownInputs<'a> {
             && self.with_text_of(input).any(was_input)
     }
 
-    fn with_text_of(&self, input: &LoadedInput) -> impl Iterator<Item = Recorded<'a>> {
+    pub fn with_text_of(&self, input: &LoadedInput) -> impl Iterator<Item = Recorded<'a>> {
         self.by_head.get(&input.head).into_iter().flatten().filter(|(_, entry)| entry.digest == input.digest).copied()
     }
 

@@ -97,22 +97,17 @@ impl<'a> Loader<'a> {
         table.shaping.earlier_drops.clone_from(&memory.dropped);
         sink.checks_keys = table.has_unique_keys();
         if let Some((_, schema)) = &mut sink.dataset.stored.schema {
+            schema.declared = declared_types(given, &table.types);
+            schema.declared.retain(|(name, _)| !table.shaping.replaces(name));
+            refuse_new_key_types(schema, &table)?;
+            if table.saved.fields.is_empty() {
+                memory.forget_widenings(&remembered, |name| schema.widens(name))?;
+            }
             let mut formats = KnownFormats::new();
             if !options.forget_options {
                 formats.clone_from(&record.formats);
                 schema.operands = record.operands()?;
             }
-            let declared = declared_types(given, &table.types);
-            if table.saved.fields.is_empty() {
-                let read_as = |name: &str| {
-                    let operand = schema.operands.iter().find(|(own, _)| own == name).map(|&(_, kind)| kind);
-                    operand.or(schema.type_of(name).filter(|_| !table.shaping.replaces(name)))
-                };
-                let wider = declared.iter().filter(|(name, kind)| read_as(name).is_some_and(|old| widens(old, *kind)));
-                memory.forget_widenings(&remembered, &wider.map(|(name, _)| name).collect::<Vec<_>>())?;
-            }
-            schema.declared = declared.into_iter().filter(|(name, _)| !table.shaping.replaces(name)).collect();
-            refuse_new_key_types(schema, &table)?;
             table.dataset = Some(DatasetSchema { may_grow: options.add_columns, formats, ..schema.clone() });
             for name in &schema.foreign {
                 job.context.warn(format!(
@@ -249,11 +244,6 @@ fn declared_types(given: Vec<(String, Type)>, types: &TypeOptions) -> Vec<(Strin
         (name, kind)
     };
     given.into_iter().map(with_unit).collect()
-}
-
-/// Whether a column of numbers gets another type that inference could have given it.
-fn widens(old: Type, new: Type) -> bool {
-    old.is_number() && new != old && matches!(new, Type::Float(8) | Type::Decimal { precision: 38, .. })
 }
 
 /// A partition's column keeps its type. And a key becomes text only from an integer, whose text is what the inputs have.

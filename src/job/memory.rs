@@ -194,20 +194,21 @@ impl Memory {
     /// they are remembered apart, and then stand for the list.
     fn drops(&mut self, given: &mut Option<String>) -> Result<()> {
         let found = self.options.get("dropped").map(<(String, Vec<String>)>::deserialize);
-        let found = found.transpose().map_err(|_| unreadable("drop"))?;
+        let (planned, mut names) = found.transpose().map_err(|_| unreadable("drop"))?.unwrap_or_default();
         // A night with nothing new has had no plan.
-        let unplanned = self.options.get("drop").and_then(|list| list.as_str());
-        let unplanned = unplanned.filter(|list| found.as_ref().is_none_or(|(planned, _)| planned != list));
-        if let Some((earlier, own)) = unplanned.zip(given.as_mut()) {
-            let others = earlier.split(',').filter(|part| own.split(',').all(|own| own.trim() != part.trim()));
-            let all = others.chain([own.as_str()]).collect::<Vec<_>>().join(",");
-            self.recalled.extend((all != *own).then_some("drop"));
-            *own = all;
+        if let Some(list) = self.options.get("drop").and_then(|list| list.as_str())
+            && list != planned
+            && given.as_ref().is_some_and(|own| own != list)
+        {
+            names.extend(list.split(',').chain([list]).map(|name| name.trim().into()));
+            self.options.insert("dropped".into(), serde_json::to_value((&planned, &names))?);
         }
         self.plain("drop", given)?;
-        let Some((list, names)) = found else { return Ok(()) };
+        if names.is_empty() {
+            return Ok(());
+        }
         self.dropped = names;
-        if given.take_if(|own| *own == list).is_none() && !self.recalled.contains(&"drop") {
+        if given.take_if(|own| *own == planned).is_none() && !self.recalled.contains(&"drop") {
             self.recalled.push("drop");
         }
         Ok(())
@@ -228,9 +229,9 @@ impl Memory {
     }
 
     /// A type that only widens an inferred column is no lasting declaration, which would let `007` and `14%` in from then on.
-    pub fn forget_widenings(&mut self, earlier: &RememberedOptions, widened: &[&String]) -> Result<()> {
+    pub fn forget_widenings(&mut self, earlier: &RememberedOptions, widens: impl Fn(&str) -> bool) -> Result<()> {
         let (mut types, declared) = (pairs(&self.options, "type")?, pairs(earlier, "type")?);
-        types.retain(|(name, _)| !widened.contains(&name) || declared.iter().any(|(own, _)| own == name));
+        types.retain(|(name, _)| !widens(name) || declared.iter().any(|(own, _)| own == name));
         self.options.remove("type");
         self.plain("type", &mut types)
     }

@@ -2,6 +2,7 @@
 
 use super::intake::Arrival;
 use super::judge::Take;
+use super::known::identity;
 use crate::commit::{LoadedInput, Record};
 use crate::error;
 use crate::messages::{input_name, listed};
@@ -14,13 +15,16 @@ const NAMES_SHOWN: usize = 5;
 
 /// What stays the same of an input when its file goes to another folder.
 fn unmoved(entry: &LoadedInput) -> Option<(&str, &OsStr, Option<&str>)> {
-    Some((entry.digest.as_deref()?, Path::new(&entry.name).file_name()?, entry.member.as_deref()))
+    let (file, member) = identity(entry);
+    Some((entry.digest.as_deref()?, Path::new(file).file_name()?, member))
 }
 
 /// Whether an input with the text and the file name of an earlier one is either that very file, or would give the same rows.
 fn seems_moved(input: &Arrival, earlier: &LoadedInput) -> bool {
     let place = Path::new(&earlier.name);
-    let has_left = earlier.stamp == input.entry.stamp && place.is_absolute() && !place.exists();
+    // A link may lead from the old place to the new.
+    let is_taken = || place.canonicalize().is_ok_and(|real| real != Path::new(&input.entry.name));
+    let has_left = earlier.time().is_some() && earlier.time() == input.entry.time() && !is_taken();
     has_left || earlier.source_column.as_ref().is_some_and(|(_, name)| **name == *input.path)
 }
 
@@ -46,6 +50,7 @@ pub fn refuse(record: &Record, arrivals: &[Arrival]) -> Result<()> {
             "nothing was added, since these seem to have moved after they were loaded: {}",
             listed(moved, NAMES_SHOWN)
         ),
-        "run once with ⟨assume_loaded⟩ and just the files that have moved, or pass ⟨on_changed=append⟩ if each is a new delivery",
+        "move them back; or, if no file has changed since the last load, run once with ⟨assume_loaded⟩ and just those that have \
+         moved; or pass ⟨on_changed=append⟩ if each is a new delivery",
     ))
 }

@@ -74,15 +74,17 @@ impl Columns {
     }
 
     /// What later loads must know, and no stored column tells. By each night's own values, `concat` would make `1.1` of the text
-    /// `1.10`, and now `2` and now `2.0` of a number. Where nothing becomes text, a number is the same in any type.
+    /// `1.10`, and now `2` and now `2.0` of a number.
     pub(super) fn operands(&self, inferred: &InferredSchema, program: &Program) -> Vec<(String, Type)> {
         let keys = &self.order[..self.partition_keys];
         let is_stored = |pick| self.written.contains(&pick) || keys.contains(&(pick, false));
+        let is_formatted =
+            |index| program.formatted_columns.iter().any(|&place| inferred.output[place as usize] == index);
         let operand = |&index: &usize| {
             let (column, kind) = (&self.all[index], inferred.decisions[index].format.kind);
-            let is_inferred = column.is_bound || column.declaration.is_none();
-            let matters = if kind.is_text() { is_inferred } else { program.formats_values() };
-            let is_wanted = matters && !inferred.blank.contains(&index) && !is_stored(Pick::Read(index));
+            let is_inferred = (column.is_bound || column.declaration.is_none()) && !inferred.blank.contains(&index);
+            let is_wanted =
+                is_inferred && (kind == Type::String || is_formatted(index)) && !is_stored(Pick::Read(index));
             is_wanted.then(|| (column.name.clone(), kind))
         };
         self.in_expressions.iter().filter_map(operand).collect()

@@ -114,7 +114,9 @@ impl Plan {
         let format = &formats.inferred.decisions[index].format;
         if let Some(declaration) = &column.declaration {
             let (source, refused) = if column.is_bound {
-                (TypeSource::Dataset, self.lossy_traits(format.kind))
+                let mut operands = self.options.dataset.iter().flat_map(|dataset| &dataset.operands);
+                let is_operand = operands.any(|(name, _)| *name == column.name);
+                (if is_operand { TypeSource::Operand } else { TypeSource::Dataset }, self.lossy_traits(format.kind))
             } else {
                 (TypeSource::User, 0)
             };

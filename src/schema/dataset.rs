@@ -16,7 +16,7 @@ pub struct DatasetSchema {
     pub formats: KnownFormats,
     /// The columns that are text only because they have had no value yet.
     pub untyped: Vec<String>,
-    /// The inputs' columns that are not stored as they are, but whose types decide what text expressions make of them.
+    /// The inputs' columns that are not stored as they are, but that expressions read as text or turn into text.
     pub operands: Vec<(String, Type)>,
     /// Those to which this run's own options give a type, which the stored values then get too.
     pub declared: Vec<(String, Type)>,
@@ -91,6 +91,14 @@ impl DatasetSchema {
         let keys = self.keys.iter_mut().filter_map(|(_, kind)| kind.as_mut());
         self.columns.iter_mut().map(|(_, kind)| kind).chain(keys).for_each(|kind| *kind = kind.in_delta());
         self
+    }
+
+    /// Whether this run makes a stored column of numbers one of another type that inference could have given it.
+    pub fn widens(&self, name: &str) -> bool {
+        let Some(stored) = self.type_of(name).filter(|stored| stored.is_number()) else { return false };
+        let is_wider =
+            |kind: Type| kind != stored && matches!(kind, Type::Float(8) | Type::Decimal { precision: 38, .. });
+        self.declared.iter().any(|(own, kind)| own == name && is_wider(*kind))
     }
 
     pub fn may_retype(&self, name: &String) -> bool {

@@ -68,7 +68,7 @@ impl<'a> DatasetSink<'a> {
         let schema = self.schema();
         if let Some((record, schema)) = record.as_mut().zip(schema.as_ref()) {
             record.untyped.clone_from(&schema.untyped);
-            record.operands = schema.operands.iter().map(|(name, kind)| (name.clone(), kind.to_string())).collect();
+            record.set_operands(&schema.operands);
         }
         if let Some(last) = self.last {
             let text = record.as_ref().map(Record::encode).transpose()?.filter(|text| text.len() <= last.room);

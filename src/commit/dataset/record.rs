@@ -27,9 +27,12 @@ pub struct Record {
     /// The columns that have had no value yet.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub untyped: Vec<String>,
-    /// As in `DatasetSchema`, with the names that the manual gives the types.
+    /// The inputs' columns that were found to be text, and that expressions read but that are not stored as they are.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    text_operands: Vec<String>,
+    /// Those of other types that expressions turn into text, with the names that the manual gives the types.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub operands: BTreeMap<String, String>,
+    typed_operands: BTreeMap<String, String>,
     /// In a Delta table: how many parts each batch has, by its tag, unless another engine has taken some away.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub batches: BTreeMap<String, usize>,
@@ -99,6 +102,13 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
+impl LoadedInput {
+    /// The time in a local file's stamp.
+    pub(crate) fn time(&self) -> Option<u128> {
+        self.stamp.as_ref().filter(|_| self.name.starts_with('/'))?.split(' ').next()?.parse().ok()
+    }
+}
+
 impl Load {
     pub(crate) fn set_time(&mut self, time: SystemTime) -> Result<()> {
         self.time = jiff::Timestamp::try_from(time)?.strftime("%FT%TZ").to_string();
@@ -113,12 +123,24 @@ impl Record {
     }
 
     pub fn options(&self) -> RememberedOptions {
-        self.loads.iter().rev().find_map(|load| load.options.clone()).unwrap_or_default()
+        self.options_of(self.number()).cloned().unwrap_or_default()
+    }
+
+    /// Those that the load of this number had.
+    pub fn options_of(&self, number: usize) -> Option<&RememberedOptions> {
+        self.loads.iter().rev().filter(|load| load.number <= number).find_map(|load| load.options.as_ref())
     }
 
     pub fn operands(&self) -> Result<Vec<(String, Type)>> {
-        let parsed = self.operands.iter().map(|(name, kind)| Some((name.clone(), kind.parse().ok()?)));
-        parsed.collect::<Option<_>>().context("the dataset's record has a type that this csvgpu does not know")
+        let texts = self.text_operands.iter().map(|name| Some((name.clone(), Type::String)));
+        let others = self.typed_operands.iter().map(|(name, kind)| Some((name.clone(), kind.parse().ok()?)));
+        texts.chain(others).collect::<Option<_>>().context("the dataset's record has a type that this csvgpu lacks")
+    }
+
+    pub fn set_operands(&mut self, operands: &[(String, Type)]) {
+        let (texts, others): (Vec<_>, Vec<_>) = operands.iter().cloned().partition(|&(_, kind)| kind == Type::String);
+        self.text_operands = texts.into_iter().map(|(name, _)| name).collect();
+        self.typed_operands = others.into_iter().map(|(name, kind)| (name, kind.to_string())).collect();
     }
 
     /// From the earliest.

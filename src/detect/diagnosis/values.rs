@@ -23,6 +23,8 @@ pub enum TypeSource {
     FirstRecords,
     /// The one that the rows are added to.
     Dataset,
+    /// That dataset's earlier loads, whose expressions turned the column into text.
+    Operand,
 }
 
 impl BadRecord<'_> {
@@ -216,6 +218,10 @@ fn mismatch(check: &ColumnCheck, style: NumberStyle, value: &[u8]) -> (String, S
         _ if check.source == TypeSource::Dataset => (
             format!("expected {kind}, as in the dataset, found {found}"),
             format!("pass {wider} to change the stored column too; or ⟨null⟩ or a format that reads it; or {SKIP}"),
+        ),
+        _ if check.source == TypeSource::Operand => (
+            format!("expected {kind}, as in the earlier loads that made text of it, found {found}"),
+            format!("pass {} to take it as it is written, or {SKIP}", column_option("type", check.name, "string")),
         ),
         _ if !is_inferred => (format!("expected {kind}, found {found}"), format!("pass {wider}, or {SKIP}")),
         Type::Varchar(0) => (

@@ -150,6 +150,13 @@ fn zero_overrides_a_remembered_count() {
             nights.gives(&[flag, "0"], rows);
         });
     }
+    // What was cut as a footer would be lost.
+    on_both_engines(|nights| {
+        nights.deliver("1.csv", "n\n1\n2\n");
+        nights.gives(&["--skip-footer=1"], "1");
+        nights.deliver("1.csv", "n\n1\n2\n3\n");
+        nights.stops(&["--skip-footer=0"], 1, "as a footer");
+    });
 }
 
 #[test]
@@ -157,7 +164,7 @@ fn options_of_a_night_with_nothing_new_are_checked_by_the_next_load() {
     on_both_engines(|nights| {
         nights.deliver("1.csv", "n\n1\n");
         nights.gives(&[], "1");
-        for flag in ["--drop=ssn", "--drop=pin", "--drop=pin"] {
+        for flag in ["--drop=ssn", "--drop=pim", "--drop=pin", "--drop=pin"] {
             nights.gives(&[flag], "1");
         }
         nights.deliver("2.csv", "n,ssn,pin\n2,a,b\n");
@@ -232,12 +239,8 @@ fn a_number_that_only_an_expression_reads_keeps_its_type_if_it_becomes_text() {
             nights.deliver("1.csv", "r\n1\n");
             nights.gives(shaping, "#1");
             nights.deliver("2.csv", "r\n1\n2.5\n");
-            nights.stops(&[], 1, "--type r=float64");
-            nights.gives(&["--type=r=float64"], "#1 #1.0 #2.5");
-            nights.deliver("3.csv", "r\n3\n");
-            nights.gives(&[], "#1 #1.0 #2.5 #3.0");
-            nights.deliver("4.csv", "r\n007\n");
-            nights.stops(&[], 1, "007");
+            nights.stops(&[], 1, "--type r=string");
+            nights.gives(&["--type=r=string"], "#1 #1 #2.5");
         });
         on_both_engines(|nights| {
             nights.deliver("1.csv", "r\n2\n2.5\n");
@@ -252,6 +255,12 @@ fn a_number_that_only_an_expression_reads_keeps_its_type_if_it_becomes_text() {
         nights.gives(&["--set=r = try_cast(r AS double)"], "1.0");
         nights.deliver("2.csv", "r\n2.5\noops\n");
         nights.gives(&[], "1.0 2.5 ∅");
+    });
+    on_both_engines(|nights| {
+        nights.deliver("1.csv", "n,r\n1,1\n");
+        nights.gives(&["--derive=k = concat('#', n)", "--where=r > 0", "--drop=n,r"], "#1");
+        nights.deliver("2.csv", "n,r\n2,0.5\n");
+        nights.gives(&[], "#1 #2");
     });
 }
 
