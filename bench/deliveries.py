@@ -77,10 +77,10 @@ def command(program: str, job: Job, source: Path, out: Path, flags: str = "") ->
 
 def peer_commands(job: Job, source: Path, out: Path) -> dict[str, list[str]]:
     """Of the peers that can do the job."""
-    path = "/dev/stdin" if job.is_piped else source
+    path = "/dev/stdin" + source.suffix.removeprefix(".csv") if job.is_piped else source
     if source.is_dir():
         path = source / ("*" + "".join(next(source.iterdir()).suffixes))
-    able = ["duckdb", "polars"] + ["chdb"] * (not job.is_piped) + ["datafusion"] * (job == Job(job.plain))
+    able = ["duckdb"] * (path != "/dev/stdin.gz") + ["polars", "chdb"] + ["datafusion"] * (job == Job(job.plain))
     compression = [job.compression] if job.compression else []
     return {peer: fed(peers.command(peer, path, out, *compression), job, source) for peer in able}
 

@@ -1,7 +1,7 @@
 """peers.py NAME IN OUT [COMPRESSION]: another tool's CSV to Parquet, with types inferred, in its fastest ordinary form.
 
 DuckDB, Polars and ClickHouse (chdb) also take a glob as IN, a .csv or .jsonl file as OUT, and a compression other than
-Snappy. The first two take /dev/stdin.
+Snappy. They take /dev/stdin, and the last two take /dev/stdin.gz for a gzip there.
 """
 
 import sys
@@ -50,7 +50,7 @@ def duckdb(source: str, out: str, compression: str = "snappy") -> None:
 def polars(source: str, out: str, compression: Literal["snappy", "zstd"] = "snappy") -> None:
     import polars
 
-    text = sys.stdin.buffer.read() if source == "/dev/stdin" else source
+    text = sys.stdin.buffer.read() if source.startswith("/dev/stdin") else source
     rows = polars.scan_csv(text, **POLARS_READING)
     if out.endswith(".csv"):
         rows.sink_csv(out)
@@ -64,8 +64,10 @@ def chdb(source: str, out: str, compression: str = "snappy") -> None:
     import chdb
 
     form = {".csv": "CSVWithNames", ".jsonl": "JSONEachRow", ".parquet": "Parquet"}[Path(out).suffix]
+    pipes = {"/dev/stdin": "'-', CSVWithNames", "/dev/stdin.gz": "'-', CSVWithNames, 'auto', 'gzip'"}
+    table = pipes.get(source, f"{source!r}, CSVWithNames")
     chdb.query(
-        f"INSERT INTO FUNCTION file({out!r}, {form}) SELECT * FROM file({source!r}, CSVWithNames) "
+        f"INSERT INTO FUNCTION file({out!r}, {form}) SELECT * FROM file({table}) "
         f"SETTINGS output_format_parquet_compression_method = {compression!r}"
     )
 
