@@ -1,4 +1,4 @@
-//! The calls that only Linux has, and those that need `unsafe`.
+//! The calls that only Linux or some processors have, and those that need `unsafe`.
 
 mod access;
 pub mod bulk_copy;
