@@ -27,7 +27,7 @@ pub struct Change<'a> {
     pub load: &'a Load,
     /// A few words, to follow the load's number.
     pub how: &'static str,
-    /// Whether it starts with so much stored text that it cannot be a new delivery.
+    /// Whether the input starts with so much stored text that it cannot be a new delivery.
     pub repeats_rows: bool,
 }
 
