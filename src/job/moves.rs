@@ -30,6 +30,10 @@ fn seems_moved(input: &Arrival, earlier: &LoadedInput) -> bool {
 
 /// Fails if a new input seems to be a stored one. It could also be one that was delivered again unchanged.
 pub fn refuse(record: &Record, arrivals: &[Arrival]) -> Result<()> {
+    let mut new = arrivals.iter().filter(|input| input.take == Take::Whole && !input.has_changed).peekable();
+    if new.peek().is_none() {
+        return Ok(());
+    }
     let entries = || record.inputs().map(|(_, entry)| entry);
     let with_rows: HashSet<&str> = entries().filter(|entry| entry.rows > 0).map(|entry| &*entry.name).collect();
     let mut stored: HashMap<_, Vec<&LoadedInput>> = HashMap::default();
@@ -40,7 +44,6 @@ pub fn refuse(record: &Record, arrivals: &[Arrival]) -> Result<()> {
         let earlier = stored.get(&unmoved(&input.entry)?)?.iter().find(|earlier| seems_moved(input, earlier))?;
         Some(format!("{} (from {})", input_name(&*input.path), input_name(&earlier.name)))
     };
-    let new = arrivals.iter().filter(|input| input.take == Take::Whole && !input.has_changed);
     let moved: Vec<String> = new.filter_map(described).collect();
     if moved.is_empty() {
         return Ok(());

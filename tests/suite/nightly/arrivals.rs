@@ -195,7 +195,8 @@ fn only_replacing_the_dataset_makes_its_inputs_new() {
 
 #[test]
 fn a_stale_copy_of_a_growing_file_does_not_make_its_later_rows_new() {
-    for stale in ["n\n1\n", "n\n"] {
+    // A stale copy that has rows is not recorded, so its night takes no number.
+    for (stale, last_load) in [("n\n1\n", "a.csv (load 4)"), ("n\n", "a.csv (load 5)")] {
         on_both_engines(|nights| {
             for (text, rows) in
                 [("n\n", ""), ("n\n1\n", "1"), ("n\n1\n2\n", "1 2"), (stale, "1 2"), ("n\n1\n2\n3\n", "1 2 3")]
@@ -205,7 +206,7 @@ fn a_stale_copy_of_a_growing_file_does_not_make_its_later_rows_new() {
             }
             // It still starts with what it once was, but a row has changed.
             nights.deliver("a.csv", "n\n1\n2\n4\n5\n");
-            nights.stops(&[], 1, "a.csv (load ");
+            nights.stops(&[], 1, last_load);
         });
     }
     on_both_engines(|nights| {
